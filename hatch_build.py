@@ -1,0 +1,48 @@
+"""Makes one wheel of the colcon packages, from what they already declare."""
+
+from configparser import ConfigParser
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.metadata.plugin.interface import MetadataHookInterface
+
+# The part of the repository that an installed `vla` builds its cache from.
+CARRIED = "vla_bringup/carried"
+
+
+class Metadata(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        root = Path(self.root)
+        metadata["dependencies"] = [
+            pin for part in ("core", "ros") for pin in (root / "requirements" / f"{part}.txt").read_text().split()
+        ]
+        groups: dict[str, dict[str, str]] = {}
+        for manifest in sorted(root.glob("src/*/setup.cfg")):
+            config = ConfigParser()
+            config.read_dict({"options.entry_points": {}})
+            config.read(manifest)
+            for group, lines in config["options.entry_points"].items():
+                # Node executables belong in lib/<package>/, not on the user's PATH.
+                target = f"vla.executables.{manifest.parent.name}" if group == "console_scripts" else group
+                for line in lines.strip().splitlines():
+                    name, _, value = line.partition("=")
+                    groups.setdefault(target, {})[name.strip()] = value.strip()
+        metadata["entry-points"] = groups
+
+
+class Contents(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            raise ValueError("vla-stack has no editable install: ./vla in the checkout already runs the source.")
+        root = Path(self.root)
+        carried = [root / "config", root / "launch", root / "requirements"]
+        for manifest in root.glob("src/*/package.xml"):
+            package = manifest.parent
+            if (package / "setup.py").exists():
+                build_data["force_include"][str(package / package.name)] = package.name
+                carried.append(manifest)
+            else:
+                carried.append(package)
+        for path in carried:
+            build_data["force_include"][str(path)] = f"{CARRIED}/{path.relative_to(root)}"

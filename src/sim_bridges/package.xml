@@ -1,0 +1,18 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>sim_bridges</name>
+  <version>0.1.0</version>
+  <description>Simulators behind the Robot contract: the desk and LIBERO.</description>
+  <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
+  <license>MIT</license>
+
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>vla_core</exec_depend>
+  <exec_depend>vla_description</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

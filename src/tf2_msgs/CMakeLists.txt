@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.20)
+project(tf2_msgs)
+
+# TF2Error tells ROS's own package from an earlier build of this one.
+string(REPLACE ":" ";" prefixes "$ENV{AMENT_PREFIX_PATH}")
+foreach(prefix IN LISTS prefixes)
+  if(EXISTS "${prefix}/share/tf2_msgs/msg/TF2Error.msg")
+    install(CODE "message(STATUS \"Using the tf2_msgs in ${prefix}\")")
+    return()
+  endif()
+endforeach()
+
+find_package(ament_cmake REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME} msg/TFMessage.msg DEPENDENCIES geometry_msgs)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,1 @@
+"""Graph descriptions, launch files, configuration and the command line."""

@@ -1,0 +1,13 @@
+"""The commands of `vla`. Standard library only: `vla --help` reads this before anything is installed."""
+
+SUMMARIES: dict[str, str] = {
+    "demo": "clean the simulated desk and write a report",
+    "mission": "run one mission from a goal in words",
+    "eval": "score a policy on a suite of tasks",
+    "score": "compute a run's metrics again from its bags",
+    "export": "convert a run's bags to another format",
+    "up": "start a graph and leave it running",
+    "setup": "set the workspace up, or an optional part of it",
+    "env": "print shell lines that activate the workspace",
+    "test": "run lint, type checks and every test",
+}

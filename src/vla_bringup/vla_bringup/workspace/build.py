@@ -1,0 +1,106 @@
+"""Builds the packages whose manifests or interfaces changed, with colcon."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from vla_bringup.workspace.environment import SEARCH_PATHS, for_tools, overlay_file
+from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.packages import patch_cmake_exports
+from vla_bringup.workspace.steps import Attempt, digest, holds, say
+
+# Python code is absent on purpose: the symlink install runs it from the source folder.
+BUILD_INPUTS = ("package.xml", "setup.py", "setup.cfg", "CMakeLists.txt", "msg/*.msg", "srv/*.srv", "action/*.action")
+
+
+def fingerprints(layout: Layout, underlay: str) -> dict[str, str]:
+    """Each package's name, and what its build depends on."""
+    folders = sorted(manifest.parent for manifest in layout.root.glob("src/*/package.xml"))
+    return {
+        folder.name: digest(underlay, *(path for pattern in BUILD_INPUTS for path in sorted(folder.glob(pattern))))
+        for folder in folders
+    }
+
+
+def colcon(layout: Layout, verb: str) -> list[str | Path]:
+    """A colcon command that stays out of the build/, install/ and log/ of a plain `colcon build`."""
+    return [
+        *(layout.python, "-P", "-m", "colcon", "--log-base", layout.state / "log", verb),
+        *("--base-paths", layout.root / "src", "--metas", layout.root / "colcon.meta"),
+        *("--build-base", layout.build, "--install-base", layout.install),
+    ]
+
+
+def build(layout: Layout, packages: Mapping[str, str], attempt: Attempt, environ: Mapping[str, str]) -> None:
+    stale = [name for name, fingerprint in packages.items() if not holds(_stamp(layout, name), fingerprint)]
+    # From scratch, so that neither a deleted message nor a half-written object file survives.
+    for folder in [*layout.build.glob("*/"), *layout.install.glob("*/")]:
+        if folder.is_dir() and (folder.name in stale or folder.name not in packages):
+            _stamp(layout, folder.name).unlink(missing_ok=True)
+            shutil.rmtree(folder)
+    if layout.ros is None:
+        patch_cmake_exports(layout.prefix)
+    # The user's colcon defaults (a merged install, say) are meant for their own builds.
+    tools = for_tools(layout, environ) | {"COLCON_DEFAULTS_FILE": os.devnull}
+    indexed = [name for name in packages if layout.installed and _is_python(layout, name)]
+    if compiled := [name for name in stale if name not in indexed]:
+        say(f"  {' '.join(compiled)}")
+        command = [*colcon(layout, "build"), "--symlink-install", "--packages-select", *compiled]
+        command += ["--packages-ignore", *indexed] if indexed else []
+        command += ["--cmake-args", f"-DPython3_EXECUTABLE={layout.python}", "--no-warn-unused-cli"]
+        attempt.run(command, tools, "colcon could not build the workspace. Mend the error below and try again.")
+    overlay = _read_overlay(layout, tools)
+    for name in indexed:
+        _index(layout, name)
+        overlay["AMENT_PREFIX_PATH"].append(str(layout.install / name))
+    if "vla_bringup" in stale:
+        _link_shared_folders(layout)
+    layout.additions.mkdir(exist_ok=True)
+    draft = overlay_file(layout).with_suffix(".draft")
+    draft.write_text(json.dumps(overlay, indent=2))
+    draft.replace(overlay_file(layout))
+    for name in stale:
+        _stamp(layout, name).write_text(packages[name])
+
+
+def _stamp(layout: Layout, package: str) -> Path:
+    return layout.install / package / "built.stamp"
+
+
+def _is_python(layout: Layout, package: str) -> bool:
+    return not (layout.root / "src" / package / "CMakeLists.txt").exists()
+
+
+def _read_overlay(layout: Layout, tools: Mapping[str, str]) -> dict[str, list[str]]:
+    script = '. ./local_setup.sh && printf "%s\\n" ' + " ".join(f'"${name}"' for name in SEARCH_PATHS)
+    bare = {name: value for name, value in tools.items() if name not in SEARCH_PATHS}
+    lines = subprocess.check_output(["sh", "-c", script], env=bare, cwd=layout.install, text=True).splitlines()
+    return {name: list(filter(None, line.split(os.pathsep))) for name, line in zip(SEARCH_PATHS, lines, strict=True)}
+
+
+def _link_shared_folders(layout: Layout) -> None:
+    """colcon links file by file; a link to the whole folder shows a new file without a rebuild."""
+    for name in ("config", "launch"):
+        shutil.rmtree(layout.bringup_share / name, ignore_errors=True)
+        (layout.bringup_share / name).symlink_to(layout.root / name)
+
+
+def _index(layout: Layout, package: str) -> None:
+    """Give a package that pip installed what ROS looks for: a marker, a manifest and its executables."""
+    from importlib.metadata import entry_points  # slow to import, and only a first use needs it
+
+    prefix = layout.install / package
+    files = {
+        prefix / "share/ament_index/resource_index/packages" / package: "",
+        prefix / "share" / package / "package.xml": (layout.root / "src" / package / "package.xml").read_text(),
+    }
+    for node in entry_points(group=f"vla.executables.{package}"):
+        script = f"#!{layout.python}\nfrom {node.module} import {node.attr}\nraise SystemExit({node.attr}())\n"
+        files[prefix / "lib" / package / node.name] = script
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755 if text.startswith("#!") else 0o644)

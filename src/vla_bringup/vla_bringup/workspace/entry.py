@@ -1,0 +1,79 @@
+"""What `vla` runs first: the commands that manage the workspace, and the hand-over to all the others."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+from vla_bringup.commands import SUMMARIES
+from vla_bringup.workspace.checks import run_checks
+from vla_bringup.workspace.environment import activated, activation
+from vla_bringup.workspace.layout import Layout, locate
+from vla_bringup.workspace.parts import PARTS, set_up
+from vla_bringup.workspace.steps import SetupFailed, say
+
+OWN_COMMANDS = ("setup", "env", "test")
+
+
+def main() -> int:
+    try:
+        return _run(sys.argv[1:])
+    except SetupFailed as error:
+        say(str(error))
+        return 2
+    except KeyboardInterrupt:
+        say("interrupted. Run the command again to carry on.")
+        return 128 + signal.SIGINT
+
+
+def _run(words: list[str]) -> int:
+    if words and words[0] in SUMMARIES and words[0] not in OWN_COMMANDS:
+        layout = locate(os.environ)
+        set_up(layout, os.environ)
+        # PYTHONSAFEPATH keeps the working directory off the import path, in the nodes too.
+        environ = activated(layout, os.environ) | {"PYTHONSAFEPATH": "1"}
+        os.execve(layout.python, [layout.python, "-m", "vla_bringup.cli", *words], environ)
+
+    parser = _parser()
+    arguments = parser.parse_args(words or ["--help"])
+    layout = locate(os.environ)
+    if arguments.command == "setup":
+        assets = arguments.assets.expanduser().resolve() if arguments.assets else None
+        set_up(layout, os.environ, arguments.part or ("libero" if assets else None), assets)
+        print(f"Ready, on {f'the ROS 2 in {layout.ros}' if layout.ros else 'the ROS 2 Jazzy wheels'}.")
+        return 0
+    if arguments.command == "env":
+        set_up(layout, os.environ)
+        print(_shell_lines(layout))
+        return 0
+    set_up(layout, os.environ, "test")
+    return run_checks(layout, activated(layout, os.environ))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="vla",
+        description="Vision-language-action skills on ROS 2, from benchmark to real arm.",
+        epilog="`vla COMMAND --help` lists a command's options. The first command sets the workspace up.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in SUMMARIES.items()}
+    parsers["setup"].add_argument(
+        "part", nargs="?", choices=PARTS, help="libero: the benchmark; test: all that the tests use, LIBERO too"
+    )
+    parsers["setup"].add_argument(
+        "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"
+    )
+    return parser
+
+
+def _shell_lines(layout: Layout) -> str:
+    # The `ros2` command must use the transport of the graphs that `vla` starts, and stay on loopback like them.
+    variables = activation(layout, os.environ) | {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(layout.bringup_share / "config" / "dds" / "loopback.xml"),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    }
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    return "\n".join(["unset PYTHONHOME", *exports])

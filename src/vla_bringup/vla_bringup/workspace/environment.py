@@ -1,0 +1,78 @@
+"""The environment variables that activate a workspace."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from vla_bringup.workspace.layout import Layout
+
+SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+
+
+def overlay_file(layout: Layout) -> Path:
+    """Caches what colcon's setup script adds to each search path; sourcing it takes too long for every command."""
+    return layout.state / "overlay.json"
+
+
+def for_tools(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+    """The whole environment for installing and building: the ROS underneath, and nothing of the workspace."""
+    dropped = {"COLCON_PREFIX_PATH", "PYTHONHOME", *(() if layout.ros else SEARCH_PATHS)}
+    kept = {name: value for name, value in environ.items() if name not in dropped}
+    for name in kept.keys() & SEARCH_PATHS:
+        kept[name] = _join(entry for entry in _inherited(layout, kept, name) if not entry.is_relative_to(layout.root))
+    return kept | _underlay(layout, kept)
+
+
+def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set on top of `environ`. Applying them twice changes nothing."""
+    changes = _underlay(layout, environ)
+    overlay = json.loads(overlay_file(layout).read_text())
+    for name in SEARCH_PATHS:
+        ours = [Path(entry) for entry in overlay[name]]
+        theirs = _inherited(layout, {**environ, **changes}, name)
+        if name == "PYTHONPATH":
+            ours += [layout.additions] if layout.installed else []
+            # A user's own packages stay importable, but behind the pinned ones.
+            ours += layout.site_packages() if set(theirs) - set(ours) else []
+        changes[name] = _join([*ours, *theirs])
+    changes["LIBERO_CONFIG_PATH"] = str(layout.libero_config)
+    # Packages are installed without bytecode, so every node would compile SciPy afresh if it could not be cached.
+    # Empty rather than unset, because `colcon test` sets it when it is absent.
+    changes["PYTHONDONTWRITEBYTECODE"] = ""
+    changes["MUJOCO_GL"] = environ.get("MUJOCO_GL") or "egl"
+    if layout.libero_assets.is_dir():
+        changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
+    return changes
+
+
+def activated(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+    """The whole environment for running in the workspace."""
+    return {name: value for name, value in environ.items() if name != "PYTHONHOME"} | activation(layout, environ)
+
+
+def _underlay(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+    changes = {"PATH": _join([layout.prefix / "bin", *os.get_exec_path(environ)])}
+    if not layout.installed:
+        changes["VIRTUAL_ENV"] = str(layout.prefix)
+    if layout.ros is None:
+        bundled = [folder for site in layout.site_packages() for folder in sorted(site.glob("ros_*.libs"))]
+        for name, ours in {
+            "AMENT_PREFIX_PATH": [layout.prefix],
+            "CMAKE_PREFIX_PATH": [layout.prefix],
+            "LD_LIBRARY_PATH": [layout.prefix / "lib", *bundled],
+        }.items():
+            changes[name] = _join([*ours, *_inherited(layout, environ, name)])
+        # With the library path set here, the wheels need not restart each Python process to set it.
+        changes["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
+    return changes
+
+
+def _inherited(layout: Layout, environ: Mapping[str, str], name: str) -> list[Path]:
+    """Relative entries depend on the working directory, and the root's launch/ would pass for ROS's `launch`."""
+    entries = map(Path, environ.get(name, "").split(os.pathsep))
+    return [entry for entry in entries if entry.is_absolute() and entry != layout.root]
+
+
+def _join(entries: Iterable[str | Path]) -> str:
+    return os.pathsep.join(dict.fromkeys(map(str, entries)))

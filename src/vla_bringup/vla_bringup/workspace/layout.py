@@ -1,0 +1,84 @@
+"""Where a workspace's sources and generated files are, and which ROS it runs on."""
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from vla_bringup.workspace.steps import SetupFailed, digest
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path  # holds src/, launch/, config/ and requirements/
+    state: Path  # holds everything generated
+    installed: bool  # by pip, as opposed to a checkout
+    ros: Path | None  # the sourced ROS 2 Jazzy; None on the wheels
+
+    @property
+    def prefix(self) -> Path:
+        """The Python environment: the user's own if installed, else the workspace's."""
+        return Path(sys.prefix) if self.installed else self.state / "venv"
+
+    @property
+    def python(self) -> Path:
+        return Path(sys.executable) if self.installed else self.prefix / "bin" / "python"
+
+    @property
+    def additions(self) -> Path:
+        """Where pins are installed. An installed copy leaves the versions in the user's environment alone."""
+        return self.state / "packages" if self.installed else self.prefix
+
+    @property
+    def build(self) -> Path:
+        return self.state / "build"
+
+    @property
+    def install(self) -> Path:
+        return self.state / "install"
+
+    @property
+    def bringup_share(self) -> Path:
+        return self.install / "vla_bringup" / "share" / "vla_bringup"
+
+    @property
+    def libero_assets(self) -> Path:
+        """A link to the assets, wherever they came from."""
+        return self.state / "libero-assets"
+
+    @property
+    def libero_config(self) -> Path:
+        """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
+        return self.additions / "libero-config"
+
+    def site_packages(self) -> list[Path]:
+        return sorted(self.prefix.glob("lib/python3.*/site-packages"))
+
+    def pins(self, part: str) -> Path:
+        return self.root / "requirements" / f"{part}.txt"
+
+
+def sourced_ros(environ: Mapping[str, str]) -> Path | None:
+    if environ.get("ROS_DISTRO") != "jazzy":
+        return None
+    for prefix in map(Path, filter(None, environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))):
+        is_wheels = any(prefix.glob("lib/python3.*/site-packages/ros_wheels_bootstrapper"))
+        if (prefix / "share" / "rclpy" / "package.xml").exists() and not is_wheels:
+            return prefix
+    return None
+
+
+def locate(environ: Mapping[str, str]) -> Layout:
+    """The workspace that this file belongs to."""
+    package = Path(__file__).resolve().parents[1]
+    if (package / "carried").is_dir():
+        cache = Path(environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+        state = cache / "vla-stack" / digest(sys.prefix, sys.version)
+        return Layout(package / "carried", state, installed=True, ros=None)
+    # A plain `colcon build` copies this file into the checkout's install/ folder.
+    for root in package.parents:
+        if (root / "vla").is_file() and (root / "requirements").is_dir():
+            ros = sourced_ros(environ)
+            return Layout(root, root / ".vla" / ("sourced" if ros else "wheels"), installed=False, ros=ros)
+    raise SetupFailed(f'{package} is outside any vla-stack checkout. Run `eval "$(./vla env)"` in one and try again.')

@@ -1,0 +1,62 @@
+"""The virtual environment and its pinned packages."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from vla_bringup.workspace.environment import for_tools
+from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.steps import Attempt, SetupFailed
+
+_INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
+
+
+def base_python(layout: Layout) -> Path:
+    """The interpreter to make the environment from. A sourced ROS works only with the one it was built for."""
+    if layout.ros is None:
+        return Path(sys.executable).resolve()
+    for rclpy in layout.ros.glob("lib/python3.*/site-packages/rclpy"):
+        search = os.pathsep.join([str(layout.ros / "bin"), "/usr/bin", *os.get_exec_path()])
+        if python := shutil.which(rclpy.parents[1].name, path=search):
+            return Path(python).resolve()
+    raise SetupFailed(f"No Python matches the rclpy in {layout.ros}. Use a shell where that ROS is not sourced.")
+
+
+def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+    # A sourced ROS finds its own dependencies (lark, catkin_pkg) among the system's packages.
+    options = ["--system-site-packages"] if layout.ros else []
+    python, tools = base_python(layout), for_tools(layout, environ)
+    attempt.run([python, "-I", "-m", "venv", "--clear", *options, layout.prefix], tools, f"{python} -m venv failed.")
+    uv = next(pin for pin in layout.pins("core").read_text().split() if pin.startswith("uv=="))
+    attempt.run([layout.python, "-m", "pip", "install", uv], tools, f"Installing {uv} failed. {_INDEX_ADVICE}")
+    shortcut = layout.state.parent / "python"
+    shortcut.unlink(missing_ok=True)
+    shortcut.symlink_to(python)
+
+
+def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[str, str]) -> None:
+    """Install exactly the files' pins: they are complete, so nothing is resolved."""
+    command: list[str | Path] = [layout.python, "-m", "uv", "pip", "install", "--python", layout.python]
+    command += ["--system-certs", "--no-deps", "--requirements", layout.pins(part)]
+    if layout.installed:
+        command += ["--target", layout.additions]
+    if attempt.resumed:
+        # A half-copied package can look installed. uv is left out, so that it always remains to mend the rest.
+        names = [pin.partition("==")[0] for pin in layout.pins(part).read_text().split()]
+        command += [f"--reinstall-package={name}" for name in names if name != "uv"]
+    attempt.run(command, for_tools(layout, environ), f"Installing the {part} packages failed. {_INDEX_ADVICE}")
+
+
+def patch_cmake_exports(prefix: Path) -> None:
+    """Drop the include folders of the ROS wheels' build host; rosidl adds this machine's by itself."""
+    for export in prefix.glob("share/*/cmake/*_generator_pyExport.cmake"):
+        text = export.read_text()
+        patched = re.sub(r'(INTERFACE_INCLUDE_DIRECTORIES) "/opt/python/[^"]*"', r'\1 ""', text)
+        if patched != text:
+            # Replaced, not rewritten: the file is a hard link into uv's cache.
+            replacement = export.with_suffix(".patched")
+            replacement.write_text(patched)
+            replacement.replace(export)

@@ -1,0 +1,1 @@
+"""The Piper and the desk, described once and written as URDF or as a MuJoCo model."""

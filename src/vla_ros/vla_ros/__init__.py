@@ -1,0 +1,1 @@
+"""Message conversion, QoS, the robot node, and starting and supervising a graph."""

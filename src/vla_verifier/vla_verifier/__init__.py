@@ -1,0 +1,1 @@
+"""Verifiers, which judge whether a step is done."""

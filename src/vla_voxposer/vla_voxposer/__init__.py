@@ -1,0 +1,1 @@
+"""VoxPoser: from an instruction to value maps, a path and waypoints."""
