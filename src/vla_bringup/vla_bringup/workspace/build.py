@@ -41,7 +41,7 @@ def build(layout: Layout, packages: Mapping[str, str], attempt: Attempt, environ
         if folder.is_dir() and (folder.name in stale or folder.name not in packages):
             _stamp(layout, folder.name).unlink(missing_ok=True)
             shutil.rmtree(folder)
-    if layout.ros is None:
+    if layout.installed:  # pip put the ROS wheels there, unpatched
         patch_cmake_exports(layout.prefix)
     # The user's colcon defaults (a merged install, say) are meant for their own builds.
     tools = for_tools(layout, environ) | {"COLCON_DEFAULTS_FILE": os.devnull}

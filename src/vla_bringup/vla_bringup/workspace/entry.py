@@ -34,7 +34,7 @@ def _run(words: list[str]) -> int:
         set_up(layout, os.environ)
         # PYTHONSAFEPATH keeps the working directory off the import path, in the nodes too.
         environ = activated(layout, os.environ) | {"PYTHONSAFEPATH": "1"}
-        os.execve(layout.python, [layout.python, "-m", "vla_bringup.cli", *words], environ)
+        os.execve(layout.python, [str(layout.python), "-m", "vla_bringup.cli", *words], environ)
 
     parser = _parser()
     arguments = parser.parse_args(words or ["--help"])

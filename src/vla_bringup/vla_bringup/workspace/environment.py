@@ -12,7 +12,7 @@ SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PY
 
 def overlay_file(layout: Layout) -> Path:
     """Caches what colcon's setup script adds to each search path; sourcing it takes too long for every command."""
-    return layout.state / "overlay.json"
+    return layout.install / "overlay.json"
 
 
 def for_tools(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Where a workspace's sources and generated files are, and which ROS it runs on."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -57,6 +58,15 @@ class Layout:
 
     def pins(self, part: str) -> Path:
         return self.root / "requirements" / f"{part}.txt"
+
+    def check_paths(self) -> None:
+        """colcon's scripts do not quote paths, and search paths and CMake lists split at `:` and `;`."""
+        for path in (self.root, self.prefix, self.state):
+            if found := re.search(r"[^\w@%+=,./~-]", str(path)):
+                move = "Install vla-stack, and point XDG_CACHE_HOME," if self.installed else "Move the checkout"
+                raise SetupFailed(
+                    f"ROS 2 cannot be built in {path}, which contains {found[0]!r}. {move} somewhere without it."
+                )
 
 
 def sourced_ros(environ: Mapping[str, str]) -> Path | None:

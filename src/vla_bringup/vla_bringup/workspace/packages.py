@@ -48,6 +48,8 @@ def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[s
         names = [pin.partition("==")[0] for pin in layout.pins(part).read_text().split()]
         command += [f"--reinstall-package={name}" for name in names if name != "uv"]
     attempt.run(command, for_tools(layout, environ), f"Installing the {part} packages failed. {_INDEX_ADVICE}")
+    if part == "ros":
+        patch_cmake_exports(layout.prefix)
 
 
 def patch_cmake_exports(prefix: Path) -> None:

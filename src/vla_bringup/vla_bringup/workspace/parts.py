@@ -28,6 +28,7 @@ def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, 
         raise SetupFailed(f"There is no optional part {part!r}. Choose from {', '.join(PARTS)}.")
     if part == "test" and layout.installed:
         raise SetupFailed("The tests are not part of an installed vla-stack. Run this in a checkout, as ./vla.")
+    layout.check_paths()
     own_assets = environ.get("VLA_LIBERO_ASSETS", "")
     own_assets = "" if own_assets == str(layout.libero_assets) else own_assets
     if assets:
@@ -66,7 +67,7 @@ def _core_steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
         steps.append(Step("making the virtual environment", layout.prefix / "venv.stamp", place, create))
         steps += [_pins_step(layout, environ, part) for part in pinned]
     compile_ = partial(build.build, layout, sources, environ=environ)
-    return [*steps, Step("building", layout.additions / "build.stamp", digest(*sources.values()), compile_)]
+    return [*steps, Step("building", layout.install / "build.stamp", digest(*sources.values()), compile_)]
 
 
 def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[Step]:

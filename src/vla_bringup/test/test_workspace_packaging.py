@@ -1,0 +1,79 @@
+import os
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+from importlib.metadata import PathDistribution, entry_points
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from ament_index_python import get_package_prefix, get_package_share_path
+
+ROOT = Path(__file__).resolve().parents[3]
+PYTHON_PACKAGES = sorted(setup.parent.name for setup in ROOT.glob("src/*/setup.py"))
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+def files_under(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """The wheel, unpacked."""
+    pytest.importorskip("hatchling", reason="run ./vla setup test")
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "unpacked")
+    return folder / "unpacked"
+
+
+def test_the_wheel_holds_every_file_of_every_package(wheel):
+    for name in PYTHON_PACKAGES:
+        assert files_under(ROOT / "src" / name / name) <= files_under(wheel / name)
+    for folder in ("config", "launch", "requirements", "src/tf2_msgs", "src/vla_interfaces"):
+        assert files_under(ROOT / folder) == files_under(wheel / "vla_bringup/carried" / folder)
+
+
+def test_the_wheel_and_the_workspace_register_the_same_plug_ins(wheel):
+    shipped = PathDistribution(next(wheel.glob("*.dist-info"))).entry_points
+    for group in ("vla.robots", "vla.suites", "vla.policies", "vla.planners", "vla.verifiers"):
+        built = {(point.name, point.value) for point in entry_points(group=group)}
+        assert set() < {(point.name, point.value) for point in shipped.select(group=group)} <= built
+
+
+def test_launch_ros_can_find_every_node_executable(wheel):
+    shipped = PathDistribution(next(wheel.glob("*.dist-info"))).entry_points
+    nodes = [(name, node.name) for name in PYTHON_PACKAGES for node in shipped.select(group=f"vla.executables.{name}")]
+    assert ("vla_ros", "robot") in nodes
+    for package, executable in nodes:
+        assert os.access(Path(get_package_prefix(package), "lib", package, executable), os.X_OK)
+
+
+@pytest.mark.parametrize("folder", ["config", "launch"])
+def test_the_share_folder_holds_the_roots_files(folder):
+    assert files_under(get_package_share_path("vla_bringup") / folder) == files_under(ROOT / folder) != set()
+
+
+def test_every_requirement_is_pinned_to_one_version():
+    pins = {pin for file in ROOT.glob("requirements/*.txt") for pin in file.read_text().split()}
+    assert [pin for pin in pins if not re.fullmatch(r"[a-z0-9-]+==[\w.]+", pin)] == []
+    assert len({pin.partition("==")[0] for pin in pins}) == len(pins) > 0
+
+
+def test_the_import_rules_cover_every_package():
+    rules = PROJECT["tool"]["importlinter"]
+    assert rules["root_packages"] == PYTHON_PACKAGES
+    assert sorted(re.findall(r"\w+", " ".join(rules["contracts"][0]["layers"]))) == PYTHON_PACKAGES
+
+
+@pytest.mark.parametrize("name", PYTHON_PACKAGES)
+def test_a_manifest_names_the_workspace_packages_that_its_code_imports(name):
+    manifest = ElementTree.parse(ROOT / "src" / name / "package.xml")
+    source = "\n".join(path.read_text() for path in (ROOT / "src" / name / name).rglob("*.py"))
+    imported = set(re.findall(r"^\s*(?:from|import) (\w+)", source, re.MULTILINE))
+    workspace = {folder.name for folder in (ROOT / "src").iterdir()} - {name}
+    assert imported & workspace <= {dependency.text for dependency in manifest.iter("exec_depend")}
+    assert manifest.findtext("version") == PROJECT["project"]["version"]
