@@ -1,1 +1,1 @@
-"""VoxPoser: from an instruction to value maps, a path and waypoints."""
+"""A skill with no training: instruction, value maps, path, closed-loop waypoints."""

@@ -1,0 +1,1 @@
+"""A MuJoCo Piper that cleans a desk."""

@@ -1,0 +1,95 @@
+"""The simulated Piper. It takes joint angles and a gripper width, as the real one does."""
+
+import mujoco
+import numpy as np
+
+from sim_bridges.desk.score import misplaced
+from sim_bridges.mujoco_world.cameras import Cameras
+from sim_bridges.mujoco_world.objects import read_object, solid_geoms
+from vla_core.geometry import Array, Bounds, Pose
+from vla_core.robot import Frame, Robot, RobotState
+from vla_core.scene import Scene
+from vla_core.spec import ActionSpace, CameraSpec, RobotSpec
+from vla_core.status import Fault
+from vla_core.suite import EpisodeSetup
+from vla_description import desk, piper
+from vla_description.mjcf import desk_mjcf
+from vla_description.urdf import piper_urdf
+
+SETTLING_STEPS = 10
+JOINTS = 8  # the arm's and the fingers' come first in the model
+
+SPEC = RobotSpec(
+    name="desk",
+    chain=piper.CHAIN,
+    finger_joints=piper.FINGER_JOINTS,
+    gripper=piper.GRIPPER,
+    cameras=tuple(
+        CameraSpec(camera.name, 640, 480, camera.fovy_deg, rate_hz=30)
+        for camera in (desk.MAIN_CAMERA, piper.WRIST_CAMERA)
+    ),
+    action_space=ActionSpace(
+        "joint_position",
+        rate_hz=30,
+        low=(*piper.CHAIN.lower.tolist(), 0.0),
+        high=(*piper.CHAIN.upper.tolist(), piper.GRIPPER.max_width),
+        scale=(1.0,) * 6,
+        gripper_open=piper.GRIPPER.max_width,
+        gripper_closed=0.0,
+    ),
+    workspace=Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6)),
+)
+
+
+class DeskRobot(Robot):
+    spec = SPEC
+
+    def __init__(self) -> None:
+        self.urdf = piper_urdf(desk.FURNITURE)
+        self.model = mujoco.MjModel.from_xml_string(desk_mjcf())
+        self.data = mujoco.MjData(self.model)
+        self._substeps = round(SPEC.action_space.period / self.model.opt.timestep)
+        self._cameras = Cameras(self.model, {camera.name: camera for camera in SPEC.cameras})
+
+    def reset(self, setup: EpisodeSetup) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+        for item in desk.scatter(np.random.default_rng([setup.seed, setup.episode])):
+            self.data.joint(item.name).qpos = [*item.pose.xyz, *np.roll(item.pose.xyzw, 1)]
+        self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
+        for _ in range(SETTLING_STEPS):
+            self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
+
+    def apply(self, action: Array) -> None:
+        self.data.ctrl[:] = [*action[:-1], action[-1] / 2, -action[-1] / 2]
+        mujoco.mj_step(self.model, self.data, self._substeps)
+        # MuJoCo answers a blow-up by quietly resetting the world.
+        if self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
+            raise Fault("The desk's physics became unstable.")
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
+
+    def state(self) -> RobotState:
+        positions, tool = self.data.qpos[:JOINTS].copy(), self.data.site("tool")
+        pose = Pose.of(tool.xpos, tool.xmat.reshape(3, 3))
+        return RobotState(positions, self.data.qvel[:JOINTS].copy(), pose, float(positions[-2] - positions[-1]))
+
+    def frame(self, camera: str, depth: bool = False) -> Frame:
+        return self._cameras.render(self.data, camera, depth)
+
+    def camera_pose(self, camera: str) -> Pose:
+        return self._cameras.pose(self.data, camera)
+
+    def scene(self) -> Scene:
+        model, data = self.model, self.data
+        return Scene(
+            tuple(
+                read_object(model, data, solid_geoms(model, model.body(prop.name).id), prop.name, prop.label)
+                for prop in (*desk.FURNITURE, *desk.ITEMS)
+            )
+        )
+
+    def succeeded(self) -> bool:
+        return not misplaced(self.model, self.data)
+
+    def close(self) -> None:
+        self._cameras.close()

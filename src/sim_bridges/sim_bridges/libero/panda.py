@@ -1,0 +1,59 @@
+"""The spec of LIBERO's Panda, read from the scene's own model."""
+
+import mujoco
+
+from sim_bridges.mujoco_world.objects import mujoco_pose
+from vla_core.geometry import Bounds, Pose, vector3
+from vla_core.kinematics import Chain, Joint
+from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
+
+CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}
+HAND, GRIP_SITE = "robot0_right_hand", "gripper0_grip_site"
+ARM_JOINTS = tuple(f"robot0_joint{number}" for number in range(1, 8))
+TOP_SPEEDS = (2.175,) * 4 + (2.61,) * 3
+WORKSPACE = Bounds((0.0, -0.6, -0.1), (1.0, 0.6, 0.7))  # from the base, which stands at a height that suits each scene
+
+GRIPPER = GripperSpec(
+    max_width=0.08,
+    travel_time=0.5,
+    finger=Bounds((-0.0105, 0.0, -0.04), (0.0105, 0.014, 0.0095)),
+    body=(Bounds((-0.032, -0.104, -0.115), (0.032, 0.104, -0.031)), Bounds((-0.05, -0.05, -0.23), (0.05, 0.05, -0.115))),
+)
+ACTION_SPACE = ActionSpace(
+    "tool_delta",
+    rate_hz=20,
+    low=(-1.0,) * 7,
+    high=(1.0,) * 7,
+    scale=(0.05,) * 3 + (0.5,) * 3,
+    gripper_open=-1.0,
+    gripper_closed=1.0,
+    gripper_binary=True,
+    saturates=True,
+)
+
+
+def tool_pose(data: mujoco.MjData) -> Pose:
+    """As LIBERO reports it: the grip site's position with the hand's orientation."""
+    return mujoco_pose(data.site(GRIP_SITE).xpos, data.body(HAND).xquat)
+
+
+def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
+    links = [model.body(model.joint(name).bodyid[0]) for name in ARM_JOINTS]
+    ranges = [model.joint(name).range.tolist() for name in ARM_JOINTS]
+    joints = tuple(
+        Joint(name, mujoco_pose(link.pos, link.quat), lower, upper, speed)
+        for name, link, (lower, upper), speed in zip(ARM_JOINTS, links, ranges, TOP_SPEEDS, strict=True)
+    )
+    base, last = (mujoco_pose(data.xpos[body], data.xquat[body]) for body in (links[0].parentid[0], links[-1].id))
+    return RobotSpec(
+        name="libero",
+        chain=Chain(base, joints, last.inverse() @ tool_pose(data)),
+        finger_joints=("gripper0_finger_joint1", "gripper0_finger_joint2"),
+        gripper=GRIPPER,
+        cameras=tuple(
+            CameraSpec(ours, 256, 256, float(model.camera(theirs).fovy[0]), ACTION_SPACE.rate_hz)
+            for theirs, ours in CAMERAS.items()
+        ),
+        action_space=ACTION_SPACE,
+        workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
+    )

@@ -1,0 +1,56 @@
+"""Renders a model's cameras. OpenGL is not touched until the first frame is asked for."""
+
+import mujoco
+import numpy as np
+
+from vla_core.geometry import Pose
+from vla_core.robot import Frame
+from vla_core.spec import CameraSpec
+
+
+class Cameras:
+    def __init__(self, model: mujoco.MjModel, cameras: dict[str, CameraSpec], hidden_groups: tuple[int, ...] = ()):
+        """`cameras` is keyed by their names in the model."""
+        self._model = model
+        self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
+        self._options = mujoco.MjvOption()
+        self._options.geomgroup[list(hidden_groups)] = 0
+        self._gl: mujoco.GLContext | None = None
+
+    def pose(self, data: mujoco.MjData, name: str) -> Pose:
+        index, _ = self._cameras[name]
+        return Pose.of(data.cam_xpos[index], data.cam_xmat[index].reshape(3, 3) * (1, -1, -1))
+
+    def render(self, data: mujoco.MjData, name: str, depth: bool) -> Frame:
+        index, spec = self._cameras[name]
+        self._make_current()
+        camera = mujoco.MjvCamera()
+        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
+        mujoco.mjv_updateScene(self._model, data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
+        rgb = np.empty((spec.height, spec.width, 3), np.uint8)
+        buffer = np.empty((spec.height, spec.width), np.float32) if depth else None
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(rgb, buffer, viewport, self._context)
+        upright = np.ascontiguousarray(rgb[::-1])
+        if buffer is None:
+            return Frame(upright)
+        near, far = (clip * self._model.stat.extent for clip in (self._model.vis.map.znear, self._model.vis.map.zfar))
+        return Frame(upright, (near / (1 - buffer[::-1].astype(float) * (1 - near / far))).astype(np.float32))
+
+    def close(self) -> None:
+        if self._gl is not None:
+            self._gl.make_current()
+            self._context.free()
+            self._gl.free()
+            self._gl = None
+
+    def _make_current(self) -> None:
+        if self._gl is not None:
+            self._gl.make_current()
+            return
+        self._gl = mujoco.GLContext(self._model.vis.global_.offwidth, self._model.vis.global_.offheight)
+        self._gl.make_current()
+        self._scene = mujoco.MjvScene(self._model, maxgeom=1000)
+        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)

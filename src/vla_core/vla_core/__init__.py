@@ -1,0 +1,1 @@
+"""Contracts, geometry, kinematics and the guard. Nothing here imports ROS."""

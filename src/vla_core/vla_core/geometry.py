@@ -1,0 +1,96 @@
+"""Rigid transforms and boxes. Metres, Z up, quaternions as xyzw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+Array = NDArray[np.float64]
+Vector3 = tuple[float, float, float]
+
+
+def vector3(values: Sequence[float] | Array) -> Vector3:
+    x, y, z = values
+    return float(x), float(y), float(z)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The quaternion keeps the sign it was given: policies are trained on that sign."""
+
+    xyz: Vector3 = (0.0, 0.0, 0.0)
+    xyzw: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
+
+    @classmethod
+    def of(cls, position: ArrayLike, rotation: Array | None = None) -> "Pose":
+        """From a position and a rotation matrix."""
+        xyz = vector3(np.asarray(position))
+        return cls(xyz) if rotation is None else cls(xyz, tuple(Rotation.from_matrix(rotation).as_quat().tolist()))
+
+    @classmethod
+    def from_matrix(cls, matrix: Array) -> "Pose":
+        return cls.of(matrix[:3, 3], matrix[:3, :3])
+
+    @cached_property
+    def matrix(self) -> Array:
+        matrix = np.eye(4)
+        matrix[:3, :3] = Rotation.from_quat(self.xyzw).as_matrix()
+        matrix[:3, 3] = self.xyz
+        matrix.flags.writeable = False
+        return matrix
+
+    @property
+    def position(self) -> Array:
+        return np.array(self.xyz)
+
+    @property
+    def rotation(self) -> Array:
+        return self.matrix[:3, :3]
+
+    def __matmul__(self, other: "Pose") -> "Pose":
+        return Pose.from_matrix(self.matrix @ other.matrix)
+
+    def inverse(self) -> "Pose":
+        return Pose.of(-self.position @ self.rotation, self.rotation.T)
+
+    def apply(self, points: Array) -> Array:
+        """Points (..., 3) in this frame, expressed in its parent."""
+        return points @ self.rotation.T + self.position
+
+    def local(self, points: Array) -> Array:
+        """Points (..., 3) in the parent, expressed in this frame."""
+        return (points - self.position) @ self.rotation
+
+    def moved(self, offset: ArrayLike) -> "Pose":
+        return Pose(vector3(self.position + np.asarray(offset)), self.xyzw)
+
+
+def rotation_between(start: Array, goal: Array) -> Array:
+    """The rotation vector, in the parent frame, that turns one rotation matrix (..., 3, 3) into another."""
+    return np.asarray(Rotation.from_matrix(goal @ np.swapaxes(start, -1, -2)).as_rotvec())
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """An axis-aligned box."""
+
+    low: Vector3
+    high: Vector3
+
+    @classmethod
+    def around(cls, points: Array) -> "Bounds":
+        return cls(vector3(points.min(axis=0)), vector3(points.max(axis=0)))
+
+    @property
+    def centre(self) -> Array:
+        return (np.array(self.low) + self.high) / 2
+
+    @property
+    def size(self) -> Array:
+        return np.array(self.high) - self.low
+
+    def contains(self, points: Array, margin: float = 0.0) -> NDArray[np.bool_]:
+        return np.asarray(np.all(np.abs(points - self.centre) <= self.size / 2 + margin, axis=-1))

@@ -1,0 +1,67 @@
+"""The contract between the robot node and a simulator or an arm."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vla_core.geometry import Array, Pose
+from vla_core.scene import Scene
+from vla_core.spec import RobotSpec
+from vla_core.suite import EpisodeSetup
+
+
+@dataclass(frozen=True, eq=False)
+class RobotState:
+    joint_positions: Array  # in the order of the spec's joint_names
+    joint_velocities: Array
+    tool_pose: Pose
+    gripper_width: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Upright and unmirrored."""
+
+    rgb: NDArray[np.uint8]
+    depth: NDArray[np.float32] | None = None  # m along the optical axis
+
+
+class Robot(ABC):
+    """Registers under `vla.robots`, and must pass `vla_core.conformance.RobotConformance`.
+
+    It is built with no arguments, called from one thread, and reset before anything else is asked.
+    """
+
+    spec: RobotSpec
+    urdf = ""  # for RViz, if the robot has one
+
+    @abstractmethod
+    def reset(self, setup: EpisodeSetup) -> None:
+        """Lay the scene out and let it settle, with the gripper open. The result depends on `setup` alone."""
+
+    @abstractmethod
+    def apply(self, action: Array) -> None:
+        """Follow one action for one control period."""
+
+    @abstractmethod
+    def state(self) -> RobotState: ...
+
+    @abstractmethod
+    def frame(self, camera: str, depth: bool = False) -> Frame:
+        """Render now; a simulator renders at no other time."""
+
+    @abstractmethod
+    def camera_pose(self, camera: str) -> Pose:
+        """The optical frame in the world: z forward, x right, y down."""
+
+    @abstractmethod
+    def scene(self) -> Scene: ...
+
+    @abstractmethod
+    def succeeded(self) -> bool:
+        """The benchmark's own check. It goes to the bag, never to a skill, planner or verifier."""
+
+    @abstractmethod
+    def close(self) -> None: ...

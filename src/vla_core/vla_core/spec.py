@@ -1,0 +1,76 @@
+"""What a Robot declares about itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from vla_core.geometry import Array, Bounds
+from vla_core.kinematics import Chain
+
+
+@dataclass(frozen=True)
+class CameraSpec:
+    name: str
+    width: int
+    height: int
+    fovy_deg: float
+    rate_hz: float
+
+    @property
+    def intrinsics(self) -> Array:
+        focal = self.height / 2 / np.tan(np.radians(self.fovy_deg) / 2)
+        return np.array([[focal, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class GripperSpec:
+    """Boxes are in the tool frame: origin between the pads, z out of the hand, y along the fingers' travel."""
+
+    max_width: float
+    travel_time: float  # s to close fully
+    finger: Bounds  # the +y finger, closed
+    body: tuple[Bounds, ...]  # palm and wrist
+
+
+@dataclass(frozen=True)
+class ActionSpace:
+    """An action is the arm's values, then one for the gripper.
+
+    `joint_position` holds absolute angles. `tool_delta` holds an offset and a rotation vector from the
+    present tool pose, along the world's axes.
+    """
+
+    mode: Literal["joint_position", "tool_delta"]
+    rate_hz: float
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    scale: tuple[float, ...]  # times the arm's values gives SI units
+    gripper_open: float
+    gripper_closed: float
+    gripper_binary: bool = False  # only fully open or closed
+    saturates: bool = False  # the benchmark defines values past the range, by clipping them
+    frame: str = "world"
+
+    @property
+    def size(self) -> int:
+        return len(self.low)
+
+    @property
+    def period(self) -> float:
+        return 1 / self.rate_hz
+
+
+@dataclass(frozen=True)
+class RobotSpec:
+    name: str
+    chain: Chain
+    finger_joints: tuple[str, ...]
+    gripper: GripperSpec
+    cameras: tuple[CameraSpec, ...]  # the first is the main one
+    action_space: ActionSpace
+    workspace: Bounds  # for the tool, in the world frame
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return (*(joint.name for joint in self.chain.joints), *self.finger_joints)

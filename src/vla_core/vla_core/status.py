@@ -1,0 +1,61 @@
+"""Why a request ended, as a value and as exceptions."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Code(IntEnum):
+    OK = 0
+    FAILED = 1
+    REFUSED = 2
+    BUSY = 3
+    CANCELED = 4
+    STOPPED = 5
+    TIMEOUT = 6
+    EPISODE_OVER = 7
+    ERROR = 8
+
+
+@dataclass(frozen=True)
+class Status:
+    code: Code = Code.OK
+    message: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.code is Code.OK
+
+    def check(self) -> None:
+        if not self.ok:
+            raise KINDS.get(self.code, Ended)(self.message, self.code)
+
+
+class Ended(Exception):
+    """Work ended early, for a reason that a user can read."""
+
+    code = Code.ERROR
+
+    def __init__(self, message: str, code: Code | None = None) -> None:
+        super().__init__(message)
+        self.status = Status(self.code if code is None else code, message)
+
+
+class Refused(Ended):
+    """Bad or unsafe input."""
+
+    code = Code.REFUSED
+
+
+class Failed(Ended):
+    """A fair try that did not work."""
+
+    code = Code.FAILED
+
+
+class Fault(Ended):
+    """Something broke. It is never scored as a failure."""
+
+    code = Code.ERROR
+
+
+KINDS = {kind.code: kind for kind in (Refused, Failed, Fault)}

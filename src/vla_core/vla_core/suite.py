@@ -1,0 +1,46 @@
+"""Benchmarks: their tasks and their standard protocol."""
+
+from dataclasses import dataclass
+
+from vla_core import plugins
+from vla_core.status import Refused
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class EpisodeSetup:
+    suite: str
+    task: int = 0
+    episode: int = 0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`vla.suites` entry points are functions from the suite's name to one of these."""
+
+    name: str
+    robot: str
+    instructions: tuple[str, ...]  # one for each task
+    max_steps: int
+    episodes: int  # for each task, in the standard protocol
+    seed: int  # the standard one
+    max_episodes: int = MAX_SEED
+    ends_on_success: bool = False  # otherwise the last step is judged
+    as_mission: bool = False  # the instructions are goals for the planner, not for a skill
+    mission: str = ""  # the built-in mission folder that fits its scenes
+
+    def check(self, setup: EpisodeSetup) -> None:
+        for what, value, count in (
+            ("task", setup.task, len(self.instructions)),
+            ("episode", setup.episode, self.max_episodes),
+            ("seed", setup.seed, MAX_SEED + 1),
+        ):
+            if not 0 <= value < count:
+                raise Refused(f"{self.name} has no {what} {value}; choose from 0 to {count - 1}.")
+
+
+def load_suite(name: str) -> Suite:
+    suite: Suite = plugins.load("suite", name)(name)
+    return suite

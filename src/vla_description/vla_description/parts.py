@@ -1,0 +1,102 @@
+"""The vocabulary that the models are written in."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from vla_core.geometry import Pose, Vector3, vector3
+from vla_core.scene import Shape, ShapeKind
+
+Colour = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Part:
+    shape: Shape
+    colour: Colour
+    solid: bool = True  # False for trim, which is only seen
+
+
+@dataclass(frozen=True)
+class Inertial:
+    mass: float
+    centre: Vector3
+    moments: Vector3  # xx, yy, zz
+    products: Vector3  # xy, xz, yz
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How a link moves about or along its z axis."""
+
+    joint: str
+    kind: Literal["revolute", "prismatic"]
+    lower: float
+    upper: float
+    effort: float
+    velocity: float
+    direction: int = 1
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    parent: str
+    origin: Pose
+    inertial: Inertial
+    parts: tuple[Part, ...]
+    motion: Motion | None = None
+
+
+@dataclass(frozen=True)
+class Prop:
+    """Furniture, or, with a mass, a loose item. Its origin is the middle of its underside."""
+
+    name: str
+    label: str
+    parts: tuple[Part, ...]
+    pose: Pose = Pose()
+    mass: float | None = None
+
+
+@dataclass(frozen=True)
+class Camera:
+    name: str
+    parent: str
+    pose: Pose  # the optical frame: z forward, x right, y down
+    fovy_deg: float
+
+
+def at(xyz: Vector3, rpy: Vector3 = (0, 0, 0)) -> Pose:
+    return Pose.of(xyz, Rotation.from_euler("xyz", rpy).as_matrix())
+
+
+def looking(eye: Vector3, target: Vector3, up: Vector3 = (0, 0, 1)) -> Pose:
+    turn, _ = Rotation.align_vectors([np.subtract(target, eye), up], [(0, 0, 1), (0, -1, 0)], weights=[np.inf, 1])
+    return Pose.of(eye, turn.as_matrix())
+
+
+def box(centre: Vector3, half_size: Vector3, colour: Colour, rpy: Vector3 = (0, 0, 0), solid: bool = True) -> Part:
+    return Part(Shape("box", at(centre, rpy), half_size), colour, solid)
+
+
+def ball(centre: Vector3, radius: float, colour: Colour, solid: bool = True) -> Part:
+    return Part(Shape("sphere", Pose(centre), (radius, radius, radius)), colour, solid)
+
+
+def rod(
+    start: Vector3, end: Vector3, radius: float, colour: Colour, kind: ShapeKind = "cylinder", solid: bool = True
+) -> Part:
+    """A cylinder between two points, or a capsule whose caps are centred on them."""
+    along = np.subtract(end, start)
+    turn, _ = Rotation.align_vectors([along], [(0, 0, 1)])
+    half = float(np.linalg.norm(along)) / 2 + (radius if kind == "capsule" else 0)
+    pose = Pose.of(vector3(start + along / 2), turn.as_matrix())
+    return Part(Shape(kind, pose, (radius, radius, half)), colour, solid)
+
+
+def numbers(*values: float) -> str:
+    """An XML attribute that loses no digits."""
+    return " ".join(repr(float(value)) for value in values)

@@ -1,0 +1,78 @@
+"""The Piper, alone or on its desk, as URDF."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from scipy.spatial.transform import Rotation
+
+from vla_core.geometry import Pose
+from vla_core.scene import Shape
+from vla_description import piper
+from vla_description.parts import Link, Part, Prop, numbers
+
+
+def piper_urdf(furniture: Iterable[Prop] = ()) -> str:
+    robot = Element("robot", name="piper")
+    SubElement(robot, "link", name="world")
+    for link in piper.LINKS:
+        _add_link(robot, link)
+    for prop in furniture:
+        _add_parts(SubElement(robot, "link", name=prop.name), prop.parts)
+        _add_joint(robot, "world", prop.name, prop.pose)
+    indent(robot)
+    return tostring(robot, encoding="unicode")
+
+
+def _add_link(robot: Element, link: Link) -> None:
+    element = SubElement(robot, "link", name=link.name)
+    inertial = SubElement(element, "inertial")
+    _add_origin(inertial, Pose(link.inertial.centre))
+    SubElement(inertial, "mass", value=numbers(link.inertial.mass))
+    inertia = map(numbers, (*link.inertial.moments, *link.inertial.products))
+    SubElement(inertial, "inertia", dict(zip(("ixx", "iyy", "izz", "ixy", "ixz", "iyz"), inertia, strict=True)))
+    _add_parts(element, link.parts)
+    joint = _add_joint(robot, link.parent, link.name, link.origin)
+    if motion := link.motion:
+        joint.attrib.update(name=motion.joint, type=motion.kind)
+        SubElement(joint, "axis", xyz=numbers(0, 0, motion.direction))
+        limits = {key: numbers(getattr(motion, key)) for key in ("lower", "upper", "effort", "velocity")}
+        SubElement(joint, "limit", limits)
+
+
+def _add_joint(robot: Element, parent: str, child: str, origin: Pose) -> Element:
+    joint = SubElement(robot, "joint", name=f"{child}_joint", type="fixed")
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=child)
+    _add_origin(joint, origin)
+    return joint
+
+
+def _add_parts(link: Element, parts: Iterable[Part]) -> None:
+    for part in parts:
+        for pose, tag, size in _geometries(part.shape):
+            for role in ("visual", "collision") if part.solid else ("visual",):
+                element = SubElement(link, role)
+                _add_origin(element, pose)
+                SubElement(SubElement(element, "geometry"), tag, size)
+                if role == "visual":
+                    name = "".join(f"{round(255 * channel):02x}" for channel in part.colour)
+                    SubElement(SubElement(element, "material", name=name), "color", rgba=numbers(*part.colour, 1))
+
+
+def _geometries(shape: Shape) -> list[tuple[Pose, str, dict[str, str]]]:
+    x, y, z = shape.half_size
+    radius = {"radius": numbers(x)}
+    if shape.kind == "box":
+        return [(shape.pose, "box", {"size": numbers(2 * x, 2 * y, 2 * z)})]
+    if shape.kind == "sphere":
+        return [(shape.pose, "sphere", radius)]
+    if shape.kind == "cylinder":
+        return [(shape.pose, "cylinder", {**radius, "length": numbers(2 * z)})]
+    # URDF has no capsule.
+    caps = [(shape.pose @ Pose((0, 0, side * (z - x))), "sphere", radius) for side in (-1, 1)]
+    return [(shape.pose, "cylinder", {**radius, "length": numbers(2 * (z - x))}), *caps]
+
+
+def _add_origin(element: Element, pose: Pose) -> None:
+    rpy = Rotation.from_quat(pose.xyzw).as_euler("xyz", suppress_warnings=True)
+    SubElement(element, "origin", xyz=numbers(*pose.xyz), rpy=numbers(*rpy))

@@ -1,0 +1,7 @@
+# Closes a bag. No skill, planner or verifier reads it.
+string id
+uint32 steps
+bool scored            # the simulator judged the episode
+bool success           # the simulator's judgement, if scored
+Status status          # how the skill or mission ended
+TopicCount[] counts    # messages published in this episode

@@ -1,0 +1,9 @@
+# For the recorder and the evaluator. No skill, planner or verifier reads it.
+string id              # names the bag
+string suite
+uint32 task
+uint32 episode
+uint32 seed
+string instruction
+bool lockstep
+string robot_spec      # JSON

@@ -1,0 +1,3 @@
+string instruction
+string completion_mode  # single or until_clear
+string rationale

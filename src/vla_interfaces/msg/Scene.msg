@@ -1,0 +1,3 @@
+# What the `state` track adds to cameras and joints.
+std_msgs/Header header
+SceneObject[] objects

@@ -1,0 +1,2 @@
+string topic
+uint32 count

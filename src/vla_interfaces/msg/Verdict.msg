@@ -1,0 +1,6 @@
+string COMPLETED=completed
+string CONTINUE=continue
+string FAILED=failed
+
+string verdict
+string reason

@@ -1,0 +1,134 @@
+"""Pick and place, for any arm: each motion is planned on a fresh look at the scene."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+
+from vla_core.arm import Arm
+from vla_core.distance import Solids
+from vla_core.follower import Waypoint, separation
+from vla_core.geometry import Array, Pose
+from vla_core.language import require_placement
+from vla_core.scene import Scene
+from vla_core.status import Failed, Refused
+from vla_voxposer.clouds import hand_cloud, load_cloud
+from vla_voxposer.grasps import Grasp, grasps
+from vla_voxposer.placing import plan_release
+from vla_voxposer.transit import plan_transit
+
+FREE_SPEED, CLOSE_SPEED = 0.4, 0.15  # m/s
+ATTEMPTS = 3
+GRASPS_TRIED = 25
+SETTLING, SETTLING_LOOKS = 0.15, 20  # s between looks at a released object, and the most looks
+HELD = 0.015  # m between the tool and an object that is in the hand
+SLIPPED = 0.006  # m that the load may shift in the hand before its release is planned again
+
+
+class Missed(Failed):
+    """The object is not where it should be; another attempt may work."""
+
+
+def pick_and_place(arm: Arm, instruction: str, report: Callable[[str], None] = lambda phase: None) -> str:
+    """Move one object as instructed and say what was done. Raises `Refused` before anything moves, or `Failed`."""
+    placement = require_placement(instruction)
+    state, scene = arm.look()
+    target, waiting = scene.target_of(placement), scene.waiting(placement)
+    if not waiting:
+        return f"Every {placement.thing} is already {placement.relation} the {target.label}."
+    item = min(waiting, key=lambda item: float(np.linalg.norm(item.bounds.centre - state.tool_pose.position)))
+    if not item.movable:
+        raise Refused(f"The {item.label} is fixed in place.")
+    move = _Move(arm, item.name, placement.relation, target.name)
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            report(f"picking up {item.name}")
+            grasp = move.pick()
+            report(f"placing it {placement.relation} {target.name}")
+            move.place(grasp)
+            break
+        except Missed:
+            if attempt == ATTEMPTS:
+                raise
+    return f"Put {item.name} {placement.relation} {target.name}."
+
+
+class _Move:
+    def __init__(self, arm: Arm, item: str, relation: str, target: str) -> None:
+        self._arm, self._spec = arm, arm.spec
+        self._item, self._relation, self._target = item, relation, target
+
+    def pick(self) -> Grasp:
+        """Take the best grasp from which the object can also be put down."""
+        spec = self._spec
+        _, joints, scene = self._look()
+        item, solids, others = scene[self._item], Solids(scene.objects), scene.without(self._item)
+        obstacle = f"The hand has no grasp of the {item.label} that fits and that the arm reaches."
+        for grasp in islice(grasps(spec, item, scene, joints), GRASPS_TRIED):
+            hand, load = hand_cloud(spec.gripper, grasp.opening), load_cloud(item, Pose.from_matrix(grasp.pose))
+            if not plan_release(spec, hand, load, grasp.joints, self._relation, scene[self._target], others):
+                obstacle = f"No grasp lets the arm put the {item.label} {self._relation} the {scene[self._target].label}."
+                continue
+            ready = spec.chain.inverse(grasp.approach, grasp.joints)
+            transit = plan_transit(spec, solids, hand, joints, grasp.approach, ready)
+            if transit is None:
+                obstacle = f"There is no free path to the {item.label}."
+                continue
+            self._arm.follow(
+                [
+                    *_through(transit, grasp.opening, FREE_SPEED, stop=True),
+                    *_through([grasp.pose], grasp.opening, CLOSE_SPEED),
+                    *_through([grasp.lifted], 0.0, CLOSE_SPEED),
+                ]
+            )
+            return grasp
+        raise Failed(obstacle)
+
+    def place(self, grasp: Grasp) -> None:
+        spec, hand = self._spec, hand_cloud(self._spec.gripper, grasp.opening)
+        tool, joints, scene = self._look_at_load()
+        for _ in range(ATTEMPTS):
+            item, target, others = scene[self._item], scene[self._target], scene.without(self._item)
+            load, in_hand = load_cloud(item, tool), tool.inverse() @ item.pose
+            release = plan_release(spec, hand, load, joints, self._relation, target, others)
+            if release is None:
+                raise Failed(f"There is no room for the {item.label} {self._relation} the {target.label}.")
+            body = np.vstack([load, hand])
+            transit = plan_transit(spec, Solids(others.objects), body, joints, release.above, release.joints)
+            if transit is None:
+                raise Failed(f"There is no free path that carries the {item.label} to the {target.label}.")
+            self._arm.follow(_through(transit, 0.0, FREE_SPEED))
+            tool, joints, scene = self._look_at_load()
+            if separation(in_hand.matrix, (tool.inverse() @ scene[self._item].pose).matrix) < SLIPPED:
+                break
+        self._arm.follow(
+            [*_through([release.pose], 0.0, CLOSE_SPEED), *_through([release.above], grasp.opening, FREE_SPEED)]
+        )
+        scene = self._let_settle(Waypoint(Pose.from_matrix(release.above), grasp.opening, dwell=SETTLING))
+        if not scene[self._item].is_at(self._relation, scene[self._target]):
+            raise Missed(f"The {item.label} did not stay {self._relation} the {target.label}.")
+
+    def _let_settle(self, wait: Waypoint) -> Scene:
+        *_, scene = self._look()
+        for _ in range(SETTLING_LOOKS):
+            before = scene
+            self._arm.follow([wait])
+            *_, scene = self._look()
+            if all(np.allclose(item.pose.xyz, before[item.name].pose.xyz, atol=0.002) for item in scene.objects):
+                break
+        return scene
+
+    def _look(self) -> tuple[Pose, Array, Scene]:
+        state, scene = self._arm.look()
+        return state.tool_pose, state.joint_positions[: len(self._spec.chain.joints)], scene
+
+    def _look_at_load(self) -> tuple[Pose, Array, Scene]:
+        tool, joints, scene = self._look()
+        if Solids([scene[self._item]]).distance(tool.position) > HELD:
+            raise Missed(f"The {scene[self._item].label} slipped from the hand.")
+        return tool, joints, scene
+
+
+def _through(poses: Iterable[Array], width: float, speed: float, stop: bool = False) -> list[Waypoint]:
+    *passed, last = (Pose.from_matrix(pose) for pose in poses)
+    return [*(Waypoint(pose, width, speed) for pose in passed), Waypoint(last, width, speed, stop)]
