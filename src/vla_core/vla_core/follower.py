@@ -60,7 +60,12 @@ class Follower:
         leg: list[Waypoint] = []
         for waypoint, following in zip(self._waypoints, [*self._waypoints[1:], None], strict=True):
             leg.append(waypoint)
-            if waypoint.stop or waypoint.dwell or following is None or following.gripper_width != waypoint.gripper_width:
+            if (
+                waypoint.stop
+                or waypoint.dwell
+                or following is None
+                or following.gripper_width != waypoint.gripper_width
+            ):
                 yield from self._grip(start, waypoint.gripper_width)
                 yield from self._travel(start, leg)
                 start = waypoint.pose.matrix

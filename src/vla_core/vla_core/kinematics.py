@@ -60,7 +60,9 @@ class Chain:
         """Tool poses (..., 4, 4)."""
         return self.link_frames(q)[..., -1, :, :] @ self.tool.matrix
 
-    def inverse(self, targets: Array, seeds: Array, iterations: int = 25, turn_weight: float = ROTATION_WEIGHT) -> Array:
+    def inverse(
+        self, targets: Array, seeds: Array, iterations: int = 25, turn_weight: float = ROTATION_WEIGHT
+    ) -> Array:
         """Joint angles near `seeds`, within limits, that bring the tool closest to `targets` (..., 4, 4)."""
         q = np.clip(seeds, self.lower, self.upper)
         for _ in range(iterations):

@@ -1,1 +1,1 @@
-"""The recorder node, metrics, sweeps and reports."""
+"""Records episodes, runs sweeps, and turns bags into metrics and reports."""

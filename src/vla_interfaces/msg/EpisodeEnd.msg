@@ -1,4 +1,5 @@
 # Closes a bag. No skill, planner or verifier reads it.
+builtin_interfaces/Time stamp
 string id
 uint32 steps
 bool scored            # the simulator judged the episode

@@ -1,4 +1,5 @@
 # For the recorder and the evaluator. No skill, planner or verifier reads it.
+builtin_interfaces/Time stamp
 string id              # names the bag
 string suite
 uint32 task

@@ -4,5 +4,5 @@ uint8 FAILED=2
 
 string id
 uint8 state
-uint32 steps           # actions written so far
+uint32 written         # the robot's messages so far
 string message         # why it failed

@@ -1,1 +1,1 @@
-"""Planners and the mission action server."""
+"""Turns a goal into steps, and sees them through."""

@@ -1,1 +1,1 @@
-"""Message conversion, QoS, the robot node, and starting and supervising a graph."""
+"""ROS bindings: message conversion, QoS, the robot node, and starting a graph."""

@@ -1,1 +1,1 @@
-"""Verifiers, which judge whether a step is done."""
+"""Judges whether a step of a mission is done."""

@@ -67,7 +67,9 @@ class _Move:
         for grasp in islice(grasps(spec, item, scene, joints), GRASPS_TRIED):
             hand, load = hand_cloud(spec.gripper, grasp.opening), load_cloud(item, Pose.from_matrix(grasp.pose))
             if not plan_release(spec, hand, load, grasp.joints, self._relation, scene[self._target], others):
-                obstacle = f"No grasp lets the arm put the {item.label} {self._relation} the {scene[self._target].label}."
+                obstacle = (
+                    f"No grasp lets the arm put the {item.label} {self._relation} the {scene[self._target].label}."
+                )
                 continue
             ready = spec.chain.inverse(grasp.approach, grasp.joints)
             transit = plan_transit(spec, solids, hand, joints, grasp.approach, ready)

@@ -37,6 +37,8 @@ def read_object(model: mujoco.MjModel, data: mujoco.MjData, geoms: np.ndarray, n
     quaternions = Rotation.from_matrix(pose.rotation.T @ rotations).as_quat().tolist()
     shapes = tuple(
         Shape(ROUND.get(int(kind), "box"), Pose(vector3(centre), tuple(xyzw)), vector3(half_size))
-        for kind, centre, xyzw, half_size in zip(model.geom_type[geoms], centres, quaternions, boxes[:, 3:], strict=True)
+        for kind, centre, xyzw, half_size in zip(
+            model.geom_type[geoms], centres, quaternions, boxes[:, 3:], strict=True
+        )
     )
     return SceneObject(name, label, bool(model.body_dofnum[root] == 6), pose, shapes)

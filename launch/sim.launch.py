@@ -1,0 +1,9 @@
+"""A simulated robot with its skill, mission server, verifier and recorder. `--show-args` lists the settings."""
+
+from launch import LaunchDescription
+
+from vla_bringup.launching import sim_description
+
+
+def generate_launch_description() -> LaunchDescription:
+    return sim_description()

@@ -1,0 +1,24 @@
+import sys
+from importlib import import_module
+
+from vla_bringup.cli.arguments import parser
+from vla_bringup.workspace import SetupFailed
+from vla_core.status import Code, Ended
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main() -> int:
+    arguments = parser().parse_args()
+    module, function = arguments.handler.split(":")
+    try:
+        return int(getattr(import_module(f"vla_bringup.cli.{module}"), function)(arguments))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except (Ended, SetupFailed, OSError) as error:
+        print(f"vla: {error}", file=sys.stderr)
+        return 1 if isinstance(error, Ended) and error.status.code is not Code.REFUSED else BAD_INPUT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

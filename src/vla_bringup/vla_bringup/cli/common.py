@@ -1,0 +1,30 @@
+"""What the commands that start a graph share."""
+
+import signal
+import sys
+import threading
+from argparse import Namespace
+from typing import Any
+
+from vla_bringup.settings import SimSettings
+
+
+def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:
+    given = {name: value for name, value in vars(arguments).items() if name in SimSettings.model_fields}
+    return SimSettings.parse(defaults | {name: value for name, value in given.items() if value is not None})
+
+
+def catch_interrupts() -> threading.Event:
+    """The first signal sets the event, so that work can end in order. A second ends this process, and so its nodes."""
+    interrupted = threading.Event()
+
+    def handle(number: int, _: object) -> None:
+        interrupted.set()
+        signal.signal(number, signal.SIG_DFL)
+        if number == signal.SIGINT:
+            print("\nStopping...", file=sys.stderr)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, handle)
+    return interrupted

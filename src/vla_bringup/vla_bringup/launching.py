@@ -1,0 +1,72 @@
+"""Turns the graph's description into actions for `ros2 launch`."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from ament_index_python import get_packages_with_prefixes
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from vla_bringup.settings import SimSettings
+from vla_bringup.sim import Sim
+from vla_description import desk
+from vla_description.urdf import piper_urdf
+from vla_ros.supervisor import ONE_THREAD
+
+
+def sim_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(
+            name, default_value="" if field.default is None else str(field.default), description=field.description
+        )
+        for name, field in SimSettings.model_fields.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=_sim_actions)])
+
+
+def _sim_actions(context: LaunchContext) -> list[Any]:
+    # A misspelt argument is refused, but a launch file that includes this one may have others of its own.
+    typed = [
+        argument.split(":=")[0]
+        for argument in context.argv
+        if get_close_matches(argument.split(":=")[0], SimSettings.model_fields, cutoff=0.8)
+    ]
+    given = context.launch_configurations
+    sim = Sim.resolve(SimSettings.parse({name: given[name] for name in (*SimSettings.model_fields, *typed)}))
+    graph = sim.live_graph()
+    common = {
+        "namespace": graph.namespace or None,
+        "remappings": graph.remappings,
+        "additional_env": {**ONE_THREAD, **graph.environment},
+        "output": "screen",
+    }
+    # With a node gone the rest cannot run a mission, so they end too.
+    actions = [
+        Node(
+            package=node.package,
+            executable=node.executable,
+            parameters=[dict(node.parameters)],
+            on_exit=Shutdown(),
+            **common,
+        )
+        for node in graph.nodes
+    ]
+    if sim.suite.robot == "desk" and "robot_state_publisher" in get_packages_with_prefixes():
+        parameters = {"robot_description": piper_urdf(desk.FURNITURE), "use_sim_time": True}
+        actions.append(
+            Node(package="robot_state_publisher", executable="robot_state_publisher", parameters=[parameters], **common)
+        )
+    if sim.settings.rviz:
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=["-f", "world"],
+                parameters=[{"use_sim_time": True}],
+                **common,
+            )
+        )
+    if sim.settings.record:
+        actions.append(LogInfo(msg=f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."))
+    return actions

@@ -1,0 +1,43 @@
+"""Everything that chooses a simulated graph. `vla up sim` and `sim.launch.py` take these as `name:=value`."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vla_core.status import Refused
+
+
+class SimSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    robot: str = Field("", description="desk or libero; by default the suite's robot, or the desk")
+    suite: str = Field("", description="the suite whose scene is laid out; by default the robot's usual one")
+    task: int = Field(0, description="index of the task whose scene is laid out")
+    episode: int = Field(0, description="index of the start state")
+    seed: int | None = Field(None, description="by default the suite's standard seed")
+    clock: Literal["realtime", "lockstep"] = Field("realtime", description="realtime or lockstep")
+    policy: str = Field("voxposer", description="the skill that moves the robot")
+    mission: str = Field("", description="a mission folder; by default the suite's built-in one")
+    planner: str = Field("rules", description="the planner plug-in")
+    verifier: str = Field("scene", description="the verifier plug-in")
+    skill_timeout: float = Field(60.0, gt=0, description="seconds on the robot's clock for one run of a skill")
+    record: bool = Field(True, description="write a bag for each mission")
+    out: str = Field("", description="the run folder; by default a new one under runs/")
+    video_fps: float = Field(5.0, ge=0, description="frames a second of the main camera in each bag")
+    namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$", description="for every node")
+    network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
+    rviz: bool = Field(False, description="start RViz (ros2 launch only)")
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> "SimSettings":
+        for name in values:
+            if name not in cls.model_fields:
+                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, cls.model_fields, n=1))
+                raise Refused(f"Unknown setting '{name}'.{hint} The settings are: {', '.join(cls.model_fields)}.")
+        try:
+            return cls(**{name: value for name, value in values.items() if value not in ("", None)})
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            raise Refused(f"{error['loc'][0]} cannot be '{error['input']}': {error['msg']}.") from None

@@ -1,0 +1,24 @@
+"""The files that this package installs."""
+
+from pathlib import Path
+
+from ament_index_python import get_package_share_path
+
+from vla_core.status import Refused
+
+
+def config(*parts: str) -> Path:
+    return Path(get_package_share_path("vla_bringup"), "config", *parts)
+
+
+def mission_folder(name: str) -> Path:
+    """A folder of the user's, its tasks.yaml, or the name of a built-in mission."""
+    path = Path(name).expanduser()
+    if path.name == "tasks.yaml":
+        path = path.parent
+    if (path / "tasks.yaml").is_file():
+        return path.resolve()
+    built_in = sorted(folder.name for folder in config("missions").iterdir())
+    if name in built_in:
+        return config("missions", name)
+    raise Refused(f"'{name}' is neither a folder with a tasks.yaml nor a built-in mission ({', '.join(built_in)}).")

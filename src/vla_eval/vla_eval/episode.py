@@ -1,0 +1,87 @@
+"""Runs one episode on a graph, from reset to closed bag."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vla_core.status import Code, Ended, Fault
+from vla_core.suite import EpisodeSetup
+from vla_eval.outcomes import episode_id
+from vla_interfaces.action import ExecuteSkill, RunMission
+from vla_interfaces.msg import TopicCount
+from vla_interfaces.srv import EndEpisode, StartEpisode
+from vla_ros import convert, topics
+from vla_ros.clients import Action, Service
+from vla_ros.heartbeat import start_heartbeat
+from vla_ros.private_graph import PrivateGraph
+
+HUNG = 600.0  # s on the wall's clock in which the recorder got nothing new
+
+
+@dataclass(frozen=True)
+class Job:
+    setup: EpisodeSetup
+    instruction: str
+    as_mission: bool
+    scored: bool = True
+    video_fps: float = 0.0
+
+    @property
+    def id(self) -> str:
+        return episode_id(self.setup)
+
+
+class EpisodeRunner:
+    def __init__(self, graph: PrivateGraph, canceled: threading.Event, on_event: Callable[[Any], None]) -> None:
+        node = graph.node
+        self._supervisor, self._canceled, self._on_event = graph.supervisor, canceled, on_event
+        self._name, self._progress_at, self._open = start_heartbeat(node), time.monotonic(), False
+        self._start = Service(node, StartEpisode, "start_episode", self._check)
+        self._end = Service(node, EndEpisode, "end_episode", self._check)
+        self._mission = Action(node, RunMission, "run_mission", self._check)
+        self._skill = Action(node, ExecuteSkill, "execute_skill", self._check)
+        topics.RECORDER_STATUS.subscribe(node, self._progressed, raw=True)
+
+    def ready(self, job: Job) -> None:
+        self._progressed()
+        (self._mission if job.as_mission else self._skill).wait()
+        self._start.wait()
+
+    def run(self, job: Job) -> None:
+        """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
+        self._open = True
+        started = self._start(
+            id=job.id,
+            reset=True,
+            instruction=job.instruction,
+            scored=job.scored,
+            video_fps=job.video_fps,
+            **vars(job.setup),
+        )
+        convert.status_from(started.status).check()
+        counts = []
+        try:
+            if job.as_mission:
+                result = self._mission(self._canceled, lambda said: self._on_event(said.event), goal=job.instruction)
+                counts = [TopicCount(topic=topics.MISSION_EVENTS.bag_name, count=result.events)]
+            else:
+                result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
+            outcome = result.status
+        except Ended as ended:
+            if ended.status.code is not Code.CANCELED:
+                raise
+            outcome = convert.status_message(ended.status)
+        convert.status_from(self._end(outcome=outcome, counts=counts).status).check()
+        self._open = False
+
+    def _progressed(self, _: bytes = b"") -> None:
+        self._progress_at = time.monotonic()
+
+    def _check(self) -> None:
+        self._supervisor.check()
+        if self._canceled.is_set() and not self._open:
+            raise Ended("Interrupted.", Code.CANCELED)
+        if time.monotonic() - self._progress_at > HUNG:
+            raise Fault(f"The episode made no progress for {HUNG:g} s.")

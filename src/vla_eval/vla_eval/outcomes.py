@@ -1,0 +1,54 @@
+"""What a bag says about its episode. Nothing else goes into a score."""
+
+import re
+from typing import Any
+
+from vla_core.status import Code, Fault
+from vla_core.suite import EpisodeSetup
+from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_runs.reading import Bag, open_bag
+
+# Endings that say nothing about the skill.
+INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY}
+ID = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
+
+
+def episode_id(setup: EpisodeSetup) -> str:
+    return f"{setup.suite}-t{setup.task:02d}-e{setup.episode:03d}"
+
+
+def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:
+    named = ID.fullmatch(bag_id)  # all that is known of a bag that will not open
+    fields: dict[str, Any] = {"id": bag_id, "bag": f"bags/{bag_id}", **(named.groupdict() if named else {})}
+    try:
+        with open_bag(run.bag(bag_id)) as bag:
+            if start := bag.first("/episode_start"):
+                fields |= {name: getattr(start, name) for name in ("suite", "task", "episode", "seed", "instruction")}
+            return EpisodeRecord(**fields, **_judge(bag, start))
+    except Fault as fault:
+        return EpisodeRecord(**fields, outcome="error", reason=str(fault))
+
+
+def _judge(bag: Bag, start: Any) -> dict[str, Any]:
+    end = bag.first("/episode_end")
+    if start is None or end is None:
+        raise Fault("The recording stopped before the episode ended.")
+    found = {count.topic: (bag.counts.get(count.topic, 0), count.count) for count in end.counts}
+    facts = {"steps": end.steps, "dropped_messages": sum(max(0, sent - held) for held, sent in found.values())}
+    if end.status.code in INTERRUPTIONS:
+        return {**facts, "outcome": "error", "reason": end.status.message}
+    wrong = [f"{held} of {sent} messages on {topic}" for topic, (held, sent) in found.items() if held != sent]
+    if start.lockstep and wrong:
+        return {**facts, "outcome": "error", "reason": f"The bag holds {', '.join(wrong)}."}
+    if not end.scored:
+        outcome = "success" if end.status.code == Code.OK else "failure"
+        return {**facts, "outcome": outcome, "reason": end.status.message, "judge": "verifier"}
+    if end.success:
+        reason = "The simulator found the task done."
+    elif end.status.code == Code.OK:
+        reason = "The robot finished, but the simulator found the task not done."
+    elif end.status.code == Code.EPISODE_OVER:
+        reason = "The step budget ran out."
+    else:
+        reason = end.status.message
+    return {**facts, "outcome": "success" if end.success else "failure", "reason": reason, "judge": "simulator"}

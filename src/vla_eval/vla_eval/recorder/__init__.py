@@ -1,0 +1,1 @@
+"""The node that writes a bag for each episode."""

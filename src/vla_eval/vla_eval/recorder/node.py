@@ -1,0 +1,121 @@
+"""Opens a bag on `episode_start`, and closes it once all that `episode_end` counts has arrived."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from rosbags.rosbag2 import WriterError
+
+from vla_core.status import Ended
+from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
+from vla_ros import topics
+from vla_ros.running import parameter, run_node, wall_timer
+from vla_runs.folder import Manifest, RunFolder
+from vla_runs.writing import BagWriter, typestore
+
+TICK = 0.25  # s
+STRAGGLERS = 20  # ticks of silence after which a message that is still missing is lost
+REPORT_EVERY = topics.BACKLOG // 4  # messages
+
+
+class Recorder(Node):
+    def __init__(self) -> None:
+        typestore()
+        super().__init__("recorder")
+        self._run = RunFolder(Path(parameter(self, "out", "")))
+        self._manifest = parameter(self, "manifest", "")  # for a run that nobody else has started
+        self._bag: BagWriter | None = None
+        self._id, self._written, self._silence = "", 0, 0
+        self._expected: dict[str, int] | None = None
+        self._subscribed: set[topics.Topic] = set()
+        self._status = topics.RECORDER_STATUS.publisher(self)
+        self._subscribe([topics.MISSION_EVENTS, *topics.recorded([])])
+        topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
+        topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
+        wall_timer(self, TICK, self._tick)
+
+    def destroy_node(self) -> None:
+        self._close()
+        super().destroy_node()
+
+    def _subscribe(self, wanted: list[topics.Topic]) -> None:
+        for topic in wanted:
+            if topic not in self._subscribed:
+                self._subscribed.add(topic)
+                topic.subscribe(self, partial(self._on_message, topic), raw=True)
+
+    def _on_start(self, data: bytes) -> None:
+        self._close()
+        start = deserialize_message(data, EpisodeStart)
+        self._id, self._written, self._expected = start.id, 0, None
+        self._subscribe(topics.recorded([camera["name"] for camera in json.loads(start.robot_spec)["cameras"]]))
+        with self._reporting_failure():
+            self._run.require_space()
+            if self._manifest:
+                self._run.adopt(Manifest.model_validate_json(self._manifest))
+            self._bag = BagWriter(self._run.bag(start.id))
+            self._bag.write(topics.EPISODE_START, data)
+            self._report(RecorderStatus.RECORDING)
+
+    def _on_message(self, topic: topics.Topic, data: bytes) -> None:
+        if self._bag is None:
+            return
+        with self._reporting_failure():
+            self._bag.write(topic, data)
+            self._silence = 0
+            if topic is not topics.MISSION_EVENTS:
+                self._written += 1
+                if self._written % REPORT_EVERY == 0:
+                    self._report(RecorderStatus.RECORDING)
+        self._close_if_complete()
+
+    def _on_end(self, data: bytes) -> None:
+        end = deserialize_message(data, EpisodeEnd)
+        if self._bag is not None and end.id == self._id:
+            self._expected, self._silence = {count.topic: count.count for count in end.counts}, 0
+            self._on_message(topics.EPISODE_END, data)
+
+    def _tick(self) -> None:
+        self._silence += 1
+        if self._expected is not None and self._silence > STRAGGLERS:
+            self._close()
+
+    def _close_if_complete(self) -> None:
+        bag, expected = self._bag, self._expected
+        if bag and expected is not None and all(bag.counts[topic] >= count for topic, count in expected.items()):
+            self._close()
+
+    def _close(self) -> None:
+        bag, self._bag = self._bag, None
+        if bag is not None:
+            with self._reporting_failure():
+                bag.close()
+                self._report(RecorderStatus.CLOSED)
+                self.get_logger().info(f"Recorded {self._run.bag(self._id)}")
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, WriterError, Ended) as error:
+            bag, self._bag = self._bag, None
+            if bag is not None:
+                with suppress(OSError):
+                    bag.close()
+            self.get_logger().error(message := f"The recorder cannot write: {error}")
+            self._report(RecorderStatus.FAILED, message)
+
+    def _report(self, state: int, message: str = "") -> None:
+        self._status.publish(RecorderStatus(id=self._id, state=state, written=self._written, message=message))
+
+
+def main() -> None:
+    run_node(Recorder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""Blocking calls, for a thread other than the one that spins the node."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+from rclpy.node import Node
+from rclpy.task import Future
+
+from vla_core.status import Code, Ended, Fault
+
+PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
+POLL = 0.01  # s
+
+Check = Callable[[], None]
+
+
+def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not ready():
+        check()
+        if time.monotonic() > deadline:
+            raise Fault(f"{what} did not appear within {PATIENCE:g} s.")
+        time.sleep(POLL)
+
+
+def _result(future: Future, check: Check) -> Any:
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    while not done.wait(POLL) and not future.done():
+        check()
+    return future.result()
+
+
+class _Remote:
+    def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check) -> None:
+        self._node, self._name, self._ready, self._check = node, name, ready, check
+
+    def wait(self) -> None:
+        wait_until(self._ready, f"The server of `{self._name}`", self._check)
+
+    def _watch(self, deadline: float = float("inf")) -> None:
+        self._check()
+        if not self._ready():
+            raise Fault(f"The server of `{self._name}` is gone.")
+        if time.monotonic() > deadline:
+            raise Fault(f"The server of `{self._name}` did not answer within {PATIENCE:g} s.")
+
+    def _answer(self, future: Future) -> Any:
+        deadline = time.monotonic() + PATIENCE
+        return _result(future, lambda: self._watch(deadline))
+
+
+class Service(_Remote):
+    def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
+        """`check` is called while waiting, and raises to give up."""
+        self._client, self._request = node.create_client(kind, name), kind.Request
+        super().__init__(node, name, self._client.service_is_ready, check)
+
+    def __call__(self, **fields: Any) -> Any:
+        self.wait()
+        return self._answer(self._client.call_async(self._request(**fields)))
+
+
+class Action(_Remote):
+    def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
+        self._client, self._goal = ActionClient(node, kind, name), kind.Goal
+        super().__init__(node, name, self._client.server_is_ready, check)
+
+    def __call__(self, canceled: threading.Event, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
+        """The goal's result. Setting `canceled` cancels the goal, whose result is still awaited."""
+        self.wait()
+        if canceled.is_set():
+            raise Ended("Canceled.", Code.CANCELED)
+        relay = (lambda message: feedback(message.feedback)) if feedback else None
+        handle = self._answer(self._send(lambda: self._client.send_goal_async(self._goal(**fields), relay)))
+        if not handle.accepted:
+            raise Fault(f"The server of `{self._name}` rejected the goal.")
+        deadline = float("inf")
+
+        def watch() -> None:
+            nonlocal deadline
+            if canceled.is_set() and deadline == float("inf"):
+                deadline = time.monotonic() + PATIENCE
+                self._send(handle.cancel_goal_async)
+            self._watch(deadline)
+
+        response = _result(self._send(handle.get_result_async), watch)
+        if response.status == GoalStatus.STATUS_UNKNOWN:  # its empty result would read as OK
+            raise Fault(f"The server of `{self._name}` no longer knows the goal.")
+        return response.result
+
+    def _send(self, request: Callable[[], Future]) -> Future:
+        # On the spinning thread: rclpy drops a reply that comes before the sender has noted its request.
+        future: Future = self._answer(self._node.executor.create_task(request))
+        return future

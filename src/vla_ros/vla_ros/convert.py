@@ -1,0 +1,174 @@
+"""Between the contracts and their messages."""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs import msg as geometry
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from vla_core.follower import Waypoint
+from vla_core.geometry import Array, Pose, vector3
+from vla_core.mission import PlanStep, Verdict
+from vla_core.robot import RobotState
+from vla_core.scene import Scene, SceneObject, Shape
+from vla_core.spec import CameraSpec
+from vla_core.status import Code, Refused, Status
+from vla_interfaces import msg
+
+WORLD = "world"
+
+
+def stamp(seconds: float) -> Time:
+    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
+    return Time(sec=sec, nanosec=nanosec)
+
+
+def doubles(values: Array) -> "array[float]":
+    """rclpy takes this as it is; anything else it checks element by element."""
+    return array("d", np.asarray(values, float).tobytes())
+
+
+def status_message(status: Status) -> msg.Status:
+    return msg.Status(code=int(status.code), message=status.message)
+
+
+def status_from(message: msg.Status) -> Status:
+    return Status(Code(message.code) if message.code <= max(Code) else Code.ERROR, message.message)
+
+
+def pose_message(pose: Pose) -> geometry.Pose:
+    message = geometry.Pose()
+    _fill(message.position, message.orientation, pose)
+    return message
+
+
+def transform_message(header: Header, frame: str, pose: Pose) -> geometry.TransformStamped:
+    message = geometry.TransformStamped(header=header, child_frame_id=frame)
+    _fill(message.transform.translation, message.transform.rotation, pose)
+    return message
+
+
+def _fill(position: Any, rotation: geometry.Quaternion, pose: Pose) -> None:
+    position.x, position.y, position.z = map(float, pose.xyz)
+    rotation.x, rotation.y, rotation.z, rotation.w = map(float, pose.xyzw)
+
+
+def pose_from(message: geometry.Pose) -> Pose:
+    p, q = message.position, message.orientation
+    return Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
+
+
+def observation_message(header: Header, state: RobotState, episode: int, step: int, queued: int) -> msg.Observation:
+    return msg.Observation(
+        header=header,
+        episode=episode,
+        step=step,
+        joint_positions=doubles(state.joint_positions),
+        joint_velocities=doubles(state.joint_velocities),
+        tool_pose=pose_message(state.tool_pose),
+        gripper_width=state.gripper_width,
+        queued_actions=queued,
+    )
+
+
+def state_from(message: msg.Observation) -> RobotState:
+    positions, velocities = np.array(message.joint_positions), np.array(message.joint_velocities)
+    return RobotState(positions, velocities, pose_from(message.tool_pose), message.gripper_width)
+
+
+def actions_from(chunk: msg.ActionChunk) -> Array:
+    if not chunk.action_size or len(chunk.actions) % chunk.action_size:
+        raise Refused(f"The chunk's {len(chunk.actions)} values are not whole actions of size {chunk.action_size}.")
+    return np.array(chunk.actions).reshape(-1, chunk.action_size)
+
+
+def scene_message(header: Header, scene: Scene) -> msg.Scene:
+    objects = [
+        msg.SceneObject(
+            name=item.name,
+            label=item.label,
+            movable=item.movable,
+            pose=pose_message(item.pose),
+            shapes=[
+                msg.Shape(kind=shape.kind, pose=pose_message(shape.pose), half_size=np.array(shape.half_size, float))
+                for shape in item.shapes
+            ],
+        )
+        for item in scene.objects
+    ]
+    return msg.Scene(header=header, objects=objects)
+
+
+def scene_from(message: msg.Scene) -> Scene:
+    return Scene(
+        tuple(
+            SceneObject(
+                item.name,
+                item.label,
+                item.movable,
+                pose_from(item.pose),
+                tuple(Shape(shape.kind, pose_from(shape.pose), vector3(shape.half_size)) for shape in item.shapes),
+            )
+            for item in message.objects
+        )
+    )
+
+
+def waypoint_messages(waypoints: Iterable[Waypoint]) -> list[msg.Waypoint]:
+    return [
+        msg.Waypoint(
+            pose=pose_message(waypoint.pose),
+            gripper_width=float(waypoint.gripper_width),
+            speed=float(waypoint.speed),
+            stop=waypoint.stop,
+            dwell=float(waypoint.dwell),
+        )
+        for waypoint in waypoints
+    ]
+
+
+def waypoints_from(messages: Iterable[msg.Waypoint]) -> list[Waypoint]:
+    return [Waypoint(pose_from(m.pose), m.gripper_width, m.speed, m.stop, m.dwell) for m in messages]
+
+
+def image_message(header: Header, pixels: np.ndarray) -> Image:
+    """RGB bytes, or depths in metres."""
+    height, width = pixels.shape[:2]
+    encoding = "rgb8" if pixels.ndim == 3 else "32FC1"
+    data = array("B", pixels.tobytes())
+    return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
+
+
+def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:
+    return CameraInfo(
+        header=header,
+        height=camera.height,
+        width=camera.width,
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=camera.intrinsics.ravel(),
+        r=np.eye(3).ravel(),
+        p=(camera.intrinsics @ np.eye(3, 4)).ravel(),
+    )
+
+
+def step_message(step: PlanStep) -> msg.PlanStep:
+    return msg.PlanStep(instruction=step.instruction, completion_mode=step.completion_mode, rationale=step.rationale)
+
+
+def step_from(message: msg.PlanStep) -> PlanStep:
+    if message.completion_mode not in ("single", "until_clear"):
+        raise Refused(f"completion_mode is '{message.completion_mode}'; it must be single or until_clear.")
+    return PlanStep(message.instruction, message.completion_mode, message.rationale)
+
+
+def verdict_message(verdict: Verdict) -> msg.Verdict:
+    return msg.Verdict(verdict=verdict.verdict, reason=verdict.reason)
+
+
+def verdict_from(message: msg.Verdict) -> Verdict:
+    return Verdict(message.verdict, message.reason)

@@ -1,0 +1,71 @@
+"""The ways into the controller: leases, chunks, waypoints and the stop."""
+
+from collections.abc import Callable
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from vla_core.control import Controller
+from vla_core.status import Code, Ended, Status
+from vla_interfaces.action import FollowWaypoints
+from vla_interfaces.msg import ActionChunk
+from vla_interfaces.srv import Acquire, Release
+from vla_ros import convert, topics
+from vla_ros.robot.streams import Streams
+from vla_ros.servers import Goal, Outcome, serve, serve_action
+from vla_ros.spec_json import spec_json
+
+
+class Commands:
+    def __init__(self, node: Node, controller: Controller, streams: Streams, wake: Callable[[], None]) -> None:
+        self._node, self._controller, self._streams, self._wake = node, controller, streams, wake
+        self._goal: Goal | None = None
+        self._reached = 0
+        self._refusals = topics.REFUSALS.publisher(node)
+        topics.HEARTBEAT.subscribe(node, lambda message: controller.leases.heard(message.data))
+        topics.ACTION_CHUNK.subscribe(node, self._on_chunk)
+        serve(node, Acquire, "acquire", self._acquire)
+        serve(node, Release, "release", lambda request, _: controller.release(request.lease))
+        serve_action(node, FollowWaypoints, "follow_waypoints", self._follow)
+        self._trigger("stop", controller.stop, "The robot holds its pose until `resume` is called.")
+        self._trigger("resume", controller.resume, "The robot takes commands again.")
+
+    def report_progress(self) -> None:
+        follower = self._controller.follower
+        if self._goal and follower and follower.reached != self._reached:
+            self._reached = follower.reached
+            self._goal.feedback(FollowWaypoints.Feedback(reached=self._reached))
+
+    def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
+        response.lease = self._controller.acquire(request.holders, request.timeout)
+        response.robot_spec = spec_json(self._controller.robot.spec)
+
+    def _on_chunk(self, chunk: ActionChunk) -> None:
+        try:
+            self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk))
+            self._wake()
+        except Ended as refusal:
+            self._node.get_logger().error(f"Chunk refused: {refusal}", throttle_duration_sec=1.0)
+            self._refusals.publish(convert.status_message(refusal.status))
+
+    async def _follow(self, goal: Goal) -> Status:
+        arrival, controller = Outcome(self._node), self._controller
+        controller.follow(goal.request.lease, convert.waypoints_from(goal.request.waypoints), arrival.settle)
+        follower = controller.follower
+
+        def cancel() -> None:
+            if controller.follower is follower:
+                controller.halt(Status(Code.CANCELED, "Canceled. The robot holds its pose."))
+
+        goal.on_cancel, self._goal, self._reached = cancel, goal, 0
+        self._streams.waypoints([waypoint.pose for waypoint in goal.request.waypoints])
+        self._wake()
+        status: Status = await arrival.future
+        return status
+
+    def _trigger(self, name: str, act: Callable[[], None], message: str) -> None:
+        def callback(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            act()
+            return Trigger.Response(success=True, message=message)
+
+        self._node.create_service(Trigger, name, callback)

@@ -1,0 +1,159 @@
+"""Opens and closes episodes, in step with the recorder."""
+
+import re
+import time
+from collections.abc import Callable
+
+from rclpy.node import Node
+
+from vla_core.control import Controller
+from vla_core.status import Code, Ended, Fault, Refused, Status
+from vla_core.suite import EpisodeSetup, load_suite
+from vla_interfaces import msg
+from vla_interfaces.srv import EndEpisode, StartEpisode
+from vla_ros import convert, topics
+from vla_ros.robot.streams import Streams
+from vla_ros.running import wall_timer
+from vla_ros.servers import Outcome, serve
+from vla_ros.spec_json import spec_json
+
+RECORDER_PATIENCE = 60.0  # s on the wall's clock
+NOT_RECORDING = msg.RecorderStatus(state=msg.RecorderStatus.CLOSED)
+
+
+class Episodes:
+    def __init__(
+        self,
+        node: Node,
+        controller: Controller,
+        streams: Streams,
+        setup: EpisodeSetup,
+        recorded: bool,
+        wake: Callable[[], None],
+    ) -> None:
+        self._node, self._controller, self._streams, self._setup = node, controller, streams, setup
+        self._recorded, self._wake = recorded, wake
+        self._id, self._scored, self._changing = "", False, False
+        self._recorder, self._heard_at = NOT_RECORDING, time.monotonic()
+        self._waiting: Outcome | None = None
+        self._start, self._end = topics.EPISODE_START.publisher(node), topics.EPISODE_END.publisher(node)
+        topics.RECORDER_STATUS.subscribe(node, self._on_recorder)
+        serve(node, StartEpisode, "start_episode", self._start_episode)
+        serve(node, EndEpisode, "end_episode", self._end_episode)
+        self._poll = wall_timer(node, 0.02, self._look_again)
+        self._poll.cancel()
+
+    @property
+    def paused(self) -> bool:
+        """The world must wait: a bag is opening or closing, or a lock-step run is too far ahead of it."""
+        if self._changing:
+            return True
+        if not (self._id and self._recorded and self._controller.lockstep):
+            return False
+        return bool(self._streams.counts.total() - self._recorder.written >= topics.BACKLOG)
+
+    def watch(self) -> None:
+        if not self.paused:
+            self._heard_at = time.monotonic()
+        elif time.monotonic() - self._heard_at > RECORDER_PATIENCE:
+            self._controller.revoke(Status(Code.ERROR, f"The recorder took nothing for {RECORDER_PATIENCE:g} s."))
+
+    async def _start_episode(self, request: StartEpisode.Request, response: StartEpisode.Response) -> None:
+        controller = self._controller
+        if self._id or controller.leases.held:
+            raise Ended(f"Episode '{self._id}' is open." if self._id else "The robot has an owner.", Code.BUSY)
+        if not re.fullmatch(r"\w[\w.-]{0,199}", request.id, re.ASCII):
+            raise Refused(f"The episode id '{request.id}' cannot name a folder. Use letters, digits, '_', '-' and '.'.")
+        if not 0 <= request.video_fps < float("inf"):
+            raise Refused(f"video_fps is {request.video_fps}; it must be 0 or more.")
+        setup = (
+            EpisodeSetup(request.suite, request.task, request.episode, request.seed) if request.reset else self._setup
+        )
+        suite = load_suite(setup.suite)
+        if request.reset:
+            suite.check(setup)
+            if suite.robot != controller.robot.spec.name:
+                raise Refused(f"{suite.name} needs the robot '{suite.robot}'; this is '{controller.robot.spec.name}'.")
+            controller.reset(setup)
+            self._setup = setup
+            self._streams.describe()
+        response.instruction = request.instruction or suite.instructions[setup.task]
+        self._id, self._scored, self._recorder = request.id, request.scored, NOT_RECORDING
+        self._start.publish(
+            msg.EpisodeStart(
+                stamp=convert.stamp(controller.time),
+                id=request.id,
+                instruction=response.instruction,
+                lockstep=controller.lockstep,
+                robot_spec=spec_json(controller.robot.spec),
+                **vars(setup),
+            )
+        )
+        try:
+            await self._recorder_is(lambda: self._recorder.state == self._recorder.RECORDING and self._all_matched())
+        except Ended:
+            self._id = ""
+            raise
+        controller.begin_episode(suite if request.scored else None)
+        self._streams.counts.clear()
+        self._streams.video_fps = request.video_fps
+        self._streams.step()
+        self._streams.scene()
+
+    async def _end_episode(self, request: EndEpisode.Request, response: EndEpisode.Response) -> None:
+        controller, streams = self._controller, self._streams
+        if not self._id or self._changing:
+            raise Refused("No episode is open.")
+        controller.end_episode()
+        streams.finish_video()
+        streams.scene()
+        streams.video_fps = 0.0
+        self._end.publish(
+            msg.EpisodeEnd(
+                stamp=convert.stamp(controller.time),
+                id=self._id,
+                steps=controller.step,
+                scored=self._scored,
+                success=self._scored and controller.robot.succeeded(),
+                status=request.outcome,
+                counts=[*(msg.TopicCount(topic=t, count=n) for t, n in streams.counts.items()), *request.counts],
+            )
+        )
+        try:
+            await self._recorder_is(lambda: self._recorder.state == self._recorder.CLOSED)
+        finally:
+            self._id = ""
+
+    def _all_matched(self) -> bool:
+        return self._streams.all_matched() and self._end.get_subscription_count() > 0
+
+    async def _recorder_is(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + RECORDER_PATIENCE
+        self._changing = True
+        self._poll.reset()
+        try:
+            while self._recorded and not ready():
+                if self._recorder.state == self._recorder.FAILED:
+                    raise Fault(self._recorder.message)
+                if time.monotonic() > deadline:
+                    raise Fault(f"The recorder did not answer within {RECORDER_PATIENCE:g} s.")
+                self._waiting = Outcome(self._node)
+                await self._waiting.future
+        finally:
+            self._changing = False
+            self._poll.cancel()
+            self._wake()
+
+    def _look_again(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        if waiting:
+            waiting.settle(None)
+
+    def _on_recorder(self, status: msg.RecorderStatus) -> None:
+        if status.id != self._id:
+            return
+        self._recorder, self._heard_at = status, time.monotonic()
+        if status.state == status.FAILED:
+            self._controller.revoke(Status(Code.ERROR, status.message))
+        self._look_again()
+        self._wake()

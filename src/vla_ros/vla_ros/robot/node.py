@@ -1,0 +1,90 @@
+"""Hosts a Robot, on either clock."""
+
+import time
+
+from rclpy.node import Node
+
+from vla_core import plugins
+from vla_core.control import Controller
+from vla_core.suite import EpisodeSetup, load_suite
+from vla_interfaces.srv import Observe
+from vla_ros.robot.commands import Commands
+from vla_ros.robot.episodes import Episodes
+from vla_ros.robot.streams import Streams
+from vla_ros.running import parameter, run_node, status_of, wall_timer
+from vla_ros.servers import serve
+
+BURST = 0.02  # s of lock-step between looks at the inbox
+WATCH = 0.1  # s between checks of the lease
+
+
+class RobotNode(Node):
+    def __init__(self) -> None:
+        super().__init__("robot")
+        setup = EpisodeSetup(
+            parameter(self, "suite", "desk_cleanup"),
+            *(parameter(self, name, 0) for name in ("task", "episode", "seed")),
+        )
+        suite = load_suite(setup.suite)
+        suite.check(setup)
+        lockstep, recorded = parameter(self, "lockstep", False), parameter(self, "recorded", False)
+        self._controller = controller = Controller(plugins.load("robot", suite.robot)(), setup, lockstep)
+        self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
+        self._streams = Streams(self, controller, recorded)
+        self._commands = Commands(self, controller, self._streams, self._wake)
+        self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._wake)
+        serve(self, Observe, "observe", self._observe)
+        # A timer that ran late counts once, so the robot's own stalls are not held against a lease.
+        wall_timer(self, WATCH, self._watch)
+        if not lockstep:
+            wall_timer(self, controller.robot.spec.action_space.period, self._run_realtime)
+        self.get_logger().info(f"{suite.robot} is ready, in {'lock-step' if lockstep else 'real time'}.")
+
+    def destroy_node(self) -> None:
+        self._controller.robot.close()
+        super().destroy_node()
+
+    def _run_realtime(self) -> None:
+        self._step()
+        self._commands.report_progress()
+
+    def _run_lockstep(self) -> None:
+        until = time.monotonic() + BURST
+        while self._step():
+            if time.monotonic() > until:
+                self._commands.report_progress()
+                self._wake()
+                return
+
+    def _step(self) -> bool:
+        if self._episodes.paused:
+            return False
+        try:
+            action = self._controller.advance()
+            if action is not None:
+                self._streams.step(action)
+        except Exception as error:
+            self._controller.revoke(status_of(error))
+            if not self._controller.lockstep:
+                raise
+            return False
+        return action is not None
+
+    def _watch(self) -> None:
+        self._episodes.watch()
+        if lapse := self._controller.watch(WATCH):
+            self.get_logger().warning(lapse.message)
+
+    def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
+        response.observation = self._streams.observation()
+        response.images = [self._streams.image(camera) for camera in dict.fromkeys(request.cameras)]
+        if request.scene:
+            response.scene = self._streams.scene()
+
+
+def main() -> None:
+    run_node(RobotNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""Everything that the robot publishes about itself, counted for the recorder."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from geometry_msgs.msg import Pose, PoseArray
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Header, String
+from tf2_msgs.msg import TFMessage
+
+from vla_core.control import Controller
+from vla_core.geometry import Array
+from vla_core.spec import CameraSpec
+from vla_core.status import Refused
+from vla_interfaces import msg
+from vla_ros import convert, topics
+from vla_ros.spec_json import spec_json
+
+
+class Streams:
+    def __init__(self, node: Node, controller: Controller, recorded: bool) -> None:
+        self.counts: Counter[str] = Counter()
+        self.video_fps = 0.0
+        self._controller, self._robot = controller, controller.robot
+        self._recorders = int(recorded)  # subscribers that take frames but do not ask for them
+        self._cameras = {camera.name: camera for camera in self._robot.spec.cameras}
+        self._publishers = {topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras))}
+        self._spec, self._description = topics.ROBOT_SPEC.publisher(node), topics.ROBOT_DESCRIPTION.publisher(node)
+        self.describe()
+
+    def describe(self) -> None:
+        self._spec.publish(String(data=spec_json(self._robot.spec)))
+        if self._robot.urdf:
+            self._description.publish(String(data=self._robot.urdf))
+
+    def all_matched(self) -> bool:
+        return all(publisher.get_subscription_count() for publisher in self._publishers.values())
+
+    def step(self, action: Array | None = None) -> None:
+        """The state after `action`, with the frames that are due."""
+        controller, header = self._controller, self._header()
+        self._publish(topics.CLOCK, Clock(clock=header.stamp))
+        if action is not None:
+            applied = msg.AppliedAction(header=header, step=controller.step - 1, values=convert.doubles(action))
+            self._publish(topics.ACTION, applied)
+        observation = self.observation()
+        self._publish(topics.OBSERVATION, observation)
+        names, positions, velocities = (
+            self._robot.spec.joint_names,
+            observation.joint_positions,
+            observation.joint_velocities,
+        )
+        self._publish(
+            topics.JOINT_STATES, JointState(header=header, name=names, position=positions, velocity=velocities)
+        )
+        frames = {"tool": controller.state.tool_pose} | {
+            _optical_frame(name): self._robot.camera_pose(name) for name in self._cameras
+        }
+        transforms = [convert.transform_message(header, name, pose) for name, pose in frames.items()]
+        self._publish(topics.TF, TFMessage(transforms=transforms))
+        for index, camera in enumerate(self._cameras.values()):
+            due = self._due(camera.rate_hz)
+            colour, depth = (due and self._watched(topic(camera.name)) for topic in (topics.image, topics.depth))
+            if colour or depth or (index == 0 and self._due(self.video_fps)):
+                self._frame(camera, depth)
+
+    def finish_video(self) -> None:
+        if self.video_fps and not self._due(self.video_fps):
+            self._frame(self._robot.spec.cameras[0], depth=False)
+
+    def observation(self) -> msg.Observation:
+        c = self._controller
+        return convert.observation_message(self._header(), c.state, c.episode, c.step, len(c.queue))
+
+    def scene(self) -> msg.Scene:
+        scene = convert.scene_message(self._header(), self._robot.scene())
+        self._publish(topics.SCENE, scene)
+        return scene
+
+    def image(self, camera: str) -> Image:
+        if camera not in self._cameras:
+            raise Refused(f"There is no camera '{camera}'. The robot has: {', '.join(self._cameras)}.")
+        return self._frame(self._cameras[camera], depth=False)
+
+    def waypoints(self, poses: Sequence[Pose]) -> None:
+        self._publish(topics.WAYPOINTS, PoseArray(header=self._header(), poses=poses))
+
+    def _frame(self, camera: CameraSpec, depth: bool) -> Image:
+        frame, header = self._robot.frame(camera.name, depth), self._header(_optical_frame(camera.name))
+        image = convert.image_message(header, frame.rgb)
+        self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
+        self._publish(topics.image(camera.name), image)
+        if frame.depth is not None:
+            self._publish(topics.depth(camera.name), convert.image_message(header, frame.depth))
+        return image
+
+    def _due(self, rate_hz: float) -> bool:
+        return (
+            rate_hz > 0 and self._controller.step % max(1, round(self._robot.spec.action_space.rate_hz / rate_hz)) == 0
+        )
+
+    def _watched(self, topic: topics.Topic) -> bool:
+        return bool(self._publishers[topic].get_subscription_count() > self._recorders)
+
+    def _header(self, frame: str = convert.WORLD) -> Header:
+        return Header(stamp=convert.stamp(self._controller.time), frame_id=frame)
+
+    def _publish(self, topic: topics.Topic, message: Any) -> None:
+        self._publishers[topic].publish(message)
+        self.counts[topic.bag_name] += 1
+
+
+def _optical_frame(camera: str) -> str:
+    return f"{camera}_optical_frame"

@@ -1,0 +1,60 @@
+"""A node's life as a process."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.timer import Timer
+
+from vla_core.status import Code, Ended, Status
+
+SUPERVISOR = "VLA_SUPERVISOR_PID"
+
+
+def run_node(make: Callable[[], Node]) -> None:
+    """Spin until a signal comes or the supervisor dies. Either is acted on between callbacks, so bags close whole."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    supervisor = int(os.environ.get(SUPERVISOR, 0))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make()
+    except Ended as ended:
+        rclpy.shutdown()
+        print(ended, file=sys.stderr)
+        sys.exit(2)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not stopping.is_set() and supervisor in (0, os.getppid()):
+            executor.spin_once(timeout_sec=0.1)
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def parameter(node: Node, name: str, default: Any) -> Any:
+    return node.declare_parameter(name, default).value
+
+
+def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+    """Runs whether or not simulated time does."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def status_of(error: Exception) -> Status:
+    """What to tell a caller about an exception. One that nobody expected is a fault, and is logged."""
+    if isinstance(error, Ended):
+        return error.status
+    traceback.print_exception(error)
+    return Status(Code.ERROR, f"{type(error).__name__}: {error}")

@@ -1,0 +1,99 @@
+"""Services and actions whose results carry a Status, whatever goes wrong."""
+
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+
+from vla_core.status import Code, Status
+from vla_ros.convert import status_message
+from vla_ros.running import status_of
+
+RESULT_LIFETIME = 10  # s; rclpy slows down with every result that it keeps
+
+
+def serve(node: Node, kind: Any, name: str, handle: Callable[[Any, Any], Awaitable[None] | None]) -> None:
+    """`handle(request, response)` fills the response in, or raises. It may be a coroutine."""
+
+    async def callback(request: Any, response: Any) -> Any:
+        try:
+            if pending := handle(request, response):
+                await pending
+        except Exception as error:
+            response.status = status_message(status_of(error))
+        return response
+
+    node.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
+
+
+class Outcome:
+    """Something that a coroutine awaits, and that any thread may settle."""
+
+    def __init__(self, node: Node) -> None:
+        self._executor = node.executor
+        self.future = Future()
+
+    def settle(self, value: Any) -> None:
+        self.future.set_result(value)
+        self._executor.wake()
+
+
+async def in_thread(node: Node, work: Callable[[], Any]) -> Any:
+    """Run blocking work while the node goes on spinning."""
+    outcome = Outcome(node)
+
+    def run() -> None:
+        try:
+            outcome.settle((work(), None))
+        except Exception as error:
+            outcome.settle((None, error))
+
+    threading.Thread(target=run, daemon=True).start()
+    value, error = await outcome.future
+    if error:
+        raise error
+    return value
+
+
+class Goal:
+    def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
+        self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
+        self.canceled = threading.Event()
+        self.on_cancel: Callable[[], None] = lambda: None
+
+
+def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awaitable[Status]]) -> None:
+    """Every goal is accepted, so that even a refusal comes back with its reason."""
+    goals: dict[bytes, Goal] = {}
+
+    async def execute(handle: ServerGoalHandle) -> Any:
+        goal = goals[bytes(handle.goal_id.uuid)] = Goal(handle, kind.Result())
+        try:
+            status = Status(Code.CANCELED, "Canceled.") if handle.is_cancel_requested else await pursue(goal)
+        except Exception as error:
+            status = status_of(error)
+        del goals[bytes(handle.goal_id.uuid)]
+        if status.ok:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        goal.result.status = status_message(status)
+        return goal.result
+
+    def cancel(handle: ServerGoalHandle) -> CancelResponse:
+        if goal := goals.get(bytes(handle.goal_id.uuid)):
+            goal.canceled.set()
+            goal.on_cancel()
+        return CancelResponse.ACCEPT
+
+    group = ReentrantCallbackGroup()
+    ActionServer(
+        node, kind, name, execute, callback_group=group, cancel_callback=cancel, result_timeout=RESULT_LIFETIME
+    )

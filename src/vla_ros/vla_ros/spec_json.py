@@ -1,0 +1,15 @@
+"""A RobotSpec as the JSON that travels in messages."""
+
+from pydantic import TypeAdapter
+
+from vla_core.spec import RobotSpec
+
+SPEC = TypeAdapter(RobotSpec)
+
+
+def spec_json(spec: RobotSpec) -> str:
+    return SPEC.dump_json(spec).decode()
+
+
+def spec_from(text: str) -> RobotSpec:
+    return SPEC.validate_json(text)

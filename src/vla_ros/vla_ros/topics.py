@@ -1,0 +1,75 @@
+"""The graph's topics. Names are relative to its namespace, but for ROS's two global ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from geometry_msgs.msg import PoseArray
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from vla_interfaces import msg
+
+# The most messages that a lock-step robot runs ahead of the recorder. Every stream keeps this many, so none is lost.
+BACKLOG = 256
+STREAM = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribers match too
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: Any
+    latched: bool = False
+
+    @property
+    def bag_name(self) -> str:
+        return "/" + self.name.lstrip("/")
+
+    def publisher(self, node: Node) -> Publisher:
+        return node.create_publisher(self.type, self.name, LATCHED if self.latched else STREAM)
+
+    def subscribe(self, node: Node, callback: Any, raw: bool = False) -> Subscription:
+        return node.create_subscription(self.type, self.name, callback, LATCHED if self.latched else STREAM, raw=raw)
+
+
+CLOCK = Topic("/clock", Clock)
+TF = Topic("/tf", TFMessage)
+JOINT_STATES = Topic("joint_states", JointState)
+OBSERVATION = Topic("observation", msg.Observation)
+ACTION = Topic("action", msg.AppliedAction)
+SCENE = Topic("scene", msg.Scene)
+WAYPOINTS = Topic("waypoints", PoseArray)
+MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
+EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
+EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
+
+ACTION_CHUNK = Topic("action_chunk", msg.ActionChunk)
+REFUSALS = Topic("refusals", msg.Status)
+HEARTBEAT = Topic("heartbeat", String)
+RECORDER_STATUS = Topic("recorder_status", msg.RecorderStatus, latched=True)
+ROBOT_SPEC = Topic("robot_spec", String, latched=True)
+ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
+
+
+def image(camera: str) -> Topic:
+    return Topic(f"camera/{camera}/image_raw", Image)
+
+
+def depth(camera: str) -> Topic:
+    return Topic(f"camera/{camera}/depth/image_raw", Image)
+
+
+def camera_info(camera: str) -> Topic:
+    return Topic(f"camera/{camera}/camera_info", CameraInfo)
+
+
+def recorded(cameras: list[str]) -> list[Topic]:
+    """What the robot publishes for the bag, between an episode's start and its end."""
+    frames = [topic(camera) for camera in cameras for topic in (image, depth, camera_info)]
+    return [CLOCK, TF, JOINT_STATES, OBSERVATION, ACTION, SCENE, WAYPOINTS, *frames]

@@ -1,0 +1,74 @@
+"""Writes one episode as a rosbag2 in MCAP, compressed, with its message definitions inside."""
+
+import os
+import struct
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_share_path
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from vla_ros import topics
+from vla_ros.topics import Topic
+
+
+@cache
+def typestore() -> Typestore:
+    store, types = get_typestore(Stores.ROS2_JAZZY), {}
+    for file in (get_package_share_path("vla_interfaces") / "msg").glob("*.msg"):
+        types |= get_types_from_msg(file.read_text(), f"vla_interfaces/msg/{file.stem}")
+    store.register(types)
+    return store
+
+
+@cache
+def _definition(kind: Any) -> dict[str, Any]:
+    name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+    text, _ = typestore().generate_msgdef(name, ros_version=2)
+    return {"msgtype": name, "msgdef": text, "rihs01": typestore().hash_rihs01(name)}
+
+
+class BagWriter:
+    def __init__(self, path: Path) -> None:
+        self.counts: Counter[str] = Counter()
+        self._connections: dict[str, Connection] = {}
+        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._writer.open()
+
+    def write(self, topic: Topic, data: bytes) -> None:
+        """Bags run on the robot's clock: each recorded type begins with its stamp, a transform after its count."""
+        name = topic.bag_name
+        if name not in self._connections:
+            self._connections[name] = self._writer.add_connection(name, **_definition(topic.type))
+        seconds, nanoseconds = struct.unpack_from("<iI", data, 8 if topic is topics.TF else 4)
+        self._writer.write(self._connections[name], seconds * 10**9 + nanoseconds, data)
+        self.counts[name] += 1
+
+    def close(self) -> None:
+        """The bag is on the disk when this returns."""
+        self._writer.close()
+        for file in self._writer.path.glob("*.mcap"):
+            with file.open("rb") as written:
+                os.fsync(written.fileno())
+
+
+def write_error_bag(path: Path, start: dict[str, Any], code: int, message: str) -> None:
+    """For an episode that the graph could not record: its error, too, is read from a bag."""
+    types = typestore().types
+    stamp = types["builtin_interfaces/msg/Time"](sec=0, nanosec=0)
+    status = types["vla_interfaces/msg/Status"](code=code, message=message)
+    end = {"id": start["id"], "steps": 0, "scored": False, "success": False, "status": status, "counts": []}
+    bag = BagWriter(path)
+    for topic, fields in (
+        (topics.EPISODE_START, {"lockstep": True, "robot_spec": "", **start}),
+        (topics.EPISODE_END, end),
+    ):
+        name = _definition(topic.type)["msgtype"]
+        bag.write(topic, bytes(typestore().serialize_cdr(types[name](stamp=stamp, **fields), name)))
+    bag.close()
