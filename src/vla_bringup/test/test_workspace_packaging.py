@@ -17,7 +17,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 
 def files_under(folder):
-    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder) for path in files}
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,11 @@ def test_launch_ros_can_find_every_node_executable(wheel):
 @pytest.mark.parametrize("folder", ["config", "launch"])
 def test_the_share_folder_holds_the_roots_files(folder):
     assert files_under(get_package_share_path("vla_bringup") / folder) == files_under(ROOT / folder) != set()
+
+
+def test_ros2_launch_finds_the_launch_files_without_following_links_to_folders():
+    found = {name for _, _, names in os.walk(get_package_share_path("vla_bringup")) for name in names}
+    assert set() < {path.name for path in ROOT.glob("launch/*.launch.py")} <= found
 
 
 def test_every_requirement_is_pinned_to_one_version():

@@ -177,6 +177,7 @@ def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, att
     with HTTPServer(("127.0.0.1", 0), Refuse) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         environ = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+        environ |= {"HF_HUB_OFFLINE": "0", "no_proxy": "127.0.0.1"}
         with pytest.raises(SetupFailed, match=r"(?s)--assets DIR.*\./vla setup test.*403"):
             libero.download_assets(locate(os.environ), tmp_path / "assets", attempt, environ)
         hub.shutdown()

@@ -18,11 +18,12 @@ BUILD_INPUTS = ("package.xml", "setup.py", "setup.cfg", "CMakeLists.txt", "msg/*
 
 def fingerprints(layout: Layout, underlay: str) -> dict[str, str]:
     """Each package's name, and what its build depends on."""
-    folders = sorted(manifest.parent for manifest in layout.root.glob("src/*/package.xml"))
-    return {
-        folder.name: digest(underlay, *(path for pattern in BUILD_INPUTS for path in sorted(folder.glob(pattern))))
-        for folder in folders
-    }
+    result = {}
+    for manifest in sorted(layout.root.glob("src/*/package.xml")):
+        folder = manifest.parent
+        files = [path for pattern in BUILD_INPUTS for path in sorted(folder.glob(pattern))]
+        result[folder.name] = digest(underlay, *files, *(_launch_files(layout) if folder.name == "vla_bringup" else ()))
+    return result
 
 
 def colcon(layout: Layout, verb: str) -> list[str | Path]:
@@ -82,10 +83,22 @@ def _read_overlay(layout: Layout, tools: Mapping[str, str]) -> dict[str, list[st
 
 
 def _link_shared_folders(layout: Layout) -> None:
-    """colcon links file by file; a link to the whole folder shows a new file without a rebuild."""
-    for name in ("config", "launch"):
-        shutil.rmtree(layout.bringup_share / name, ignore_errors=True)
-        (layout.bringup_share / name).symlink_to(layout.root / name)
+    config, launch = layout.bringup_share / "config", layout.bringup_share / "launch"
+    for folder in (config, launch):
+        shutil.rmtree(folder, ignore_errors=True)
+    # colcon links file by file; a link to the whole folder shows a new file without a rebuild.
+    config.symlink_to(layout.root / "config")
+    # `ros2 launch` does not search a linked folder.
+    for name in _launch_files(layout):
+        (launch / name).parent.mkdir(parents=True, exist_ok=True)
+        (launch / name).symlink_to(layout.root / "launch" / name)
+
+
+def _launch_files(layout: Layout) -> list[str]:
+    folder = layout.root / "launch"
+    return sorted(
+        str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    )
 
 
 def _index(layout: Layout, package: str) -> None:

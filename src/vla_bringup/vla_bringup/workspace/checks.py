@@ -20,7 +20,7 @@ def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
             "ruff check": [tools / "ruff", "check"],
             "ruff format": [tools / "ruff", "format", "--check"],
             "mypy": [tools / "mypy"],
-            "import-linter": [tools / "lint-imports"],
+            "import-linter": [tools / "lint-imports", "--no-logo"],
             "colcon test": [
                 *colcon(layout, "test"),
                 *("--executor", "sequential", "--test-result-base", results, "--return-code-on-test-failure"),

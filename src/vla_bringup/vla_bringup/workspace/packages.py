@@ -32,9 +32,10 @@ def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) ->
     attempt.run([python, "-I", "-m", "venv", "--clear", *options, layout.prefix], tools, f"{python} -m venv failed.")
     uv = next(pin for pin in layout.pins("core").read_text().split() if pin.startswith("uv=="))
     attempt.run([layout.python, "-m", "pip", "install", uv], tools, f"Installing {uv} failed. {_INDEX_ADVICE}")
-    shortcut = layout.state.parent / "python"
-    shortcut.unlink(missing_ok=True)
-    shortcut.symlink_to(python)
+    if layout.ros is None:
+        shortcut = layout.state.parent / "python"
+        shortcut.unlink(missing_ok=True)
+        shortcut.symlink_to(python)
 
 
 def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[str, str]) -> None:

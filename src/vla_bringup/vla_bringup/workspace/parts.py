@@ -35,6 +35,8 @@ def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, 
         libero.check_assets(assets, "--assets")
     elif part and own_assets:
         libero.check_assets(Path(own_assets), "VLA_LIBERO_ASSETS")
+    if part == "libero" and layout.libero_assets.resolve().is_relative_to(layout.additions.resolve()):
+        part = "test"  # the assets in use came with that part, and are lost with it when the environment is remade
 
     complete(_core_steps(layout, environ) + (_part_steps(layout, environ, part) if part else []), layout.state)
 
