@@ -97,6 +97,7 @@ class Sim:
             server = MISSION_SERVER.configured(
                 mission=str(self.missions.folder),
                 planner=settings.planner,
+                recorded=settings.record,
                 skill_timeout=settings.skill_timeout,
                 video_fps=settings.video_fps if settings.record else 0.0,
                 use_sim_time=True,  # the one node that reads the clock; the others would only be woken by it

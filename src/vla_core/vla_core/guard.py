@@ -27,7 +27,7 @@ def check_actions(spec: RobotSpec, actions: Array, previous: Array) -> None:
     space = spec.action_space
     if actions.ndim != 2 or actions.shape[1] != space.size or not 0 < len(actions) <= MAX_ACTIONS:
         raise Refused(
-            f"{spec.name} takes 1 to {MAX_ACTIONS} actions of {space.size} values; the chunk's shape is {actions.shape}."
+            f"{spec.name} takes 1 to {MAX_ACTIONS} actions of {space.size} values; the chunk is {actions.shape}."
         )
     _refuse_first(~np.isfinite(actions), actions, "is not finite")
     if space.saturates:

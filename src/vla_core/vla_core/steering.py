@@ -38,7 +38,7 @@ def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gr
 def stay(spec: RobotSpec, state: RobotState, gripper: float) -> Array:
     """The action that asks for the measured pose."""
     space = spec.action_space
-    values = np.zeros(space.size - 1)
+    values: Array = np.zeros(space.size - 1)
     if space.mode == "joint_position":
         values = state.joint_positions[: len(values)] / space.scale
     return np.clip(np.append(values, gripper), space.low, space.high)

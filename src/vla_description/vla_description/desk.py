@@ -6,7 +6,7 @@ from math import cos, pi, radians, sin, tan
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from vla_core.geometry import Pose, Vector3, vector3
+from vla_core.geometry import Array, Pose, Vector3, vector3
 from vla_description.parts import Camera, Colour, Part, Prop, at, ball, box, looking, rod
 
 WOOD = (0.74, 0.57, 0.38)
@@ -132,7 +132,7 @@ ITEMS = (
 def scatter(random: np.random.Generator) -> list[Prop]:
     """The items at random places in front of the arm, none crowding another."""
     placed: list[Prop] = []
-    taken = np.empty((0, 2))
+    taken: Array = np.empty((0, 2))
     misses = 0
     while len(placed) < len(ITEMS):
         item = ITEMS[len(placed)]

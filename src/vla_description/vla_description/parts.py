@@ -1,6 +1,6 @@
 """The vocabulary that the models are written in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -57,7 +57,7 @@ class Prop:
     name: str
     label: str
     parts: tuple[Part, ...]
-    pose: Pose = Pose()
+    pose: Pose = field(default_factory=Pose)
     mass: float | None = None
 
 

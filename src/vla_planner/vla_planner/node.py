@@ -17,7 +17,7 @@ from vla_interfaces.srv import EndEpisode, StartEpisode, Verify
 from vla_planner.mission import Mission
 from vla_planner.vocabulary import read_vocabulary
 from vla_ros import convert, topics
-from vla_ros.clients import Action, Service
+from vla_ros.clients import Action, Service, wait_until
 from vla_ros.heartbeat import start_heartbeat
 from vla_ros.remote_robot import Eyes
 from vla_ros.running import parameter, run_node, status_of
@@ -48,7 +48,7 @@ class MissionServer(Node):
         vocabulary = read_vocabulary(Path(parameter(self, "mission", "")))
         self._planner: Planner = plugins.load("planner", parameter(self, "planner", "rules"))(vocabulary)
         self._skill_timeout, self._video_fps = parameter(self, "skill_timeout", 60.0), parameter(self, "video_fps", 5.0)
-        self._busy = False
+        self._recorded, self._busy = parameter(self, "recorded", False), False
         self._name, self._eyes = start_heartbeat(self), Eyes(self)
         self._execute, self._verify = Action(self, ExecuteSkill, "execute_skill"), Service(self, Verify, "verify")
         self._start, self._end = Service(self, StartEpisode, "start_episode"), Service(self, EndEpisode, "end_episode")
@@ -70,6 +70,8 @@ class MissionServer(Node):
         text = goal.request.goal
         self._planner.check(text)
         plan = self._planner.plan(text, self._eyes.look()[1])
+        if self._recorded:
+            wait_until(lambda: self._events.get_subscription_count() > 0, "The recorder")
         name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
         opened = convert.status_from(self._start(id=name, instruction=text, video_fps=self._video_fps).status)
         if opened.code is not Code.BUSY:

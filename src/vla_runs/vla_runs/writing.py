@@ -19,10 +19,9 @@ from vla_ros.topics import Topic
 
 @cache
 def typestore() -> Typestore:
-    store, types = get_typestore(Stores.ROS2_JAZZY), {}
+    store = get_typestore(Stores.ROS2_JAZZY)
     for file in (get_package_share_path("vla_interfaces") / "msg").glob("*.msg"):
-        types |= get_types_from_msg(file.read_text(), f"vla_interfaces/msg/{file.stem}")
-    store.register(types)
+        store.register(get_types_from_msg(file.read_text(), f"vla_interfaces/msg/{file.stem}"))
     return store
 
 

@@ -14,7 +14,7 @@ from vla_core.scene import Scene
 from vla_core.status import Failed, Refused
 from vla_voxposer.clouds import hand_cloud, load_cloud
 from vla_voxposer.grasps import Grasp, grasps
-from vla_voxposer.placing import plan_release
+from vla_voxposer.placing import Release, plan_release
 from vla_voxposer.transit import plan_transit
 
 FREE_SPEED, CLOSE_SPEED = 0.4, 0.15  # m/s
@@ -87,28 +87,31 @@ class _Move:
         raise Failed(obstacle)
 
     def place(self, grasp: Grasp) -> None:
-        spec, hand = self._spec, hand_cloud(self._spec.gripper, grasp.opening)
-        tool, joints, scene = self._look_at_load()
-        for _ in range(ATTEMPTS):
-            item, target, others = scene[self._item], scene[self._target], scene.without(self._item)
-            load, in_hand = load_cloud(item, tool), tool.inverse() @ item.pose
-            release = plan_release(spec, hand, load, joints, self._relation, target, others)
-            if release is None:
-                raise Failed(f"There is no room for the {item.label} {self._relation} the {target.label}.")
-            body = np.vstack([load, hand])
-            transit = plan_transit(spec, Solids(others.objects), body, joints, release.above, release.joints)
-            if transit is None:
-                raise Failed(f"There is no free path that carries the {item.label} to the {target.label}.")
-            self._arm.follow(_through(transit, 0.0, FREE_SPEED))
-            tool, joints, scene = self._look_at_load()
-            if separation(in_hand.matrix, (tool.inverse() @ scene[self._item].pose).matrix) < SLIPPED:
-                break
+        release = self._carry(hand_cloud(self._spec.gripper, grasp.opening), ATTEMPTS)
         self._arm.follow(
             [*_through([release.pose], 0.0, CLOSE_SPEED), *_through([release.above], grasp.opening, FREE_SPEED)]
         )
         scene = self._let_settle(Waypoint(Pose.from_matrix(release.above), grasp.opening, dwell=SETTLING))
-        if not scene[self._item].is_at(self._relation, scene[self._target]):
+        item, target = scene[self._item], scene[self._target]
+        if not item.is_at(self._relation, target):
             raise Missed(f"The {item.label} did not stay {self._relation} the {target.label}.")
+
+    def _carry(self, hand: Array, attempts: int) -> Release:
+        """Bring the load over its release; again, if it shifted in the hand on the way."""
+        tool, joints, scene = self._look_at_load()
+        item, target, others = scene[self._item], scene[self._target], scene.without(self._item)
+        load, in_hand = load_cloud(item, tool), tool.inverse() @ item.pose
+        release = plan_release(self._spec, hand, load, joints, self._relation, target, others)
+        if release is None:
+            raise Failed(f"There is no room for the {item.label} {self._relation} the {target.label}.")
+        body = np.vstack([load, hand])
+        transit = plan_transit(self._spec, Solids(others.objects), body, joints, release.above, release.joints)
+        if transit is None:
+            raise Failed(f"There is no free path that carries the {item.label} to the {target.label}.")
+        self._arm.follow(_through(transit, 0.0, FREE_SPEED))
+        tool, _, scene = self._look_at_load()
+        shift = separation(in_hand.matrix, (tool.inverse() @ scene[self._item].pose).matrix)
+        return self._carry(hand, attempts - 1) if shift > SLIPPED and attempts > 1 else release
 
     def _let_settle(self, wait: Waypoint) -> Scene:
         *_, scene = self._look()

@@ -39,7 +39,7 @@ def evaluate(arguments: Namespace) -> int:
     with sim.run.locked():
         sim.run.adopt(manifest)
         sweep = Sweep(sim.run, sim.graph, interrupted)
-        outcomes = Counter(record.outcome for record in sweep.records.values() if record.outcome != "error")
+        outcomes = Counter[str](record.outcome for record in sweep.records.values() if record.outcome != "error")
         print(f"{suite.name}: {len(jobs)} episodes, {outcomes.total()} done before, into {sim.run.path}", flush=True)
         try:
             with tqdm(total=len(jobs), initial=outcomes.total(), unit="episode", mininterval=1, smoothing=0.05) as bar:

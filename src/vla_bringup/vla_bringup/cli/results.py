@@ -18,9 +18,8 @@ def conclude(run: RunFolder, records: list[EpisodeRecord]) -> int:
     summary, manifest = publish(run, records), run.manifest()
     for task in summary["per_task"]:
         errors = f" ({task['errors']} in error)" if task["errors"] else ""
-        print(
-            f"  {task['task']:2} {task['successes']:3}/{task['successes'] + task['failures']:<3} {task['instruction']}{errors}"
-        )
+        judged = task["successes"] + task["failures"]
+        print(f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}")
     print(headline(summary))
     if manifest:
         print(

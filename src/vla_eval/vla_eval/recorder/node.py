@@ -9,6 +9,7 @@ from pathlib import Path
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import WriterError
+from std_msgs.msg import String
 
 from vla_core.status import Ended
 from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
@@ -34,6 +35,7 @@ class Recorder(Node):
         self._subscribed: set[topics.Topic] = set()
         self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([topics.MISSION_EVENTS, *topics.recorded([])])
+        topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
         topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
         wall_timer(self, TICK, self._tick)
@@ -48,11 +50,13 @@ class Recorder(Node):
                 self._subscribed.add(topic)
                 topic.subscribe(self, partial(self._on_message, topic), raw=True)
 
+    def _on_spec(self, spec: String) -> None:
+        self._subscribe(topics.recorded([camera["name"] for camera in json.loads(spec.data)["cameras"]]))
+
     def _on_start(self, data: bytes) -> None:
         self._close()
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
-        self._subscribe(topics.recorded([camera["name"] for camera in json.loads(start.robot_spec)["cameras"]]))
         with self._reporting_failure():
             self._run.require_space()
             if self._manifest:

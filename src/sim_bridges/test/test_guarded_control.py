@@ -1,0 +1,147 @@
+"""The guard and the controller, on the real desk."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim_bridges.desk.robot import SPEC, DeskRobot
+from sim_bridges.libero.panda import ACTION_SPACE
+from vla_core import guard
+from vla_core.arm import LocalArm
+from vla_core.control import Controller
+from vla_core.follower import Waypoint
+from vla_core.geometry import Pose
+from vla_core.status import Code, Ended, Failed, Refused
+from vla_core.suite import EpisodeSetup, load_suite
+from vla_description.piper import HOME
+
+STAY = np.array([*HOME, 0.1])
+
+
+@pytest.fixture(scope="module")
+def robot():
+    return DeskRobot()
+
+
+@pytest.fixture
+def controller(robot):
+    return Controller(robot, EpisodeSetup("desk_cleanup"), lockstep=True)
+
+
+def swing(steps):
+    return STAY + np.arange(1, steps + 1)[:, None] * [0.01, 0, 0, 0, 0, 0, 0]
+
+
+def code_of(call):
+    with pytest.raises(Ended) as raised:
+        call()
+    return raised.value.status.code
+
+
+def test_a_valid_chunk_is_applied_bit_for_bit_and_then_time_stands_still(controller):
+    controller.submit(controller.acquire(["a"]), 0, 0, swing(5))
+    assert np.array_equal([controller.advance() for _ in range(5)], swing(5))
+    assert controller.advance() is None and controller.step == 5
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_one_bad_value_anywhere_refuses_the_whole_chunk(controller, seed):
+    random, chunk = np.random.default_rng(seed), swing(8)
+    row, column = random.integers(8), random.integers(6)
+    chunk[row, column] += random.choice([np.nan, np.inf, -np.inf, 7.0, 0.2, -0.2])
+    with pytest.raises(Refused, match=f"Value {column} of action {row}"):
+        controller.submit(controller.acquire(["a"]), 0, 0, chunk)
+    assert controller.advance() is None and not controller.leases.held
+
+
+def test_joint_targets_may_not_take_the_tool_into_the_desk():
+    with pytest.raises(Refused, match="outside the workspace"):
+        guard.check_actions(SPEC, STAY + np.arange(1, 40)[:, None] * [0, 0.04, 0, 0, 0, 0, 0], STAY)
+
+
+def test_a_benchmark_that_clips_gets_values_past_its_range_but_no_nan():
+    benchmark = replace(SPEC, action_space=ACTION_SPACE)
+    guard.check_actions(benchmark, np.full((2, 7), 1.3), np.zeros(7))
+    for wrong, problem in ((np.full((2, 7), np.nan), "not finite"), (np.zeros((2, 6)), "7 values")):
+        with pytest.raises(Refused, match=problem):
+            guard.check_actions(benchmark, wrong, np.zeros(7))
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"pose": Pose((np.nan, 0, 0.2))}, "not finite"),
+        ({"pose": Pose((0.3, 0, -0.1))}, "outside the workspace"),
+        ({"pose": Pose((0.3, 0, 0.2), (0, 0, 0, 0))}, "unit quaternion"),
+        ({"gripper_width": 0.2}, "gripper width"),
+        ({"speed": 0.0}, "speed"),
+        ({"dwell": 1e9}, "dwell"),
+    ],
+)
+def test_a_bad_waypoint_refuses_the_whole_motion(controller, change, problem):
+    good = Waypoint(controller.state.tool_pose.moved((0, 0, 0.05)), 0.1)
+    with pytest.raises(Refused, match=f"Waypoint 2 .*{problem}"):
+        LocalArm(controller).follow([good, replace(good, **change)])
+    assert controller.advance() is None
+
+
+def test_a_pose_out_of_reach_fails_and_holds(controller):
+    with pytest.raises(Failed, match="out of reach"):
+        LocalArm(controller).follow([Waypoint(Pose((0.6, 0.55, 0.55), controller.state.tool_pose.xyzw), 0.1)])
+    assert controller.advance() is None
+
+
+def test_there_is_one_owner_at_a_time(controller):
+    first = controller.acquire(["a"])
+    assert code_of(lambda: controller.acquire(["b"])) is Code.BUSY
+    controller.release(first)
+    controller.acquire(["b"])
+    assert code_of(lambda: controller.submit(first, 0, 0, swing(1))) is Code.REFUSED
+    assert controller.leases.held
+
+
+def test_stale_and_repeated_chunks_are_refused(controller):
+    lease = controller.acquire(["a"])
+    controller.submit(lease, 0, 0, swing(1))
+    for episode, step, advance in ((0, 0, True), (0, 0, False), (1, 1, False), (0, 2, False)):
+        with pytest.raises(Refused, match="stale"):
+            controller.submit(lease, episode, step, swing(1))
+        assert (controller.advance() is not None) == advance
+
+
+def test_the_stop_latches(controller):
+    lease = controller.acquire(["a"])
+    controller.submit(lease, 0, 0, swing(5))
+    controller.stop()
+    assert controller.advance() is None
+    assert code_of(lambda: controller.acquire(["a"])) is Code.STOPPED
+    controller.resume()
+    assert controller.advance() is None
+    assert code_of(lambda: controller.submit(lease, 0, 0, swing(1))) is Code.STOPPED
+    assert controller.acquire(["a"]) != lease
+
+
+def test_a_lease_lapses_when_any_holder_falls_silent(robot):
+    controller = Controller(robot, EpisodeSetup("desk_cleanup"), lockstep=False)
+    controller.submit(controller.acquire(["skill", "mission"]), 0, 0, swing(50))
+    for _ in range(3):
+        controller.leases.heard("skill")
+        lapse = controller.watch(0.4)
+    assert "mission fell silent" in lapse.message and not controller.commanded
+
+
+def test_a_deadline_runs_on_the_robots_clock(controller):
+    lease = controller.acquire(["a"], timeout=0.49)
+    controller.submit(lease, 0, 0, swing(50))
+    while controller.advance() is not None:
+        pass
+    assert controller.step == 15 and code_of(lambda: controller.release(lease)) is Code.TIMEOUT
+
+
+def test_the_step_budget_ends_the_episode(controller):
+    controller.begin_episode(replace(load_suite("desk_cleanup"), max_steps=7))
+    controller.submit(controller.acquire(["a"]), 1, 0, swing(50))
+    while controller.advance() is not None:
+        pass
+    assert controller.step == 7 and code_of(lambda: controller.acquire(["a"])) is Code.EPISODE_OVER

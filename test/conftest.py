@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+
+def pytest_runtest_setup(item):
+    if "libero" in item.name and "VLA_LIBERO_ASSETS" not in os.environ:
+        pytest.skip("LIBERO is not set up: `vla setup test`")
+
+
+class Vla:
+    """The command line, as a user's shell would run it."""
+
+    def __init__(self, folder):
+        self.folder, self.started = folder, []
+
+    def start(self, *words, command=(sys.executable, "-m", "vla_bringup.cli"), **environment):
+        process = psutil.Popen(
+            [*command, *map(str, words)],
+            cwd=self.folder,
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        return process
+
+    def __call__(self, *words, status=0, **options):
+        process = self.start(*words, **options)
+        out, err = process.communicate(timeout=600)
+        assert process.returncode == status, out + err
+        return out + err
+
+    def stop(self):
+        for process in self.started:
+            if process.poll() is None:
+                for each in (*process.children(recursive=True), process):
+                    each.terminate()
+                process.communicate(timeout=60)
+
+
+@pytest.fixture
+def vla(tmp_path):
+    vla = Vla(tmp_path)
+    yield vla
+    vla.stop()
