@@ -90,7 +90,7 @@ def test_libero_scores_the_same_from_its_bags_alone_and_replays_in_stock(vla, tm
 
 
 def test_a_mission_of_several_steps_runs_on_libero(vla, tmp_path):
-    said = vla("mission", "put the milk and the butter in the basket", "--robot", "libero", "--out", "run")
+    said = vla("mission", "put the butter and the milk in the basket", "--robot", "libero", "--out", "run")
     assert said.count("completed: 1 of 1 in the basket") == 2
     assert records(tmp_path / "run")[0]["judge"] == "verifier"
 

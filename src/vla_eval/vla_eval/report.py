@@ -60,10 +60,10 @@ def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:
             elif event.kind == "finished":
                 detail.ending = event.message
         if bag.counts.get(MAIN_CAMERA):
-            video = f"videos/{record.id}.mp4"
-            if not (run.path / video).exists():
-                write_video(run.path / video, recorded_frames(bag))
-            detail.video = video
+            video = run.path / "videos" / f"{record.id}.mp4"
+            if not video.exists():
+                write_video(video, recorded_frames(bag))
+            detail.video = f"videos/{record.id}"
     return detail
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from PIL import Image
 
 from vla_runs.reading import Bag
 
@@ -20,7 +21,7 @@ def recorded_frames(bag: Bag, topic: str = MAIN_CAMERA) -> Iterator[tuple[float,
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    """`frames` are RGB, with their times in seconds."""
+    """`frames` are RGB, with their times in seconds. The first is also saved beside the video, as a JPEG."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     with av.open(draft, "w", format="mp4", options={"movflags": "faststart"}) as file:
@@ -30,6 +31,7 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
         for seconds, pixels in frames:
             if start is None:
                 start, (stream.height, stream.width) = seconds, pixels.shape[:2]
+                Image.fromarray(pixels).save(path.with_suffix(".jpg"))
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             frame.time_base, frame.pts = TICK, round((seconds - start) / TICK)
             if frame.pts > last:

@@ -85,7 +85,7 @@ def _pinches(spec: RobotSpec, item: SceneObject) -> tuple[Array, Array, Array, A
     axes = (item.pose @ largest.pose).rotation
     level = axes[:2, np.argmin(np.abs(axes[2]) - 1e-3 * np.array(largest.half_size))]
     squarely = np.arctan2(level[1], level[0]) + np.pi / 2 * np.arange(4)
-    steps = np.arange(0, bounds.size[2] / 2 - 0.008, 0.008)
+    steps = np.arange(0, bounds.size[2] / 2 - 0.008, 0.004)
     yaws, rises = (
         grid.ravel() for grid in np.meshgrid([*squarely, *(bearing(spec, bounds.centre) + TURNS)], [0, *steps[1:]])
     )

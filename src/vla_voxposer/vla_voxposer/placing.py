@@ -60,6 +60,9 @@ def _releases(
     solved, reached = reach(spec, aboves, joints)
     tipped = np.arccos(np.clip(aboves[:, 2, :3] @ spec.chain.forward(joints)[2, :3], -1, 1))
     costs = 1.5 * tipped + 0.15 * np.abs(solved - joints)[:, 1:].max(axis=1) + 0.3 * np.abs(solved[:, -3])
+    # A load that is square to the target takes the least of its room.
+    footprints = np.ptp(load @ np.swapaxes(target.pose.rotation.T @ aboves[:, :3, :3], 1, 2), axis=1).prod(axis=1)
+    costs += 0.5 * np.minimum(footprints / footprints.min() - 1, 0.4)
     ranked = np.flatnonzero(reached)[np.argsort(costs[reached].round(6), kind="stable")]
 
     body, offsets, floor = np.vstack([load, hand]), _offsets(target), start - target.bounds.low[2]
@@ -103,7 +106,7 @@ def _offsets(target: SceneObject) -> Array:
     """Spots over the target: its middle, and rings round it."""
     angles = TURNS[::3]
     ring = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * target.bounds.size / 2
-    return np.vstack([np.zeros(3), *(share * ring for share in (0.2, 0.4, 0.52, 0.62))])
+    return np.vstack([np.zeros(3), *(share * ring for share in (0.15, 0.3, 0.42, 0.52, 0.62))])
 
 
 def _free_fall(solids: Solids, cloud: Array, poses: Array, limit: float) -> Array:
