@@ -1,5 +1,7 @@
 """Renders a model's cameras. OpenGL is not touched until the first frame is asked for."""
 
+from typing import Literal
+
 import mujoco
 import numpy as np
 
@@ -7,11 +9,20 @@ from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 
+Quality = Literal["exact", "fast", "plain"]
+
 
 class Cameras:
-    def __init__(self, model: mujoco.MjModel, cameras: dict[str, CameraSpec], hidden_groups: tuple[int, ...] = ()):
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        cameras: dict[str, CameraSpec],
+        hidden_groups: tuple[int, ...] = (),
+        quality: Quality = "exact",
+    ):
         """`cameras` is keyed by their names in the model."""
         self._model = model
+        self._quality = quality
         self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
         self._options = mujoco.MjvOption()
         self._options.geomgroup[list(hidden_groups)] = 0
