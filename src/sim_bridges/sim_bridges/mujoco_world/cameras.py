@@ -1,6 +1,6 @@
 """Renders a model's cameras. OpenGL is not touched until the first frame is asked for."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import mujoco
 import numpy as np
@@ -9,7 +9,12 @@ from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 
+if TYPE_CHECKING:
+    from sim_bridges.mujoco_world.culling.renderer import CullingRenderer
+
+# "plain" is mjr_render, "exact" its pixels at less cost, and "fast" drops multisampling and reflections too.
 Quality = Literal["exact", "fast", "plain"]
+WORTH_CULLING = 10_000  # triangles
 
 
 class Cameras:
@@ -27,6 +32,7 @@ class Cameras:
         self._options = mujoco.MjvOption()
         self._options.geomgroup[list(hidden_groups)] = 0
         self._gl: mujoco.GLContext | None = None
+        self._culling: CullingRenderer | None = None
 
     def pose(self, data: mujoco.MjData, name: str) -> Pose:
         index, _ = self._cameras[name]
@@ -39,6 +45,8 @@ class Cameras:
         camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
         mujoco.mjv_updateScene(self._model, data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
         viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
+        if self._culling and not depth and (culled := self._culling.render(index, viewport)) is not None:
+            return Frame(culled[::-1].copy())
         rgb = np.empty((spec.height, spec.width, 3), np.uint8)
         buffer = np.empty((spec.height, spec.width), np.float32) if depth else None
         mujoco.mjr_render(viewport, self._scene, self._context)
@@ -52,6 +60,9 @@ class Cameras:
     def close(self) -> None:
         if self._gl is not None:
             self._gl.make_current()
+            if self._culling:
+                self._culling.close()
+                self._culling = None
             self._context.free()
             self._gl.free()
             self._gl = None
@@ -63,5 +74,16 @@ class Cameras:
         self._gl = mujoco.GLContext(self._model.vis.global_.offwidth, self._model.vis.global_.offheight)
         self._gl.make_current()
         self._scene = mujoco.MjvScene(self._model, maxgeom=1000)
+        settings = self._model.vis.quality
+        samples = settings.offsamples
+        if self._quality == "fast":
+            settings.offsamples = 0
+            self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        settings.offsamples = samples
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        if self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING:
+            from sim_bridges.mujoco_world.culling.renderer import CullingRenderer, can_cull  # numba is slow to import
+
+            if can_cull(self._context):
+                self._culling = CullingRenderer(self._model, self._scene, self._context)

@@ -1,0 +1,239 @@
+"""Draws chosen triangles in the OpenGL state that mjr_render gives them, and in its order."""
+
+import ctypes
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from OpenGL import GL
+
+from sim_bridges.mujoco_world.culling import geoms as g
+from sim_bridges.mujoco_world.culling.visibility import Visible
+
+# Offsets of MuJoCo's display lists from baseBuiltin.
+SPHERE, SPHERE_TOP, SPHERE_BOTTOM, CYLINDER, TUBE, BOX = 0, 1, 2, 3, 4, 6
+SOLIDS = {g.SPHERE: SPHERE, g.ELLIPSOID: SPHERE, g.CYLINDER: CYLINDER, g.BOX: BOX}
+VERTEX_BYTES, TRIANGLE_BYTES = 32, 12
+SKY_DISTANCE = np.float32(0.7)  # of the far plane's
+GENERATORS = ((GL.GL_S, GL.GL_TEXTURE_GEN_S), (GL.GL_T, GL.GL_TEXTURE_GEN_T), (GL.GL_R, GL.GL_TEXTURE_GEN_R))
+
+
+class Passes(NamedTuple):
+    """A frame's geoms by the pass that draws them."""
+
+    geoms: np.ndarray
+    mirror: int | None
+    opaque: list[int]  # without the mirror
+    blended: list[int]  # nearest first
+
+
+class Painter:
+    def __init__(
+        self, model: mujoco.MjModel, scene: mujoco.MjvScene, context: mujoco.MjrContext, vertices: np.ndarray
+    ) -> None:
+        self._model, self._scene, self._context = model, scene, context
+        self._textures = model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB].tolist()
+        self._skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
+        self._buffer = GL.glGenBuffers(1)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices, GL.GL_STATIC_DRAW)
+        GL.glVertexPointer(3, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(0))
+        GL.glNormalPointer(GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(12))
+        GL.glTexCoordPointer(2, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(24))
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, 0)
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(1, [self._buffer])
+
+    def begin(self, viewport: mujoco.MjrRect) -> tuple[np.ndarray, np.ndarray]:
+        """Has mjr_render clear the frame and set the lights and the camera. Returns its projection and view."""
+        scene, sky = self._scene, mujoco.mjtRndFlag.mjRND_SKYBOX
+        count, scene.ngeom, scene.flags[sky] = scene.ngeom, 0, False
+        mujoco.mjr_render(viewport, scene, self._context)
+        scene.ngeom, scene.flags[sky] = count, True
+        return GL.glGetFloatv(GL.GL_PROJECTION_MATRIX).T, GL.glGetFloatv(GL.GL_MODELVIEW_MATRIX).T
+
+    def paint(self, passes: Passes, eye: np.ndarray, visible: Visible, reflected: Visible | None) -> None:
+        lights = [GL.GL_LIGHT0 + index for index in range(self._scene.nlight)]
+        for switch in (*lights, GL.GL_SCISSOR_TEST):
+            GL.glEnable(switch)
+        GL.glEnableClientState(GL.GL_VERTEX_ARRAY)
+        GL.glEnableClientState(GL.GL_NORMAL_ARRAY)
+        if passes.mirror is not None:
+            if reflected is not None:
+                self._reflection(passes, passes.mirror, reflected)
+            GL.glEnable(GL.GL_BLEND)
+            GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)
+            self._geoms(passes.geoms, [passes.mirror], visible)
+            GL.glDisable(GL.GL_BLEND)
+        self._geoms(passes.geoms, passes.opaque, visible)
+        if len(self._skies) and _scissor(*visible.boxes[-1].tolist()):
+            self._sky(eye)
+        self._blend(passes.geoms, passes.blended, visible)
+        GL.glDisableClientState(GL.GL_VERTEX_ARRAY)
+        GL.glDisableClientState(GL.GL_NORMAL_ARRAY)
+        for switch in (*lights, GL.GL_SCISSOR_TEST):
+            GL.glDisable(switch)
+
+    def _reflection(self, passes: Passes, mirror: int, reflected: Visible) -> None:
+        boxes = reflected.boxes[:-1]
+        if not _scissor(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()):
+            return
+        face = g.top_face(passes.geoms[mirror : mirror + 1])[0]
+        GL.glEnable(GL.GL_STENCIL_TEST)
+        GL.glClear(GL.GL_STENCIL_BUFFER_BIT)
+        GL.glStencilFunc(GL.GL_ALWAYS, 1, 0xFF)
+        GL.glStencilOp(GL.GL_REPLACE, GL.GL_REPLACE, GL.GL_REPLACE)
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        GL.glColorMask(False, False, False, False)
+        _push(face)
+        self._whole(face)
+        GL.glPopMatrix()
+        GL.glColorMask(True, True, True, True)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glStencilFunc(GL.GL_EQUAL, 1, 0xFF)
+        GL.glStencilOp(GL.GL_KEEP, GL.GL_KEEP, GL.GL_KEEP)
+
+        GL.glEnable(GL.GL_CLIP_PLANE0)
+        GL.glClipPlane(GL.GL_CLIP_PLANE0, g.clip_plane(face))
+        GL.glFrontFace(GL.GL_CW)
+        GL.glPushMatrix()
+        GL.glMultMatrixf(g.reflection(face).T.copy())
+        self._place_lights()
+        dimmed = passes.geoms.copy()
+        dimmed["rgba"][:, :3] *= face["reflectance"]
+        self._geoms(dimmed, passes.opaque, reflected)
+        self._blend(dimmed, passes.blended, reflected)
+        GL.glPopMatrix()
+        self._place_lights()
+        GL.glFrontFace(GL.GL_CCW)
+        GL.glDisable(GL.GL_CLIP_PLANE0)
+        GL.glDisable(GL.GL_STENCIL_TEST)
+
+    def _place_lights(self) -> None:
+        for index, light in enumerate(self._scene.lights[: self._scene.nlight]):
+            if light.type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL:
+                GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_POSITION, (*-light.dir, 0))
+            else:
+                GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_SPOT_DIRECTION, light.dir)
+                GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_POSITION, (*light.pos, 1))
+
+    def _sky(self, eye: np.ndarray) -> None:
+        GL.glDisable(GL.GL_LIGHTING)
+        GL.glCullFace(GL.GL_FRONT)
+        GL.glPushMatrix()
+        GL.glTranslatef(*eye)
+        GL.glScalef(*[np.float32(self._scene.camera[0].frustum_far) * SKY_DISTANCE] * 3)
+        switches = self._texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
+        GL.glColor4f(1, 1, 1, 1)
+        GL.glCallList(self._context.baseBuiltin + CYLINDER)
+        for switch in switches:
+            GL.glDisable(switch)
+        GL.glPopMatrix()
+        GL.glCullFace(GL.GL_BACK)
+        GL.glEnable(GL.GL_LIGHTING)
+
+    def _blend(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
+        if order:
+            GL.glDepthMask(False)
+            GL.glEnable(GL.GL_BLEND)
+            GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA)
+            self._geoms(geoms, order + order[::-1], visible)
+            GL.glDisable(GL.GL_BLEND)
+            GL.glDepthMask(True)
+
+    def _geoms(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
+        boxes, first, address = visible.boxes.tolist(), visible.first.tolist(), visible.indices.ctypes.data
+        for index in order:
+            if not _scissor(*boxes[index]):
+                continue
+            geom = geoms[index]
+            switches = self._material(geom)
+            _push(geom)
+            if geom["type"] == g.MESH and not visible.doubtful[index]:
+                textured = self._model.mesh_texcoordadr[geom["dataid"] // 2] >= 0
+                if textured:
+                    GL.glEnableClientState(GL.GL_TEXTURE_COORD_ARRAY)
+                start = ctypes.c_void_p(address + TRIANGLE_BYTES * first[index])
+                GL.glDrawElements(GL.GL_TRIANGLES, 3 * (first[index + 1] - first[index]), GL.GL_UNSIGNED_INT, start)
+                if textured:
+                    GL.glDisableClientState(GL.GL_TEXTURE_COORD_ARRAY)
+            else:
+                self._whole(geom)
+            GL.glPopMatrix()
+            for switch in switches:
+                GL.glDisable(switch)
+
+    def _whole(self, geom: np.void) -> None:
+        """Calls MuJoCo's own display lists."""
+        context, kind, data, (x, y, z) = self._context, geom["type"], int(geom["dataid"]), geom["size"]
+        if kind == g.MESH:
+            GL.glCallList(context.baseMesh + data)
+        elif kind == g.PLANE:
+            if data < 0:
+                GL.glScalef(x, y, 1)
+            GL.glCallList(context.basePlane + data + 1)
+        elif kind == g.CAPSULE:
+            radius = (x + y) * np.float32(0.5)
+            GL.glScalef(x, y, z)
+            GL.glCallList(context.baseBuiltin + TUBE)
+            GL.glScalef(1, 1, radius / z)
+            GL.glTranslatef(0, 0, (z - radius) / radius)
+            GL.glCallList(context.baseBuiltin + SPHERE_TOP)
+            GL.glTranslatef(0, 0, np.float32(2) * (radius - z) / radius)
+            GL.glCallList(context.baseBuiltin + SPHERE_BOTTOM)
+        else:
+            GL.glScalef(x, y, z)
+            GL.glCallList(context.baseBuiltin + SOLIDS[kind])
+
+    def _material(self, geom: np.void) -> list[int]:
+        """Returns what it enabled."""
+        glow, shine = geom["emission"] * geom["rgba"], geom["specular"]
+        glow[3] = 1
+        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_EMISSION, glow)
+        GL.glColor4f(*geom["rgba"].tolist())
+        GL.glMaterialf(GL.GL_FRONT_AND_BACK, GL.GL_SHININESS, geom["shininess"] * 128)
+        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_SPECULAR, np.array((shine, shine, shine, 1), np.float32))
+
+        material, size = geom["matid"], geom["size"]
+        if material < 0 or (texture := self._textures[material]) < 0:
+            return []
+        if geom["texcoord"]:
+            return self._texture(GL.GL_TEXTURE_2D, texture, ())
+        uniform = self._context.mat_texuniform[material]
+        if self._model.tex_type[texture] != mujoco.mjtTexture.mjTEXTURE_2D:
+            return self._texture(GL.GL_TEXTURE_CUBE_MAP, texture, np.eye(3, 4) * (size[:, None] if uniform else 1))
+        repeat = self._context.mat_texrepeat[2 * material : 2 * material + 2]
+        scale = np.where(size[:2] > 0, size[:2], np.float32(1))
+        if geom["dataid"] >= 0:
+            repeat = repeat / scale
+        if uniform:
+            repeat = repeat * scale
+        return self._texture(GL.GL_TEXTURE_2D, texture, ((repeat[0] / 2, 0, 0, -0.5), (0, -repeat[1] / 2, 0, -0.5)))
+
+    def _texture(self, target: int, texture: int, planes: Iterable) -> list[int]:
+        """`planes` generate texture coordinates from positions. Returns what it enabled."""
+        switches = [target]
+        GL.glBindTexture(target, int(self._context.texture[texture]))
+        for (coordinate, generator), plane in zip(GENERATORS, planes, strict=False):
+            GL.glTexGenfv(coordinate, GL.GL_OBJECT_PLANE, np.array(plane, np.float32))
+            switches.append(generator)
+        for switch in switches:
+            GL.glEnable(switch)
+        return switches
+
+
+def _push(geom: np.void) -> None:
+    rotation = np.eye(4, dtype=np.float32)
+    rotation[:3, :3] = geom["mat"].T
+    GL.glPushMatrix()
+    GL.glTranslatef(*geom["pos"].tolist())
+    GL.glMultMatrixf(rotation)
+
+
+def _scissor(left: int, bottom: int, right: int, top: int) -> bool:
+    """False for an empty box. A pixel is added all round, since llvmpipe's scissor cuts between a pixel's samples."""
+    if left < right:
+        GL.glScissor(left - 1, bottom - 1, right - left + 2, top - bottom + 2)
+    return left < right

@@ -1,0 +1,404 @@
+"""Finds the samples that a convex polygon may cover and surely covers, with bounds on its depth there.
+
+Samples lie in rows, one a pixel in each, with as many rows to a pixel as it has samples. Coordinates are in pixels.
+Depth is nearness, 1 / distance along the view, which is linear on the screen.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from sim_bridges.mujoco_world.culling.geoms import BOX, MESH, PLANE
+from sim_bridges.mujoco_world.culling.meshes import Meshes
+
+SPAN = np.dtype(
+    [(name, "i2") for name in ("row", "start", "stop", "sure_start", "sure_stop", "doubtful")]
+    + [("face", "i4"), ("nearness", "f4"), ("slope", "f4"), ("error", "f4")]  # nearness is at `start`
+)
+ROUNDED, UNSEEN = -1, -2  # shapes beside PLANE, BOX and MESH: one known only by its bounding box, and none
+SUBPIXELS = 256  # llvmpipe rounds vertices to this grid
+SNAP = 0.5 / SUBPIXELS
+ROUNDING = 4e-7  # bounds the relative error of a short sum of products in single precision
+DEPTH_ROUNDING = 1e-5
+THIN_FACE = 0.25  # px: the many triangles of a primitive's face that is thinner may turn either way
+MIRROR_MARGIN = 1e-4  # m
+SKY = 0.05  # of the far plane's distance: nothing beyond counts as hiding the sky box
+UNBOUNDED = 1e30
+CORNERS = np.array([[x, y, z] for x in (-1.0, 1.0) for y in (-1.0, 1.0) for z in (-1.0, 1.0)])
+SIDES = np.array([[1, 5, 7, 3], [0, 2, 6, 4], [4, 6, 7, 5], [0, 1, 3, 2], [2, 3, 7, 6], [0, 4, 5, 1]])  # top first
+
+kernel = njit(cache=True, error_model="numpy")
+# Without reference counting, which costs more than a small triangle does. These allocate nothing.
+inner_kernel = njit(cache=True, error_model="numpy", _nrt=False)
+
+
+class Screen(NamedTuple):
+    width: int
+    height: int
+    offsets: np.ndarray  # x of the sample in each of a pixel's rows
+    near: float
+    far: float
+    focal: float  # px
+    window: tuple[int, int, int, int]  # left, bottom, right, top: the part that matters
+
+
+class Placed(NamedTuple):
+    """Geoms in a view."""
+
+    shape: np.ndarray
+    mesh: np.ndarray
+    half_size: np.ndarray
+    hides: np.ndarray  # whether it hides what is behind it
+    matrix: np.ndarray  # (geoms, 4, 4) from a geom's frame to x * w, y * w, w and the distance behind a mirror
+    reach: np.ndarray  # m: the size of the terms that OpenGL sums to place a vertex
+    mirrored: bool  # so that faces wind the other way
+
+
+@kernel
+def cover(
+    meshes: Meshes,
+    placed: Placed,
+    screen: Screen,
+    changed: np.ndarray,
+    old: np.ndarray,
+    old_first: np.ndarray,
+    spans: np.ndarray,
+    first: np.ndarray,
+) -> bool:
+    """Fills `spans` geom by geom, copying those of geoms that have not changed. False when they do not fit."""
+    polygon = np.empty((2, 12, 4))
+    projected = np.empty((3, np.diff(meshes.first_point).max()), np.float32)
+    candidates = np.empty(np.diff(meshes.first_face).max() + 1, np.uint32)
+    count = np.int64(0)
+    for geom in range(len(changed)):
+        first[geom] = count
+        if not changed[geom]:
+            for index in range(old_first[geom], old_first[geom + 1]):
+                spans[min(count, len(spans) - 1)] = old[index]
+                count += 1
+        elif placed.shape[geom] != UNSEEN:
+            outside, crossing = _bounds(placed.matrix[geom], placed.half_size[geom], screen)
+            if outside:
+                continue
+            if placed.shape[geom] == MESH:
+                count = _mesh(meshes, placed, geom, crossing, screen, projected, candidates, polygon, spans, count)
+            else:
+                count = _primitive(placed, geom, screen, polygon, spans, count)
+    first[-1] = count
+    return count < len(spans)
+
+
+@inner_kernel
+def _place(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+    return (
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z + matrix[1, 3],
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z + matrix[2, 3],
+        matrix[3, 0] * x + matrix[3, 1] * y + matrix[3, 2] * z + matrix[3, 3],
+    )
+
+
+@inner_kernel
+def _inside(x: float, y: float, w: float, screen: Screen) -> tuple[float, float, float, float, float]:
+    """Signed distances from five planes just outside the window and the near plane."""
+    left, bottom, right, top = screen.window
+    return w - 0.99 * screen.near, x - (left - 1) * w, (right + 1) * w - x, y - (bottom - 1) * w, (top + 1) * w - y
+
+
+@inner_kernel
+def _bounds(matrix: np.ndarray, half: np.ndarray, screen: Screen) -> tuple[bool, bool]:
+    """Whether a box lies wholly out of sight, and whether OpenGL may have to clip any of it."""
+    outside, crossing = 63, False
+    for corner in range(8):
+        x, y, w, behind = _place(
+            matrix, CORNERS[corner, 0] * half[0], CORNERS[corner, 1] * half[1], CORNERS[corner, 2] * half[2]
+        )
+        planes = 32 * (behind < -MIRROR_MARGIN)
+        for plane, distance in enumerate(_inside(x, y, w, screen)):
+            planes |= (distance < 0) << plane
+        outside &= planes
+        crossing |= not (w < x < (screen.width - 1) * w and w < y < (screen.height - 1) * w)
+        crossing |= not (1.01 * screen.near < w < SKY * screen.far and behind > MIRROR_MARGIN)
+    return outside != 0, crossing
+
+
+@inner_kernel
+def _primitive(placed: Placed, geom: int, screen: Screen, polygon: np.ndarray, spans: np.ndarray, count: int) -> int:
+    shape, half = placed.shape[geom], placed.half_size[geom]
+    for side in range(1 if shape == PLANE else 6):
+        for vertex in range(4):
+            x, y, z = CORNERS[SIDES[side, vertex]]
+            corner = _place(placed.matrix[geom], x * half[0], y * half[1], z * half[2])
+            _put(polygon[0], 3 - vertex if placed.mirrored else vertex, corner)
+        count = _clipped(
+            polygon, np.int64(4), shape, placed.hides[geom], placed.reach[geom], side, screen, spans, count
+        )
+    return count
+
+
+@inner_kernel
+def _mesh(
+    meshes: Meshes,
+    placed: Placed,
+    geom: int,
+    crossing: bool,
+    screen: Screen,
+    projected: np.ndarray,
+    candidates: np.ndarray,
+    polygon: np.ndarray,
+    spans: np.ndarray,
+    count: int,
+) -> int:
+    mesh, matrix, reach, hides = placed.mesh[geom], placed.matrix[geom], placed.reach[geom], placed.hides[geom]
+    begin, end = meshes.first_point[mesh], meshes.first_point[mesh + 1]
+    px, py, pz = meshes.points[0][begin:end], meshes.points[1][begin:end], meshes.points[2][begin:end]
+    faces = meshes.faces[meshes.first_face[mesh] : meshes.first_face[mesh + 1]]
+    _project(px, py, pz, matrix, reach, screen, projected[0], projected[1], projected[2])
+    turn = np.float32(-1 if placed.mirrored else 1)
+    for face in candidates[: _sift(faces, projected[0], projected[1], projected[2], turn, screen, candidates)]:
+        for vertex in range(3):
+            point = faces[face, 2 - vertex if placed.mirrored else vertex]
+            _put(
+                polygon[0], vertex, _place(matrix, np.float64(px[point]), np.float64(py[point]), np.float64(pz[point]))
+            )
+        before = count
+        count = _clipped(
+            polygon, np.int64(3), np.int32(MESH), hides, reach, meshes.first_face[mesh] + face, screen, spans, count
+        )
+        if not crossing:
+            for index in range(before, min(count, len(spans))):
+                spans[index].doubtful = 0
+    return count
+
+
+@inner_kernel
+def _put(polygon: np.ndarray, vertex: int, values: tuple[float, float, float, float]) -> None:
+    polygon[vertex, 0], polygon[vertex, 1], polygon[vertex, 2], polygon[vertex, 3] = values
+
+
+@inner_kernel
+def _noise(reach: float, nearness: float, screen: Screen) -> float:
+    """Bounds how far OpenGL's vertex lies from ours before it is snapped, in pixels."""
+    size = max(screen.width, screen.height)
+    return ROUNDING * ((screen.focal + size / 2) * reach * nearness + size / 2)
+
+
+@inner_kernel
+def _project(
+    px: np.ndarray,
+    py: np.ndarray,
+    pz: np.ndarray,
+    matrix: np.ndarray,
+    reach: float,
+    screen: Screen,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    margins: np.ndarray,
+) -> None:
+    """A point that is too near to project gets a margin that lets its triangles through the sieve."""
+    for point in range(len(px)):
+        x, y, w, _ = _place(matrix, np.float64(px[point]), np.float64(py[point]), np.float64(pz[point]))
+        nearness = 1 / max(w, screen.near)
+        xs[point], ys[point] = x * nearness, y * nearness
+        margin = SNAP + 2 * _noise(reach, nearness, screen) + ROUNDING * (abs(x) + abs(y)) * nearness
+        margins[point] = margin if w > screen.near else 1e9
+
+
+@inner_kernel
+def _sift(
+    faces: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    margins: np.ndarray,
+    turn: float,
+    screen: Screen,
+    candidates: np.ndarray,
+) -> int:
+    """Drops most triangles cheaply, without a branch: those that face away or whose bounds hold no sample."""
+    left, bottom, right, top = screen.window
+    rows, half, count = np.float32(len(screen.offsets)), np.float32(0.5), np.uint64(0)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        margin = max(margins[a], margins[b], margins[c])
+        x0, x1 = min(xs[a], xs[b], xs[c]) - margin, max(xs[a], xs[b], xs[c]) + margin
+        y0, y1 = min(ys[a], ys[b], ys[c]) - margin, max(ys[a], ys[b], ys[c]) + margin
+        area = (xs[b] - xs[a]) * (ys[c] - ys[a]) - (xs[c] - xs[a]) * (ys[b] - ys[a])
+        candidates[count] = face
+        count += np.uint64(
+            (turn * area > np.float32(-2) * margin * (x1 - x0 + y1 - y0))
+            & (np.ceil(max(x0, np.float32(left)) * rows - half) <= min(x1, np.float32(right)) * rows - half)
+            & (np.ceil(max(y0, np.float32(bottom)) * rows - half) <= min(y1, np.float32(top)) * rows - half)
+        )
+    return np.int64(count)
+
+
+@inner_kernel
+def _clipped(
+    polygon: np.ndarray,
+    size: int,
+    shape: int,
+    hides: bool,
+    reach: float,
+    face: int,
+    screen: Screen,
+    spans: np.ndarray,
+    count: int,
+) -> int:
+    """Adds the spans of `polygon[0]`, whose vertices are not yet divided by w."""
+    points, spare = polygon[0], polygon[1]
+    least, most, inside = np.inf, -np.inf, True
+    for vertex in range(size):
+        least, most = min(least, points[vertex, 3]), max(most, points[vertex, 3])
+        inside &= min(_inside(points[vertex, 0], points[vertex, 1], points[vertex, 2], screen)) >= 0
+    if most < -MIRROR_MARGIN:
+        return count
+    if not inside:
+        for plane in range(5):
+            size = _cut(points, size, plane, screen, spare)
+            points, spare = spare, points
+        if size < 3:
+            return count
+    nearest = 0.0
+    for vertex in range(size):
+        w = points[vertex, 2]
+        hides &= 1.01 * screen.near < w < SKY * screen.far
+        nearness = 1 / w
+        points[vertex, 0] *= nearness
+        points[vertex, 1] *= nearness
+        points[vertex, 2] = nearness
+        nearest = max(nearest, nearness)
+    whole = inside and shape == MESH and least > MIRROR_MARGIN
+    # Clipping and a primitive's own scaling round a vertex again.
+    noise = _noise(reach, nearest, screen) * (1 if whole else 4)
+    return _scan(
+        points, size, shape, whole, hides and least > MIRROR_MARGIN, noise, nearest, face, screen, spans, count
+    )
+
+
+@inner_kernel
+def _cut(points: np.ndarray, size: int, plane: int, screen: Screen, out: np.ndarray) -> int:
+    kept = 0
+    for a in range(size):
+        b = (a + 1) % size
+        here = _inside(points[a, 0], points[a, 1], points[a, 2], screen)[plane]
+        there = _inside(points[b, 0], points[b, 1], points[b, 2], screen)[plane]
+        if here >= 0 and kept < len(out):
+            _put(out, kept, (points[a, 0], points[a, 1], points[a, 2], 0.0))
+            kept += 1
+        if (here >= 0) != (there >= 0) and kept < len(out):
+            for axis in range(3):
+                out[kept, axis] = points[a, axis] + (points[b, axis] - points[a, axis]) * here / (here - there)
+            kept += 1
+    return kept
+
+
+@inner_kernel
+def _scan(
+    points: np.ndarray,
+    size: int,
+    shape: int,
+    whole: bool,
+    hides: bool,
+    noise: float,
+    nearest: float,
+    face: int,
+    screen: Screen,
+    spans: np.ndarray,
+    count: int,
+) -> int:
+    """Adds the spans of a polygon of (x, y, nearness). `whole`: OpenGL draws it as this one triangle."""
+    x0 = x1 = x = points[0, 0]
+    y0 = y1 = y = points[0, 1]
+    for vertex in range(1, size):
+        x0, x1 = min(x0, points[vertex, 0]), max(x1, points[vertex, 0])
+        y0, y1 = min(y0, points[vertex, 1]), max(y1, points[vertex, 1])
+    area = along_x = along_y = 0.0  # twice the area, and the gradient of nearness times that
+    for b in range(1, size - 1):
+        bx, by, bq = points[b, 0] - x, points[b, 1] - y, points[b, 2] - points[0, 2]
+        cx, cy, cq = points[b + 1, 0] - x, points[b + 1, 1] - y, points[b + 1, 2] - points[0, 2]
+        area += bx * cy - cx * by
+        along_x += bq * cy - cq * by
+        along_y += cq * bx - bq * cx
+    margin = SNAP + noise
+    extent = x1 - x0 + y1 - y0 + 4 * margin  # moving vertices by d changes `area` by at most 2 * d * extent
+    thin = THIN_FACE if shape in (PLANE, BOX) else 2 * margin
+    if area < -thin * extent and shape != ROUNDED:
+        return count
+    doubtful = whole and area < 2 * noise * extent
+    if doubtful and not _snaps_onto_sample(points, noise, screen):
+        return count
+
+    # OpenGL fits depth to unsnapped vertices, so a sliver's can lie anywhere, even before what hides it.
+    if shape == ROUNDED or area < (8 * noise if whole else thin) * extent:
+        hides, along_x, along_y, error = False, 0.0, 0.0, UNBOUNDED
+    else:
+        along_x, along_y = along_x / area, along_y / area
+        error = 4 * margin * (abs(along_x) + abs(along_y)) + DEPTH_ROUNDING * nearest * (1 + margin * extent / area)
+        error *= 1 if whole else 8
+
+    left, bottom, right, top = screen.window
+    rows, turn = len(screen.offsets), 1.0 if area >= 0 else -1.0
+    for row in range(
+        int(np.ceil(max(y0 - margin, bottom) * rows - 0.5)), int(np.floor(min(y1 + margin, top) * rows - 0.5)) + 1
+    ):
+        sample_y, offset = (row + 0.5) / rows, screen.offsets[row & (rows - 1)]
+        low, high = max(x0 - margin, left), min(x1 + margin, right)
+        if np.ceil(low - offset) > high - offset:
+            continue
+        sure_low, sure_high = low, high if hides else -1.0
+        a = size - 1
+        for b in range(size):
+            dx, dy = turn * (points[b, 0] - points[a, 0]), turn * (points[b, 1] - points[a, 1])
+            if abs(dx) + abs(dy) > 1e-9:
+                run = 1 / (dy if abs(dy) > 1e-18 else 1e-18)
+                edge = points[a, 0] + dx * (sample_y - points[a, 1]) * run
+                slack = margin * (abs(dx) + abs(dy)) * abs(run)
+                if run > 0:
+                    high, sure_high = min(high, edge + slack), min(sure_high, edge - slack)
+                else:
+                    low, sure_low = max(low, edge - slack), max(sure_low, edge + slack)
+            a = b
+        start, stop = np.ceil(low - offset), np.floor(high - offset) + 1
+        if start < stop:
+            span = spans[min(count, len(spans) - 1)]
+            count += 1
+            span.row, span.start, span.stop, span.face, span.doubtful = row, start, stop, face, doubtful
+            span.sure_start = min(np.ceil(sure_low - offset), stop)
+            span.sure_stop = max(np.floor(sure_high - offset) + 1, start)
+            span.nearness = points[0, 2] + along_x * (start + offset - x) + along_y * (sample_y - y)
+            span.slope, span.error = along_x, error
+    return count
+
+
+@inner_kernel
+def _snaps_onto_sample(points: np.ndarray, noise: float, screen: Screen) -> bool:
+    """Whether any way of snapping a sliver's vertices turns it to the camera and over a sample."""
+    if noise >= SNAP:
+        return True
+    rows = len(screen.offsets)
+    uncertain = 0
+    for bit in range(6):
+        value = points[bit // 2, bit % 2]
+        uncertain |= (np.rint((value - noise) * SUBPIXELS) != np.rint((value + noise) * SUBPIXELS)) << bit
+    choice = uncertain
+    while True:
+        for bit in range(6):  # the spare rows of `points` hold the snapped triangle
+            value = points[bit // 2, bit % 2] + (noise if choice >> bit & 1 else -noise)
+            points[3 + bit // 2, bit % 2] = np.rint(value * SUBPIXELS) / SUBPIXELS
+        ax, ay, bx, by, cx, cy = points[3, 0], points[3, 1], points[4, 0], points[4, 1], points[5, 0], points[5, 1]
+        if (bx - ax) * (cy - ay) > (cx - ax) * (by - ay):
+            for row in range(int(np.ceil(min(ay, by, cy) * rows - 0.5)), int(np.floor(max(ay, by, cy) * rows + 0.5))):
+                y, offset = (row + 0.5) / rows, screen.offsets[row & (rows - 1)]
+                x = np.ceil(min(ax, bx, cx) - offset) + offset
+                while x <= max(ax, bx, cx):
+                    if (
+                        (ax - x) * (by - y) >= (bx - x) * (ay - y)
+                        and (bx - x) * (cy - y) >= (cx - x) * (by - y)
+                        and (cx - x) * (ay - y) >= (ax - x) * (cy - y)
+                    ):
+                        return True
+                    x += 1
+        if choice == 0:
+            return False
+        choice = (choice - 1) & uncertain
