@@ -69,8 +69,6 @@ def test_libero_scores_the_same_from_its_bags_alone_and_replays_in_stock(vla, tm
         "1,7",
         "--episodes",
         2,
-        "--videos",
-        0,
         "--out",
         "run",
     )

@@ -18,6 +18,7 @@
   <exec_depend>vla_planner</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>
+  <exec_depend>vla_policy_node</exec_depend>
   <exec_depend>vla_verifier</exec_depend>
   <exec_depend>vla_voxposer</exec_depend>
   <test_depend>python3-pytest</test_depend>

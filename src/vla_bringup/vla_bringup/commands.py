@@ -5,6 +5,7 @@ SUMMARIES: dict[str, str] = {
     "mission": "run one mission from a goal in words",
     "eval": "score a policy on a suite of tasks",
     "score": "compute a run's metrics again from its bags",
+    "compare": "test whether one run beats another on the same episodes",
     "export": "convert a run's bags to another format",
     "up": "start a graph and leave it running",
     "setup": "set the workspace up, or an optional part of it",

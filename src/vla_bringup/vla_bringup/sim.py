@@ -1,10 +1,13 @@
 """The simulated graph, described once for `vla` and for `ros2 launch`."""
 
+import json
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
-from platform import python_version
+from platform import python_version_tuple
+from socket import gethostname
 from typing import Any
 from uuid import uuid4
 
@@ -12,10 +15,11 @@ from vla_bringup import workspace
 from vla_bringup.settings import SimSettings
 from vla_bringup.share import config, mission_folder
 from vla_core import plugins
-from vla_core.graph import NodeSpec, Policy
+from vla_core.graph import NodeSpec, Policy, PolicyRequest
 from vla_core.mission import Planner
-from vla_core.status import Refused
-from vla_core.suite import EpisodeSetup, Suite, load_suite
+from vla_core.status import BadSetup, Refused
+from vla_core.suite import EpisodeSetup, Suite, load_suite, suite_plugin
+from vla_eval.worker import GraphFor
 from vla_planner.vocabulary import read_vocabulary
 from vla_ros.network import loopback_environment
 from vla_ros.supervisor import Graph
@@ -27,6 +31,10 @@ MISSION_SERVER = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
 VERIFIER = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
 
 USUAL_SUITE = {"desk": "desk_cleanup", "libero": "libero_object"}
+DEPARTURES = {
+    "render": "fast rendering, whose pixels differ from LIBERO's.",
+    "allow_drift": "the drift check was off.",
+}
 RESULTS_DEPEND_ON = {"desk": ("mujoco", "numpy"), "libero": ("mujoco", "numpy", "robosuite", "hf-libero")}
 
 
@@ -51,8 +59,11 @@ class Sim:
     @classmethod
     def resolve(cls, settings: SimSettings, missions: bool | None = True) -> "Sim":
         """`missions` adds the mission server and the verifier; None leaves that to the suite."""
-        policy = plugins.load("policy", settings.policy)
+        make_policy = plugins.load("policy", settings.policy.partition("://")[0])
         suite = _suite(settings)
+        policy = make_policy(PolicyRequest(settings.policy, suite.robot, settings.replan, settings.policy_timeout))
+        if suite.robot != "libero" and _robot_options(settings):
+            raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
         seed = suite.seed if settings.seed is None else settings.seed
         setup = EpisodeSetup(suite.name, settings.task, settings.episode, seed)
         suite.check(setup)
@@ -70,29 +81,42 @@ class Sim:
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
-        settings["clock"] = self.settings.clock
-        authors = {"programs": self.policy.author}
+        options = _robot_options(self.settings)
+        settings |= {"clock": self.settings.clock, "robot_options": options, **self.policy.settings}
+        departures = [*self.policy.departures, *(DEPARTURES[name] for name in options)]
+        if self.suite.content:
+            settings["suite_content"] = self.suite.content
+            departures.append("a task file of the user's own, which has no reference for the drift check.")
+        authors = {"actions": self.policy.author}
         if self.missions:
             settings |= {"planner": self.settings.planner, "verifier": self.settings.verifier}
             settings["vocabulary"] = self.missions.vocabulary
             authors["plans"] = self.missions.planner.author
-        packages = ("vla_core", "vla-stack", "rclpy", *RESULTS_DEPEND_ON.get(self.suite.robot, ()))
+        packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(self.suite.robot, ()))
         versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
         # The built-in planner and verifier read the scene, whatever the policy sees.
         track = "state" if self.missions else self.policy.track
         return Manifest(
-            settings=settings, versions={"python": python_version(), **versions}, track=track, authors=authors
+            settings=settings,
+            versions={"python": ".".join(python_version_tuple()[:2]), **versions},
+            track=track,
+            authors=authors,
+            departures=departures,
         )
 
-    def graph(self, setup: EpisodeSetup | None = None) -> Graph:
+    def portable_graph(self) -> GraphFor:
+        """`graph`, for another machine, where files lie elsewhere and versions may differ."""
+        return partial(_graph_here, self.settings, self.missions is not None, self.manifest())
+
+    def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         settings = self.settings
-        lockstep = settings.clock == "lockstep"
+        lockstep, options = settings.clock == "lockstep", json.dumps(_robot_options(settings))
         nodes = [
-            ROBOT.configured(**vars(setup or self.setup), lockstep=lockstep, recorded=settings.record),
-            self.policy.node,
+            ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, options=options),
+            self.policy.node.configured(recorded=settings.record),
         ]
         if settings.record:
-            nodes.append(RECORDER.configured(out=str(self.run.path)))
+            nodes.append(RECORDER.configured(out=str(run.path)))
         if self.missions:
             server = MISSION_SERVER.configured(
                 mission=str(self.missions.folder),
@@ -108,7 +132,7 @@ class Sim:
 
     def live_graph(self) -> Graph:
         """For a graph that waits for goals. Its recorder starts the run folder when the first one comes."""
-        graph, manifest = self.graph(), self.manifest(command="up")
+        graph, manifest = self.graph(self.run, self.setup), self.manifest(command="up")
         if self.settings.record:
             self.run.require_compatible(manifest)
         nodes = [
@@ -118,15 +142,28 @@ class Sim:
         return replace(graph, nodes=tuple(nodes))
 
 
+def _graph_here(
+    settings: SimSettings, missions: bool, expected: Manifest, run: RunFolder, setup: EpisodeSetup
+) -> Graph:
+    sim = Sim.resolve(settings.model_copy(update={"out": str(run.path)}), missions)
+    if differences := expected.differences(sim.manifest()):
+        raise BadSetup(f"The Ray node {gethostname()} is set up differently: {'; '.join(differences)}.")
+    return sim.graph(run, setup)
+
+
+def _robot_options(settings: SimSettings) -> dict[str, Any]:
+    return settings.model_dump(include=set(DEPARTURES), exclude_defaults=True)
+
+
 def _suite(settings: SimSettings) -> Suite:
     if settings.robot:
         plugins.find("robot", settings.robot)
     name = settings.suite or USUAL_SUITE.get(settings.robot or "desk")
     if name is None:
         raise Refused(f"Name a suite for the robot '{settings.robot}'.")
-    if plugins.find("suite", name).module.startswith("sim_bridges.libero"):
+    if plugins.find("suite", suite_plugin(name)).module.startswith("sim_bridges.libero"):
         workspace.require("libero")
-    suite = load_suite(name)
+    suite = load_suite(name if suite_plugin(name) == name else str(Path(name).expanduser().resolve()))
     if settings.robot not in ("", suite.robot):
         raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")
     return suite

@@ -12,6 +12,8 @@ from vla_core.status import Code, Ended, Refused, Status
 from vla_core.steering import gripper_value, stay, steer
 from vla_core.suite import EpisodeSetup, Suite
 
+Arrived = Callable[[Status], None]  # told once how a chunk or a motion ended
+
 MAX_CHUNK_AGE = 1.0  # s since the observation that it answers, in real time
 # In lock-step nothing moves unasked, so only a hang matters, and a loaded machine must not change a result.
 PATIENCE = {True: 20.0, False: 1.0}
@@ -25,7 +27,7 @@ class Controller:
         self.episode = self.step = 0
         self.follower: Follower | None = None
         self.queue: deque[Array] = deque()
-        self._arrived: Callable[[Status], None] = lambda status: None
+        self._arrived: Arrived | None = None
         self._stop: Status | None = None
         self._over: Status | None = None
         self._scoring: Suite | None = None
@@ -70,7 +72,7 @@ class Controller:
     def resume(self) -> None:
         self._stop = None
 
-    def submit(self, lease: int, episode: int, step: int, actions: Array) -> None:
+    def submit(self, lease: int, episode: int, step: int, actions: Array, arrived: Arrived = lambda _: None) -> None:
         """Replace the queue. A chunk from the owner that the guard refuses ends its lease."""
         self.leases.check(lease)
         oldest = self.step - (0 if self.lockstep else MAX_CHUNK_AGE * self.robot.spec.action_space.rate_hz)
@@ -85,13 +87,14 @@ class Controller:
         except Refused as refusal:
             self.revoke(refusal.status)
             raise
-        self.queue = deque(actions)
+        self._end_motion(Status(Code.CANCELED, "Another chunk took its place."))
+        self.queue, self._arrived = deque(actions), arrived
 
-    def follow(self, lease: int, waypoints: Sequence[Waypoint], arrived: Callable[[Status], None]) -> None:
+    def follow(self, lease: int, waypoints: Sequence[Waypoint], arrived: Arrived) -> None:
         self.leases.check(lease)
         self._require_no_motion()
         guard.check_waypoints(self.robot.spec, waypoints)
-        self.queue.clear()
+        self._end_motion(Status(Code.CANCELED, "Waypoints took its place."))
         self.follower, self._arrived = Follower(self.robot.spec, waypoints, self.state, self._action), arrived
 
     def watch(self, wall_elapsed: float) -> Status | None:
@@ -110,7 +113,6 @@ class Controller:
         if self.commanded:
             self._action = stay(self.robot.spec, self.state, self._action[-1])
             self._held = self.state.tool_pose
-        self.queue.clear()
         self._end_motion(why)
 
     def advance(self) -> Array | None:
@@ -130,6 +132,8 @@ class Controller:
             self._over = Status(Code.EPISODE_OVER, f"The benchmark ended the episode after {self.step} steps.")
             self.revoke(self._over)
         self.watch(0.0)
+        if not self.commanded:
+            self._end_motion(Status())
         return action
 
     def _apply(self, action: Array) -> None:
@@ -164,6 +168,7 @@ class Controller:
             raise Ended("The robot is following waypoints. Cancel that goal first.", Code.BUSY)
 
     def _end_motion(self, status: Status) -> None:
-        if self.follower is not None:
-            self.follower = None
-            self._arrived(status)
+        arrived, self._arrived, self.follower = self._arrived, None, None
+        self.queue.clear()
+        if arrived:
+            arrived(status)

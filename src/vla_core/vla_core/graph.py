@@ -18,9 +18,19 @@ class NodeSpec:
 
 
 @dataclass(frozen=True)
+class PolicyRequest:
+    name: str  # as the user wrote it: an entry point's name, or an address with that as its scheme
+    robot: str
+    replan: int | None  # actions applied from each chunk; None for the policy's usual number
+    timeout: float  # s on the wall's clock for one inference
+
+
+@dataclass(frozen=True)
 class Policy:
-    """What a `vla.policies` entry point names."""
+    """`vla.policies` entry points are functions from a request to one of these. They raise `Refused` on a mismatch."""
 
     node: NodeSpec  # serves `execute_skill`
     track: str  # vision or state
     author: str  # who writes its programs or actions
+    settings: Mapping[str, Parameter] = field(default_factory=dict)  # that results depend on
+    departures: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ class Code(IntEnum):
     TIMEOUT = 6
     EPISODE_OVER = 7
     ERROR = 8
+    BAD_SETUP = 9
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,10 @@ class Fault(Ended):
     code = Code.ERROR
 
 
-KINDS = {kind.code: kind for kind in (Refused, Failed, Fault)}
+class BadSetup(Fault):
+    """A fault that trying again cannot mend."""
+
+    code = Code.BAD_SETUP
+
+
+KINDS = {kind.code: kind for kind in (Refused, Failed, Fault, BadSetup)}

@@ -1,6 +1,7 @@
 """Benchmarks: their tasks and their standard protocol."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from vla_core import plugins
 from vla_core.status import Refused
@@ -30,6 +31,13 @@ class Suite:
     ends_on_success: bool = False  # otherwise the last step is judged
     as_mission: bool = False  # the instructions are goals for the planner, not for a skill
     mission: str = ""  # the built-in mission folder that fits its scenes
+    seed_per_episode: bool = False  # episode n takes seed + n, because nothing else would vary its scene
+    content: str = ""  # a digest of the file that it was read from, if it is a user's own
+
+    def setup(self, task: int, episode: int, seed: int) -> EpisodeSetup:
+        setup = EpisodeSetup(self.name, task, episode, seed + episode * self.seed_per_episode)
+        self.check(setup)
+        return setup
 
     def check(self, setup: EpisodeSetup) -> None:
         for what, value, count in (
@@ -41,6 +49,11 @@ class Suite:
                 raise Refused(f"{self.name} has no {what} {value}; choose from 0 to {count - 1}.")
 
 
+def suite_plugin(name: str) -> str:
+    """A file is read by the plug-in that is named after its extension."""
+    return Path(name).suffix.lstrip(".").lower() or name
+
+
 def load_suite(name: str) -> Suite:
-    suite: Suite = plugins.load("suite", name)(name)
+    suite: Suite = plugins.load("suite", suite_plugin(name))(name)
     return suite

@@ -10,7 +10,6 @@ from vla_core.status import Code, Ended, Fault
 from vla_core.suite import EpisodeSetup
 from vla_eval.outcomes import episode_id
 from vla_interfaces.action import ExecuteSkill, RunMission
-from vla_interfaces.msg import TopicCount
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import convert, topics
 from vla_ros.clients import Action, Service
@@ -27,6 +26,8 @@ class Job:
     as_mission: bool
     scored: bool = True
     video_fps: float = 0.0
+    record_frames: bool = True
+    max_steps: int = 0  # 0 for the suite's own budget
 
     @property
     def id(self) -> str:
@@ -58,6 +59,8 @@ class EpisodeRunner:
             instruction=job.instruction,
             scored=job.scored,
             video_fps=job.video_fps,
+            max_steps=job.max_steps,
+            omit_frames=not job.record_frames,
             **vars(job.setup),
         )
         convert.status_from(started.status).check()
@@ -65,16 +68,17 @@ class EpisodeRunner:
         try:
             if job.as_mission:
                 result = self._mission(self._canceled, lambda said: self._on_event(said.event), goal=job.instruction)
-                counts = [TopicCount(topic=topics.MISSION_EVENTS.bag_name, count=result.events)]
             else:
                 result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
-            outcome = result.status
+            outcome, counts = result.status, result.counts
         except Ended as ended:
             if ended.status.code is not Code.CANCELED:
                 raise
             outcome = convert.status_message(ended.status)
         convert.status_from(self._end(outcome=outcome, counts=counts).status).check()
         self._open = False
+        if outcome.code == Code.BAD_SETUP:
+            convert.status_from(outcome).check()
 
     def _progressed(self, _: bytes = b"") -> None:
         self._progress_at = time.monotonic()

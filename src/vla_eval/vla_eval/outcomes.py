@@ -1,6 +1,7 @@
 """What a bag says about its episode. Nothing else goes into a score."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from vla_core.status import Code, Fault
@@ -9,12 +10,13 @@ from vla_runs.folder import EpisodeRecord, RunFolder
 from vla_runs.reading import Bag, open_bag
 
 # Endings that say nothing about the skill.
-INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY}
+INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP}
 ID = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
 
 
 def episode_id(setup: EpisodeSetup) -> str:
-    return f"{setup.suite}-t{setup.task:02d}-e{setup.episode:03d}"
+    suite = re.sub(r"\W+", "_", Path(setup.suite).stem, flags=re.ASCII)[:150]
+    return f"{suite}-t{setup.task:02d}-e{setup.episode:03d}"
 
 
 def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:

@@ -1,29 +1,35 @@
 """report.html: one page that opens offline, with its videos in a folder beside it."""
 
+import re
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vla_core.status import Fault
+from vla_eval.films import examples
 from vla_eval.metrics import headline
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
-from vla_runs.reading import open_bag
-from vla_runs.video import MAIN_CAMERA, recorded_frames, write_video
+from vla_runs.reading import Bag, open_bag
+from vla_runs.video import MAIN_CAMERA, poster, recorded_frames, write_video
 
-DETAILED = 200  # episodes whose bags are opened for the page: the first of each task, then those that went wrong
+MAX_DETAILED = 60  # episodes whose bags are opened for the page, besides those filmed on request
 
 
 @dataclass
 class Detail:
     record: EpisodeRecord
     video: str = ""
+    poster: str = ""
     author: str = ""
     ending: str = ""
     steps: list[dict[str, Any]] = field(default_factory=list)  # the plan, each step with its verdicts
+    policy: dict[str, Any] = field(default_factory=dict)  # its first call, and figures over all
 
 
 def write_report(
@@ -31,40 +37,56 @@ def write_report(
 ) -> None:
     reasons = defaultdict(list)
     for record in records:
-        if record.outcome != "success":
-            reasons[record.outcome, record.reason].append(record)
-    firsts = {record.task: record.id for record in reversed(records)}.values()
-    chosen = sorted(records, key=lambda record: (record.id not in firsts, record.outcome == "success"))[:DETAILED]
-    details = [_detail(run, record) for record in sorted(chosen, key=lambda record: record.id)]
+        if record.outcome != "success":  # reasons that differ only in their numbers are one reason
+            reasons[record.outcome, re.sub(r"\d+", "", record.reason)].append(record)
+    shown = sorted(examples(records, each=1), key=lambda record: record.outcome == "success")[:MAX_DETAILED]
+    chosen = {record.id for record in shown} | {video.stem for video in run.path.glob("videos/*.mp4")}
+    details = [_detail(run, record) for record in records if record.id in chosen]
     pages = Environment(loader=PackageLoader("vla_eval"), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("report.html.j2").render(
         manifest=manifest,
         records=records,
         summary=summary,
         headline=headline(summary),
-        reasons=sorted(reasons.items(), key=lambda entry: -len(entry[1])),
-        details=[detail for detail in details if detail.video or detail.steps],
+        reasons=sorted(reasons.values(), key=lambda group: -len(group)),
+        details=[detail for detail in details if detail.video or detail.steps or detail.policy],
     )
     run.write("report.html", page)
 
 
 def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:
-    detail = Detail(record)
+    detail, video = Detail(record), run.video(record.id)
     with suppress(Fault), open_bag(run.bag(record.id)) as bag:  # its record already says what is wrong with it
-        began = _seconds(start.stamp) if (start := bag.first("/episode_start")) else 0.0
-        for event in bag.messages("/mission_events"):
-            if event.kind == "planned":
-                detail.author, detail.steps = event.author, [{"plan": step, "verdicts": []} for step in event.plan]
-            elif event.kind == "verdict" and event.step <= len(detail.steps):
-                detail.steps[event.step - 1]["verdicts"].append((max(0, _seconds(event.stamp) - began), event.verdict))
-            elif event.kind == "finished":
-                detail.ending = event.message
-        if bag.counts.get(MAIN_CAMERA):
-            video = run.path / "videos" / f"{record.id}.mp4"
-            if not video.exists():
-                write_video(video, recorded_frames(bag))
-            detail.video = f"videos/{record.id}"
+        _add_mission(detail, bag)
+        _add_policy(detail, bag)
+        if bag.counts.get(MAIN_CAMERA) and not video.exists():
+            write_video(video, recorded_frames(bag))
+    if video.exists():
+        detail.video, detail.poster = f"videos/{video.name}", b64encode(poster(video)).decode()
     return detail
+
+
+def _add_mission(detail: Detail, bag: Bag) -> None:
+    began = _seconds(start.stamp) if (start := bag.first("/episode_start")) else 0.0
+    for event in bag.messages("/mission_events"):
+        if event.kind == "planned":
+            detail.author, detail.steps = event.author, [{"plan": step, "verdicts": []} for step in event.plan]
+        elif event.kind == "verdict" and event.step <= len(detail.steps):
+            detail.steps[event.step - 1]["verdicts"].append((max(0, _seconds(event.stamp) - began), event.verdict))
+        elif event.kind == "finished":
+            detail.ending = event.message
+
+
+def _add_policy(detail: Detail, bag: Bag) -> None:
+    if calls := list(bag.messages("/policy_calls")):
+        first = calls[0]
+        detail.policy = {
+            "calls": len(calls),
+            "latency": float(np.median([call.latency for call in calls])),
+            "first": first,
+            "images": {image.header.frame_id: b64encode(image.data).decode() for image in first.images},
+            "actions": first.actions.reshape(-1, first.action_size),
+        }
 
 
 def _seconds(stamp: Any) -> float:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from vla_eval.episode import Job
 
@@ -15,16 +15,22 @@ class Schedule:
         self._workers: Counter[int] = Counter()
         self._lock = threading.Lock()
 
-    def share(self) -> Iterator[Job]:
-        """One worker's jobs: a task to its end, then an untouched one, or else help with the longest."""
-        task = None
-        while True:
-            with self._lock:
-                if task is None or not self._tasks[task]:
-                    left = [index for index, jobs in self._tasks.items() if jobs]
-                    if not left:
-                        return
-                    task = min(left, key=lambda index: (self._workers[index], -len(self._tasks[index])))
-                    self._workers[task] += 1
-                job = self._tasks[task].popleft()
-            yield job
+    @property
+    def empty(self) -> bool:
+        return not any(self._tasks.values())
+
+    def take(self, last: Job | None) -> Job | None:
+        """A worker stays with its task to the end, then starts an untouched one, or else helps with the longest."""
+        with self._lock:
+            if last and self._tasks[last.setup.task]:
+                return self._tasks[last.setup.task].popleft()
+            left = [index for index, jobs in self._tasks.items() if jobs]
+            if not left:
+                return None
+            task = min(left, key=lambda index: (self._workers[index], -len(self._tasks[index])))
+            self._workers[task] += 1
+            return self._tasks[task].popleft()
+
+    def put_back(self, job: Job) -> None:
+        with self._lock:
+            self._tasks[job.setup.task].appendleft(job)

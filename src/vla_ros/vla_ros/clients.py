@@ -35,6 +35,11 @@ def _result(future: Future, check: Check) -> Any:
     return future.result()
 
 
+def _refuse_if(canceled: threading.Event | None) -> None:
+    if canceled and canceled.is_set():
+        raise Ended("Canceled.", Code.CANCELED)
+
+
 class _Remote:
     def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check) -> None:
         self._node, self._name, self._ready, self._check = node, name, ready, check
@@ -49,9 +54,14 @@ class _Remote:
         if time.monotonic() > deadline:
             raise Fault(f"The server of `{self._name}` did not answer within {PATIENCE:g} s.")
 
-    def _answer(self, future: Future) -> Any:
+    def _answer(self, future: Future, canceled: threading.Event | None = None) -> Any:
         deadline = time.monotonic() + PATIENCE
-        return _result(future, lambda: self._watch(deadline))
+
+        def watch() -> None:
+            _refuse_if(canceled)
+            self._watch(deadline)
+
+        return _result(future, watch)
 
 
 class Service(_Remote):
@@ -60,9 +70,11 @@ class Service(_Remote):
         self._client, self._request = node.create_client(kind, name), kind.Request
         super().__init__(node, name, self._client.service_is_ready, check)
 
-    def __call__(self, **fields: Any) -> Any:
+    def __call__(self, canceled: threading.Event | None = None, **fields: Any) -> Any:
+        """Setting `canceled` gives up on the reply; the server is not told."""
         self.wait()
-        return self._answer(self._client.call_async(self._request(**fields)))
+        _refuse_if(canceled)
+        return self._answer(self._client.call_async(self._request(**fields)), canceled)
 
 
 class Action(_Remote):
@@ -73,8 +85,7 @@ class Action(_Remote):
     def __call__(self, canceled: threading.Event, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
         """The goal's result. Setting `canceled` cancels the goal, whose result is still awaited."""
         self.wait()
-        if canceled.is_set():
-            raise Ended("Canceled.", Code.CANCELED)
+        _refuse_if(canceled)
         relay = (lambda message: feedback(message.feedback)) if feedback else None
         handle = self._answer(self._send(lambda: self._client.send_goal_async(self._goal(**fields), relay)))
         if not handle.accepted:

@@ -143,6 +143,10 @@ def image_message(header: Header, pixels: np.ndarray) -> Image:
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
 
+def pixels_from(image: Image) -> np.ndarray:
+    return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+
+
 def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:
     return CameraInfo(
         header=header,

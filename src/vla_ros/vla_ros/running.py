@@ -16,8 +16,10 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from vla_core.status import Code, Ended, Status
+from vla_ros.shared_memory import reclaim
 
 SUPERVISOR = "VLA_SUPERVISOR_PID"
+BAD_SETUP_STATUS = 2
 
 
 def run_node(make: Callable[[], Node]) -> None:
@@ -32,7 +34,7 @@ def run_node(make: Callable[[], Node]) -> None:
     except Ended as ended:
         rclpy.shutdown()
         print(ended, file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_SETUP_STATUS)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
@@ -41,6 +43,8 @@ def run_node(make: Callable[[], Node]) -> None:
     finally:
         node.destroy_node()
         rclpy.shutdown()
+        if supervisor not in (0, os.getppid()):
+            reclaim()
 
 
 def parameter(node: Node, name: str, default: Any) -> Any:

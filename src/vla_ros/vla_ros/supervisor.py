@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vla_core.graph import NodeSpec
-from vla_core.status import Fault
-from vla_ros.running import SUPERVISOR
+from vla_core.status import BadSetup, Fault
+from vla_ros.running import BAD_SETUP_STATUS, SUPERVISOR
+from vla_ros.shared_memory import reclaim
 
 GRACE = 15.0  # s for a node to end by itself
 # The nodes work on small arrays, where BLAS's threads only take cores from each other.
@@ -44,6 +45,7 @@ class Supervisor:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "Supervisor":
+        reclaim()
         with ExitStack() as undo:
             undo.callback(self.stop)
             for node in self._graph.nodes:
@@ -58,7 +60,10 @@ class Supervisor:
         for name, process in self.processes.items():
             if (code := process.poll()) is not None:
                 how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-                raise Fault(f"The {name} node {how}.{self._last_words(name) if code > 0 else ''}")
+                words = self._last_words(name) if code > 0 else ""
+                if code == BAD_SETUP_STATUS and words:
+                    raise BadSetup(words)
+                raise Fault(f"The {name} node {how}. {words}".strip())
 
     def stop(self) -> None:
         for process in self.processes.values():
@@ -71,6 +76,7 @@ class Supervisor:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        reclaim()
 
     def _start(self, node: NodeSpec) -> None:
         settings = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in node.parameters.items())
@@ -90,4 +96,4 @@ class Supervisor:
 
     def _last_words(self, name: str) -> str:
         lines = (self._logs / f"{name}.log").read_text(errors="replace").strip().splitlines() if self._logs else []
-        return f" {lines[-1]}" if lines else ""
+        return lines[-1] if lines else ""

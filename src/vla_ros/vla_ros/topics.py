@@ -46,6 +46,7 @@ ACTION = Topic("action", msg.AppliedAction)
 SCENE = Topic("scene", msg.Scene)
 WAYPOINTS = Topic("waypoints", PoseArray)
 MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
+POLICY_CALLS = Topic("policy_calls", msg.PolicyCall)
 EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
 EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
 
@@ -55,6 +56,9 @@ HEARTBEAT = Topic("heartbeat", String)
 RECORDER_STATUS = Topic("recorder_status", msg.RecorderStatus, latched=True)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
+
+
+NOT_THE_ROBOTS = (MISSION_EVENTS, POLICY_CALLS)  # recorded too
 
 
 def image(camera: str) -> Topic:

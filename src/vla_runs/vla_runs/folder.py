@@ -28,6 +28,10 @@ class Manifest(BaseModel):
     departures: list[str] = []  # from the benchmark's standard protocol
     planned_episodes: int | None = None
 
+    def differences(self, other: "Manifest") -> list[str]:
+        old, new = self.settings | self.versions, other.settings | other.versions
+        return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
+
 
 class EpisodeRecord(BaseModel):
     id: str
@@ -50,6 +54,9 @@ class RunFolder:
 
     def bag(self, episode_id: str) -> Path:
         return self.path / "bags" / episode_id
+
+    def video(self, episode_id: str) -> Path:
+        return self.path / "videos" / f"{episode_id}.mp4"
 
     def bag_ids(self) -> list[str]:
         ids = sorted(bag.name for bag in self.path.glob("bags/*") if bag.is_dir())
@@ -81,10 +88,7 @@ class RunFolder:
             if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise Refused(f"{self.path} is not empty and is not a run. Choose another --out.")
             return
-        old, new = present.settings | present.versions, manifest.settings | manifest.versions
-        if changes := [
-            f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)
-        ]:
+        if changes := present.differences(manifest):
             raise Refused(f"{self.path} holds a run with other settings ({'; '.join(changes)}). Choose another --out.")
 
     @contextmanager
@@ -142,4 +146,4 @@ class RunFolder:
             aside = self.path / "attempts"
             aside.mkdir(exist_ok=True)
             self.bag(episode_id).rename(next(p for n in count(1) if not (p := aside / f"{episode_id}.{n}").exists()))
-            (self.path / "videos" / f"{episode_id}.mp4").unlink(missing_ok=True)
+            self.video(episode_id).unlink(missing_ok=True)

@@ -1,12 +1,12 @@
 """Camera frames as H.264."""
 
+import io
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image
 
 from vla_runs.reading import Bag
 
@@ -21,21 +21,30 @@ def recorded_frames(bag: Bag, topic: str = MAIN_CAMERA) -> Iterator[tuple[float,
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    """`frames` are RGB, with their times in seconds. The first is also saved beside the video, as a JPEG."""
+    """`frames` are RGB, with their times in seconds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    with av.open(draft, "w", format="mp4", options={"movflags": "faststart"}) as file:
+    draft = io.BytesIO()  # frames may fail part of the way
+    with av.open(draft, "w", format="mp4") as file:
         stream = file.add_stream("h264", options={"preset": "superfast", "crf": "24"})
         stream.codec_context.time_base = TICK
         start, last = None, -1
         for seconds, pixels in frames:
             if start is None:
                 start, (stream.height, stream.width) = seconds, pixels.shape[:2]
-                Image.fromarray(pixels).save(path.with_suffix(".jpg"))
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             frame.time_base, frame.pts = TICK, round((seconds - start) / TICK)
             if frame.pts > last:
                 last = frame.pts
                 file.mux(stream.encode(frame))
         file.mux(stream.encode())
-    draft.replace(path)
+    partial = path.with_name(f".{path.name}.draft")
+    partial.write_bytes(draft.getvalue())
+    partial.replace(path)
+
+
+def poster(video: Path) -> bytes:
+    """The first frame, as a JPEG."""
+    jpeg = io.BytesIO()
+    with av.open(video) as file:
+        next(file.decode(video=0)).to_image().save(jpeg, "JPEG")
+    return jpeg.getvalue()

@@ -2,12 +2,14 @@
 
 import mujoco
 
+from sim_bridges.mujoco_world.cameras import Cameras, Quality
 from sim_bridges.mujoco_world.objects import mujoco_pose
 from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.kinematics import Chain, Joint
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
 
 CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}
+COLLISION_GROUP = 0
 HAND, GRIP_SITE = "robot0_right_hand", "gripper0_grip_site"
 ARM_JOINTS = tuple(f"robot0_joint{number}" for number in range(1, 8))
 TOP_SPEEDS = (2.175,) * 4 + (2.61,) * 3
@@ -40,6 +42,17 @@ def tool_pose(data: mujoco.MjData) -> Pose:
     return mujoco_pose(data.site(GRIP_SITE).xpos, data.body(HAND).xquat)
 
 
+def _camera_specs(model: mujoco.MjModel) -> dict[str, CameraSpec]:
+    return {
+        theirs: CameraSpec(ours, 256, 256, float(model.camera(theirs).fovy[0]), ACTION_SPACE.rate_hz)
+        for theirs, ours in CAMERAS.items()
+    }
+
+
+def cameras(model: mujoco.MjModel, quality: Quality) -> Cameras:
+    return Cameras(model, _camera_specs(model), (COLLISION_GROUP,), quality=quality)
+
+
 def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
     links = [model.body(model.joint(name).bodyid[0]) for name in ARM_JOINTS]
     ranges = [model.joint(name).range.tolist() for name in ARM_JOINTS]
@@ -53,10 +66,7 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         chain=Chain(base, joints, last.inverse() @ tool_pose(data)),
         finger_joints=("gripper0_finger_joint1", "gripper0_finger_joint2"),
         gripper=GRIPPER,
-        cameras=tuple(
-            CameraSpec(ours, 256, 256, float(model.camera(theirs).fovy[0]), ACTION_SPACE.rate_hz)
-            for theirs, ours in CAMERAS.items()
-        ),
+        cameras=tuple(_camera_specs(model).values()),
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
     )

@@ -1,40 +1,58 @@
 """LIBERO's Panda as a Robot."""
 
+import copy
+import gc
+from typing import Literal
+
+import mujoco
 import numpy as np
 
-from sim_bridges.libero import panda
+from sim_bridges.libero import drift, panda
 from sim_bridges.libero.simulation import Simulation
-from sim_bridges.libero.tasks import suite_tasks
-from sim_bridges.mujoco_world.cameras import Cameras
+from sim_bridges.libero.suite import MAX_STEPS
+from sim_bridges.libero.tasks import Task, suite_tasks
 from sim_bridges.mujoco_world.objects import read_object, solid_geoms
 from vla_core.geometry import Array, Pose
 from vla_core.robot import Frame, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.suite import EpisodeSetup
 
-COLLISION_GROUP = 0
-
 
 class LiberoRobot(Robot):
     simulation: Simulation
 
-    def __init__(self) -> None:
+    def __init__(self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False) -> None:
+        self._render, self._allow_drift = render, allow_drift
         self._loaded = False
+        self._unchecked: mujoco.MjData | None = None  # the state whose pixels the reference holds
 
     def reset(self, setup: EpisodeSetup) -> None:
         task = suite_tasks(setup.suite)[setup.task]
-        if self._loaded and task == self.simulation.task:
-            self.simulation.reset(setup.episode, setup.seed)
-            return
-        self.close()
-        self.simulation = Simulation(task)
+        if not (self._loaded and task == self.simulation.task):
+            self._load(task, checked=setup.suite in MAX_STEPS and not self._allow_drift)
         self.simulation.reset(setup.episode, setup.seed)
-        model = self.simulation.model
-        self.spec = panda.panda_spec(model, self.simulation.seen)
-        self._cameras = Cameras(model, dict(zip(panda.CAMERAS, self.spec.cameras, strict=True)), (COLLISION_GROUP,))
+
+    def _load(self, task: Task, checked: bool) -> None:
+        self.close()
+        self.simulation = simulation = Simulation(task)
+        gc.collect()  # the last scene is a cycle of few objects and many megabytes
+        found = drift.probe(simulation)
+        if checked:
+            drift.check(task, found)
+        self._unchecked = copy.copy(simulation.seen) if checked else None
+        model = simulation.model
+        self.spec, self._cameras = panda.panda_spec(model, simulation.seen), panda.cameras(model, self._render)
         joints = [model.joint(name).id for name in self.spec.joint_names]
         self._positions, self._velocities = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self._loaded = True
+
+    def _check_pixels(self, data: mujoco.MjData) -> None:
+        """Before a scene's first frame, so that a sweep which asks for none never starts OpenGL."""
+        cameras = self._cameras if self._render == "exact" else panda.cameras(self.simulation.model, "plain")
+        frames = [cameras.render(data, camera.name, False).rgb for camera in self.spec.cameras]
+        if cameras is not self._cameras:
+            cameras.close()
+        drift.check(self.simulation.task, drift.thumbnails(frames))
 
     def apply(self, action: Array) -> None:
         self.simulation.step(action)
@@ -46,6 +64,9 @@ class LiberoRobot(Robot):
         )
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
+        if self._unchecked is not None:
+            self._check_pixels(self._unchecked)
+            self._unchecked = None
         return self._cameras.render(self.simulation.seen, camera, depth)
 
     def camera_pose(self, camera: str) -> Pose:

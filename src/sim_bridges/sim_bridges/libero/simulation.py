@@ -1,6 +1,5 @@
 """One LIBERO task, stepped and reset with stock results but without stock's repeated work."""
 
-import copy
 from contextlib import suppress
 
 import mujoco
@@ -9,11 +8,13 @@ import numpy as np
 from sim_bridges.libero.tasks import Task
 from sim_bridges.libero.upstream import restore_colours, stock_environment
 from vla_core.geometry import Array
+from vla_core.status import BadSetup
 
 SUBSTEPS = 25
 SETTLING_STEPS = 10
 SETTLE = np.array([0, 0, 0, 0, 0, 0, -1.0])
 RESET_IN_MODEL = ("body_pos", "body_quat", "site_rgba")
+PLACEMENT_TRIES = 20
 
 
 class Simulation:
@@ -23,49 +24,62 @@ class Simulation:
         self.env = self._wrapper.env
         self.model, self.data = self.env.sim.model._model, self.env.sim.data._data
         self._starts = task.start_states()
+        if self._starts is not None and self._starts.shape[1] != 1 + self.model.nq + self.model.nv:
+            raise BadSetup(f"{task.states} does not fit the scene of {task.bddl}.")
         restore_colours(self.model)
+        self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
         self._pristine = {name: getattr(self.model, name).copy() for name in RESET_IN_MODEL}
         self.env.hard_reset = False
+        self.env._observables = {}  # stock's own observations, which nothing reads either
         # Stock rebuilds the scene on reset, which lists these samplers again. Their draws move the fixtures.
         self.env.object_property_initializers *= 2
-        # Stock observes one substep before a step ends: joints after that substep, frames from before it.
+        # Stock samples joints after one substep, and frames from before it. Setting a start state advances its
+        # sampling clock, which makes that the last substep but one.
+        self._sampled = SUBSTEPS - (1 if self._starts is None else 2)
         self.seen = mujoco.MjData(self.model)
         self.qpos, self.qvel = self.data.qpos.copy(), self.data.qvel.copy()
 
     def reset(self, episode: int, seed: int) -> None:
-        from robosuite.utils.errors import RandomizationError
+        from sim_bridges.libero.controller import LeanController  # robosuite must be configured first
 
-        for name, values in self._pristine.items():
-            getattr(self.model, name)[:] = values
         robot = self.env.robots[0]
         robot.gripper.current_action = np.zeros(robot.gripper.dof)
         self._wrapper.seed(seed)
-        while True:  # stock's own retry loop also swallows every other error, for ever
-            with suppress(RandomizationError):
-                self.env.reset()
-                break
-        self._wrapper.set_init_state(self._starts[episode])
-        # The controller asks for a forward pass that mj_step1 has just made.
-        robot.controller.sim = copy.copy(self.env.sim)
-        robot.controller.sim.forward = lambda: None
+        self._place_objects()
+        if self._starts is not None:
+            self._wrapper.set_init_state(self._starts[episode])
+        self._controller = LeanController(self.model, self.data, robot)
         for _ in range(SETTLING_STEPS):
             self.step(SETTLE)
 
     def step(self, action: Array) -> None:
-        model, data, robot = self.model, self.data, self.env.robots[0]
+        model, data, controller = self.model, self.data, self._controller
         # Stock lights the stove after it has taken the step's frames, so that waits until the next step here.
         self.env._post_process()
         for substep in range(SUBSTEPS):
             mujoco.mj_step1(model, data)
-            if substep == 0:
-                robot.controller.set_goal(action[:-1])
-            robot.control(action, policy_step=False)
-            if substep == SUBSTEPS - 2:
+            if substep:
+                controller.update()
+            else:
+                controller.begin(action)
+            if substep == self._sampled:
                 self.seen.qpos = data.qpos
             mujoco.mj_step2(model, data)
-            if substep == SUBSTEPS - 2:
+            if substep == self._sampled:
                 self.qpos, self.qvel = data.qpos.copy(), data.qvel.copy()
         self.success = bool(self.env._check_success())
         mujoco.mj_kinematics(model, self.seen)
         mujoco.mj_comPos(model, self.seen)
         mujoco.mj_camlight(model, self.seen)
+
+    def _place_objects(self) -> None:
+        """Stock tries again too, but for ever, and on any error."""
+        from robosuite.utils.errors import RandomizationError
+
+        for _ in range(PLACEMENT_TRIES):
+            for name, values in self._pristine.items():
+                getattr(self.model, name)[:] = values
+            with suppress(RandomizationError):
+                self.env.reset()
+                return
+        raise BadSetup(f"The objects of {self.task.bddl} do not fit in their regions.")

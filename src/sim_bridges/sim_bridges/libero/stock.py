@@ -1,8 +1,11 @@
 """LIBERO as other evaluators run it, to check the bridge against and to time it by."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+import numpy as np
+from PIL import Image
 
 from sim_bridges.libero.simulation import SETTLE, SETTLING_STEPS
 from sim_bridges.libero.tasks import Task
@@ -16,7 +19,7 @@ class StockLibero:
     """Keep it in a process of its own: robosuite's renderer assumes that no other exists."""
 
     def __init__(self, task: Task, cameras: bool = True) -> None:
-        self._task = task
+        self._starts, self._instruction = task.start_states(), task.instruction
         self._env = stock_environment(
             task.bddl, camera_heights=256, camera_widths=256, use_camera_obs=cameras, has_offscreen_renderer=cameras
         )
@@ -28,7 +31,8 @@ class StockLibero:
         self._env.env.object_property_initializers = list(self._samplers)
         self._env.seed(seed)
         self._env.reset()
-        self._env.set_init_state(self._task.start_states()[episode])
+        if self._starts is not None:
+            self._env.set_init_state(self._starts[episode])
         return [self.step(SETTLE)[0] for _ in range(SETTLING_STEPS)][-1]
 
     def step(self, action: Array) -> tuple[Observation, bool]:
@@ -38,6 +42,36 @@ class StockLibero:
     def replay(self, episode: int, seed: int, actions: Iterable[Array]) -> Iterator[tuple[Observation, bool]]:
         yield self.reset(episode, seed), False
         yield from map(self.step, actions)
+
+    def evaluate(
+        self, policy: Callable[[Observation], Observation], episode: int, seed: int, replan: int, max_steps: int
+    ) -> tuple[bool, int]:
+        """openpi's loop: success, and the steps taken."""
+        observation = self.reset(episode, seed)
+        plan: list[Array] = []
+        for step in range(1, max_steps + 1):
+            if not plan:
+                plan = policy(self._for_openpi(observation))["actions"][:replan].tolist()
+            observation, done = self.step(plan.pop(0))
+            if done:
+                return True, step
+        return False, max_steps
+
+    def _for_openpi(self, observation: Observation) -> Observation:
+        """Apart from the policy node's own conversion, so that each checks the other."""
+        from robosuite.utils.transform_utils import quat2axisangle
+
+        main, wrist = (
+            np.asarray(Image.fromarray(np.rot90(observation[key], 2)).resize((224, 224), Image.Resampling.BILINEAR))
+            for key in ("agentview_image", "robot0_eye_in_hand_image")
+        )
+        turn = quat2axisangle(observation["robot0_eef_quat"])
+        return {
+            "observation/image": main,
+            "observation/wrist_image": wrist,
+            "observation/state": np.hstack([observation["robot0_eef_pos"], turn, observation["robot0_gripper_qpos"]]),
+            "prompt": self._instruction,
+        }
 
     def close(self) -> None:
         self._env.close()

@@ -8,31 +8,46 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from vla_core.geometry import Array
 from vla_core.status import Refused
 
+MAX_BDDL_BYTES = 256 * 1024
+
 
 @dataclass(frozen=True)
 class Task:
-    suite: str
-    name: str
+    bddl: Path
+    instruction: str
+    states: Path | None  # a file of start states
 
-    @property
-    def instruction(self) -> str:
-        """From the file's name, as in the reference evaluations; the text inside the file sometimes differs."""
-        return re.sub(r"^[A-Z_]+SCENE\d+_", "", self.name).replace("_", " ")
+    def start_states(self) -> Array | None:
+        """The file is a torch archive round a pickled NumPy array."""
+        if self.states is None:
+            return None
+        try:
+            with zipfile.ZipFile(self.states) as archive:
+                (member,) = (name for name in archive.namelist() if name.endswith("data.pkl"))
+                return np.array(_ArrayUnpickler(archive.open(member)).load(), float, ndmin=2)
+        except (zipfile.BadZipFile, pickle.UnpicklingError, ValueError, TypeError, EOFError) as error:
+            raise Refused(f"{self.states} is not a NumPy array of start states saved by torch: {error}") from None
 
-    @property
-    def bddl(self) -> Path:
-        return package_folder() / "bddl_files" / self.suite / f"{self.name}.bddl"
 
-    def start_states(self) -> Array:
-        """Each file is a torch archive round a plain NumPy pickle, from the pinned LIBERO package."""
-        with zipfile.ZipFile(package_folder() / "init_files" / self.suite / f"{self.name}.pruned_init") as archive:
-            (member,) = (name for name in archive.namelist() if name.endswith("data.pkl"))
-            states: Array = pickle.loads(archive.read(member))
-        return states
+class _ArrayUnpickler(pickle.Unpickler):
+    """A start-state file may be a stranger's, so it gets no way to run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module.split(".")[0], name) not in {
+            ("numpy", "_reconstruct"),
+            ("numpy", "ndarray"),
+            ("numpy", "dtype"),
+            ("_codecs", "encode"),
+        }:
+            raise pickle.UnpicklingError(f"it asks for {module}.{name}")
+        return super().find_class(module, name)
 
 
 def package_folder() -> Path:
@@ -44,5 +59,43 @@ def package_folder() -> Path:
 
 @cache
 def suite_tasks(suite: str) -> tuple[Task, ...]:
-    names = runpy.run_path(str(package_folder() / "benchmark" / "libero_suite_task_map.py"))["libero_task_map"]
-    return tuple(Task(suite, name) for name in names[suite])
+    """`suite` is the name of one of LIBERO's, or the path of a task file."""
+    if suite.lower().endswith(".bddl"):
+        return (_own_task(Path(suite)),)
+    folder = package_folder()
+    names = runpy.run_path(str(folder / "benchmark" / "libero_suite_task_map.py"))["libero_task_map"]
+    return tuple(
+        Task(
+            folder / "bddl_files" / suite / f"{name}.bddl",
+            # From the file's name, as in the reference evaluations; the text inside the file sometimes differs.
+            re.sub(r"^[A-Z_]+SCENE\d+_", "", name).replace("_", " "),
+            folder / "init_files" / suite / f"{name}.pruned_init",
+        )
+        for name in names[suite]
+    )
+
+
+def read_bddl(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BDDL_BYTES:
+            raise Refused(f"{path} is larger than the limit of {MAX_BDDL_BYTES // 1024} KiB.")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _own_task(path: Path) -> Task:
+    text = re.sub(r";.*", "", read_bddl(path))
+    if text.count("(") != text.count(")"):
+        raise Refused(f"{path} opens {text.count('(')} parentheses and closes {text.count(')')}.")
+    language = re.search(r"\(\s*:language\s+([^()]*\w[^()]*)\)", text, re.IGNORECASE)
+    if not language:
+        raise Refused(f"{path} has no instruction. Add one, such as (:language put the bowl on the plate).")
+    # LIBERO's parser skips a section that it does not know, and a task with no goal is always done.
+    if not re.search(r"\(\s*:goal\s*\(\s*and\s*\(", text, re.IGNORECASE):
+        raise Refused(f"{path} has no goal. Add one, such as (:goal (And (On bowl_1 plate_1))).")
+    folders = path.parent, path.parent.parent.parent / "init_files" / path.parent.name
+    states = (folder / f"{path.stem}{suffix}" for folder in folders for suffix in (".pruned_init", ".init"))
+    return Task(path, " ".join(language[1].split()), next(filter(Path.is_file, states), None))

@@ -5,19 +5,21 @@ import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from types import ModuleType
 from typing import Any
 
 import mujoco
 
-from vla_core.status import Refused
+from sim_bridges.libero.tasks import read_bddl
+from vla_core.status import BadSetup
 
 
 def stock_environment(bddl: Path, **options: Any) -> Any:
     """LIBERO's own environment for a task file."""
     assets = os.environ.get("VLA_LIBERO_ASSETS", "")
     if not assets or not Path(assets, "scenes").is_dir():
-        raise Refused(f"LIBERO's assets are not at VLA_LIBERO_ASSETS='{assets}'. Run `vla setup libero`.")
+        raise BadSetup(f"LIBERO's assets are not at VLA_LIBERO_ASSETS='{assets}'. Run `vla setup libero`.")
     # Without these settings robosuite warns on import, and logs to a file in /tmp that another user may own.
     settings = sys.modules.setdefault("robosuite.macros_private", ModuleType("robosuite.macros_private"))
     vars(settings).update(FILE_LOGGING_LEVEL=None)
@@ -28,7 +30,16 @@ def stock_environment(bddl: Path, **options: Any) -> Any:
         libero.libero._assets_path_cache = assets
         from libero.libero.envs.env_wrapper import ControlEnv
 
-        return ControlEnv(str(bddl), **options)
+        # LIBERO's parser takes neither a byte-order mark nor a file name in capitals.
+        with NamedTemporaryFile("w", suffix=".bddl", encoding="utf-8") as clean:
+            clean.write(read_bddl(bddl))
+            clean.flush()
+            try:
+                environment = ControlEnv(clean.name, **options)
+                environment.check_success()
+                return environment
+            except Exception as error:  # it has no errors of its own: a misspelt name is a KeyError
+                raise BadSetup(f"LIBERO cannot build the scene of {bddl}: {type(error).__name__}: {error}") from error
 
 
 def restore_colours(model: mujoco.MjModel) -> None:

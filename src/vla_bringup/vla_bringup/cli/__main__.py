@@ -17,7 +17,7 @@ def main() -> int:
         return INTERRUPTED
     except (Ended, SetupFailed, OSError) as error:
         print(f"vla: {error}", file=sys.stderr)
-        return 1 if isinstance(error, Ended) and error.status.code is not Code.REFUSED else BAD_INPUT
+        return 1 if isinstance(error, Ended) and error.status.code not in (Code.REFUSED, Code.BAD_SETUP) else BAD_INPUT
 
 
 if __name__ == "__main__":

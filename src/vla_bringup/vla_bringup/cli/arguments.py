@@ -10,8 +10,8 @@ MAX_INDEX = 9999
 
 
 def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise ArgumentTypeError(f"'{text}' is not a whole number from 1 to {2**31 - 1}")
     return int(text)
 
 
@@ -45,16 +45,25 @@ def parser() -> ArgumentParser:
     mission.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
 
     sweep = command("eval", "evaluate:evaluate")
-    sweep.add_argument("suite", metavar="SUITE", help="desk_cleanup, or libero_spatial, _object, _goal, _10 or _90")
-    sweep.add_argument("--policy", required=True, help="voxposer")
+    sweep.add_argument(
+        "suite", metavar="SUITE", help="desk_cleanup; libero_spatial, _object, _goal, _10 or _90; or a .bddl file"
+    )
+    sweep.add_argument("--policy", required=True, help="voxposer or openpi://HOST:PORT")
     sweep.add_argument("--tasks", type=indices, help="indices, such as 0,3,5-7 (default: all)")
     sweep.add_argument("--episodes", type=positive, help="for each task (default: the benchmark's standard)")
+    sweep.add_argument("--max-steps", type=positive, help="for each episode (default: the benchmark's standard)")
     sweep.add_argument("--workers", type=positive, help="graphs run side by side (default: one for each core)")
-    sweep.add_argument("--videos", type=int, default=1, help="episodes of each task to film (default: 1)")
+    sweep.add_argument("--ray", metavar="ADDRESS", help="run the workers on this Ray cluster")
+    sweep.add_argument("--instruction", metavar="TEXT", help="given to the policy in place of each task's own")
+    sweep.add_argument("--no-frames", action="store_true", help="keep the policy's camera frames out of the bags")
 
     for runs in (mission, sweep):
         runs.add_argument("--robot", help="desk or libero (default: the suite's robot, or the desk)")
         runs.add_argument("--mission", metavar="DIR", help="a folder with a tasks.yaml (default: the suite's own)")
+        runs.add_argument("--replan", type=positive, metavar="N", help="actions applied from each chunk (default: 5)")
+        runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
+        runs.add_argument("--render", choices=["exact", "fast"], help="fast changes LIBERO's pixels (default: exact)")
+        runs.add_argument("--allow-drift", action="store_true", help="run a LIBERO that differs from the reference")
         runs.add_argument("--planner", help="default: rules")
         runs.add_argument("--verifier", help="default: scene")
     for runs in (demo, mission, sweep):
@@ -65,8 +74,18 @@ def parser() -> ArgumentParser:
     export = command("export", "results:export")
     for reads in (score, export):
         reads.add_argument("run", metavar="RUN", type=Path)
-    export.add_argument("--to", required=True, choices=["actions"], help="actions: one .npy for each episode")
+    export.add_argument("--to", required=True, choices=["actions", "mp4"], help="one .npy or .mp4 for each episode")
+    export.add_argument("--only", default="*", metavar="PATTERN", help="of episode ids, such as '*-t03-*'")
     export.add_argument("--out", required=True, metavar="DIR", type=Path)
+
+    for reports in (sweep, score):
+        reports.add_argument(
+            "--videos", type=positive, default=0, metavar="N", help="film N episodes of each task and outcome"
+        )
+
+    compare = command("compare", "results:compare")
+    compare.add_argument("a", metavar="RUN_A", type=Path)
+    compare.add_argument("b", metavar="RUN_B", type=Path)
 
     up = command("up", "up:up")
     up.add_argument("graph", choices=["sim"])

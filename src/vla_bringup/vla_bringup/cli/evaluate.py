@@ -1,48 +1,47 @@
 """`vla eval`."""
 
 import os
+import threading
 from argparse import Namespace
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, settings_of
 from vla_bringup.cli.results import conclude
 from vla_bringup.sim import Sim
-from vla_core.suite import Suite
+from vla_core.language import normalise
+from vla_core.status import Refused
 from vla_eval.episode import Job
 from vla_eval.sweep import Sweep
-from vla_runs.folder import EpisodeRecord
+from vla_eval.worker import LocalWorker, Worker
+from vla_runs.folder import EpisodeRecord, Manifest
+
+MAX_JOBS = 1_000_000
+MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
     sim = Sim.resolve(settings_of(arguments, clock="lockstep"), missions=True if arguments.mission else None)
-    suite = sim.suite
-    tasks = arguments.tasks or list(range(len(suite.instructions)))
-    episodes = arguments.episodes or suite.episodes
-    suite.check(replace(sim.setup, task=tasks[-1], episode=episodes - 1))
-    jobs = [
-        Job(
-            replace(sim.setup, task=task, episode=episode),
-            suite.instructions[task],
-            as_mission=sim.missions is not None,
-            video_fps=sim.settings.video_fps if episode < arguments.videos else 0.0,
-        )
-        for task in tasks
-        for episode in range(episodes)
-    ]
-    manifest = sim.manifest(command="eval", tasks=tasks, episodes=episodes, max_steps=suite.max_steps)
-    manifest.planned_episodes, manifest.departures = len(jobs), _departures(suite, tasks, episodes, sim.setup.seed)
-
+    if arguments.ray:
+        workspace.require("ray")
+    jobs, manifest = _plan(sim, arguments)
     interrupted = catch_interrupts()
     with sim.run.locked():
         sim.run.adopt(manifest)
-        sweep = Sweep(sim.run, sim.graph, interrupted)
+        sweep = Sweep(sim.run, interrupted)
         outcomes = Counter[str](record.outcome for record in sweep.records.values() if record.outcome != "error")
-        print(f"{suite.name}: {len(jobs)} episodes, {outcomes.total()} done before, into {sim.run.path}", flush=True)
+        print(
+            f"{sim.suite.name}: {len(jobs)} episodes, {outcomes.total()} done before, into {sim.run.path}", flush=True
+        )
         try:
-            with tqdm(total=len(jobs), initial=outcomes.total(), unit="episode", mininterval=1, smoothing=0.05) as bar:
+            with (
+                _workers(sim, arguments, interrupted, len(sweep.remaining(jobs))) as workers,
+                tqdm(total=len(jobs), initial=outcomes.total(), unit="episode", mininterval=1, smoothing=0.05) as bar,
+            ):
 
                 def show(record: EpisodeRecord) -> None:
                     outcomes[record.outcome] += 1
@@ -50,19 +49,68 @@ def evaluate(arguments: Namespace) -> int:
                     bar.update()
 
                 sweep.on_record = show
-                sweep.complete(jobs, arguments.workers or len(os.sched_getaffinity(0)))
+                sweep.complete(jobs, workers)
         finally:
-            status = conclude(sim.run, sorted(sweep.records.values(), key=lambda r: r.id)) if sweep.records else 1
+            records = sorted(sweep.records.values(), key=lambda record: record.id)
+            status = conclude(sim.run, records, 0 if interrupted.is_set() else arguments.videos) if records else 1
+            if records and sweep.remaining(jobs):
+                print(f"To run what is left, and the errors again, repeat the command with --out {sim.run.path}")
     if interrupted.is_set():
-        print(f"To resume, run the same command with --out {sim.run.path}")
         raise KeyboardInterrupt
     return status
 
 
-def _departures(suite: Suite, tasks: list[int], episodes: int, seed: int) -> list[str]:
+def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
+    suite, seed, reworded = sim.suite, sim.setup.seed, arguments.instruction
+    tasks = arguments.tasks or list(range(len(suite.instructions)))
+    episodes, max_steps = arguments.episodes or suite.episodes, arguments.max_steps or suite.max_steps
+    suite.setup(tasks[-1], episodes - 1, seed)
+    if len(tasks) * episodes > MAX_JOBS:
+        raise Refused(f"That is {len(tasks) * episodes} episodes; the limit for one run is {MAX_JOBS}.")
+    if reworded is not None and not normalise(reworded):
+        raise Refused("--instruction is empty.")
+    if sim.missions:
+        for task in tasks:
+            sim.missions.planner.check(reworded or suite.instructions[task])
+    jobs = [
+        Job(
+            suite.setup(task, episode, seed),
+            reworded or suite.instructions[task],
+            as_mission=sim.missions is not None,
+            max_steps=max_steps,
+            record_frames=not arguments.no_frames,
+        )
+        for task in tasks
+        for episode in range(episodes)
+    ]
+    manifest = sim.manifest(command="eval", tasks=tasks, episodes=episodes, max_steps=max_steps, instruction=reworded)
     standard = {
         "tasks": (len(tasks), len(suite.instructions)),
         "episodes a task": (episodes, suite.episodes),
+        "step budget": (max_steps, suite.max_steps),
         "seed": (seed, suite.seed),
     }
-    return [f"{what}: {ours} instead of {usual}." for what, (ours, usual) in standard.items() if ours != usual]
+    manifest.departures += [
+        f"{what}: {ours} instead of {usual}." for what, (ours, usual) in standard.items() if ours != usual
+    ]
+    if reworded:
+        manifest.departures.append(f"instruction: '{reworded}' instead of each task's own.")
+    if sim.missions and not suite.as_mission:
+        manifest.departures.append("tasks ran as missions, through the planner and the verifier.")
+    manifest.planned_episodes = len(jobs)
+    return jobs, manifest
+
+
+@contextmanager
+def _workers(sim: Sim, arguments: Namespace, canceled: threading.Event, jobs: int) -> Iterator[Sequence[Worker]]:
+    def numbers(cores: int) -> range:
+        return range(max(1, min(arguments.workers or cores, jobs)))
+
+    if arguments.ray:
+        from vla_eval.ray_worker import RayWorker, cluster
+
+        with cluster(arguments.ray) as cores:
+            yield [RayWorker(sim.run, sim.portable_graph(), canceled, number) for number in numbers(cores)]
+    else:
+        local = numbers(len(os.sched_getaffinity(0)))[:MAX_LOCAL_WORKERS]
+        yield [LocalWorker(sim.run, sim.graph, canceled, number) for number in local]

@@ -10,6 +10,7 @@ from vla_core.status import Code, Refused
 from vla_eval.episode import Job
 from vla_eval.scoring import publish
 from vla_eval.sweep import Sweep
+from vla_eval.worker import LocalWorker
 from vla_runs.reading import open_bag
 
 
@@ -28,12 +29,12 @@ def mission(arguments: Namespace) -> int:
     interrupted = catch_interrupts()
     with sim.run.locked():
         sim.run.adopt(manifest)
-        sweep = Sweep(sim.run, sim.graph, interrupted, attempts=1, on_event=_show)
+        sweep = Sweep(sim.run, interrupted, attempts=1)
         if sweep.remaining([job]):
             print(f"Starting {sim.suite.robot} (seed {sim.setup.seed})...", flush=True)
         else:
             print(f"{sim.run.path} already holds this mission, so it is not run again.")
-        sweep.complete([job], workers=1)
+        sweep.complete([job], [LocalWorker(sim.run, sim.graph, interrupted, on_event=_show)])
         if not sweep.records:
             raise KeyboardInterrupt
         record = sweep.records[job.id]

@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in SUMMARIES.items()}
     parsers["setup"].add_argument(
-        "part", nargs="?", choices=PARTS, help="libero: the benchmark; test: all that the tests use, LIBERO too"
+        "part", nargs="?", choices=PARTS, help="libero: the benchmark; ray: for eval --ray; test: all that tests use"
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

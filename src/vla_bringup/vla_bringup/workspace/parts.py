@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "test")
+PARTS = ("libero", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -29,11 +29,12 @@ def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, 
     if part == "test" and layout.installed:
         raise SetupFailed("The tests are not part of an installed vla-stack. Run this in a checkout, as ./vla.")
     layout.check_paths()
+    with_libero = part in ("libero", "test")
     own_assets = environ.get("VLA_LIBERO_ASSETS", "")
     own_assets = "" if own_assets == str(layout.libero_assets) else own_assets
     if assets:
         libero.check_assets(assets, "--assets")
-    elif part and own_assets:
+    elif with_libero and own_assets:
         libero.check_assets(Path(own_assets), "VLA_LIBERO_ASSETS")
     if part == "libero" and layout.libero_assets.resolve().is_relative_to(layout.additions.resolve()):
         part = "test"  # the assets in use came with that part, and are lost with it when the environment is remade
@@ -42,7 +43,7 @@ def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, 
 
     if assets:
         libero.use_assets(layout, assets)
-    elif part and not own_assets and not layout.libero_assets.is_dir():
+    elif with_libero and not own_assets and not layout.libero_assets.is_dir():
         libero.use_assets(layout, _default_assets(layout, environ))
 
 
@@ -74,10 +75,12 @@ def _core_steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
 
 def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[Step]:
     configure = partial(libero.write_config, layout, environ=environ)
+    if part == "ray":
+        return [_pins_step(layout, environ, "ray")]
     return [
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
-        *([_pins_step(layout, environ, "test")] if part == "test" else []),
+        *(_pins_step(layout, environ, extra) for extra in ("ray", "test") if part == "test"),
     ]
 
 

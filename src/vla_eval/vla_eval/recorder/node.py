@@ -34,7 +34,7 @@ class Recorder(Node):
         self._expected: dict[str, int] | None = None
         self._subscribed: set[topics.Topic] = set()
         self._status = topics.RECORDER_STATUS.publisher(self)
-        self._subscribe([topics.MISSION_EVENTS, *topics.recorded([])])
+        self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
         topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
@@ -71,7 +71,7 @@ class Recorder(Node):
         with self._reporting_failure():
             self._bag.write(topic, data)
             self._silence = 0
-            if topic is not topics.MISSION_EVENTS:
+            if topic not in topics.NOT_THE_ROBOTS:
                 self._written += 1
                 if self._written % REPORT_EVERY == 0:
                     self._report(RecorderStatus.RECORDING)

@@ -9,7 +9,7 @@ from vla_core.control import Controller
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.msg import ActionChunk
-from vla_interfaces.srv import Acquire, Release
+from vla_interfaces.srv import Acquire, ExecuteChunk, Release
 from vla_ros import convert, topics
 from vla_ros.robot.streams import Streams
 from vla_ros.servers import Goal, Outcome, serve, serve_action
@@ -26,6 +26,7 @@ class Commands:
         topics.ACTION_CHUNK.subscribe(node, self._on_chunk)
         serve(node, Acquire, "acquire", self._acquire)
         serve(node, Release, "release", lambda request, _: controller.release(request.lease))
+        serve(node, ExecuteChunk, "execute_chunk", self._execute_chunk)
         serve_action(node, FollowWaypoints, "follow_waypoints", self._follow)
         self._trigger("stop", controller.stop, "The robot holds its pose until `resume` is called.")
         self._trigger("resume", controller.resume, "The robot takes commands again.")
@@ -47,6 +48,14 @@ class Commands:
         except Ended as refusal:
             self._node.get_logger().error(f"Chunk refused: {refusal}", throttle_duration_sec=1.0)
             self._refusals.publish(convert.status_message(refusal.status))
+
+    async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
+        chunk, arrival = request.chunk, Outcome(self._node)
+        self._streams.require_cameras(request.cameras)
+        self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), arrival.settle)
+        self._wake()
+        (await arrival.future).check()
+        response.observation, response.images = self._streams.observation(), self._streams.images(request.cameras)
 
     async def _follow(self, goal: Goal) -> Status:
         arrival, controller = Outcome(self._node), self._controller

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from rclpy.node import Node
 
@@ -94,9 +95,10 @@ class Episodes:
         except Ended:
             self._id = ""
             raise
-        controller.begin_episode(suite if request.scored else None)
+        scoring = replace(suite, max_steps=request.max_steps or suite.max_steps)
+        controller.begin_episode(scoring if request.scored else None)
         self._streams.counts.clear()
-        self._streams.video_fps = request.video_fps
+        self._streams.video_fps, self._streams.omit_frames = request.video_fps, request.omit_frames
         self._streams.step()
         self._streams.scene()
 
@@ -107,7 +109,7 @@ class Episodes:
         controller.end_episode()
         streams.finish_video()
         streams.scene()
-        streams.video_fps = 0.0
+        streams.video_fps, streams.omit_frames = 0.0, False
         self._end.publish(
             msg.EpisodeEnd(
                 stamp=convert.stamp(controller.time),

@@ -1,5 +1,6 @@
 """Hosts a Robot, on either clock."""
 
+import json
 import time
 
 from rclpy.node import Node
@@ -28,7 +29,8 @@ class RobotNode(Node):
         suite = load_suite(setup.suite)
         suite.check(setup)
         lockstep, recorded = parameter(self, "lockstep", False), parameter(self, "recorded", False)
-        self._controller = controller = Controller(plugins.load("robot", suite.robot)(), setup, lockstep)
+        robot = plugins.load("robot", suite.robot)(**json.loads(parameter(self, "options", "{}")))
+        self._controller = controller = Controller(robot, setup, lockstep)
         self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
         self._streams = Streams(self, controller, recorded)
         self._commands = Commands(self, controller, self._streams, self._wake)
@@ -77,7 +79,7 @@ class RobotNode(Node):
 
     def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
         response.observation = self._streams.observation()
-        response.images = [self._streams.image(camera) for camera in dict.fromkeys(request.cameras)]
+        response.images = self._streams.images(request.cameras)
         if request.scene:
             response.scene = self._streams.scene()
 

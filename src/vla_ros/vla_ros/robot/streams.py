@@ -23,12 +23,14 @@ from vla_ros.spec_json import spec_json
 class Streams:
     def __init__(self, node: Node, controller: Controller, recorded: bool) -> None:
         self.counts: Counter[str] = Counter()
-        self.video_fps = 0.0
+        self.video_fps, self.omit_frames = 0.0, False
         self._controller, self._robot = controller, controller.robot
         self._recorders = int(recorded)  # subscribers that take frames but do not ask for them
         self._cameras = {camera.name: camera for camera in self._robot.spec.cameras}
         self._publishers = {topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras))}
         self._spec, self._description = topics.ROBOT_SPEC.publisher(node), topics.ROBOT_DESCRIPTION.publisher(node)
+        self._feeds = [(camera, topics.image(name), topics.depth(name)) for name, camera in self._cameras.items()]
+        self._joints, self._transformed = JointState(name=self._robot.spec.joint_names), (-1, -1)
         self.describe()
 
     def describe(self) -> None:
@@ -41,35 +43,33 @@ class Streams:
 
     def step(self, action: Array | None = None) -> None:
         """The state after `action`, with the frames that are due."""
-        controller, header = self._controller, self._header()
-        self._publish(topics.CLOCK, Clock(clock=header.stamp))
-        if action is not None:
-            applied = msg.AppliedAction(header=header, step=controller.step - 1, values=convert.doubles(action))
-            self._publish(topics.ACTION, applied)
         observation = self.observation()
+        header = observation.header
+        # A bag has the robot's time already, and needs the transforms only to place its frames.
+        if self._watched(topics.CLOCK):
+            self._publish(topics.CLOCK, Clock(clock=header.stamp))
+        if action is None or self._watched(topics.TF):
+            self._transforms()
+        if action is not None:
+            applied = msg.AppliedAction(header=header, step=observation.step - 1, values=convert.doubles(action))
+            self._publish(topics.ACTION, applied)
         self._publish(topics.OBSERVATION, observation)
-        names, positions, velocities = (
-            self._robot.spec.joint_names,
+        joints = self._joints
+        joints.header, joints.position, joints.velocity = (
+            header,
             observation.joint_positions,
             observation.joint_velocities,
         )
-        self._publish(
-            topics.JOINT_STATES, JointState(header=header, name=names, position=positions, velocity=velocities)
-        )
-        frames = {"tool": controller.state.tool_pose} | {
-            _optical_frame(name): self._robot.camera_pose(name) for name in self._cameras
-        }
-        transforms = [convert.transform_message(header, name, pose) for name, pose in frames.items()]
-        self._publish(topics.TF, TFMessage(transforms=transforms))
-        for index, camera in enumerate(self._cameras.values()):
+        self._publish(topics.JOINT_STATES, joints)
+        for index, (camera, colour_topic, depth_topic) in enumerate(self._feeds):
             due = self._due(camera.rate_hz)
-            colour, depth = (due and self._watched(topic(camera.name)) for topic in (topics.image, topics.depth))
+            colour, depth = due and self._watched(colour_topic), due and self._watched(depth_topic)
             if colour or depth or (index == 0 and self._due(self.video_fps)):
                 self._frame(camera, depth)
 
     def finish_video(self) -> None:
         if self.video_fps and not self._due(self.video_fps):
-            self._frame(self._robot.spec.cameras[0], depth=False)
+            self._frame(self._robot.spec.cameras[0])
 
     def observation(self) -> msg.Observation:
         c = self._controller
@@ -80,22 +80,37 @@ class Streams:
         self._publish(topics.SCENE, scene)
         return scene
 
-    def image(self, camera: str) -> Image:
-        if camera not in self._cameras:
-            raise Refused(f"There is no camera '{camera}'. The robot has: {', '.join(self._cameras)}.")
-        return self._frame(self._cameras[camera], depth=False)
+    def require_cameras(self, cameras: Sequence[str]) -> None:
+        for camera in cameras:
+            if camera not in self._cameras:
+                raise Refused(f"There is no camera '{camera}'. The robot has: {', '.join(self._cameras)}.")
+
+    def images(self, cameras: Sequence[str]) -> list[Image]:
+        self.require_cameras(cameras)
+        return [self._frame(self._cameras[name], publish=not self.omit_frames) for name in dict.fromkeys(cameras)]
 
     def waypoints(self, poses: Sequence[Pose]) -> None:
         self._publish(topics.WAYPOINTS, PoseArray(header=self._header(), poses=poses))
 
-    def _frame(self, camera: CameraSpec, depth: bool) -> Image:
+    def _frame(self, camera: CameraSpec, depth: bool = False, publish: bool = True) -> Image:
         frame, header = self._robot.frame(camera.name, depth), self._header(_optical_frame(camera.name))
         image = convert.image_message(header, frame.rgb)
-        self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
-        self._publish(topics.image(camera.name), image)
-        if frame.depth is not None:
-            self._publish(topics.depth(camera.name), convert.image_message(header, frame.depth))
+        if publish:
+            self._transforms()
+            self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
+            self._publish(topics.image(camera.name), image)
+            if frame.depth is not None:
+                self._publish(topics.depth(camera.name), convert.image_message(header, frame.depth))
         return image
+
+    def _transforms(self) -> None:
+        controller, header = self._controller, self._header()
+        if self._transformed != (now := (controller.episode, controller.step)):
+            self._transformed = now
+            frames = {_optical_frame(name): self._robot.camera_pose(name) for name in self._cameras}
+            frames["tool"] = controller.state.tool_pose
+            transforms = [convert.transform_message(header, name, pose) for name, pose in frames.items()]
+            self._publish(topics.TF, TFMessage(transforms=transforms))
 
     def _due(self, rate_hz: float) -> bool:
         return (

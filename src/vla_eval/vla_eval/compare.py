@@ -1,0 +1,95 @@
+"""Two runs, episode against episode."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest, norm
+
+from vla_core.status import Refused
+from vla_eval.scoring import read_run
+from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_runs.reading import open_bag
+
+SAME_PLACE = 1e-4  # m; LIBERO's seed moves fixtures by millimetres
+
+
+@dataclass(frozen=True)
+class Paired:
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+
+    @classmethod
+    def of(cls, pairs: list[tuple[bool, bool]]) -> "Paired":
+        counts = Counter(pairs)
+        return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
+
+    @property
+    def pairs(self) -> int:
+        return self.both + self.only_a + self.only_b + self.neither
+
+    @property
+    def difference(self) -> float:
+        """B's success rate less A's."""
+        return (self.only_b - self.only_a) / self.pairs
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        """Agresti and Min's interval for paired proportions."""
+        a, b, n = self.only_a + 0.5, self.only_b + 0.5, self.pairs + 2
+        middle, half = (b - a) / n, float(norm.ppf(0.975)) * sqrt(a + b - (b - a) ** 2 / n) / n
+        return max(-1.0, middle - half), min(1.0, middle + half)
+
+    @property
+    def p_value(self) -> float:
+        """McNemar's exact test, two-sided."""
+        discordant = self.only_a + self.only_b
+        return float(binomtest(self.only_b, discordant).pvalue) if discordant else 1.0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    overall: Paired
+    tasks: dict[tuple[int, str], Paired]
+    left_out: Counter[str]
+
+
+def compare(a: RunFolder, b: RunFolder) -> Comparison:
+    ours, theirs = ({record.id: record for record in read_run(run)} for run in (a, b))
+    left_out = Counter({"ran in only one": len(ours.keys() ^ theirs.keys())})
+    tasks = defaultdict(list)
+    for name in sorted(ours.keys() & theirs.keys()):
+        first, second = ours[name], theirs[name]
+        if "error" in (first.outcome, second.outcome):
+            left_out["ended in error"] += 1
+        elif first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
+            left_out["had different goals"] += 1
+        elif not _same_start(_start(a, first), _start(b, second)):
+            left_out["began in different scenes"] += 1
+        else:
+            tasks[first.task, first.instruction].append((first.outcome == "success", second.outcome == "success"))
+    if not tasks:
+        why = ", ".join(f"{count} {reason}" for reason, count in (+left_out).items())
+        raise Refused(f"No episodes can be paired: {why}. Run both with the same suite and --seed.")
+    everything = [pair for pairs in tasks.values() for pair in pairs]
+    return Comparison(Paired.of(everything), {task: Paired.of(pairs) for task, pairs in tasks.items()}, +left_out)
+
+
+def _start(run: RunFolder, record: EpisodeRecord) -> dict[str, Any]:
+    with open_bag(run.bag(record.id)) as bag:
+        poses = {item.name: item.pose for item in bag.first("/scene").objects}
+        poses[""] = bag.first("/observation").tool_pose
+    return {
+        name: [*(getattr(pose.position, axis) for axis in "xyz"), *(getattr(pose.orientation, axis) for axis in "xyzw")]
+        for name, pose in poses.items()
+    }
+
+
+def _same_start(a: dict[str, Any], b: dict[str, Any]) -> bool:
+    return a.keys() == b.keys() and np.allclose(
+        [a[name] for name in a], [b[name] for name in a], rtol=0, atol=SAME_PLACE
+    )

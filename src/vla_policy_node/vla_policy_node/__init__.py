@@ -1,0 +1,1 @@
+"""Runs a learned policy as a skill."""

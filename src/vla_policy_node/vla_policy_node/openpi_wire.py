@@ -1,0 +1,22 @@
+"""openpi's messages: msgpack, with each NumPy array as a map whose keys are bytes."""
+
+from typing import Any
+
+import msgpack
+import numpy as np
+
+
+def pack(message: Any) -> bytes:
+    def array(value: np.ndarray) -> dict[bytes, Any]:
+        return {b"__ndarray__": True, b"data": value.tobytes(), b"dtype": value.dtype.str, b"shape": value.shape}
+
+    return bytes(msgpack.packb(message, default=array))
+
+
+def unpack(data: bytes) -> Any:
+    def restore(value: dict[Any, Any]) -> Any:
+        if b"__ndarray__" in value:  # frombuffer refuses object arrays, whose bytes would be taken for pointers
+            return np.frombuffer(value[b"data"], value[b"dtype"]).reshape(value[b"shape"])
+        return value[b"data"] if b"__npgeneric__" in value else value
+
+    return msgpack.unpackb(data, object_hook=restore, strict_map_key=False)
