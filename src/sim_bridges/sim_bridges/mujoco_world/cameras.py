@@ -71,18 +71,22 @@ class Cameras:
         if self._gl is not None:
             self._gl.make_current()
             return
-        self._gl = mujoco.GLContext(self._model.vis.global_.offwidth, self._model.vis.global_.offheight)
+        visual = self._model.vis
+        self._gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
         self._gl.make_current()
         self._scene = mujoco.MjvScene(self._model, maxgeom=1000)
-        settings = self._model.vis.quality
-        samples = settings.offsamples
+        cull = self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING
+        samples = visual.quality.offsamples
         if self._quality == "fast":
-            settings.offsamples = 0
+            visual.quality.offsamples = 0
             self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
-        settings.offsamples = samples
+        visual.quality.offsamples = samples
+        if cull:  # a buffer with nothing to spare clears faster
+            specs = [spec for _, spec in self._cameras.values()]
+            mujoco.mjr_resizeOffscreen(max(s.width for s in specs), max(s.height for s in specs), self._context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        if self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING:
+        if cull:
             from sim_bridges.mujoco_world.culling.renderer import CullingRenderer, can_cull  # numba is slow to import
 
             if can_cull(self._context):

@@ -18,12 +18,18 @@ PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = (
     for name in ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "MESH")
 )
 OPAQUE_ALPHA = 0.995
+LOOKS = ("type", "dataid", "matid", "texcoord", "size", "rgba", "emission", "specular", "shininess")
 
 
 def geom_array(scene: mujoco.MjvScene) -> np.ndarray:
     """A view of every slot of the scene, valid while the scene lives."""
     address = scene.geoms[0].size.ctypes.data - GEOM.fields["size"][1]  # type: ignore[index]
     return np.frombuffer((ctypes.c_char * (scene.maxgeom * GEOM.itemsize)).from_address(address), GEOM)
+
+
+def looks(geoms: np.ndarray) -> np.ndarray:
+    """A row for each geom of all that decides its pixels, but for its pose."""
+    return np.column_stack([geoms[name] for name in LOOKS])
 
 
 def is_opaque(geoms: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Draws chosen triangles in the OpenGL state that mjr_render gives them, and in its order."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import mujoco
@@ -14,6 +14,7 @@ from sim_bridges.mujoco_world.culling.visibility import Visible
 # Offsets of MuJoCo's display lists from baseBuiltin.
 SPHERE, SPHERE_TOP, SPHERE_BOTTOM, CYLINDER, TUBE, BOX = 0, 1, 2, 3, 4, 6
 SOLIDS = {g.SPHERE: SPHERE, g.ELLIPSOID: SPHERE, g.CYLINDER: CYLINDER, g.BOX: BOX}
+MAX_MATERIALS = 1000
 VERTEX_BYTES, TRIANGLE_BYTES = 32, 12
 SKY_DISTANCE = np.float32(0.7)  # of the far plane's
 GENERATORS = ((GL.GL_S, GL.GL_TEXTURE_GEN_S), (GL.GL_T, GL.GL_TEXTURE_GEN_T), (GL.GL_R, GL.GL_TEXTURE_GEN_R))
@@ -35,6 +36,9 @@ class Painter:
         self._model, self._scene, self._context = model, scene, context
         self._textures = model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB].tolist()
         self._skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
+        self._lights, self._textured = scene.lights, (model.mesh_texcoordadr >= 0).tolist()
+        self._lists = GL.glGenLists(MAX_MATERIALS)
+        self._materials: dict[bytes, int] = {}
         self._buffer = GL.glGenBuffers(1)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices, GL.GL_STATIC_DRAW)
@@ -45,16 +49,20 @@ class Painter:
 
     def close(self) -> None:
         GL.glDeleteBuffers(1, [self._buffer])
+        GL.glDeleteLists(self._lists, MAX_MATERIALS)
 
     def begin(self, viewport: mujoco.MjrRect) -> tuple[np.ndarray, np.ndarray]:
-        """Has mjr_render clear the frame and set the lights and the camera. Returns its projection and view."""
+        """Has mjr_render set the lights and the camera, and draw nothing. Returns its projection and view."""
         scene, sky = self._scene, mujoco.mjtRndFlag.mjRND_SKYBOX
         count, scene.ngeom, scene.flags[sky] = scene.ngeom, 0, False
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)  # its clear is slower than ours
         mujoco.mjr_render(viewport, scene, self._context)
+        GL.glDisable(GL.GL_RASTERIZER_DISCARD)
         scene.ngeom, scene.flags[sky] = count, True
         return GL.glGetFloatv(GL.GL_PROJECTION_MATRIX).T, GL.glGetFloatv(GL.GL_MODELVIEW_MATRIX).T
 
     def paint(self, passes: Passes, eye: np.ndarray, visible: Visible, reflected: Visible | None) -> None:
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT | GL.GL_STENCIL_BUFFER_BIT)
         lights = [GL.GL_LIGHT0 + index for index in range(self._scene.nlight)]
         for switch in (*lights, GL.GL_SCISSOR_TEST):
             GL.glEnable(switch)
@@ -71,8 +79,9 @@ class Painter:
         if len(self._skies) and _scissor(*visible.boxes[-1].tolist()):
             self._sky(eye)
         self._blend(passes.geoms, passes.blended, visible)
-        GL.glDisableClientState(GL.GL_VERTEX_ARRAY)
-        GL.glDisableClientState(GL.GL_NORMAL_ARRAY)
+        self._texture(None)
+        for array in (GL.GL_VERTEX_ARRAY, GL.GL_NORMAL_ARRAY, GL.GL_TEXTURE_COORD_ARRAY):
+            GL.glDisableClientState(array)
         for switch in (*lights, GL.GL_SCISSOR_TEST):
             GL.glDisable(switch)
 
@@ -80,14 +89,16 @@ class Painter:
         boxes = reflected.boxes[:-1]
         if not _scissor(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()):
             return
-        face = g.top_face(passes.geoms[mirror : mirror + 1])[0]
+        faces = g.top_face(passes.geoms[mirror : mirror + 1])
+        face = faces[0]
         GL.glEnable(GL.GL_STENCIL_TEST)
-        GL.glClear(GL.GL_STENCIL_BUFFER_BIT)
         GL.glStencilFunc(GL.GL_ALWAYS, 1, 0xFF)
         GL.glStencilOp(GL.GL_REPLACE, GL.GL_REPLACE, GL.GL_REPLACE)
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glColorMask(False, False, False, False)
-        _push(face)
+        GL.glPushMatrix()
+        GL.glTranslatef(*face["pos"])
+        GL.glMultMatrixf(_rotations(faces)[0])
         self._whole(face)
         GL.glPopMatrix()
         GL.glColorMask(True, True, True, True)
@@ -112,7 +123,7 @@ class Painter:
         GL.glDisable(GL.GL_STENCIL_TEST)
 
     def _place_lights(self) -> None:
-        for index, light in enumerate(self._scene.lights[: self._scene.nlight]):
+        for index, light in enumerate(self._lights[: self._scene.nlight]):
             if light.type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL:
                 GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_POSITION, (*-light.dir, 0))
             else:
@@ -125,11 +136,9 @@ class Painter:
         GL.glPushMatrix()
         GL.glTranslatef(*eye)
         GL.glScalef(*[np.float32(self._scene.camera[0].frustum_far) * SKY_DISTANCE] * 3)
-        switches = self._texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
+        self._texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
         GL.glColor4f(1, 1, 1, 1)
         GL.glCallList(self._context.baseBuiltin + CYLINDER)
-        for switch in switches:
-            GL.glDisable(switch)
         GL.glPopMatrix()
         GL.glCullFace(GL.GL_BACK)
         GL.glEnable(GL.GL_LIGHTING)
@@ -145,25 +154,26 @@ class Painter:
 
     def _geoms(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
         boxes, first, address = visible.boxes.tolist(), visible.first.tolist(), visible.indices.ctypes.data
+        looks, positions, rotations = g.looks(geoms), geoms["pos"].tolist(), _rotations(geoms)
+        meshes = np.where(
+            (geoms["type"] == g.MESH) & ~visible.doubtful[: len(geoms)], geoms["dataid"] // 2, -1
+        ).tolist()
         for index in order:
             if not _scissor(*boxes[index]):
                 continue
-            geom = geoms[index]
-            switches = self._material(geom)
-            _push(geom)
-            if geom["type"] == g.MESH and not visible.doubtful[index]:
-                textured = self._model.mesh_texcoordadr[geom["dataid"] // 2] >= 0
-                if textured:
-                    GL.glEnableClientState(GL.GL_TEXTURE_COORD_ARRAY)
+            look = looks[index].tobytes()
+            GL.glCallList(self._materials.get(look) or self._compile(look, geoms[index]))
+            GL.glPushMatrix()
+            GL.glTranslatef(*positions[index])
+            GL.glMultMatrixf(rotations[index])
+            if meshes[index] < 0:
+                self._whole(geoms[index])
+            else:
+                switch = GL.glEnableClientState if self._textured[meshes[index]] else GL.glDisableClientState
+                switch(GL.GL_TEXTURE_COORD_ARRAY)
                 start = ctypes.c_void_p(address + TRIANGLE_BYTES * first[index])
                 GL.glDrawElements(GL.GL_TRIANGLES, 3 * (first[index + 1] - first[index]), GL.GL_UNSIGNED_INT, start)
-                if textured:
-                    GL.glDisableClientState(GL.GL_TEXTURE_COORD_ARRAY)
-            else:
-                self._whole(geom)
             GL.glPopMatrix()
-            for switch in switches:
-                GL.glDisable(switch)
 
     def _whole(self, geom: np.void) -> None:
         """Calls MuJoCo's own display lists."""
@@ -187,8 +197,17 @@ class Painter:
             GL.glScalef(x, y, z)
             GL.glCallList(context.baseBuiltin + SOLIDS[kind])
 
-    def _material(self, geom: np.void) -> list[int]:
-        """Returns what it enabled."""
+    def _compile(self, look: bytes, geom: np.void) -> int:
+        """A display list that sets a geom's material in one call."""
+        if len(self._materials) == MAX_MATERIALS:
+            self._materials.clear()
+        self._materials[look] = self._lists + len(self._materials)
+        GL.glNewList(self._materials[look], GL.GL_COMPILE)
+        self._material(geom)
+        GL.glEndList()
+        return self._materials[look]
+
+    def _material(self, geom: np.void) -> None:
         glow, shine = geom["emission"] * geom["rgba"], geom["specular"]
         glow[3] = 1
         GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_EMISSION, glow)
@@ -198,9 +217,9 @@ class Painter:
 
         material, size = geom["matid"], geom["size"]
         if material < 0 or (texture := self._textures[material]) < 0:
-            return []
+            return self._texture(None)
         if geom["texcoord"]:
-            return self._texture(GL.GL_TEXTURE_2D, texture, ())
+            return self._texture(GL.GL_TEXTURE_2D, texture)
         uniform = self._context.mat_texuniform[material]
         if self._model.tex_type[texture] != mujoco.mjtTexture.mjTEXTURE_2D:
             return self._texture(GL.GL_TEXTURE_CUBE_MAP, texture, np.eye(3, 4) * (size[:, None] if uniform else 1))
@@ -212,24 +231,25 @@ class Painter:
             repeat = repeat * scale
         return self._texture(GL.GL_TEXTURE_2D, texture, ((repeat[0] / 2, 0, 0, -0.5), (0, -repeat[1] / 2, 0, -0.5)))
 
-    def _texture(self, target: int, texture: int, planes: Iterable) -> list[int]:
-        """`planes` generate texture coordinates from positions. Returns what it enabled."""
-        switches = [target]
-        GL.glBindTexture(target, int(self._context.texture[texture]))
-        for (coordinate, generator), plane in zip(GENERATORS, planes, strict=False):
-            GL.glTexGenfv(coordinate, GL.GL_OBJECT_PLANE, np.array(plane, np.float32))
-            switches.append(generator)
-        for switch in switches:
-            GL.glEnable(switch)
-        return switches
+    def _texture(self, target: int | None, texture: int = 0, planes: Sequence | np.ndarray = ()) -> None:
+        """`planes` generate texture coordinates from positions."""
+        for each in (GL.GL_TEXTURE_2D, GL.GL_TEXTURE_CUBE_MAP):
+            (GL.glEnable if each == target else GL.glDisable)(each)
+        if target is not None:
+            GL.glBindTexture(target, int(self._context.texture[texture]))
+        for axis, (coordinate, generator) in enumerate(GENERATORS):
+            if axis < len(planes):
+                GL.glTexGenfv(coordinate, GL.GL_OBJECT_PLANE, np.array(planes[axis], np.float32))
+                GL.glEnable(generator)
+            else:
+                GL.glDisable(generator)
 
 
-def _push(geom: np.void) -> None:
-    rotation = np.eye(4, dtype=np.float32)
-    rotation[:3, :3] = geom["mat"].T
-    GL.glPushMatrix()
-    GL.glTranslatef(*geom["pos"].tolist())
-    GL.glMultMatrixf(rotation)
+def _rotations(geoms: np.ndarray) -> np.ndarray:
+    """Column by column, as OpenGL takes them."""
+    matrices = np.zeros((len(geoms), 4, 4), np.float32)
+    matrices[:, :3, :3], matrices[:, 3, 3] = geoms["mat"].transpose(0, 2, 1), 1
+    return matrices
 
 
 def _scissor(left: int, bottom: int, right: int, top: int) -> bool:

@@ -11,10 +11,9 @@ from sim_bridges.mujoco_world.culling import geoms as g
 from sim_bridges.mujoco_world.culling.meshes import Meshes, indexed_vertices
 from sim_bridges.mujoco_world.culling.painter import Painter, Passes
 from sim_bridges.mujoco_world.culling.spans import ROUNDED, SUBPIXELS, UNSEEN, Placed, Screen
-from sim_bridges.mujoco_world.culling.visibility import Coverage, Visible, bounding_box
+from sim_bridges.mujoco_world.culling.visibility import Coverage, Visible, bounding_box, paste
 
 SAMPLES = {0: [[0.5, 0.5]], 4: [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]]}
-LOOKS = ("type", "dataid", "matid", "texcoord", "size", "rgba", "emission", "specular", "shininess")
 LIGHTING = ("pos", "dir", "type", "attenuation", "cutoff", "exponent", "ambient", "diffuse", "specular")
 NO_MIRROR = np.array([0, 0, 0, 1.0])
 
@@ -105,8 +104,7 @@ class CullingRenderer:
             left, bottom, right, top = bounding_box(pixels)
             patch = np.empty((top - bottom, right - left, 3), np.uint8)
             mujoco.mjr_readPixels(patch, None, mujoco.MjrRect(left, bottom, right - left, top - bottom), self._context)
-            box = np.s_[bottom:top, left:right]
-            np.copyto(history.rgb[box].view("V3")[..., 0], patch.view("V3")[..., 0], where=pixels[box])
+            paste(patch, left, bottom, pixels, history.rgb)
         return history.rgb
 
     def _cull(
@@ -134,7 +132,7 @@ class CullingRenderer:
         plane = [face[name].ravel() for name in ("pos", "mat", "size", "reflectance")]
         order = [len(geoms), -1 if passes.mirror is None else passes.mirror, *passes.blended]
         setting = np.hstack([projection.ravel(), view.ravel(), eye, *lights, *plane, order]).tobytes()
-        columns = [*matrices, *(geoms[name] for name in LOOKS)]
+        columns = [*matrices, g.looks(geoms)]
         states = np.hstack([column.reshape(len(geoms), -1) for column in columns])
         changed = (states != history.states).any(axis=1) if setting == history.setting else np.ones(len(geoms), bool)
         history.setting, history.states = setting, states

@@ -31,6 +31,13 @@ SIDES = np.array([[1, 5, 7, 3], [0, 2, 6, 4], [4, 6, 7, 5], [0, 1, 3, 2], [2, 3,
 kernel = njit(cache=True, error_model="numpy")
 # Without reference counting, which costs more than a small triangle does. These allocate nothing.
 inner_kernel = njit(cache=True, error_model="numpy", _nrt=False)
+inlined_kernel = njit(
+    cache=True, error_model="numpy", _nrt=False, forceinline=True, fastmath={"nnan", "nsz", "contract"}
+)
+
+Point = tuple[float, float, float]  # x, y, nearness
+Edge = tuple[float, float, float, float, float, float]
+Bounds = tuple[float, float, float, float]  # in a row: least and greatest x that may be covered, then that surely are
 
 
 class Screen(NamedTuple):
@@ -68,7 +75,7 @@ def cover(
 ) -> bool:
     """Fills `spans` geom by geom, copying those of geoms that have not changed. False when they do not fit."""
     polygon = np.empty((2, 12, 4))
-    projected = np.empty((3, np.diff(meshes.first_point).max()), np.float32)
+    projected = np.empty((4, np.diff(meshes.first_point).max()), np.float32)
     candidates = np.empty(np.diff(meshes.first_face).max() + 1, np.uint32)
     count = np.int64(0)
     for geom in range(len(changed)):
@@ -89,7 +96,7 @@ def cover(
     return count < len(spans)
 
 
-@inner_kernel
+@inlined_kernel
 def _place(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float, float]:
     return (
         matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
@@ -99,7 +106,7 @@ def _place(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, flo
     )
 
 
-@inner_kernel
+@inlined_kernel
 def _inside(x: float, y: float, w: float, screen: Screen) -> tuple[float, float, float, float, float]:
     """Signed distances from five planes just outside the window and the near plane."""
     left, bottom, right, top = screen.window
@@ -154,30 +161,104 @@ def _mesh(
     begin, end = meshes.first_point[mesh], meshes.first_point[mesh + 1]
     px, py, pz = meshes.points[0][begin:end], meshes.points[1][begin:end], meshes.points[2][begin:end]
     faces = meshes.faces[meshes.first_face[mesh] : meshes.first_face[mesh + 1]]
-    _project(px, py, pz, matrix, reach, screen, projected[0], projected[1], projected[2])
-    turn = np.float32(-1 if placed.mirrored else 1)
-    for face in candidates[: _sift(faces, projected[0], projected[1], projected[2], turn, screen, candidates)]:
-        for vertex in range(3):
-            point = faces[face, 2 - vertex if placed.mirrored else vertex]
-            _put(
-                polygon[0], vertex, _place(matrix, np.float64(px[point]), np.float64(py[point]), np.float64(pz[point]))
+    xs, ys, nearnesses, noises = projected[0], projected[1], projected[2], projected[3]
+    _project(px, py, pz, matrix, reach, screen, xs, ys, nearnesses, noises)
+    turn, first_face = np.float32(-1 if placed.mirrored else 1), meshes.first_face[mesh]
+    for face in candidates[: _sift(faces, xs, ys, noises, turn, screen, candidates)]:
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if placed.mirrored:
+            a, c = c, a
+        else:
+            after = _triangle(
+                (np.float64(xs[a]), np.float64(ys[a]), np.float64(nearnesses[a])),
+                (np.float64(xs[b]), np.float64(ys[b]), np.float64(nearnesses[b])),
+                (np.float64(xs[c]), np.float64(ys[c]), np.float64(nearnesses[c])),
+                np.float64(max(noises[a], noises[b], noises[c])),
+                hides,
+                first_face + face,
+                screen,
+                spans,
+                count,
             )
+            if after >= 0:
+                count = after
+                continue
+        for vertex, point in enumerate((a, b, c)):
+            corner = _place(matrix, np.float64(px[point]), np.float64(py[point]), np.float64(pz[point]))
+            _put(polygon[0], vertex, corner)
         before = count
-        count = _clipped(
-            polygon, np.int64(3), np.int32(MESH), hides, reach, meshes.first_face[mesh] + face, screen, spans, count
-        )
+        count = _clipped(polygon, np.int64(3), np.int32(MESH), hides, reach, first_face + face, screen, spans, count)
         if not crossing:
             for index in range(before, min(count, len(spans))):
                 spans[index].doubtful = 0
     return count
 
 
-@inner_kernel
+@inlined_kernel
+def _triangle(
+    a: Point, b: Point, c: Point, noise: float, hides: bool, face: int, screen: Screen, spans: np.ndarray, count: int
+) -> int:
+    """`_scan` for the common case, which decides the cost. Returns -1 for a sliver, or what needs clipping."""
+    x0, x1, y0, y1 = min(a[0], b[0], c[0]), max(a[0], b[0], c[0]), min(a[1], b[1], c[1]), max(a[1], b[1], c[1])
+    bx, by, bq, cx, cy, cq = b[0] - a[0], b[1] - a[1], b[2] - a[2], c[0] - a[0], c[1] - a[1], c[2] - a[2]
+    area, margin = bx * cy - cx * by, SNAP + noise
+    extent = x1 - x0 + y1 - y0 + 4 * margin
+    if (area < 8 * noise * extent) | (min(x0, y0) < 1) | (x1 > screen.width - 1) | (y1 > screen.height - 1):
+        return -1
+    scale = 1 / area
+    along_x, along_y = (bq * cy - cq * by) * scale, (cq * bx - bq * cx) * scale
+    error = _depth_error(along_x, along_y, max(a[2], b[2], c[2]), margin, extent * scale)
+    edges = _edge(a, b, 1.0, margin), _edge(b, c, 1.0, margin), _edge(c, a, 1.0, margin)
+    rows = len(screen.offsets)
+    step, last = 1 / rows, np.uint64(len(spans) - 1)
+    for row in range(int(np.ceil((y0 - margin) * rows - 0.5)), int((y1 + margin) * rows + 0.5)):
+        y, offset = (row + 0.5) * step, screen.offsets[np.uint64(row & (rows - 1))]
+        bounds = x0 - margin, x1 + margin, x0, x1 if hides else -1.0
+        bounds = _narrow(_narrow(_narrow(bounds, edges[0], y), edges[1], y), edges[2], y)
+        start, stop = np.ceil(bounds[0] - offset), np.floor(bounds[1] - offset) + 1
+        if start < stop:
+            span = spans[min(np.uint64(count), last)]
+            count += 1
+            span.row, span.start, span.stop, span.face, span.doubtful = row, start, stop, face, 0
+            span.sure_start = min(np.ceil(bounds[2] - offset), stop)
+            span.sure_stop = max(np.floor(bounds[3] - offset) + 1, start)
+            span.nearness = a[2] + along_x * (start + offset - a[0]) + along_y * (y - a[1])
+            span.slope, span.error = along_x, error
+    return count
+
+
+@inlined_kernel
+def _edge(a: Point, b: Point, turn: float, margin: float) -> Edge:
+    dx, dy = turn * (b[0] - a[0]), turn * (b[1] - a[1])
+    run = 1 / (dy if abs(dy) > 1e-18 else 1e-18)
+    slack = margin * (abs(dx) + abs(dy)) * abs(run)
+    return a[0], a[1], dx * run, slack, UNBOUNDED if run > 0 else 0.0, 0.0 if run > 0 else UNBOUNDED
+
+
+@inlined_kernel
+def _narrow(bounds: Bounds, edge: Edge, y: float) -> Bounds:
+    ax, ay, lean, slack, not_left, not_right = edge
+    x = ax + lean * (y - ay)
+    low, high = x - not_left, x + not_right
+    return (
+        max(bounds[0], low - slack),
+        min(bounds[1], high + slack),
+        max(bounds[2], low + slack),
+        min(bounds[3], high - slack),
+    )
+
+
+@inlined_kernel
+def _depth_error(along_x: float, along_y: float, nearest: float, margin: float, thinness: float) -> float:
+    return 4 * margin * (abs(along_x) + abs(along_y)) + DEPTH_ROUNDING * nearest * (1 + margin * thinness)
+
+
+@inlined_kernel
 def _put(polygon: np.ndarray, vertex: int, values: tuple[float, float, float, float]) -> None:
     polygon[vertex, 0], polygon[vertex, 1], polygon[vertex, 2], polygon[vertex, 3] = values
 
 
-@inner_kernel
+@inlined_kernel
 def _noise(reach: float, nearness: float, screen: Screen) -> float:
     """Bounds how far OpenGL's vertex lies from ours before it is snapped, in pixels."""
     size = max(screen.width, screen.height)
@@ -194,23 +275,24 @@ def _project(
     screen: Screen,
     xs: np.ndarray,
     ys: np.ndarray,
-    margins: np.ndarray,
+    nearnesses: np.ndarray,
+    noises: np.ndarray,
 ) -> None:
-    """A point that is too near to project gets a margin that lets its triangles through the sieve."""
+    """A point that is too near or too far gets so much noise that its triangles take the careful way."""
     for point in range(len(px)):
         x, y, w, _ = _place(matrix, np.float64(px[point]), np.float64(py[point]), np.float64(pz[point]))
         nearness = 1 / max(w, screen.near)
-        xs[point], ys[point] = x * nearness, y * nearness
-        margin = SNAP + 2 * _noise(reach, nearness, screen) + ROUNDING * (abs(x) + abs(y)) * nearness
-        margins[point] = margin if w > screen.near else 1e9
+        xs[point], ys[point], nearnesses[point] = x * nearness, y * nearness, nearness
+        noise = _noise(reach, nearness, screen) + ROUNDING / 4 * (abs(x) + abs(y)) * nearness
+        noises[point] = noise if (w > 1.01 * screen.near) & (w < SKY * screen.far) else 1e9
 
 
-@inner_kernel
+@inlined_kernel
 def _sift(
     faces: np.ndarray,
     xs: np.ndarray,
     ys: np.ndarray,
-    margins: np.ndarray,
+    noises: np.ndarray,
     turn: float,
     screen: Screen,
     candidates: np.ndarray,
@@ -220,7 +302,7 @@ def _sift(
     rows, half, count = np.float32(len(screen.offsets)), np.float32(0.5), np.uint64(0)
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        margin = max(margins[a], margins[b], margins[c])
+        margin = np.float32(SNAP) + np.float32(2) * max(noises[a], noises[b], noises[c])
         x0, x1 = min(xs[a], xs[b], xs[c]) - margin, max(xs[a], xs[b], xs[c]) + margin
         y0, y1 = min(ys[a], ys[b], ys[c]) - margin, max(ys[a], ys[b], ys[c]) + margin
         area = (xs[b] - xs[a]) * (ys[c] - ys[a]) - (xs[c] - xs[a]) * (ys[b] - ys[a])
@@ -334,8 +416,7 @@ def _scan(
         hides, along_x, along_y, error = False, 0.0, 0.0, UNBOUNDED
     else:
         along_x, along_y = along_x / area, along_y / area
-        error = 4 * margin * (abs(along_x) + abs(along_y)) + DEPTH_ROUNDING * nearest * (1 + margin * extent / area)
-        error *= 1 if whole else 8
+        error = _depth_error(along_x, along_y, nearest, margin, extent / area) * (1 if whole else 8)
 
     left, bottom, right, top = screen.window
     rows, turn = len(screen.offsets), 1.0 if area >= 0 else -1.0

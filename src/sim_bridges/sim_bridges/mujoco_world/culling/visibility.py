@@ -57,6 +57,16 @@ def bounding_box(pixels: np.ndarray) -> tuple[int, int, int, int]:
 
 
 @inner_kernel
+def paste(patch: np.ndarray, left: int, bottom: int, pixels: np.ndarray, rgb: np.ndarray) -> None:
+    """Copies the wanted pixels of a patch into a frame."""
+    for y in range(len(patch)):
+        wanted, source, target = pixels[bottom + y][left:], patch[y], rgb[bottom + y][left:]
+        for x in range(len(source)):
+            if wanted[x]:
+                target[x, 0], target[x, 1], target[x, 2] = source[x, 0], source[x, 1], source[x, 2]
+
+
+@inner_kernel
 def _mark(spans: np.ndarray, first: np.ndarray, geoms: np.ndarray, rows: int, pixels: np.ndarray) -> None:
     for geom in range(len(geoms)):
         if geoms[geom]:
