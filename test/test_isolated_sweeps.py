@@ -67,14 +67,15 @@ def test_two_ray_nodes_share_a_sweep_and_give_the_same_results(vla, tmp_path, pl
         vla,
         """
         mkdir ray; mount -t tmpfs tmpfs ray; mount --bind ray /mnt
-        node="--num-cpus 1 --object-store-memory 100000000 --node-ip-address 127.0.0.1"
+        # Ray would swap 127.0.0.1 for an outside address.
+        node="--num-cpus 1 --object-store-memory 100000000 --node-ip-address 127.0.0.2"
+        ray get-auth-token --generate >/dev/null
         ray start --head --port 6379 --temp-dir /mnt --include-dashboard false --disable-usage-stats $node >/dev/null
-        ray start --address 127.0.0.1:6379 $node >/dev/null
-        $sweep --ray 127.0.0.1:6379 --out run
+        ray start --address 127.0.0.2:6379 $node >/dev/null
+        $sweep --ray 127.0.0.2:6379 --out run
         """,
         HOME=str(tmp_path),
         RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9",
-        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # else Ray swaps loopback for the machine's outside address
     )
     run = tmp_path / "run"
     assert (records(run), summary(run)) == (records(plain), summary(plain))

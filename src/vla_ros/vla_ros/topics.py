@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from geometry_msgs.msg import PoseArray
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -32,10 +33,12 @@ class Topic:
         return "/" + self.name.lstrip("/")
 
     def publisher(self, node: Node) -> Publisher:
-        return node.create_publisher(self.type, self.name, LATCHED if self.latched else STREAM)
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)  # each handler slows every wait of the node
+        return node.create_publisher(self.type, self.name, LATCHED if self.latched else STREAM, event_callbacks=quiet)
 
     def subscribe(self, node: Node, callback: Any, raw: bool = False) -> Subscription:
-        return node.create_subscription(self.type, self.name, callback, LATCHED if self.latched else STREAM, raw=raw)
+        qos, events = LATCHED if self.latched else STREAM, SubscriptionEventCallbacks(use_default_callbacks=not raw)
+        return node.create_subscription(self.type, self.name, callback, qos, event_callbacks=events, raw=raw)
 
 
 CLOCK = Topic("/clock", Clock)

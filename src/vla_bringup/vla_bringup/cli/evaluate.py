@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import psutil
 from tqdm import tqdm
 
 from vla_bringup import workspace
@@ -20,6 +21,7 @@ from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker, Worker
 from vla_runs.folder import EpisodeRecord, Manifest
 
+WORKER_BYTES = 3 * 2**30  # a LIBERO scene with its textures, twice over while the next one loads
 MAX_JOBS = 1_000_000
 MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
@@ -112,5 +114,6 @@ def _workers(sim: Sim, arguments: Namespace, canceled: threading.Event, jobs: in
         with cluster(arguments.ray) as cores:
             yield [RayWorker(sim.run, sim.portable_graph(), canceled, number) for number in numbers(cores)]
     else:
-        local = numbers(len(os.sched_getaffinity(0)))[:MAX_LOCAL_WORKERS]
+        fit = psutil.virtual_memory().available // WORKER_BYTES
+        local = numbers(min(len(os.sched_getaffinity(0)), fit))[:MAX_LOCAL_WORKERS]
         yield [LocalWorker(sim.run, sim.graph, canceled, number) for number in local]

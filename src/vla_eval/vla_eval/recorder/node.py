@@ -1,6 +1,7 @@
 """Opens a bag on `episode_start`, and closes it once all that `episode_end` counts has arrived."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
+from rclpy.subscription import Subscription
 from rosbags.rosbag2 import WriterError
 from std_msgs.msg import String
 
@@ -18,6 +20,7 @@ from vla_ros.running import parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
 from vla_runs.writing import BagWriter, typestore
 
+GATHER = 0.025  # s; a lock-step robot needs longer to fill its backlog
 TICK = 0.25  # s
 STRAGGLERS = 20  # ticks of silence after which a message that is still missing is lost
 REPORT_EVERY = topics.BACKLOG // 4  # messages
@@ -32,7 +35,7 @@ class Recorder(Node):
         self._bag: BagWriter | None = None
         self._id, self._written, self._silence = "", 0, 0
         self._expected: dict[str, int] | None = None
-        self._subscribed: set[topics.Topic] = set()
+        self._subscribed: dict[topics.Topic, Subscription] = {}
         self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
@@ -47,8 +50,19 @@ class Recorder(Node):
     def _subscribe(self, wanted: list[topics.Topic]) -> None:
         for topic in wanted:
             if topic not in self._subscribed:
-                self._subscribed.add(topic)
-                topic.subscribe(self, partial(self._on_message, topic), raw=True)
+                self._subscribed[topic] = topic.subscribe(self, partial(self._on_burst, topic), raw=True)
+
+    def _on_burst(self, first: topics.Topic, data: bytes) -> None:
+        """The executor spends five times as long on a message as writing it takes, so they are taken in bursts."""
+        self._on_message(first, data)
+        if self._bag is not None and self._expected is None:
+            time.sleep(GATHER)
+        for topic, subscription in self._subscribed.items():
+            with subscription.handle:
+                for _ in range(topics.BACKLOG):
+                    if not (taken := subscription.handle.take_message(topic.type, True)):
+                        break
+                    self._on_message(topic, taken[0])
 
     def _on_spec(self, spec: String) -> None:
         self._subscribe(topics.recorded([camera["name"] for camera in json.loads(spec.data)["cameras"]]))
