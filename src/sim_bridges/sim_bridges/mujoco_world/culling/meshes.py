@@ -15,6 +15,7 @@ class Meshes(NamedTuple):
     first_point: np.ndarray  # (meshes + 1,)
     first_face: np.ndarray  # (meshes + 1,)
     half_size: np.ndarray  # (meshes, 3) of a box round the mesh's origin
+    largest: int  # number of points or faces in one mesh
 
     @staticmethod
     def of(model: mujoco.MjModel) -> "Meshes":
@@ -24,6 +25,7 @@ class Meshes(NamedTuple):
             np.append(model.mesh_vertadr, model.nmeshvert),
             np.append(model.mesh_faceadr, model.nmeshface),
             np.maximum.reduceat(np.abs(model.mesh_vert), model.mesh_vertadr),
+            int(max(model.mesh_vertnum.max(), model.mesh_facenum.max())),
         )
 
 

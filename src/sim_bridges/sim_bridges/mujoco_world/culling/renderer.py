@@ -104,7 +104,10 @@ class CullingRenderer:
             left, bottom, right, top = bounding_box(pixels)
             patch = np.empty((top - bottom, right - left, 3), np.uint8)
             mujoco.mjr_readPixels(patch, None, mujoco.MjrRect(left, bottom, right - left, top - bottom), self._context)
-            paste(patch, left, bottom, pixels, history.rgb)
+            if pixels.all():
+                history.rgb = patch
+            else:
+                paste(patch, left, bottom, pixels, history.rgb)
         return history.rgb
 
     def _cull(

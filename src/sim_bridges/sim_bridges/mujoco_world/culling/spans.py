@@ -2,6 +2,7 @@
 
 Samples lie in rows, one a pixel in each, with as many rows to a pixel as it has samples. Coordinates are in pixels.
 Depth is nearness, 1 / distance along the view, which is linear on the screen.
+The kernels that call one another share this file, since numba's cache does not notice a change in another.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,7 @@ SNAP = 0.5 / SUBPIXELS
 ROUNDING = 4e-7  # bounds the relative error of a short sum of products in single precision
 DEPTH_ROUNDING = 1e-5
 THIN_FACE = 0.25  # px: the many triangles of a primitive's face that is thinner may turn either way
+BORDER = 0.02  # px: a vertex this close to the screen's edge may be clipped
 MIRROR_MARGIN = 1e-4  # m
 SKY = 0.05  # of the far plane's distance: nothing beyond counts as hiding the sky box
 UNBOUNDED = 1e30
@@ -36,7 +38,8 @@ inlined_kernel = njit(
 )
 
 Point = tuple[float, float, float]  # x, y, nearness
-Edge = tuple[float, float, float, float, float, float]
+Depth = tuple[float, float, float]  # nearness at a row's first sample, its slope, and its error
+Edge = tuple[float, float, float, float, float, float]  # x, y, dx / dy, slack in x, and a side put out of reach
 Bounds = tuple[float, float, float, float]  # in a row: least and greatest x that may be covered, then that surely are
 
 
@@ -75,8 +78,7 @@ def cover(
 ) -> bool:
     """Fills `spans` geom by geom, copying those of geoms that have not changed. False when they do not fit."""
     polygon = np.empty((2, 12, 4))
-    projected = np.empty((4, np.diff(meshes.first_point).max()), np.float32)
-    candidates = np.empty(np.diff(meshes.first_face).max() + 1, np.uint32)
+    projected, candidates = np.empty((4, meshes.largest), np.float32), np.empty(meshes.largest + 1, np.uint32)
     count = np.int64(0)
     for geom in range(len(changed)):
         first[geom] = count
@@ -108,23 +110,22 @@ def _place(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, flo
 
 @inlined_kernel
 def _inside(x: float, y: float, w: float, screen: Screen) -> tuple[float, float, float, float, float]:
-    """Signed distances from five planes just outside the window and the near plane."""
-    left, bottom, right, top = screen.window
-    return w - 0.99 * screen.near, x - (left - 1) * w, (right + 1) * w - x, y - (bottom - 1) * w, (top + 1) * w - y
+    """Signed distances from five planes just outside the near plane and the screen."""
+    return w - 0.99 * screen.near, x + w, (screen.width + 1) * w - x, y + w, (screen.height + 1) * w - y
 
 
 @inner_kernel
 def _bounds(matrix: np.ndarray, half: np.ndarray, screen: Screen) -> tuple[bool, bool]:
     """Whether a box lies wholly out of sight, and whether OpenGL may have to clip any of it."""
+    left, bottom, right, top = screen.window
     outside, crossing = 63, False
     for corner in range(8):
         x, y, w, behind = _place(
             matrix, CORNERS[corner, 0] * half[0], CORNERS[corner, 1] * half[1], CORNERS[corner, 2] * half[2]
         )
-        planes = 32 * (behind < -MIRROR_MARGIN)
-        for plane, distance in enumerate(_inside(x, y, w, screen)):
-            planes |= (distance < 0) << plane
-        outside &= planes
+        planes = (w < 0.99 * screen.near) | (behind < -MIRROR_MARGIN) << 1
+        planes |= (x < (left - 1) * w) << 2 | (x > (right + 1) * w) << 3
+        outside &= planes | (y < (bottom - 1) * w) << 4 | (y > (top + 1) * w) << 5
         crossing |= not (w < x < (screen.width - 1) * w and w < y < (screen.height - 1) * w)
         crossing |= not (1.01 * screen.near < w < SKY * screen.far and behind > MIRROR_MARGIN)
     return outside != 0, crossing
@@ -169,17 +170,13 @@ def _mesh(
         if placed.mirrored:
             a, c = c, a
         else:
-            after = _triangle(
+            corners = (
                 (np.float64(xs[a]), np.float64(ys[a]), np.float64(nearnesses[a])),
                 (np.float64(xs[b]), np.float64(ys[b]), np.float64(nearnesses[b])),
                 (np.float64(xs[c]), np.float64(ys[c]), np.float64(nearnesses[c])),
-                np.float64(max(noises[a], noises[b], noises[c])),
-                hides,
-                first_face + face,
-                screen,
-                spans,
-                count,
             )
+            noise = np.float64(max(noises[a], noises[b], noises[c]))
+            after = _triangle(*corners, noise, hides, first_face + face, screen, spans, count)
             if after >= 0:
                 count = after
                 continue
@@ -210,21 +207,30 @@ def _triangle(
     error = _depth_error(along_x, along_y, max(a[2], b[2], c[2]), margin, extent * scale)
     edges = _edge(a, b, 1.0, margin), _edge(b, c, 1.0, margin), _edge(c, a, 1.0, margin)
     rows = len(screen.offsets)
-    step, last = 1 / rows, np.uint64(len(spans) - 1)
+    step = 1 / rows
     for row in range(int(np.ceil((y0 - margin) * rows - 0.5)), int((y1 + margin) * rows + 0.5)):
         y, offset = (row + 0.5) * step, screen.offsets[np.uint64(row & (rows - 1))]
         bounds = x0 - margin, x1 + margin, x0, x1 if hides else -1.0
         bounds = _narrow(_narrow(_narrow(bounds, edges[0], y), edges[1], y), edges[2], y)
-        start, stop = np.ceil(bounds[0] - offset), np.floor(bounds[1] - offset) + 1
-        if start < stop:
-            span = spans[min(np.uint64(count), last)]
-            count += 1
-            span.row, span.start, span.stop, span.face, span.doubtful = row, start, stop, face, 0
-            span.sure_start = min(np.ceil(bounds[2] - offset), stop)
-            span.sure_stop = max(np.floor(bounds[3] - offset) + 1, start)
-            span.nearness = a[2] + along_x * (start + offset - a[0]) + along_y * (y - a[1])
-            span.slope, span.error = along_x, error
+        nearness = a[2] + along_x * (offset - a[0]) + along_y * (y - a[1])
+        count = _add(spans, count, row, offset, bounds, (nearness, along_x, error), face, False)
     return count
+
+
+@inlined_kernel
+def _add(
+    spans: np.ndarray, count: int, row: int, offset: float, bounds: Bounds, depth: Depth, face: int, doubtful: bool
+) -> int:
+    """Counts a span without storing it when there is no room."""
+    start, stop = np.ceil(bounds[0] - offset), np.floor(bounds[1] - offset) + 1
+    if start >= stop:
+        return count
+    span = spans[np.uint64(min(count, len(spans) - 1))]
+    span.row, span.start, span.stop, span.face, span.doubtful = row, start, stop, face, doubtful
+    span.sure_start = min(np.ceil(bounds[2] - offset), stop)
+    span.sure_stop = max(np.floor(bounds[3] - offset) + 1, start)
+    span.nearness, span.slope, span.error = depth[0] + depth[1] * start, depth[1], depth[2]
+    return count + 1
 
 
 @inlined_kernel
@@ -341,16 +347,18 @@ def _clipped(
             points, spare = spare, points
         if size < 3:
             return count
-    nearest = 0.0
+    nearest, whole = 0.0, inside and shape == MESH and least > MIRROR_MARGIN
     for vertex in range(size):
         w = points[vertex, 2]
-        hides &= 1.01 * screen.near < w < SKY * screen.far
+        in_range = 1.01 * screen.near < w < SKY * screen.far
         nearness = 1 / w
         points[vertex, 0] *= nearness
         points[vertex, 1] *= nearness
         points[vertex, 2] = nearness
         nearest = max(nearest, nearness)
-    whole = inside and shape == MESH and least > MIRROR_MARGIN
+        hides &= in_range
+        whole &= in_range and BORDER < points[vertex, 0] < screen.width - BORDER
+        whole &= BORDER < points[vertex, 1] < screen.height - BORDER
     # Clipping and a primitive's own scaling round a vertex again.
     noise = _noise(reach, nearest, screen) * (1 if whole else 4)
     return _scan(
@@ -407,8 +415,8 @@ def _scan(
     thin = THIN_FACE if shape in (PLANE, BOX) else 2 * margin
     if area < -thin * extent and shape != ROUNDED:
         return count
-    doubtful = whole and area < 2 * noise * extent
-    if doubtful and not _snaps_onto_sample(points, noise, screen):
+    doubtful = shape == MESH and area < 2 * noise * extent
+    if doubtful and whole and not _snaps_onto_sample(points, noise, screen):
         return count
 
     # OpenGL fits depth to unsnapped vertices, so a sliver's can lie anywhere, even before what hides it.
@@ -427,28 +435,14 @@ def _scan(
         low, high = max(x0 - margin, left), min(x1 + margin, right)
         if np.ceil(low - offset) > high - offset:
             continue
-        sure_low, sure_high = low, high if hides else -1.0
-        a = size - 1
+        bounds, a = (low, high, low, high if hides else -1.0), size - 1
         for b in range(size):
-            dx, dy = turn * (points[b, 0] - points[a, 0]), turn * (points[b, 1] - points[a, 1])
-            if abs(dx) + abs(dy) > 1e-9:
-                run = 1 / (dy if abs(dy) > 1e-18 else 1e-18)
-                edge = points[a, 0] + dx * (sample_y - points[a, 1]) * run
-                slack = margin * (abs(dx) + abs(dy)) * abs(run)
-                if run > 0:
-                    high, sure_high = min(high, edge + slack), min(sure_high, edge - slack)
-                else:
-                    low, sure_low = max(low, edge - slack), max(sure_low, edge + slack)
+            start, end = (points[a, 0], points[a, 1], 0.0), (points[b, 0], points[b, 1], 0.0)
+            if abs(end[0] - start[0]) + abs(end[1] - start[1]) > 1e-9:
+                bounds = _narrow(bounds, _edge(start, end, turn, margin), sample_y)
             a = b
-        start, stop = np.ceil(low - offset), np.floor(high - offset) + 1
-        if start < stop:
-            span = spans[min(count, len(spans) - 1)]
-            count += 1
-            span.row, span.start, span.stop, span.face, span.doubtful = row, start, stop, face, doubtful
-            span.sure_start = min(np.ceil(sure_low - offset), stop)
-            span.sure_stop = max(np.floor(sure_high - offset) + 1, start)
-            span.nearness = points[0, 2] + along_x * (start + offset - x) + along_y * (sample_y - y)
-            span.slope, span.error = along_x, error
+        nearness = points[0, 2] + along_x * (offset - x) + along_y * (sample_y - y)
+        count = _add(spans, count, row, offset, bounds, (nearness, along_x, error), face, doubtful)
     return count
 
 
