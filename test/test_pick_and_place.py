@@ -6,7 +6,7 @@ from sim_bridges.desk.robot import DeskRobot
 from sim_bridges.libero.robot import LiberoRobot
 from vla_core.arm import LocalArm
 from vla_core.control import Controller
-from vla_core.status import Refused
+from vla_core.status import Failed, Refused
 from vla_core.suite import EpisodeSetup
 from vla_voxposer.skill import pick_and_place
 
@@ -50,6 +50,24 @@ def test_what_cannot_be_grounded_is_refused_before_any_motion(instruction):
     with pytest.raises(Refused):
         pick_and_place(LocalArm(controller), instruction)
     assert controller.step == 0
+
+
+@pytest.mark.parametrize("words", CLEANING[::2])
+def test_an_object_left_in_the_hand_is_put_away_and_never_dropped(words):
+    def interrupt(phase):
+        if phase.startswith("placing"):
+            raise KeyboardInterrupt
+
+    controller, phases = desk(), []
+    arm = LocalArm(controller)
+    with pytest.raises(KeyboardInterrupt):
+        pick_and_place(arm, f"put the {words}", interrupt)
+    steps = controller.step
+    with pytest.raises(Failed, match="would drop it"):
+        pick_and_place(arm, "put the can in the bin")
+    assert controller.step == steps
+    pick_and_place(arm, f"put the {words}", phases.append)
+    assert [phase.split()[0] for phase in phases] == ["placing"]
 
 
 def test_the_same_code_puts_one_thing_on_another_in_libero():

@@ -30,6 +30,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
     ("content", "problem"),
     [
         ("", "no list of `tasks`"),
+        ("tasks:\n  - instruction:\xa0a", "ordinary space"),
         ("tasks: []", "no list of `tasks`"),
         ("tasks:\n  - instuction: x", "task 1 has no `instruction`"),
         ("tasks:\n  - instruction: 5", "task 1 has no `instruction`"),

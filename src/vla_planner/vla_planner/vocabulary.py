@@ -1,5 +1,6 @@
 """Reads a mission folder's tasks.yaml: the instructions that a plan may use."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ def read_vocabulary(mission: Path) -> list[str]:
         raise Refused(f"{path} has no list of `tasks`. {SHAPE}")
     instructions = []
     for number, task in enumerate(tasks, start=1):
+        if isinstance(task, str) and re.match(r"\s*\w+:", task):
+            raise Refused(f"{path}: task {number} needs an ordinary space after its colon. {SHAPE}")
         instruction = task.get("instruction") if isinstance(task, dict) else task
         if not isinstance(instruction, str) or not instruction.strip():
             raise Refused(f"{path}: task {number} has no `instruction` text. {SHAPE}")

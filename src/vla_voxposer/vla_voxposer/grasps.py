@@ -26,7 +26,6 @@ BATCH = 64
 class Grasp:
     pose: Array
     joints: Array
-    width: float  # of the object between the pads
     opening: float  # on the way in
 
     @property
@@ -58,13 +57,13 @@ def grasps(spec: RobotSpec, item: SceneObject, scene: Scene, joints: Array) -> I
         solved, reached = reach(spec, poses[batch], joints)
         for index, solution in zip(batch[reached], solved[reached], strict=True):
             width, orientation = float(widths[pinch[index]]), (yaws[pinch[index]], index % len(TILTS))
-            grasp = Grasp(poses[index], solution, width, _opening(spec, width))
+            grasp = Grasp(poses[index], solution, opening_for(spec, width))
             if orientation not in offered and _fits(spec, grasp, solids):
                 offered.add(orientation)
                 yield grasp
 
 
-def _opening(spec: RobotSpec, width: float) -> float:
+def opening_for(spec: RobotSpec, width: float) -> float:
     widest = spec.gripper.max_width
     return widest if spec.action_space.gripper_binary else min(widest, round(width + 2 * SPARE, 3))
 

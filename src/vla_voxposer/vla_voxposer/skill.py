@@ -10,10 +10,11 @@ from vla_core.distance import Solids
 from vla_core.follower import Waypoint, separation
 from vla_core.geometry import Array, Pose
 from vla_core.language import require_placement
-from vla_core.scene import Scene
+from vla_core.robot import RobotState
+from vla_core.scene import Scene, SceneObject
 from vla_core.status import Failed, Refused
 from vla_voxposer.clouds import hand_cloud, load_cloud
-from vla_voxposer.grasps import Grasp, grasps
+from vla_voxposer.grasps import Grasp, grasps, opening_for
 from vla_voxposer.placing import Release, plan_release
 from vla_voxposer.transit import plan_transit
 
@@ -22,6 +23,7 @@ ATTEMPTS = 3
 GRASPS_TRIED = 25
 SETTLING, SETTLING_LOOKS = 0.15, 20  # s between looks at a released object, and the most looks
 HELD = 0.015  # m between the tool and an object that is in the hand
+PINCHED = 0.005  # m between each pad and an object that they hold
 SLIPPED = 0.006  # m that the load may shift in the hand before its release is planned again
 
 
@@ -36,21 +38,35 @@ def pick_and_place(arm: Arm, instruction: str, report: Callable[[str], None] = l
     target, waiting = scene.target_of(placement), scene.waiting(placement)
     if not waiting:
         return f"Every {placement.thing} is already {placement.relation} the {target.label}."
-    item = min(waiting, key=lambda item: float(np.linalg.norm(item.bounds.centre - state.tool_pose.position)))
+    held = _in_hand(state, scene)
+    if held and held not in waiting:
+        raise Failed(f"The hand holds the {held.label}, and would drop it. Ask for that to be put somewhere first.")
+    item = held or min(waiting, key=lambda item: float(np.linalg.norm(item.bounds.centre - state.tool_pose.position)))
     if not item.movable:
         raise Refused(f"The {item.label} is fixed in place.")
     move = _Move(arm, item.name, placement.relation, target.name)
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            report(f"picking up {item.name}")
-            grasp = move.pick()
+            if held and attempt == 1:
+                opening = opening_for(arm.spec, state.gripper_width)
+            else:
+                report(f"picking up {item.name}")
+                opening = move.pick().opening
             report(f"placing it {placement.relation} {target.name}")
-            move.place(grasp)
+            move.place(opening)
             break
         except Missed:
             if attempt == ATTEMPTS:
                 raise
     return f"Put {item.name} {placement.relation} {target.name}."
+
+
+def _in_hand(state: RobotState, scene: Scene) -> SceneObject | None:
+    """What both pads touch, as after a skill that was canceled part of the way."""
+    pads = state.tool_pose.apply(np.outer([-0.5, 0.5], [0, state.gripper_width, 0]))
+    return next(
+        (item for item in scene.objects if item.movable and Solids([item]).distance(pads).max() < PINCHED), None
+    )
 
 
 class _Move:
@@ -86,12 +102,10 @@ class _Move:
             return grasp
         raise Failed(obstacle)
 
-    def place(self, grasp: Grasp) -> None:
-        release = self._carry(hand_cloud(self._spec.gripper, grasp.opening), ATTEMPTS)
-        self._arm.follow(
-            [*_through([release.pose], 0.0, CLOSE_SPEED), *_through([release.above], grasp.opening, FREE_SPEED)]
-        )
-        scene = self._let_settle(Waypoint(Pose.from_matrix(release.above), grasp.opening, dwell=SETTLING))
+    def place(self, opening: float) -> None:
+        release = self._carry(hand_cloud(self._spec.gripper, opening), ATTEMPTS)
+        self._arm.follow([*_through([release.pose], 0.0, CLOSE_SPEED), *_through([release.above], opening, FREE_SPEED)])
+        scene = self._let_settle(Waypoint(Pose.from_matrix(release.above), opening, dwell=SETTLING))
         item, target = scene[self._item], scene[self._target]
         if not item.is_at(self._relation, target):
             raise Missed(f"The {item.label} did not stay {self._relation} the {target.label}.")

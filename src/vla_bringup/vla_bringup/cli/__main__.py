@@ -1,5 +1,6 @@
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 from vla_bringup.cli.arguments import parser
 from vla_bringup.workspace import SetupFailed
@@ -9,6 +10,8 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main() -> int:
+    if isinstance(sys.stdout, TextIOWrapper):  # a goal may hold characters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parser().parse_args()
     module, function = arguments.handler.split(":")
     try:

@@ -21,7 +21,7 @@ from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker, Worker
 from vla_runs.folder import EpisodeRecord, Manifest
 
-WORKER_BYTES = 3 * 2**30  # a LIBERO scene with its textures, twice over while the next one loads
+WORKER_BYTES = 3_500_000_000  # a graph with a LIBERO scene, its textures and its renderer
 MAX_JOBS = 1_000_000
 MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
