@@ -135,7 +135,7 @@ class Painter:
         GL.glCullFace(GL.GL_FRONT)
         GL.glPushMatrix()
         GL.glTranslatef(*eye)
-        GL.glScalef(*[np.float32(self._scene.camera[0].frustum_far) * SKY_DISTANCE] * 3)
+        GL.glScalef(*[float(np.float32(self._scene.camera[0].frustum_far) * SKY_DISTANCE)] * 3)
         self._texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
         GL.glColor4f(1, 1, 1, 1)
         GL.glCallList(self._context.baseBuiltin + CYLINDER)
@@ -155,9 +155,10 @@ class Painter:
     def _geoms(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
         boxes, first, address = visible.boxes.tolist(), visible.first.tolist(), visible.indices.ctypes.data
         looks, positions, rotations = g.looks(geoms), geoms["pos"].tolist(), _rotations(geoms)
-        meshes = np.where(
-            (geoms["type"] == g.MESH) & ~visible.doubtful[: len(geoms)], geoms["dataid"] // 2, -1
-        ).tolist()
+        doubts, doubted = visible.doubts.tolist(), (visible.doubts[:, 0] < visible.doubts[:, 2])[: len(geoms)]
+        # Drawing an opaque mesh again changes nothing but its doubtful slivers. A blended one may be drawn only once.
+        culled = (geoms["type"] == g.MESH) & (g.is_opaque(geoms) | ~doubted)
+        meshes = np.where(culled, geoms["dataid"] // 2, -1).tolist()
         for index in order:
             if not _scissor(*boxes[index]):
                 continue
@@ -173,6 +174,8 @@ class Painter:
                 switch(GL.GL_TEXTURE_COORD_ARRAY)
                 start = ctypes.c_void_p(address + TRIANGLE_BYTES * first[index])
                 GL.glDrawElements(GL.GL_TRIANGLES, 3 * (first[index + 1] - first[index]), GL.GL_UNSIGNED_INT, start)
+                if _scissor(*doubts[index]):
+                    self._whole(geoms[index])
             GL.glPopMatrix()
 
     def _whole(self, geom: np.void) -> None:

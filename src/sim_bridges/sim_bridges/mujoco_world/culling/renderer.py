@@ -153,7 +153,7 @@ class CullingRenderer:
         if len(face) and (glass := history.direct.pixels(is_face)).any():
             behind = g.clip_plane(face[0]) @ g.reflection(face[0]) @ poses
             placed = self._place(geoms, matrices[1], to_pixels, behind)
-            placed.shape[[passes.mirror, -1]] = UNSEEN
+            placed.shape[passes.mirror] = placed.shape[-1] = UNSEEN
             pixels |= glass & history.mirrored.update(placed, screen._replace(window=bounding_box(glass)), changed)
             reflected = history.mirrored.visible(pixels & glass)
         return history.direct.visible(pixels), reflected, pixels

@@ -79,7 +79,7 @@ def cover(
     """Fills `spans` geom by geom, copying those of geoms that have not changed. False when they do not fit."""
     polygon = np.empty((2, 12, 4))
     projected, candidates = np.empty((4, meshes.largest), np.float32), np.empty(meshes.largest + 1, np.uint32)
-    count = np.int64(0)
+    count: int = np.int64(0)  # type: ignore[assignment]  # a literal would have each callee compiled twice
     for geom in range(len(changed)):
         first[geom] = count
         if not changed[geom]:
@@ -318,7 +318,7 @@ def _sift(
             & (np.ceil(max(x0, np.float32(left)) * rows - half) <= min(x1, np.float32(right)) * rows - half)
             & (np.ceil(max(y0, np.float32(bottom)) * rows - half) <= min(y1, np.float32(top)) * rows - half)
         )
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @inner_kernel
@@ -347,23 +347,19 @@ def _clipped(
             points, spare = spare, points
         if size < 3:
             return count
-    nearest, whole = 0.0, inside and shape == MESH and least > MIRROR_MARGIN
+    # How far the polygon keeps from every plane at which OpenGL clips, in units of our doubt about that.
+    nearest, clearance = 0.0, least / MIRROR_MARGIN if inside else -np.inf
     for vertex in range(size):
         w = points[vertex, 2]
+        x, y, nearness = points[vertex, 0] / w, points[vertex, 1] / w, 1 / w
+        _put(points, vertex, (x, y, nearness, 0.0))
         in_range = 1.01 * screen.near < w < SKY * screen.far
-        nearness = 1 / w
-        points[vertex, 0] *= nearness
-        points[vertex, 1] *= nearness
-        points[vertex, 2] = nearness
+        hides &= in_range and least > MIRROR_MARGIN
         nearest = max(nearest, nearness)
-        hides &= in_range
-        whole &= in_range and BORDER < points[vertex, 0] < screen.width - BORDER
-        whole &= BORDER < points[vertex, 1] < screen.height - BORDER
+        clearance = min(clearance, min(x, y, screen.width - x, screen.height - y) / BORDER, np.inf if in_range else 0.0)
     # Clipping and a primitive's own scaling round a vertex again.
-    noise = _noise(reach, nearest, screen) * (1 if whole else 4)
-    return _scan(
-        points, size, shape, whole, hides and least > MIRROR_MARGIN, noise, nearest, face, screen, spans, count
-    )
+    noise = _noise(reach, nearest, screen) * (1 if shape == MESH and clearance > 1 else 4)
+    return _scan(points, size, shape, clearance, hides, noise, nearest, face, screen, spans, count)
 
 
 @inner_kernel
@@ -388,7 +384,7 @@ def _scan(
     points: np.ndarray,
     size: int,
     shape: int,
-    whole: bool,
+    clearance: float,
     hides: bool,
     noise: float,
     nearest: float,
@@ -397,7 +393,8 @@ def _scan(
     spans: np.ndarray,
     count: int,
 ) -> int:
-    """Adds the spans of a polygon of (x, y, nearness). `whole`: OpenGL draws it as this one triangle."""
+    """Adds the spans of a polygon of (x, y, nearness)."""
+    whole = shape == MESH and clearance > 1  # OpenGL draws it as this one triangle
     x0 = x1 = x = points[0, 0]
     y0 = y1 = y = points[0, 1]
     for vertex in range(1, size):
@@ -415,16 +412,18 @@ def _scan(
     thin = THIN_FACE if shape in (PLANE, BOX) else 2 * margin
     if area < -thin * extent and shape != ROUNDED:
         return count
-    doubtful = shape == MESH and area < 2 * noise * extent
+    # Mesa drops a sliver that only snapping turns to the camera if it clips any triangle in the same batch.
+    doubtful = shape == MESH and clearance >= -1 and area < 2 * noise * extent
     if doubtful and whole and not _snaps_onto_sample(points, noise, screen):
         return count
 
     # OpenGL fits depth to unsnapped vertices, so a sliver's can lie anywhere, even before what hides it.
-    if shape == ROUNDED or area < (8 * noise if whole else thin) * extent:
+    if shape == ROUNDED or abs(area) < (8 * noise if whole else max(thin, 2 * noise)) * extent:
         hides, along_x, along_y, error = False, 0.0, 0.0, UNBOUNDED
     else:
         along_x, along_y = along_x / area, along_y / area
-        error = _depth_error(along_x, along_y, nearest, margin, extent / area) * (1 if whole else 8)
+        error = _depth_error(along_x, along_y, nearest, margin, extent / abs(area)) * (1 if whole else 8)
+        hides &= area > 0
 
     left, bottom, right, top = screen.window
     rows, turn = len(screen.offsets), 1.0 if area >= 0 else -1.0

@@ -13,7 +13,7 @@ class Visible(NamedTuple):
     boxes: np.ndarray  # left, bottom, right, top of the pixels where each geom, and last the sky, can show
     indices: np.ndarray  # (triangles, 3) vertices to draw, in their original order
     first: np.ndarray  # (geoms + 1,) into `indices`
-    doubtful: np.ndarray  # meshes to draw whole: see docs/rendering.md
+    doubts: np.ndarray  # for each geom, a box where only MuJoCo's own list tells whether a sliver is drawn
 
 
 class Coverage:
@@ -84,10 +84,11 @@ def _resolve(
     ranges = np.empty((len(depth), 2), np.int16)
     _clear(pixels, depth, ranges)
     _occlude(spans[: first[-1]], depth, ranges)
-    boxes, doubtful = np.empty((geoms + 1, 4), np.int64), np.zeros(geoms, np.bool_)
+    boxes, doubts = np.empty((geoms + 1, 4), np.int64), np.empty((geoms, 4), np.int64)
     kept, kept_first, count = np.empty((first[-1], 3), np.uint32), np.zeros(geoms + 1, np.int64), 0
     for geom in range(geoms):
         left, bottom, right, top, last = depth.shape[1], len(depth), 0, -1, -1
+        doubt = (left, bottom, right, top)
         for index in range(first[geom], first[geom + 1]):
             span = spans[index]
             row, front = span.row, span.nearness + span.error
@@ -99,16 +100,24 @@ def _resolve(
             while stop > right and front + span.slope * np.float32(stop - 1 - span.start) < depth[row, stop - 1]:
                 stop -= 1
             left, bottom, right, top = min(left, start), min(bottom, row), max(right, stop), max(top, row)
-            if shapes[geom] == MESH and span.face != last:
+            if span.doubtful:
+                doubt = min(doubt[0], start), min(doubt[1], row), max(doubt[2], span.stop), max(doubt[3], row)
+            elif shapes[geom] == MESH and span.face != last:
                 last = span.face
-                doubtful[geom] |= span.doubtful != 0
                 for corner in range(3):
                     kept[count, corner] = indices[last, corner]
                 count += 1
-        boxes[geom, 0], boxes[geom, 1], boxes[geom, 2], boxes[geom, 3] = left, bottom // rows, right, top // rows + 1
+        _store(boxes[geom], (left, bottom, right, top), rows)
+        _store(doubts[geom], doubt, rows)
         kept_first[geom + 1] = count
-    boxes[geoms, 0], boxes[geoms, 1], boxes[geoms, 2], boxes[geoms, 3] = _uncovered(depth, rows)
-    return boxes, kept, kept_first, doubtful
+    _store(boxes[geoms], _uncovered(depth), rows)
+    return boxes, kept, kept_first, doubts
+
+
+@inner_kernel
+def _store(box: np.ndarray, samples: tuple[int, int, int, int], rows: int) -> None:
+    """From rows of samples, with the top one included, to pixels."""
+    box[0], box[1], box[2], box[3] = samples[0], samples[1] // rows, samples[2], samples[3] // rows + 1
 
 
 @inner_kernel
@@ -140,7 +149,7 @@ def _occlude(spans: np.ndarray, depth: np.ndarray, ranges: np.ndarray) -> None:
 
 
 @inner_kernel
-def _uncovered(depth: np.ndarray, rows: int) -> tuple[int, int, int, int]:
+def _uncovered(depth: np.ndarray) -> tuple[int, int, int, int]:
     left, bottom, right, top = depth.shape[1], len(depth), 0, -1
     for row in range(len(depth)):
         line, empty = depth[row], 0
@@ -151,4 +160,4 @@ def _uncovered(depth: np.ndarray, rows: int) -> tuple[int, int, int, int]:
             for x in range(len(line)):
                 if line[x] == 0:
                     left, right = min(left, x), max(right, x + 1)
-    return left, bottom // rows, right, top // rows + 1
+    return left, bottom, right, top
