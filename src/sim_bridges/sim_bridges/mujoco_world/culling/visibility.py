@@ -89,15 +89,18 @@ def _resolve(
     for geom in range(geoms):
         left, bottom, right, top, last = depth.shape[1], len(depth), 0, -1, -1
         doubt = (left, bottom, right, top)
-        for index in range(first[geom], first[geom + 1]):
+        for index in range(np.uint64(first[geom]), np.uint64(first[geom + 1])):
             span = spans[index]
-            row, front = span.row, span.nearness + span.error
+            row, front = np.uint16(span.row), span.nearness + span.error
             start, stop = max(span.start, ranges[row, 0]), min(span.stop, ranges[row, 1])
-            while start < stop and front + span.slope * np.float32(start - span.start) < depth[row, start]:
+            while start < stop and front + span.slope * np.float32(start - span.start) < depth[row, np.uint16(start)]:
                 start += 1
             if start >= stop:
                 continue
-            while stop > right and front + span.slope * np.float32(stop - 1 - span.start) < depth[row, stop - 1]:
+            while (
+                stop > right
+                and front + span.slope * np.float32(stop - 1 - span.start) < depth[row, np.uint16(stop - 1)]
+            ):
                 stop -= 1
             left, bottom, right, top = min(left, start), min(bottom, row), max(right, stop), max(top, row)
             if span.doubtful:
@@ -140,10 +143,13 @@ def _clear(pixels: np.ndarray, depth: np.ndarray, ranges: np.ndarray) -> None:
 def _occlude(spans: np.ndarray, depth: np.ndarray, ranges: np.ndarray) -> None:
     """Raises each sample to a nearness that what is drawn there surely reaches."""
     for span in spans:
-        start, stop = max(span.sure_start, ranges[span.row, 0]), min(span.sure_stop, ranges[span.row, 1])
-        if start < stop:
-            line, slope = depth[span.row][start:stop], span.slope
-            back = span.nearness - span.error + slope * np.float32(start - span.start)
+        row, slope = np.uint16(span.row), span.slope
+        start, stop = max(span.sure_start, ranges[row, 0]), min(span.sure_stop, ranges[row, 1])
+        back = span.nearness - span.error + slope * np.float32(start - span.start)
+        if stop - start == 1:  # most spans, and too short for a vectorised loop
+            depth[row, np.uint16(start)] = max(depth[row, np.uint16(start)], back)
+        elif start < stop:
+            line = depth[row][np.uint16(start) : np.uint16(stop)]
             for x in range(len(line)):
                 line[x] = max(line[x], back + slope * np.float32(np.int32(x)))
 
