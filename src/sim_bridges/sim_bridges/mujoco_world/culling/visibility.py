@@ -91,15 +91,15 @@ def _resolve(
         doubt = (left, bottom, right, top)
         for index in range(np.uint64(first[geom]), np.uint64(first[geom + 1])):
             span = spans[index]
-            row, front = np.uint16(span.row), span.nearness + span.error
-            start, stop = max(span.start, ranges[row, 0]), min(span.stop, ranges[row, 1])
-            while start < stop and front + span.slope * np.float32(start - span.start) < depth[row, np.uint16(start)]:
+            row, front = span.row, span.nearness + span.error
+            y = np.uint16(row)  # an unsigned index needs no check for counting from the end
+            start, stop = max(span.start, ranges[y, 0]), min(span.stop, ranges[y, 1])
+            while start < stop and front + span.slope * np.float32(start - span.start) < depth[y, np.uint16(start)]:
                 start += 1
             if start >= stop:
                 continue
             while (
-                stop > right
-                and front + span.slope * np.float32(stop - 1 - span.start) < depth[row, np.uint16(stop - 1)]
+                stop > right and front + span.slope * np.float32(stop - 1 - span.start) < depth[y, np.uint16(stop - 1)]
             ):
                 stop -= 1
             left, bottom, right, top = min(left, start), min(bottom, row), max(right, stop), max(top, row)
