@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mujoco
+import psutil
 
 from sim_bridges.libero.simulation import SUBSTEPS, Simulation
 from sim_bridges.libero.stock import StockLibero
@@ -32,13 +33,19 @@ def cpu():
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
-def evaluate(out, suite, *options):
-    """CPU seconds, wall seconds and the records of one sweep."""
-    used, began = cpu(), time.monotonic()
-    command = [sys.executable, "-m", "vla_bringup.cli", "eval", suite, "--out", out, *options]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    used, wall = cpu() - used, time.monotonic() - began
-    return used, wall, [json.loads(line) for line in (out / "episodes.jsonl").read_text().splitlines()]
+def evaluate(out, suite, episodes, *options):
+    """CPU seconds for each episode between the first and the last, CPU seconds in all, and the records."""
+    command = [sys.executable, "-m", "vla_bringup.cli", "eval", suite, "--out", out, "--episodes", episodes, *options]
+    began, lines, marks = cpu(), out / "episodes.jsonl", []
+    sweep = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    for finished in (1, episodes - 1):
+        while not (lines.exists() and lines.read_bytes().count(b"\n") >= finished):
+            assert sweep.poll() is None, f"vla eval ended early; see {out}"
+            time.sleep(0.02)
+        marks.append(cpu() + sum(sum(process.cpu_times()[:2]) for process in (sweep, *sweep.children())))
+    assert sweep.wait() == 0
+    records = [json.loads(line) for line in lines.read_text().splitlines()]
+    return (marks[1] - marks[0]) / (episodes - 2), cpu() - began, records
 
 
 def against_stock(folder, suite, task, episodes):
@@ -50,14 +57,12 @@ def against_stock(folder, suite, task, episodes):
     stock.close()
     print(f"{suite} task {task}: stock {theirs:.1f} s for {steps} steps", flush=True)
     with serving() as address:
-        common = ["--policy", address, "--tasks", task, "--workers", 1]
-        evaluate(folder / "warm", suite, *common, "--episodes", 1, "--max-steps", 1)
-        start_up, *_ = evaluate(folder / "start", suite, *common, "--episodes", 1, "--max-steps", 1)
         for replan in (10, 5):
             out = folder / str(replan)
-            used, _, records = evaluate(out, suite, *common, "--episodes", episodes, "--replan", replan)
+            options = ["--policy", address, "--tasks", task, "--workers", 1, "--replan", replan]
+            ours, in_all, records = evaluate(out, suite, episodes, *options)
             assert {record["steps"] for record in records} == {steps}, "an episode ended early"
-            ours, size = (used - start_up) / episodes, sum(file.stat().st_size for file in out.glob("bags/*/*"))
+            start_up, size = in_all - episodes * ours, sum(file.stat().st_size for file in out.glob("bags/*/*"))
             print(
                 f"  --replan {replan}: {ours:.2f} s, {theirs / ours:.1f}x; with start-up ({start_up:.1f} s) "
                 f"{theirs / (ours + start_up / STORED_STATES):.1f}x; {size / episodes / 1e6:.1f} MB an episode",
@@ -88,13 +93,17 @@ def scaling(folder, episodes):
     rates = []
     for workers in (1, 2):
         out = folder / f"workers{workers}"
-        evaluate(
-            out, "libero_object", "--policy", "voxposer", "--tasks", 0, "--episodes", episodes, "--workers", workers
-        )
+        options = ["--policy", "voxposer", "--tasks", 0, "--workers", workers]
+        used, _, records = evaluate(out, "libero_object", episodes, *options)
         closed = sorted(map(os.path.getmtime, out.glob("bags/*/metadata.yaml")))[workers - 1 :]
         rates.append((len(closed) - 1) / (closed[-1] - closed[0]))
         size = sum(file.stat().st_size for file in out.glob("bags/*/*")) / episodes
-        print(f"{workers} workers: {rates[-1]:.2f} episodes a second, {size / 1e6:.2f} MB each", flush=True)
+        steps = sum(record["steps"] for record in records) / episodes
+        print(
+            f"{workers} workers: {rates[-1]:.2f} episodes a second; each {used:.2f} CPU s, {steps:.0f} steps, "
+            f"{size / 1e6:.2f} MB",
+            flush=True,
+        )
     print(f"two workers: {rates[1] / rates[0]:.2f}x")
 
 
@@ -102,7 +111,7 @@ def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*list(MAX_STEPS)[:4], "scaling"])
     parser.add_argument("--task", type=int, default=0)
-    parser.add_argument("--episodes", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=7)
     arguments = parser.parse_args()
     for part in arguments.parts:
         with TemporaryDirectory() as folder:
