@@ -41,7 +41,7 @@ def evaluate(out, suite, episodes, *options):
     for finished in (1, episodes - 1):
         while not (lines.exists() and lines.read_bytes().count(b"\n") >= finished):
             assert sweep.poll() is None, f"vla eval ended early; see {out}"
-            time.sleep(0.02)
+            time.sleep(0.05)
         marks.append(cpu() + sum(sum(process.cpu_times()[:2]) for process in (sweep, *sweep.children())))
     assert sweep.wait() == 0
     records = [json.loads(line) for line in lines.read_text().splitlines()]
@@ -89,13 +89,13 @@ def without_cameras(bag, suite, task):
 
 
 def scaling(folder, episodes):
-    """Camera-free episodes a second, from the times at which bags close, so without start-up."""
+    """Camera-free episodes a second, from the times at which bags close while all workers are under way."""
     rates = []
     for workers in (1, 2):
         out = folder / f"workers{workers}"
         options = ["--policy", "voxposer", "--tasks", 0, "--workers", workers]
         used, _, records = evaluate(out, "libero_object", episodes, *options)
-        closed = sorted(map(os.path.getmtime, out.glob("bags/*/metadata.yaml")))[workers - 1 :]
+        closed = sorted(map(os.path.getmtime, out.glob("bags/*/metadata.yaml")))[2 * workers : -2]
         rates.append((len(closed) - 1) / (closed[-1] - closed[0]))
         size = sum(file.stat().st_size for file in out.glob("bags/*/*")) / episodes
         steps = sum(record["steps"] for record in records) / episodes

@@ -13,7 +13,8 @@ from rclpy.task import Future
 from vla_core.status import Code, Ended, Fault
 
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
-POLL = 0.01  # s
+POLL = 0.005  # s between looks for something that is about to happen
+WATCH = 0.2  # s between looks at whether to give up; an answer is seen at once
 
 Check = Callable[[], None]
 
@@ -24,14 +25,31 @@ def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None
         check()
         if time.monotonic() > deadline:
             raise Fault(f"{what} did not appear within {PATIENCE:g} s.")
-        time.sleep(POLL)
+        time.sleep(4 * POLL)
 
 
-def _result(future: Future, check: Check) -> Any:
-    done = threading.Event()
-    future.add_done_callback(lambda _: done.set())
-    while not done.wait(POLL) and not future.done():
-        check()
+class Cancellation(threading.Event):
+    """An event that a waiting call sees at once. It would see a plain one at its next look."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.wake: Callable[[], None] = lambda: None
+
+    def set(self) -> None:
+        super().set()
+        self.wake()
+
+
+def _result(future: Future, check: Check, canceled: threading.Event | None) -> Any:
+    news = threading.Event()
+    future.add_done_callback(lambda _: news.set())
+    if isinstance(canceled, Cancellation):
+        canceled.wake = news.set
+    while not future.done():
+        news.wait(POLL if canceled and canceled.is_set() else WATCH)
+        news.clear()
+        if not future.done():
+            check()
     return future.result()
 
 
@@ -61,7 +79,7 @@ class _Remote:
             _refuse_if(canceled)
             self._watch(deadline)
 
-        return _result(future, watch)
+        return _result(future, watch, canceled)
 
 
 class Service(_Remote):
@@ -99,7 +117,7 @@ class Action(_Remote):
                 self._send(handle.cancel_goal_async)
             self._watch(deadline)
 
-        response = _result(self._send(handle.get_result_async), watch)
+        response = _result(self._send(handle.get_result_async), watch, canceled)
         if response.status == GoalStatus.STATUS_UNKNOWN:  # its empty result would read as OK
             raise Fault(f"The server of `{self._name}` no longer knows the goal.")
         return response.result

@@ -39,7 +39,7 @@ def run_node(make: Callable[[], Node]) -> None:
     executor.add_node(node)
     try:
         while not stopping.is_set() and supervisor in (0, os.getppid()):
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once(timeout_sec=0.2)
     finally:
         node.destroy_node()
         rclpy.shutdown()
@@ -51,7 +51,7 @@ def parameter(node: Node, name: str, default: Any) -> Any:
     return node.declare_parameter(name, default).value
 
 
-def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+def wall_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:
     """Runs whether or not simulated time does."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from vla_core.status import Code, Status
+from vla_ros.clients import Cancellation
 from vla_ros.convert import status_message
 from vla_ros.running import status_of
 
@@ -63,7 +64,7 @@ async def in_thread(node: Node, work: Callable[[], Any]) -> Any:
 class Goal:
     def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
         self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
-        self.canceled = threading.Event()
+        self.canceled = Cancellation()
         self.on_cancel: Callable[[], None] = lambda: None
 
 

@@ -36,9 +36,11 @@ class Topic:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)  # each handler slows every wait of the node
         return node.create_publisher(self.type, self.name, LATCHED if self.latched else STREAM, event_callbacks=quiet)
 
-    def subscribe(self, node: Node, callback: Any, raw: bool = False) -> Subscription:
+    def subscribe(self, node: Node, callback: Any, raw: bool = False, group: Any = None) -> Subscription:
         qos, events = LATCHED if self.latched else STREAM, SubscriptionEventCallbacks(use_default_callbacks=not raw)
-        return node.create_subscription(self.type, self.name, callback, qos, event_callbacks=events, raw=raw)
+        return node.create_subscription(
+            self.type, self.name, callback, qos, callback_group=group, event_callbacks=events, raw=raw
+        )
 
 
 CLOCK = Topic("/clock", Clock)

@@ -1,12 +1,11 @@
 """Opens a bag on `episode_start`, and closes it once all that `episode_end` counts has arrived."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
@@ -20,10 +19,16 @@ from vla_ros.running import parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
 from vla_runs.writing import BagWriter, typestore
 
-GATHER = 0.025  # s; a lock-step robot needs longer to fill its backlog
-TICK = 0.25  # s
-STRAGGLERS = 20  # ticks of silence after which a message that is still missing is lost
+TICK = 0.05  # s; a lock-step robot needs longer to fill its backlog
+STRAGGLERS = 100  # ticks of silence after which a message that is still missing is lost
 REPORT_EVERY = topics.BACKLOG // 4  # messages
+
+
+class _Unwatched(ReentrantCallbackGroup):
+    """The executor spends five times as long on a message as writing it takes, so a timer takes them in bursts."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
 
 
 class Recorder(Node):
@@ -36,6 +41,7 @@ class Recorder(Node):
         self._id, self._written, self._silence = "", 0, 0
         self._expected: dict[str, int] | None = None
         self._subscribed: dict[topics.Topic, Subscription] = {}
+        self._unwatched = _Unwatched()
         self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
@@ -44,19 +50,16 @@ class Recorder(Node):
         wall_timer(self, TICK, self._tick)
 
     def destroy_node(self) -> None:
+        self._drain()
         self._close()
         super().destroy_node()
 
     def _subscribe(self, wanted: list[topics.Topic]) -> None:
         for topic in wanted:
             if topic not in self._subscribed:
-                self._subscribed[topic] = topic.subscribe(self, partial(self._on_burst, topic), raw=True)
+                self._subscribed[topic] = topic.subscribe(self, lambda _: None, raw=True, group=self._unwatched)
 
-    def _on_burst(self, first: topics.Topic, data: bytes) -> None:
-        """The executor spends five times as long on a message as writing it takes, so they are taken in bursts."""
-        self._on_message(first, data)
-        if self._bag is not None and self._expected is None:
-            time.sleep(GATHER)
+    def _drain(self) -> None:
         for topic, subscription in self._subscribed.items():
             with subscription.handle:
                 for _ in range(topics.BACKLOG):
@@ -69,6 +72,7 @@ class Recorder(Node):
 
     def _on_start(self, data: bytes) -> None:
         self._close()
+        self._drain()  # what came before the episode is no part of it
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
         with self._reporting_failure():
@@ -96,9 +100,11 @@ class Recorder(Node):
         if self._bag is not None and end.id == self._id:
             self._expected, self._silence = {count.topic: count.count for count in end.counts}, 0
             self._on_message(topics.EPISODE_END, data)
+            self._drain()
 
     def _tick(self) -> None:
         self._silence += 1
+        self._drain()
         if self._expected is not None and self._silence > STRAGGLERS:
             self._close()
 

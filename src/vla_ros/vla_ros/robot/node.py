@@ -15,8 +15,8 @@ from vla_ros.robot.streams import Streams
 from vla_ros.running import parameter, run_node, status_of, wall_timer
 from vla_ros.servers import serve
 
-BURST = 0.02  # s of lock-step between looks at the inbox
-WATCH = 0.1  # s between checks of the lease
+BURST = 0.04  # s of lock-step between looks at the inbox
+WATCH = 0.2  # s between checks of the lease, and between reports of progress
 
 
 class RobotNode(Node):
@@ -39,22 +39,17 @@ class RobotNode(Node):
         # A timer that ran late counts once, so the robot's own stalls are not held against a lease.
         wall_timer(self, WATCH, self._watch)
         if not lockstep:
-            wall_timer(self, controller.robot.spec.action_space.period, self._run_realtime)
+            wall_timer(self, controller.robot.spec.action_space.period, self._step)
         self.get_logger().info(f"{suite.robot} is ready, in {'lock-step' if lockstep else 'real time'}.")
 
     def destroy_node(self) -> None:
         self._controller.robot.close()
         super().destroy_node()
 
-    def _run_realtime(self) -> None:
-        self._step()
-        self._commands.report_progress()
-
     def _run_lockstep(self) -> None:
         until = time.monotonic() + BURST
         while self._step():
             if time.monotonic() > until:
-                self._commands.report_progress()
                 self._wake()
                 return
 
@@ -74,6 +69,7 @@ class RobotNode(Node):
 
     def _watch(self) -> None:
         self._episodes.watch()
+        self._commands.report_progress()
         if lapse := self._controller.watch(WATCH):
             self.get_logger().warning(lapse.message)
 
