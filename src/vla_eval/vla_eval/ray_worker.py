@@ -104,7 +104,8 @@ class RayWorker:
         status.check()
         self._run.set_aside(job.id)
         self._run.bag(job.id).mkdir(parents=True)
-        for name, content in files.items():
+        # The MCAP file goes last: once it is whole, the episode counts as done.
+        for name, content in sorted(files.items(), key=lambda file: file[0].endswith(".mcap")):
             (self._run.bag(job.id) / Path(name).name).write_bytes(content)
 
     def close(self) -> None:
