@@ -19,6 +19,7 @@ from graphs import all_gone, eventually, node_of, records, summary
 from sim_bridges.libero.stock import StockLibero
 from sim_bridges.libero.tasks import suite_tasks
 from vla_policy_node.stand_in import digest, serving, wander
+from vla_ros.shared_memory import reclaim
 from vla_runs.actions import read_actions
 from vla_runs.reading import open_bag
 
@@ -81,6 +82,7 @@ def test_the_report_shows_the_departures_and_what_the_policy_was_sent(undisturbe
 
 
 def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tmp_path, undisturbed):
+    reclaim()  # ports are named by number, so an old leftover would hide a new one
     before, run = segments(), tmp_path / "run"
 
     def finished():

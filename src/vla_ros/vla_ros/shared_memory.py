@@ -19,3 +19,9 @@ def reclaim() -> None:
             name = lock.name[:-3]
             for leftover in (name, f"sem.{name}_mutex", lock.name):
                 (FOLDER / leftover).unlink(missing_ok=True)
+    # A port that a killed process was writing to has no lock file. It is safe to remove once no participant lives.
+    ports = list(FOLDER.glob("*fastrtps_port*"))
+    if not any(FOLDER.glob("fastrtps_*_[es]l")):
+        for port in ports:
+            with suppress(OSError):
+                port.unlink()
