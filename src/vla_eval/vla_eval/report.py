@@ -15,7 +15,7 @@ from vla_core.status import Fault
 from vla_eval.films import examples
 from vla_eval.metrics import headline
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
-from vla_runs.reading import Bag, open_bag
+from vla_runs.reading import Bag, open_bag, seconds
 from vla_runs.video import MAIN_CAMERA, poster, recorded_frames, write_video
 
 MAX_DETAILED = 60  # episodes whose bags are opened for the page, besides those filmed on request
@@ -67,12 +67,12 @@ def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:
 
 
 def _add_mission(detail: Detail, bag: Bag) -> None:
-    began = _seconds(start.stamp) if (start := bag.first("/episode_start")) else 0.0
+    began = seconds(start.stamp) if (start := bag.first("/episode_start")) else 0.0
     for event in bag.messages("/mission_events"):
         if event.kind == "planned":
             detail.author, detail.steps = event.author, [{"plan": step, "verdicts": []} for step in event.plan]
         elif event.kind == "verdict" and event.step <= len(detail.steps):
-            detail.steps[event.step - 1]["verdicts"].append((max(0, _seconds(event.stamp) - began), event.verdict))
+            detail.steps[event.step - 1]["verdicts"].append((max(0, seconds(event.stamp) - began), event.verdict))
         elif event.kind == "finished":
             detail.ending = event.message
 
@@ -87,7 +87,3 @@ def _add_policy(detail: Detail, bag: Bag) -> None:
             "images": {image.header.frame_id: b64encode(image.data).decode() for image in first.images},
             "actions": first.actions.reshape(-1, first.action_size),
         }
-
-
-def _seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)

@@ -19,6 +19,14 @@ FORMAT_VERSION = 1
 MIN_FREE_BYTES = 200 * 2**20  # to open a bag; the largest built-in episode takes a fraction of this
 
 
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     settings: dict[str, Any]  # all that results depend on
@@ -134,11 +142,7 @@ class RunFolder:
         self.write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
     def write(self, name: str, text: str) -> None:
-        """Readers see the old file or the new one, never a part."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        draft = self.path / f".{name}.draft"
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(self.path / name)
+        write_whole(self.path / name, text.encode())
 
     def set_aside(self, episode_id: str) -> None:
         """Make way for another attempt, keeping the last one's bag."""

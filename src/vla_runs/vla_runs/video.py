@@ -8,38 +8,35 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vla_runs.reading import Bag
+from vla_runs.folder import write_whole
+from vla_runs.reading import Bag, seconds
 
 MAIN_CAMERA = "/camera/main/image_raw"
 TICK = Fraction(1, 1000)
 
 
-def recorded_frames(bag: Bag, topic: str = MAIN_CAMERA) -> Iterator[tuple[float, np.ndarray]]:
-    for image in bag.messages(topic):
-        stamp = image.header.stamp
-        yield stamp.sec + stamp.nanosec / 1e9, image.data.reshape(image.height, image.width, 3)
+def recorded_frames(bag: Bag) -> Iterator[tuple[float, np.ndarray]]:
+    for image in bag.messages(MAIN_CAMERA):
+        yield seconds(image.header.stamp), image.data.reshape(image.height, image.width, 3)
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
     """`frames` are RGB, with their times in seconds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = io.BytesIO()  # frames may fail part of the way
     with av.open(draft, "w", format="mp4") as file:
         stream = file.add_stream("h264", options={"preset": "superfast", "crf": "24"})
         stream.codec_context.time_base = TICK
         start, last = None, -1
-        for seconds, pixels in frames:
+        for time, pixels in frames:
             if start is None:
-                start, (stream.height, stream.width) = seconds, pixels.shape[:2]
+                start, (stream.height, stream.width) = time, pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-            frame.time_base, frame.pts = TICK, round((seconds - start) / TICK)
+            frame.time_base, frame.pts = TICK, round((time - start) / TICK)
             if frame.pts > last:
                 last = frame.pts
                 file.mux(stream.encode(frame))
         file.mux(stream.encode())
-    partial = path.with_name(f".{path.name}.draft")
-    partial.write_bytes(draft.getvalue())
-    partial.replace(path)
+    write_whole(path, draft.getvalue())
 
 
 def poster(video: Path) -> bytes:
