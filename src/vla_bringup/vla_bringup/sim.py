@@ -65,15 +65,14 @@ class Sim:
         if suite.robot != "libero" and _robot_options(settings):
             raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
         seed = suite.seed if settings.seed is None else settings.seed
-        setup = EpisodeSetup(suite.name, settings.task, settings.episode, seed)
-        suite.check(setup)
+        setup = suite.setup(settings.task, settings.episode, seed)
         planning = None
         if missions or (missions is None and suite.as_mission):
             folder = mission_folder(settings.mission or suite.mission)
             vocabulary = read_vocabulary(folder)
             planning = Missions(folder, vocabulary, plugins.load("planner", settings.planner)(vocabulary))
             plugins.find("verifier", settings.verifier)
-        out = settings.out or f"runs/{suite.name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+        out = settings.out or f"runs/{Path(suite.name).stem}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
         run = RunFolder(Path(out).expanduser().resolve())
         if settings.record:
             run.require_space()

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import pytest
 
@@ -6,6 +7,7 @@ from vla_core.status import Code, Refused
 from vla_eval.metrics import tally
 from vla_eval.outcomes import read_record
 from vla_eval.scoring import publish, read_run
+from vla_eval.sweep import Sweep
 from vla_ros import topics
 from vla_runs.folder import RunFolder
 from vla_runs.writing import BagWriter, typestore
@@ -84,6 +86,13 @@ def test_scoring_does_not_forget_an_episode_whose_bag_was_deleted(run):
     shutil.rmtree(run.bag("a"))
     with pytest.raises(Refused, match="bags are gone"):
         read_run(run)
+
+
+def test_a_sweep_does_not_overwrite_results_whose_bags_are_all_gone(run):
+    publish(run, [record(run, success=True)])
+    shutil.rmtree(run.path / "bags")
+    with pytest.raises(Refused, match="holds no bags"):
+        Sweep(run, threading.Event())
 
 
 def test_text_stays_text_in_the_report(run):

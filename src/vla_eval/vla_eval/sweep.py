@@ -22,7 +22,8 @@ class Sweep:
     def __init__(self, run: RunFolder, canceled: threading.Event, attempts: int = 3) -> None:
         """Whatever the run's bags already hold counts as done, but for errors."""
         self.on_record: Callable[[EpisodeRecord], None] = lambda record: None
-        self.records = {record.id: record for record in read_run(run)} if any(run.path.glob("bags/*")) else {}
+        begun = any(run.path.glob("bags/*")) or any(record.outcome != "error" for record in run.records().values())
+        self.records = {record.id: record for record in read_run(run)} if begun else {}
         self._run, self._canceled, self._attempts = run, canceled, attempts
         self._lock, self._halted = threading.Lock(), threading.Event()
         self._tries: Counter[str] = Counter()

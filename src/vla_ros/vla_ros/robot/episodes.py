@@ -62,7 +62,8 @@ class Episodes:
     async def _start_episode(self, request: StartEpisode.Request, response: StartEpisode.Response) -> None:
         controller = self._controller
         if self._id or controller.leases.held:
-            raise Ended(f"Episode '{self._id}' is open." if self._id else "The robot has an owner.", Code.BUSY)
+            # Without the id: it names the task, and the planner's process hears this.
+            raise Ended("An episode is open." if self._id else "The robot has an owner.", Code.BUSY)
         if not re.fullmatch(r"\w[\w.-]{0,199}", request.id, re.ASCII):
             raise Refused(f"The episode id '{request.id}' cannot name a folder. Use letters, digits, '_', '-' and '.'.")
         if not 0 <= request.video_fps < float("inf"):
