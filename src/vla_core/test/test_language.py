@@ -3,7 +3,7 @@ import random
 import pytest
 
 from vla_core.geometry import Pose
-from vla_core.language import Placement, names, parse_placement
+from vla_core.language import Placement, names, parse_instruction
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Refused
 
@@ -19,20 +19,20 @@ from vla_core.status import Refused
     ],
 )
 def test_rewordings_give_the_same_placement(text, expected):
-    assert parse_placement(text) == Placement(*expected)
+    assert parse_instruction(text) == Placement(*expected)
 
 
 @pytest.mark.parametrize("text", ["", "do not put the can in the bin", "open the drawer", "put the can"])
 def test_other_sentences_are_not_placements(text):
-    assert parse_placement(text) is None
+    assert parse_instruction(text) is None
 
 
 def test_any_jumble_of_words_is_parsed_or_refused():
     words, chance = ["put", "the", "in", "on", "pick", "up", "and", "place", "it", ",", ".", "can"], random.Random(0)
-    parsed = [parse_placement(" ".join(chance.choices(words, k=chance.randint(0, 9)))) for _ in range(3000)]
+    parsed = [parse_instruction(" ".join(chance.choices(words, k=chance.randint(0, 9)))) for _ in range(3000)]
     assert {placement.relation for placement in parsed if placement} == {"in", "on"}
     with pytest.raises(Refused, match="limit is 1000"):
-        parse_placement("put " * 300)
+        parse_instruction("put " * 300)
 
 
 def test_a_phrase_names_a_label_by_its_last_word():

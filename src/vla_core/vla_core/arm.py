@@ -1,6 +1,6 @@
 """All that a waypoint skill may do with the robot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from vla_core.control import Controller
@@ -8,7 +8,9 @@ from vla_core.follower import Waypoint
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
-from vla_core.status import Status
+from vla_core.status import Code, Ended, Status
+
+UNCONFIRMED = "The hand-over was not confirmed, so the arm keeps hold."
 
 
 class Arm(Protocol):
@@ -19,11 +21,15 @@ class Arm(Protocol):
     def follow(self, waypoints: Sequence[Waypoint]) -> None:
         """Return on arrival; raise `Ended` otherwise."""
 
+    def await_confirmation(self) -> None:
+        """Hold still until a person says that they have hold of the load; raise `Ended` if none does."""
+
 
 class LocalArm:
     """An Arm in this process, through the same guard, for trying a skill without a graph."""
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, confirm: Callable[[], bool] = bool) -> None:
+        self._confirm = confirm
         self.spec = controller.robot.spec
         self._controller = controller
         self._lease = controller.acquire(["local"])
@@ -37,3 +43,7 @@ class LocalArm:
         while not results:
             self._controller.advance()
         results[0].check()
+
+    def await_confirmation(self) -> None:
+        if not self._confirm():
+            raise Ended(UNCONFIRMED, Code.CANCELED)

@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from vla_core import guard
+from vla_core.checkpoint import Checkpoint
 from vla_core.follower import Follower, Waypoint
 from vla_core.geometry import Array
 from vla_core.lease import Leases
 from vla_core.robot import Robot
-from vla_core.status import Code, Ended, Refused, Status
+from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_core.steering import gripper_value, stay, steer
 from vla_core.suite import EpisodeSetup, Suite
 
@@ -17,6 +20,7 @@ Arrived = Callable[[Status], None]  # told once how a chunk or a motion ended
 MAX_CHUNK_AGE = 1.0  # s since the observation that it answers, in real time
 # In lock-step nothing moves unasked, so only a hang matters, and a loaded machine must not change a result.
 PATIENCE = {True: 20.0, False: 1.0}
+MOVED = 0.01  # rad, or m for a finger; less is a stall
 
 
 class Controller:
@@ -31,13 +35,17 @@ class Controller:
         self._stop: Status | None = None
         self._over: Status | None = None
         self._scoring: Suite | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._holds = 0  # steps still to stand for `settle`
+        self._stall_timeout = self._still_for = 0.0
+        self._stalled = False
         self.reset(setup)
 
     def reset(self, setup: EpisodeSetup) -> None:
         self.robot.reset(setup)
         self.state = self.robot.state()
         self._action = stay(self.robot.spec, self.state, gripper_value(self.robot.spec, self.state.gripper_width))
-        self._held = self.state.tool_pose
+        self._held, self._still_at = self.state.tool_pose, self.state.joint_positions
 
     def begin_episode(self, scoring: Suite | None) -> None:
         self.episode, self.step, self._scoring, self._over = self.episode + 1, 0, scoring, None
@@ -48,25 +56,50 @@ class Controller:
 
     @property
     def commanded(self) -> bool:
-        return self.follower is not None or bool(self.queue)
+        return self.follower is not None or bool(self.queue) or self._holds > 0
 
     @property
     def over(self) -> bool:
         """The benchmark has ended the episode, and the world stands as it was judged."""
         return self._over is not None
 
-    def acquire(self, holders: Sequence[str], timeout: float = 0.0) -> int:
-        for obstacle in (self._stop, self._over):
-            if obstacle:
-                obstacle.check()
-        return self.leases.acquire(holders, timeout, self.time)
+    def acquire(self, holders: Sequence[str], timeout: float = 0.0, stall_timeout: float = 0.0) -> int:
+        self._require_running()
+        lease = self.leases.acquire(holders, timeout, self.time)
+        self._stall_timeout, self._still_for, self._stalled = stall_timeout, 0.0, False
+        return lease
+
+    def dismiss(self, sponsor: str) -> None:
+        self.leases.dismiss(sponsor)
+        if self.leases.held_by(sponsor):
+            self.revoke(Status(Code.CANCELED, "Canceled. The robot holds its pose."))
+
+    def checkpoint(self, sponsor: str, seconds: float, arrived: Arrived) -> None:
+        """Tell when `seconds` have passed. In lock-step the sponsor's motion then waits for the next checkpoint."""
+        if not seconds >= 0:
+            raise Refused(f"A checkpoint cannot be {seconds} s away.")
+        if self._checkpoint:
+            self._checkpoint.tell(Status(Code.CANCELED, "Another checkpoint took its place."))
+        self._checkpoint = Checkpoint(sponsor, self.time + seconds, arrived)
+        self._pass_checkpoint()
+
+    def settle(self, seconds: float, arrived: Arrived) -> None:
+        """Let time pass while the arm holds, in lock-step too."""
+        if not 0 <= seconds <= guard.MAX_DWELL:
+            raise Refused(f"The robot settles for 0 to {guard.MAX_DWELL:g} s, not {seconds}.")
+        self._require_running()
+        self.leases.require_free()
+        self._end_motion(Status(Code.CANCELED, "Another wait took its place."))
+        self._holds, self._arrived = round(seconds / self.robot.spec.action_space.period), arrived
+        if not self._holds:
+            self._end_motion(Status())
 
     def release(self, lease: int) -> None:
         self.leases.check(lease)
         self.revoke(Status(Code.CANCELED, "The robot was released."))
 
     def stop(self) -> None:
-        self._stop = Status(Code.STOPPED, "The stop is latched. Call `resume` to release it.")
+        self._stop = LATCHED_STOP
         self.revoke(self._stop)
 
     def resume(self) -> None:
@@ -105,6 +138,8 @@ class Controller:
         return lapse
 
     def revoke(self, why: Status) -> None:
+        if self._checkpoint and self.leases.held_by(self._checkpoint.sponsor):
+            self._checkpoint.tell(Status(Code.CANCELED, "The lease has ended."))
         self.leases.end(why)
         self.halt(why)
 
@@ -117,11 +152,14 @@ class Controller:
 
     def advance(self) -> Array | None:
         """Apply the next action and return it. In lock-step, with nothing commanded, time stands still."""
-        action = self._commanded_action()
-        if action is None and (self.lockstep or self.over):
+        checkpoint = self._checkpoint
+        if self.lockstep and checkpoint and checkpoint.reached(self.time) and self.leases.held_by(checkpoint.sponsor):
+            return None
+        action = None if self._stalled and self.leases.held else self._commanded_action()
+        if action is None and not self.commanded and (self.lockstep or self.over):
             return None
         if action is None:
-            action = self._holding_action()
+            action, self._holds = self._holding_action(), max(0, self._holds - 1)
             self._apply(action)
         else:
             self._apply(action)
@@ -132,6 +170,8 @@ class Controller:
             self._over = Status(Code.EPISODE_OVER, f"The benchmark ended the episode after {self.step} steps.")
             self.revoke(self._over)
         self.watch(0.0)
+        self._watch_for_stall()
+        self._pass_checkpoint()
         if not self.commanded:
             self._end_motion(Status())
         return action
@@ -142,6 +182,26 @@ class Controller:
         self.step += 1
         self.time += self.robot.spec.action_space.period
         guard.check_state(self.state)
+        if (fault := self.robot.injected()) and fault.stalls:
+            self._stalled = True
+
+    def _watch_for_stall(self) -> None:
+        if not (self._stall_timeout > 0 and self.leases.held and self.commanded):
+            return
+        self._still_for += self.robot.spec.action_space.period
+        if np.abs(self.state.joint_positions - self._still_at).max() > MOVED:
+            self._still_at, self._still_for = self.state.joint_positions, 0.0
+        elif self._still_for >= self._stall_timeout:
+            self.revoke(Status(Code.TIMEOUT, f"The skill stalled: the arm stood still for {self._stall_timeout:g} s."))
+
+    def _pass_checkpoint(self) -> None:
+        if self._checkpoint and self._checkpoint.reached(self.time):
+            self._checkpoint.tell(Status())
+
+    def _require_running(self) -> None:
+        for obstacle in (self._stop, self._over):
+            if obstacle:
+                obstacle.check()
 
     def _commanded_action(self) -> Array | None:
         if self.follower is None:
@@ -168,7 +228,7 @@ class Controller:
             raise Ended("The robot is following waypoints. Cancel that goal first.", Code.BUSY)
 
     def _end_motion(self, status: Status) -> None:
-        arrived, self._arrived, self.follower = self._arrived, None, None
+        arrived, self._arrived, self.follower, self._holds = self._arrived, None, None, 0
         self.queue.clear()
         if arrived:
             arrived(status)

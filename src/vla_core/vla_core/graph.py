@@ -1,6 +1,6 @@
 """A node of a ROS graph, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 Parameter = str | int | float | bool
@@ -34,3 +34,5 @@ class Policy:
     author: str  # who writes its programs or actions
     settings: Mapping[str, Parameter] = field(default_factory=dict)  # that results depend on
     departures: tuple[str, ...] = ()
+    ends_by_itself: bool = False  # otherwise the verifier watches it, and says when to stop
+    serves: Callable[[str], bool] = bool  # whether it can take an instruction; by default any

@@ -1,4 +1,4 @@
-"""The pick-and-place sentences that skills, planners and verifiers all read the same way.
+"""The instructions that skills, planners and verifiers all read the same way.
 
 A sentence is understood whole or refused: no word is skipped, so "do not" or "except" cannot be lost.
 """
@@ -18,6 +18,15 @@ SENTENCES = (
     re.compile(rf"{TAKE} (?P<thing>.+?)(?: up)?,? (?:and then|and|then) {PUT} (?:it|them) {RELATION} (?P<target>.+)"),
     re.compile(rf"{PUT} (?P<thing>.+?) {RELATION} (?P<target>.+)"),
 )
+PERSON = r"(?:me|us|the (?:human|person|user|operator))"
+GIVE = r"(?:hand|give|pass|bring|fetch|offer|present)"
+HANDOVERS = (
+    re.compile(rf"{GIVE} {PERSON} (?P<thing>.+)"),
+    re.compile(rf"(?:{GIVE}(?: over)?|place|put|hold) (?P<thing>.+?)(?: over| out)? (?:to|in front of) {PERSON}"),
+    re.compile(r"(?:hand over|offer) (?P<thing>.+)"),
+    re.compile(r"hand (?P<thing>.+) over"),
+)
+WAVE = re.compile(rf"(?:wave(?: (?:hello|hi|goodbye|bye|your hand))?|say (?:hello|hi))(?: (?:at|to) {PERSON})?")
 ARTICLE = re.compile(r"^(?:the|a|an|my|one) ")
 
 
@@ -28,27 +37,46 @@ class Placement:
     target: str
 
 
+@dataclass(frozen=True)
+class Handover:
+    thing: str
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A gesture: it leaves the scene as it was."""
+
+
+Instruction = Placement | Handover | Wave
+
+
 def normalise(text: str) -> str:
     """Lower case and single spaces, without "please" or a closing mark."""
     if len(text) > MAX_CHARACTERS:
         raise Refused(f"The sentence has {len(text)} characters; the limit is {MAX_CHARACTERS}.")
     words = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".! ")
+    words = re.sub(r"^(?:can|could|would|will) you (.*?)\??$", r"\1", words)
     return re.sub(r"^please,? |,? please$", "", words)
 
 
-def parse_placement(text: str) -> Placement | None:
+def parse_instruction(text: str) -> Instruction | None:
     words = normalise(text)
+    if WAVE.fullmatch(words):
+        return Wave()
+    for sentence in HANDOVERS:
+        if match := sentence.fullmatch(words):
+            return Handover(bare(match["thing"]))
     for sentence in SENTENCES:
         if match := sentence.fullmatch(words):
             return Placement(bare(match["thing"]), match["relation"][:2], bare(match["target"]))
     return None
 
 
-def require_placement(text: str) -> Placement:
-    placement = parse_placement(text)
-    if placement is None:
-        raise Refused(f"'{text}' is not a pick-and-place instruction, such as 'put the can in the bin'.")
-    return placement
+def require_instruction(text: str) -> Instruction:
+    instruction = parse_instruction(text)
+    if instruction is None:
+        raise Refused(f"'{text}' is not an instruction such as 'put the can in the bin', 'hand me a pen' or 'wave'.")
+    return instruction
 
 
 def bare(phrase: str) -> str:

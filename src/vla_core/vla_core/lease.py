@@ -1,5 +1,6 @@
 """One owner of the robot at a time, for as long as it shows signs of life."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from vla_core.status import Code, Ended, Refused, Status
@@ -11,17 +12,30 @@ class Leases:
         self._lease = 0
         self._silence: dict[str, float] = {}
         self._deadline = self._timeout = 0.0
+        self._dismissed: deque[str] = deque(maxlen=100)  # an older name has long fallen silent
         self._ending = Status(Code.REFUSED, "Nobody owns the robot. Call `acquire` first.")
 
     @property
     def held(self) -> bool:
         return bool(self._silence)
 
+    def held_by(self, holder: str) -> bool:
+        return holder in self._silence
+
+    def dismiss(self, holder: str) -> None:
+        """A request for a lease may still be on its way."""
+        self._dismissed.append(holder)
+
+    def require_free(self) -> None:
+        if self.held:
+            raise Ended(f"The robot is owned by {' and '.join(self._silence)}.", Code.BUSY)
+
     def acquire(self, holders: Sequence[str], timeout: float, robot_time: float) -> int:
         if not holders or not timeout >= 0:
             raise Refused("A lease needs at least one holder, and a timeout that is not negative.")
-        if self.held:
-            raise Ended(f"The robot is owned by {' and '.join(self._silence)}.", Code.BUSY)
+        if any(holder in self._dismissed for holder in holders):
+            raise Ended("Canceled before it began.", Code.CANCELED)
+        self.require_free()
         self._lease += 1
         self._silence = dict.fromkeys(holders, 0.0)
         self._timeout, self._deadline = timeout, robot_time + timeout if timeout else float("inf")

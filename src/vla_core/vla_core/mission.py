@@ -1,45 +1,115 @@
 """The contracts of planners and verifiers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import numpy as np
+
+from vla_core.cancellation import Cancellation
+from vla_core.models.client import ModelClient
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
+
+Mode = Literal["single", "until_clear"]  # one matching object, or all of them
+Moment = Literal["baseline", "running", "ended", "confirming", "goal"]
+Track = Literal["vision", "state"]
+MAX_STEPS = 50  # in one plan
+RULES = "built-in rules"  # the author of what no model wrote
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One look. A planner or verifier on the `vision` track gets frames, and one on `state` the scene."""
+
+    frames: Mapping[str, np.ndarray] = field(default_factory=dict)  # RGB by camera, the main one first
+    state: RobotState | None = None  # None behind an MCP back end, as is the scene
+    scene: Scene | None = None
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a planner or verifier is built from."""
+
+    vocabulary: tuple[str, ...] = ()  # in both the mission's and the robot's
+    prompt: str = ""  # the mission's own, if it has one
+    model: ModelClient | None = None
 
 
 @dataclass(frozen=True)
 class PlanStep:
-    instruction: str  # an entry of the mission's vocabulary
-    completion_mode: Literal["single", "until_clear"]  # one matching object, or all of them
-    rationale: str = ""
+    instruction: str  # an entry of the vocabulary
+    completion_mode: Mode
+    rationale: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With neither steps nor anything unmet, the goal is met. With only the latter, it is impossible."""
+
+    steps: tuple[PlanStep, ...] = ()
+    unmet: tuple[str, ...] = ()  # a sentence for each part of the goal that cannot be done
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What has happened in a mission so far."""
+
+    first: View
+    done: tuple[PlanStep, ...] = ()
+    failed: tuple[PlanStep, ...] = ()
+    problem: str = ""  # why the last plan did not reach the goal
 
 
 @dataclass(frozen=True)
 class Verdict:
-    verdict: Literal["completed", "continue", "failed"]  # `continue`: progress, with more to do
+    verdict: Literal["completed", "continue", "failed"]  # `continue`: not yet; `failed`: something has gone wrong
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Question:
+    moment: Moment
+    step: PlanStep  # at the moment `goal`, its instruction is the goal
+    before: View  # when the step, or for `goal` the mission, began
+    now: View
+    done: tuple[PlanStep, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledCase:
+    """For grading a verifier."""
+
+    kind: str
+    step: PlanStep
+    done: bool
+    before: View
+    now: View
+    later: View  # after the pause that comes before a confirmation
+
+
 class Planner(Protocol):
-    """Registers under `vla.planners`, and is built from the mission's vocabulary."""
+    """Registers under `vla.planners`."""
 
-    author: str  # who writes its plans: a model's name, or the built-in rules
+    track: Track
+    needs_model: bool
 
-    def __init__(self, vocabulary: Sequence[str]) -> None: ...
+    def __init__(self, brief: Brief) -> None: ...
 
     def check(self, goal: str) -> None:
-        """Raise `Refused` for a goal that no scene could make acceptable."""
+        """Raise `Refused` for a goal that no scene could make acceptable. It may be called with no model."""
 
-    def plan(self, goal: str, scene: Scene) -> list[PlanStep]:
-        """Empty if the goal is already met."""
+    def plan(self, goal: str, view: View, history: History, canceled: Cancellation) -> Plan:
+        """What is still to do. It is asked again after a failure, and at the end."""
 
 
 class Verifier(Protocol):
-    """Registers under `vla.verifiers`, and is built with no arguments."""
+    """Registers under `vla.verifiers`. It keeps nothing between questions."""
 
-    def begin(self, step: PlanStep, state: RobotState, scene: Scene) -> Verdict:
-        """Remember the world before a skill runs. `completed` means that there is nothing to do."""
+    track: Track
+    needs_model: bool
 
-    def judge(self, step: PlanStep, state: RobotState, scene: Scene) -> Verdict:
-        """Compare the world now with the one remembered."""
+    def __init__(self, brief: Brief) -> None: ...
+
+    def judge(self, question: Question, canceled: Cancellation) -> Verdict:
+        """At `baseline`, `completed` means that there is nothing to do. Raises `Fault` if it cannot judge."""

@@ -28,6 +28,15 @@ class Frame:
     depth: NDArray[np.float32] | None = None  # m along the optical axis
 
 
+@dataclass(frozen=True)
+class InjectedFault:
+    """Something that a simulator did on purpose, to test recovery."""
+
+    kind: str
+    message: str
+    stalls: bool = False  # the controller is to ignore the skill from here on
+
+
 class Robot(ABC):
     """Registers under `vla.robots`, and must pass `vla_core.conformance.RobotConformance`.
 
@@ -62,6 +71,10 @@ class Robot(ABC):
     @abstractmethod
     def succeeded(self) -> bool:
         """The benchmark's own check. It goes to the bag, never to a skill, planner or verifier."""
+
+    def injected(self) -> InjectedFault | None:
+        """The fault that the last `apply` set off. Like `succeeded`, it goes to the bag only."""
+        return None
 
     @abstractmethod
     def close(self) -> None: ...

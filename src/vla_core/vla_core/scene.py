@@ -14,6 +14,7 @@ from vla_core.status import Refused
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
 RESTING_GAP = 0.015  # m
+IN_HAND = 0.005  # m from an object's bounds to the point between the fingers
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,13 @@ class Scene:
     def without(self, name: str) -> "Scene":
         return Scene(tuple(item for item in self.objects if item.name != name))
 
+    def at_tool(self, tool: Pose) -> list[SceneObject]:
+        """The loose objects that may be between the fingers."""
+        return [item for item in self.objects if item.movable and item.bounds.contains(tool.position, IN_HAND)]
+
+    def contents(self) -> str:
+        return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
+
     def matching(self, phrase: str) -> list[SceneObject]:
         return [item for item in self.objects if names(phrase, item.label)]
 
@@ -87,8 +95,7 @@ class Scene:
         found = [item for item in found if names(item.label, phrase)] or found
         labels = sorted({item.label for item in found})
         if not labels:
-            present = ", ".join(sorted({item.label for item in self.objects}))
-            raise Refused(f"There is no '{phrase}' in the scene. It holds: {present}.")
+            raise Refused(f"There is no '{phrase}' in the scene. {self.contents()}")
         if len(labels) > 1:
             raise Refused(f"'{phrase}' could mean {' or '.join(labels)}. Say which.")
         return found

@@ -31,6 +31,9 @@ class Status:
             raise KINDS.get(self.code, Ended)(self.message, self.code)
 
 
+LATCHED_STOP = Status(Code.STOPPED, "The stop is latched. Call `resume` to release it.")
+
+
 class Ended(Exception):
     """Work ended early, for a reason that a user can read."""
 

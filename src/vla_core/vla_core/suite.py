@@ -32,6 +32,7 @@ class Suite:
     as_mission: bool = False  # the instructions are goals for the planner, not for a skill
     mission: str = ""  # the built-in mission folder that fits its scenes
     seed_per_episode: bool = False  # episode n takes seed + n, because nothing else would vary its scene
+    faults: bool = False  # its robot takes the option `faults`
     content: str = ""  # a digest of the file that it was read from, if it is a user's own
 
     def setup(self, task: int, episode: int, seed: int) -> EpisodeSetup:

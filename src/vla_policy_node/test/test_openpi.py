@@ -10,10 +10,10 @@ from vla_core.geometry import Pose
 from vla_core.graph import PolicyRequest
 from vla_core.robot import RobotState
 from vla_core.status import Code, Ended, Fault, Refused
+from vla_core.wire import pack, unpack
 from vla_policy_node.launch import openpi
 from vla_policy_node.libero_observation import observation, rotation_vector
 from vla_policy_node.openpi_client import openpi_client
-from vla_policy_node.openpi_wire import pack, unpack
 from vla_policy_node.stand_in import serving
 
 

@@ -1,12 +1,10 @@
 """Serves `execute_skill` with a policy server: look, infer, apply the first actions, and again."""
 
-import io
 import time
 from typing import Any
 
-from PIL import Image
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
 
 from vla_core.geometry import Array
 from vla_core.status import Fault, Refused, Status
@@ -39,7 +37,7 @@ class PolicyNode(Node):
         request = goal.request
         self._calls.wait_for_recorder()
         with (
-            self._leaser.lease(request.sponsor, request.timeout) as lease,
+            self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease,
             openpi_client(self._server, self._timeout, goal.canceled) as client,
         ):
             size, look, first = lease.spec.action_space.size, self._observe(cameras=CAMERAS), True
@@ -66,20 +64,12 @@ class PolicyNode(Node):
             step=now.step,
             prompt=sent["prompt"],
             state=convert.doubles(sent[STATE_KEY]),
-            images=[_jpeg(key, sent[key]) for key in IMAGE_KEYS.values() if first],
+            images=[convert.jpeg_message(Header(frame_id=key), sent[key]) for key in IMAGE_KEYS.values() if first],
             action_size=actions.shape[1],
             actions=convert.doubles(actions),
             executed=self._replan,
             latency=latency,
         )
-
-
-def _jpeg(key: str, pixels: Any) -> CompressedImage:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=85)
-    image = CompressedImage(format="jpeg", data=file.getvalue())
-    image.header.frame_id = key
-    return image
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from vla_core.geometry import Array
 from vla_core.status import Code, Ended, Fault
-from vla_policy_node.openpi_wire import pack, unpack
+from vla_core.wire import pack, unpack
 
 MAX_REPLY_BYTES = 64 * 2**20
 POLL = 0.1  # s between looks at whether the skill was canceled

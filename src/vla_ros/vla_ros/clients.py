@@ -10,7 +10,9 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
 
-from vla_core.status import Code, Ended, Fault
+from vla_core.cancellation import Cancellation
+from vla_core.status import Fault
+from vla_ros.convert import status_from
 
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
 POLL = 0.005  # s between looks for something that is about to happen
@@ -28,82 +30,81 @@ def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None
         time.sleep(4 * POLL)
 
 
-class Cancellation(threading.Event):
-    """An event that a waiting call sees at once. It would see a plain one at its next look."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.wake: Callable[[], None] = lambda: None
-
-    def set(self) -> None:
-        super().set()
-        self.wake()
-
-
-def _result(future: Future, check: Check, canceled: threading.Event | None) -> Any:
+def _result(future: Future, check: Check, canceled: Cancellation) -> Any:
     news = threading.Event()
     future.add_done_callback(lambda _: news.set())
-    if isinstance(canceled, Cancellation):
-        canceled.wake = news.set
-    while not future.done():
-        news.wait(POLL if canceled and canceled.is_set() else WATCH)
-        news.clear()
-        if not future.done():
-            check()
+    with canceled.calling(news.set):
+        while not future.done():
+            news.wait(POLL if canceled.is_set() else WATCH)
+            news.clear()
+            if not future.done():
+                check()
     return future.result()
 
 
-def _refuse_if(canceled: threading.Event | None) -> None:
-    if canceled and canceled.is_set():
-        raise Ended("Canceled.", Code.CANCELED)
-
-
 class _Remote:
-    def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check) -> None:
-        self._node, self._name, self._ready, self._check = node, name, ready, check
+    def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check, patience: float) -> None:
+        self._node, self._name, self._ready, self._check, self._patience = node, name, ready, check, patience
 
-    def wait(self) -> None:
-        wait_until(self._ready, f"The server of `{self._name}`", self._check)
+    def wait(self, canceled: Cancellation | None = None) -> None:
+        def check() -> None:
+            self._check()
+            if canceled:
+                canceled.check()
+
+        wait_until(self._ready, f"The server of `{self._name}`", check)
+        if canceled:
+            canceled.check()
 
     def _watch(self, deadline: float = float("inf")) -> None:
         self._check()
         if not self._ready():
             raise Fault(f"The server of `{self._name}` is gone.")
         if time.monotonic() > deadline:
-            raise Fault(f"The server of `{self._name}` did not answer within {PATIENCE:g} s.")
+            raise Fault(f"The server of `{self._name}` did not answer within {self._patience:g} s.")
 
-    def _answer(self, future: Future, canceled: threading.Event | None = None) -> Any:
-        deadline = time.monotonic() + PATIENCE
+    def _answer(self, future: Future, canceled: Cancellation | None = None) -> Any:
+        deadline, given_up = time.monotonic() + self._patience, canceled or Cancellation()
 
         def watch() -> None:
-            _refuse_if(canceled)
+            given_up.check()
             self._watch(deadline)
 
-        return _result(future, watch, canceled)
+        return _result(future, watch, given_up)
 
 
 class Service(_Remote):
-    def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
+    def __init__(
+        self, node: Node, kind: Any, name: str, check: Check = lambda: None, patience: float = PATIENCE
+    ) -> None:
         """`check` is called while waiting, and raises to give up."""
         self._client, self._request = node.create_client(kind, name), kind.Request
-        super().__init__(node, name, self._client.service_is_ready, check)
+        super().__init__(node, name, self._client.service_is_ready, check, patience)
 
-    def __call__(self, canceled: threading.Event | None = None, **fields: Any) -> Any:
+    def __call__(self, canceled: Cancellation | None = None, **fields: Any) -> Any:
         """Setting `canceled` gives up on the reply; the server is not told."""
-        self.wait()
-        _refuse_if(canceled)
+        self.wait(canceled)
         return self._answer(self._client.call_async(self._request(**fields)), canceled)
+
+    def checked(self, canceled: Cancellation | None = None, **fields: Any) -> Any:
+        """The response, if its status is OK."""
+        response = self(canceled, **fields)
+        status_from(response.status).check()
+        return response
+
+    def send(self, **fields: Any) -> None:
+        """Without waiting, so any thread may call it."""
+        self._client.call_async(self._request(**fields))
 
 
 class Action(_Remote):
     def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
         self._client, self._goal = ActionClient(node, kind, name), kind.Goal
-        super().__init__(node, name, self._client.server_is_ready, check)
+        super().__init__(node, name, self._client.server_is_ready, check, PATIENCE)
 
-    def __call__(self, canceled: threading.Event, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
+    def __call__(self, canceled: Cancellation, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
         """The goal's result. Setting `canceled` cancels the goal, whose result is still awaited."""
-        self.wait()
-        _refuse_if(canceled)
+        self.wait(canceled)
         relay = (lambda message: feedback(message.feedback)) if feedback else None
         handle = self._answer(self._send(lambda: self._client.send_goal_async(self._goal(**fields), relay)))
         if not handle.accepted:

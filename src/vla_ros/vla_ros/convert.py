@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from vla_core.follower import Waypoint
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.mission import PlanStep, Verdict
+from vla_core.models.exchange import ModelCall
+from vla_core.pictures import to_jpeg
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec
@@ -20,11 +22,20 @@ from vla_core.status import Code, Refused, Status
 from vla_interfaces import msg
 
 WORLD = "world"
+OPTICAL = "_optical_frame"
+
+
+def optical_frame(camera: str) -> str:
+    return camera + OPTICAL
 
 
 def stamp(seconds: float) -> Time:
     sec, nanosec = divmod(round(seconds * 1e9), 10**9)
     return Time(sec=sec, nanosec=nanosec)
+
+
+def seconds(time: Any) -> float:
+    return float(time.sec + time.nanosec / 1e9)
 
 
 def doubles(values: Array) -> "array[float]":
@@ -143,6 +154,10 @@ def image_message(header: Header, pixels: np.ndarray) -> Image:
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
 
+def jpeg_message(header: Header, pixels: np.ndarray) -> CompressedImage:
+    return CompressedImage(header=header, format="jpeg", data=array("B", to_jpeg(pixels)))
+
+
 def pixels_from(image: Image) -> np.ndarray:
     return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
 
@@ -168,6 +183,10 @@ def step_from(message: msg.PlanStep) -> PlanStep:
     if message.completion_mode not in ("single", "until_clear"):
         raise Refused(f"completion_mode is '{message.completion_mode}'; it must be single or until_clear.")
     return PlanStep(message.instruction, message.completion_mode, message.rationale)
+
+
+def call_messages(calls: Iterable[ModelCall]) -> list[msg.ModelCall]:
+    return [msg.ModelCall(**vars(call)) for call in calls]
 
 
 def verdict_message(verdict: Verdict) -> msg.Verdict:

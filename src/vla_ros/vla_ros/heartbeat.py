@@ -11,9 +11,14 @@ from vla_ros.running import wall_timer
 PERIOD = 0.2  # s
 
 
-def start_heartbeat(node: Node) -> str:
-    """Returns the name to hold a lease under. It is new each time, so a restarted node inherits nothing."""
-    name = f"{node.get_name()}#{uuid4().hex[:6]}"
-    publisher = topics.HEARTBEAT.publisher(node)
-    wall_timer(node, PERIOD, lambda: publisher.publish(String(data=name)))
-    return name
+class Heartbeat:
+    """`name` is what to hold a lease under. It is new each time, so a restarted node inherits nothing."""
+
+    def __init__(self, node: Node) -> None:
+        self._node_name, publisher = node.get_name(), topics.HEARTBEAT.publisher(node)
+        self.rename()
+        wall_timer(node, PERIOD, lambda: publisher.publish(String(data=self.name)))
+
+    def rename(self) -> str:
+        self.name = f"{self._node_name}#{uuid4().hex[:8]}"
+        return self.name

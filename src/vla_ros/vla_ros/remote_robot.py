@@ -1,66 +1,89 @@
 """The robot node, as other nodes use it."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from rclpy.node import Node
 
+from vla_core.cancellation import Cancellation
 from vla_core.follower import Waypoint
+from vla_core.mission import View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.srv import Acquire, Observe, Release
 from vla_ros import convert
-from vla_ros.clients import Action, Service
-from vla_ros.heartbeat import start_heartbeat
+from vla_ros.clients import Action, Check, Service
+from vla_ros.heartbeat import Heartbeat
 from vla_ros.spec_json import spec_from
 
 
 class Eyes:
     """Looks, and cannot move anything."""
 
-    def __init__(self, node: Node) -> None:
-        self._observe = Service(node, Observe, "observe")
+    def __init__(self, node: Node, check: Check = lambda: None) -> None:
+        self._observe = Service(node, Observe, "observe", check)
 
     def look(self) -> tuple[RobotState, Scene]:
-        response = self._observe(scene=True)
-        convert.status_from(response.status).check()
+        response = self._observe.checked(scene=True)
         return convert.state_from(response.observation), convert.scene_from(response.scene)
 
+    def view(self, scene: bool = False, cameras: Sequence[str] | None = None) -> tuple[View, float]:
+        """With the time on the robot's clock. By default, through every camera."""
+        response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
+        frames = {
+            image.header.frame_id.removesuffix(convert.OPTICAL): convert.pixels_from(image) for image in response.images
+        }
+        observation = response.observation
+        state = convert.state_from(observation) if observation.joint_positions else None
+        objects = convert.scene_from(response.scene) if response.scene.objects else None
+        return View(frames, state, objects), convert.seconds(observation.header.stamp)
 
-@dataclass(frozen=True)
+
 class Lease:
-    id: int
-    spec: RobotSpec
+    def __init__(self, acquire: Callable[[], Acquire.Response], release: Service) -> None:
+        self._acquire, self._release = acquire, release
+        self.take()
+
+    def take(self) -> None:
+        response = self._acquire()
+        self.id: int = response.lease
+        self.spec = spec_from(response.robot_spec)
+
+    def give_back(self) -> None:
+        self._release(lease=self.id)
 
 
 class Leaser:
     def __init__(self, node: Node) -> None:
-        self._name = start_heartbeat(node)
+        self._name = Heartbeat(node).name
         self._acquire, self._release = Service(node, Acquire, "acquire"), Service(node, Release, "release")
 
     @contextmanager
-    def lease(self, sponsor: str, timeout: float) -> Iterator[Lease]:
-        response = self._acquire(holders=[self._name, *filter(None, [sponsor])], timeout=timeout)
-        convert.status_from(response.status).check()
+    def lease(self, sponsor: str, timeout: float, stall_timeout: float = 0.0) -> Iterator[Lease]:
+        terms = {"holders": [self._name, *filter(None, [sponsor])], "timeout": timeout, "stall_timeout": stall_timeout}
+        lease = Lease(partial(self._acquire.checked, None, **terms), self._release)
         try:
-            yield Lease(response.lease, spec_from(response.robot_spec))
+            yield lease
         finally:
-            self._release(lease=response.lease)
+            lease.give_back()
 
 
 @dataclass
 class RemoteArm:
     """The Arm contract, for the length of one lease."""
 
-    spec: RobotSpec
-    lease: int
+    lease: Lease
     eyes: Eyes
     follow_waypoints: Action
-    canceled: threading.Event
+    canceled: Cancellation
+    confirmed: Callable[[], None]  # waits for a person, or raises
+
+    def __post_init__(self) -> None:
+        self.spec: RobotSpec = self.lease.spec
 
     @staticmethod
     def client(node: Node) -> Action:
@@ -70,5 +93,12 @@ class RemoteArm:
         return self.eyes.look()
 
     def follow(self, waypoints: Sequence[Waypoint]) -> None:
-        result = self.follow_waypoints(self.canceled, lease=self.lease, waypoints=convert.waypoint_messages(waypoints))
+        result = self.follow_waypoints(
+            self.canceled, lease=self.lease.id, waypoints=convert.waypoint_messages(waypoints)
+        )
         convert.status_from(result.status).check()
+
+    def await_confirmation(self) -> None:
+        self.lease.give_back()  # a person's time does not count against the skill's deadline
+        self.confirmed()
+        self.lease.take()

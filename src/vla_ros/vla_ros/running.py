@@ -48,7 +48,7 @@ def run_node(make: Callable[[], Node]) -> None:
 
 
 def parameter(node: Node, name: str, default: Any) -> Any:
-    return node.declare_parameter(name, default).value
+    return (node.get_parameter(name) if node.has_parameter(name) else node.declare_parameter(name, default)).value
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:

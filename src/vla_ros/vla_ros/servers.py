@@ -9,9 +9,12 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
+from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Status
-from vla_ros.clients import Cancellation
+from vla_ros import topics
 from vla_ros.convert import status_message
 from vla_ros.running import status_of
 
@@ -30,6 +33,28 @@ def serve(node: Node, kind: Any, name: str, handle: Callable[[Any, Any], Awaitab
         return response
 
     node.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
+
+
+def serve_blocking(node: Node, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
+    """As `serve`, for a `handle` that waits."""
+    serve(node, kind, name, lambda request, response: in_thread(node, lambda: handle(request, response)))
+
+
+def serve_stop(node: Node, stop: Callable[[], None], resume: Callable[[], None]) -> None:
+    """`stop`, `resume`, and the topic that says which holds."""
+    stopped = topics.STOPPED.publisher(node)
+
+    def trigger(name: str, act: Callable[[], None], message: str) -> None:
+        def callback(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            act()
+            stopped.publish(Bool(data=act is stop))
+            return Trigger.Response(success=True, message=message)
+
+        node.create_service(Trigger, name, callback)
+
+    trigger("stop", stop, "The robot holds its pose until `resume` is called.")
+    trigger("resume", resume, "The robot takes commands again.")
+    stopped.publish(Bool(data=False))
 
 
 class Outcome:
@@ -65,7 +90,6 @@ class Goal:
     def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
         self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
         self.canceled = Cancellation()
-        self.on_cancel: Callable[[], None] = lambda: None
 
 
 def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awaitable[Status]]) -> None:
@@ -91,7 +115,6 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awai
     def cancel(handle: ServerGoalHandle) -> CancelResponse:
         if goal := goals.get(bytes(handle.goal_id.uuid)):
             goal.canceled.set()
-            goal.on_cancel()
         return CancelResponse.ACCEPT
 
     group = ReentrantCallbackGroup()

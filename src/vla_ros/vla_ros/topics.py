@@ -10,8 +10,8 @@ from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import String
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_msgs.msg import Bool, String
 from tf2_msgs.msg import TFMessage
 
 from vla_interfaces import msg
@@ -51,6 +51,8 @@ ACTION = Topic("action", msg.AppliedAction)
 SCENE = Topic("scene", msg.Scene)
 WAYPOINTS = Topic("waypoints", PoseArray)
 MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
+MISSION_FRAMES = Topic("mission_frames", CompressedImage)
+FAULTS = Topic("injected_faults", msg.InjectedFault)
 POLICY_CALLS = Topic("policy_calls", msg.PolicyCall)
 EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
 EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
@@ -59,11 +61,13 @@ ACTION_CHUNK = Topic("action_chunk", msg.ActionChunk)
 REFUSALS = Topic("refusals", msg.Status)
 HEARTBEAT = Topic("heartbeat", String)
 RECORDER_STATUS = Topic("recorder_status", msg.RecorderStatus, latched=True)
+STOPPED = Topic("stopped", Bool, latched=True)
+VOCABULARY = Topic("vocabulary", String, latched=True)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 
 
-NOT_THE_ROBOTS = (MISSION_EVENTS, POLICY_CALLS)  # recorded too
+NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS)  # recorded too
 
 
 def image(camera: str) -> Topic:
@@ -81,4 +85,4 @@ def camera_info(camera: str) -> Topic:
 def recorded(cameras: list[str]) -> list[Topic]:
     """What the robot publishes for the bag, between an episode's start and its end."""
     frames = [topic(camera) for camera in cameras for topic in (image, depth, camera_info)]
-    return [CLOCK, TF, JOINT_STATES, OBSERVATION, ACTION, SCENE, WAYPOINTS, *frames]
+    return [CLOCK, TF, JOINT_STATES, OBSERVATION, ACTION, SCENE, WAYPOINTS, FAULTS, *frames]

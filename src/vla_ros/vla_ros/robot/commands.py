@@ -3,16 +3,15 @@
 from collections.abc import Callable
 
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from vla_core.control import Controller
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.msg import ActionChunk
-from vla_interfaces.srv import Acquire, ExecuteChunk, Release
+from vla_interfaces.srv import Acquire, Checkpoint, ExecuteChunk, Halt, Release, Settle
 from vla_ros import convert, topics
 from vla_ros.robot.streams import Streams
-from vla_ros.servers import Goal, Outcome, serve, serve_action
+from vla_ros.servers import Goal, Outcome, serve, serve_action, serve_stop
 from vla_ros.spec_json import spec_json
 
 
@@ -28,8 +27,10 @@ class Commands:
         serve(node, Release, "release", lambda request, _: controller.release(request.lease))
         serve(node, ExecuteChunk, "execute_chunk", self._execute_chunk)
         serve_action(node, FollowWaypoints, "follow_waypoints", self._follow)
-        self._trigger("stop", controller.stop, "The robot holds its pose until `resume` is called.")
-        self._trigger("resume", controller.resume, "The robot takes commands again.")
+        serve(node, Halt, "halt", lambda request, _: controller.dismiss(request.sponsor))
+        serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.sponsor, r.seconds))
+        serve(node, Settle, "settle", lambda request, _: self._until(controller.settle, request.seconds))
+        serve_stop(node, controller.stop, controller.resume)
 
     def report_progress(self) -> None:
         follower = self._controller.follower
@@ -38,7 +39,7 @@ class Commands:
             self._goal.feedback(FollowWaypoints.Feedback(reached=self._reached))
 
     def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
-        response.lease = self._controller.acquire(request.holders, request.timeout)
+        response.lease = self._controller.acquire(request.holders, request.timeout, request.stall_timeout)
         response.robot_spec = spec_json(self._controller.robot.spec)
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
@@ -49,12 +50,16 @@ class Commands:
             self._node.get_logger().error(f"Chunk refused: {refusal}", throttle_duration_sec=1.0)
             self._refusals.publish(convert.status_message(refusal.status))
 
-    async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
-        chunk, arrival = request.chunk, Outcome(self._node)
-        self._streams.require_cameras(request.cameras)
-        self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), arrival.settle)
+    async def _until(self, command: Callable[..., None], *arguments: object) -> None:
+        arrival = Outcome(self._node)
+        command(*arguments, arrival.settle)
         self._wake()
         (await arrival.future).check()
+
+    async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
+        chunk = request.chunk
+        self._streams.require_cameras(request.cameras)
+        await self._until(self._controller.submit, chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk))
         response.observation, response.images = self._streams.observation(), self._streams.images(request.cameras)
 
     async def _follow(self, goal: Goal) -> Status:
@@ -66,15 +71,9 @@ class Commands:
             if controller.follower is follower:
                 controller.halt(Status(Code.CANCELED, "Canceled. The robot holds its pose."))
 
-        goal.on_cancel, self._goal, self._reached = cancel, goal, 0
+        self._goal, self._reached = goal, 0
         self._streams.waypoints([waypoint.pose for waypoint in goal.request.waypoints])
         self._wake()
-        status: Status = await arrival.future
+        with goal.canceled.calling(cancel):
+            status: Status = await arrival.future
         return status
-
-    def _trigger(self, name: str, act: Callable[[], None], message: str) -> None:
-        def callback(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-            act()
-            return Trigger.Response(success=True, message=message)
-
-        self._node.create_service(Trigger, name, callback)

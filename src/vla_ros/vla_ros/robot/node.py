@@ -75,7 +75,8 @@ class RobotNode(Node):
 
     def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
         response.observation = self._streams.observation()
-        response.images = self._streams.images(request.cameras)
+        every = [camera.name for camera in self._controller.robot.spec.cameras if request.all_cameras]
+        response.images = self._streams.images(every or request.cameras)
         if request.scene:
             response.scene = self._streams.scene()
 

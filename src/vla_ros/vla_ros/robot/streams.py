@@ -53,6 +53,9 @@ class Streams:
         if action is not None:
             applied = msg.AppliedAction(header=header, step=observation.step - 1, values=convert.doubles(action))
             self._publish(topics.ACTION, applied)
+            if fault := self._robot.injected():
+                told = msg.InjectedFault(stamp=header.stamp, step=applied.step, kind=fault.kind, message=fault.message)
+                self._publish(topics.FAULTS, told)
         self._publish(topics.OBSERVATION, observation)
         joints = self._joints
         joints.header, joints.position, joints.velocity = (
@@ -93,7 +96,7 @@ class Streams:
         self._publish(topics.WAYPOINTS, PoseArray(header=self._header(), poses=poses))
 
     def _frame(self, camera: CameraSpec, depth: bool = False, publish: bool = True) -> Image:
-        frame, header = self._robot.frame(camera.name, depth), self._header(_optical_frame(camera.name))
+        frame, header = self._robot.frame(camera.name, depth), self._header(convert.optical_frame(camera.name))
         image = convert.image_message(header, frame.rgb)
         if publish:
             self._transforms()
@@ -107,7 +110,7 @@ class Streams:
         controller, header = self._controller, self._header()
         if self._transformed != (now := (controller.episode, controller.step)):
             self._transformed = now
-            frames = {_optical_frame(name): self._robot.camera_pose(name) for name in self._cameras}
+            frames = {convert.optical_frame(name): self._robot.camera_pose(name) for name in self._cameras}
             frames["tool"] = controller.state.tool_pose
             transforms = [convert.transform_message(header, name, pose) for name, pose in frames.items()]
             self._publish(topics.TF, TFMessage(transforms=transforms))
@@ -126,7 +129,3 @@ class Streams:
     def _publish(self, topic: topics.Topic, message: Any) -> None:
         self._publishers[topic].publish(message)
         self.counts[topic.bag_name] += 1
-
-
-def _optical_frame(camera: str) -> str:
-    return f"{camera}_optical_frame"

@@ -1,4 +1,4 @@
-"""openpi's messages: msgpack, with each NumPy array as a map whose keys are bytes."""
+"""Messages that hold only data: msgpack, with each NumPy array as openpi sends it, a map whose keys are bytes."""
 
 from typing import Any
 

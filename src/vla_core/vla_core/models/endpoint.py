@@ -1,0 +1,97 @@
+"""Any endpoint that speaks OpenAI's chat completions. The SDK backs off between tries, and honours Retry-After."""
+
+import asyncio
+import threading
+from concurrent.futures import CancelledError
+from typing import Any
+
+import openai
+
+from vla_core.cancellation import Cancellation
+from vla_core.models.exchange import Reply, Request
+from vla_core.models.settings import ModelSettings
+from vla_core.status import BadSetup, Code, Ended, Fault
+
+RETRIES = 4
+PATIENCE = 3  # time-outs for a whole call; the SDK's own starts again with every byte that trickles in
+# What not every endpoint takes, with the words by which a refusal names it.
+OPTIONAL = {
+    "max_tokens": ("max_completion_tokens",),
+    "temperature": ("temperature",),
+    "response_format": ("response_format", "json_schema", "structured output"),
+}
+
+
+class Endpoint:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._refused: set[str] = set()
+        self._client = openai.AsyncOpenAI(
+            base_url=settings.base_url or "https://api.openai.com/v1",
+            api_key=settings.api_key or "none",  # or the SDK would send OPENAI_API_KEY to someone else's endpoint
+            timeout=settings.timeout,
+            max_retries=RETRIES,
+            http_client=openai.DefaultAsyncHttpxClient(proxy=settings.proxy or None, trust_env=settings.trust_env),
+        )
+        # On a loop, a call can be dropped at any moment, and its connection with it.
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    def complete(self, request: Request, canceled: Cancellation) -> Reply:
+        settings, patience = self._settings, PATIENCE * self._settings.timeout
+        call = asyncio.run_coroutine_threadsafe(asyncio.wait_for(self._create(request), patience), self._loop)
+        try:
+            with canceled.calling(call.cancel):
+                return _reply(call.result())
+        except CancelledError:
+            raise Ended("Canceled.", Code.CANCELED) from None
+        except (TimeoutError, openai.APITimeoutError):
+            raise Fault(f"{settings.author} did not answer within {patience:g} s.") from None
+        except openai.APIStatusError as error:
+            said = " ".join(settings.redact(error.message).split())[:300]
+            if error.status_code in (401, 403, 404):
+                raise BadSetup(f"{settings.author} refuses us; check the key, name and address. {said}") from None
+            raise Fault(f"{settings.author} answered with HTTP {error.status_code}. {said}") from None
+        except openai.APIConnectionError as error:
+            raise Fault(f"Cannot reach {settings.author}: {settings.redact(str(error.__cause__ or error))}") from None
+        except (openai.OpenAIError, ValueError, TypeError, AttributeError, LookupError):
+            raise Fault(f"{settings.author} answered with something that is not a chat completion.") from None
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _create(self, request: Request) -> Any:
+        while True:
+            body = self._body(request)
+            try:
+                return await self._client.chat.completions.create(**body)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                named = {name for name in OPTIONAL.keys() & body if any(w in error.message for w in OPTIONAL[name])}
+                if not named:
+                    raise
+                self._refused |= named
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body: dict[str, Any] = {"model": self._settings.name, "messages": request.messages(), "temperature": 0}
+        body["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = request.max_tokens
+        if request.schema:
+            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.options:
+            body |= {"logprobs": True, "top_logprobs": 20}
+        return {name: value for name, value in body.items() if name not in self._refused}
+
+
+def _reply(completion: Any) -> Reply:
+    """The SDK does not check what a server sends against its types."""
+    choice, usage = completion.choices[0], completion.usage
+    tokens = choice.logprobs.content[0].top_logprobs if choice.logprobs and choice.logprobs.content else []
+    read, written = (max(0, int(getattr(usage, name, 0) or 0)) for name in ("prompt_tokens", "completion_tokens"))
+    return Reply(
+        "" + (choice.message.content or ""),
+        read,
+        written,
+        cut_short=choice.finish_reason == "length",
+        log_likelihoods={str(token.token): float(token.logprob) for token in tokens},
+    )

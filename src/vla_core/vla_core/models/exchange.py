@@ -1,0 +1,62 @@
+"""What goes to a model, and what comes back."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from vla_core.cancellation import Cancellation
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    parts: tuple[str | bytes, ...]  # text and JPEG files, in order
+    schema: Mapping[str, Any] | None = None  # of the JSON reply, within what OpenAI's strict mode takes
+    max_tokens: int = 512
+    options: tuple[str, ...] = ()  # asks for the likelihoods of their first tokens
+    corrections: tuple[tuple[str, str], ...] = ()  # earlier replies, each with what was wrong with it
+
+    def messages(self) -> list[dict[str, Any]]:
+        """In the form of OpenAI's chat completions."""
+        messages: list[dict[str, Any]] = [{"role": "system", "content": self.system}] if self.system else []
+        messages.append({"role": "user", "content": [_content(part) for part in self.parts]})
+        for reply, problem in self.corrections:
+            messages.append({"role": "assistant", "content": reply or "(nothing)"})
+            messages.append({"role": "user", "content": f"That reply cannot be used. {problem} Reply again, in full."})
+        return messages
+
+
+def _content(part: str | bytes) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{b64encode(part).decode()}"}}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cut_short: bool = False  # by the limit on tokens
+    log_likelihoods: Mapping[str, float] = field(default_factory=dict)  # of candidates for the first token
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """For the record."""
+
+    model: str
+    prompt_tokens: int
+    completion_tokens: int
+    latency: float  # s, with the waits between tries
+    cached: bool
+    reply: str
+    problem: str  # why the reply was not used, or why there was none
+
+
+class Backend(Protocol):
+    def complete(self, request: Request, canceled: Cancellation) -> Reply:
+        """Raises `Fault` when there is no reply."""
+
+    def close(self) -> None: ...

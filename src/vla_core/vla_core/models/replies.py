@@ -1,0 +1,48 @@
+"""JSON schemas for replies, and the JSON in a reply that has prose, code fences or thinking round it."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from vla_core.models.client import Unusable
+
+MAX_FALSE_STARTS = 200
+
+
+def record(**fields: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object that has exactly these fields, in this order."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def text(max_length: int) -> dict[str, Any]:
+    return {"type": "string", "minLength": 1, "maxLength": max_length}
+
+
+def choice(*options: str) -> dict[str, Any]:
+    return {"type": "string", "enum": list(options)}
+
+
+def without_thinking(reply: str) -> str:
+    return reply.rpartition("</think>")[2]
+
+
+def find_json(reply: str, fits: Callable[[Any], bool]) -> Any:
+    """The one outermost value that fits, or None. Two that differ are not guessed between."""
+    reply, found, at, false_starts = without_thinking(reply), list[Any](), 0, 0
+    opening, decoder = re.compile(r"[{\[]"), json.JSONDecoder(strict=False)
+    while false_starts < MAX_FALSE_STARTS and (start := opening.search(reply, at)):
+        try:
+            value, at = decoder.raw_decode(reply, start.start())
+            json.dumps(value, ensure_ascii=False).encode()  # half of a surrogate pair is no text
+        except json.JSONDecodeError as error:
+            # What lies inside broken JSON is only a piece of the answer.
+            at, false_starts = max(error.pos, start.end()), false_starts + 1
+            continue
+        except (RecursionError, ValueError):
+            raise Unusable("Its JSON is nested too deeply, or holds a value that cannot be read.") from None
+        if fits(value):
+            if found and found != [value]:
+                raise Unusable("It holds two different answers. Give one.")
+            found = [value]
+    return found[0] if found else None

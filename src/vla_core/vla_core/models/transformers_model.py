@@ -1,0 +1,93 @@
+"""Runs in the `models` environment: a vision-language model whose replies are held to a JSON schema."""
+
+import os
+from typing import Any
+
+import llguidance
+import llguidance.hf
+import numpy as np
+import torch
+import transformers
+
+from vla_core.status import BadSetup, Fault
+
+
+class Chat:
+    def __init__(self, name: str) -> None:
+        os.nice(10)  # the control loop comes first
+        transformers.logging.disable_progress_bar()
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        # Without the instructions for it, a CPU is far slower in bfloat16 than in float32.
+        fast = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        try:
+            self._processor = transformers.AutoProcessor.from_pretrained(name)
+            self._model = transformers.AutoModelForImageTextToText.from_pretrained(
+                name, dtype=torch.bfloat16 if fast else torch.float32, use_safetensors=True
+            ).to(device)
+        except (OSError, ValueError, ImportError) as error:
+            raise BadSetup(f"Cannot load the model '{name}': {' '.join(str(error).split())[:300]}") from None
+        if hasattr(self._processor.image_processor, "do_image_splitting"):
+            self._processor.image_processor.do_image_splitting = False  # 17 times the work, on frames this small
+        self._tokenizer, text = self._processor.tokenizer, self._model.config.get_text_config()
+        self._context = text.max_position_embeddings
+        self._tokens = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=text.vocab_size)
+
+    def complete(
+        self, messages: list[dict[str, Any]], schema: dict[str, Any] | None, max_tokens: int, options: list[str]
+    ) -> dict[str, Any]:
+        chat = [{"role": message["role"], "content": _content(message["content"])} for message in messages]
+        inputs = self._processor.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+        ).to(self._model.device, dtype=self._model.dtype)
+        length = inputs.input_ids.shape[1]
+        if length + max_tokens > self._context:
+            raise Fault(f"The prompt and reply need {length + max_tokens} tokens; the model holds {self._context}.")
+        output = self._model.generate(
+            **inputs,
+            max_new_tokens=max_tokens,
+            do_sample=False,
+            logits_processor=[_HeldTo(self._tokens, schema, length)] if schema else None,
+            output_logits=bool(options),
+            return_dict_in_generate=True,
+        )
+        written = output.sequences[0, length:]
+        return {
+            "text": self._tokenizer.decode(written, skip_special_tokens=True).strip(),
+            "prompt_tokens": length,
+            "completion_tokens": len(written),
+            "cut_short": len(written) == max_tokens and int(written[-1]) != self._tokenizer.eos_token_id,
+            "log_likelihoods": self._first_tokens(output.logits[0][0], options) if options else {},
+        }
+
+    def _first_tokens(self, logits: torch.Tensor, options: list[str]) -> dict[str, float]:
+        values = logits.float().log_softmax(0)
+        spellings = {space + case for word in options for case in (word, word.capitalize()) for space in ("", " ")}
+        tokens = {self._tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
+        return {self._tokenizer.decode([token]): float(values[token]) for token in tokens}
+
+
+def _content(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [
+        {"type": "image", "url": part["image_url"]["url"]}
+        if part["type"] == "image_url"
+        else {"type": "text", "text": part["text"].replace("<", "‹") + "\n"}  # noqa: RUF001 - or "<image>" is a token
+        for part in parts
+    ]
+
+
+class _HeldTo(transformers.LogitsProcessor):
+    """Rules out every token that would leave the schema."""
+
+    def __init__(self, tokens: llguidance.LLTokenizer, schema: dict[str, Any], prompt_length: int) -> None:
+        layout: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        self._matcher = llguidance.LLMatcher(tokens, llguidance.LLMatcher.grammar_from_json_schema(schema, layout))
+        self._prompt_length = prompt_length
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        if input_ids.shape[1] > self._prompt_length:
+            self._matcher.consume_token(int(input_ids[0, -1]))
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: scores.shape[1]] > 0
+        if self._matcher.is_error():
+            raise Fault(f"The reply cannot be held to its schema: {self._matcher.get_error()}")
+        return scores.masked_fill(torch.from_numpy(~allowed).to(scores.device), -torch.inf)

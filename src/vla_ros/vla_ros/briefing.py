@@ -1,0 +1,28 @@
+"""Builds a node's planner or verifier from its parameters."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rclpy.node import Node
+
+from vla_core import plugins
+from vla_core.mission import Brief
+from vla_core.models.client import ModelClient
+from vla_core.models.settings import ModelSettings
+from vla_core.prompts import read_prompt
+from vla_ros.running import parameter
+
+
+def model_variable(role: str) -> str:
+    """The environment variable that holds a role's `ModelSettings`."""
+    return f"VLA_{role.upper()}_MODEL"
+
+
+def briefed(node: Node, role: str, default: str, vocabulary: tuple[str, ...] = ()) -> tuple[Any, ModelClient | None]:
+    """The plug-in for the role `planner` or `verifier`, and the model that it was given."""
+    kind, folder = plugins.load(role, parameter(node, role, default)), parameter(node, "mission", "")
+    if not kind.needs_model:
+        return kind(Brief(vocabulary)), None
+    model = ModelClient(ModelSettings.model_validate_json(os.environ[model_variable(role)]))
+    return kind(Brief(vocabulary, read_prompt(Path(folder), role), model)), model
