@@ -4,3 +4,7 @@ tasks:
   - instruction: Put the can in the bin.
   - instruction: Put the paper ball in the bin.
   - instruction: Put the pen in the pen holder.
+  - instruction: Hand me the bottle.
+  - instruction: Hand me the pen.
+  - instruction: Hand me the screwdriver.
+  - instruction: Wave hello.

@@ -1,4 +1,7 @@
-"""The desk, its three containers and six loose items. The arm's base is the origin and the desk top is z = 0."""
+"""The desk, its three containers, six loose items and a screwdriver in its tray.
+
+The arm's base is the origin, and the desk top is z = 0.
+"""
 
 from dataclasses import dataclass, replace
 from math import cos, pi, radians, sin, tan
@@ -57,8 +60,9 @@ def _around_base(radius: float, bearing: float, yaw: float) -> Pose:
 
 
 BOX = Container("box", "white box", _around_base(0.40, radians(66), 0), (0.095, 0.075), 0.07, WHITE)
-BIN = Container("bin", "trash bin", _around_base(0.39, radians(-68), 0), (0.085,), 0.13, (0.25, 0.42, 0.36))
-HOLDER = Container("pen_holder", "pen holder", _around_base(0.53, radians(-22), 0), (0.038,), 0.095, CHARCOAL)
+BIN = Container("bin", "yellow trash bin", _around_base(0.39, radians(-68), 0), (0.085,), 0.13, (0.93, 0.78, 0.12))
+HOLDER = Container("pen_holder", "black pen holder", _around_base(0.53, radians(-22), 0), (0.038,), 0.095, CHARCOAL)
+TRAY = Container("tray", "tool tray", at((-0.03, 0.3, 0)), (0.045, 0.095), 0.012, STEEL)
 
 FURNITURE = (
     Prop(
@@ -76,6 +80,7 @@ FURNITURE = (
     BOX.prop,
     BIN.prop,
     HOLDER.prop,
+    TRAY.prop,
 )
 ROOM = (
     box((0, 0, -0.75), (3, 3, 0.01), (0.47, 0.49, 0.52), solid=False),
@@ -97,7 +102,7 @@ def _paper_ball(number: int) -> Prop:
     creases = (
         box((0, 0, radius), (0.0135,) * 3, WHITE, vector3(random.uniform(0, pi, 3)), solid=False) for _ in range(6)
     )
-    return Prop(f"paper_ball_{number}", "paper ball", (ball((0, 0, radius), radius, WHITE), *creases), mass=0.006)
+    return Prop(f"paper_ball_{number}", "white paper ball", (ball((0, 0, radius), radius, WHITE), *creases), mass=0.006)
 
 
 def _up(height: float) -> Vector3:
@@ -107,7 +112,7 @@ def _up(height: float) -> Vector3:
 ITEMS = (
     Prop(
         "bottle",
-        "water bottle",
+        "blue water bottle",
         (
             rod(_up(0), _up(0.105), 0.026, (0.42, 0.68, 0.90)),
             ball(_up(0.105), 0.0255, (0.42, 0.68, 0.90)),
@@ -118,7 +123,7 @@ ITEMS = (
     ),
     Prop(
         "can",
-        "soda can",
+        "red soda can",
         (rod(_up(0), _up(0.09), 0.027, STEEL), rod(_up(0.007), _up(0.082), 0.0274, (0.82, 0.12, 0.12), solid=False)),
         mass=0.04,
     ),
@@ -127,21 +132,44 @@ ITEMS = (
     _paper_ball(1),
     _paper_ball(2),
 )
+SCREWDRIVER = Prop(
+    "screwdriver",
+    "screwdriver",
+    (
+        box((0, 0, 0.011), (0.011, 0.05, 0.011), (0.95, 0.45, 0.08)),
+        rod((0, 0.05, 0.011), (0, 0.11, 0.011), 0.003, STEEL),
+    ),
+    TRAY.pose.moved((0, -0.03, 2 * WALL)),
+    mass=0.05,
+)
+LOOSE = (*ITEMS, SCREWDRIVER)
+VISITOR = (  # a hand and sleeve, which only show
+    ball((0.03, 0, 0), 0.035, (0.85, 0.65, 0.52), solid=False),
+    rod((0.06, 0, 0), (0.4, 0, -0.06), 0.03, (0.25, 0.35, 0.55), "capsule", solid=False),
+)
+
+
+def footprint(item: Prop, pose: Pose) -> Array:
+    outline = pose.apply(item.parts[0].shape.outline())[:, :2]
+    return np.linspace(outline, outline.mean(axis=0), 4).reshape(-1, 2)
+
+
+def free_place(random: np.random.Generator, item: Prop, taken: Array) -> Pose | None:
+    """One draw of a place in front of the arm; None if it crowds the footprints `taken`."""
+    pose = _around_base(random.uniform(*ITEM_RADII), random.uniform(*ITEM_BEARINGS), random.uniform(-pi, pi))
+    return pose if not len(taken) or cdist(footprint(item, pose), taken).min() > ITEM_GAP else None
 
 
 def scatter(random: np.random.Generator) -> list[Prop]:
-    """The items at random places in front of the arm, none crowding another."""
+    """The items at random places, none crowding another."""
     placed: list[Prop] = []
     taken: Array = np.empty((0, 2))
     misses = 0
     while len(placed) < len(ITEMS):
         item = ITEMS[len(placed)]
-        pose = _around_base(random.uniform(*ITEM_RADII), random.uniform(*ITEM_BEARINGS), random.uniform(-pi, pi))
-        outline = pose.apply(item.parts[0].shape.outline())[:, :2]
-        footprint = np.linspace(outline, outline.mean(axis=0), 4).reshape(-1, 2)
-        if not placed or cdist(footprint, taken).min() > ITEM_GAP:
+        if pose := free_place(random, item, taken):
             placed.append(replace(item, pose=pose))
-            taken = np.vstack([taken, footprint])
+            taken = np.vstack([taken, footprint(item, pose)])
         elif (misses := misses + 1) % 200 == 0:
             placed, taken = [], taken[:0]
     return placed

@@ -43,7 +43,7 @@ SETTINGS = """
 FINGER_DAMPING = 40  # N s/m; closes in about the gripper's travel time
 
 
-def desk_mjcf(items: Iterable[Prop] = desk.ITEMS) -> str:
+def desk_mjcf(items: Iterable[Prop] = desk.LOOSE) -> str:
     model = fromstring(SETTINGS)
     (world,) = model.findall("worldbody")
     _add_parts(world, desk.ROOM)
@@ -57,6 +57,7 @@ def desk_mjcf(items: Iterable[Prop] = desk.ITEMS) -> str:
             body[0].set("mass", str(prop.mass))
             for geom in body.findall("geom")[1:]:
                 geom.set("mass", "0")
+    _add_parts(SubElement(world, "body", name="visitor", mocap="true", pos="2.5 0 0"), desk.VISITOR)
     for camera in (desk.MAIN_CAMERA, piper.WRIST_CAMERA):
         placed = _placed(camera.pose @ OPTICAL_TO_MUJOCO)
         SubElement(bodies[camera.parent], "camera", placed, name=camera.name, fovy=str(camera.fovy_deg))

@@ -1,10 +1,13 @@
 """How a graph starts this skill."""
 
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
+from vla_core.language import parse_instruction
+from vla_core.mission import RULES
 from vla_core.status import Refused
 
 
 def voxposer(request: PolicyRequest) -> Policy:
     if request.name != "voxposer" or request.replan:
         raise Refused("voxposer takes no address and no --replan: it follows waypoints, not chunks.")
-    return Policy(NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node"), track="state", author="built-in rules")
+    node = NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node")
+    return Policy(node, "state", RULES, ends_by_itself=True, serves=lambda text: parse_instruction(text) is not None)

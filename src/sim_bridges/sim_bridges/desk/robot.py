@@ -3,11 +3,13 @@
 import mujoco
 import numpy as np
 
+from sim_bridges.desk.faults import Saboteur
 from sim_bridges.desk.score import misplaced
+from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
-from sim_bridges.mujoco_world.objects import read_object, solid_geoms
+from sim_bridges.mujoco_world.objects import free_joint_values, read_object, solid_geoms
 from vla_core.geometry import Array, Bounds, Pose
-from vla_core.robot import Frame, Robot, RobotState
+from vla_core.robot import Frame, InjectedFault, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.spec import ActionSpace, CameraSpec, RobotSpec
 from vla_core.status import Fault
@@ -43,8 +45,10 @@ SPEC = RobotSpec(
 
 class DeskRobot(Robot):
     spec = SPEC
+    _injected: InjectedFault | None
 
-    def __init__(self) -> None:
+    def __init__(self, faults: bool = False) -> None:
+        self._faults = faults
         self.urdf = piper_urdf(desk.FURNITURE)
         self.model = mujoco.MjModel.from_xml_string(desk_mjcf())
         self.data = mujoco.MjData(self.model)
@@ -54,19 +58,27 @@ class DeskRobot(Robot):
     def reset(self, setup: EpisodeSetup) -> None:
         mujoco.mj_resetData(self.model, self.data)
         for item in desk.scatter(np.random.default_rng([setup.seed, setup.episode])):
-            self.data.joint(item.name).qpos = [*item.pose.xyz, *np.roll(item.pose.xyzw, 1)]
+            self.data.joint(item.name).qpos = free_joint_values(item.pose)
         self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
+        self._visitor, self._injected = Visitor(self.model, self.data), None
+        self._saboteur = Saboteur(self.model, self.data, setup) if self._faults else None
         for _ in range(SETTLING_STEPS):
             self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
 
     def apply(self, action: Array) -> None:
-        self.data.ctrl[:] = [*action[:-1], action[-1] / 2, -action[-1] / 2]
+        self._visitor.watch(action[-1])
+        width = self._saboteur.gripper(action[-1]) if self._saboteur else action[-1]
+        self.data.ctrl[:] = [*action[:-1], width / 2, -width / 2]
         mujoco.mj_step(self.model, self.data, self._substeps)
         # MuJoCo answers a blow-up by quietly resetting the world.
         if self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
             raise Fault("The desk's physics became unstable.")
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_camlight(self.model, self.data)
+        self._injected = self._saboteur.strike() if self._saboteur else None
+
+    def injected(self) -> InjectedFault | None:
+        return self._injected
 
     def state(self) -> RobotState:
         positions, tool = self.data.qpos[:JOINTS].copy(), self.data.site("tool")
@@ -84,7 +96,8 @@ class DeskRobot(Robot):
         return Scene(
             tuple(
                 read_object(model, data, solid_geoms(model, model.body(prop.name).id), prop.name, prop.label)
-                for prop in (*desk.FURNITURE, *desk.ITEMS)
+                for prop in (*desk.FURNITURE, *desk.LOOSE)
+                if prop.name not in self._visitor.taken
             )
         )
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from vla_description import desk
 
-DESTINATIONS = {"water bottle": desk.BOX, "soda can": desk.BIN, "paper ball": desk.BIN, "pen": desk.HOLDER}
+DESTINATIONS = {"bottle": desk.BOX, "can": desk.BIN, "ball": desk.BIN, "pen": desk.HOLDER}
 AT_REST = 0.05  # m/s
 
 
@@ -15,7 +15,7 @@ def misplaced(model: mujoco.MjModel, data: mujoco.MjData) -> list[str]:
     held = touching[(touching == model.body("base_link").id).any(axis=1)]
     wrong = []
     for item in desk.ITEMS:
-        container, body = DESTINATIONS[item.label], data.body(item.name)
+        container, body = DESTINATIONS[item.label.split()[-1]], data.body(item.name)
         x, y, z = container.pose.local(body.xipos)
         across = [np.hypot(x, y)] if len(container.half_widths) == 1 else np.abs([x, y])
         inside = np.less(across, container.half_widths).all() and 0 < z < container.height

@@ -13,4 +13,5 @@ def load(name: str) -> Suite:
         seed=0,
         as_mission=True,
         mission="desk",
+        faults=True,
     )

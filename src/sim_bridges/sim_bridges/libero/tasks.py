@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from vla_core.files import read_text
 from vla_core.geometry import Array
 from vla_core.status import Refused
 
@@ -76,14 +77,7 @@ def suite_tasks(suite: str) -> tuple[Task, ...]:
 
 
 def read_bddl(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BDDL_BYTES:
-            raise Refused(f"{path} is larger than the limit of {MAX_BDDL_BYTES // 1024} KiB.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return read_text(path, MAX_BDDL_BYTES)
 
 
 def _own_task(path: Path) -> Task:

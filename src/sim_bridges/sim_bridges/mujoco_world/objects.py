@@ -21,6 +21,10 @@ def mujoco_pose(position: Array, wxyz: Array) -> Pose:
     return Pose(vector3(position), (x, y, z, w))
 
 
+def free_joint_values(pose: Pose) -> list[float]:
+    return [*pose.xyz, pose.xyzw[3], *pose.xyzw[:3]]
+
+
 def solid_geoms(model: mujoco.MjModel, root: int) -> np.ndarray:
     """The colliding geoms of a child of the world and of all that hangs from it."""
     solid = (model.geom_contype | model.geom_conaffinity) != 0
