@@ -1,7 +1,6 @@
 """Ways to look into a running graph."""
 
 import json
-import threading
 import time
 from contextlib import contextmanager
 
@@ -10,11 +9,12 @@ import psutil
 
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import Sim
+from vla_core.cancellation import Cancellation
 from vla_interfaces.srv import Observe
 from vla_ros.clients import Service
 from vla_ros.private_graph import private_graph
 
-NEVER = threading.Event()
+NEVER = Cancellation()
 
 
 def eventually(condition, timeout=120):

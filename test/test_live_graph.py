@@ -3,7 +3,6 @@
 import shutil
 import signal
 import struct
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
@@ -14,6 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from vla_core.cancellation import Cancellation
 from vla_core.status import Code
 from vla_eval.scoring import read_run
 from vla_interfaces.action import RunMission
@@ -90,13 +90,13 @@ def test_a_mission_gives_feedback_and_gets_a_bag(run_mission, out):
     events = []
     result = run_mission(NEVER, lambda feedback: events.append(feedback.event.kind), goal="put the can in the bin")
     assert (result.status.code, result.steps_completed) == (Code.OK, 1)
-    assert events[:3] == ["planned", "step_started", "verdict"]
+    assert events[:4] == ["observed", "planned", "step_started", "verdict"]
     record = read_run(RunFolder(out))[-1]
     assert (record.outcome, record.instruction, record.dropped_messages) == ("success", "put the can in the bin", 0)
 
 
 def test_cancelling_stops_the_arm_and_a_second_goal_does_not_take_over(run_mission, watcher):
-    canceled = threading.Event()
+    canceled = Cancellation()
     with ThreadPoolExecutor() as pool:
         result = pool.submit(run_mission, canceled, goal="clean the desk")
         eventually(watcher.moving)

@@ -38,13 +38,15 @@ def test_the_demo_cleans_the_desk_and_leaves_a_bag_metrics_and_a_report(vla, tmp
     assert (record["outcome"], record["judge"], summary(run)["success_rate"]) == ("success", "simulator", 1)
     bag = read_whole(run / record["bag"])
     assert len(bag["/action"]) == record["steps"] == len(bag["/joint_states"]) - 1
-    assert [event.verdict.verdict for event in bag["/mission_events"]].count("completed") == 4
+    assert [event.verdict.verdict for event in bag["/mission_events"] if event.kind == "step_ended"] == [
+        "completed"
+    ] * 4
     raw = sum(len(image.data) for image in bag["/camera/main/image_raw"])
     assert sum(file.stat().st_size for file in (run / record["bag"]).iterdir()) < raw / 10
     page = (run / "report.html").read_text()
     assert (
         "Put the pen in the pen holder." in page
-        and "2 of 2 in the pen holder" in page
+        and "2 of 2 in the black pen holder" in page
         and "http" not in page.replace("http-equiv", "")
     )
     with av.open(run / "videos" / f"{record['id']}.mp4") as video:
@@ -184,5 +186,7 @@ def test_bad_input_gets_one_message_and_starts_nothing(vla, tmp_path, words, mes
 
 
 def test_a_goal_that_the_scene_rules_out_is_refused_before_any_motion(vla, tmp_path):
-    assert "no 'red pen' in the scene" in vla("mission", "put the red pen away", "--out", "run", status=2)
+    assert "impossible. There is no 'red pen' in the scene" in vla(
+        "mission", "put the red pen away", "--out", "run", status=2
+    )
     assert records(tmp_path / "run")[0]["steps"] == 0

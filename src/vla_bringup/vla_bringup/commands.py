@@ -7,6 +7,8 @@ SUMMARIES: dict[str, str] = {
     "score": "compute a run's metrics again from its bags",
     "compare": "test whether one run beats another on the same episodes",
     "export": "convert a run's bags to another format",
+    "grade-verifier": "measure a verifier's false-done and missed-done rates",
+    "mcp": "serve the planner or the arm to an MCP client",
     "up": "start a graph and leave it running",
     "setup": "set the workspace up, or an optional part of it",
     "env": "print shell lines that activate the workspace",

@@ -67,6 +67,7 @@ def _sim_actions(context: LaunchContext) -> list[Any]:
                 **common,
             )
         )
+    actions += [LogInfo(msg=note) for note in sim.notes]
     if sim.settings.record:
         actions.append(LogInfo(msg=f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."))
     return actions

@@ -1,6 +1,7 @@
 """The simulated graph, described once for `vla` and for `ros2 launch`."""
 
 import json
+import shutil
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -12,37 +13,34 @@ from typing import Any
 from uuid import uuid4
 
 from vla_bringup import workspace
+from vla_bringup.config_file import Config
+from vla_bringup.missions import BACKEND, Missions
 from vla_bringup.settings import SimSettings
-from vla_bringup.share import config, mission_folder
+from vla_bringup.share import config
 from vla_core import plugins
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
-from vla_core.mission import Planner
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, Suite, load_suite, suite_plugin
 from vla_eval.worker import GraphFor
-from vla_planner.vocabulary import read_vocabulary
+from vla_planner import backend as mcp_backend
 from vla_ros.network import loopback_environment
 from vla_ros.supervisor import Graph
 from vla_runs.folder import Manifest, RunFolder
 
 ROBOT = NodeSpec("vla_ros", "robot", "vla_ros.robot.node")
 RECORDER = NodeSpec("vla_eval", "recorder", "vla_eval.recorder.node")
-MISSION_SERVER = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
-VERIFIER = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
+BACKEND_POLICY = Policy(
+    NodeSpec("vla_planner", "mcp_backend", "vla_planner.backend.node"), "vision", "the MCP back end"
+)
+BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
 
 USUAL_SUITE = {"desk": "desk_cleanup", "libero": "libero_object"}
 DEPARTURES = {
     "render": "fast rendering, whose pixels differ from LIBERO's.",
     "allow_drift": "the drift check was off.",
+    "faults": "one fault was set off in each episode.",
 }
 RESULTS_DEPEND_ON = {"desk": ("mujoco", "numpy"), "libero": ("mujoco", "numpy", "robosuite", "hf-libero")}
-
-
-@dataclass(frozen=True)
-class Missions:
-    folder: Path
-    vocabulary: list[str]
-    planner: Planner
 
 
 @dataclass(frozen=True)
@@ -55,28 +53,38 @@ class Sim:
     policy: Policy
     run: RunFolder
     missions: Missions | None
+    backend: list[str]  # the command of an MCP back end that takes the simulator's place
+    notes: list[str]  # for the user, about what was given and has no effect
 
     @classmethod
     def resolve(cls, settings: SimSettings, missions: bool | None = True) -> "Sim":
         """`missions` adds the mission server and the verifier; None leaves that to the suite."""
-        make_policy = plugins.load("policy", settings.policy.partition("://")[0])
-        suite = _suite(settings)
-        policy = make_policy(PolicyRequest(settings.policy, suite.robot, settings.replan, settings.policy_timeout))
-        if suite.robot != "libero" and _robot_options(settings):
+        file = Config.read(settings.config)
+        backend = [] if settings.robot or settings.suite else _checked_backend(file)
+        if backend:
+            suite, policy = BACKEND_SUITE, BACKEND_POLICY
+        else:
+            make_policy = plugins.load("policy", settings.policy.partition("://")[0])
+            suite = _suite(settings)
+            policy = make_policy(PolicyRequest(settings.policy, suite.robot, settings.replan, settings.policy_timeout))
+        if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:
             raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
+        if settings.faults and not suite.faults:
+            raise Refused(f"--faults applies to desk_cleanup, not to {suite.name}.")
         seed = suite.seed if settings.seed is None else settings.seed
         setup = suite.setup(settings.task, settings.episode, seed)
-        planning = None
+        planning, notes = None, []
+        if file.unused and not backend:
+            notes.append(f"These keys of {file.file} have no effect here: {', '.join(file.unused)}.")
         if missions or (missions is None and suite.as_mission):
-            folder = mission_folder(settings.mission or suite.mission)
-            vocabulary = read_vocabulary(folder)
-            planning = Missions(folder, vocabulary, plugins.load("planner", settings.planner)(vocabulary))
-            plugins.find("verifier", settings.verifier)
-        out = settings.out or f"runs/{Path(suite.name).stem}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
-        run = RunFolder(Path(out).expanduser().resolve())
+            planning = Missions.resolve(settings, file, suite.mission, policy, bool(backend))
+            if planning.unserved:
+                entries = "".join(f"\n  {entry}" for entry in planning.unserved)
+                notes.append(f"No skill serves these entries of the vocabulary, so no plan will use them:{entries}")
+        run = run_folder(settings, file, Path(suite.name).stem)
         if settings.record:
             run.require_space()
-        return cls(settings, suite, setup, policy, run, planning)
+        return cls(settings, suite, setup, policy, run, planning, backend, notes)
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
@@ -88,13 +96,15 @@ class Sim:
             departures.append("a task file of the user's own, which has no reference for the drift check.")
         authors = {"actions": self.policy.author}
         if self.missions:
-            settings |= {"planner": self.settings.planner, "verifier": self.settings.verifier}
-            settings["vocabulary"] = self.missions.vocabulary
-            authors["plans"] = self.missions.planner.author
+            settings |= self.missions.facts()
+            authors |= {"plans": self.missions.planner.author, "verdicts": self.missions.verifier.author}
+            departures += [] if self.settings.recovery else ["recovery was off."]
+        if self.backend:
+            settings |= {"policy": Path(self.backend[0]).name, "clock": "realtime"}
         packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(self.suite.robot, ()))
         versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
-        # The built-in planner and verifier read the scene, whatever the policy sees.
-        track = "state" if self.missions else self.policy.track
+        reads_scene = self.missions and self.missions.track == "state" and not self.backend
+        track = "state" if reads_scene else self.policy.track
         return Manifest(
             settings=settings,
             versions={"python": ".".join(python_version_tuple()[:2]), **versions},
@@ -110,28 +120,36 @@ class Sim:
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         settings = self.settings
         lockstep, options = settings.clock == "lockstep", json.dumps(_robot_options(settings))
-        nodes = [
-            ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, options=options),
-            self.policy.node.configured(recorded=settings.record),
-        ]
+        environment = loopback_environment(config("dds", "loopback.xml")) if settings.network == "loopback" else {}
+        nodes = [self.policy.node.configured(recorded=settings.record)]
+        if self.backend:
+            nodes[0] = nodes[0].configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND))
+            environment[mcp_backend.COMMAND] = json.dumps(self.backend)
+        else:
+            nodes.insert(
+                0, ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, options=options)
+            )
         if settings.record:
             nodes.append(RECORDER.configured(out=str(run.path)))
         if self.missions:
-            server = MISSION_SERVER.configured(
-                mission=str(self.missions.folder),
-                planner=settings.planner,
+            nodes += self.missions.nodes(
                 recorded=settings.record,
-                skill_timeout=settings.skill_timeout,
+                # An MCP back end may be a real arm.
+                approval=settings.approval == "ask" if settings.approval else bool(self.backend),
                 video_fps=settings.video_fps if settings.record else 0.0,
-                use_sim_time=True,  # the one node that reads the clock; the others would only be woken by it
+                use_sim_time=not self.backend,  # the one node that reads the clock; others would only be woken by it
             )
-            nodes += [server, VERIFIER.configured(verifier=settings.verifier)]
-        environment = loopback_environment(config("dds", "loopback.xml")) if settings.network == "loopback" else {}
+            own_cache = run.path / "cache" if settings.record else None
+            cache = Path(settings.model_cache).expanduser().resolve() if settings.model_cache else own_cache
+            environment |= self.missions.environment(cache)
         return Graph(tuple(nodes), settings.namespace, environment)
+
+    def live_manifest(self) -> Manifest:
+        return self.manifest(command="up")
 
     def live_graph(self) -> Graph:
         """For a graph that waits for goals. Its recorder starts the run folder when the first one comes."""
-        graph, manifest = self.graph(self.run, self.setup), self.manifest(command="up")
+        graph, manifest = self.graph(self.run, self.setup), self.live_manifest()
         if self.settings.record:
             self.run.require_compatible(manifest)
         nodes = [
@@ -139,6 +157,21 @@ class Sim:
             for node in graph.nodes
         ]
         return replace(graph, nodes=tuple(nodes))
+
+
+def run_folder(settings: SimSettings, file: Config, name: str) -> RunFolder:
+    runs = Path(file.path(file.agent.session_dir) or "runs")
+    out = Path(settings.out) if settings.out else runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+    return RunFolder(out.expanduser().resolve())
+
+
+def _checked_backend(file: Config) -> list[str]:
+    if file.backend and not shutil.which(file.backend[0], path=mcp_backend.search_path()):
+        raise Refused(
+            f"{file.file} names the MCP back end '{file.backend[0]}', and there is no such program. "
+            "Install it, or add --robot desk to use the simulator."
+        )
+    return file.backend
 
 
 def _graph_here(

@@ -6,17 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from std_srvs.srv import SetBool
+
+from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Ended, Fault
 from vla_core.suite import EpisodeSetup
 from vla_eval.outcomes import episode_id
 from vla_interfaces.action import ExecuteSkill, RunMission
-from vla_interfaces.srv import EndEpisode, StartEpisode
+from vla_interfaces.srv import Approve, EndEpisode, StartEpisode
 from vla_ros import convert, topics
 from vla_ros.clients import Action, Service
-from vla_ros.heartbeat import start_heartbeat
+from vla_ros.heartbeat import Heartbeat
 from vla_ros.private_graph import PrivateGraph
 
-HUNG = 600.0  # s on the wall's clock in which the recorder got nothing new
+HUNG = 1800.0  # s on the wall's clock with no news; a person or a model may take many minutes
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,24 @@ class Job:
         return episode_id(self.setup)
 
 
+@dataclass(frozen=True)
+class Operator:
+    """Whoever follows a mission's events. By default nobody does, so nothing is approved or confirmed."""
+
+    see: Callable[[Any], None] = lambda event: None
+    consents: Callable[[Any], bool] = lambda event: False  # may wait for a person
+
+
 class EpisodeRunner:
-    def __init__(self, graph: PrivateGraph, canceled: threading.Event, on_event: Callable[[Any], None]) -> None:
+    def __init__(self, graph: PrivateGraph, canceled: Cancellation, operator: Operator) -> None:
         node = graph.node
-        self._supervisor, self._canceled, self._on_event = graph.supervisor, canceled, on_event
-        self._name, self._progress_at, self._open = start_heartbeat(node), time.monotonic(), False
+        self._supervisor, self._canceled, self._operator = graph.supervisor, canceled, operator
+        self._name, self._progress_at, self._open = Heartbeat(node).name, time.monotonic(), False
         self._start = Service(node, StartEpisode, "start_episode", self._check)
         self._end = Service(node, EndEpisode, "end_episode", self._check)
         self._mission = Action(node, RunMission, "run_mission", self._check)
         self._skill = Action(node, ExecuteSkill, "execute_skill", self._check)
+        self._approve, self._confirm = Service(node, Approve, "approve"), Service(node, SetBool, "confirm")
         topics.RECORDER_STATUS.subscribe(node, self._progressed, raw=True)
 
     def ready(self, job: Job) -> None:
@@ -53,7 +65,7 @@ class EpisodeRunner:
     def run(self, job: Job) -> None:
         """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
         self._open = True
-        started = self._start(
+        self._start.checked(
             id=job.id,
             reset=True,
             instruction=job.instruction,
@@ -63,11 +75,10 @@ class EpisodeRunner:
             omit_frames=not job.record_frames,
             **vars(job.setup),
         )
-        convert.status_from(started.status).check()
         counts = []
         try:
             if job.as_mission:
-                result = self._mission(self._canceled, lambda said: self._on_event(said.event), goal=job.instruction)
+                result = self._mission(self._canceled, self._on_feedback, goal=job.instruction)
             else:
                 result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
             outcome, counts = result.status, result.counts
@@ -75,10 +86,24 @@ class EpisodeRunner:
             if ended.status.code is not Code.CANCELED:
                 raise
             outcome = convert.status_message(ended.status)
-        convert.status_from(self._end(outcome=outcome, counts=counts).status).check()
+        self._end.checked(outcome=outcome, counts=counts)
         self._open = False
         if outcome.code == Code.BAD_SETUP:
             convert.status_from(outcome).check()
+
+    def _on_feedback(self, feedback: RunMission.Feedback) -> None:
+        event = feedback.event
+        self._progressed()
+        self._operator.see(event)
+        if event.kind in (event.AWAITING_APPROVAL, event.AWAITING_CONFIRMATION):
+            threading.Thread(target=self._ask, args=(event,), daemon=True).start()
+
+    def _ask(self, event: Any) -> None:
+        yes = self._operator.consents(event)
+        if event.kind == event.AWAITING_APPROVAL:
+            self._approve(plan_id=event.plan_id, reject=not yes)
+        else:
+            self._confirm(data=yes)
 
     def _progressed(self, _: bytes = b"") -> None:
         self._progress_at = time.monotonic()

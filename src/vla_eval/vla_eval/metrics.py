@@ -1,7 +1,7 @@
 """Success rates and their intervals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from scipy.stats import binomtest
@@ -9,18 +9,21 @@ from scipy.stats import binomtest
 from vla_runs.folder import EpisodeRecord
 
 
+def wilson(count: int, trials: int) -> list[float] | None:
+    return [float(end) for end in binomtest(count, trials).proportion_ci(method="wilson")] if trials else None
+
+
 def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
-    """Errors stand beside the rate, which is over the episodes that ran to a verdict. The interval is Wilson's."""
+    """Errors stand beside the rate, which is over the episodes that ran to a verdict."""
     counts = Counter(record.outcome for record in records)
     judged = counts["success"] + counts["failure"]
-    interval = binomtest(counts["success"], judged).proportion_ci(method="wilson") if judged else None
     return {
         "episodes": len(records),
         "successes": counts["success"],
         "failures": counts["failure"],
         "errors": counts["error"],
         "success_rate": counts["success"] / judged if judged else None,
-        "ci95": [float(interval.low), float(interval.high)] if interval else None,
+        "ci95": wilson(counts["success"], judged),
     }
 
 
@@ -33,7 +36,37 @@ def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         {"task": task, "instruction": max(record.instruction for record in group), **tally(group)}
         for (task, _), group in sorted(tasks.items())
     ]
-    return {**tally(records), "per_task": per_task}
+    return {**tally(records), "per_task": per_task, **_missions(records)}
+
+
+def _missions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
+    missions = [(record, record.mission) for record in records if record.mission]
+    if not missions:
+        return {}
+    judged = [(record.outcome, facts.claimed) for record, facts in missions if record.judge == "simulator"]
+    kinds = sorted({kind for _, facts in missions for kind in facts.faults})
+    totals = ("retries", "replans", "model_calls", "tokens", "model_seconds")
+    return {
+        "missions": {
+            "false_claims": judged.count(("failure", True)) if judged else None,
+            **{name: sum(getattr(facts, name) for _, facts in missions) for name in totals},
+            "per_fault": {
+                kind: tally([record for record, facts in missions if kind in facts.faults]) for kind in kinds
+            },
+        }
+    }
+
+
+def mission_lines(summary: dict[str, Any]) -> Iterator[str]:
+    if not (missions := summary.get("missions")):
+        return
+    if missions["false_claims"] is not None:
+        yield f"Successes claimed that the simulator denies: {missions['false_claims']}."
+    yield f"Retries: {missions['retries']}. Replans: {missions['replans']}."
+    for kind, row in missions["per_fault"].items():
+        yield f"With the fault {kind}: {headline(row)}."
+    if missions["model_calls"]:
+        yield "Model calls: {model_calls}, with {tokens} tokens, in {model_seconds:.0f} s.".format(**missions)
 
 
 def headline(tallied: dict[str, Any]) -> str:

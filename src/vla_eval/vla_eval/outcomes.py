@@ -6,7 +6,7 @@ from typing import Any
 
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
-from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_runs.folder import EpisodeRecord, MissionFacts, RunFolder
 from vla_runs.reading import Bag, open_bag
 
 # Endings that say nothing about the skill.
@@ -37,6 +37,7 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
         raise Fault("The recording stopped before the episode ended.")
     found = {count.topic: (bag.counts.get(count.topic, 0), count.count) for count in end.counts}
     facts = {"steps": end.steps, "dropped_messages": sum(max(0, sent - held) for held, sent in found.values())}
+    facts["mission"] = _mission(bag, end)
     if end.status.code in INTERRUPTIONS:
         return {**facts, "outcome": "error", "reason": end.status.message}
     wrong = [f"{held} of {sent} messages on {topic}" for topic, (held, sent) in found.items() if held != sent]
@@ -54,3 +55,20 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
     else:
         reason = end.status.message
     return {**facts, "outcome": "success" if end.success else "failure", "reason": reason, "judge": "simulator"}
+
+
+def _mission(bag: Bag, end: Any) -> MissionFacts | None:
+    if not (events := list(bag.messages("/mission_events"))):
+        return None
+    kinds = [event.kind for event in events]
+    calls = [call for event in events if event.kind == "model_called" for call in event.calls]
+    return MissionFacts(
+        outcome=getattr(events[-1], "outcome", ""),  # a bag holds the fields of the release that wrote it
+        claimed=end.status.code == Code.OK,
+        retries=kinds.count("retrying"),
+        replans=kinds.count("replanning"),
+        faults=[fault.kind for fault in bag.messages("/injected_faults")],
+        model_calls=len(calls),
+        tokens=sum(call.prompt_tokens + call.completion_tokens for call in calls),
+        model_seconds=round(sum(call.latency for call in calls), 3),
+    )

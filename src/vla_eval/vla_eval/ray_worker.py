@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +11,8 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
+from vla_core.cancellation import Cancellation
+from vla_core.files import write_whole
 from vla_core.status import BadSetup, Ended, Fault, Status
 from vla_eval.episode import Job
 from vla_eval.worker import GraphFor, LocalWorker
@@ -38,7 +39,7 @@ def cluster(address: str) -> Iterator[int]:
 
 class _Actor:
     def __init__(self, graph: GraphFor) -> None:
-        self._folder, self._canceled = TemporaryDirectory(prefix="vla-"), threading.Event()
+        self._folder, self._canceled = TemporaryDirectory(prefix="vla-"), Cancellation()
         self._run = RunFolder(Path(self._folder.name))
         self._worker = LocalWorker(self._run, graph, self._canceled)
 
@@ -49,7 +50,7 @@ class _Actor:
         bag = self._run.bag(job.id)
         try:
             self._worker.attempt(job)
-            return Status(), {file.name: file.read_bytes() for file in bag.iterdir()}
+            return Status(), {str(file.relative_to(bag)): file.read_bytes() for file in bag.rglob("*.*")}
         except Ended as ended:
             return ended.status, {}
         finally:
@@ -64,7 +65,7 @@ class _Actor:
 
 
 class RayWorker:
-    def __init__(self, run: RunFolder, graph: GraphFor, canceled: threading.Event, number: int) -> None:
+    def __init__(self, run: RunFolder, graph: GraphFor, canceled: Cancellation, number: int) -> None:
         self._run, self._graph, self._canceled = run, graph, canceled
         self._log = run.path / "logs" / f"worker{number}" / "ray.log"
         self._actor: Any = None
@@ -103,10 +104,9 @@ class RayWorker:
             raise Fault(f"The Ray worker was lost: {_last_line(error)}") from None
         status.check()
         self._run.set_aside(job.id)
-        self._run.bag(job.id).mkdir(parents=True)
         # The MCAP file goes last: once it is whole, the episode counts as done.
         for name, content in sorted(files.items(), key=lambda file: file[0].endswith(".mcap")):
-            (self._run.bag(job.id) / Path(name).name).write_bytes(content)
+            write_whole(self._run.bag(job.id) / name, content)
 
     def close(self) -> None:
         actor, self._actor = self._actor, None

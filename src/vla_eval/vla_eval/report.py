@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from vla_core.pictures import from_file, to_jpeg
 from vla_core.status import Fault
 from vla_eval.films import examples
-from vla_eval.metrics import headline
+from vla_eval.metrics import headline, mission_lines
+from vla_ros.convert import seconds
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
-from vla_runs.reading import Bag, open_bag, seconds
+from vla_runs.reading import Bag, open_bag
 from vla_runs.video import MAIN_CAMERA, poster, recorded_frames, write_video
 
+THUMBNAIL = 240  # pixels
 MAX_DETAILED = 60  # episodes whose bags are opened for the page, besides those filmed on request
 
 
@@ -26,9 +29,7 @@ class Detail:
     record: EpisodeRecord
     video: str = ""
     poster: str = ""
-    author: str = ""
-    ending: str = ""
-    steps: list[dict[str, Any]] = field(default_factory=list)  # the plan, each step with its verdicts
+    story: list[dict[str, Any]] = field(default_factory=list)  # a mission's events and faults, in order
     policy: dict[str, Any] = field(default_factory=dict)  # its first call, and figures over all
 
 
@@ -48,8 +49,9 @@ def write_report(
         records=records,
         summary=summary,
         headline=headline(summary),
+        mission_lines=list(mission_lines(summary)),
         reasons=sorted(reasons.values(), key=lambda group: -len(group)),
-        details=[detail for detail in details if detail.video or detail.steps or detail.policy],
+        details=[detail for detail in details if detail.video or detail.story or detail.policy],
     )
     run.write("report.html", page)
 
@@ -68,13 +70,15 @@ def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:
 
 def _add_mission(detail: Detail, bag: Bag) -> None:
     began = seconds(start.stamp) if (start := bag.first("/episode_start")) else 0.0
-    for event in bag.messages("/mission_events"):
-        if event.kind == "planned":
-            detail.author, detail.steps = event.author, [{"plan": step, "verdicts": []} for step in event.plan]
-        elif event.kind == "verdict" and event.step <= len(detail.steps):
-            detail.steps[event.step - 1]["verdicts"].append((max(0, seconds(event.stamp) - began), event.verdict))
-        elif event.kind == "finished":
-            detail.ending = event.message
+    pictures = {picture.header.frame_id: picture.data for picture in bag.messages("/mission_frames")}
+    timed = [(event.stamp, event.kind, event) for event in bag.messages("/mission_events")]
+    timed += [(fault.stamp, "fault", fault) for fault in bag.messages("/injected_faults")]
+    for stamp, kind, event in sorted(timed, key=lambda entry: seconds(entry[0])):
+        if kind == "model_called" and not event.calls[0].problem:
+            continue
+        frames = [pictures[name] for name in event.frames if name in pictures] if kind == "step_ended" else []
+        picture = b64encode(to_jpeg(from_file(bytes(frames[0])), THUMBNAIL)).decode() if frames else ""
+        detail.story.append({"time": max(0, seconds(stamp) - began), "kind": kind, "event": event, "picture": picture})
 
 
 def _add_policy(detail: Detail, bag: Bag) -> None:

@@ -1,13 +1,13 @@
 """One private graph that turns jobs into bags, and is replaced whenever it breaks."""
 
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, Protocol
+from typing import Protocol
 
+from vla_core.cancellation import Cancellation
 from vla_core.status import Ended
 from vla_core.suite import EpisodeSetup
-from vla_eval.episode import EpisodeRunner, Job
+from vla_eval.episode import EpisodeRunner, Job, Operator
 from vla_ros.private_graph import private_graph
 from vla_ros.supervisor import Graph
 from vla_runs.folder import RunFolder
@@ -30,11 +30,11 @@ class LocalWorker:
         self,
         run: RunFolder,
         graph: GraphFor,
-        canceled: threading.Event,
+        canceled: Cancellation,
         number: int = 0,
-        on_event: Callable[[Any], None] = lambda event: None,
+        operator: Operator | None = None,
     ) -> None:
-        self._run, self._graph_for, self._canceled, self._on_event = run, graph, canceled, on_event
+        self._run, self._graph_for, self._canceled, self._operator = run, graph, canceled, operator or Operator()
         self._logs = run.path / "logs" / f"worker{number}"
         self._graph = ExitStack()
         self._runner: EpisodeRunner | None = None
@@ -46,7 +46,7 @@ class LocalWorker:
         try:
             if self._runner is None:
                 graph = self._graph.enter_context(private_graph(self._graph_for(self._run, job.setup), self._logs))
-                self._runner = EpisodeRunner(graph, self._canceled, self._on_event)
+                self._runner = EpisodeRunner(graph, self._canceled, self._operator)
             self._runner.ready(job)
             self._run.set_aside(job.id)
             self._runner.run(job)

@@ -1,43 +1,131 @@
 import pytest
 
-from vla_core.mission import PlanStep, Verdict
-from vla_core.status import Code, Ended
-from vla_planner.mission import MAX_RUNS, Mission
+from vla_core.mission import Plan, PlanStep, Verdict, View
+from vla_core.status import Code, Ended, Fault, Status
+from vla_planner.mission import ATTEMPTS, MAX_RUNS, REPLANS, Mission, Outcome, Run
+
+PENS, CAN, BOTTLE = PlanStep("pens", "until_clear"), PlanStep("can", "single"), PlanStep("bottle", "single")
+DONE, NOT_YET = "completed", "continue"
 
 
-class ScriptedCrew:
-    def __init__(self, verdicts, trouble=None):
-        self.verdicts, self.trouble, self.ran = iter(verdicts), trouble, []
+class Crew:
+    """Plans, runs and verdicts come from scripts. Past their ends all goes well."""
 
-    def execute(self, instruction):
-        self.ran.append(instruction)
-        if self.trouble:
-            raise self.trouble
+    def __init__(self, *plans, runs=(), **verdicts):
+        self.plans, self.runs = iter(plans), iter(runs)
+        self.verdicts = {moment: iter(words) for moment, words in verdicts.items()}
+        self.ran, self.approvals, self.told, self.histories = [], [], [], []
 
-    def verify(self, step, baseline):
-        return Verdict(next(self.verdicts), "because")
+    def begin(self):
+        pass
+
+    settle = begin
+
+    def look(self):
+        return View()
+
+    def plan(self, goal, view, history):
+        self.histories.append(history)
+        plan = next(self.plans, ())
+        return plan if isinstance(plan, Plan) else Plan(tuple(plan))
+
+    def approve(self, steps):
+        self.approvals.append(list(steps))
+
+    def execute(self, step, poll):
+        self.ran.append(step.instruction)
+        return next(self.runs, Run(Status()))
+
+    def verify(self, moment, step, done=()):
+        word = next(self.verdicts.get(moment, iter(())), NOT_YET if moment == "baseline" else DONE)
+        if isinstance(word, Exception):
+            raise word
+        return Verdict(word, f"{moment} says so")
+
+    def tell(self, kind, message, **facts):
+        self.told.append(kind)
 
 
-def run(crew):
-    plan = [PlanStep("pens", "until_clear"), PlanStep("can", "single")]
-    return Mission(plan, crew, lambda *_: None, lambda *_: None).run()
+def run(crew, recovery=True):
+    outcome, status = Mission("goal", crew, recovery).run()
+    assert status.ok == (outcome in (Outcome.COMPLETED, Outcome.ALREADY_MET))
+    return outcome, status.message
 
 
 def test_a_skill_runs_until_its_step_is_verified():
-    crew = ScriptedCrew(["continue", "continue", "completed", "continue", "completed", "completed"])
-    assert "2 of 2" in run(crew) and crew.ran == ["pens", "pens", "can"]
+    crew = Crew([PENS, CAN], ended=[NOT_YET])
+    assert run(crew) == (Outcome.COMPLETED, "2 of 2 steps completed and verified.")
+    assert crew.ran == ["pens", "pens", "can"] and "retrying" not in crew.told
 
 
 @pytest.mark.parametrize(
-    ("crew", "code", "message", "runs"),
+    "trouble",
     [
-        (ScriptedCrew(["continue", "failed"]), Code.FAILED, "Step 1 .*because", 1),
-        (ScriptedCrew(["continue"], Ended("gone", Code.ERROR)), Code.ERROR, "Step 1 .*gone", 1),
-        (ScriptedCrew(["continue"] * 999), Code.FAILED, "Step 1", MAX_RUNS),
-        (ScriptedCrew(["completed", "continue", "completed", "continue"]), Code.FAILED, "undone later", 1),
+        {"ended": ["failed"]},
+        {"ended": [NOT_YET]},
+        {"confirming": [NOT_YET]},
+        {"ended": [NOT_YET], "runs": [Run(Status(Code.TIMEOUT, "late"))]},
+        {"runs": [Run(Status(), verdict=Verdict("failed", "dropped"))]},
+    ],
+    ids=str,
+)
+def test_a_step_that_goes_wrong_is_tried_again_unless_recovery_is_off(trouble):
+    crew = Crew([CAN], **trouble)
+    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * 2 and "retrying" in crew.told
+    crew = Crew([CAN, BOTTLE], **trouble)
+    outcome, message = run(crew, recovery=False)
+    assert outcome is Outcome.FAILED and message.startswith("Step 1 failed: ") and crew.ran == ["can"]
+
+
+def test_a_step_that_keeps_failing_goes_back_to_the_planner_with_the_reason():
+    crew = Crew([CAN, BOTTLE], [BOTTLE, CAN], ended=["failed"] * ATTEMPTS)
+    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * ATTEMPTS + ["bottle", "can"]
+    assert (crew.histories[1].failed, crew.histories[1].problem) == ((CAN,), "Step 1 failed: ended says so")
+
+
+def test_recovery_is_bounded():
+    crew = Crew(*[[CAN]] * 99, ended=["failed"] * 999)
+    assert run(crew)[0] is Outcome.FAILED and len(crew.ran) == ATTEMPTS * (REPLANS + 1)
+    crew = Crew([PENS], ended=[NOT_YET] * 999)
+    assert run(crew, recovery=False)[0] is Outcome.FAILED and len(crew.ran) == MAX_RUNS
+
+
+@pytest.mark.parametrize("objection", [{"goal": [NOT_YET]}, {}], ids=["verifier", "planner"])
+def test_what_the_last_check_finds_is_mended_or_else_reported(objection):
+    crew = Crew([CAN], [CAN], **objection)
+    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * 2
+    outcome, message = run(Crew([CAN], [CAN], **objection), recovery=False)
+    assert outcome is Outcome.FAILED and message.startswith("The last check")
+
+
+def test_no_success_is_claimed_while_the_verifier_objects_even_if_the_planner_sees_nothing_to_do():
+    for plans in ([[CAN]], []):
+        assert run(Crew(*plans, goal=[NOT_YET] * 9)) == (Outcome.FAILED, "The last check failed: goal says so")
+
+
+def test_a_goal_that_is_met_impossible_or_partly_possible_is_reported_as_such():
+    assert run(Crew([]))[0] is Outcome.ALREADY_MET
+    assert run(Crew(Plan(unmet=("No laptop.",)))) == (Outcome.IMPOSSIBLE, "The goal is impossible. No laptop.")
+    outcome, message = run(crew := Crew(Plan((CAN,), ("No laptop.",))))
+    assert outcome is Outcome.PARTIAL and "No laptop." in message and crew.ran == ["can"]
+
+
+def test_approval_is_asked_again_only_for_what_was_not_approved():
+    one_pen, all_cans = PlanStep("pens", "single", "another rationale"), PlanStep("can", "until_clear")
+    crew = Crew([PENS, CAN], [one_pen, CAN], [all_cans])
+    run(crew)
+    assert crew.approvals == [[PENS, CAN], [all_cans]]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "code"),
+    [
+        ({"ended": [Fault("unreachable")]}, Code.ERROR),
+        *(({"runs": [Run(Status(code, "why"))]}, code) for code in (Code.STOPPED, Code.CANCELED, Code.ERROR)),
     ],
 )
-def test_a_mission_that_goes_wrong_ends_and_says_why(crew, code, message, runs):
-    with pytest.raises(Ended, match=message) as raised:
+def test_an_error_or_a_stop_is_never_tried_again(trouble, code):
+    crew = Crew([CAN, BOTTLE], **trouble)
+    with pytest.raises(Ended, match=r"Step 1 \(can\)") as raised:
         run(crew)
-    assert (raised.value.status.code, len(crew.ran)) == (code, runs)
+    assert raised.value.status.code is code and crew.ran == ["can"]

@@ -1,55 +1,109 @@
+import random
+
 import pytest
 
 from vla_core.geometry import Pose
+from vla_core.mission import Brief, History, PlanStep, View
+from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Refused
 from vla_planner.rules import RulePlanner
 
 PEN, CAN, BOTTLE = "Put the pen in the pen holder.", "Put the can in the bin.", "Put the bottle into the white box."
-PLANNER = RulePlanner([PEN, CAN, BOTTLE, "Put the mouse in the box.", "Wave hello."])
+GIVE_PEN, GIVE_BOTTLE, WAVE = "Hand me the pen.", "Place the bottle in front of the human.", "Wave hello."
+VOCABULARY = (PEN, CAN, BOTTLE, GIVE_PEN, GIVE_BOTTLE, WAVE, "Put the mouse in the box.", "Close the laptop lid.")
+PLANNER = RulePlanner(Brief(VOCABULARY))
+HOLDER, BIN, BOX = 0, 1, 2
+ALL, ONE = "until_clear", "single"
 
 
-def thing(name, label, x, height):
-    return SceneObject(name, label, True, Pose((x, 0, height / 2)), (Shape("box", Pose(), (0.05, 0.05, height / 2)),))
+def thing(name, label, x, height, movable=True):
+    shapes = (Shape("box", Pose(), (0.05, 0.05, height / 2)),)
+    return SceneObject(name, label, movable, Pose((x, 0, height / 2)), shapes)
 
 
-def desk(can_at=4):
-    fixed = thing("holder", "pen holder", 0, 0.1), thing("bin", "trash bin", 1, 0.2), thing("box", "white box", 2, 0.1)
-    loose = thing("bottle", "water bottle", 3, 0.15), thing("can", "soda can", can_at, 0.09)
-    return Scene((*fixed, *loose, thing("pen_1", "pen", 5, 0.01), thing("pen_2", "pen", 6, 0.01)))
+def desk(*more, can=4, pens=(5, 6), tool=(0, 0, 1), colours=("", "")):
+    places = (("pen holder", HOLDER), ("trash bin", BIN), ("white box", BOX))
+    fixed = [thing(label, label, x, 0.2, movable=False) for label, x in places]
+    loose = [thing("bottle", "water bottle", 3, 0.15), thing("can", "soda can", can, 0.09)]
+    loose += [thing(f"pen_{n}", f"{colours[n]} pen".strip(), x, 0.01) for n, x in enumerate(pens)]
+    return View({}, RobotState([], [], Pose(tool), 0.1), Scene((*fixed, *loose, *more)))
 
 
-def plan(goal, scene=None):
-    return [(step.instruction, step.completion_mode) for step in PLANNER.plan(goal, scene or desk())]
+def plan(goal, view=None, first=None, **history):
+    view = view or desk()
+    return PLANNER.plan(goal, view, History(first or view, **history), None)
+
+
+def steps(*arguments, **history):
+    return [(step.instruction, step.completion_mode) for step in plan(*arguments, **history).steps]
 
 
 @pytest.mark.parametrize(
-    "goal", ["Clean the desk", "please tidy up my desk.", "put everything away", "CLEAR THE TABLE!"]
-)
-def test_cleaning_covers_what_is_there_tallest_first(goal):
-    assert plan(goal) == [(BOTTLE, "until_clear"), (CAN, "until_clear"), (PEN, "until_clear")]
-
-
-@pytest.mark.parametrize(
-    ("goal", "steps"),
+    "goal",
     [
-        ("put a pen in the holder", [(PEN, "single")]),
-        ("put the pens away", [(PEN, "until_clear")]),
-        ("put away all the pens and the bottle", [(PEN, "until_clear"), (BOTTLE, "single")]),
-        ("throw the soda can away, then put the bottle in the box", [(CAN, "single"), (BOTTLE, "single")]),
-        (
-            "pick up the can and drop it in the trash bin and put every pen away",
-            [(CAN, "single"), (PEN, "until_clear")],
-        ),
-        ("wave hello", [("Wave hello.", "single")]),
+        "Clean the desk",
+        "please tidy up my desk.",
+        "put everything away",
+        "CLEAR THE TABLE!",
+        "Clean up everything on the desk.",
+        "Could you clear everything off the desk?",
     ],
 )
-def test_a_goal_becomes_steps_from_the_vocabulary(goal, steps):
-    assert plan(goal) == steps
+def test_cleaning_covers_what_is_there_tallest_first(goal):
+    assert steps(goal) == [(BOTTLE, ALL), (CAN, ALL), (PEN, ALL)] and not plan(goal).unmet
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ("put a pen in the holder", [(PEN, ONE)]),
+        ("put one of the pens away", [(PEN, ONE)]),
+        ("put two pens away", [(PEN, ONE)] * 2),
+        ("put the pens away", [(PEN, ALL)]),
+        ("put only the pens away", [(PEN, ALL)]),
+        ("just put away the pens, and nothing else", [(PEN, ALL)]),
+        ("put nothing but the pens away", [(PEN, ALL)]),
+        ("put away all the pens and the bottle", [(PEN, ALL), (BOTTLE, ONE)]),
+        ("throw the soda can away, then put the bottle in the box", [(CAN, ONE), (BOTTLE, ONE)]),
+        ("put the can in the bin and the pens in the holder", [(CAN, ONE), (PEN, ALL)]),
+        ("pick up the can and drop it in the trash bin and put every pen away", [(CAN, ONE), (PEN, ALL)]),
+        ("clear everything except the bottle", [(CAN, ALL), (PEN, ALL)]),
+        ("put everything but the bottle away", [(CAN, ALL), (PEN, ALL)]),
+        ("Clean the desk, but don't touch the bottle.", [(CAN, ALL), (PEN, ALL)]),
+        ("tidy up apart from the pens and the can", [(BOTTLE, ALL)]),
+        ("clean the desk but leave the pens where they are", [(BOTTLE, ALL), (CAN, ALL)]),
+        ("clean the desk except the mouse", [(BOTTLE, ALL), (CAN, ALL), (PEN, ALL)]),
+        ("Hand me the bottle", [(GIVE_BOTTLE, ONE)]),
+        ("give me a pen and then wave", [(GIVE_PEN, ONE), (WAVE, ONE)]),
+        ("close the laptop lid", [("Close the laptop lid.", ONE)]),
+    ],
+)
+def test_a_goal_becomes_steps_from_the_vocabulary(goal, expected):
+    assert steps(goal) == expected and not plan(goal).unmet
 
 
 def test_what_is_already_in_place_needs_no_step():
-    assert plan("put the can in the bin", desk(can_at=1)) == []
+    met = plan("put the can in the bin", desk(can=BIN))
+    assert not met.steps and not met.unmet
+
+
+@pytest.mark.parametrize(
+    ("goal", "view", "expected", "why"),
+    [
+        ("put the mouse in the box", desk(), [], "no 'mouse' in the scene"),
+        ("put the can in the box", desk(), [], "No skill can put the can in the box"),
+        ("throw the pens away", desk(), [], "No skill can throw"),
+        ("put the blue pen in the holder", desk(), [], "no 'blue pen'"),
+        ("put the can in the red bin", desk(), [], "no 'red bin'"),
+        ("put the pens and the laptop away", desk(), [(PEN, ALL)], "laptop"),
+        ("put three pens away", desk(), [(PEN, ONE)] * 2, "holds 2 of the 3"),
+        ("clear everything but the pens", desk(thing("cup", "cup", 9, 0.1)), [(BOTTLE, ALL), (CAN, ALL)], "cup"),
+    ],
+)
+def test_what_cannot_be_done_is_named(goal, view, expected, why):
+    (unmet,) = plan(goal, view).unmet
+    assert steps(goal, view) == expected and why in unmet
 
 
 @pytest.mark.parametrize(
@@ -58,17 +112,62 @@ def test_what_is_already_in_place_needs_no_step():
         "",
         "make coffee",
         "don't clean the desk",
-        "clean the desk except the bottle",
-        "put everything except the bottle away",
-        "put the can in the box",
-        "throw the pens away",
-        "put the blue pen in the holder",
-        "put two pens away",
+        "clean the desk except the botle",
+        "clean the desk except one pen",
+        "clean the desk except the red bottle",
+        "put the pens away except the blue one",
+        "put the pens and not the can away",
         "put the can in the bin and dance",
-        "put the can in the red bin",
-        "put the mouse in the box",
+        "put the can in the bin if it is empty",
+        "put the pen next to the can away",
+        "do not hand me the bottle",
     ],
 )
 def test_a_goal_that_is_not_wholly_understood_is_refused(goal):
     with pytest.raises(Refused):
         plan(goal)
+
+
+def test_a_skill_that_might_take_another_pen_than_the_one_meant_is_not_used():
+    for goal in ("put the blue pen away", "clear everything except the green pen"):
+        with pytest.raises(Refused, match="Say which"):
+            plan(goal, desk(colours=("blue", "green")))
+
+
+def test_no_jumble_of_words_moves_an_object_that_it_sets_apart():
+    chance, understood = random.Random(0), 0
+    words = ["clean", "clear", "put", "away", "everything", "the desk", "the pens", "and", "only", "up", ","]
+    negations = ["except", "but not", "but leave", "not", "without", "never", "apart from", "don't touch"]
+    for _ in range(6000):
+        goal = [*chance.choices(words, k=chance.randint(0, 4))]
+        goal.insert(chance.randint(0, len(goal)), f"{chance.choice(negations)} the bottle")
+        try:
+            planned = steps(" ".join(goal))
+        except Refused:
+            continue
+        understood += 1
+        assert BOTTLE not in dict(planned), goal
+    assert understood > 50
+
+
+def test_a_second_plan_holds_only_what_is_still_to_do():
+    one_pen, first = PlanStep(PEN, ONE), desk()
+    assert steps("put a pen away", desk(pens=(HOLDER, 6)), first, done=(one_pen,)) == []
+    assert steps("put a pen away", desk(), first, done=(one_pen,)) == [(PEN, ONE)]
+    assert steps("put a pen away, then put a pen away", desk(pens=(HOLDER, 6)), first) == [(PEN, ONE)]
+    assert steps("put the can away", desk(), desk(can=BIN)) == [(CAN, ONE)]
+    assert steps("hand me a pen", desk(pens=(5,)), first, done=(PlanStep(GIVE_PEN, ONE),)) == []
+    assert steps("wave", done=(PlanStep(WAVE, ONE),)) == []
+
+
+def test_what_is_in_the_hand_goes_first_and_what_failed_goes_last():
+    assert steps("tidy up", desk(tool=(5, 0, 0.005)))[0] == (PEN, ALL)
+    assert steps("tidy up", failed=(PlanStep(BOTTLE, ALL),))[-1] == (BOTTLE, ALL)
+
+
+def test_without_a_scene_only_named_objects_can_be_planned_for():
+    assert steps("put the pens away", View()) == [(PEN, ALL)]
+    assert steps("put the pens away", View(), done=(PlanStep(PEN, ALL),)) == []
+    assert plan("put the blue pen away", View()).unmet
+    with pytest.raises(Refused, match="no object poses"):
+        plan("tidy up", View())

@@ -8,7 +8,7 @@ CLEAN = 'tasks:\n  - id: 0\n    instruction: "Put the café cup in the bin."\n  
 
 def read(tmp_path, content):
     (tmp_path / "tasks.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_vocabulary(tmp_path)
+    return read_vocabulary(tmp_path / "tasks.yaml")
 
 
 @pytest.mark.parametrize(

@@ -1,58 +1,185 @@
-"""Carries a plan out: each step's skill runs until the verifier is satisfied."""
+"""Sees a goal through: plan, approve, run and verify each step, retry, plan again, and check the whole."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, Protocol
 
-from vla_core.mission import PlanStep, Verdict
-from vla_core.status import Ended, Failed
+from vla_core.language import Wave, parse_instruction
+from vla_core.mission import History, Moment, Plan, PlanStep, Verdict, View
+from vla_core.status import Code, Ended, Status
 
-MAX_RUNS = 50  # of one step's skill
+ATTEMPTS = 3  # at one step, before the planner is asked again
+REPLANS = 3
+MAX_RUNS = 30  # of one step's skill
+# A skill that ends so has had its try. Anything else ends the mission.
+TRIED = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)
+
+
+class Outcome(StrEnum):
+    COMPLETED = "completed"
+    ALREADY_MET = "already_met"
+    PARTIAL = "partial"
+    IMPOSSIBLE = "impossible"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    ERROR = "error"
+
+    @classmethod
+    def of(cls, code: Code) -> "Outcome":
+        """For a mission that was cut short."""
+        if code in (Code.CANCELED, Code.STOPPED, Code.EPISODE_OVER):
+            return cls.STOPPED
+        return cls.FAILED if code in TRIED else cls.ERROR
+
+
+@dataclass(frozen=True)
+class Run:
+    """How one run of a skill ended. The arm holds."""
+
+    status: Status
+    idle: bool = False  # the skill found nothing to do
+    verdict: Verdict | None = None  # that cut it short
 
 
 class Crew(Protocol):
-    def execute(self, instruction: str) -> None:
-        """Raises `Ended` unless the skill ran to its end."""
+    """Everything that a mission asks of others. Each call raises `Ended` if the mission cannot go on."""
 
-    def verify(self, step: PlanStep, baseline: bool) -> Verdict: ...
+    def begin(self) -> None: ...
+
+    def look(self) -> View: ...
+
+    def plan(self, goal: str, view: View, history: History) -> Plan: ...
+
+    def approve(self, steps: Sequence[PlanStep]) -> None: ...
+
+    def execute(self, step: PlanStep, poll: Callable[[], Verdict]) -> Run:
+        """A skill that does not end by itself runs until `poll` gives more than `continue`."""
+
+    def verify(self, moment: Moment, step: PlanStep, done: Sequence[PlanStep] = ()) -> Verdict: ...
+
+    def settle(self) -> None:
+        """Let a moment pass."""
+
+    def tell(self, kind: str, message: str, **facts: Any) -> None:
+        """An event, as in MissionEvent.msg."""
 
 
-@dataclass
 class Mission:
-    plan: Sequence[PlanStep]
-    crew: Crew
-    started: Callable[[int, PlanStep], None]
-    judged: Callable[[int, Verdict], None]
-    completed: int = 0
+    def __init__(self, goal: str, crew: Crew, recovery: bool = True) -> None:
+        self._goal, self._crew = goal, crew
+        self._attempts, self._replans = (ATTEMPTS, REPLANS) if recovery else (1, 0)
+        self._approved: set[PlanStep] = set()
+        self._begun = self.planned = 0
+        self._history = History(View())
 
-    def run(self) -> str:
-        """Says what was done, or raises `Ended`."""
-        for number, step in enumerate(self.plan, start=1):
-            self.started(number, step)
+    @property
+    def completed(self) -> int:
+        return len(self._history.done)
+
+    def run(self) -> tuple[Outcome, Status]:
+        crew = self._crew
+        crew.begin()
+        self._history = History(crew.look())
+        plan = crew.plan(self._goal, self._history.first, self._history)
+        unmet, replans = plan.unmet, 0
+        while True:
+            self._announce(plan)
+            if unmet and not plan.steps and not self._begun:
+                return Outcome.IMPOSSIBLE, Status(Code.REFUSED, f"The goal is impossible. {' '.join(unmet)}")
+            problem = self._carry_out(plan.steps) or ("" if unmet else self._last_check())
+            if not problem and not self._begun:
+                return Outcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
+            if problem and replans == self._replans:
+                return self._failure(problem)
+            tried, self._history = plan, replace(self._history, problem=problem)
+            plan = crew.plan(self._goal, crew.look(), self._history)
+            unmet = tuple(dict.fromkeys((*unmet, *plan.unmet)))
+            if not plan.steps and not problem:
+                return self._success(unmet)
+            problem = problem or f"The last check found more to do: {' '.join(s.instruction for s in plan.steps)}"
+            if replans == self._replans or not (plan.steps or (tried.steps and not unmet)):
+                return self._failure(problem)
+            replans += 1
+            crew.tell("replanning", problem)
+
+    def run_given(self, steps: Sequence[PlanStep]) -> tuple[Outcome, Status]:
+        """A plan that no planner wrote, and that none may change."""
+        self._crew.begin()
+        self._announce(Plan(tuple(steps)), author="the caller")
+        problem = self._carry_out(steps)
+        return self._failure(problem) if problem else self._success(())
+
+    def _success(self, unmet: Sequence[str]) -> tuple[Outcome, Status]:
+        done = f"{self.completed} of {self.planned} steps completed and verified."
+        if unmet:
+            return Outcome.PARTIAL, Status(Code.FAILED, f"The goal is only partly possible. {' '.join(unmet)} {done}")
+        if self._history.failed:
+            done = f"The goal is met: {self.completed} steps were verified, after {len(self._history.failed)} failed."
+        return Outcome.COMPLETED, Status(message=done)
+
+    def _failure(self, problem: str) -> tuple[Outcome, Status]:
+        return Outcome.FAILED, Status(Code.FAILED, problem)
+
+    def _announce(self, plan: Plan, **facts: str) -> None:
+        self.planned = self._begun + len(plan.steps)
+        self._crew.tell("planned", self._goal, step=self._begun, plan=plan.steps, unmet=plan.unmet, **facts)
+        if not self._approved.issuperset(plan.steps):
+            self._crew.approve(plan.steps)
+            self._approved |= {*plan.steps, *(replace(step, completion_mode="single") for step in plan.steps)}
+
+    def _carry_out(self, steps: Sequence[PlanStep]) -> str:
+        """Says why it stopped short, if it did."""
+        for step in steps:
+            self._begun += 1
+            self._crew.tell("step_started", step.instruction, step=self._begun, plan=[step])
             try:
-                self._run_step(number, step)
+                verdict = self._see_through(step)
             except Ended as ended:
-                raise Ended(f"Step {number} ({step.instruction}): {ended}", ended.status.code) from None
-            self.completed = number
-        for number, step in enumerate(self.plan, start=1):
-            if step.completion_mode == "until_clear":
-                verdict = self.crew.verify(step, baseline=True)
-                if verdict.verdict != "completed":
-                    self.judged(number, Verdict("failed", verdict.reason))
-                    raise Failed(f"Step {number} ({step.instruction}) was undone later: {verdict.reason}")
-        if not self.plan:
-            return "The goal was already met, so nothing moved."
-        return f"{self.completed} of {len(self.plan)} steps completed and verified."
+                raise Ended(f"Step {self._begun} ({step.instruction}): {ended}", ended.status.code) from None
+            self._crew.tell("step_ended", verdict.reason, step=self._begun, plan=[step], verdict=verdict)
+            if verdict.verdict != "completed":
+                self._history = replace(self._history, failed=(*self._history.failed, step))
+                return f"Step {self._begun} failed: {verdict.reason}"
+            self._history = replace(self._history, done=(*self._history.done, step))
+        return ""
 
-    def _run_step(self, number: int, step: PlanStep) -> None:
-        verdict = self.crew.verify(step, baseline=True)
+    def _see_through(self, step: PlanStep) -> Verdict:
+        crew, failures = self._crew, 0
+        verdict = crew.verify("baseline", step)
         if verdict.verdict != "continue":
-            self.judged(number, verdict)
+            return verdict
         for _ in range(MAX_RUNS):
-            if verdict.verdict != "continue":
-                break
-            self.crew.execute(step.instruction)
-            verdict = self.crew.verify(step, baseline=False)
-            self.judged(number, verdict)
+            run = crew.execute(step, lambda: crew.verify("running", step))
+            if run.status.code not in TRIED:
+                run.status.check()
+            verdict = self._judge(step, run)
+            if verdict.verdict == "completed":
+                return verdict
+            moved_one = run.status.ok and not run.idle and not run.verdict and verdict.verdict == "continue"
+            if moved_one and step.completion_mode == "until_clear":
+                continue
+            failures += 1
+            reason = f"{'' if moved_one else run.status.message} {verdict.reason}".strip()
+            # A skill that refused, or saw nothing to do, will do the same again.
+            if failures == self._attempts or run.idle or run.status.code is Code.REFUSED:
+                return Verdict("failed", reason)
+            crew.tell("retrying", reason, step=self._begun)
+            crew.settle()
+        return Verdict("failed", f"The skill ran {MAX_RUNS} times. {verdict.reason}")
+
+    def _judge(self, step: PlanStep, run: Run) -> Verdict:
+        if isinstance(parse_instruction(step.instruction), Wave) and (run.verdict or run.status.ok):
+            return run.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
+        verdict = run.verdict or self._crew.verify("ended", step)
         if verdict.verdict != "completed":
-            raise Failed(verdict.reason)
+            return verdict
+        self._crew.settle()
+        return self._crew.verify("confirming", step)
+
+    def _last_check(self) -> str:
+        done = self._history.done
+        if done and all(isinstance(parse_instruction(step.instruction), Wave) for step in done):
+            return ""
+        verdict = self._crew.verify("goal", PlanStep(self._goal, "until_clear"), done)
+        return "" if verdict.verdict == "completed" else f"The last check failed: {verdict.reason}"

@@ -1,113 +1,113 @@
 """The mission server: serves `run_mission`, one goal at a time."""
 
-from dataclasses import dataclass
+import json
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
 from rclpy.node import Node
+from std_msgs.msg import Bool, String
 
-from vla_core import plugins
-from vla_core.mission import Planner, PlanStep, Verdict
-from vla_core.status import Code, Ended, Status
-from vla_interfaces.action import ExecuteSkill, RunMission
+from vla_core.mission import MAX_STEPS, RULES, Planner, PlanStep
+from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
+from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
-from vla_interfaces.srv import EndEpisode, StartEpisode, Verify
-from vla_planner.mission import Mission
-from vla_planner.vocabulary import read_vocabulary
+from vla_interfaces.srv import Approve, EndEpisode, StartEpisode
+from vla_planner.crew import Limits, Peers, RosCrew
+from vla_planner.events import Reporter
+from vla_planner.mission import Mission, Outcome
+from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
-from vla_ros.clients import Action, Service
-from vla_ros.counted import CountedPublisher, add_count
-from vla_ros.heartbeat import start_heartbeat
-from vla_ros.remote_robot import Eyes
+from vla_ros.briefing import briefed
+from vla_ros.clients import Service
+from vla_ros.counted import CountedPublisher
 from vla_ros.running import parameter, run_node, status_of
-from vla_ros.servers import Goal, in_thread, serve_action
-
-
-@dataclass
-class _Crew:
-    execute_skill: Action
-    verifier: Service
-    goal: Goal
-    sponsor: str
-    timeout: float
-
-    def execute(self, instruction: str) -> None:
-        result = self.execute_skill(
-            self.goal.canceled, instruction=instruction, timeout=self.timeout, sponsor=self.sponsor
-        )
-        for count in result.counts:
-            add_count(self.goal.result.counts, count.topic, count.count)
-        if result.status.code != Code.TIMEOUT:  # a policy runs until its deadline; the verifier says what came of it
-            convert.status_from(result.status).check()
-
-    def verify(self, step: PlanStep, baseline: bool) -> Verdict:
-        response = self.verifier(step=convert.step_message(step), baseline=baseline)
-        convert.status_from(response.status).check()
-        return convert.verdict_from(response.verdict)
+from vla_ros.servers import Goal, in_thread, serve, serve_action
 
 
 class MissionServer(Node):
     def __init__(self) -> None:
         super().__init__("mission_server")
-        vocabulary = read_vocabulary(Path(parameter(self, "mission", "")))
-        self._planner: Planner = plugins.load("planner", parameter(self, "planner", "rules"))(vocabulary)
-        self._skill_timeout, self._video_fps = parameter(self, "skill_timeout", 60.0), parameter(self, "video_fps", 5.0)
-        self._busy = False
-        self._name, self._eyes = start_heartbeat(self), Eyes(self)
-        self._execute, self._verify = Action(self, ExecuteSkill, "execute_skill"), Service(self, Verify, "verify")
+        self._vocabulary = tuple(json.loads(parameter(self, "vocabulary", "[]")))
+        self._planner: Planner
+        self._planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
+        self._limits = Limits(
+            parameter(self, "skill_timeout", 60.0),
+            parameter(self, "stall_timeout", 5.0),
+            parameter(self, "verify_interval", 0.0),
+            parameter(self, "recovery", True),
+        )
+        self._asks_approval, self._video_fps = parameter(self, "approval", True), parameter(self, "video_fps", 5.0)
+        self._goal: Goal | None = None
+        self._stopped = False
+        self._peers = Peers(self)
         self._start, self._end = Service(self, StartEpisode, "start_episode"), Service(self, EndEpisode, "end_episode")
         self._events = CountedPublisher(self, topics.MISSION_EVENTS)
+        self._frames = CountedPublisher(self, topics.MISSION_FRAMES)
+        topics.VOCABULARY.publisher(self).publish(String(data=as_yaml(self._vocabulary)))
+        topics.STOPPED.subscribe(self, self._on_stopped)
+        serve(self, Approve, "approve", self._approve)
         serve_action(self, RunMission, "run_mission", self._pursue)
 
+    def _on_stopped(self, stopped: Bool) -> None:
+        """A mission that is waiting for a model or a person must not go on after `resume`."""
+        if stopped.data and self._goal:
+            self._stopped = True
+            self._goal.canceled.set()
+
+    def _approve(self, request: Approve.Request, _: Approve.Response) -> None:
+        if not self._peers.approvals.give(request.plan_id, not request.reject):
+            raise Refused(f"No plan '{request.plan_id}' is waiting for approval.")
+
     async def _pursue(self, goal: Goal) -> Status:
-        if self._busy:
+        if self._goal:
             raise Ended("Another mission is running. Cancel it first.", Code.BUSY)
-        self._busy = True
+        self._goal, self._stopped = goal, False
         try:
             status: Status = await in_thread(self, lambda: self._record(goal))
         finally:
-            self._busy = False
+            self._goal = None
         return status
 
     def _record(self, goal: Goal) -> Status:
         """A mission gets a bag of its own, unless whoever sent it has opened an episode."""
-        text = goal.request.goal
-        self._planner.check(text)
-        plan = self._planner.plan(text, self._eyes.look()[1])
+        request, given = goal.request, self._given_steps(goal.request)
+        if request.approval not in ("", "ask", "skip"):
+            raise Refused(f"approval is '{request.approval}'; it must be ask, skip or empty.")
+        if not given:
+            self._planner.check(request.goal)
+        self._peers.settle.checked(goal.canceled, seconds=0.0)  # refused if the robot is stopped or has an owner
         self._events.wait_for_recorder()
-        name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
+        self._frames.wait_for_recorder()
+        name, text = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}", request.goal or given[0].instruction
         opened = convert.status_from(self._start(id=name, instruction=text, video_fps=self._video_fps).status)
         if opened.code is not Code.BUSY:
             opened.check()
-        status = self._carry_out(goal, plan)
+        status = self._carry_out(goal, text, given)
         if opened.ok:
-            counts = goal.result.counts
-            convert.status_from(self._end(outcome=convert.status_message(status), counts=counts).status).check()
+            self._end.checked(outcome=convert.status_message(status), counts=goal.result.counts)
         return status
 
-    def _carry_out(self, goal: Goal, plan: list[PlanStep]) -> Status:
-        def tell(kind: str, message: str, **fields: Any) -> None:
-            event = MissionEvent(stamp=self.get_clock().now().to_msg(), kind=kind, message=message, **fields)
-            self._events.publish(event, goal.result.counts)
-            goal.feedback(RunMission.Feedback(event=event))
+    def _given_steps(self, request: RunMission.Goal) -> list[PlanStep]:
+        if len(request.plan) > MAX_STEPS:
+            raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_STEPS}.")
+        for step in request.plan:
+            if step.instruction not in self._vocabulary:
+                raise Refused(f"'{step.instruction[:200]}' is not an entry of the vocabulary, word for word.")
+        return [convert.step_from(step) for step in request.plan]
 
-        mission = Mission(
-            plan,
-            _Crew(self._execute, self._verify, goal, self._name, self._skill_timeout),
-            lambda number, step: tell(MissionEvent.STEP_STARTED, step.instruction, step=number),
-            lambda number, verdict: tell(
-                MissionEvent.VERDICT, verdict.reason, step=number, verdict=convert.verdict_message(verdict)
-            ),
-        )
-        steps = [convert.step_message(step) for step in plan]
-        tell(MissionEvent.PLANNED, goal.request.goal, plan=steps, author=self._planner.author)
+    def _carry_out(self, goal: Goal, text: str, given: list[PlanStep]) -> Status:
+        reporter = Reporter(self, self._events, self._frames, goal, self._model.author if self._model else RULES)
+        asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
+        crew = RosCrew(self._peers, self._planner, self._model, self._limits, goal, reporter, asks)
+        mission = Mission(text, crew, self._limits.recovery)
         try:
-            status = Status(message=mission.run())
+            outcome, status = mission.run_given(given) if given else mission.run()
         except Exception as error:
             status = status_of(error)
-        tell(MissionEvent.FINISHED, status.message)
-        goal.result.steps_planned, goal.result.steps_completed = len(plan), mission.completed
+            status = LATCHED_STOP if self._stopped and status.code is Code.CANCELED else status
+            outcome = Outcome.of(status.code)
+        reporter.tell(MissionEvent.FINISHED, status.message, outcome=str(outcome))
+        result = goal.result
+        result.outcome, result.steps_planned, result.steps_completed = str(outcome), mission.planned, mission.completed
         return status
 
 

@@ -1,121 +1,205 @@
-"""The built-in planner. It understands every word of a goal, or refuses it."""
+"""The built-in planner: matches a goal's wishes with the vocabulary, and with what the scene still needs."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from vla_core.language import PUT, TAKE, Placement, bare, names, normalise, parse_placement, singular
-from vla_core.mission import PlanStep
-from vla_core.scene import Scene
+from vla_core.cancellation import Cancellation
+from vla_core.language import Handover, Instruction, Placement, Wave, names, normalise, parse_instruction
+from vla_core.mission import MAX_STEPS, Brief, History, Plan, PlanStep, Track, View
+from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
+from vla_planner.goals import NotUnderstood, Wish, understand
 
-EVERYTHING = re.compile(
-    r"(?:clean|clear|tidy)(?: up| off)?(?: (?:the |my )?(?:desk|table))?(?: up| off)?"
-    r"|(?:put|clear|tidy) (?:everything away|away everything)"
-)
-AWAY = re.compile(r"(?P<verb>put|tidy|clear|throw) (?:away (?P<after>.+)|(?P<before>.+) away)")
-# A new clause starts at a verb, unless it goes on with the same object: "pick up the can and put it ...".
-CLAUSES = re.compile(
-    rf"(?:[,;.]? (?:and then|and|then)|[,;.]) (?=(?:{PUT}|{TAKE}|clean|clear|tidy)\b(?! (?:it|them)\b))"
-)
-LIST = re.compile(r",? and |, ")
-ALL = re.compile(r"^(?:all of|all|both of|both|every|each of|each) ")
 DISPOSAL = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
+FURNITURE_AREA = 0.25  # m^2; what lies on anything larger has not been put away
 
 
 @dataclass(frozen=True)
-class _Wish:
-    instruction: str
-    placement: Placement | None  # None for a skill that is not a placement
-    every: bool
-    phrases: tuple[str, ...] = ()  # the goal's own words for the objects, which the scene must bear out
+class _Errand:
+    """A wish, with the entry of the vocabulary that serves it."""
+
+    entry: str
+    skill: Instruction | None  # None for an entry that is only known by name
+    count: int | None = 1
+    wish: Wish | None = None
+
+
+class _Unmet(Exception):
+    """A part of the goal that is understood, and cannot be done."""
 
 
 class RulePlanner:
-    author = "built-in rules"
+    track: Track = "state"
+    needs_model = False
 
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        self._skills = {instruction: parse_placement(instruction) for instruction in vocabulary}
-        self._placements = {instruction: placement for instruction, placement in self._skills.items() if placement}
+    def __init__(self, brief: Brief) -> None:
+        self._skills = {entry: parse_instruction(entry) for entry in brief.vocabulary}
 
     def check(self, goal: str) -> None:
-        self._understand(goal)
+        unmet = []
+        for wish in (wish for clause in self._understand(goal) for wish in clause):
+            try:
+                if not (isinstance(wish, Wish) and wish.thing is None):
+                    self._errand(wish)
+                return
+            except _Unmet as problem:
+                unmet.append(str(problem))
+        raise self._refusal(f"The goal '{goal}' is impossible with the mission's vocabulary. {' '.join(unmet)}")
 
-    def plan(self, goal: str, scene: Scene) -> list[PlanStep]:
+    def plan(self, goal: str, view: View, history: History, canceled: Cancellation) -> Plan:
+        errands: list[_Errand] = []
+        unmet: list[str] = []
+        for clause in self._understand(goal):
+            found = [errand for wish in clause for errand in self._errands(wish, view.scene, unmet)]
+            # What is in the hand cannot wait. What has failed goes last, when less is in its way.
+            errands += sorted(found, key=lambda errand: (not _in_hand(errand, view), _failures(errand, history)))
         steps: list[PlanStep] = []
-        for wish in self._understand(goal):
-            for one in [wish] if wish else self._everything(scene):
-                step = _step(one, scene)
-                if step and not (one.every and step in steps):
-                    steps.append(step)
-        return steps
+        asked: Counter[str] = Counter()
+        for index, errand in enumerate(errands):
+            try:
+                if not _overtaken(errand, errands[index + 1 :], history):
+                    wanted = _steps(errand, asked[errand.entry], view, history, unmet)
+                    steps += [step for step in wanted if errand.count or step not in steps]
+            except _Unmet as problem:
+                unmet.append(str(problem))
+            asked[errand.entry] += errand.count or 0
+        if len(steps) > MAX_STEPS:
+            raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_STEPS}.")
+        return Plan(tuple(steps), tuple(dict.fromkeys(unmet)))
 
-    def _understand(self, goal: str) -> list[_Wish | None]:
-        """None stands for everything that the scene will turn out to hold."""
-        words = normalise(goal)
-        for instruction, placement in self._skills.items():
-            if normalise(instruction) == words and not placement:
-                return [_Wish(instruction, None, every=False)]
-        wishes: list[_Wish | None] = []
-        for clause in CLAUSES.split(words):
-            if EVERYTHING.fullmatch(clause):
-                wishes.append(None)
-            elif away := AWAY.fullmatch(clause):
-                things = LIST.split(away["after"] or away["before"])
-                wishes += [self._match(goal, thing, None, discard=away["verb"] == "throw") for thing in things]
-            elif placement := parse_placement(clause):
-                wishes += [self._match(goal, thing, placement) for thing in LIST.split(placement.thing)]
-            else:
-                raise self._refusal(f"The goal '{goal}' is outside the mission's vocabulary.")
-        return wishes
+    def _understand(self, goal: str) -> list[list[Wish | Wave | _Errand]]:
+        for entry, skill in self._skills.items():
+            if normalise(entry) == normalise(goal) and skill is None:
+                return [[_Errand(entry, None)]]
+        try:
+            return [list(clause) for clause in understand(goal)]
+        except NotUnderstood as problem:
+            raise self._refusal(f"The goal '{goal}' is outside the mission's vocabulary: {problem}.") from None
 
-    def _match(self, goal: str, phrase: str, where: Placement | None, discard: bool = False) -> _Wish:
-        thing = bare(ALL.sub("", phrase))
-        phrases = (thing, where.target) if where else (thing,)
-        fits = [
-            _Wish(instruction, skill, every=bool(ALL.match(phrase)) or singular(thing) != thing, phrases=phrases)
-            for instruction, skill in self._placements.items()
-            if _alike(thing, skill.thing)
-            and (where is None or (where.relation == skill.relation and _alike(where.target, skill.target)))
-            and (not discard or DISPOSAL.search(skill.target))
-        ]
+    def _errands(self, wish: Wish | Wave | _Errand, scene: Scene | None, unmet: list[str]) -> Iterator[_Errand]:
+        everything = isinstance(wish, Wish) and wish.thing is None
+        for one in self._each_kind(wish, scene) if isinstance(wish, Wish) and everything else [wish]:
+            try:
+                yield self._errand(one, first_fit=everything)
+            except _Unmet as problem:
+                unmet.append(str(problem))
+
+    def _errand(self, wish: Wish | Wave | _Errand, first_fit: bool = False) -> _Errand:
+        if isinstance(wish, _Errand):
+            return wish
+        fits = [entry for entry, skill in self._skills.items() if _serves(skill, wish)]
         if not fits:
-            raise self._refusal(
-                f"The goal '{goal}' is outside the mission's vocabulary: no skill does that with '{thing}'."
-            )
-        if len(fits) > 1:
-            raise Refused(f"'{goal}' could mean {' or '.join(repr(fit.instruction) for fit in fits)}. Say which.")
-        return fits[0]
+            raise _Unmet(f"No skill can {_in_words(wish)}.")
+        if isinstance(wish, Wave):
+            return _Errand(fits[0], wish)
+        if len(fits) > 1 and not first_fit:
+            raise Refused(f"To {_in_words(wish)} could mean {' or '.join(map(repr, fits))}. Say which.")
+        return _Errand(fits[0], self._skills[fits[0]], wish.count, wish)
 
-    def _everything(self, scene: Scene) -> list[_Wish]:
-        """The first skill for each kind of object. The tallest go first: they stand in the hand's way."""
-        wishes: dict[str, _Wish] = {}
-        heights: dict[str, float] = {}
-        for instruction, skill in self._placements.items():
-            if scene.matching(skill.thing):
-                things = scene.find(skill.thing)
-                wishes.setdefault(things[0].label, _Wish(instruction, skill, every=True))
-                heights[things[0].label] = max(item.bounds.size[2] for item in things)
-        if not wishes:
-            raise self._refusal("No skill of this mission applies to anything in the scene.")
-        return [wishes[label] for label in sorted(wishes, key=lambda label: -heights[label])]
+    def _each_kind(self, wish: Wish, scene: Scene | None) -> list[Wish]:
+        """A wish for each kind of loose object. The tallest go first: they stand in the hand's way."""
+        if scene is None:
+            raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
+        placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
+        for kept in wish.kept:  # a misspelt name must not lead to the object being moved
+            if not scene.matching(kept) and not any(names(kept, skill.thing) for skill in placements):
+                raise Refused(f"There is no '{kept}' to leave. {scene.contents()}")
+        kinds: dict[str, float] = {}
+        for item in scene.objects:
+            served = any(names(skill.thing, item.label) for skill in placements)
+            receives = any(names(skill.target, item.label) for skill in placements)
+            wanted = served or not (receives or _put_away(item, scene))
+            if item.movable and wanted and not any(names(kept, item.label) for kept in wish.kept):
+                kinds[item.label] = max(kinds.get(item.label, 0.0), item.bounds.size[2])
+        return [replace(wish, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
 
     def _refusal(self, problem: str) -> Refused:
-        skills = "".join(f"\n  {instruction}" for instruction in self._skills)
+        skills = "".join(f"\n  {entry}" for entry in self._skills)
         return Refused(f"{problem} Ask to clean the desk, or for any of:{skills}")
 
 
+def _serves(skill: Instruction | None, wish: Wish | Wave) -> bool:
+    if isinstance(wish, Wave):
+        return isinstance(skill, Wave)
+    if not isinstance(skill, Handover if wish.handover else Placement) or not _alike(wish.thing or "", skill.thing):
+        return False
+    return isinstance(skill, Handover) or bool(
+        (not wish.target or (wish.relation == skill.relation and _alike(wish.target, skill.target)))
+        and (not wish.discard or DISPOSAL.search(skill.target))
+    )
+
+
 def _alike(phrase: str, known: str) -> bool:
-    """Either may be the fuller name. `_step` checks extra words against the scene."""
-    return names(phrase, known) or (names(known, phrase) and not re.search(r"\b(?:not|no|but|except|or)\b", phrase))
+    """Either may be the fuller name. `_require_same` checks extra words against the scene."""
+    return names(phrase, known) or names(known, phrase)
 
 
-def _step(wish: _Wish, scene: Scene) -> PlanStep | None:
-    if wish.placement is None:
-        return PlanStep(wish.instruction, "single", "Asked for by name.")
-    for phrase in wish.phrases:
-        scene.find(phrase)
-    waiting = [item.name for item in scene.waiting(wish.placement)]
-    if not waiting:
-        return None
-    return PlanStep(wish.instruction, "until_clear" if wish.every else "single", f"Out of place: {', '.join(waiting)}.")
+def _in_words(wish: Wish | Wave) -> str:
+    if isinstance(wish, Wave):
+        return "wave"
+    if wish.handover:
+        return f"hand over the {wish.thing}"
+    where = f"{wish.relation} the {wish.target}" if wish.target else "away"
+    return f"{'throw' if wish.discard else 'put'} the {wish.thing} {where}"
+
+
+def _put_away(item: SceneObject, scene: Scene) -> bool:
+    places = (other for other in scene.objects if other is not item and other.bounds.size[:2].prod() < FURNITURE_AREA)
+    return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
+
+
+def _in_hand(errand: _Errand, view: View) -> bool:
+    held = view.scene.at_tool(view.state.tool_pose) if view.scene and view.state else []
+    return any(names(getattr(errand.skill, "thing", ""), item.label) for item in held)
+
+
+def _failures(errand: _Errand, history: History) -> int:
+    return sum(step.instruction == errand.entry for step in history.failed)
+
+
+def _overtaken(errand: _Errand, later: list[_Errand], history: History) -> bool:
+    """It has been done, and a later part of the goal moves the same things on."""
+    thing = getattr(errand.skill, "thing", "")
+    moved_on = any(other.entry != errand.entry and _alike(thing, getattr(other.skill, "thing", "")) for other in later)
+    return moved_on and any(step.instruction == errand.entry for step in history.done)
+
+
+def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: list[str]) -> list[PlanStep]:
+    """What is still to do of an errand that follows `earlier` single runs of the same skill."""
+    skill, wish, scene, first = errand.skill, errand.wish, view.scene, history.first.scene
+    achieved = sum(step.instruction == errand.entry for step in history.done)
+    rationale, left = "Asked for by name.", MAX_STEPS if errand.count or not achieved else 0
+    if wish and isinstance(skill, Placement | Handover):
+        _require_same(wish, skill, first)
+        if scene and first:
+            waiting = _waiting(skill, scene)
+            achieved, left = len(_waiting(skill, first)) - len(waiting), len(waiting)
+            rationale = f"{'At hand' if wish.handover else 'Out of place'}: {', '.join(waiting)}."
+            if (there := len(first.find(skill.thing))) < (errand.count or 0):
+                unmet.append(f"The scene holds {there} of the {errand.count} {wish.thing} asked for.")
+    if errand.count is None:
+        return [PlanStep(errand.entry, "until_clear", rationale)] if left else []
+    still = min(earlier + errand.count - achieved, left) - (max(0, min(earlier - achieved, left)) if earlier else 0)
+    return [PlanStep(errand.entry, "single", rationale)] * still
+
+
+def _require_same(wish: Wish, skill: Placement | Handover, scene: Scene | None) -> None:
+    """The skill must mean the very objects that the goal does, or it would move others."""
+    pairs = [(wish.thing or "", skill.thing)]
+    pairs += [(wish.target or skill.target, skill.target)] if isinstance(skill, Placement) else []
+    for said, known in pairs:
+        if scene is None:
+            if not names(said, known):
+                raise _Unmet(f"No skill tells the {said} from any other {known}.")
+        elif absent := next((phrase for phrase in (said, known) if not scene.matching(phrase)), None):
+            raise _Unmet(f"There is no '{absent}' in the scene.")
+        elif scene.find(said) != scene.find(known):
+            raise _Unmet(f"No skill tells the {said} from any other {known}.")
+
+
+def _waiting(skill: Placement | Handover, scene: Scene) -> list[str]:
+    if not scene.matching(skill.thing):  # handed over
+        return []
+    return [item.name for item in (scene.find(skill.thing) if isinstance(skill, Handover) else scene.waiting(skill))]

@@ -1,6 +1,8 @@
-"""Reads a mission folder's tasks.yaml: the instructions that a plan may use."""
+"""Reads a tasks.yaml: the instructions that a plan may use."""
 
+import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from vla_core.language import MAX_CHARACTERS
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
+MAX_TEXT = 60_000  # they go into a prompt, and onto a command line
 SHAPE = "It should read:\n  tasks:\n    - instruction: Put the can in the bin."
 
 
@@ -26,9 +29,13 @@ class _Loader(yaml.SafeLoader):
         return {str(key).strip().casefold(): value for key, value in super().construct_mapping(node, deep).items()}
 
 
-def read_vocabulary(mission: Path) -> list[str]:
+def as_yaml(vocabulary: Sequence[str]) -> str:
+    tasks = [{"instruction": instruction} for instruction in vocabulary]
+    return yaml.safe_dump({"tasks": tasks}, allow_unicode=True, width=2 * MAX_CHARACTERS)
+
+
+def read_vocabulary(path: Path) -> list[str]:
     """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused."""
-    path = mission / "tasks.yaml"
     document = _load(path)
     tasks = document.get("tasks") if isinstance(document, dict) else None
     if not isinstance(tasks, list) or not tasks:
@@ -43,7 +50,10 @@ def read_vocabulary(mission: Path) -> list[str]:
         if len(instruction) > MAX_CHARACTERS:
             raise Refused(f"{path}: the instruction of task {number} is longer than {MAX_CHARACTERS} characters.")
         instructions.append(" ".join(instruction.split()))
-    return list(dict.fromkeys(instructions))
+    vocabulary = list(dict.fromkeys(instructions))
+    if len(json.dumps(vocabulary)) > MAX_TEXT:
+        raise Refused(f"The instructions in {path} are longer than the limit of {MAX_TEXT} characters in all.")
+    return vocabulary
 
 
 def _load(path: Path) -> Any:
@@ -52,7 +62,7 @@ def _load(path: Path) -> Any:
             raise Refused(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB.")
         return yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}. A mission is a folder with a tasks.yaml.") from None
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(f"{path}{where} is not valid YAML: {error.problem}.") from None

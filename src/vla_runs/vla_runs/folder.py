@@ -13,18 +13,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from vla_core.files import write_whole
 from vla_core.status import Refused
 
 FORMAT_VERSION = 1
 MIN_FREE_BYTES = 200 * 2**20  # to open a bag; the largest built-in episode takes a fraction of this
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_bytes(content)
-    draft.replace(path)
 
 
 class Manifest(BaseModel):
@@ -41,6 +34,17 @@ class Manifest(BaseModel):
         return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
 
 
+class MissionFacts(BaseModel):
+    outcome: str  # as the mission itself reported it
+    claimed: bool  # that the goal is met
+    retries: int
+    replans: int
+    faults: list[str]
+    model_calls: int
+    tokens: int
+    model_seconds: float
+
+
 class EpisodeRecord(BaseModel):
     id: str
     suite: str = ""
@@ -54,6 +58,7 @@ class EpisodeRecord(BaseModel):
     bag: str
     judge: Literal["simulator", "verifier"] | None = None
     dropped_messages: int = 0
+    mission: MissionFacts | None = None
 
 
 @dataclass(frozen=True)

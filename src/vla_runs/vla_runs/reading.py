@@ -20,10 +20,6 @@ def _typestore(kind: str, definition: str) -> Typestore:
     return store
 
 
-def seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)
-
-
 class Bag:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader

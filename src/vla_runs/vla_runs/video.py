@@ -8,8 +8,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vla_runs.folder import write_whole
-from vla_runs.reading import Bag, seconds
+from vla_core.files import write_whole
+from vla_ros.convert import seconds
+from vla_runs.reading import Bag
 
 MAIN_CAMERA = "/camera/main/image_raw"
 TICK = Fraction(1, 1000)

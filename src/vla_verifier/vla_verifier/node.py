@@ -1,28 +1,55 @@
-"""Serves `verify`."""
+"""Serves `verify`. It only looks, so the control loop never waits for it."""
+
+from dataclasses import replace
+from typing import get_args
 
 from rclpy.node import Node
 
-from vla_core import plugins
-from vla_core.mission import Verifier
+from vla_core.cancellation import Cancellation
+from vla_core.mission import Moment, Question, Verifier, View
+from vla_core.status import Refused
 from vla_interfaces.srv import Verify
 from vla_ros import convert
+from vla_ros.briefing import briefed
 from vla_ros.remote_robot import Eyes
-from vla_ros.running import parameter, run_node
-from vla_ros.servers import in_thread, serve
+from vla_ros.running import run_node
+from vla_ros.servers import serve_blocking
 
 
 class VerifierNode(Node):
     def __init__(self) -> None:
         super().__init__("verifier")
-        self._verifier: Verifier = plugins.load("verifier", parameter(self, "verifier", "scene"))()
-        self._eyes = Eyes(self)
-        serve(
-            self, Verify, "verify", lambda request, response: in_thread(self, lambda: self._verify(request, response))
-        )
+        self._verifier: Verifier
+        self._verifier, self._model = briefed(self, "verifier", "scene")
+        self._eyes, self._obsolete = Eyes(self), Cancellation()
+        self._mission_began: View | None = None
+        self._step_began: View | None = None
+        serve_blocking(self, Verify, "verify", self._verify)
 
     def _verify(self, request: Verify.Request, response: Verify.Response) -> None:
-        judge = self._verifier.begin if request.baseline else self._verifier.judge
-        response.verdict = convert.verdict_message(judge(convert.step_from(request.step), *self._eyes.look()))
+        moment, on_state = request.moment, self._verifier.track == "state"
+        if moment not in (request.MISSION_BASELINE, *get_args(Moment)):
+            raise Refused(f"'{moment}' is not a moment. Choose from {', '.join(get_args(Moment))}.")
+        if moment != request.RUNNING:  # nobody waits for an earlier answer any more
+            self._obsolete.set()
+            self._obsolete = Cancellation()
+        canceled, (now, _) = self._obsolete, self._eyes.view(scene=on_state, cameras=() if on_state else None)
+        if moment == request.MISSION_BASELINE:
+            self._mission_began = now
+            return
+        if moment == request.BASELINE:
+            self._step_began = now
+        before = self._mission_began if moment == request.GOAL else self._step_began
+        if before is None:
+            raise Refused("There is no baseline to compare with. Take one first.")
+        question = Question(moment, convert.step_from(request.step), before, now)
+        try:
+            verdict = self._verifier.judge(
+                replace(question, done=tuple(map(convert.step_from, request.done))), canceled
+            )
+        finally:
+            response.calls = convert.call_messages(self._model.take_calls() if self._model else ())
+        response.verdict = convert.verdict_message(verdict)
 
 
 def main() -> None:

@@ -3,10 +3,12 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
+from typing import Any
 
 from vla_bringup.commands import SUMMARIES
 
 MAX_INDEX = 9999
+SWITCH: dict[str, Any] = {"action": "store_true", "default": None}  # None: not given
 
 
 def positive(text: str) -> int:
@@ -38,11 +40,31 @@ def parser() -> ArgumentParser:
 
     mission = command("mission", "mission:mission")
     mission.add_argument("goal", metavar="GOAL", help='such as "put the pens away"')
-    mission.add_argument("--suite", help="the suite whose scene is laid out (default: the robot's usual one)")
-    mission.add_argument("--task", type=int, help="index of the task whose scene is laid out (default: 0)")
-    mission.add_argument("--episode", type=int, help="index of the start state (default: 0)")
-    mission.add_argument("--policy", help="the skill that moves the robot (default: voxposer)")
-    mission.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
+    asking = mission.add_mutually_exclusive_group()
+    approval: dict[str, Any] = {"dest": "approval", "action": "store_const"}
+    asking.add_argument("--ask", const="ask", help="run no plan unapproved (default on hardware)", **approval)
+    asking.add_argument("--yes", const="skip", help="run plans without asking (default in simulation)", **approval)
+
+    mcp = command("mcp", "mcp:mcp")
+    mcp.add_argument("server", choices=["planner", "arm"])
+    mcp.add_argument(
+        "--attach",
+        nargs="?",
+        const="",
+        metavar="NAMESPACE",
+        help="use the graph running in ROS_DOMAIN_ID, not a new one",
+    )
+    mcp.add_argument("--debug", action="store_true", help="accepted for VLAPilot's clients; replies are always logged")
+
+    for scenes, clock in ((mission, "lockstep"), (mcp, "realtime")):
+        scenes.add_argument("--suite", help="the suite whose scene is laid out (default: the robot's usual one)")
+        scenes.add_argument("--task", type=int, help="index of the task whose scene is laid out (default: 0)")
+        scenes.add_argument("--episode", type=int, help="index of the start state (default: 0)")
+        scenes.add_argument("--policy", help="the skill that moves the robot (default: voxposer)")
+        scenes.add_argument("--clock", choices=["lockstep", "realtime"], help=f"default: {clock}")
+
+    grade = command("grade-verifier", "grade:grade_verifier")
+    grade.add_argument("--cases", type=positive, default=160, metavar="N", help="half of them done (default: 160)")
 
     sweep = command("eval", "evaluate:evaluate")
     sweep.add_argument(
@@ -57,16 +79,27 @@ def parser() -> ArgumentParser:
     sweep.add_argument("--instruction", metavar="TEXT", help="given to the policy in place of each task's own")
     sweep.add_argument("--no-frames", action="store_true", help="keep the policy's camera frames out of the bags")
 
-    for runs in (mission, sweep):
+    for runs in (mission, sweep, mcp):
         runs.add_argument("--robot", help="desk or libero (default: the suite's robot, or the desk)")
-        runs.add_argument("--mission", metavar="DIR", help="a folder with a tasks.yaml (default: the suite's own)")
         runs.add_argument("--replan", type=positive, metavar="N", help="actions applied from each chunk (default: 5)")
         runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
         runs.add_argument("--render", choices=["exact", "fast"], help="fast changes LIBERO's pixels (default: exact)")
-        runs.add_argument("--allow-drift", action="store_true", help="run a LIBERO that differs from the reference")
-        runs.add_argument("--planner", help="default: rules")
-        runs.add_argument("--verifier", help="default: scene")
-    for runs in (demo, mission, sweep):
+        runs.add_argument("--allow-drift", **SWITCH, help="run a LIBERO that differs from the reference")
+        runs.add_argument("--planner", help="rules or vlm (default: vlm with a model)")
+        runs.add_argument("--verifier-model", metavar="NAME", help="another model for the verifier")
+        runs.add_argument("--model-cache", metavar="DIR", help="replies to share between runs (default: the run's own)")
+        runs.add_argument("--skill-timeout", type=float, metavar="S", help="on the robot's clock (default: 60)")
+        runs.add_argument("--faults", **SWITCH, help="one slip, stall, moved or put-back object in each desk episode")
+        runs.add_argument(
+            "--no-recovery", dest="recovery", action="store_false", default=None, help="end at the first failure"
+        )
+    for runs in (mission, sweep, mcp, grade):
+        runs.add_argument("--mission", metavar="DIR", help="a folder with a tasks.yaml (default: the suite's own)")
+        runs.add_argument("--config", metavar="FILE", help="a config.json, as VLAPilot's")
+        runs.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME for one on this machine")
+        runs.add_argument("--model-timeout", type=float, metavar="S", help="for one request (default: 60)")
+        runs.add_argument("--verifier", help="scene or vlm (default: vlm with a model)")
+    for runs in (demo, mission, sweep, mcp, grade):
         runs.add_argument("--seed", type=int, help="default: the suite's standard seed")
         runs.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
 

@@ -2,11 +2,12 @@
 
 import signal
 import sys
-import threading
 from argparse import Namespace
 from typing import Any
 
 from vla_bringup.settings import SimSettings
+from vla_bringup.sim import Sim
+from vla_core.cancellation import Cancellation
 
 
 def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:
@@ -14,9 +15,16 @@ def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:
     return SimSettings.parse(defaults | {name: value for name, value in given.items() if value is not None})
 
 
-def catch_interrupts() -> threading.Event:
+def resolve(settings: SimSettings, missions: bool | None = True) -> Sim:
+    sim = Sim.resolve(settings, missions)
+    for note in sim.notes:
+        print(note, file=sys.stderr)
+    return sim
+
+
+def catch_interrupts() -> Cancellation:
     """The first signal sets the event, so that work can end in order. A second ends this process, and so its nodes."""
-    interrupted = threading.Event()
+    interrupted = Cancellation()
 
     def handle(number: int, _: object) -> None:
         interrupted.set()

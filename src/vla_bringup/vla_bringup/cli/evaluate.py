@@ -1,7 +1,6 @@
 """`vla eval`."""
 
 import os
-import threading
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,10 @@ import psutil
 from tqdm import tqdm
 
 from vla_bringup import workspace
-from vla_bringup.cli.common import catch_interrupts, settings_of
+from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.results import conclude
 from vla_bringup.sim import Sim
+from vla_core.cancellation import Cancellation
 from vla_core.language import normalise
 from vla_core.status import Refused
 from vla_eval.episode import Job
@@ -22,12 +22,14 @@ from vla_eval.worker import LocalWorker, Worker
 from vla_runs.folder import EpisodeRecord, Manifest
 
 WORKER_BYTES = 3_500_000_000  # a graph with a LIBERO scene, its textures and its renderer
+FOR_MISSIONS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}
 MAX_JOBS = 1_000_000
 MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
-    sim = Sim.resolve(settings_of(arguments, clock="lockstep"), missions=True if arguments.mission else None)
+    settings = settings_of(arguments, clock="lockstep")
+    sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if arguments.ray:
         workspace.require("ray")
     jobs, manifest = _plan(sim, arguments)
@@ -73,7 +75,7 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
         raise Refused("--instruction is empty.")
     if sim.missions:
         for task in tasks:
-            sim.missions.planner.check(reworded or suite.instructions[task])
+            sim.missions.check(reworded or suite.instructions[task])
     jobs = [
         Job(
             suite.setup(task, episode, seed),
@@ -104,7 +106,7 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
 
 
 @contextmanager
-def _workers(sim: Sim, arguments: Namespace, canceled: threading.Event, jobs: int) -> Iterator[Sequence[Worker]]:
+def _workers(sim: Sim, arguments: Namespace, canceled: Cancellation, jobs: int) -> Iterator[Sequence[Worker]]:
     def numbers(cores: int) -> range:
         return range(max(1, min(arguments.workers or cores, jobs)))
 

@@ -1,16 +1,18 @@
 """`vla mission` and `vla demo`."""
 
+import sys
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
-from vla_bringup.cli.common import catch_interrupts, settings_of
-from vla_bringup.sim import Sim
+from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_core.language import normalise
 from vla_core.status import Code, Refused
-from vla_eval.episode import Job
+from vla_eval.episode import Job, Operator
 from vla_eval.scoring import publish
 from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker
+from vla_planner.goals import NotUnderstood, understand
 from vla_runs.reading import open_bag
 
 
@@ -19,11 +21,11 @@ def demo(arguments: Namespace) -> int:
 
 
 def mission(arguments: Namespace) -> int:
-    sim = Sim.resolve(settings_of(arguments, clock="lockstep"))
+    sim = resolve(settings_of(arguments, clock="lockstep"))
     assert sim.missions
-    sim.missions.planner.check(arguments.goal)
+    sim.missions.check(arguments.goal)
     # The simulator can only judge its own task; any other goal is the verifier's to judge.
-    scored = normalise(arguments.goal) == normalise(sim.suite.instructions[sim.setup.task])
+    scored = not sim.backend and _same_goal(arguments.goal, sim.suite.instructions[sim.setup.task])
     job = Job(sim.setup, arguments.goal, as_mission=True, scored=scored, video_fps=sim.settings.video_fps)
     manifest = sim.manifest(command="mission", goal=arguments.goal, task=sim.setup.task, episode=sim.setup.episode)
     interrupted = catch_interrupts()
@@ -31,29 +33,62 @@ def mission(arguments: Namespace) -> int:
         sim.run.adopt(manifest)
         sweep = Sweep(sim.run, interrupted, attempts=1)
         if sweep.remaining([job]):
-            print(f"Starting {sim.suite.robot} (seed {sim.setup.seed})...", flush=True)
+            robot = sim.backend[0] if sim.backend else f"{sim.suite.robot} (seed {sim.setup.seed})"
+            print(f"Starting {robot}...", flush=True)
         else:
             print(f"{sim.run.path} already holds this mission, so it is not run again.")
-        sweep.complete([job], [LocalWorker(sim.run, sim.graph, interrupted, on_event=_show)])
+        sweep.complete([job], [LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))])
         if not sweep.records:
             raise KeyboardInterrupt
         record = sweep.records[job.id]
         publish(sim.run, [record])
     if record.outcome == "failure" and not record.steps:
         with open_bag(sim.run.bag(job.id)) as bag:
-            if bag.first("/episode_end").status.code == Code.REFUSED:
-                raise Refused(record.reason)
+            if (status := bag.first("/episode_end").status).code == Code.REFUSED:
+                raise Refused(status.message)
     print(f"{record.outcome.capitalize()}: {record.reason}\nReport: {sim.run.path / 'report.html'}")
     if interrupted.is_set():
         raise KeyboardInterrupt
     return 0 if record.outcome == "success" else 1
 
 
+def _same_goal(goal: str, task: str) -> bool:
+    with suppress(NotUnderstood):
+        return understand(goal) == understand(task)
+    return normalise(goal) == normalise(task)
+
+
 def _show(event: Any) -> None:
-    if event.kind == event.PLANNED and event.plan:
-        steps = (f"\n  {n}. {step.instruction} [{step.completion_mode}]" for n, step in enumerate(event.plan, start=1))
-        print(f"Plan, by {event.author}:{''.join(steps)}", flush=True)
-    elif event.kind == event.STEP_STARTED:
-        print(f"Step {event.step}: {event.message}", flush=True)
-    elif event.kind == event.VERDICT:
-        print(f"  {event.verdict.verdict}: {event.verdict.reason}", flush=True)
+    match event.kind:
+        case event.PLANNED if event.plan:
+            numbered = enumerate(event.plan, start=event.step + 1)
+            steps = [f"\n  {number}. {step.instruction} [{step.completion_mode}]" for number, step in numbered]
+            line = f"Plan, by {event.author}:" + "".join([*steps, *(f"\n  Left out: {part}" for part in event.unmet)])
+        case event.STEP_STARTED:
+            line = f"Step {event.step}: {event.message}"
+        case event.VERDICT if not event.step:
+            line = f"Whole goal {event.verdict.verdict}: {event.message}"
+        case event.VERDICT if (event.moment, event.verdict.verdict) == ("confirming", "completed"):
+            line = "  confirmed"
+        case event.VERDICT:
+            line = f"  {event.verdict.verdict}: {event.message}"
+        case event.MODEL_CALLED if event.calls[0].problem and event.calls[0].reply:
+            line = f"  sent back to the model: {event.message}"
+        case event.RETRYING:
+            line = f"  trying again: {event.message}"
+        case event.REPLANNING:
+            line = f"Planning again: {event.message}"
+        case _:
+            return
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in line), flush=True)  # a model wrote some of it
+
+
+def _consent(event: Any) -> bool:
+    """The end of the input is a no."""
+    approval = event.kind == event.AWAITING_APPROVAL
+    print(
+        "Run this plan? [y/N]" if approval else "The arm is holding it out. Do you have hold of it? [y/N]", flush=True
+    )
+    # Unbuffered: this thread may be left waiting at exit, and must hold no lock then.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
+        return keyboard.readline().strip().lower() in (b"y", b"yes")

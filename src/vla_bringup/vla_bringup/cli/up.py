@@ -3,9 +3,8 @@
 import os
 from argparse import Namespace
 
-from vla_bringup.cli.common import catch_interrupts
+from vla_bringup.cli.common import catch_interrupts, resolve
 from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
 from vla_core.status import Refused
 from vla_ros.supervisor import Supervisor
 
@@ -14,7 +13,7 @@ def up(arguments: Namespace) -> int:
     for setting in arguments.settings:
         if ":=" not in setting:
             raise Refused(f"'{setting}' is not a setting. Write name:=value, such as seed:=3.")
-    sim = Sim.resolve(SimSettings.parse(dict(setting.split(":=", 1) for setting in arguments.settings)))
+    sim = resolve(SimSettings.parse(dict(setting.split(":=", 1) for setting in arguments.settings)))
     if sim.settings.rviz:
         raise Refused("RViz comes with a ROS 2 installation. Use `ros2 launch vla_bringup sim.launch.py rviz:=true`.")
     graph, interrupted = sim.live_graph(), catch_interrupts()

@@ -34,6 +34,7 @@ def _run(words: list[str]) -> int:
         set_up(layout, os.environ)
         # PYTHONSAFEPATH keeps the working directory off the import path, in the nodes too.
         environ = activated(layout, os.environ) | {"PYTHONSAFEPATH": "1"}
+        environ["VLA_USER_PATH"] = os.environ.get("PATH", "")  # where the user's own programs are looked for
         os.execve(layout.python, [str(layout.python), "-m", "vla_bringup.cli", *words], environ)
 
     parser = _parser()
@@ -61,7 +62,10 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in SUMMARIES.items()}
     parsers["setup"].add_argument(
-        "part", nargs="?", choices=PARTS, help="libero: the benchmark; ray: for eval --ray; test: all that tests use"
+        "part",
+        nargs="?",
+        choices=PARTS,
+        help="libero: the benchmark; models: local models; ray: for eval --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

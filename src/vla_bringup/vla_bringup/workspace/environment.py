@@ -43,6 +43,8 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     changes["MUJOCO_GL"] = environ.get("MUJOCO_GL") or "egl"
     if layout.libero_assets.is_dir():
         changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
+    if (layout.models / "models.stamp").exists():
+        changes["VLA_MODELS_PYTHON"] = environ.get("VLA_MODELS_PYTHON") or str(layout.models / "bin" / "python")
     return changes
 
 

@@ -53,6 +53,11 @@ class Layout:
         """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
         return self.additions / "libero-config"
 
+    @property
+    def models(self) -> Path:
+        """The environment with torch and transformers."""
+        return self.state / "models"
+
     def site_packages(self) -> list[Path]:
         return sorted(self.prefix.glob("lib/python3.*/site-packages"))
 

@@ -12,6 +12,7 @@ from vla_bringup.workspace.layout import Layout
 from vla_bringup.workspace.steps import Attempt, SetupFailed
 
 _INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
+_SHARED_WITH_MODELS = ("msgpack==", "numpy==", "pillow==")
 
 
 def base_python(layout: Layout) -> Path:
@@ -51,6 +52,15 @@ def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[s
     attempt.run(command, for_tools(layout, environ), f"Installing the {part} packages failed. {_INDEX_ADVICE}")
     if part == "ros":
         patch_cmake_exports(layout.prefix)
+
+
+def create_models(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+    """pip resolves this one: what torch needs depends on the build that the user's pip settings find."""
+    tools, python = for_tools(layout, environ), layout.models / "bin" / "python"
+    attempt.run([base_python(layout), "-I", "-m", "venv", "--clear", layout.models], tools, "python -m venv failed.")
+    shared = [pin for pin in layout.pins("core").read_text().split() if pin.startswith(_SHARED_WITH_MODELS)]
+    command: list[str | Path] = [python, "-I", "-m", "pip", "install", "--no-compile", "-r", layout.pins("models")]
+    attempt.run([*command, *shared], tools, f"Installing the models packages failed. {_INDEX_ADVICE}")
 
 
 def patch_cmake_exports(prefix: Path) -> None:

@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "ray", "test")
+PARTS = ("libero", "models", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -77,10 +77,19 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
     configure = partial(libero.write_config, layout, environ=environ)
     if part == "ray":
         return [_pins_step(layout, environ, "ray")]
+    models = Step(
+        "installing the models environment",
+        layout.models / "models.stamp",
+        digest(str(layout.state), layout.pins("models")),
+        partial(packages.create_models, layout, environ=environ),
+    )
+    if part == "models":
+        return [models]
     return [
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
         *(_pins_step(layout, environ, extra) for extra in ("ray", "test") if part == "test"),
+        *([models] if part == "test" else []),
     ]
 
 

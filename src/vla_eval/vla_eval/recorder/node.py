@@ -17,11 +17,13 @@ from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
 from vla_ros import topics
 from vla_ros.running import parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
+from vla_runs.journal import Journal
 from vla_runs.writing import BagWriter, typestore
 
 TICK = 0.05  # s; a lock-step robot needs longer to fill its backlog
 STRAGGLERS = 100  # ticks of silence after which a message that is still missing is lost
 REPORT_EVERY = topics.BACKLOG // 4  # messages
+JOURNALLED = {topics.MISSION_EVENTS: Journal.event, topics.MISSION_FRAMES: Journal.frame, topics.FAULTS: Journal.fault}
 
 
 class _Unwatched(ReentrantCallbackGroup):
@@ -80,6 +82,7 @@ class Recorder(Node):
             if self._manifest:
                 self._run.adopt(Manifest.model_validate_json(self._manifest))
             self._bag = BagWriter(self._run.bag(start.id))
+            self._journal = Journal(self._run.bag(start.id))
             self._bag.write(topics.EPISODE_START, data)
             self._report(RecorderStatus.RECORDING)
 
@@ -88,6 +91,8 @@ class Recorder(Node):
             return
         with self._reporting_failure():
             self._bag.write(topic, data)
+            if note := JOURNALLED.get(topic):
+                note(self._journal, deserialize_message(data, topic.type))
             self._silence = 0
             if topic not in topics.NOT_THE_ROBOTS:
                 self._written += 1

@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from vla_bringup.settings import SimSettings
+from vla_bringup.sim import Sim
+from vla_core.status import Refused
+
+PLANNER_KEY, VERIFIER_KEY = "sk-planner-secret", "sk-verifier-secret"
+TASKS = ["Put the red can into the trash bin.", "Close the laptop lid.", "Hand the pen in front of the human.", "Wave."]
+CONFIG = {
+    "agent": {
+        "mission_dir": "missions/desk",
+        "session_dir": "sessions",
+        "max_iterations": 50,
+        "planner": {"provider": "openai", "model": "big", "api_base": "http://127.0.0.1:9/v1", "api_key": PLANNER_KEY},
+    },
+    "arm": {
+        "mcp_command": "no-such-back-end",
+        "capability_tasks_file": "capable.yaml",
+        "can_interface": "can0",
+        "cameras": {"main": {"serial_number": "1"}},
+        "verify": {
+            "provider": "local",
+            "providers": {
+                "openrouter": {"model": "other", "api_key": VERIFIER_KEY},
+                "local": {"model": "small", "api_key": "", "api_base": "http://127.0.0.1:8/v1"},
+            },
+            "timeout_s": 180,
+            "http_timeout_s": 90,
+        },
+        "safety_force_threshold_n": 5.0,
+    },
+}
+CLEAN = json.dumps(CONFIG, indent=2)
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-ambient-secret")
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    (mission := tmp_path / "missions" / "desk").mkdir(parents=True)
+    for file, tasks in ((mission / "tasks.yaml", TASKS), (tmp_path / "capable.yaml", TASKS[:3])):
+        file.write_text("tasks:\n" + "".join(f"  - id: 3\n    instruction: {task}\n" for task in tasks))
+    (mission / "verify.md").write_bytes("Look closely.\r\n".encode("utf-8-sig"))
+
+    def load(content=CLEAN, **settings):
+        (tmp_path / "config.json").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return Sim.resolve(SimSettings(**{"config": str(tmp_path / "config.json"), "robot": "desk", **settings}))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [CLEAN, CLEAN.encode("utf-8-sig"), CLEAN.replace("\n", "\r\n"), CLEAN.replace("api_base", "API_Base")],
+    ids=["clean", "bom", "crlf", "case"],
+)
+def test_a_config_sets_the_mission_the_models_and_the_limits(load, tmp_path, content):
+    sim = load(content)
+    missions = sim.missions
+    assert missions.vocabulary == (TASKS[0], TASKS[2]) and sim.run.path.parent == tmp_path / "sessions"
+    assert missions.planner.author == "big at http://127.0.0.1:9/v1" and missions.limits["skill_timeout"] == 180
+    verifier = missions.verifier
+    assert (verifier.prompt, verifier.model.name, verifier.model.timeout) == ("Look closely.", "small", 90)
+    unused, unserved = sim.notes
+    assert "agent.max_iterations" in unused and "arm.safety_force_threshold_n" in unused
+    assert unserved.splitlines()[1:] == [f"  {TASKS[1]}", f"  {TASKS[3]}"]
+
+
+def test_a_key_goes_only_to_its_own_endpoint_and_into_no_parameter_or_manifest(load):
+    sim = load()
+    assert (sim.missions.planner.model.api_key, sim.missions.verifier.model.api_key) == (PLANNER_KEY, "")
+    assert "secret" not in repr(sim.live_graph().nodes) + sim.manifest().model_dump_json()
+    keyless = load('{"agent": {"planner": {"model": "gpt"}}}')
+    assert keyless.missions.planner.model.api_key == "sk-ambient-secret"
+
+
+def test_a_back_end_is_never_quietly_replaced_by_the_simulator(load):
+    with pytest.raises(Refused, match=r"no such program.*--robot desk"):
+        load(robot="")
+
+
+def test_a_back_end_counts_as_hardware_so_plans_need_approval(load):
+    def asks(**settings):
+        nodes = load(CLEAN.replace("no-such-back-end", "sh"), **settings).live_graph().nodes
+        return next(node.parameters["approval"] for node in nodes if node.executable == "mission_server")
+
+    assert (asks(robot=""), asks(robot="", approval="skip"), asks()) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        ("", "line 1 is not valid JSON"),
+        (CLEAN.replace("5.0", "5.0,"), r"line \d+ is not valid JSON"),
+        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        ("[]", "must be a JSON object"),
+        ('{"policy_path": "x"}', "neither an 'agent' nor an 'arm'"),
+        (CLEAN.replace("capability_tasks_file", "capability_task_file"), "Did you mean 'capability_tasks_file'"),
+        (CLEAN.replace('"timeout_s": 180', '"timeout_s": -1'), "arm.verify.timeout_s"),
+        (CLEAN.replace('"session_dir"', '"Mission_dir"'), "given twice"),
+        (CLEAN.replace('"provider": "local"', '"provider": "ark"'), "the providers are openrouter, local"),
+        (CLEAN.replace(f'"{PLANNER_KEY}"', f'["{PLANNER_KEY}"]'), "agent.planner.api_key"),
+        (CLEAN.replace("http://127.0.0.1:9", "127.0.0.1:9"), "not an address"),
+        (CLEAN.replace("capable.yaml", "absent.yaml"), "Cannot read .*absent.yaml"),
+        ("[" * 100_000, "cannot be read"),
+        (" " * 300_000, "larger than the limit"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_a_bad_config_is_refused_with_the_cause_and_without_its_keys(load, content, problem):
+    with pytest.raises(Refused, match=problem) as raised:
+        load(content)
+    assert "secret" not in str(raised.value)

@@ -1,0 +1,43 @@
+"""`vla grade-verifier`."""
+
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from itertools import islice
+
+from tqdm import tqdm
+
+from sim_bridges.desk.near_misses import labelled_cases
+from vla_bringup.cli.common import catch_interrupts, settings_of
+from vla_bringup.config_file import Config
+from vla_bringup.missions import Role, folder_of
+from vla_bringup.sim import run_folder
+from vla_core import plugins
+from vla_core.mission import Brief
+from vla_core.models.client import ModelClient
+from vla_core.status import Refused
+from vla_core.suite import load_suite
+from vla_eval.grading import grade, lines, summarise
+from vla_voxposer.skill import perform
+
+
+def grade_verifier(arguments: Namespace) -> int:
+    settings = settings_of(arguments)
+    config, seed = Config.read(settings.config), load_suite("desk_cleanup").setup(0, 0, settings.seed or 0).seed
+    role = Role.verifier(settings, config, folder_of(settings, config, "desk"))
+    out = run_folder(settings, config, "verifier")
+    if out.path.exists() and any(out.path.iterdir()):
+        raise Refused(f"{out.path} is not empty. Choose another --out.")
+    interrupted, results = catch_interrupts(), []
+    with ExitStack() as stack:
+        model = stack.enter_context(closing(ModelClient(role.model))) if role.model else None
+        verifier = plugins.load("verifier", role.plugin)(Brief(prompt=role.prompt, model=model))
+        cases = islice(stack.enter_context(closing(labelled_cases(perform, seed))), arguments.cases)
+        try:
+            for result in tqdm(grade(verifier, model, cases, out, interrupted), total=arguments.cases, unit="case"):
+                results.append(result)
+        finally:  # what has been paid for is kept
+            if results:
+                summary = {**role.facts("verifier"), "seed": seed, **summarise(results)}
+                out.write_json("summary.json", summary)
+                print(f"Verdicts by: {role.author}.", *lines(summary), f"Cases and frames: {out.path}", sep="\n")
+    return 1 if any(result.error for result in results) else 0

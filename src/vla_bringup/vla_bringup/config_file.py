@@ -1,0 +1,170 @@
+"""Reads a config.json in VLAPilot's form. Every key is optional."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from vla_core.files import read_text
+from vla_core.models.settings import LOCAL, ModelSettings
+from vla_core.status import Refused
+
+MAX_BYTES = 256 * 1024
+USUAL_PLACES = ("~/.vlapilot/config.json", "~/.vla/config.json")
+ADDRESSES = {"openrouter": "https://openrouter.ai/api/v1", "ark": "https://ark.cn-beijing.volces.com/api/v3"}
+
+
+class _Section(BaseModel):
+    """Other keys are allowed: a back end reads its own from the same file."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        plain = {key.strip().casefold(): value for key, value in given.items() if value is not None}
+        for key in plain.keys() - cls.model_fields.keys():
+            for near in get_close_matches(key, cls.model_fields.keys() - plain.keys(), n=1, cutoff=0.88):
+                raise ValueError(f"'{key}' is not a key. Did you mean '{near}'?")
+        return plain
+
+    def unused(self, prefix: str = "") -> Iterator[str]:
+        yield from (prefix + key for key in self.model_extra or ())
+        for key, value in self:
+            if isinstance(value, _Section):
+                yield from value.unused(f"{prefix}{key}.")
+
+
+class _Model(_Section):
+    provider: str = "openai"
+    model: str = ""
+    api_base: str = ""
+    api_key: str = ""
+    proxy: Literal[False] | str = ""
+
+
+class _Verify(_Section):
+    provider: str = "openrouter"
+    providers: dict[str, _Model] = {}
+    interval_s: float | None = Field(default=None, gt=0)
+    timeout_s: float | None = Field(default=None, gt=0)
+    http_timeout_s: float | None = Field(default=None, gt=0)
+    max_tokens: int | None = Field(default=None, gt=0)
+    trust_env_proxy: bool = True
+
+
+class _Agent(_Section):
+    mission_dir: str = ""
+    session_dir: str = ""
+    planner: _Model = _Model()
+
+
+class _Arm(_Section):
+    mcp_command: str = ""
+    mcp_args: list[str] | None = None
+    capability_tasks_file: str = ""
+    verify: _Verify = _Verify()
+
+
+class _Document(_Section):
+    agent: _Agent = _Agent()
+    arm: _Arm = _Arm()
+
+
+@dataclass(frozen=True)
+class Config:
+    """Without a file, it sets nothing."""
+
+    file: Path | None
+    agent: _Agent
+    arm: _Arm
+    unused: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, name: str) -> "Config":
+        if not name:
+            return cls(None, _Agent(), _Arm())
+        file = Path(name).expanduser().resolve()
+        try:
+            document = _Document.model_validate(json.loads(read_text(file, MAX_BYTES), object_pairs_hook=_once_each))
+        except json.JSONDecodeError as error:
+            raise Refused(f"{file}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]  # without its input, which may be a key
+            where = ".".join(map(str, problem["loc"])) or "the whole"
+            why = "It must be a JSON object" if problem["type"] == "model_type" else problem["msg"]
+            raise Refused(f"{file}, at {where}: {why.removeprefix('Value error, ')}") from None
+        except (ValueError, RecursionError) as error:
+            raise Refused(f"{file} cannot be read: {error}.") from None
+        if not document.model_fields_set & {"agent", "arm"}:
+            raise Refused(f"{file} has neither an 'agent' nor an 'arm' object.")
+        return cls(file, document.agent, document.arm, tuple(document.unused()))
+
+    def path(self, given: str) -> str:
+        """A relative path starts at the file's folder."""
+        return str(self.file.parent / Path(given).expanduser()) if given and self.file else ""
+
+    @property
+    def backend(self) -> list[str]:
+        """The command line of the MCP back end, if there is one."""
+        command, arguments = self.arm.mcp_command, self.arm.mcp_args
+        if not command:
+            return []
+        command = self.path(command) if "/" in command else command
+        return [command, *(["--config", str(self.file)] if arguments is None else arguments)]
+
+    def planner_model(self) -> ModelSettings | None:
+        planner = self.agent.planner
+        return self._settings("agent.planner", planner, planner.provider) if planner.model_fields_set else None
+
+    def verifier_model(self) -> ModelSettings | None:
+        verify = self.arm.verify
+        if not verify.providers:
+            return None
+        providers, name = {key.casefold(): value for key, value in verify.providers.items()}, verify.provider.casefold()
+        if name not in providers:
+            raise Refused(
+                f"{self.file}: arm.verify.provider is '{name}', but the providers are {', '.join(providers)}."
+            )
+        settings = self._settings(f"arm.verify.providers.{name}", providers[name], name)
+        changes = {"max_tokens": verify.max_tokens, "trust_env": settings.trust_env and verify.trust_env_proxy}
+        return settings.model_copy(update=changes | {"timeout": verify.http_timeout_s or settings.timeout})
+
+    def _settings(self, where: str, given: _Model, provider: str) -> ModelSettings:
+        if not given.model:
+            raise Refused(f"{self.file}: {where} names no 'model'.")
+        provider = provider.casefold()
+        address, key = given.api_base or ADDRESSES.get(provider, ""), given.api_key
+        if not (address or provider == "openai" or given.model.startswith(LOCAL)):
+            raise Refused(f"{self.file}: {where} needs an 'api_base'.")
+        # A key goes only to the endpoint that it was given with.
+        ambient = from_environment(given.model)
+        if not key and address.rstrip("/") in ("", (ambient.base_url or "https://api.openai.com/v1").rstrip("/")):
+            address, key = ambient.base_url, ambient.api_key
+        proxy = {"proxy": given.proxy or "", "trust_env": given.proxy is not False}
+        return ModelSettings.model_validate({"name": given.model, "base_url": address, "api_key": key, **proxy})
+
+
+def from_environment(name: str) -> ModelSettings:
+    address, key = (os.environ.get(variable, "").strip() for variable in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
+    return ModelSettings(name=name.strip(), base_url=address, api_key=key)
+
+
+def usual_config() -> str:
+    return next((str(path) for place in USUAL_PLACES if (path := Path(place).expanduser()).is_file()), "")
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    seen = set()
+    for key, _ in pairs:
+        if key.strip().casefold() in seen:
+            raise ValueError(f"'{key}' is given twice")
+        seen.add(key.strip().casefold())
+    return dict(pairs)
