@@ -22,6 +22,7 @@ class Vla:
             [*command, *map(str, words)],
             cwd=self.folder,
             env=os.environ | environment,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -30,9 +31,9 @@ class Vla:
         self.started.append(process)
         return process
 
-    def __call__(self, *words, status=0, **options):
+    def __call__(self, *words, status=0, typed="", **options):
         process = self.start(*words, **options)
-        out, err = process.communicate(timeout=600)
+        out, err = process.communicate(typed, timeout=600)
         assert process.returncode == status, out + err
         return out + err
 

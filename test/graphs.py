@@ -15,6 +15,7 @@ from vla_ros.clients import Service
 from vla_ros.private_graph import private_graph
 
 NEVER = Cancellation()
+STILL = 0.01  # rad
 
 
 def eventually(condition, timeout=120):
@@ -44,6 +45,10 @@ def records(run):
     return [json.loads(line) for line in (run / "episodes.jsonl").read_text().splitlines()]
 
 
+def events(bag):
+    return [json.loads(line) for line in (bag / "events.jsonl").read_text().splitlines()]
+
+
 def summary(run):
     return json.loads((run / "summary.json").read_text())
 
@@ -71,3 +76,7 @@ class Watcher:
             furthest = max(furthest, np.abs(np.subtract(now.joint_positions, first.joint_positions)[:6]).max())
             time.sleep(0.02)
         return furthest
+
+    def comes_to_rest(self):
+        self.travel(10)
+        return self.travel(30) < STILL

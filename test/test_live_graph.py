@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from graphs import NEVER, Watcher, all_gone, eventually, live
+from graphs import NEVER, STILL, Watcher, all_gone, eventually, live
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
@@ -24,8 +24,6 @@ from vla_ros.network import private_domain
 from vla_ros.private_graph import spinning_node
 from vla_ros.remote_robot import Leaser
 from vla_runs.folder import RunFolder
-
-STILL = 0.01  # rad
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +45,6 @@ def watcher(graph):
 @pytest.fixture(scope="module")
 def run_mission(graph):
     return Action(graph.node, RunMission, "run_mission")
-
-
-def comes_to_rest(watcher):
-    watcher.travel(10)
-    return watcher.travel(30) < STILL
 
 
 def test_no_frame_of_300_is_lost_at_30_hz(graph):
@@ -103,7 +96,7 @@ def test_cancelling_stops_the_arm_and_a_second_goal_does_not_take_over(run_missi
         assert run_mission(NEVER, goal="put the pens away").status.code == Code.BUSY
         canceled.set()
         assert result.result().status.code == Code.CANCELED
-    assert comes_to_rest(watcher)
+    assert watcher.comes_to_rest()
 
 
 def test_the_stop_holds_the_arm_until_it_is_released(graph, run_mission, watcher):
@@ -115,7 +108,7 @@ def test_the_stop_holds_the_arm_until_it_is_released(graph, run_mission, watcher
         assert result.result().status.code == Code.STOPPED
     assert run_mission(NEVER, goal="clean the desk").status.code == Code.STOPPED
     resume()
-    assert comes_to_rest(watcher)
+    assert watcher.comes_to_rest()
 
 
 def test_two_graphs_do_not_see_each_other(graph, tmp_path):
@@ -136,7 +129,7 @@ def test_the_arm_stops_when_a_holder_of_its_lease_hangs(tmp_path, victim):
         eventually(watcher.moving)
         graph.supervisor.processes[victim].send_signal(signal.SIGSTOP)
         watcher.travel(40)
-        assert comes_to_rest(watcher)
+        assert watcher.comes_to_rest()
         graph.supervisor.processes[victim].send_signal(signal.SIGCONT)
         status = result.result().status
         assert status.code == Code.ERROR and f"{victim}#" in status.message

@@ -145,3 +145,42 @@ def test_the_step_budget_ends_the_episode(controller):
     while controller.advance() is not None:
         pass
     assert controller.step == 7 and code_of(lambda: controller.acquire(["a"])) is Code.EPISODE_OVER
+
+
+def run_out(controller):
+    while controller.advance() is not None:
+        pass
+    return controller.step
+
+
+def test_a_skill_that_leaves_the_arm_still_loses_its_lease(controller):
+    lease = controller.acquire(["a"], stall_timeout=0.49)
+    controller.submit(lease, 0, 0, np.vstack([swing(30), [swing(30)[-1]] * 100]))
+    assert 30 + 10 < run_out(controller) < 30 + 25 and code_of(lambda: controller.release(lease)) is Code.TIMEOUT
+
+
+def test_a_dismissed_sponsor_loses_the_arm_and_a_late_skill_cannot_take_it(controller):
+    controller.submit(controller.acquire(["skill", "mission"]), 0, 0, swing(5))
+    controller.dismiss("another")
+    assert controller.commanded
+    controller.dismiss("mission")
+    assert controller.advance() is None
+    assert code_of(lambda: controller.acquire(["skill", "mission"])) is Code.CANCELED
+
+
+def test_in_lock_step_motion_waits_at_a_checkpoint_until_the_next_is_set(controller):
+    told = []
+    controller.submit(controller.acquire(["skill", "mission"]), 0, 0, swing(50))
+    for steps in (6, 12):
+        controller.checkpoint("mission", 0.2, told.append)
+        assert run_out(controller) == steps
+    assert [status.ok for status in told] == [True, True]
+
+
+def test_settling_lets_time_pass_without_motion_and_only_while_nobody_owns_the_arm(controller):
+    told, before = [], controller.state.joint_positions
+    controller.settle(0.5, told.append)
+    assert run_out(controller) == 15 and told[0].ok
+    np.testing.assert_allclose(controller.state.joint_positions, before, atol=2e-3)
+    controller.acquire(["a"])
+    assert code_of(lambda: controller.settle(0.5, told.append)) is Code.BUSY

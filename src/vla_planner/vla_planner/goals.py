@@ -71,7 +71,11 @@ class NotUnderstood(ValueError):
 
 def understand(goal: str) -> list[list[Wish | Wave]]:
     """The goal's clauses in order, each with its wishes."""
-    return [_clause(ONLY.sub("", clause)) for clause in CLAUSES.split(normalise(goal))]
+    clauses = [_clause(ONLY.sub("", clause)) for clause in CLAUSES.split(normalise(goal))]
+    wishes = (wish for clause in clauses for wish in clause if isinstance(wish, Wish))
+    if len({wish.kept for wish in wishes if wish.thing is None}) > 1:
+        raise NotUnderstood("one part of it clears away what another part leaves")
+    return clauses
 
 
 def _clause(words: str) -> list[Wish | Wave]:

@@ -1,0 +1,168 @@
+"""Missions whose planner and verifier are models: a scripted endpoint, and the real local one."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+from graphs import NEVER, Watcher, events, eventually, live, records, summary
+from std_srvs.srv import Trigger
+
+from vla_core.cancellation import Cancellation
+from vla_core.models.client import ModelClient
+from vla_core.models.exchange import Request
+from vla_core.models.settings import ModelSettings
+from vla_core.models.stand_in import Raw, serving
+from vla_core.pictures import to_jpeg
+from vla_core.status import Code
+from vla_interfaces.action import RunMission
+from vla_policy_node import stand_in
+from vla_ros.clients import Action, Service
+
+KEY = "sk-never-written-down"
+SMOL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
+DONE = {"reason": "It is in the bin.", "verdict": "completed"}
+needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="run `vla setup models`")
+
+
+def plan(*instructions):
+    steps = [{"instruction": text, "completion_mode": "single", "rationale": "It is there."} for text in instructions]
+    return {"steps": steps, "cannot_do": []}
+
+
+CAN = plan("Put the can in the bin.")
+
+
+def verifying(request):
+    return "verdict" in request["response_format"]["json_schema"]["schema"]["properties"]
+
+
+def mission(vla, answer, *words, status=0):
+    with serving(answer) as address:
+        words = ("mission", "bin the can", "--model", "m", "--out", "run", *words)
+        said = vla(*words, status=status, OPENAI_BASE_URL=address, OPENAI_API_KEY=KEY)
+    (record,) = records(vla.folder / "run")
+    assert KEY not in said
+    assert not any(KEY.encode() in file.read_bytes() for file in vla.folder.rglob("*") if file.is_file())
+    return record, events(vla.folder / "run" / record["bag"])
+
+
+def test_a_mission_outlasts_429_500_a_hang_an_invented_step_and_prose(vla, tmp_path):
+    over = threading.Event()
+    replies = iter(
+        [
+            lambda: Raw(429, headers={"Retry-After": "0.1"}),
+            lambda: Raw(500, f'{{"error": "{KEY}"}}'),
+            lambda: over.wait(30) and "late",
+            lambda: plan("Put the can in orbit."),
+            lambda: f"Gladly, {KEY}!\n```json\n{CAN}\n```\nAnything else?".replace("'", '"'),
+            plan,
+        ]
+    )
+    record, log = mission(vla, lambda request: DONE if verifying(request) else next(replies)(), "--model-timeout", 4)
+    over.set()
+    assert (record["outcome"], record["judge"], record["mission"]["model_calls"]) == ("success", "verifier", 6)
+    assert "orbit" in next(event for event in log if event["type"] == "model_called")["problem"]
+    assert [event["moment"] for event in log if event["type"] == "verdict"] == ["ended", "confirming", "goal"]
+    pictures = [path for event in log for path in event.get("image_paths", ())]
+    assert len(pictures) > 2 and all((tmp_path / "run" / record["bag"] / path).is_file() for path in pictures)
+
+
+def test_a_planner_that_keeps_inventing_steps_moves_nothing(vla):
+    record, log = mission(vla, lambda _: plan("Put the can in orbit."), status=1)
+    assert (record["outcome"], record["steps"], log[-1]["type"]) == ("failure", 0, "plan_failed")
+    assert record["mission"]["model_calls"] == 3 and "no valid plan" in record["reason"]
+
+
+def test_an_unreachable_verifier_is_an_error_not_a_verdict(vla):
+    broken = Raw(503, headers={"Retry-After": "0.01"})
+    record, log = mission(vla, lambda request: broken if verifying(request) else CAN, status=1)
+    assert record["outcome"] == "error" and "HTTP 503" in record["reason"]
+    assert not [event for event in log if event["type"] == "verdict"]
+
+
+def test_a_success_that_the_simulator_denies_is_a_failure_and_a_false_claim(vla, tmp_path):
+    with serving(lambda request: DONE if verifying(request) else CAN) as address:
+        words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 1, "--model", "m", "--out", "run")
+        vla(*words, OPENAI_BASE_URL=address)
+    assert (summary(tmp_path / "run")["failures"], summary(tmp_path / "run")["missions"]["false_claims"]) == (1, 1)
+
+
+@pytest.mark.parametrize("how", ["stop", "cancel"])
+def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_two_steps(tmp_path, monkeypatch, how):
+    thinking, over, canceled = threading.Event(), threading.Event(), Cancellation()
+
+    def answer(request):
+        if not verifying(request):
+            return plan("Put the milk in the basket.")
+        thinking.set()
+        over.wait(120)
+        return DONE
+
+    def sway(_):
+        return {"actions": np.tile([0, 0.1, 0.02, 0, 0, 0, -1], (100, 1))}
+
+    with serving(answer) as address, stand_in.serving(sway) as policy, ThreadPoolExecutor() as pool:
+        monkeypatch.setenv("OPENAI_BASE_URL", address)
+        with live(tmp_path, robot="libero", policy=policy, replan=100, model="m", verify_interval=0.2) as graph:
+            watcher, stop = Watcher(graph.node), Service(graph.node, Trigger, "stop")
+            result = pool.submit(Action(graph.node, RunMission, "run_mission"), canceled, goal="put the milk away")
+            eventually(thinking.is_set)
+            stop.wait()
+            eventually(lambda: watcher.now().queued_actions > 20)
+            assert watcher.travel(8) > 0.005
+            if how == "stop":
+                before = watcher.now().step
+                stop()
+                after = watcher.now()
+                # Two more round trips than the stop's own are in that span, and each may wait for one step.
+                assert after.queued_actions == 0 and after.step - before <= 2 + 2
+            else:
+                canceled.set()
+            assert result.result(30).status.code == (Code.STOPPED if how == "stop" else Code.CANCELED)
+            assert watcher.now().queued_actions == 0 and watcher.comes_to_rest()
+        over.set()
+
+
+def test_the_scene_verifier_is_graded_on_near_misses(vla, tmp_path):
+    vla("grade-verifier", "--cases", 16, "--out", "run")
+    graded = summary(tmp_path / "run")
+    assert graded["confirmed"]["false_done"].items() >= {"wrong": 0, "of": 8}.items()
+    assert graded["confirmed"]["missed_done"].items() >= {"wrong": 0, "of": 8}.items()
+    assert {"beside", "held_above", "wrong_container", "not_released", "one_left"} < graded["per_kind"].keys()
+
+
+def test_a_verifier_that_always_says_completed_is_graded_as_such(vla, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "tasks.yaml").write_text("tasks: [Wave hello.]")
+    (tmp_path / "mine" / "verify.md").write_text("Answer with one word.")
+    with serving(lambda request: request["messages"][0]["content"].count("one word") * "Completed.") as address:
+        vla(
+            "grade-verifier", "--cases", 4, "--model", "m", "--mission", "mine", "--out", "run", OPENAI_BASE_URL=address
+        )
+    rates = summary(tmp_path / "run")["confirmed"]
+    assert (rates["false_done"]["rate"], rates["missed_done"]["rate"]) == (1, 0)
+
+
+@needs_models
+def test_the_real_local_model_sees_a_picture_and_gives_likelihoods():
+    with closing(ModelClient(ModelSettings(name=SMOL, python=os.environ["VLA_MODELS_PYTHON"]))) as model:
+        for index, colour in enumerate([(220, 0, 0), (0, 0, 220)]):
+            picture = to_jpeg(np.full((64, 64, 3), colour, np.uint8))
+            request = Request("", (picture, "What colour is this picture? Answer with one word."))
+            assert model.likelihoods(request, ["Red", "Blue"], NEVER)[index] > 0.8
+
+
+@needs_models
+def test_the_real_local_model_plans_and_verifies_a_mission(vla, tmp_path):
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one" / "tasks.yaml").write_text("tasks: [Put the can in the bin.]")
+    words = ("Put the can in the bin.", "--mission", "one", "--model", SMOL, "--no-recovery", "--out", "run")
+    vla.start("mission", *words).communicate(timeout=600)
+    (record,) = records(tmp_path / "run")
+    log = events(tmp_path / "run" / record["bag"])
+    assert record["outcome"] != "error" and record["steps"] > 0 and record["mission"]["tokens"] > 0
+    assert next(event for event in log if event["type"] == "plan_created")["author"] == SMOL
+    assert any(event["type"] == "verdict" and event["reason"] for event in log)
