@@ -90,6 +90,12 @@ def test_a_success_that_the_simulator_denies_is_a_failure_and_a_false_claim(vla,
     assert (summary(tmp_path / "run")["failures"], summary(tmp_path / "run")["missions"]["false_claims"]) == (1, 1)
 
 
+def test_a_hand_over_that_nobody_takes_counts_against_the_plan(vla, tmp_path):
+    with serving(lambda _: plan("Hand me the bottle.")) as address:
+        words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 1, "--model", "m", "--out", "run")
+        assert "0 of 1 succeeded" in vla(*words, OPENAI_BASE_URL=address)
+
+
 @pytest.mark.parametrize("how", ["stop", "cancel"])
 def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_two_steps(tmp_path, monkeypatch, how):
     thinking, over, canceled = threading.Event(), threading.Event(), Cancellation()

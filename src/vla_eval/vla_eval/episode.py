@@ -64,7 +64,7 @@ class EpisodeRunner:
 
     def run(self, job: Job) -> None:
         """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
-        self._open = True
+        self._open, self._declined = True, False
         self._start.checked(
             id=job.id,
             reset=True,
@@ -82,6 +82,8 @@ class EpisodeRunner:
             else:
                 result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
             outcome, counts = result.status, result.counts
+            if self._declined and outcome.code == Code.CANCELED:
+                outcome.code = int(Code.FAILED)  # of the plan; as an error it would drop out of the success rate
         except Ended as ended:
             if ended.status.code is not Code.CANCELED:
                 raise
@@ -100,6 +102,7 @@ class EpisodeRunner:
 
     def _ask(self, event: Any) -> None:
         yes = self._operator.consents(event)
+        self._declined = not yes
         if event.kind == event.AWAITING_APPROVAL:
             self._approve(plan_id=event.plan_id, reject=not yes)
         else:

@@ -50,7 +50,7 @@ class VlmPlanner:
             rationale=replies.text(120),
         )
         self._schema = replies.record(
-            steps={"type": "array", "items": step, "maxItems": MOST_ASKED},
+            steps={"type": "array", "items": step, "maxItems": min(MOST_ASKED, 2 + len(brief.vocabulary))},
             cannot_do={"type": "array", "items": replies.text(160), "maxItems": 4},
         )
 

@@ -23,8 +23,8 @@ Call the work completed only if the pictures show it. An object does not count w
 it lies beside its destination or across the rim, or when it is in another container. If you cannot tell, it is \
 not completed."""
 FORM = """\
-Whatever form was asked for above, answer with one JSON object: {"reason": "what you see, in one sentence", \
-"verdict": "completed", "continue" or "failed"}.
+Whatever form was asked for above, answer with one JSON object. Its "reason" is a sentence on what you see now, and \
+its "verdict" is "completed", "continue" or "failed".
 Say "continue" when the work is unfinished, and "failed" when it has gone wrong, as when an object was dropped, \
 knocked over or put in the wrong place."""
 MODES = {"single": "one matching object is enough", "until_clear": "no matching object may be left"}
