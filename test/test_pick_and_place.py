@@ -8,6 +8,7 @@ from vla_core.arm import LocalArm
 from vla_core.control import Controller
 from vla_core.status import Failed, Refused
 from vla_core.suite import EpisodeSetup
+from vla_voxposer.pilot import Onlooker
 from vla_voxposer.skill import perform
 
 CLEANING = ["bottle in the box", "can in the bin", *["paper ball in the bin"] * 2, *["pen in the holder"] * 2]
@@ -37,7 +38,7 @@ def test_an_object_that_leaves_the_hand_is_picked_up_again():
             can.qpos = [0.3, 0.22, *start[2:]]
             controller.robot.apply(controller.robot.data.ctrl[:7] * [1, 1, 1, 1, 1, 1, 2])
 
-    perform(LocalArm(controller), "put the can in the bin", snatch_once)
+    perform(LocalArm(controller), "put the can in the bin", Onlooker(snatch_once))
     scene = controller.robot.scene()
     assert phases[:4] == ["picking", "placing"] * 2 and scene["can"].is_at("in", scene["bin"])
 
@@ -61,12 +62,12 @@ def test_an_object_left_in_the_hand_is_put_away_and_never_dropped(words):
     controller, phases = desk(), []
     arm = LocalArm(controller)
     with pytest.raises(KeyboardInterrupt):
-        perform(arm, f"put the {words}", interrupt)
+        perform(arm, f"put the {words}", Onlooker(interrupt))
     steps = controller.step
     with pytest.raises(Failed, match="would drop it"):
         perform(arm, "put the can in the bin")
     assert controller.step == steps
-    perform(arm, f"put the {words}", phases.append)
+    perform(arm, f"put the {words}", Onlooker(phases.append))
     assert [phase.split()[0] for phase in phases] == ["placing"]
 
 

@@ -10,9 +10,11 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
+  <exec_depend>vla_runs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

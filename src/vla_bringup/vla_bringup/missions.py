@@ -18,7 +18,6 @@ from vla_core.models.settings import LOCAL, ModelSettings
 from vla_core.prompts import read_prompt
 from vla_core.status import Refused
 from vla_planner.vocabulary import read_vocabulary
-from vla_ros.briefing import model_variable
 
 MISSION_SERVER = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
 VERIFIER = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
@@ -44,15 +43,7 @@ class Role:
             return cls(plugin, kind.track)
         if model is None:
             raise Refused(f"The {role} '{plugin}' needs a model. Name one with --model, or in a config file.")
-        model.check()
-        changes: dict[str, Any] = {"timeout": timeout or model.timeout}
-        if model.local:
-            if not os.environ.get("VLA_MODELS_PYTHON"):
-                workspace.require("models")
-            name = model.name.removeprefix(LOCAL)
-            name = str(own.resolve()) if (own := Path(name).expanduser()).is_dir() else name
-            changes |= {"name": LOCAL + name, "python": os.environ["VLA_MODELS_PYTHON"], "api_key": ""}
-        return cls(plugin, kind.track, model.model_copy(update=changes), read_prompt(folder, role))
+        return cls(plugin, kind.track, ready(model, timeout), read_prompt(folder, role))
 
     @classmethod
     def verifier(cls, settings: SimSettings, config: Config, folder: Path) -> "Role":
@@ -74,7 +65,7 @@ class Role:
 @dataclass(frozen=True)
 class Missions:
     folder: Path
-    vocabulary: tuple[str, ...]  # in both the mission's and the robot's
+    vocabulary: tuple[str, ...]  # in both the mission's and the robot's; empty if any instruction will do
     unserved: tuple[str, ...]  # in the mission's only
     planner: Role
     verifier: Role
@@ -84,9 +75,10 @@ class Missions:
     def resolve(cls, settings: SimSettings, config: Config, usual: str, policy: Policy, backend: bool) -> "Missions":
         folder = folder_of(settings, config, usual)
         listed, capabilities = read_vocabulary(folder / "tasks.yaml"), config.path(config.arm.capability_tasks_file)
-        capable = set(read_vocabulary(Path(capabilities)) if capabilities else listed)
-        vocabulary = tuple(entry for entry in listed if entry in capable and policy.serves(entry))
-        if not vocabulary:
+        capable = read_vocabulary(Path(capabilities)) if capabilities else []
+        shared = [entry for entry in listed or capable if entry in (capable or listed)]
+        vocabulary = tuple(entry for entry in shared if policy.serves(entry))
+        if (listed or capable) and not vocabulary:
             raise Refused(f"No skill of this robot serves any entry of {folder / 'tasks.yaml'}.")
         model = from_environment(settings.model) if settings.model else config.planner_model()
         plugin = settings.planner or ("vlm" if model else "rules")
@@ -129,13 +121,22 @@ class Missions:
             *([] if self.verifier.plugin == BACKEND else [verifier]),
         ]
 
-    def environment(self, cache: Path | None) -> dict[str, str]:
-        models = {"planner": self.planner.model, "verifier": self.verifier.model}
-        return {
-            model_variable(role): model.model_copy(update={"cache": cache}).model_dump_json()
-            for role, model in models.items()
-            if model
-        }
+    @property
+    def models(self) -> dict[str, ModelSettings | None]:
+        return {"planner": self.planner.model, "verifier": self.verifier.model}
+
+
+def ready(model: ModelSettings, timeout: float | None) -> ModelSettings:
+    """Checked, and for a local model with its environment set up."""
+    model.check()
+    changes: dict[str, Any] = {"timeout": timeout or model.timeout}
+    if model.local:
+        if not os.environ.get("VLA_MODELS_PYTHON"):
+            workspace.require("models")
+        name = model.name.removeprefix(LOCAL)
+        name = str(own.resolve()) if (own := Path(name).expanduser()).is_dir() else name
+        changes |= {"name": LOCAL + name, "python": os.environ["VLA_MODELS_PYTHON"], "api_key": ""}
+    return model.model_copy(update=changes)
 
 
 def folder_of(settings: SimSettings, config: Config, usual: str) -> Path:

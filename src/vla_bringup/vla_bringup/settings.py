@@ -27,6 +27,7 @@ class SimSettings(BaseModel):
     config: str = Field("", description="a config.json, as VLAPilot's")
     model: str = Field("", description="the model that plans and verifies: NAME at OPENAI_BASE_URL, or local:NAME")
     verifier_model: str = Field("", description="another model for the verifier")
+    program_model: str = Field("", description="a model that writes VoxPoser's programs; by default its grammar does")
     model_timeout: float | None = Field(None, gt=0, le=280, description="seconds for one request; by default 60")
     model_cache: str = Field("", description="a folder of replies to share between runs; by default the run's own")
     planner: str = Field("", description="the planner plug-in; by default vlm with a model, else rules")

@@ -13,16 +13,18 @@ from typing import Any
 from uuid import uuid4
 
 from vla_bringup import workspace
-from vla_bringup.config_file import Config
-from vla_bringup.missions import BACKEND, Missions
+from vla_bringup.config_file import Config, from_environment
+from vla_bringup.missions import BACKEND, Missions, ready
 from vla_bringup.settings import SimSettings
 from vla_bringup.share import config
 from vla_core import plugins
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
+from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, Suite, load_suite, suite_plugin
 from vla_eval.worker import GraphFor
 from vla_planner import backend as mcp_backend
+from vla_ros.briefing import model_variable
 from vla_ros.network import loopback_environment
 from vla_ros.supervisor import Graph
 from vla_runs.folder import Manifest, RunFolder
@@ -54,6 +56,7 @@ class Sim:
     run: RunFolder
     missions: Missions | None
     backend: list[str]  # the command of an MCP back end that takes the simulator's place
+    writer: ModelSettings | None  # of the skill's programs
     notes: list[str]  # for the user, about what was given and has no effect
 
     @classmethod
@@ -61,12 +64,18 @@ class Sim:
         """`missions` adds the mission server and the verifier; None leaves that to the suite."""
         file = Config.read(settings.config)
         backend = [] if settings.robot or settings.suite else _checked_backend(file)
+        writer = (
+            ready(from_environment(settings.program_model), settings.model_timeout) if settings.program_model else None
+        )
         if backend:
             suite, policy = BACKEND_SUITE, BACKEND_POLICY
         else:
             make_policy = plugins.load("policy", settings.policy.partition("://")[0])
             suite = _suite(settings)
-            policy = make_policy(PolicyRequest(settings.policy, suite.robot, settings.replan, settings.policy_timeout))
+            asked = settings.policy, suite.robot, settings.replan, settings.policy_timeout
+            policy = make_policy(PolicyRequest(*asked, writer.author if writer else ""))
+        if writer and policy.author != writer.author:
+            raise Refused("--program-model applies to voxposer, whose programs it writes.")
         if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:
             raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
         if settings.faults and not suite.faults:
@@ -84,7 +93,7 @@ class Sim:
         run = run_folder(settings, file, Path(suite.name).stem)
         if settings.record:
             run.require_space()
-        return cls(settings, suite, setup, policy, run, planning, backend, notes)
+        return cls(settings, suite, setup, policy, run, planning, backend, writer, notes)
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
@@ -139,9 +148,11 @@ class Sim:
                 video_fps=settings.video_fps if settings.record else 0.0,
                 use_sim_time=not self.backend,  # the one node that reads the clock; others would only be woken by it
             )
-            own_cache = run.path / "cache" if settings.record else None
-            cache = Path(settings.model_cache).expanduser().resolve() if settings.model_cache else own_cache
-            environment |= self.missions.environment(cache)
+        own_cache = run.path / "cache" if settings.record else None
+        cache = Path(settings.model_cache).expanduser().resolve() if settings.model_cache else own_cache
+        for role, model in {"writer": self.writer, **(self.missions.models if self.missions else {})}.items():
+            if model:
+                environment[model_variable(role)] = model.model_copy(update={"cache": cache}).model_dump_json()
         return Graph(tuple(nodes), settings.namespace, environment)
 
     def live_manifest(self) -> Manifest:

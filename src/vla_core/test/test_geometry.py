@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from vla_core.distance import FAR, Solids
-from vla_core.geometry import Pose, rotation_between
+from vla_core.geometry import Pose
 from vla_core.kinematics import Chain, Joint, pose_error
 from vla_core.scene import SceneObject, Shape
 
@@ -18,7 +18,7 @@ def test_poses_compose_and_invert(seed):
     a, b, points = random_pose(random), random_pose(random), random.normal(size=(5, 3))
     np.testing.assert_allclose((a @ b).apply(points), a.apply(b.apply(points)), atol=1e-12)
     np.testing.assert_allclose(a.inverse().apply(points), a.local(points), atol=1e-12)
-    turn = Rotation.from_rotvec(rotation_between(a.rotation, b.rotation)).as_matrix()
+    turn = Rotation.from_rotvec(pose_error(a.matrix, b.matrix)[1]).as_matrix()
     np.testing.assert_allclose(turn @ a.rotation, b.rotation, atol=1e-12)
 
 
@@ -66,4 +66,4 @@ def test_a_clouds_clearance_is_the_least_distance_of_its_points():
     solids = Solids([SceneObject("a", "a", True, Pose(), shapes)])
     cloud, poses = np.cumsum(random.normal(0, 0.004, (200, 3)), axis=0), [random_pose(random, 0.4) for _ in range(30)]
     one_by_one = [min(solids.distance(point) for point in pose.apply(cloud)) for pose in poses]
-    np.testing.assert_allclose(solids.clearance(cloud, np.array([pose.matrix for pose in poses])), one_by_one)
+    np.testing.assert_allclose(solids.clearance(cloud, np.array([pose.matrix for pose in poses]), -1, 0.1), one_by_one)

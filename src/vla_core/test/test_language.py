@@ -2,9 +2,7 @@ import random
 
 import pytest
 
-from vla_core.geometry import Pose
 from vla_core.language import Placement, names, parse_instruction
-from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Refused
 
 
@@ -22,7 +20,16 @@ def test_rewordings_give_the_same_placement(text, expected):
     assert parse_instruction(text) == Placement(*expected)
 
 
-@pytest.mark.parametrize("text", ["", "do not put the can in the bin", "open the drawer", "put the can"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "do not put the can in the bin",
+        "dance",
+        "put the can",
+        "open it and sing, then close it if you can, or not " * 5,
+    ],
+)
 def test_other_sentences_are_not_placements(text):
     assert parse_instruction(text) is None
 
@@ -30,7 +37,7 @@ def test_other_sentences_are_not_placements(text):
 def test_any_jumble_of_words_is_parsed_or_refused():
     words, chance = ["put", "the", "in", "on", "pick", "up", "and", "place", "it", ",", ".", "can"], random.Random(0)
     parsed = [parse_instruction(" ".join(chance.choices(words, k=chance.randint(0, 9)))) for _ in range(3000)]
-    assert {placement.relation for placement in parsed if placement} == {"in", "on"}
+    assert {placement.relation for placement in parsed if isinstance(placement, Placement)} == {"in", "on"}
     with pytest.raises(Refused, match="limit is 1000"):
         parse_instruction("put " * 300)
 
@@ -38,24 +45,3 @@ def test_any_jumble_of_words_is_parsed_or_refused():
 def test_a_phrase_names_a_label_by_its_last_word():
     assert names("box", "white box") and names("pens", "pen") and names("boxes", "box") and names("glasses", "glass")
     assert not (names("pen", "pen holder") or names("red box", "white box") or names("", "box"))
-
-
-def cube(label, xyz, half=0.02):
-    return SceneObject(label.replace(" ", "_"), label, True, Pose(xyz), (Shape("box", Pose(), (half,) * 3),))
-
-
-def test_a_scene_refuses_what_is_absent_or_ambiguous():
-    scene = Scene((cube("bbq sauce", (0, 0, 0)), cube("tomato sauce", (1, 0, 0))))
-    with pytest.raises(Refused, match="bbq sauce or tomato sauce"):
-        scene.find("sauce")
-    with pytest.raises(Refused, match="no 'milk'"):
-        scene.find("milk")
-
-
-def test_an_object_beside_or_over_a_round_container_is_not_in_it():
-    bin_ = SceneObject("bin", "bin", False, Pose((0, 0, 0.05)), (Shape("cylinder", Pose(), (0.1, 0.1, 0.05)),))
-    assert cube("ball", (0.05, 0, 0.02)).is_at("in", bin_)
-    assert not cube("ball", (0.09, 0.09, 0.02)).is_at("in", bin_)
-    assert not cube("ball", (0, 0, 0.12)).is_at("in", bin_)
-    assert not cube("ball", (0, 0, -0.7)).is_at("in", bin_)
-    assert cube("ball", (0, 0, 0.12)).is_at("on", bin_)

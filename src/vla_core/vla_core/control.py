@@ -12,7 +12,7 @@ from vla_core.geometry import Array
 from vla_core.lease import Leases
 from vla_core.robot import Robot
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
-from vla_core.steering import gripper_value, stay, steer
+from vla_core.steering import aperture_after, gripper_value, stay, steer
 from vla_core.suite import EpisodeSetup, Suite
 
 Arrived = Callable[[Status], None]  # told once how a chunk or a motion ended
@@ -44,7 +44,9 @@ class Controller:
     def reset(self, setup: EpisodeSetup) -> None:
         self.robot.reset(setup)
         self.state = self.robot.state()
-        self._action = stay(self.robot.spec, self.state, gripper_value(self.robot.spec, self.state.gripper_width))
+        width, step = self.state.gripper_width, self.robot.spec.action_space.gripper_step
+        self._aperture = step * round(width / step) if step else width  # that the fingers are going for
+        self._action = self._stay()
         self._held, self._still_at = self.state.tool_pose, self.state.joint_positions
 
     def begin_episode(self, scoring: Suite | None) -> None:
@@ -128,7 +130,8 @@ class Controller:
         self._require_no_motion()
         guard.check_waypoints(self.robot.spec, waypoints)
         self._end_motion(Status(Code.CANCELED, "Waypoints took its place."))
-        self.follower, self._arrived = Follower(self.robot.spec, waypoints, self.state, self._action), arrived
+        self.follower = Follower(self.robot.spec, waypoints, self.state, self._action, self._aperture)
+        self._arrived = arrived
 
     def watch(self, wall_elapsed: float) -> Status | None:
         """End a lease that has lapsed, and say why."""
@@ -146,7 +149,7 @@ class Controller:
     def halt(self, why: Status) -> None:
         """Drop all commands and hold the measured pose. The gripper keeps what it holds."""
         if self.commanded:
-            self._action = stay(self.robot.spec, self.state, self._action[-1])
+            self._action = self._stay()
             self._held = self.state.tool_pose
         self._end_motion(why)
 
@@ -179,6 +182,7 @@ class Controller:
     def _apply(self, action: Array) -> None:
         self.robot.apply(action)
         self._action, self.state = action, self.robot.state()
+        self._aperture = aperture_after(self.robot.spec, self._aperture, action[-1])
         self.step += 1
         self.time += self.robot.spec.action_space.period
         guard.check_state(self.state)
@@ -221,7 +225,10 @@ class Controller:
         spec = self.robot.spec
         if spec.action_space.mode == "joint_position":
             return self._action
-        return steer(spec, self.state, self._action, self._held.matrix, self._action[-1])
+        return steer(spec, self.state, self._action, self._held.matrix, self._stay()[-1])
+
+    def _stay(self) -> Array:
+        return stay(self.robot.spec, self.state, gripper_value(self.robot.spec, self._aperture, self._aperture))
 
     def _require_no_motion(self) -> None:
         if self.follower is not None:

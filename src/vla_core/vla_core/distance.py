@@ -1,45 +1,74 @@
-"""Signed distances from points, and from rigid clouds of points, to objects' shapes."""
+"""Signed distances from points, lines and rigid clouds of points to objects' shapes."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
 
 from vla_core.geometry import Array
-from vla_core.scene import SceneObject
+from vla_core.scene import SceneObject, Shape
 
 KINDS = {"box": 0.0, "cylinder": 1.0, "capsule": 2.0, "sphere": 2.0}  # a sphere is a capsule of no length
 FAR = 0.1  # m; larger distances are reported as this
+RUN = 16  # points of a cloud that are culled together, so neighbours in its array should be close in space
+MAX_CROSSINGS = 12
 
 
 class Solids:
-    def __init__(self, objects: Iterable[SceneObject]) -> None:
-        rows = [
-            [KINDS[shape.kind], *shape.half_size, *(item.pose.matrix @ shape.pose.matrix)[:3].T.ravel()]
-            for item in objects
-            for shape in item.shapes
-        ]
-        # A row: kind, half size, the x, y and z axes, centre.
-        self._shapes = np.array(rows, float).reshape(-1, 16)
+    def __init__(self, objects: Iterable[SceneObject], thinnest: float = 0.0) -> None:
+        """A box that is thinner than `thinnest` is taken to be that thick."""
+        rows, groups, count = [np.empty((0, 16))], [], 0
+        for item in objects:
+            sizes, frames = _table(item.shapes)
+            sizes = np.where(sizes[:, :1] == KINDS["box"], np.maximum(sizes, (0, *[thinnest / 2] * 3)), sizes)
+            placed = np.swapaxes((item.pose.matrix @ frames)[:, :3], 1, 2)
+            reach = np.einsum("nai,na->ni", np.abs(placed[:, :3]), sizes[:, 1:])
+            box = (*(placed[:, 3] - reach).min(axis=0), *(placed[:, 3] + reach).max(axis=0))
+            rows.append(np.hstack([sizes, placed.reshape(-1, 12)]))
+            groups.append((*box, count, count := count + len(sizes)))
+        self.shapes = np.vstack(rows)  # a row: kind, half size, the x, y and z axes, centre
+        self.groups = np.array(groups, float).reshape(-1, 8)  # an object: its box's corners, and its span of rows
 
     def distance(self, points: Array) -> Array:
         """For points (..., 3); negative inside."""
-        flat = np.array(points, float, order="C").reshape(-1, 3)
-        return np.asarray(_distances(self._shapes, flat)).reshape(points.shape[:-1])
+        return np.asarray(_distances(self.shapes, self.groups, _flat(points, 3))).reshape(points.shape[:-1])
 
     def normal(self, points: Array) -> Array:
-        steps = 1e-3 * np.eye(3)
+        steps = 5e-4 * np.eye(3)
         slope = self.distance(points[..., None, :] + steps) - self.distance(points[..., None, :] - steps)
         return np.asarray(slope / np.maximum(np.linalg.norm(slope, axis=-1, keepdims=True), 1e-9))
 
-    def clearance(self, cloud: Array, poses: Array) -> Array:
-        """The least distance of a cloud (m, 3) at each of the poses (..., 4, 4); any negative value is a hit."""
-        flat = np.array(poses, float, order="C").reshape(-1, 4, 4)
-        return np.asarray(_clearances(self._shapes, np.array(cloud, float, order="C"), flat)).reshape(poses.shape[:-2])
+    def clearance(self, cloud: Array, poses: Array, low: float = 0.0, high: float = 0.04) -> Array:
+        """The least distance of a cloud (m, 3) at each of the poses (..., 4, 4); exact only from `low` to `high`."""
+        return self.along(cloud, poses[..., None, :, :], low, high)[..., 0]
+
+    def along(self, cloud: Array, paths: Array, low: float = 0.0, high: float = 0.04) -> Array:
+        """The clearance along paths (..., n, 4, 4). Once a path is at or under `low`, it stays there."""
+        flat = _flat(paths, paths.shape[-3], 4, 4)
+        return np.asarray(
+            _clearances(self.shapes, self.groups, _flat(cloud, 3), flat, float(low), float(high))
+        ).reshape(paths.shape[:-2])
+
+    def crossings(self, origins: Array, directions: Array, length: float, margin: float = 0.0) -> Array:
+        """Where lines (..., 3) enter and leave the shapes, grown by `margin`: (..., pairs, 2), NaN past the last."""
+        origins, directions = np.broadcast_arrays(origins, directions)
+        found = _crossings(self.shapes, self.groups, _flat(origins, 3), _flat(directions, 3), float(length), margin)
+        return np.asarray(found).reshape(*origins.shape[:-1], MAX_CROSSINGS // 2, 2)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
-def _distance(shapes: Array, i: int, x: float, y: float, z: float) -> float:
+def _flat(values: Array, *shape: int) -> Array:
+    return np.array(values, float, order="C").reshape(-1, *shape)
+
+
+@lru_cache(maxsize=256)
+def _table(shapes: tuple[Shape, ...]) -> tuple[Array, Array]:
+    sizes = np.array([[KINDS[shape.kind], *shape.half_size] for shape in shapes])
+    return sizes, np.array([shape.pose.matrix for shape in shapes])
+
+
+@njit(cache=True, fastmath=True, nogil=True, inline="always")
+def _to_shape(shapes: Array, i: int, x: float, y: float, z: float) -> float:
     x, y, z = x - shapes[i, 13], y - shapes[i, 14], z - shapes[i, 15]
     u = abs(x * shapes[i, 4] + y * shapes[i, 5] + z * shapes[i, 6])
     v = abs(x * shapes[i, 7] + y * shapes[i, 8] + z * shapes[i, 9])
@@ -53,40 +82,107 @@ def _distance(shapes: Array, i: int, x: float, y: float, z: float) -> float:
     return float(np.sqrt(max(u, 0.0) ** 2 + max(v, 0.0) ** 2 + max(w, 0.0) ** 2) + min(max(u, v, w), 0.0))
 
 
+@njit(cache=True, fastmath=True, nogil=True, inline="always")
+def _beyond(groups: Array, g: int, x: float, y: float, z: float, reach: float) -> bool:
+    u = max(groups[g, 0] - x, x - groups[g, 3], 0.0)
+    v = max(groups[g, 1] - y, y - groups[g, 4], 0.0)
+    w = max(groups[g, 2] - z, z - groups[g, 5], 0.0)
+    return bool(u * u + v * v + w * w > max(reach, 0.0) ** 2)
+
+
+@njit(cache=True, fastmath=True, nogil=True, inline="always")
+def _moved(pose: Array, points: Array, p: int) -> tuple[float, float, float]:
+    x, y, z = points[p, 0], points[p, 1], points[p, 2]
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3],
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z + pose[2, 3],
+    )
+
+
 @njit(cache=True, fastmath=True, nogil=True)
-def _least(shapes: Array, points: Array, start: int, out: Array) -> None:
-    """Fills a run of points. Neighbours in the array are close in space, so one test skips a far shape for all."""
-    stop = min(start + 32, len(points))
-    middle = (start + stop) // 2
-    x, y, z = points[middle, 0], points[middle, 1], points[middle, 2]
-    reach = 0.0
-    for p in range(start, stop):
-        out[p] = FAR
-        reach = max(reach, (points[p, 0] - x) ** 2 + (points[p, 1] - y) ** 2 + (points[p, 2] - z) ** 2)
-    for i in range(len(shapes)):
-        if _distance(shapes, i, x, y, z) < np.sqrt(reach) + FAR:
-            for p in range(start, stop):
-                out[p] = min(out[p], _distance(shapes, i, points[p, 0], points[p, 1], points[p, 2]))
+def _distance(shapes: Array, groups: Array, x: float, y: float, z: float) -> float:
+    least = FAR
+    for g in range(len(groups)):
+        if not _beyond(groups, g, x, y, z, least):
+            for i in range(int(groups[g, 6]), int(groups[g, 7])):
+                least = min(least, _to_shape(shapes, i, x, y, z))
+    return least
 
 
 @njit(cache=True, nogil=True)
-def _distances(shapes: Array, points: Array) -> Array:
+def _distances(shapes: Array, groups: Array, points: Array) -> Array:
     out = np.empty(len(points))
-    for start in range(0, len(points), 32):
-        _least(shapes, points, start, out)
+    for p in range(len(points)):
+        out[p] = _distance(shapes, groups, points[p, 0], points[p, 1], points[p, 2])
     return out
 
 
 @njit(cache=True, fastmath=True, nogil=True)
-def _clearances(shapes: Array, cloud: Array, poses: Array) -> Array:
-    out, points = np.empty(len(poses)), np.empty((len(cloud), 3))
-    for n in range(len(poses)):
-        for p in range(len(cloud)):
+def bounding_balls(cloud: Array) -> Array:
+    """Centre and radius for each run of the cloud, and last for the whole."""
+    runs = (len(cloud) + RUN - 1) // RUN
+    balls = np.zeros((runs + 1, 4))
+    for b in range(runs + 1):
+        start, stop = (b * RUN, min(b * RUN + RUN, len(cloud))) if b < runs else (0, len(cloud))
+        for p in range(start, stop):
             for a in range(3):
-                points[p, a] = poses[n, a, 3]
-                for b in range(3):
-                    points[p, a] += poses[n, a, b] * cloud[p, b]
-        out[n] = FAR
-        for distance in _distances(shapes, points):
-            out[n] = min(out[n], distance)
+                balls[b, a] += cloud[p, a] / (stop - start)
+        for p in range(start, stop):
+            u, v, w = cloud[p, 0] - balls[b, 0], cloud[p, 1] - balls[b, 1], cloud[p, 2] - balls[b, 2]
+            balls[b, 3] = max(balls[b, 3], np.sqrt(u * u + v * v + w * w))
+    return balls
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def clearance_at(
+    shapes: Array, groups: Array, cloud: Array, balls: Array, pose: Array, low: float, high: float
+) -> float:
+    """`Solids.clearance` at one pose, for other kernels."""
+    least, whole = high, len(balls) - 1
+    cx, cy, cz = _moved(pose, balls, whole)
+    for g in range(len(groups)):
+        if _beyond(groups, g, cx, cy, cz, least + balls[whole, 3]):
+            continue
+        for b in range(whole):
+            bx, by, bz = _moved(pose, balls, b)
+            if _beyond(groups, g, bx, by, bz, least + balls[b, 3]):
+                continue
+            for i in range(int(groups[g, 6]), int(groups[g, 7])):
+                if _to_shape(shapes, i, bx, by, bz) < least + balls[b, 3]:
+                    for p in range(b * RUN, min(b * RUN + RUN, len(cloud))):
+                        x, y, z = _moved(pose, cloud, p)
+                        least = min(least, _to_shape(shapes, i, x, y, z))
+                    if least <= low:
+                        return low
+    return least
+
+
+@njit(cache=True, nogil=True)
+def _clearances(shapes: Array, groups: Array, cloud: Array, paths: Array, low: float, high: float) -> Array:
+    out, balls = np.full((paths.shape[0], paths.shape[1]), low), bounding_balls(cloud)
+    for n in range(paths.shape[0]):
+        for k in range(paths.shape[1]):
+            out[n, k] = clearance_at(shapes, groups, cloud, balls, paths[n, k], low, high)
+            if out[n, k] <= low:
+                break
+    return out
+
+
+@njit(cache=True, nogil=True)
+def _crossings(shapes: Array, groups: Array, origins: Array, directions: Array, length: float, margin: float) -> Array:
+    out = np.full((len(origins), MAX_CROSSINGS), np.nan)
+    for n in range(len(origins)):
+        o, d = origins[n], directions[n]
+        count, before, earlier, t = 0, 1.0, 0.0, 0.0
+        while count < MAX_CROSSINGS:
+            now = _distance(shapes, groups, o[0] + t * d[0], o[1] + t * d[1], o[2] + t * d[2]) - margin
+            if (now < 0) != (before < 0):
+                out[n, count] = earlier + (t - earlier) * before / (before - now)
+                count += 1
+            if t >= length:
+                if now < 0 and count < MAX_CROSSINGS:
+                    out[n, count] = length
+                break
+            before, earlier, t = now, t, min(length, t + max(abs(now), 8e-4))
     return out

@@ -11,7 +11,7 @@ from vla_core.kinematics import pose_error
 from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 from vla_core.status import Failed
-from vla_core.steering import gripper_value, steer
+from vla_core.steering import CLOSED, aperture_after, gripper_value, steer
 
 # Distances below count a turn as the arc that it sweeps at this radius.
 TURN_RADIUS = 0.12  # m
@@ -20,7 +20,8 @@ MAX_LAG = 0.04  # m
 ARRIVED = 0.003  # m
 RESTING = 0.012  # m; a tool that has stopped this close is touching something, and has arrived
 STILL = 0.005  # m/s
-PATIENCE = 1.5  # s without progress
+PATIENCE = 0.6  # s without progress
+SQUEEZE = 0.025  # m past an object's width at which stalled fingers have a firm hold
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Waypoint:
     speed: float = 0.25  # m/s
     stop: bool = False  # settle here; the last waypoint always does
     dwell: float = 0.0  # s to stay after settling
+    grip_on_the_way: bool = False  # set off without waiting for the fingers
 
 
 def separation(pose: Array, other: Array) -> float:
@@ -38,12 +40,14 @@ def separation(pose: Array, other: Array) -> float:
 
 
 class Follower:
-    def __init__(self, spec: RobotSpec, waypoints: Sequence[Waypoint], state: RobotState, previous: Array) -> None:
+    def __init__(
+        self, spec: RobotSpec, waypoints: Sequence[Waypoint], state: RobotState, previous: Array, aperture: float
+    ) -> None:
         self.reached = 0
         self._spec, self._waypoints = spec, waypoints
         self._period = spec.action_space.period
         self._state, self._action = state, previous
-        self._gripper = float(previous[-1])
+        self._width = self._aperture = aperture
         self._setpoints = self._run()
 
     def next_action(self, state: RobotState) -> Array | None:
@@ -52,7 +56,9 @@ class Follower:
         setpoint = next(self._setpoints, None)
         if setpoint is None:
             return None
-        self._action = steer(self._spec, state, self._action, setpoint, self._gripper)
+        gripper = gripper_value(self._spec, self._width, self._aperture)
+        self._action = steer(self._spec, state, self._action, setpoint, gripper)
+        self._aperture = aperture_after(self._spec, self._aperture, gripper)
         return self._action
 
     def _run(self) -> Iterator[Array]:
@@ -66,22 +72,25 @@ class Follower:
                 or following is None
                 or following.gripper_width != waypoint.gripper_width
             ):
-                yield from self._grip(start, waypoint.gripper_width)
+                yield from self._grip(start, leg[0])
                 yield from self._travel(start, leg)
                 start = waypoint.pose.matrix
                 yield from self._settle(start)
                 yield from [start] * round(waypoint.dwell / self._period)
                 leg = []
 
-    def _grip(self, pose: Array, width: float) -> Iterator[Array]:
-        value = gripper_value(self._spec, width)
-        if value == self._gripper:
+    def _grip(self, pose: Array, waypoint: Waypoint) -> Iterator[Array]:
+        self._width = width = waypoint.gripper_width
+        if waypoint.grip_on_the_way or abs(width - self._aperture) < CLOSED:
             return
-        self._gripper = value
+        first = before = self._state.gripper_width
         for _ in range(round(self._spec.gripper.travel_time / self._period)):
             yield pose
-            if abs(self._state.gripper_width - width) < ARRIVED:
+            now = self._state.gripper_width
+            stalled = now < first - ARRIVED and before - now < 2 * STILL * self._period
+            if now > width - ARRIVED if width > first else stalled and self._aperture <= max(width, now - SQUEEZE):
                 return
+            before = now
 
     def _travel(self, start: Array, leg: list[Waypoint]) -> Iterator[Array]:
         poses = np.array([start, *(waypoint.pose.matrix for waypoint in leg)])
@@ -90,14 +99,17 @@ class Follower:
         ends = np.cumsum(lengths)
         limits = np.array([waypoint.speed for waypoint in leg])
         setpoint, covered, speed, waited, index, before = start, 0.0, 0.0, 0.0, 0, self.reached
+        least_lag = np.inf
         while covered < ends[-1]:
-            if self._distance(setpoint) > MAX_LAG:
-                speed, waited = speed / 2, waited + self._period
+            if (lag := self._distance(setpoint)) > MAX_LAG:
+                speed, waited = speed / 2, waited + self._period * (lag > least_lag - STILL * self._period)
+                least_lag = min(least_lag, lag)
                 self._give_up_after(waited, setpoint)
             else:
                 braking = np.append(limits[index + 1 :], 0.0) ** 2 + 2 * ACCELERATION * (ends[index:] - covered)
                 speed = min(speed + ACCELERATION * self._period, limits[index], float(np.sqrt(braking.min())))
                 covered, waited = min(ends[-1], covered + speed * self._period), 0.0
+                least_lag = np.inf
                 index = int(np.searchsorted(ends, covered))
                 share = 1 - (ends[index] - covered) / lengths[index]
                 setpoint = poses[index].copy()
@@ -109,13 +121,13 @@ class Follower:
 
     def _settle(self, pose: Array) -> Iterator[Array]:
         waited = 0.0
-        while self._distance(pose) > ARRIVED:
+        while (before := self._distance(pose)) > ARRIVED:
             self._give_up_after(waited, pose)
-            before = self._state.tool_pose.matrix
             yield pose
-            waited += self._period
-            if self._distance(before) < STILL * self._period and self._distance(pose) < RESTING:
-                break
+            if before - (now := self._distance(pose)) < STILL * self._period:
+                waited += self._period
+                if now < RESTING and waited > self._period:
+                    break
         self.reached += 1
 
     def _distance(self, pose: Array) -> float:

@@ -29,7 +29,9 @@ class Pose:
     def of(cls, position: ArrayLike, rotation: Array | None = None) -> "Pose":
         """From a position and a rotation matrix."""
         xyz = vector3(np.asarray(position))
-        return cls(xyz) if rotation is None else cls(xyz, tuple(Rotation.from_matrix(rotation).as_quat().tolist()))
+        if rotation is None:
+            return cls(xyz)
+        return cls(xyz, tuple(Rotation.from_matrix(np.array(rotation), assume_valid=True).as_quat().tolist()))
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "Pose":
@@ -67,11 +69,6 @@ class Pose:
 
     def moved(self, offset: ArrayLike) -> "Pose":
         return Pose(vector3(self.position + np.asarray(offset)), self.xyzw)
-
-
-def rotation_between(start: Array, goal: Array) -> Array:
-    """The rotation vector, in the parent frame, that turns one rotation matrix (..., 3, 3) into another."""
-    return np.asarray(Rotation.from_matrix(goal @ np.swapaxes(start, -1, -2)).as_rotvec())
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class PolicyRequest:
     robot: str
     replan: int | None  # actions applied from each chunk; None for the policy's usual number
     timeout: float  # s on the wall's clock for one inference
+    model: str = ""  # the author of the language model that is to write its programs, if one was named
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,19 @@
 """The objects round the robot, as the `state` track shows them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Literal
 
 import numpy as np
 from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose, Vector3
-from vla_core.language import Placement, names
-from vla_core.status import Refused
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
 RESTING_GAP = 0.015  # m
+FURNITURE_AREA = 0.25  # m^2
 IN_HAND = 0.005  # m from an object's bounds to the point between the fingers
 
 
@@ -37,16 +37,81 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Articulation:
+    """How a drawer, door or knob moves, in the world frame. The limit that is nearer to 0 is closed, or off."""
+
+    kind: Literal["slide", "hinge"]
+    axis: Vector3
+    anchor: Vector3
+    position: float  # m or rad
+    lower: float
+    upper: float
+
+    def at(self, openness: float) -> float:
+        """The position from 0, closed, to 1."""
+        closed, opened = sorted((self.lower, self.upper), key=abs)
+        return closed + openness * (opened - closed)
+
+    @property
+    def openness(self) -> float:
+        return (self.position - self.at(0)) / (self.at(1) - self.at(0))
+
+    def motions(self, positions: Array) -> Array:
+        """The transforms (n, 4, 4) that take the part from where it is to those positions."""
+        steps, motions = np.outer(positions - self.position, self.axis), np.tile(np.eye(4), (len(positions), 1, 1))
+        if self.kind == "hinge":
+            motions[:, :3, :3] = Rotation.from_rotvec(steps).as_matrix()
+            steps = self.anchor - motions[:, :3, :3] @ self.anchor
+        motions[:, :3, 3] = steps
+        return motions
+
+
+@lru_cache(maxsize=256)
+def _outline(shapes: tuple[Shape, ...]) -> Array:
+    return np.concatenate([shape.outline() for shape in shapes])
+
+
+@dataclass(frozen=True)
 class SceneObject:
     name: str
     label: str
     movable: bool
     pose: Pose
     shapes: tuple[Shape, ...]
+    parent: str = ""  # for a part that moves on a joint
+    joint: Articulation | None = None
 
     @cached_property
     def outline(self) -> Array:
-        return self.pose.apply(np.concatenate([shape.outline() for shape in self.shapes]))
+        return self.pose.apply(_outline(self.shapes))
+
+    @cached_property
+    def centroid(self) -> Array:
+        volumes = np.prod([shape.half_size for shape in self.shapes], axis=1)
+        return self.pose.apply(np.average([shape.pose.xyz for shape in self.shapes], axis=0, weights=volumes))
+
+    @cached_property
+    def foot(self) -> Array:
+        """The middle of what it stands on, which a handle or spout does not shift."""
+        lowest = self.outline[self.outline[:, 2] < self.bounds.low[2] + self.bounds.size[2] / 6]
+        return np.append(Bounds.around(lowest).centre[:2], self.bounds.low[2])
+
+    @cached_property
+    def heading(self) -> float:
+        """The direction, about the vertical, of a level edge of its largest shape."""
+        largest = max(self.shapes, key=lambda shape: round(float(np.prod(shape.half_size)), 12))
+        axes = self.pose.rotation @ largest.pose.rotation
+        level = axes[:2, np.argmin(np.abs(axes[2]).round(1) - 1e-3 * np.array(largest.half_size))]
+        return float(np.arctan2(level[1], level[0]))
+
+    @property
+    def ajar(self) -> bool:
+        return bool(self.joint and self.joint.openness > 0.2)
+
+    @property
+    def is_furniture(self) -> bool:
+        """Such as a table or the floor. What lies on it has not been put anywhere."""
+        return bool(self.bounds.size[:2].prod() > FURNITURE_AREA)
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -76,8 +141,11 @@ class Scene:
     def __getitem__(self, name: str) -> SceneObject:
         return {item.name: item for item in self.objects}[name]
 
-    def without(self, name: str) -> "Scene":
-        return Scene(tuple(item for item in self.objects if item.name != name))
+    def without(self, *names: str) -> "Scene":
+        return Scene(tuple(item for item in self.objects if item.name not in names))
+
+    def parts(self, name: str) -> list[SceneObject]:
+        return [item for item in self.objects if item.parent == name]
 
     def at_tool(self, tool: Pose) -> list[SceneObject]:
         """The loose objects that may be between the fingers."""
@@ -86,30 +154,17 @@ class Scene:
     def contents(self) -> str:
         return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
 
-    def matching(self, phrase: str) -> list[SceneObject]:
-        return [item for item in self.objects if names(phrase, item.label)]
 
-    def find(self, phrase: str) -> list[SceneObject]:
-        """All objects of the one kind that the phrase names."""
-        found = self.matching(phrase)
-        found = [item for item in found if names(item.label, phrase)] or found
-        labels = sorted({item.label for item in found})
-        if not labels:
-            raise Refused(f"There is no '{phrase}' in the scene. {self.contents()}")
-        if len(labels) > 1:
-            raise Refused(f"'{phrase}' could mean {' or '.join(labels)}. Say which.")
-        return found
+def levelled(item: SceneObject) -> tuple[SceneObject, Pose]:
+    """A copy at the origin that is tipped about as the object is, and the pose that takes the copy onto the object.
 
-    def target_of(self, placement: Placement) -> SceneObject:
-        targets = self.find(placement.target)
-        if len(targets) > 1:
-            raise Refused(f"The scene holds {len(targets)} of '{placement.target}', and nothing says which is meant.")
-        return targets[0]
+    What follows from shape and gravity alone can be cached by that copy.
+    """
+    copy = _tipped(item.shapes, tuple(item.pose.rotation[2].round(1) + 0.0))
+    return copy, item.pose @ copy.pose.inverse()
 
-    def waiting(self, placement: Placement) -> list[SceneObject]:
-        """The objects that a placement names and that are not yet there."""
-        target = self.target_of(placement)
-        things = self.find(placement.thing)
-        if target in things:
-            raise Refused(f"The {target.label} cannot go {placement.relation} itself.")
-        return [item for item in things if not item.is_at(placement.relation, target)]
+
+@lru_cache(maxsize=256)
+def _tipped(shapes: tuple[Shape, ...], up: Vector3) -> SceneObject:
+    rotation, _ = Rotation.align_vectors([0, 0, 1], up)
+    return SceneObject("", "", True, Pose.of((0, 0, 0), rotation.as_matrix()), shapes)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from vla_core.geometry import Array, Bounds
+from vla_core.geometry import Array, Bounds, Vector3
 from vla_core.kinematics import Chain
 
 
@@ -31,6 +31,16 @@ class GripperSpec:
     travel_time: float  # s to close fully
     finger: Bounds  # the +y finger, closed
     body: tuple[Bounds, ...]  # palm and wrist
+    knuckles: tuple[Bounds, ...] = ()  # more of that finger, where it is thicker than its tip
+
+
+@dataclass(frozen=True)
+class Ball:
+    """A part of the arm behind the hand, for collision checks."""
+
+    link: int  # the index of the joint that carries it
+    centre: Vector3
+    radius: float
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ class ActionSpace:
     scale: tuple[float, ...]  # times the arm's values gives SI units
     gripper_open: float
     gripper_closed: float
-    gripper_binary: bool = False  # only fully open or closed
+    gripper_step: float = 0.0  # if set, only the value's sign counts: it moves the fingers' goal by this many metres
     saturates: bool = False  # the benchmark defines values past the range, by clipping them
     frame: str = "world"
 
@@ -70,6 +80,7 @@ class RobotSpec:
     cameras: tuple[CameraSpec, ...]  # the first is the main one
     action_space: ActionSpace
     workspace: Bounds  # for the tool, in the world frame
+    balls: tuple[Ball, ...] = ()
 
     @property
     def joint_names(self) -> tuple[str, ...]:

@@ -11,13 +11,24 @@ from vla_core.spec import RobotSpec
 # leaves a damping ratio of 0.7.
 DELTA_GAIN = 2.0
 SPEED_SHARE = 0.8  # of each joint's limit
-CLOSED = 1e-3  # m; a binary gripper closes for any width below this
+CLOSED = 1e-3  # m; any width below this squeezes
 
 
-def gripper_value(spec: RobotSpec, width: float) -> float:
-    space = spec.action_space
-    opening = float(width > CLOSED) if space.gripper_binary else min(max(width / spec.gripper.max_width, 0.0), 1.0)
+def gripper_value(spec: RobotSpec, width: float, aperture: float) -> float:
+    """`aperture` is the width that the fingers are going for now. One that steps ends on the next step up."""
+    space, widest = spec.action_space, spec.gripper.max_width
+    opening = min(max(width / widest, 0.0), 1.0)
+    if space.gripper_step:
+        closes = width < CLOSED or aperture - space.gripper_step > width - CLOSED
+        opening = 0.0 if closes else 1.0 if width > min(aperture + CLOSED, widest - CLOSED) else 0.5
     return space.gripper_closed + opening * (space.gripper_open - space.gripper_closed)
+
+
+def aperture_after(spec: RobotSpec, aperture: float, value: float) -> float:
+    space, widest = spec.action_space, spec.gripper.max_width
+    opening = (value - space.gripper_closed) / (space.gripper_open - space.gripper_closed)
+    width = aperture + space.gripper_step * np.sign(opening - 0.5) if space.gripper_step else opening * widest
+    return float(min(max(width, 0.0), widest))
 
 
 def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gripper: float) -> Array:

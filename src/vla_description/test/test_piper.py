@@ -17,7 +17,7 @@ from vla_description.urdf import piper_urdf
     ],
 )
 def test_the_flange_is_where_the_vendors_sdk_puts_it(joints, flange):
-    frame = piper.CHAIN.link_frames(np.array(joints, float))[-1]
+    frame = piper.CHAIN.link_frames(np.array(joints, float))[-2]
     np.testing.assert_allclose(1000 * frame[:3, 3], flange[:3], atol=0.005)
     np.testing.assert_allclose(
         frame[:3, :3], Rotation.from_euler("xyz", flange[3:], degrees=True).as_matrix(), atol=1e-4

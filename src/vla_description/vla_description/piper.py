@@ -8,7 +8,7 @@ from math import pi, radians
 
 from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics import Chain, Joint
-from vla_core.spec import GripperSpec
+from vla_core.spec import Ball, GripperSpec
 from vla_description.parts import Camera, Inertial, Link, Motion, at, box, looking, rod
 
 BLACK = (0.13, 0.13, 0.14)
@@ -160,4 +160,10 @@ GRIPPER = GripperSpec(
         Bounds((-0.055, -0.031, -0.128), (0.031, 0.031, -0.074)),
         Bounds((-0.028, -0.028, -0.24), (0.028, 0.028, -0.128)),
     ),
+)
+BALLS = (  # the elbow, the forearm and the wrist
+    Ball(2, (0.0, 0.0, 0.0), 0.034),
+    *(Ball(2, (-0.022, -length, 0.0), 0.022) for length in (0.05, 0.09, 0.13, 0.165)),
+    Ball(2, (-0.022, -0.19, 0.0), 0.03),
+    Ball(3, (0.0, 0.0, 0.0), 0.03),
 )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,15 @@ from vla_core.pictures import from_file, to_jpeg
 from vla_core.status import Fault
 from vla_eval.films import examples
 from vla_eval.metrics import headline, mission_lines
-from vla_ros.convert import seconds
+from vla_eval.motion_pictures import draw_motion
+from vla_ros.convert import scene_from, seconds
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
+from vla_runs.motions import Motion
 from vla_runs.reading import Bag, open_bag
 from vla_runs.video import MAIN_CAMERA, poster, recorded_frames, write_video
 
 THUMBNAIL = 240  # pixels
+MAX_MOTIONS = 6  # drawn for an episode
 MAX_DETAILED = 60  # episodes whose bags are opened for the page, besides those filmed on request
 
 
@@ -31,6 +35,8 @@ class Detail:
     poster: str = ""
     story: list[dict[str, Any]] = field(default_factory=list)  # a mission's events and faults, in order
     policy: dict[str, Any] = field(default_factory=dict)  # its first call, and figures over all
+    programs: list[Any] = field(default_factory=list)
+    motions: list[tuple[str, str]] = field(default_factory=list)  # what each was for, and its picture
 
 
 def write_report(
@@ -51,7 +57,7 @@ def write_report(
         headline=headline(summary),
         mission_lines=list(mission_lines(summary)),
         reasons=sorted(reasons.values(), key=lambda group: -len(group)),
-        details=[detail for detail in details if detail.video or detail.story or detail.policy],
+        details=[detail for detail in details if detail.video or detail.story or detail.policy or detail.programs],
     )
     run.write("report.html", page)
 
@@ -61,6 +67,7 @@ def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:
     with suppress(Fault), open_bag(run.bag(record.id)) as bag:  # its record already says what is wrong with it
         _add_mission(detail, bag)
         _add_policy(detail, bag)
+        _add_plans(detail, bag)
         if bag.counts.get(MAIN_CAMERA) and not video.exists():
             write_video(video, recorded_frames(bag))
     if video.exists():
@@ -91,3 +98,13 @@ def _add_policy(detail: Detail, bag: Bag) -> None:
             "images": {image.header.frame_id: b64encode(image.data).decode() for image in first.images},
             "actions": first.actions.reshape(-1, first.action_size),
         }
+
+
+def _add_plans(detail: Detail, bag: Bag) -> None:
+    detail.programs = list(bag.messages("/programs"))
+    if plans := list(islice(bag.messages("/motion_plans"), MAX_MOTIONS)):
+        scenes = list(bag.messages("/scene"))
+        for plan in plans:
+            seen = min(scenes, key=lambda scene: abs(seconds(scene.header.stamp) - seconds(plan.stamp)))
+            picture = draw_motion(Motion.of(plan), scene_from(seen))
+            detail.motions.append((plan.purpose, b64encode(to_jpeg(picture)).decode()))

@@ -3,3 +3,5 @@ string label    # what a person calls it, such as "paper ball"
 bool movable
 geometry_msgs/Pose pose
 Shape[] shapes
+string parent   # for a drawer, door or knob: the object that it belongs to
+Articulation[<=1] joint

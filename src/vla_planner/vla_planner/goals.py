@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vla_core.language import (
     GIVE,
     PUT,
-    RELATION,
+    RELATIONS,
     TAKE,
     Handover,
     Placement,
@@ -31,10 +31,11 @@ AWAY = (
     re.compile(rf"(?:clear|remove|take) (.+) (?:off|off of|from) {DESK}"),
     re.compile(r"(?:clear|(?:clean|tidy)(?= everything)) (.+)"),
 )
+RELATION = "|".join(RELATIONS.values())
 LEAVE = r"(?:leave|keep|skip|(?:do not|don't) (?:touch|move))"
 EXCEPT = re.compile(
     rf"(?P<head>.+?)[,;.]? (?:except(?: for)?|apart from|other than|(?:but |and )?{LEAVE}|but(?: not)?) (?P<kept>.+?)"
-    rf"(?: alone| out| where (?:it is|they are)| on {DESK})?(?P<tail>,? (?:away|up|{RELATION} .+))?"
+    rf"(?: alone| out| where (?:it is|they are)| on {DESK})?(?P<tail>,? (?:away|up|(?:{RELATION}) .+))?"
 )
 # A new clause starts at a verb, unless it goes on with the same object: "pick up the can and put it ...".
 CLAUSES = re.compile(
@@ -98,7 +99,7 @@ def _clause(words: str) -> list[Wish | Wave]:
             return [wave]
         case Handover(things):
             return [Wish(*thing, handover=True) for thing in _things(things, everything=False)]
-        case Placement(things, relation, places):
+        case Placement(things, relation, places, pushed=False):
             target, *more = LIST.split(places, maxsplit=1)  # "... in the box and the can in the bin"
             wishes = [Wish(*thing, relation, _name(ONLY.sub("", target))) for thing in _things(things)]
             return [*wishes, *(_clause(f"put {more[0]}") if more else ())]

@@ -90,7 +90,7 @@ class MissionServer(Node):
         if len(request.plan) > MAX_STEPS:
             raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_STEPS}.")
         for step in request.plan:
-            if step.instruction not in self._vocabulary:
+            if self._vocabulary and step.instruction not in self._vocabulary:
                 raise Refused(f"'{step.instruction[:200]}' is not an entry of the vocabulary, word for word.")
         return [convert.step_from(step) for step in request.plan]
 

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vla_core.cancellation import Cancellation
+from vla_core.chores import Put
+from vla_core.grounding import ground, require_clauses
 from vla_core.language import Handover, Instruction, Placement, Wave, names, normalise, parse_instruction
 from vla_core.mission import MAX_STEPS, Brief, History, Plan, PlanStep, Track, View
+from vla_core.phrases import find, matching
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
+from vla_planner.free_plans import plan_freely
 from vla_planner.goals import NotUnderstood, Wish, understand
 
 DISPOSAL = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
-FURNITURE_AREA = 0.25  # m^2; what lies on anything larger has not been put away
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ class RulePlanner:
     needs_model = False
 
     def __init__(self, brief: Brief) -> None:
-        self._skills = {entry: parse_instruction(entry) for entry in brief.vocabulary}
+        skills = {entry: parse_instruction(entry) for entry in brief.vocabulary}
+        self._skills = {entry: skill if _matchable(entry, skill) else None for entry, skill in skills.items()}
 
     def check(self, goal: str) -> None:
+        if not self._skills:
+            require_clauses(goal)
+            return
         unmet = []
         for wish in (wish for clause in self._understand(goal) for wish in clause):
             try:
@@ -49,6 +56,8 @@ class RulePlanner:
         raise self._refusal(f"The goal '{goal}' is impossible with the mission's vocabulary. {' '.join(unmet)}")
 
     def plan(self, goal: str, view: View, history: History, canceled: Cancellation) -> Plan:
+        if not self._skills:
+            return plan_freely(goal, view, history)
         errands: list[_Errand] = []
         unmet: list[str] = []
         for clause in self._understand(goal):
@@ -104,7 +113,7 @@ class RulePlanner:
             raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
         placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
         for kept in wish.kept:  # a misspelt name must not lead to the object being moved
-            if not scene.matching(kept) and not any(names(kept, skill.thing) for skill in placements):
+            if not matching(scene, kept) and not any(names(kept, skill.thing) for skill in placements):
                 raise Refused(f"There is no '{kept}' to leave. {scene.contents()}")
         kinds: dict[str, float] = {}
         for item in scene.objects:
@@ -118,6 +127,14 @@ class RulePlanner:
     def _refusal(self, problem: str) -> Refused:
         skills = "".join(f"\n  {entry}" for entry in self._skills)
         return Refused(f"{problem} Ask to clean the desk, or for any of:{skills}")
+
+
+def _matchable(entry: str, skill: Instruction | None) -> bool:
+    """Any other entry can only be asked for word for word."""
+    try:
+        return isinstance(skill, Placement | Handover | Wave) and bool(understand(entry))
+    except NotUnderstood:
+        return False
 
 
 def _serves(skill: Instruction | None, wish: Wish | Wave) -> bool:
@@ -146,7 +163,7 @@ def _in_words(wish: Wish | Wave) -> str:
 
 
 def _put_away(item: SceneObject, scene: Scene) -> bool:
-    places = (other for other in scene.objects if other is not item and other.bounds.size[:2].prod() < FURNITURE_AREA)
+    places = (other for other in scene.objects if other is not item and not other.is_furniture)
     return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
 
 
@@ -174,10 +191,10 @@ def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: l
     if wish and isinstance(skill, Placement | Handover):
         _require_same(wish, skill, first)
         if scene and first:
-            waiting = _waiting(skill, scene)
-            achieved, left = len(_waiting(skill, first)) - len(waiting), len(waiting)
+            waiting = _waiting(errand.entry, skill, scene)
+            achieved, left = len(_waiting(errand.entry, skill, first)) - len(waiting), len(waiting)
             rationale = f"{'At hand' if wish.handover else 'Out of place'}: {', '.join(waiting)}."
-            if (there := len(first.find(skill.thing))) < (errand.count or 0):
+            if (there := len(find(first, skill.thing))) < (errand.count or 0):
                 unmet.append(f"The scene holds {there} of the {errand.count} {wish.thing} asked for.")
     if errand.count is None:
         return [PlanStep(errand.entry, "until_clear", rationale)] if left else []
@@ -193,13 +210,14 @@ def _require_same(wish: Wish, skill: Placement | Handover, scene: Scene | None) 
         if scene is None:
             if not names(said, known):
                 raise _Unmet(f"No skill tells the {said} from any other {known}.")
-        elif absent := next((phrase for phrase in (said, known) if not scene.matching(phrase)), None):
+        elif absent := next((phrase for phrase in (said, known) if not matching(scene, phrase)), None):
             raise _Unmet(f"There is no '{absent}' in the scene.")
-        elif scene.find(said) != scene.find(known):
+        elif find(scene, said) != find(scene, known):
             raise _Unmet(f"No skill tells the {said} from any other {known}.")
 
 
-def _waiting(skill: Placement | Handover, scene: Scene) -> list[str]:
-    if not scene.matching(skill.thing):  # handed over
-        return []
-    return [item.name for item in (scene.find(skill.thing) if isinstance(skill, Handover) else scene.waiting(skill))]
+def _waiting(entry: str, skill: Placement | Handover, scene: Scene) -> list[str]:
+    if isinstance(skill, Handover) or not matching(scene, skill.thing):  # what was handed over has left the scene
+        return [item.name for item in matching(scene, skill.thing)]
+    chores = (errand.chore for errand in ground(entry, scene))
+    return [name for chore in chores if isinstance(chore, Put) for name in chore.waiting(scene)]

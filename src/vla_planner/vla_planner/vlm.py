@@ -26,6 +26,7 @@ You plan for a robot arm. It has these skills and no others:
 Look at the pictures, and list the steps that reach the goal. Plan only for objects that you see and that are not \
 yet in place. Move nothing that the goal does not ask for. Tall objects stand in the hand's way, so take them \
 first."""
+ANY_SKILL = "Any one short instruction, such as 'Put the cup on the shelf.' or 'Open the top drawer.'\n"
 FORM = """\
 Answer with one JSON object: {"steps": [{"instruction": ..., "completion_mode": ..., "rationale": ...}], \
 "cannot_do": []}.
@@ -42,15 +43,19 @@ class VlmPlanner:
         self._vocabulary, self._model = brief.vocabulary, brief.model
         prompt = brief.prompt or PROMPT
         self._system = (prompt if MARKER in prompt else f"{prompt}\n\n{MARKER}").replace(
-            MARKER, as_yaml(brief.vocabulary)
+            MARKER, as_yaml(brief.vocabulary) if brief.vocabulary else ANY_SKILL
         )
         step = replies.record(
-            instruction=replies.choice(*brief.vocabulary),
+            instruction=replies.choice(*brief.vocabulary) if brief.vocabulary else replies.text(MAX_SENTENCE),
             completion_mode=replies.choice(*get_args(Mode)),
             rationale=replies.text(120),
         )
         self._schema = replies.record(
-            steps={"type": "array", "items": step, "maxItems": min(MOST_ASKED, 2 + len(brief.vocabulary))},
+            steps={
+                "type": "array",
+                "items": step,
+                "maxItems": min(MOST_ASKED, 2 + (len(brief.vocabulary) or MOST_ASKED)),
+            },
             cannot_do={"type": "array", "items": replies.text(160), "maxItems": 4},
         )
 
@@ -93,7 +98,7 @@ class VlmPlanner:
         if not isinstance(step, dict) or not isinstance(step.get("instruction"), str):
             raise Unusable(f'Step {number} is not an object with an "instruction".')
         instruction, rationale = " ".join(step["instruction"].split()), step.get("rationale")
-        if instruction not in self._vocabulary:
+        if not (instruction in self._vocabulary if self._vocabulary else 0 < len(instruction) <= MAX_SENTENCE):
             near = get_close_matches(instruction[:MAX_SENTENCE], self._vocabulary, n=1, cutoff=0.85)
             hint = "".join(f" The nearest is '{entry}'." for entry in near)
             raise Unusable(f"Step {number}, '{_sentence(instruction)}', is not in the list of skills.{hint}")

@@ -13,6 +13,7 @@ from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
 MAX_TEXT = 60_000  # they go into a prompt, and onto a command line
+ANY = "any"
 SHAPE = "It should read:\n  tasks:\n    - instruction: Put the can in the bin."
 
 
@@ -31,13 +32,15 @@ class _Loader(yaml.SafeLoader):
 
 def as_yaml(vocabulary: Sequence[str]) -> str:
     tasks = [{"instruction": instruction} for instruction in vocabulary]
-    return yaml.safe_dump({"tasks": tasks}, allow_unicode=True, width=2 * MAX_CHARACTERS)
+    return yaml.safe_dump({"tasks": tasks or ANY}, allow_unicode=True, width=2 * MAX_CHARACTERS)
 
 
 def read_vocabulary(path: Path) -> list[str]:
-    """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused."""
+    """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
     document = _load(path)
     tasks = document.get("tasks") if isinstance(document, dict) else None
+    if isinstance(tasks, str) and tasks.strip().casefold() == ANY:
+        return []
     if not isinstance(tasks, list) or not tasks:
         raise Refused(f"{path} has no list of `tasks`. {SHAPE}")
     instructions = []

@@ -19,10 +19,14 @@ def model_variable(role: str) -> str:
     return f"VLA_{role.upper()}_MODEL"
 
 
+def model_of(role: str) -> ModelClient:
+    return ModelClient(ModelSettings.model_validate_json(os.environ[model_variable(role)]))
+
+
 def briefed(node: Node, role: str, default: str, vocabulary: tuple[str, ...] = ()) -> tuple[Any, ModelClient | None]:
     """The plug-in for the role `planner` or `verifier`, and the model that it was given."""
     kind, folder = plugins.load(role, parameter(node, role, default)), parameter(node, "mission", "")
     if not kind.needs_model:
         return kind(Brief(vocabulary)), None
-    model = ModelClient(ModelSettings.model_validate_json(os.environ[model_variable(role)]))
+    model = model_of(role)
     return kind(Brief(vocabulary, read_prompt(Path(folder), role), model)), model

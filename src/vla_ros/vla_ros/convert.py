@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from vla_core.mission import PlanStep, Verdict
 from vla_core.models.exchange import ModelCall
 from vla_core.pictures import to_jpeg
 from vla_core.robot import RobotState
-from vla_core.scene import Scene, SceneObject, Shape
+from vla_core.scene import Articulation, Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec
 from vla_core.status import Code, Refused, Status
 from vla_interfaces import msg
@@ -104,14 +105,23 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
             label=item.label,
             movable=item.movable,
             pose=pose_message(item.pose),
-            shapes=[
-                msg.Shape(kind=shape.kind, pose=pose_message(shape.pose), half_size=np.array(shape.half_size, float))
-                for shape in item.shapes
-            ],
+            shapes=_shape_messages(item.shapes),
+            parent=item.parent,
+            joint=[msg.Articulation(**vars(item.joint))] if item.joint else [],
         )
         for item in scene.objects
     ]
     return msg.Scene(header=header, objects=objects)
+
+
+@lru_cache(maxsize=256)
+def _shape_messages(shapes: tuple[Shape, ...]) -> list[msg.Shape]:
+    return [msg.Shape(kind=s.kind, pose=pose_message(s.pose), half_size=np.array(s.half_size, float)) for s in shapes]
+
+
+def _joint_from(joint: msg.Articulation) -> Articulation:
+    axis, anchor = vector3(joint.axis), vector3(joint.anchor)
+    return Articulation(joint.kind, axis, anchor, joint.position, joint.lower, joint.upper)
 
 
 def scene_from(message: msg.Scene) -> Scene:
@@ -123,6 +133,8 @@ def scene_from(message: msg.Scene) -> Scene:
                 item.movable,
                 pose_from(item.pose),
                 tuple(Shape(shape.kind, pose_from(shape.pose), vector3(shape.half_size)) for shape in item.shapes),
+                item.parent,
+                *map(_joint_from, item.joint),
             )
             for item in message.objects
         )
@@ -137,13 +149,14 @@ def waypoint_messages(waypoints: Iterable[Waypoint]) -> list[msg.Waypoint]:
             speed=float(waypoint.speed),
             stop=waypoint.stop,
             dwell=float(waypoint.dwell),
+            grip_on_the_way=bool(waypoint.grip_on_the_way),
         )
         for waypoint in waypoints
     ]
 
 
 def waypoints_from(messages: Iterable[msg.Waypoint]) -> list[Waypoint]:
-    return [Waypoint(pose_from(m.pose), m.gripper_width, m.speed, m.stop, m.dwell) for m in messages]
+    return [Waypoint(pose_from(m.pose), m.gripper_width, m.speed, m.stop, m.dwell, m.grip_on_the_way) for m in messages]
 
 
 def image_message(header: Header, pixels: np.ndarray) -> Image:

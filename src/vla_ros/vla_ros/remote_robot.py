@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
@@ -26,9 +27,11 @@ class Eyes:
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
         self._observe = Service(node, Observe, "observe", check)
+        self.stamp = Time()  # of the last look, on the robot's clock
 
     def look(self) -> tuple[RobotState, Scene]:
         response = self._observe.checked(scene=True)
+        self.stamp = response.observation.header.stamp
         return convert.state_from(response.observation), convert.scene_from(response.scene)
 
     def view(self, scene: bool = False, cameras: Sequence[str] | None = None) -> tuple[View, float]:

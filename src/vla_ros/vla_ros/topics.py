@@ -13,6 +13,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import Bool, String
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from vla_interfaces import msg
 
@@ -54,6 +55,8 @@ MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
 MISSION_FRAMES = Topic("mission_frames", CompressedImage)
 FAULTS = Topic("injected_faults", msg.InjectedFault)
 POLICY_CALLS = Topic("policy_calls", msg.PolicyCall)
+PROGRAMS = Topic("programs", msg.Program)
+MOTION_PLANS = Topic("motion_plans", msg.MotionPlan)
 EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
 EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
 
@@ -63,11 +66,12 @@ HEARTBEAT = Topic("heartbeat", String)
 RECORDER_STATUS = Topic("recorder_status", msg.RecorderStatus, latched=True)
 STOPPED = Topic("stopped", Bool, latched=True)
 VOCABULARY = Topic("vocabulary", String, latched=True)
+MARKERS = Topic("markers", MarkerArray)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 
 
-NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS)  # recorded too
+NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS, PROGRAMS, MOTION_PLANS)  # recorded too
 
 
 def image(camera: str) -> Topic:

@@ -1,14 +1,20 @@
-"""A verifier for the `state` track: it counts the objects that are where the step wants them."""
+"""A verifier for the `state` track: it looks at whether objects and joints are where the step wants them."""
 
 from collections import Counter
+from contextlib import suppress
+
+import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_core.language import Handover, Placement, Wave, parse_instruction, require_instruction
+from vla_core.chores import Chore, Give, Hold, Hover, Operate, Put, lasting
+from vla_core.grounding import ground
 from vla_core.mission import Brief, Question, Track, Verdict, View
+from vla_core.places import WORDS
 from vla_core.scene import Scene
-from vla_core.status import BadSetup
+from vla_core.status import BadSetup, Refused
 
-FALLEN = 0.2  # m below the target
+FALLEN = 0.2  # m below both the target and where it was
+LIFTED, THERE = 0.01, 0.03  # m
 
 
 class SceneVerifier:
@@ -21,52 +27,79 @@ class SceneVerifier:
     def judge(self, question: Question, canceled: Cancellation) -> Verdict:
         if question.moment == "goal":
             return _goal(question)
-        match require_instruction(question.step.instruction):
-            case Wave():
-                return Verdict("continue", "A gesture leaves nothing to see.")
-            case Handover(thing):
-                before, now = len(_scene(question.before).find(thing)), len(_scene(question.now).matching(thing))
-                done = now < before if question.step.completion_mode == "single" else not now
-                return Verdict("completed" if done else "continue", f"{before - now} of {before} handed over.")
-            case Placement() as placement:
-                count = 1 if question.step.completion_mode == "single" else None
-                return _placed(placement, count, question)
+        *earlier, last = (errand.chore for errand in ground(question.step.instruction, _scene(question.before)))
+        count = 1 if question.step.completion_mode == "single" else None
+        chores = [chore for chore in lasting([*earlier, last]) if chore is not last]
+        verdicts = [_verdict(chore, count, question) for chore in (*chores, last)]
+        unfinished = [verdict for verdict in verdicts if verdict.verdict != "completed"]
+        return unfinished[0] if unfinished else Verdict("completed", " ".join(verdict.reason for verdict in verdicts))
 
 
 def _goal(question: Question) -> Verdict:
     """Whether every verified step still holds, unless a later one moved the same things on."""
-    first, last = _scene(question.before), {}
+    done: list[tuple[Chore, str]] = []
     for step in question.done:
-        instruction = parse_instruction(step.instruction)
-        if isinstance(instruction, Placement | Handover):
-            last[first.find(instruction.thing)[0].label] = instruction
-    times = Counter((parse_instruction(step.instruction), step.completion_mode) for step in question.done)
-    for instruction in last.values():
-        if isinstance(instruction, Placement) and _scene(question.now).matching(instruction.thing):
-            count = None if times[instruction, "until_clear"] else times[instruction, "single"]
-            verdict = _placed(instruction, count, question)
-            if verdict.verdict != "completed":
-                return Verdict(verdict.verdict, f"A step was undone: {verdict.reason}")
+        with suppress(Refused):  # its words made sense only in the middle of the mission
+            done += [
+                (errand.chore, step.completion_mode) for errand in ground(step.instruction, _scene(question.before))
+            ]
+    times = Counter(done)
+    for chore in lasting([chore for chore, _ in done]):
+        verdict = _verdict(chore, None if times[chore, "until_clear"] else times[chore, "single"], question)
+        if verdict.verdict != "completed":
+            return Verdict(verdict.verdict, f"A step was undone: {verdict.reason}")
     return Verdict("completed", "Everything that was put in place is still there.")
 
 
-def _placed(placement: Placement, count: int | None, question: Question) -> Verdict:
-    """Whether `count` more objects, or else all, are in place."""
-    scene, left = _scene(question.now), _left(placement, question.now)
-    things, target = scene.find(placement.thing), scene.target_of(placement)
-    reason = f"{len(things) - len(left)} of {len(things)} {placement.relation} the {target.label}"
+def _verdict(chore: Chore, count: int | None, question: Question) -> Verdict:
+    """`count` more of the objects will do, unless the step names them all. None for all."""
+    before, now, state = _scene(question.before), _scene(question.now), question.now.state
+    match chore:
+        case Put():
+            return _placed(chore, None if chore.every else count, question)
+        case Give(things):
+            given = len(set(things) - {item.name for item in now.objects})
+            done, reason = (
+                given >= (count if count and not chore.every else len(things)),
+                f"{given} of {len(things)} handed over.",
+            )
+        case Hold(things):
+            held = [name for name in _held(question.now) if name in things]
+            done = any(
+                now[name].foot[2] > before[name].foot[2] + LIFTED or name in _held(question.before) for name in held
+            )
+            reason = f"The hand {'holds' if done else 'has not lifted'} the {before[things[0]].label}."
+        case Operate(part) if joint := now[part].joint:
+            done, reason = chore.done(now), f"The {now[part].label} is at {max(0, joint.openness):.0%} of its travel."
+        case Hover() if state:
+            away = float(np.linalg.norm(state.tool_pose.position - chore.spot(now)))
+            done, reason = away < THERE, f"The hand is {100 * away:.0f} cm from there."
+        case _:
+            done, reason = False, "A gesture leaves nothing to see."
+    return Verdict("completed" if done else "continue", reason)
+
+
+def _placed(put: Put, count: int | None, question: Question) -> Verdict:
+    scene, left = _scene(question.now), _left(put, question.now)
+    target = scene[put.destination.target]
+    reason = f"{len(put.things) - len(left)} of {len(put.things)} {WORDS[put.destination.relation]} the {target.label}"
     reason += f"; still to place: {', '.join(left)}." if left else "."
-    if not left or (count is not None and len(left) <= len(_left(placement, question.before)) - count):
+    if not left or (count is not None and len(left) <= len(_left(put, question.before)) - count):
         return Verdict("completed", reason)
-    if all(scene[name].bounds.high[2] < target.bounds.low[2] - FALLEN for name in left):
+    if all(
+        scene[name].bounds.high[2] < min(target.foot[2], _scene(question.before)[name].foot[2]) - FALLEN
+        for name in left
+    ):
         return Verdict("failed", f"{', '.join(left)} fell out of reach.")
     return Verdict("continue", reason)
 
 
-def _left(placement: Placement, view: View) -> list[str]:
-    scene = _scene(view)
-    held = scene.at_tool(view.state.tool_pose) if view.state else []
-    return sorted({item.name for item in (*scene.waiting(placement), *set(held) & set(scene.find(placement.thing)))})
+def _left(put: Put, view: View) -> list[str]:
+    return sorted({*put.waiting(_scene(view)), *set(_held(view)) & set(put.things)})
+
+
+def _held(view: View) -> list[str]:
+    return [item.name for item in _scene(view).at_tool(view.state.tool_pose)] if view.state else []
 
 
 def _scene(view: View) -> Scene:

@@ -1,25 +1,26 @@
-"""Grasps across an object's body, found from its shape and ranked."""
+"""Grasps of an object, ranked, that the hand has room for and the arm reaches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from vla_core.distance import Solids
 from vla_core.geometry import Array
-from vla_core.scene import Scene, SceneObject
+from vla_core.scene import SceneObject
 from vla_core.spec import RobotSpec
 from vla_voxposer.clouds import hand_cloud
-from vla_voxposer.poses import DOWNWARD, TURNS, UP, about, bearing, posed, reach, reach_nearby, shifted
+from vla_voxposer.pinches import ROOM, pinches
+from vla_voxposer.poses import UP, about, bearing, posed, turn_between, unit
+from vla_voxposer.space import Space
 
-TILTS = np.radians([0, 15, -15, 30, -30, 45, -45, 60, -60, 75, -75])
-STANDOFF = 0.06  # m of straight approach
-LIFT = 0.04  # m
-ROOM = 0.004  # m at least between an open finger and the object
-SPARE = 0.015  # m of such room, for a gripper that can open part way
+SWINGS = np.radians(np.arange(-90, 91, 15))  # of the approach, about the pinch
+SPARES = (0.014, 0.007)  # m between an open finger and the object: ample, or else just enough
 TOUCHING = 0.001  # m from anything; fingertips must come this near a table to take a pen
-MIN_FACING = np.cos(np.radians(20))  # between a pad and the surface under it, well inside the friction cone
-BATCH = 64
+ROOMY = 0.01  # m
+BATCH = 1500
+EASY = 0.25  # the effort of a posture that no later grasp is likely to beat
+ALIKE = 0.03  # m, with a turn counted as the arc that it sweeps at the fingers' length
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,77 +28,114 @@ class Grasp:
     pose: Array
     joints: Array
     opening: float  # on the way in
-
-    @property
-    def approach(self) -> Array:
-        return shifted(self.pose, -STANDOFF * self.pose[:3, 2])
-
-    @property
-    def lifted(self) -> Array:
-        return shifted(self.pose, LIFT * UP)
+    way_out: Array  # poses from here to where the approach starts
+    cost: float
 
 
-def grasps(spec: RobotSpec, item: SceneObject, scene: Scene, joints: Array) -> Iterator[Grasp]:
-    """Grasps that the arm reaches and the hand fits, best first, one for each orientation."""
-    centres, yaws, widths, pinch_costs = _pinches(spec, item)
-    rotations = about("z", yaws)[:, None] @ DOWNWARD @ about("y", TILTS)
-    # The pads hold just behind the fingertips, which lets them take flat things off a table.
-    tips = spec.gripper.finger.high[2] / 2 * rotations[..., 2]
-    poses = posed(centres[:, None] - tips, rotations).reshape(-1, 4, 4)
-    pinch = np.repeat(np.arange(len(yaws)), len(TILTS))
-    present = spec.chain.forward(joints)[:3, :3]
-    turn = np.arccos(np.clip((np.einsum("nij,ij->n", poses[:, :3, :3], present) - 1) / 2, -1, 1))
-    facing = float(bearing(spec, item.bounds.centre))
-    sideways = np.abs(poses[:, :3, 2] @ (-np.sin(facing), np.cos(facing), 0))
-    costs = pinch_costs[pinch] + 0.3 * np.tile(np.abs(TILTS), len(yaws)) + 0.12 * turn + 0.5 * sideways
+def lever_cost(item: SceneObject, centres: Array, axes: Array) -> Array:
+    """For carrying: far from its middle an object hangs badly, and worst where it can swing about the pinch."""
+    offsets = item.centroid - centres
+    swing = np.abs(np.einsum("ni,ni->n", np.cross(offsets, UP), axes))
+    return np.asarray(3 * np.linalg.norm(offsets, axis=1) + 6 * swing + 6 * np.maximum(offsets[:, 2], 0))
 
-    solids, offered = Solids(scene.objects), set()
+
+def grasps(
+    space: Space,
+    item: SceneObject,
+    joints: Array,
+    purpose: Callable[[SceneObject, Array, Array], Array] = lever_cost,
+    shunned: Array | None = None,
+    suits: Callable[[Array, Array], bool] = lambda pose, hand: True,
+) -> Iterator[Grasp]:
+    """About the best first, and no two alike. `purpose` costs a pinch; `shunned` are poses that have failed.
+
+    `suits` is a quick test of whether the hand's cloud at a pose is of any use for what comes next.
+    """
+    spec, own = space.spec, Solids([item])
+    poses, widths, costs = _candidates(spec, item, joints, purpose)
+    offered, waiting = np.empty((0, 4, 4)), list[Grasp]()
+    for failed in () if shunned is None else shunned:
+        costs = costs + 0.6 * _alike(poses, failed)
     order = np.argsort(costs.round(6), kind="stable")
-    for batch in np.split(order, range(BATCH, len(order), BATCH)) if len(order) else ():
-        solved, reached = reach(spec, poses[batch], joints)
-        for index, solution in zip(batch[reached], solved[reached], strict=True):
-            width, orientation = float(widths[pinch[index]]), (yaws[pinch[index]], index % len(TILTS))
-            grasp = Grasp(poses[index], solution, opening_for(spec, width))
-            if orientation not in offered and _fits(spec, grasp, solids):
-                offered.add(orientation)
-                yield grasp
+    for batch in np.split(order, range(BATCH, len(order), BATCH)):
+        openings, room = _openings(space, poses[batch], widths[batch])
+        batch, openings, room = batch[room > TOUCHING], openings[room > TOUCHING], room[room > TOUCHING]
+        full = costs[batch] + 0.5 * (1 - room / ROOMY) + _bare_pads(spec, own, poses[batch], widths[batch])
+        full += 0.15 * (openings - widths[batch] < 1.9 * SPARES[0])
+        untried = ~np.any([_alike(poses[batch], pose) for pose in offered] or [0 * batch], axis=0)
+        for index in np.argsort(full.round(6), kind="stable"):
+            if not untried[index]:
+                continue
+            pose, hand = poses[batch[index]], hand_cloud(spec.gripper, float(openings[index]))
+            if not suits(pose, hand):
+                untried &= ~_alike(poses[batch], pose, ALIKE / 2)
+                continue
+            solved, works = space.reach(pose[None], joints)
+            way = space.way_out(hand, pose, solved[0], -pose[:3, 2]) if works[0] else None
+            untried &= ~_alike(poses[batch], pose, ALIKE / 3 if way is None else ALIKE)
+            if way is not None:
+                offered = np.concatenate([offered, pose[None]])
+                cost = full[index] + space.effort(joints, solved[0])
+                waiting.append(Grasp(pose, solved[0], float(openings[index]), way, float(cost)))
+                waiting.sort(key=lambda grasp: round(grasp.cost, 6))
+                while waiting and (waiting[0].cost < full[index] + EASY or len(waiting) > 5):
+                    yield waiting.pop(0)
+    yield from waiting
 
 
-def opening_for(spec: RobotSpec, width: float) -> float:
-    widest = spec.gripper.max_width
-    return widest if spec.action_space.gripper_binary else min(widest, round(width + 2 * SPARE, 3))
-
-
-def _fits(spec: RobotSpec, grasp: Grasp, solids: Solids) -> bool:
-    hand = hand_cloud(spec.gripper, grasp.opening)
-    return bool(
-        solids.clearance(hand, grasp.pose) > TOUCHING
-        and solids.clearance(hand, np.linspace(grasp.approach, grasp.pose, 6, endpoint=False)).min() > 3 * TOUCHING
-        and reach_nearby(spec, np.array([grasp.approach, grasp.lifted]), np.tile(grasp.joints, (2, 1))).all()
+def opening_for(spec: RobotSpec, width: Array | float, spare: float = SPARES[0]) -> Array:
+    step = spec.action_space.gripper_step or 0.005
+    return np.asarray(
+        np.minimum(np.ceil((width + 2 * max(spare, ROOM)) / step) * step, spec.gripper.max_width).round(4)
     )
 
 
-def _pinches(spec: RobotSpec, item: SceneObject) -> tuple[Array, Array, Array, Array]:
-    """Level lines through the object's middle on which two pads hold it: centres, yaws, widths and costs."""
-    solids, bounds, widest = Solids([item]), item.bounds, spec.gripper.max_width
-    largest = max(item.shapes, key=lambda shape: float(np.prod(shape.half_size)))
-    axes = (item.pose @ largest.pose).rotation
-    level = axes[:2, np.argmin(np.abs(axes[2]) - 1e-3 * np.array(largest.half_size))]
-    squarely = np.arctan2(level[1], level[0]) + np.pi / 2 * np.arange(4)
-    steps = np.arange(0, bounds.size[2] / 2 - 0.008, 0.004)
-    yaws, rises = (
-        grid.ravel() for grid in np.meshgrid([*squarely, *(bearing(spec, bounds.centre) + TURNS)], [0, *steps[1:]])
-    )
-    across = about("z", yaws)[:, :, 1]
-    centres = bounds.centre + rises[:, None] * UP
+def _candidates(
+    spec: RobotSpec, item: SceneObject, joints: Array, purpose: Callable[[SceneObject, Array, Array], Array]
+) -> tuple[Array, Array, Array]:
+    found, facing = pinches(item, spec.gripper.max_width), float(bearing(spec, item.centroid))
+    outward = np.array([np.cos(facing), np.sin(facing), 0])
+    which = np.repeat(np.arange(len(found.widths)), 2)
+    y = found.axes[which] * np.resize([1, -1], len(which))[:, None]
+    # The approach swings from the nearest to straight down, or for an upright pinch from straight ahead.
+    edges = about("z", item.heading + np.pi / 2 * np.arange(4))[:, :, 0]
+    start = np.where(np.abs(y[:, 2:]) > 0.99, edges[np.argmax(edges @ outward)], -UP)
+    start = unit(start - y * np.sum(start * y, axis=1, keepdims=True))
+    z = np.cos(SWINGS)[:, None] * start[:, None] + np.sin(SWINGS)[:, None] * np.cross(y, start)[:, None]
+    y, which, z = np.repeat(y, len(SWINGS), axis=0), np.repeat(which, len(SWINGS)), z.reshape(-1, 3)
+    # The pads hold just behind the fingertips, which lets them take flat things off a table.
+    poses = posed(found.centres[which] - spec.gripper.finger.high[2] / 2 * z, np.stack([np.cross(y, z), y, z], axis=-1))
+    held = 1.2 * found.askew + 0.6 * (found.widths / spec.gripper.max_width) ** 2
+    held += purpose(item, found.centres, found.axes)
+    costs = held[which] + 0.3 * np.arccos(np.clip(-z[:, 2], -1, 1)) + 0.25 * np.abs(z @ np.cross(UP, outward))
+    costs += 0.1 * turn_between(poses, spec.chain.forward(joints)) + 0.5 * np.maximum(0, -z @ outward)
+    possible = (z[:, 2] < 0.05) & spec.workspace.contains(poses[:, :3, 3]) & np.isfinite(costs)
+    return poses[possible], found.widths[which][possible], costs[possible]
 
-    along = np.arange(-widest, widest, 0.0005)
-    inside = solids.distance(centres[:, None] + along[:, None] * across[:, None]) < 0
-    ends = np.stack([along[inside.argmax(axis=1)], along[::-1][inside[:, ::-1].argmax(axis=1)]], axis=1)
-    contacts = centres[:, None] + ends[..., None] * across[:, None]
-    facing = np.einsum("nci,ni,c->nc", solids.normal(contacts), across, [-1, 1]).min(axis=1)
-    widths = ends[:, 1] - ends[:, 0]
-    holds = inside.any(axis=1) & (facing > MIN_FACING) & (widths < widest - 2 * ROOM)
-    askew = np.arccos(np.clip(facing, -1, 1))
-    costs = 2.0 * askew + 4.0 * rises + 0.8 * widths / widest
-    return contacts.mean(axis=1)[holds], yaws[holds], widths[holds], costs[holds]
+
+def _openings(space: Space, poses: Array, widths: Array) -> tuple[Array, Array]:
+    """The opening that leaves the hand the most room at each pose, and that room."""
+    openings, room = np.zeros(len(poses)), np.zeros(len(poses))
+    for spare in SPARES:
+        tried, cramped = opening_for(space.spec, widths, spare), room < 0.003
+        for opening in np.unique(tried[cramped]):
+            chosen = np.flatnonzero(cramped & (tried == opening))
+            hand = hand_cloud(space.spec.gripper, float(opening))
+            clear = space.solids.clearance(hand, poses[chosen], TOUCHING, ROOMY)
+            better = clear > room[chosen] + 5e-4
+            openings[chosen[better]], room[chosen[better]] = opening, clear[better]
+    return openings, room
+
+
+def _bare_pads(spec: RobotSpec, own: Solids, poses: Array, widths: Array) -> Array:
+    """The share of the closed pads, and of a margin behind them, that would hold nothing."""
+    tip = spec.gripper.finger.high
+    x, side, z = np.meshgrid([-0.6 * tip[0], 0.6 * tip[0]], [-0.5, 0.5], tip[2] * np.array([0.8, 0.2, -0.5, -1.2]))
+    local = np.stack(np.broadcast_arrays(x.ravel(), widths[:, None] * side.ravel(), z.ravel()), axis=-1)
+    pads = np.einsum("nij,npj->npi", poses[:, :3, :3], local) + poses[:, None, :3, 3]
+    return np.asarray(1.2 * np.clip(own.distance(pads) / 0.007, 0, 1).mean(axis=1))
+
+
+def _alike(poses: Array, pose: Array, within: float = ALIKE) -> np.ndarray:
+    apart = np.linalg.norm(poses[:, :3, 3] - pose[:3, 3], axis=1)
+    return np.asarray(apart + 0.12 * turn_between(poses, pose) < within)

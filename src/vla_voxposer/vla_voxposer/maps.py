@@ -1,51 +1,137 @@
-"""Value maps: voxel grids that say where the tool should go and where it should not."""
+"""The five value maps of one motion. They are voxel grids over the workspace, filled only where a search looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 
-from vla_core.distance import Solids
-from vla_core.geometry import Array
-from vla_core.spec import RobotSpec
+from vla_core.distance import Solids, bounding_balls, clearance_at
+from vla_core.geometry import Array, Bounds, Vector3
 
-VOXEL = 0.02  # m
-DETOUR = np.array([0.14, 0.14, 0.24])  # m that a path may stray from the box round its ends
 WARY = 0.04  # m of clearance below which avoidance starts to rise
+BLOCKED = 6.0  # the avoidance where something touches
+FREE_SPEED = 0.4  # m/s
+
+
+@dataclass(frozen=True)
+class Zone:
+    """All within `radius` of a box, which may be a point."""
+
+    bounds: Bounds
+    radius: float
+
+    def depth(self, points: Array) -> Array:
+        """In metres; negative outside."""
+        beyond = np.maximum(np.abs(points - self.bounds.centre) - self.bounds.size / 2, 0)
+        return np.asarray(self.radius - np.linalg.norm(beyond, axis=-1))
+
+
+@dataclass(frozen=True)
+class Manner:
+    """What a program adds to the maps. Where zones overlap, the last one holds."""
+
+    avoidance: tuple[Zone, ...] = ()
+    velocity: tuple[tuple[Zone, float], ...] = ()  # shares of the usual speed
+    gripper: tuple[tuple[Zone, float], ...] = ()  # 1 open, 0 closed
+
+    def speed(self, points: Array) -> Array:
+        return _painted(self.velocity, points, 1.0)
+
+    def opening(self, points: Array, usual: float) -> Array:
+        return _painted(self.gripper, points, usual)
 
 
 @dataclass(frozen=True, eq=False)
 class ValueMaps:
-    origin: Array  # the centre of voxel (0, 0, 0)
-    affordance: Array  # m to the goal
-    avoidance: Array  # 0 where the tool is safe, about 1 where something touches, more beyond
+    bounds: Bounds
+    start: Array
+    goal: Array
+    solids: Solids
+    body: Array  # all that moves with the tool, in its frame
+    rotations: Array  # (n, 3, 3), evenly from the start's to the goal's
+    turning: tuple[float, float] = (0.0, 1.0)  # the part of the way over which the tool turns
+    base: Vector3 = (1e3, 0.0, 0.0)
+    manner: Manner = field(default_factory=Manner)
+    voxel: float = 0.02  # m
 
-    def voxel(self, position: Array) -> np.ndarray:
-        index = np.round((position - self.origin) / VOXEL).astype(int)
-        return np.asarray(np.clip(index, 0, np.array(self.affordance.shape) - 1))
+    def affordance(self, points: Array) -> Array:
+        """Metres to the goal."""
+        return np.asarray(np.linalg.norm(points - self.goal, axis=-1))
+
+    def avoidance(self, points: Array) -> Array:
+        """0 where the tool is safe, 1 where the hand or its load is about to touch, and more beyond."""
+        return np.asarray(_avoidances(self.terms, np.array(points, float, order="C").reshape(-1, 3))).reshape(
+            points.shape[:-1]
+        )
+
+    def progress(self, points: Array) -> Array:
+        """The rotation map, as a share of the turn."""
+        return np.array([_progress(self.terms[-1], *point) for point in points])
+
+    def velocity(self, points: Array, clearances: Array) -> Array:
+        return np.asarray(FREE_SPEED * np.clip(clearances / 0.03, 0.4, 1) * self.manner.speed(points))
+
+    @cached_property
+    def terms(self) -> tuple[Array, ...]:
+        """All that `avoidance_at` needs."""
+        # Swinging round the base, rather than cutting past it, keeps the arm from folding into itself.
+        keep_out = 0.85 * min(np.linalg.norm((end - self.base)[:2]) for end in (self.start, self.goal))
+        zones = np.array([(*z.bounds.low, *z.bounds.high, z.radius) for z in self.manner.avoidance], float).reshape(
+            -1, 7
+        )
+        sparse, figures = (
+            np.array(self.body[::2], float, order="C"),
+            [*self.start, *self.goal, *self.turning, *self.base[:2], keep_out],
+        )
+        rotations = np.array(self.rotations, float, order="C")
+        return (
+            self.solids.shapes,
+            self.solids.groups,
+            sparse,
+            bounding_balls(sparse),
+            rotations,
+            zones,
+            np.array(figures, float),
+        )
 
 
-def value_maps(spec: RobotSpec, start: Array, goal: Array, solids: Solids, body: Array) -> ValueMaps:
-    """`body` (n, 3) is all that moves with the tool, as offsets from it along the world's axes."""
-    low = np.maximum(np.minimum(start, goal) - DETOUR * (1, 1, 0), np.add(spec.workspace.low, VOXEL / 2))
-    high = np.minimum(np.maximum(start, goal) + DETOUR, np.subtract(spec.workspace.high, VOXEL / 2))
-    shape = np.maximum((high - low) // VOXEL + 1, 1).astype(int)
-    centres = _centres(low, shape)
-
-    # The clearance of the whole body with the tool in each voxel: the distance field, eroded by the body.
-    offsets = np.unique(np.round(body / VOXEL).astype(int), axis=0)
-    least = offsets.min(axis=0)
-    field = solids.distance(_centres(low + least * VOXEL, shape + np.ptp(offsets, axis=0))).astype(np.float32)
-    clearance = np.full(shape, WARY, np.float32)
-    for x, y, z in offsets - least:
-        np.minimum(clearance, field[x : x + shape[0], y : y + shape[1], z : z + shape[2]], out=clearance)
-
-    # Swinging round the base, rather than cutting past it, keeps the arm from folding into itself.
-    base = spec.chain.base.position[:2]
-    keep_out = min(np.linalg.norm(start[:2] - base), np.linalg.norm(goal[:2] - base))
-    cutting_in = np.maximum(0, 0.85 * keep_out - np.linalg.norm(centres[..., :2] - base, axis=-1))
-    avoidance = (1 - clearance / WARY) ** 2 + (cutting_in / WARY) ** 2
-    return ValueMaps(low, np.linalg.norm(centres - goal, axis=-1), avoidance)
+def _painted(layers: tuple[tuple[Zone, float], ...], points: Array, usual: float) -> Array:
+    values = np.full(points.shape[:-1], usual)
+    for zone, value in layers:
+        values[zone.depth(points) >= 0] = value
+    return values
 
 
-def _centres(origin: Array, shape: np.ndarray) -> Array:
-    return np.asarray(origin + VOXEL * np.moveaxis(np.indices(tuple(shape)), 0, -1))
+@njit(cache=True, fastmath=True, nogil=True)
+def _progress(figures: Array, x: float, y: float, z: float) -> float:
+    come = np.sqrt((x - figures[0]) ** 2 + (y - figures[1]) ** 2 + (z - figures[2]) ** 2)
+    to_go = np.sqrt((x - figures[3]) ** 2 + (y - figures[4]) ** 2 + (z - figures[5]) ** 2)
+    return float(min(max((come / (come + to_go + 1e-9) - figures[6]) / (figures[7] - figures[6]), 0.0), 1.0))
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def avoidance_at(terms: tuple[Array, ...], pose: Array, x: float, y: float, z: float) -> float:
+    """`pose` is room to work in."""
+    shapes, groups, body, balls, rotations, zones, figures = terms
+    turn = round(_progress(figures, x, y, z) * (len(rotations) - 1))
+    for a in range(3):
+        for b in range(3):
+            pose[a, b] = rotations[turn, a, b]
+    pose[0, 3], pose[1, 3], pose[2, 3] = x, y, z
+    room = clearance_at(shapes, groups, body, balls, pose, 0.0, WARY)
+    value = (1 - room / WARY) ** 2 if room > 0 else BLOCKED
+    for n in range(len(zones)):
+        outside = 0.0
+        for a in range(3):
+            outside += max(zones[n, a] - pose[a, 3], pose[a, 3] - zones[n, 3 + a], 0.0) ** 2
+        value += min(max(0.0, 1 + (zones[n, 6] - np.sqrt(outside)) / WARY) ** 2, BLOCKED)
+    return float(value + (max(0.0, figures[10] - np.hypot(x - figures[8], y - figures[9])) / WARY) ** 2)
+
+
+@njit(cache=True, nogil=True)
+def _avoidances(terms: tuple[Array, ...], points: Array) -> Array:
+    out, pose = np.empty(len(points)), np.eye(4)
+    for p in range(len(points)):
+        out[p] = avoidance_at(terms, pose, points[p, 0], points[p, 1], points[p, 2])
+    return out

@@ -1,16 +1,32 @@
 """Serves `execute_skill` with VoxPoser, and `confirm` for its hand-overs."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from rclpy.node import Node
 from std_srvs.srv import SetBool
 
 from vla_core.arm import UNCONFIRMED
+from vla_core.geometry import Array
+from vla_core.mission import RULES
+from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
+from vla_interfaces.msg import Program
+from vla_ros import convert, topics
 from vla_ros.answers import Answers
+from vla_ros.briefing import model_of
+from vla_ros.counted import CountedPublisher
 from vla_ros.remote_robot import Eyes, Leaser, RemoteArm
-from vla_ros.running import run_node
+from vla_ros.running import parameter, run_node
 from vla_ros.servers import Goal, in_thread, serve_action
+from vla_voxposer.composer import Subtask
+from vla_voxposer.pilot import Onlooker
+from vla_voxposer.programs.grammar import write_by_grammar
+from vla_voxposer.programs.model import write_by_model
+from vla_voxposer.sketches import markers, plan_message
 from vla_voxposer.skill import ATTEMPTS, NothingToDo, perform
+from vla_voxposer.transit import Route
 from vla_voxposer.warm_up import warm_up
 
 HANDOVER = "hand-over"
@@ -22,6 +38,11 @@ class VoxPoserNode(Node):
         super().__init__("voxposer")
         self._eyes, self._leaser, self._follow = Eyes(self), Leaser(self), RemoteArm.client(self)
         self._confirmations = Answers()
+        self._model = model_of("writer") if parameter(self, "writer", "grammar") == "model" else None
+        self._programs, self._plans = (
+            CountedPublisher(self, topic) for topic in (topics.PROGRAMS, topics.MOTION_PLANS)
+        )
+        self._markers = topics.MARKERS.publisher(self)
         self.create_service(SetBool, "confirm", self._confirm)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
@@ -36,18 +57,40 @@ class VoxPoserNode(Node):
         def report(phase: str, awaiting: bool = False) -> None:
             goal.feedback(ExecuteSkill.Feedback(phase=phase, awaiting_confirmation=awaiting))
 
+        def sketch(purpose: str, route: Route, grasps: Sequence[Array]) -> None:
+            plan = plan_message(self._eyes.stamp, purpose, route, grasps)
+            self._plans.publish(plan, goal.result.counts)
+            if self._markers.get_subscription_count():
+                self._markers.publish(markers(plan))
+
         def confirmed() -> None:
             prompt = "The arm is holding it out. Take hold of it, then confirm, and the arm lets go."
             if not self._confirmations.wait(HANDOVER, lambda: report(prompt, awaiting=True), goal.canceled):
                 raise Ended(UNCONFIRMED, Code.CANCELED)
 
+        self._programs.wait_for_recorder()
+        self._plans.wait_for_recorder()
         with self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease:
             arm = RemoteArm(lease, self._eyes, self._follow, goal.canceled, confirmed)
+            attempts = 1 if request.single_attempt else ATTEMPTS
             try:
-                done = perform(arm, request.instruction, report, 1 if request.single_attempt else ATTEMPTS)
+                done = perform(arm, request.instruction, Onlooker(report, sketch), attempts, partial(self._write, goal))
             except NothingToDo as nothing:
                 goal.result.idle, done = True, str(nothing)
         return Status(message=done)
+
+    def _write(self, goal: Goal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
+        model, source = self._model, ""
+        try:
+            source, subtasks = (partial(write_by_model, model, goal.canceled) if model else write_by_grammar)(
+                instruction, scene
+            )
+        finally:
+            author, calls = (model.author, model.take_calls()) if model else (RULES, [])
+            program = Program(stamp=self._eyes.stamp, instruction=instruction, author=author, source=source)
+            program.calls = convert.call_messages(calls)
+            self._programs.publish(program, goal.result.counts)
+        return source, subtasks
 
 
 def main() -> None:

@@ -1,10 +1,8 @@
-"""Many tool poses at once, and which of them the arm can take."""
+"""Many poses at once."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
-from vla_core.kinematics import pose_error
 from vla_core.spec import RobotSpec
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -14,8 +12,11 @@ TURNS = np.radians(np.arange(0, 360, 15))
 
 def about(axis: str, angles: Array | float) -> Array:
     """Rotation matrices with the shape of `angles`."""
-    flat = Rotation.from_euler(axis, np.reshape(angles, (-1, 1))).as_matrix()
-    return np.asarray(flat.reshape(*np.shape(angles), 3, 3))
+    first, second = ("xyz".index(axis) + 1) % 3, ("xyz".index(axis) + 2) % 3
+    turns = np.tile(np.eye(3), (*np.shape(angles), 1, 1))
+    turns[..., first, first] = turns[..., second, second] = np.cos(angles)
+    turns[..., second, first], turns[..., first, second] = np.sin(angles), -np.sin(angles)
+    return turns
 
 
 def posed(positions: Array, rotations: Array) -> Array:
@@ -34,29 +35,16 @@ def bearing(spec: RobotSpec, positions: Array) -> Array:
     return np.asarray(np.arctan2(offsets[..., 1], offsets[..., 0]))
 
 
-def attains(spec: RobotSpec, joints: Array, poses: Array) -> np.ndarray:
-    offset, turn = pose_error(spec.chain.forward(joints), poses)
-    close = (np.linalg.norm(offset, axis=-1) < 1e-3) & (np.linalg.norm(turn, axis=-1) < 0.01)
-    return np.asarray(close & spec.workspace.contains(poses[..., :3, 3]))
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
-def reach(spec: RobotSpec, poses: Array, joints: Array) -> tuple[Array, np.ndarray]:
-    """Joint angles for poses (n, 4, 4), and whether they attain them.
-
-    The search starts from `joints` swung towards each pose, with the wrist's rolls centred: that is the
-    arm's natural posture, and the one furthest from its limits.
-    """
-    chain = spec.chain
-    seeds = np.tile(joints, (len(poses), 1))
-    middle = (chain.lower + chain.upper) / 2
-    seeds[:, [-3, -1]] = middle[[-3, -1]]
-    swing = bearing(spec, poses[:, :3, 3]) - bearing(spec, chain.forward(seeds[0])[:3, 3])
-    seeds[:, 0] += (swing + np.pi) % (2 * np.pi) - np.pi
-    solved = chain.inverse(poses, seeds)
-    return solved, attains(spec, solved, poses)
+def turn_between(poses: Array, other: Array) -> Array:
+    """In radians. Poses or rotation matrices will do."""
+    trace = np.einsum("...ij,...ij->...", poses[..., :3, :3], other[..., :3, :3])
+    return np.asarray(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
 
 
-def reach_nearby(spec: RobotSpec, poses: Array, joints: Array) -> np.ndarray:
-    """Whether the arm gets from `joints` to poses close by, without a change of posture."""
-    solved = spec.chain.inverse(poses, joints, iterations=8)
-    return np.asarray(attains(spec, solved, poses) & (np.abs(solved - joints).max(axis=-1) < 0.9))
+def moved(poses: Array, points: Array) -> Array:
+    """Points (m, 3) under each of the poses: (..., m, 3)."""
+    return points @ np.swapaxes(poses[..., :3, :3], -1, -2) + poses[..., None, :3, 3]

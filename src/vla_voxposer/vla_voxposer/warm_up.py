@@ -3,12 +3,19 @@
 import numpy as np
 
 from vla_core.distance import Solids
+from vla_core.geometry import Bounds, Pose
+from vla_core.kinematics import Chain, Joint, pose_error
 from vla_voxposer.maps import ValueMaps
 from vla_voxposer.path import cheapest_path
 
 
 def warm_up() -> None:
-    origin, voxel = np.zeros(3), np.zeros((1, 1, 1))
-    Solids([]).distance(origin)
-    Solids([]).clearance(origin[None], np.eye(4))
-    cheapest_path(ValueMaps(origin, voxel, voxel), origin, origin, caution=0.0)
+    origin, nothing, chain = np.zeros(3), Solids([]), Chain(Pose(), (Joint("", Pose(), -1, 1, 1),), Pose())
+    pose_error(chain.forward(chain.inverse(np.eye(4), origin[:1])), np.eye(4))
+    nothing.distance(origin)
+    nothing.crossings(origin, origin, 0.0)
+    nothing.clearance(origin[None], np.eye(4))
+    maps = ValueMaps(Bounds((0, 0, 0), (0, 0, 0)), origin, origin, nothing, origin[None], np.eye(3)[None])
+    maps.avoidance(origin)
+    maps.progress(origin[None])
+    cheapest_path(maps, caution=0.0)

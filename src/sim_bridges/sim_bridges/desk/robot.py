@@ -7,7 +7,7 @@ from sim_bridges.desk.faults import Saboteur
 from sim_bridges.desk.score import misplaced
 from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
-from sim_bridges.mujoco_world.objects import free_joint_values, read_object, solid_geoms
+from sim_bridges.mujoco_world.objects import ObjectReader, free_joint_values
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.robot import Frame, InjectedFault, Robot, RobotState
 from vla_core.scene import Scene
@@ -40,6 +40,7 @@ SPEC = RobotSpec(
         gripper_closed=0.0,
     ),
     workspace=Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6)),
+    balls=piper.BALLS,
 )
 
 
@@ -54,6 +55,8 @@ class DeskRobot(Robot):
         self.data = mujoco.MjData(self.model)
         self._substeps = round(SPEC.action_space.period / self.model.opt.timestep)
         self._cameras = Cameras(self.model, {camera.name: camera for camera in SPEC.cameras})
+        props = (*desk.FURNITURE, *desk.LOOSE)
+        self._objects = ObjectReader(self.model, {self.model.body(p.name).id: (p.name, p.label) for p in props})
 
     def reset(self, setup: EpisodeSetup) -> None:
         mujoco.mj_resetData(self.model, self.data)
@@ -92,14 +95,7 @@ class DeskRobot(Robot):
         return self._cameras.pose(self.data, camera)
 
     def scene(self) -> Scene:
-        model, data = self.model, self.data
-        return Scene(
-            tuple(
-                read_object(model, data, solid_geoms(model, model.body(prop.name).id), prop.name, prop.label)
-                for prop in (*desk.FURNITURE, *desk.LOOSE)
-                if prop.name not in self._visitor.taken
-            )
-        )
+        return Scene(tuple(item for item in self._objects.read(self.data) if item.name not in self._visitor.taken))
 
     def succeeded(self) -> bool:
         return not misplaced(self.model, self.data)

@@ -1,27 +1,39 @@
 """The spec of LIBERO's Panda, read from the scene's own model."""
 
+from itertools import product
+
 import mujoco
+import numpy as np
 
 from sim_bridges.mujoco_world.cameras import Cameras, Quality
 from sim_bridges.mujoco_world.objects import mujoco_pose
 from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.kinematics import Chain, Joint
-from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
+from vla_core.spec import ActionSpace, Ball, CameraSpec, GripperSpec, RobotSpec
 
 CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}
 COLLISION_GROUP = 0
 HAND, GRIP_SITE = "robot0_right_hand", "gripper0_grip_site"
 ARM_JOINTS = tuple(f"robot0_joint{number}" for number in range(1, 8))
 TOP_SPEEDS = (2.175,) * 4 + (2.61,) * 3
+REST = (0.0, -0.161, 0.0, -2.4446, 0.0, 2.2268, 0.7854)
+ELBOW, STRAIGHTEST = 3, -1.0  # rad; near full stretch LIBERO's controller cannot bend it again
+FOREARM = range(3, 6)
 WORKSPACE = Bounds((0.0, -0.6, -0.1), (1.0, 0.6, 0.7))  # from the base, which stands at a height that suits each scene
 
 GRIPPER = GripperSpec(
     max_width=0.08,
     travel_time=0.5,
-    finger=Bounds((-0.0105, 0.0, -0.04), (0.0105, 0.014, 0.0095)),
+    finger=Bounds((-0.009, 0.0, -0.006), (0.009, 0.015, 0.0093)),
+    knuckles=(
+        Bounds((-0.01, 0.0, -0.018), (0.01, 0.02, -0.006)),
+        Bounds((-0.0105, 0.0, -0.032), (0.0105, 0.026, -0.018)),
+    ),
     body=(
-        Bounds((-0.032, -0.104, -0.115), (0.032, 0.104, -0.031)),
-        Bounds((-0.05, -0.05, -0.23), (0.05, 0.05, -0.115)),
+        Bounds((-0.021, -0.1005, -0.06), (0.021, 0.1005, -0.031)),
+        Bounds((-0.027, -0.101, -0.08), (0.027, 0.101, -0.06)),
+        Bounds((-0.032, -0.104, -0.118), (0.032, 0.104, -0.08)),
+        Bounds((-0.05, -0.05, -0.23), (0.05, 0.05, -0.118)),
     ),
 )
 ACTION_SPACE = ActionSpace(
@@ -32,7 +44,7 @@ ACTION_SPACE = ActionSpace(
     scale=(0.05,) * 3 + (0.5,) * 3,
     gripper_open=-1.0,
     gripper_closed=1.0,
-    gripper_binary=True,
+    gripper_step=0.01,
     saturates=True,
 )
 
@@ -56,6 +68,7 @@ def cameras(model: mujoco.MjModel, quality: Quality) -> Cameras:
 def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
     links = [model.body(model.joint(name).bodyid[0]) for name in ARM_JOINTS]
     ranges = [model.joint(name).range.tolist() for name in ARM_JOINTS]
+    ranges[ELBOW][1] = STRAIGHTEST
     joints = tuple(
         Joint(name, mujoco_pose(link.pos, link.quat), lower, upper, speed)
         for name, link, (lower, upper), speed in zip(ARM_JOINTS, links, ranges, TOP_SPEEDS, strict=True)
@@ -63,10 +76,20 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
     base, last = (mujoco_pose(data.xpos[body], data.xquat[body]) for body in (links[0].parentid[0], links[-1].id))
     return RobotSpec(
         name="libero",
-        chain=Chain(base, joints, last.inverse() @ tool_pose(data)),
+        chain=Chain(base, joints, last.inverse() @ tool_pose(data), REST),
         finger_joints=("gripper0_finger_joint1", "gripper0_finger_joint2"),
         gripper=GRIPPER,
         cameras=tuple(_camera_specs(model).values()),
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
+        balls=tuple(ball for link in FOREARM for ball in _balls(model, link)),
     )
+
+
+def _balls(model: mujoco.MjModel, link: int) -> list[Ball]:
+    """As many as fill the box round the link's mesh."""
+    geom = model.geom(f"robot0_link{link + 1}_collision")
+    middle, half = np.split(model.geom_aabb[geom.id], 2)
+    radius, frame = float(half.min()), mujoco_pose(geom.pos, geom.quat)
+    lines = [np.linspace(-spare, spare, int(np.ceil(2 * spare / radius)) + 1) for spare in half - radius]
+    return [Ball(link, vector3(frame.apply(middle + offset)), radius) for offset in product(*lines)]

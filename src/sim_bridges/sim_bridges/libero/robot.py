@@ -11,7 +11,7 @@ from sim_bridges.libero import drift, panda
 from sim_bridges.libero.simulation import Simulation
 from sim_bridges.libero.suite import MAX_STEPS
 from sim_bridges.libero.tasks import Task, suite_tasks
-from sim_bridges.mujoco_world.objects import read_object, solid_geoms
+from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
 from vla_core.geometry import Array, Pose
 from vla_core.robot import Frame, Robot, RobotState
 from vla_core.scene import Scene
@@ -44,6 +44,7 @@ class LiberoRobot(Robot):
         self.spec, self._cameras = panda.panda_spec(model, simulation.seen), panda.cameras(model, self._render)
         joints = [model.joint(name).id for name in self.spec.joint_names]
         self._positions, self._velocities = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+        self._objects = ObjectReader(model, _names(simulation))
         self._loaded = True
 
     def _check_pixels(self, data: mujoco.MjData) -> None:
@@ -74,20 +75,7 @@ class LiberoRobot(Robot):
 
     def scene(self) -> Scene:
         """Sorted by name: the task file lists the objects of interest first."""
-        env, model, data = self.simulation.env, self.simulation.model, self.simulation.seen
-        listed = {model.body(item.root_body).id: item for item in (*env.objects, *env.fixtures)}
-        robot = model.body_rootid[model.body(panda.HAND).id]
-        objects = []
-        for root in np.unique(model.body_rootid):
-            geoms = solid_geoms(model, root)
-            if root == robot or not len(geoms):
-                continue
-            if root in listed:
-                name, label = listed[root].name, listed[root].name.rstrip("_0123456789")
-            else:
-                name = label = model.body(root).name if root else "room"
-            objects.append(read_object(model, data, geoms, name, label.replace("_", " ")))
-        return Scene(tuple(sorted(objects, key=lambda item: item.name)))
+        return Scene(tuple(sorted(self._objects.read(self.simulation.seen), key=lambda item: item.name)))
 
     def succeeded(self) -> bool:
         return self.simulation.success
@@ -96,3 +84,13 @@ class LiberoRobot(Robot):
         if self._loaded:
             self._loaded = False
             self._cameras.close()
+
+
+def _names(simulation: Simulation) -> dict[int, tuple[str, str]]:
+    env, model, named = simulation.env, simulation.model, {}
+    listed = {model.body(item.root_body).id: item for item in (*env.objects, *env.fixtures)}
+    for root in np.unique(model.body_rootid):
+        if root != model.body_rootid[model.body(panda.HAND).id] and len(solid_geoms(model, root)):
+            name = listed[root].name if root in listed else model.body(root).name if root else "room"
+            named[root] = name, (name.rstrip("_0123456789") if root in listed else name).replace("_", " ")
+    return named

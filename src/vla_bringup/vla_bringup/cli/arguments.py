@@ -87,6 +87,7 @@ def parser() -> ArgumentParser:
         runs.add_argument("--allow-drift", **SWITCH, help="run a LIBERO that differs from the reference")
         runs.add_argument("--planner", help="rules or vlm (default: vlm with a model)")
         runs.add_argument("--verifier-model", metavar="NAME", help="another model for the verifier")
+        runs.add_argument("--program-model", metavar="NAME", help="writes VoxPoser's programs (default: its grammar)")
         runs.add_argument("--model-cache", metavar="DIR", help="replies to share between runs (default: the run's own)")
         runs.add_argument("--skill-timeout", type=float, metavar="S", help="on the robot's clock (default: 60)")
         runs.add_argument("--faults", **SWITCH, help="one slip, stall, moved or put-back object in each desk episode")

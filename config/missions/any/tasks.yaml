@@ -1,0 +1,2 @@
+# A plan may use any instruction that the skill understands.
+tasks: any

@@ -1,0 +1,1 @@
+"""Programs: short Python texts that turn an instruction into sub-tasks. They run before anything moves."""

@@ -1,0 +1,216 @@
+"""All that a program can call. The docstrings are its manual: a model reads them too."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, ValidationError, validate_call
+
+from vla_core.chores import STATES, Give, Hold, Operate, Put
+from vla_core.geometry import Bounds, vector3
+from vla_core.language import Wave, normalise
+from vla_core.phrases import Finder
+from vla_core.places import SECTIONS, WORDS, Destination, locate
+from vla_core.scene import Scene, SceneObject
+from vla_core.status import Refused
+from vla_voxposer.composer import Subtask
+from vla_voxposer.maps import Manner, Zone
+from vla_voxposer.reaching import Move
+
+MAX_SUBTASKS, MAX_ZONES = 50, 16
+Metres = Annotated[float, Field(ge=-100, le=100)]
+Point = tuple[Metres, Metres, Metres]
+Region = tuple[Point, Point, Annotated[float, Field(ge=0, le=100)]]  # what `zone` returns
+Names = str | Annotated[list[str], Field(min_length=1, max_length=MAX_SUBTASKS)]
+Avoid = Annotated[list[Region], Field(max_length=MAX_ZONES)]
+Speeds = Annotated[list[tuple[Region, Annotated[float, Field(ge=0.05, le=1)]]], Field(max_length=MAX_ZONES)]
+Grips = Annotated[list[tuple[Region, Literal["open", "closed"]]], Field(max_length=MAX_ZONES)]
+CALLS = (
+    "find",
+    "find_all",
+    "position",
+    "size",
+    "zone",
+    "put",
+    "push",
+    "pick",
+    "hand_over",
+    "set_joint",
+    "move",
+    "wave",
+)
+
+
+class Api:
+    """Works on one frozen snapshot, and only takes notes."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._finder = scene, Finder(scene)
+        self.subtasks: list[Subtask] = []
+
+    def find(self, phrase: str) -> str:
+        """The name of the one object that a phrase such as "the bowl next to the plate" picks out."""
+        return self._finder.one(normalise(phrase)).name
+
+    def find_all(self, phrase: str) -> list[str]:
+        """The names of all that it picks out."""
+        return [item.name for item in self._finder.candidates(normalise(phrase)).items]
+
+    def position(self, name: str) -> list[float]:
+        """The middle of the object's box, in metres: +x is the front, +y the right and +z up."""
+        return [round(float(value), 4) for value in self._object(name).bounds.centre]
+
+    def size(self, name: str) -> list[float]:
+        """The sides of that box."""
+        return [round(float(value), 4) for value in self._object(name).bounds.size]
+
+    def zone(self, around: str | Point, radius: Annotated[float, Field(ge=0, le=100)]) -> Region:
+        """All within `radius` of an object or of a point [x, y, z]. Value maps are painted with zones."""
+        bounds = self._object(around).bounds if isinstance(around, str) else Bounds(around, around)
+        return bounds.low, bounds.high, radius
+
+    def put(
+        self,
+        things: Names,
+        relation: str,
+        target: Names,
+        section: str = "",
+        any_one: bool = False,
+        avoidance: Avoid | None = None,
+        velocity: Speeds | None = None,
+    ) -> None:
+        """Carry one or several objects to a place, opening it first if it is shut; with any_one, just one of them.
+
+        relation: in, on, under, beside, front, back, left, right, or between with two targets.
+        section: top, shelf, bottom, middle, front, back, left or right, for a part of the target.
+        avoidance: zones to keep the hand out of. velocity: pairs of a zone and a share of the usual speed.
+        """
+        chore = Put(self._loose(things), self._destination(things, relation, target, section), not any_one)
+        self._note(chore, avoidance, velocity)
+
+    def push(
+        self,
+        things: Names,
+        relation: str,
+        target: Names,
+        section: str = "",
+        any_one: bool = False,
+        avoidance: Avoid | None = None,
+        velocity: Speeds | None = None,
+    ) -> None:
+        """As put, but a low object is slid there, if no step is in its way."""
+        chore = Put(self._loose(things), self._destination(things, relation, target, section), not any_one, pushed=True)
+        self._note(chore, avoidance, velocity)
+
+    def pick(self, things: Names, avoidance: Avoid | None = None, velocity: Speeds | None = None) -> None:
+        """Lift one of the objects, and keep hold of it. put needs no pick before it."""
+        self._note(Hold(self._loose(things)), avoidance, velocity)
+
+    def hand_over(
+        self, things: Names, any_one: bool = False, avoidance: Avoid | None = None, velocity: Speeds | None = None
+    ) -> None:
+        """Hold each object out to a person, and let go when they confirm."""
+        self._note(Give(self._loose(things), not any_one), avoidance, velocity)
+
+    def set_joint(self, part: str, state: str, avoidance: Avoid | None = None, velocity: Speeds | None = None) -> None:
+        """Get a drawer or door "open" or "closed", or a knob "on" or "off"."""
+        item = self._object(part)
+        if not item.joint:
+            parts = ", ".join(each.name for each in self._scene.parts(part)) or "none"
+            raise Refused(f"{part} has no joint. Its moving parts: {parts}.")
+        if (state, item.joint.kind) not in STATES or (item.label == "knob") != (state in ("on", "off")):
+            raise Refused(f"A {item.label} cannot be '{state[:20]}'.")
+        self._note(Operate(part, state), avoidance, velocity)
+
+    def move(
+        self,
+        affordance: Region,
+        rotation: Point | None = None,
+        avoidance: Avoid | None = None,
+        velocity: Speeds | None = None,
+        gripper: Grips | None = None,
+    ) -> None:
+        """Bring the hand into a zone. rotation: the direction that it is to point in, such as [0, 0, -1].
+
+        gripper: pairs of a zone and "open" or "closed", for while the hand is in that zone.
+        """
+        if rotation is not None and not any(rotation):
+            raise Refused("rotation must be a direction, not [0, 0, 0].")
+        self._note(Move(_zone(affordance), rotation), avoidance, velocity, gripper)
+
+    def wave(self) -> None:
+        """Wave to the person."""
+        self._note(Wave(), None, None)
+
+    def calls(self) -> dict[str, Callable[..., Any]]:
+        """With their arguments checked."""
+        return {name: _checked(getattr(self, name)) for name in CALLS}
+
+    def _object(self, name: str) -> SceneObject:
+        if name not in (names := [item.name for item in self._scene.objects]):
+            raise Refused(f"There is no object '{name[:80]}'. The names are: {', '.join(names)}.")
+        return self._scene[name]
+
+    def _loose(self, things: str | list[str]) -> tuple[str, ...]:
+        for name in _listed(things):
+            if not self._object(name).movable:
+                raise Refused(f"The {self._object(name).label} is fixed in place.")
+        return _listed(things)
+
+    def _destination(
+        self, things: str | list[str], relation: str, target: str | list[str], section: str
+    ) -> Destination:
+        targets = [self._object(name).name for name in _listed(target)]
+        if relation not in WORDS or section not in SECTIONS:
+            raise Refused(f"The relations are {', '.join(WORDS)}; the sections are {', '.join(SECTIONS[1:])}.")
+        if len(targets) != 1 + (relation == "between"):
+            raise Refused("between takes two targets, and every other relation one.")
+        if both := set(targets) & set(_listed(things)):
+            raise Refused(f"{both.pop()} cannot go {WORDS[relation]} itself.")
+        destination = Destination(relation, targets[0], section, *targets[1:])
+        locate(destination, self._scene, self._object(_listed(things)[0]))
+        return destination
+
+    def _note(self, chore: Any, avoidance: Avoid | None, velocity: Speeds | None, gripper: Grips | None = None) -> None:
+        if len(self.subtasks) == MAX_SUBTASKS:
+            raise Refused(f"A program may give at most {MAX_SUBTASKS} sub-tasks.")
+        speeds = tuple((_zone(region), share) for region, share in velocity or ())
+        grips = tuple((_zone(region), float(state == "open")) for region, state in gripper or ())
+        self.subtasks.append(Subtask(chore, Manner(tuple(map(_zone, avoidance or ())), speeds, grips)))
+
+
+def manual() -> str:
+    def entry(name: str) -> str:
+        _, *parameters = inspect.signature(getattr(Api, name)).parameters.values()
+        listed = ", ".join(str(parameter.replace(annotation=parameter.empty)) for parameter in parameters)
+        return f"{name}({listed})\n  {' '.join(str(inspect.getdoc(getattr(Api, name))).split())}"
+
+    return "\n".join(map(entry, CALLS))
+
+
+def _checked(call: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(*arguments: Any, **named: Any) -> Any:
+        try:
+            return _validating(call.__name__)(call.__self__, *arguments, **named)  # type: ignore[attr-defined]
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]
+            raise ValueError(f"{call.__name__}, argument {problem['loc'][0]}: {problem['msg']}.") from None
+        except Refused as refusal:
+            raise ValueError(str(refusal)) from None
+
+    return checked
+
+
+@cache
+def _validating(name: str) -> Callable[..., Any]:
+    return validate_call(config=ConfigDict(allow_inf_nan=False))(getattr(Api, name))  # type: ignore[no-any-return]
+
+
+def _listed(names: str | list[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+
+
+def _zone(region: Region) -> Zone:
+    low, high, radius = region
+    return Zone(Bounds(vector3(low), vector3(high)), radius)
