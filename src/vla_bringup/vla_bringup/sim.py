@@ -73,7 +73,7 @@ class Sim:
             make_policy = plugins.load("policy", settings.policy.partition("://")[0])
             suite = _suite(settings)
             asked = settings.policy, suite.robot, settings.replan, settings.policy_timeout
-            policy = make_policy(PolicyRequest(*asked, writer.author if writer else ""))
+            policy = make_policy(PolicyRequest(*asked, writer.author if writer else "", suite.labels))
         if writer and policy.author != writer.author:
             raise Refused("--program-model applies to voxposer, whose programs it writes.")
         if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:

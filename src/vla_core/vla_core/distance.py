@@ -18,7 +18,8 @@ MAX_CROSSINGS = 12
 class Solids:
     def __init__(self, objects: Iterable[SceneObject], thinnest: float = 0.0) -> None:
         """A box that is thinner than `thinnest` is taken to be that thick."""
-        rows, groups, count = [np.empty((0, 16))], [], 0
+        rows: list[Array] = [np.empty((0, 16))]
+        groups, count = [], 0
         for item in objects:
             sizes, frames = _table(item.shapes)
             sizes = np.where(sizes[:, :1] == KINDS["box"], np.maximum(sizes, (0, *[thinnest / 2] * 3)), sizes)

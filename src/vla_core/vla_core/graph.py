@@ -24,6 +24,7 @@ class PolicyRequest:
     replan: int | None  # actions applied from each chunk; None for the policy's usual number
     timeout: float  # s on the wall's clock for one inference
     model: str = ""  # the author of the language model that is to write its programs, if one was named
+    labels: tuple[str, ...] = ()  # as the suite gives them
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 """How a graph starts this skill."""
 
+from functools import partial
+from itertools import combinations
+
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
-from vla_core.language import parse
+from vla_core.language import PRONOUNS, parse
+from vla_core.lexicon import closeness, words_of
 from vla_core.mission import RULES
 from vla_core.status import Refused
 
@@ -13,4 +17,17 @@ def voxposer(request: PolicyRequest) -> Policy:
     if request.model:
         settings = {"program_model": request.model}
         return Policy(node.configured(writer="model"), "state", request.model, settings, ends_by_itself=True)
-    return Policy(node, "state", RULES, ends_by_itself=True, serves=lambda text: parse(text) is not None)
+    return Policy(node, "state", RULES, ends_by_itself=True, serves=partial(_serves, request.labels))
+
+
+def _serves(labels: tuple[str, ...], instruction: str) -> bool:
+    """The grammar reads it, and where all of a robot's objects are known, each phrase names one."""
+
+    def known(phrase: str) -> bool:
+        words = words_of(phrase)
+        parts = (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
+        return not labels or phrase in PRONOUNS or any(closeness(part, label) for part in parts for label in labels)
+
+    clauses = parse(instruction) or []
+    asked = [vars(each) for clause in clauses for each in clause.readings[0]]
+    return bool(clauses) and all(known(each[role]) for each in asked for role in ("thing", "target") if role in each)

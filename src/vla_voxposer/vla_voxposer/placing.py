@@ -123,8 +123,10 @@ class Placer:
 
     def _may_work(self, tools: Array, in_hand: Array, joints: Array, gap: float) -> np.ndarray:
         """Roughly, for tool poses at the aim: whether the load passes a container's mouth, and the arm gets near."""
-        space, place, works = self._space, self._place, np.ones(len(tools), bool)
-        nearer, lifts = unit(space.spec.chain.base.xyz - self.aim) * (0.03, 0.03, 0), np.full(len(tools), 0.03)
+        space, place = self._space, self._place
+        works: np.ndarray = np.ones(len(tools), bool)
+        lifts: Array = np.full(len(tools), 0.03)
+        nearer = unit(space.spec.chain.base.xyz - self.aim) * (0.03, 0.03, 0)
         if place.inside and not place.covered:
             lifts = self._highest(np.ptp(moved(tools @ in_hand, self._cloud[::8])[..., 2], axis=1))
             works = (
@@ -158,7 +160,8 @@ class Placer:
         place, solids = self._place, self._space.solids
         poses = self._stood(rotation[None], self._spots)[0]
         highest = float(self._highest(np.ptp(self._cloud @ rotation[2])))
-        rises, waiting = np.full(len(poses), np.inf), np.arange(len(poses))
+        rises: Array = np.full(len(poses), np.inf)
+        waiting: np.ndarray = np.arange(len(poses))
         for rise in np.arange(gap + 0.001, max(highest, 0.004) + gap + 0.003, RISE):
             free = solids.clearance(self._cloud, shifted(poses[waiting], rise * UP), gap, gap + 1e-4) > gap
             rises[waiting[free]], waiting = rise, waiting[~free]

@@ -98,7 +98,7 @@ def _starts(pilot: Pilot, item: SceneObject, way: Array) -> list[tuple[bool, flo
         level = pilot.tool.rotation if pilot.tool.rotation[2, 2] < -0.9 else DOWNWARD
         rotations = [level, *(tilt @ about("z", facing + turn) @ DOWNWARD for tilt in tilts for turn in TURNS[:19:6])]
         starts += [(True, 0.0, posed(floor + (tip + 2 * SKIM) * UP, rotation)) for rotation in rotations]
-    width = min(spec.gripper.max_width, round(0.5 * np.ptp(item.outline @ np.cross(way, UP)), 2))
+    width = min(spec.gripper.max_width, round(0.5 * float(np.ptp(item.outline @ np.cross(way, UP))), 2))
     behind = item.foot - way * (((item.foot - item.outline) @ way).max() + 0.05) + (tip + 2 * SKIM) * UP
     square = about("z", np.arctan2(way[1], way[0]) + np.array([0, np.pi])) @ DOWNWARD
     square = square[np.argsort(-np.einsum("nij,ij->n", square, pilot.tool.rotation))]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vla_core.geometry import Vector3
+from vla_core.geometry import Array, Vector3
 from vla_voxposer.carrying import NoWay
 from vla_voxposer.clouds import load_cloud
 from vla_voxposer.maps import Zone
@@ -37,11 +37,11 @@ def move(pilot: Pilot, wanted: Move) -> None:
     else:
         tilted = about("z", float(bearing(pilot.spec, zone.bounds.centre))) @ about("y", -TURNS[:7]) @ DOWNWARD
         rotations = np.concatenate([pilot.tool.rotation[None], tilted, tilted @ about("z", np.pi)])
-    poses = posed(spots[:, None], rotations).reshape(-1, 4, 4)
+    poses: Array = posed(spots[:, None], rotations).reshape(-1, 4, 4)
     poses = poses[space.solids.clearance(body, poses, GAP, 2 * GAP) > GAP]
     costs = 20 * np.linalg.norm(poses[:, :3, 3] - zone.bounds.centre, axis=1) + turn_between(poses, pilot.tool.matrix)
     poses = poses[np.argsort(costs.round(6), kind="stable")][:200]
-    solved, reached = space.reach(poses, pilot.joints) if len(poses) else (poses, [])
+    solved, reached = space.reach(poses, pilot.joints)
     for pose, joints in list(zip(poses[reached], solved[reached], strict=True))[:TRIED]:
         if route := plan_transit(space, body, pilot.joints, pose, joints, pilot.manner):
             return pilot.travel(route, 0.0 if load else min(pilot.width, pilot.spec.gripper.max_width))

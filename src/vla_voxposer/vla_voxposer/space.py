@@ -48,9 +48,10 @@ class Space:
         arm's natural posture, and the one furthest from its limits.
         """
         chain = self.spec.chain
-        seeds = np.tile(joints, (len(poses), 1))
-        seeds[:, [-3, -1]] = ((chain.lower + chain.upper) / 2)[[-3, -1]]
-        swing = bearing(self.spec, poses[:, :3, 3]) - bearing(self.spec, chain.forward(seeds[0])[:3, 3])
+        natural = joints.copy()
+        natural[[-3, -1]] = ((chain.lower + chain.upper) / 2)[[-3, -1]]
+        seeds = np.tile(natural, (len(poses), 1))
+        swing = bearing(self.spec, poses[:, :3, 3]) - bearing(self.spec, chain.forward(natural)[:3, 3])
         seeds[:, 0] += (swing + np.pi) % (2 * np.pi) - np.pi
         solved = chain.inverse(poses, seeds)
         if not (reached := self.attains(solved, poses)).all():

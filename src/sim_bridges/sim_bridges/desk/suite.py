@@ -1,6 +1,7 @@
 """The desk's one task."""
 
 from vla_core.suite import Suite
+from vla_description import desk
 
 
 def load(name: str) -> Suite:
@@ -14,4 +15,5 @@ def load(name: str) -> Suite:
         as_mission=True,
         mission="desk",
         faults=True,
+        labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
     )

@@ -45,7 +45,7 @@ class ObjectReader:
             geoms = solid_geoms(model, root)
             welded = model.body_weldid[model.geom_bodyid[geoms]]
             bodies = np.where(model.body_dofnum[welded] == 1, welded, root)
-            parts = []
+            parts: list[tuple[int, SceneObject]] = []
             for body in np.unique(bodies):
                 pose = mujoco_pose(rest.xpos[body], rest.xquat[body])
                 shapes = _shapes(model, rest, geoms[bodies == body], pose)
