@@ -32,7 +32,9 @@ def published(occupied, start, goal):
     affordance, avoidance = np.zeros(occupied.shape), occupied.astype(float)
     affordance[tuple(goal)] = 1
     avoidance[tuple(slice(max(0, at - 15), at + 16) for at in goal)] = 0
-    cost = normalised(2 * normalised(distance_transform_edt(1 - affordance)) + normalised(gaussian_filter(avoidance, 10)))
+    cost = normalised(
+        2 * normalised(distance_transform_edt(1 - affordance)) + normalised(gaussian_filter(avoidance, 10))
+    )
     path, offsets = [start], np.indices((5, 5, 5)).reshape(3, -1).T - 2
     offsets = offsets[offsets.any(axis=1)]
     for _ in range(300):
@@ -60,14 +62,19 @@ def main():
             began = time.process_time()
             theirs = low + VOXEL * published(occupied, start, goal)
             between = time.process_time()
-            bounds, points = Bounds(vector3(low), vector3(low + VOXEL * (SIDE - 0.5))), low + VOXEL * np.array([start, goal])
+            bounds, points = (
+                Bounds(vector3(low), vector3(low + VOXEL * (SIDE - 0.5))),
+                low + VOXEL * np.array([start, goal]),
+            )
             maps = ValueMaps(bounds, *points, Solids(objects), hand, DOWNWARD[None], voxel=VOXEL)
             ours = cheapest_path(maps, TRIES[0][0])
             times = between - began, time.process_time() - between
             clear = [p is not None and solids.clearance(hand, posed(p, DOWNWARD)).min() > 0 for p in (theirs, ours)]
             rows.append((*times, *clear))
     theirs, ours, their_clear, our_clear = np.array(rows).T
-    print(f"{len(rows)} motions. SciPy: mean {1e3 * theirs.mean():.0f} ms, {their_clear.sum():.0f} clear of everything.")
+    print(
+        f"{len(rows)} motions. SciPy: mean {1e3 * theirs.mean():.0f} ms, {their_clear.sum():.0f} clear of everything."
+    )
     print(f"Ours: mean {1e3 * ours.mean():.1f} ms, worst {1e3 * ours.max():.0f} ms, {our_clear.sum():.0f} clear.")
     print(f"{theirs.sum() / ours.sum():.1f} times faster.")
 

@@ -35,7 +35,10 @@ def measure(name, trials, instruction, commanded, ready, **settings):
         with private_graph(sim.live_graph(), sim.run.path / "logs") as graph:
             heard, node, random = [], graph.node, np.random.default_rng(0)
             topics.ACTION.subscribe(node, lambda action: heard.append((time.monotonic(), np.array(action.values))))
-            run, (stop, resume) = Action(node, RunMission, "run_mission"), (Service(node, Trigger, n) for n in ("stop", "resume"))
+            run, (stop, resume) = (
+                Action(node, RunMission, "run_mission"),
+                (Service(node, Trigger, n) for n in ("stop", "resume")),
+            )
             for how in ("stop", "cancel"):
                 counts, delays = [], []
                 for _ in range(trials):
@@ -43,7 +46,9 @@ def measure(name, trials, instruction, commanded, ready, **settings):
                     ready.clear() if settings else ready.set()
                     mission = pool.submit(run, canceled, plan=plan)
                     ready.wait()
-                    while len(heard) < 3 or not all(commanded(a, b) for (_, a), (_, b) in zip(heard[-3:], heard[-2:], strict=False)):
+                    while len(heard) < 3 or not all(
+                        commanded(a, b) for (_, a), (_, b) in zip(heard[-3:], heard[-2:], strict=False)
+                    ):
                         time.sleep(0.002)
                     time.sleep(random.uniform(0, 0.05))
                     asked = time.monotonic()
@@ -80,7 +85,14 @@ def main():
     with serving(never_answer) as address, stand_in.serving(sway) as policy:
         os.environ["OPENAI_BASE_URL"] = address
         watched = {"robot": "libero", "policy": policy, "replan": 200, "verifier_model": "m", "verify_interval": 0.1}
-        measure("libero, in a model call", trials, "Put the milk in the basket.", lambda _, b: b[5] == SWAY, thinking, **watched)
+        measure(
+            "libero, in a model call",
+            trials,
+            "Put the milk in the basket.",
+            lambda _, b: b[5] == SWAY,
+            thinking,
+            **watched,
+        )
         over.set()
 
 

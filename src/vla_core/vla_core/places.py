@@ -47,8 +47,13 @@ class Place:
     aim: Array
     support: SceneObject
     inside: bool = False
-    covered: bool = False
+    headroom: float = np.inf
     normal: Array = field(default_factory=lambda: np.array([0, 0, 1.0]))
+    depth: float = 0.0  # m from its floor to its rim
+
+    @property
+    def covered(self) -> bool:
+        return bool(np.isfinite(self.headroom))
 
 
 def locate(destination: Destination, scene: Scene, item: SceneObject) -> Place:
@@ -58,7 +63,7 @@ def locate(destination: Destination, scene: Scene, item: SceneObject) -> Place:
     surface = _surface(destination, target)
     if surface is None and destination.relation == "under":
         spots = _around(target.foot, target.bounds.size[:2].min() / 4)
-        return replace(_on_the_ground(spots, spots[0], target, scene.without(item.name)), covered=True)
+        return replace(_on_the_ground(spots, spots[0], target, scene.without(item.name)), headroom=_headroom(target))
     if surface is None:
         where = f"{destination.section} part".strip() if destination.section else "surface"
         raise Refused(f"The {target.label} has no {where} that anything can be put {destination.relation}.")
@@ -72,7 +77,7 @@ def locate(destination: Destination, scene: Scene, item: SceneObject) -> Place:
     if target.is_furniture:  # whose cells are far apart
         return _on_the_ground(_around(aim, 0.25, 3 * SPACING), aim, None, Scene((target,)))
     inside = surface.walled and destination.relation == "in"
-    return Place(cells, aim, target, inside, surface.covered, surface.normal)
+    return Place(cells, aim, target, inside, surface.headroom, surface.normal, surface.depth)
 
 
 def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
@@ -94,6 +99,11 @@ def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
 
 def is_container(item: SceneObject) -> bool:
     return bool(_compartments(item))
+
+
+def _headroom(item: SceneObject) -> float:
+    """Under its middle; all of its height, if it is open there."""
+    return float(np.fmin(Solids([item]).crossings(item.foot, np.array([0, 0, 1.0]), 1.0)[0, 0], item.bounds.size[2]))
 
 
 def _compartments(item: SceneObject) -> list[Surface]:
@@ -140,7 +150,7 @@ def _beside(destination: Destination, scene: Scene, item: SceneObject) -> Place:
         return _on_the_ground(_around(aim, 0.03), aim, target, others)
     (middle, outline), aims = _whole(target, scene), []
     for side in DIRECTIONS.values() if destination.relation == "beside" else [DIRECTIONS[destination.relation]]:
-        half = ((item.foot - item.outline) @ side).max()
+        half = item.bounds.size[:2].min() / 2
         gap = np.clip(half / 2, 0.015, NEAR / 2)  # in proportion, as a person would leave it
         aims.append(middle + side * (((outline - middle) @ side).max() + gap + half))
     nearest = min(aims, key=lambda aim: float(np.linalg.norm(aim - item.foot)))

@@ -38,7 +38,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Articulation:
-    """How a drawer, door or knob moves, in the world frame. The limit that is nearer to 0 is closed, or off."""
+    """How a drawer, door or knob moves, in the world frame. At 0, or the limit nearest to it, it is closed or off."""
 
     kind: Literal["slide", "hinge"]
     axis: Vector3
@@ -49,7 +49,7 @@ class Articulation:
 
     def at(self, openness: float) -> float:
         """The position from 0, closed, to 1."""
-        closed, opened = sorted((self.lower, self.upper), key=abs)
+        closed, opened = min(max(0.0, self.lower), self.upper), max(self.lower, self.upper, key=abs)
         return closed + openness * (opened - closed)
 
     @property

@@ -1,6 +1,6 @@
 """The surfaces of an object on which something could stand, found by looking down through it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -23,8 +23,16 @@ class Surface:
     cells: Array  # (n, 3)
     margins: Array  # m from each cell to the edge
     spacing: float
-    covered: bool
-    walled: bool
+    headroom: float  # m; infinite in the open
+    depth: float  # m up to where its walls end; 0 without any
+
+    @property
+    def covered(self) -> bool:
+        return bool(np.isfinite(self.headroom))
+
+    @property
+    def walled(self) -> bool:
+        return self.depth > 0
 
     @property
     def area(self) -> float:
@@ -43,10 +51,7 @@ class Surface:
 
 def surfaces(item: SceneObject) -> list[Surface]:
     copy, pose = levelled(item)
-    return [
-        Surface(pose.apply(found.cells), found.margins, found.spacing, found.covered, found.walled)
-        for found in _surfaces(copy)
-    ]
+    return [replace(found, cells=pose.apply(found.cells)) for found in _surfaces(copy)]
 
 
 @lru_cache(maxsize=64)
@@ -60,15 +65,17 @@ def _surfaces(item: SceneObject) -> list[Surface]:
     origins = frame.apply(np.dstack([plan, np.full(counts, top)]))
     spans = solids.crossings(origins, np.array([0, 0, -1.0]), top - bounds.low[2], GROWN)
     floors = top - spans[..., 0] - GROWN
-    floors[..., 1:][~(spans[..., 1:, 0] - spans[..., :-1, 1] > HEADROOM)] = np.nan
+    headrooms = np.dstack([np.full(counts, np.inf), spans[..., 1:, 0] - spans[..., :-1, 1] + 2 * GROWN])
+    floors[~(headrooms > HEADROOM + 2 * GROWN)] = np.nan
     patches, found = _connect(floors, STEEPEST * spacing), []
     for patch in np.unique(patches[np.isfinite(floors)]):
         x, y, level = np.nonzero(patches == patch)
         margins = distance_transform_edt(np.pad((patches == patch).any(axis=2), 1))[x + 1, y + 1]
         if margins.max() >= 2:  # more than the top of a wall
             cells = np.column_stack([origins[x, y, :2], floors[x, y, level]])
-            walled = _walled(solids, frame, cells[margins.argmax()], bounds.size.max())
-            found.append(Surface(cells, spacing * (margins - 0.5), spacing, bool(np.mean(level > 0) > 0.5), walled))
+            depth = _depth(solids, frame, cells, cells[margins.argmax()], top)
+            headroom = float(np.quantile(headrooms[x, y, level], 0.5, method="higher"))
+            found.append(Surface(cells, spacing * (margins - 0.5), spacing, headroom, depth))
     return found
 
 
@@ -83,8 +90,12 @@ def _connect(floors: Array, rise: float) -> np.ndarray:
     return np.asarray(connected_components(graph, directed=False)[1]).reshape(floors.shape)
 
 
-def _walled(solids: Solids, frame: Pose, middle: Array, reach: float) -> bool:
-    angles = np.radians(np.arange(0, 360, 45))
+def _depth(solids: Solids, frame: Pose, cells: Array, middle: Array, top: float) -> float:
+    """Level rays meet walls on most sides, up to the height at which the lowest wall ends."""
+    angles, heights = np.radians(np.arange(0, 360, 45)), np.arange(0.015, top - middle[2] + 0.02, 0.005)
     around = frame.apply(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]))
-    hits = solids.crossings(middle + np.array([0, 0, 0.015]), around, reach, GROWN / 3)
-    return bool(np.isfinite(hits[:, 0, 0]).sum() >= 5)
+    starts = middle + np.outer(heights, (0, 0, 1))[:, None]
+    hits = solids.crossings(starts, around, float(np.ptp(cells, axis=0).max()) + 0.05, GROWN / 3)[..., 0, 0]
+    near = hits < ((cells - middle) @ around.T).max(axis=0) + 0.035 + heights[:, None] / 4
+    walls = near.sum(axis=1)
+    return float(heights[np.argmax(walls < walls[0])] - 0.004) if walls[0] >= 5 else 0.0

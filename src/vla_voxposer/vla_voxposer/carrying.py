@@ -122,8 +122,13 @@ class Carry:
         pilot, placer = self._pilot, self._placer() if self._destination else None
         shunned, seen = item.pose.matrix @ np.reshape(self._tried, (-1, 4, 4)), list[Option]()
 
+        no_release = f"No grasp lets the arm put the {self._label} {self.where}."
+
         def suits(pose: Array, hand: Array) -> bool:
-            return not placer or placer.admits(np.linalg.inv(pose) @ item.pose.matrix, hand)
+            if placer and not placer.admits(np.linalg.inv(pose) @ item.pose.matrix, hand):
+                self._obstacle = no_release
+                return False
+            return True
 
         def lifted() -> Iterator[Option]:
             rest = pilot.space(self._name)
@@ -145,7 +150,7 @@ class Carry:
                     in_hand = np.linalg.inv(grasp.pose) @ item.pose.matrix
                     release = next(placer.releases(in_hand, pilot.hand(grasp.opening), grasp.joints, gap), None)
                     if release is None:
-                        self._obstacle = f"No grasp lets the arm put the {self._label} {self.where}."
+                        self._obstacle = no_release
                         continue
                     cost = release.cost
                 found = sorted([*found, replace(option, cost=option.cost + cost)], key=lambda each: round(each.cost, 6))

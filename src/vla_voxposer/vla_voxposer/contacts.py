@@ -19,13 +19,19 @@ MOST_POINTS = 40
 ALIKE = 0.04  # m
 
 
-def pushes(space: Space, part: SceneObject, joints: Array, sign: float) -> Iterator[Grasp]:
-    """About the best first. `sign` says which way the joint is to go."""
+def pushes(space: Space, part: SceneObject, joints: Array, sign: float, hooking: bool) -> Iterator[Grasp]:
+    """About the best first. `sign` says which way the joint is to go.
+
+    A fingertip that is too thick for the gap behind a handle may still wedge into it.
+    """
     spec, own = space.spec, Solids([part])
     hand, fingers = hand_cloud(spec.gripper, 0.0), fingers_cloud(spec.gripper, 0.0)
     points, normals, ways, costs = _faces_to_push(part, sign)
     if not len(points):
         return
+    if hooking:
+        points = np.vstack([points + back * normals + up * UP for back in (0, 0.003) for up in (0, 0.002, 0.004)])
+        normals, ways, costs = np.vstack([normals] * 6), np.vstack([ways] * 6), np.tile(costs, 6)
     heading = np.arctan2(ways[0, 1], ways[0, 0])
     rotations = about("z", heading + LEANS)[:, None, None] @ about("y", -TILTS)[:, None] @ DOWNWARD @ about("z", SPINS)
     rotations = rotations.reshape(-1, 3, 3)

@@ -14,12 +14,12 @@ from vla_core.scene import SceneObject
 from vla_voxposer.carrying import NoWay
 from vla_voxposer.contacts import STAND_OFF, leverage_cost, pushes
 from vla_voxposer.grasps import Grasp, grasps
-from vla_voxposer.pilot import Missed, Pilot
+from vla_voxposer.pilot import PRESS, Missed, Pilot
 from vla_voxposer.poses import UP, moved, posed, shifted, unit
 from vla_voxposer.space import Space
 
 SPEEDS = {"drawer": 0.14, "door": 0.22, "knob": 0.09}  # m/s
-OVERSHOOT = {"slide": 0.001, "hinge": 0.04}  # m or rad past a limit, to be sure of it
+OVERSHOOT = {"slide": 0.005, "hinge": 0.05}  # m or rad past the goal, to be sure of it
 STROKES = 3  # for one attempt; each may go only part of the way
 SAMPLES = 13
 TRIED, COMPARED = 60, 6
@@ -68,7 +68,9 @@ class Operator:
         self._tried.append(np.linalg.inv(part.pose.matrix) @ contact.pose)
         with suppress(Missed):  # at its limit, or in the way of something: the next look tells
             pilot.follow(pilot.through([contact.pose], contact.opening))
-            pilot.follow(pilot.through(stroke.path[1:], 0.0, SPEEDS.get(part.label, min(SPEEDS.values()))))
+            hooked = not contact.opening and self._chore.state == "open"
+            path = shifted(stroke.path, -hooked * PRESS[pilot.spec.action_space.mode] * UP)
+            pilot.follow(pilot.through(path[0 if hooked else 1 :], 0.0, SPEEDS.get(part.label, min(SPEEDS.values()))))
         back = stroke.path[-2, :3, 3] - stroke.path[-1, :3, 3]
         pilot.withdraw(contact.opening, None if contact.opening else unit(back) - pilot.tool.rotation[:, 2])
 
@@ -78,7 +80,9 @@ class Operator:
         openness, _ = STATES[self._chore.state, joint.kind]
         goal = joint.at(openness)
         sign = float(np.sign(goal - joint.position))
-        motions = joint.motions(np.linspace(joint.position, goal + sign * OVERSHOOT[joint.kind], SAMPLES))
+        motions = joint.motions(
+            np.linspace(joint.position, goal + sign * OVERSHOOT[joint.kind] / (1 + 4 * openness), SAMPLES)
+        )
         others = (o for o in space.objects if o.name != part.name and not (o.movable and o.is_at("in", part)))
         still, tried = Space(space.spec, others), part.pose.matrix @ np.reshape(self._tried, (-1, 4, 4))
         held = grasps(space, part, joints, lambda item, centres, _: leverage_cost(item, centres), tried)
@@ -86,7 +90,7 @@ class Operator:
         closing, found = self._chore.state == "closed", []
         ways: list[tuple[Iterator[Grasp], float]] = [(held, 0.0)]
         if part.label != "knob":
-            ways.insert(0 if closing else 1, (pushes(space, part, joints, sign), 0.0 if closing else 0.8))
+            ways.insert(0 if closing else 1, (pushes(space, part, joints, sign, not closing), 0.0 if closing else 0.8))
         for contacts, extra in ways:
             for contact in islice(contacts, TRIED):
                 for turning in (1.0,) if contact.opening or joint.kind == "slide" else (0.0, 0.5, 1.0):

@@ -21,6 +21,7 @@ from vla_voxposer.transit import Route, plan_transit
 CLOSE_SPEED = 0.16  # m/s
 PINCHED = 0.007  # m between each pad and an object that they hold
 SETTLING, SETTLING_LOOKS = 0.1, 20  # s between looks at a released object, and the most looks
+PRESS = {"tool_delta": 0.008, "joint_position": 0.0}  # m into what the hand bears on; a stiff arm must only touch
 SHORT = 0.03  # m that the hand backs out, at least
 SHIFTED = 0.005  # m that an object may move before a plan for it is made again
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.distance import Solids
 from vla_core.geometry import Array, Pose, vector3
-from vla_core.places import Place
+from vla_core.places import Place, is_container
 from vla_core.scene import SceneObject, Shape
 from vla_voxposer.clouds import object_cloud
 from vla_voxposer.poses import DOWNWARD, TURNS, UP, about, bearing, moved, posed, shifted, turn_between, unit
@@ -45,6 +45,9 @@ class Placer:
         self._cloud, self._standing = object_cloud(item.shapes), replace(item, pose=Pose.of((0, 0, 0), upright))
         size = self._standing.bounds.size
         self._tall, self._sloping = size[2] > 1.2 * size[:2].min(), place.normal[2] < SLOPE
+        # Under a shelf, or in a drawer that is to shut, it is laid down; but not a mug, which would spill.
+        room = place.depth + 0.03 if place.support.joint and place.inside else place.headroom - 0.02
+        self._too_tall = size[2] > max(room, size[:2].min()) and not is_container(self._standing)
         self.aim, reserved = _share(space, place, self._standing, later)
         self._reserved, self._support = Solids(reserved), Solids([place.support])
         self._spots = _spots(place.cells, self.aim)
@@ -87,7 +90,8 @@ class Placer:
 
     @cached_property
     def _likeliest(self) -> Array:
-        rotations, _ = next(self._orientations(self._upright, np.eye(3)))
+        tiers = islice(self._orientations(self._upright, np.eye(3)), 1 + self._too_tall)
+        rotations = np.concatenate([rotations for rotations, _ in tiers])
         return np.concatenate([self.rests(rotation, GAPS[1])[0][::2] for rotation in rotations])
 
     def rests(self, rotation: Array, gap: float) -> tuple[Array, Array]:
@@ -115,11 +119,15 @@ class Placer:
             dips = (sides @ about("y", DIPS) @ np.swapaxes(sides, -1, -2)).reshape(-1, 3, 3)
             nearest = rotations[0][np.argsort(turn_between(rotations[0], held).round(6), kind="stable")[:9:4]]
             rotations.append((dips[:, None] @ nearest).reshape(-1, 3, 3))
-        yield rotations[0], 0 * TURNS
+        if self._too_tall:
+            sides = about("z", self._standing.heading + TURNS[::6])
+            laid = sides @ about("y", np.pi / 2) @ np.swapaxes(sides, 1, 2) @ self._upright
+            yield (turns[::2, None] @ laid).reshape(-1, 3, 3), np.zeros(2 * len(TURNS))
+        yield rotations[0], 0 * TURNS + 0.6 * self._too_tall
         others = np.concatenate(rotations[1:])
         tipped = np.arccos(np.clip(others[:, 2] @ self._upright[2], -1, 1))
         allowed = (tipped > 0.02) & (tipped < (np.pi if place.inside else 0.15 if self._tall else 0.5))
-        yield others[allowed], tipped[allowed]
+        yield others[allowed], tipped[allowed] + 0.6 * self._too_tall
 
     def _may_work(self, tools: Array, in_hand: Array, joints: Array, gap: float) -> np.ndarray:
         """Roughly, for tool poses at the aim: whether the load passes a container's mouth, and the arm gets near."""
@@ -141,10 +149,10 @@ class Placer:
     def _highest(self, heights: Array) -> Array:
         """In a container a load may come to lie on others, so long as it is well inside. A bowl nests in a bowl."""
         place = self._place
-        depth = place.support.bounds.high[2] - self.aim[2]
+        depth = place.depth
         if place.inside and not place.covered:
             return np.asarray(depth - np.minimum(heights, depth) / 3)
-        return np.asarray(0 * heights + 0.008 + 0.6 * min(depth, 0.04))
+        return np.asarray(0 * heights + 0.02 + 0.3 * min(depth, 0.04))
 
     def _stood(self, rotations: Array, spots: Array) -> Array:
         """Poses (rotations, spots, 4, 4) in which the object just touches the place's floor."""

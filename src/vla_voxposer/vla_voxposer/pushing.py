@@ -10,7 +10,7 @@ from vla_voxposer.carrying import NoWay
 from vla_voxposer.clouds import object_cloud
 from vla_voxposer.maps import ValueMaps
 from vla_voxposer.path import cheapest_path
-from vla_voxposer.pilot import Missed, Pilot
+from vla_voxposer.pilot import PRESS, Missed, Pilot
 from vla_voxposer.placing import GAPS, Placer
 from vla_voxposer.poses import DOWNWARD, TURNS, UP, about, bearing, posed, shifted, turn_between, unit
 from vla_voxposer.space import Space
@@ -20,7 +20,6 @@ LEGS = 12
 LONGEST = {True: 0.3, False: 0.08}  # m between looks, from inside a rim or from behind, where it may veer off
 SPEED = 0.14  # m/s
 SKIM = 0.003  # m between the fingertips and what is under them
-PRESS = {"tool_delta": 0.014, "joint_position": 2 * SKIM}  # m down from the way in; a stiff arm must only touch
 PROBE = np.arange(0, 0.25, 0.001)
 
 
@@ -82,7 +81,7 @@ def _shove(pilot: Pilot, item: SceneObject, leg: Array) -> None:
     for _, inside, width, path, joints in sorted(options, key=lambda option: option[0]):
         if _get_to(pilot, pilot.space(), pilot.hand(width), width, path[0], joints):
             # Inside, the fingers bear on the floor: higher up the slope of a rim they would tip the dish over.
-            path = shifted(path, -PRESS[pilot.spec.action_space.mode] * inside * UP)
+            path = shifted(path, -(2 * SKIM + PRESS[pilot.spec.action_space.mode]) * inside * UP)
             return pilot.follow(pilot.through(path if inside else path[1:], width, SPEED))
     raise NoWay(f"The hand has no room to push the {item.label}.")
 
