@@ -1,7 +1,8 @@
 """One motion on 100-cubed value maps: our search against a plain SciPy rendering of the published planner.
 
-Both get the same starts and goals in LIBERO's scenes. The published planner moves a point, and is handed its
-occupancy grid for nothing. Ours starts from the scene's shapes, and keeps the whole hand clear.
+Both get the same starts and goals in LIBERO's scenes, with something in the hand's way between them. The published
+planner moves a point, and is handed its occupancy grid for nothing. Ours starts from the scene's shapes, and keeps
+the whole hand clear.
 """
 
 import time
@@ -58,7 +59,8 @@ def main():
         occupied = solids.distance(low + VOXEL * np.moveaxis(np.indices((SIDE,) * 3), 0, -1)) < VOXEL / 2
         ends = random.integers((20, 10, 8), (75, 90, 30), (4000, 2, 3))
         free = solids.clearance(hand, posed(low + VOXEL * ends, DOWNWARD)).min(axis=1) > 0.02
-        for start, goal in ends[free & (np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) > 25)][:MOTIONS]:
+        straight = posed(low + VOXEL * np.linspace(ends[free, 0], ends[free, 1], 30, axis=1), DOWNWARD)
+        for start, goal in ends[free][solids.along(hand, straight)[:, -1] <= 0][:MOTIONS]:
             began = time.process_time()
             theirs = low + VOXEL * published(occupied, start, goal)
             between = time.process_time()

@@ -79,11 +79,15 @@ def test_a_nan_action_gets_one_message_and_moves_nothing(graph, watcher):
     assert [refusal.message for refusal in refusals] == ["Value 0 of action 2 (nan) is not finite."]
 
 
-def test_a_mission_gives_feedback_and_gets_a_bag(run_mission, out):
-    events = []
+def test_a_mission_gives_feedback_and_gets_a_bag(graph, run_mission, out):
+    events, drawn = [], []
+    subscription = topics.MARKERS.subscribe(graph.node, drawn.append)
+    eventually(subscription.get_publisher_count)
     result = run_mission(NEVER, lambda feedback: events.append(feedback.event.kind), goal="put the can in the bin")
     assert (result.status.code, result.steps_completed) == (Code.OK, 1)
     assert events[:4] == ["observed", "planned", "step_started", "verdict"]
+    shown = {marker.ns for marker in drawn[0].markers if marker.points and marker.header.frame_id == "world"}
+    assert shown == {"affordance", "avoidance", "path", "grasps"}
     record = read_run(RunFolder(out))[-1]
     assert (record.outcome, record.instruction, record.dropped_messages) == ("success", "put the can in the bin", 0)
 

@@ -49,6 +49,7 @@ def test_the_demo_cleans_the_desk_and_leaves_a_bag_metrics_and_a_report(vla, tmp
         and "2 of 2 in the black pen holder" in page
         and "http" not in page.replace("http-equiv", "")
     )
+    assert "Programs by built-in rules" in page and page.count("<figcaption>picking up") == 3
     with av.open(run / "videos" / f"{record['id']}.mp4") as video:
         assert sum(1 for _ in video.decode()) == len(bag["/camera/main/image_raw"])
 
@@ -93,6 +94,13 @@ def test_a_mission_of_several_steps_runs_on_libero(vla, tmp_path):
     said = vla("mission", "put the butter and the milk in the basket", "--robot", "libero", "--out", "run")
     assert said.count("completed: 1 of 1 in the basket") == 2
     assert records(tmp_path / "run")[0]["judge"] == "verifier"
+
+
+def test_any_libero_goal_runs_as_a_mission_of_its_parts(vla, tmp_path):
+    goal = "put the black bowl in the bottom drawer of the cabinet and close it"
+    said = vla("mission", goal, "--suite", "libero_10", "--task", 3, "--out", "run")
+    assert "2. Close the bottom drawer of the white cabinet." in said
+    assert records(tmp_path / "run")[0].items() >= {"outcome": "success", "judge": "simulator"}.items()
 
 
 def test_simultaneous_runs_stay_on_loopback_and_give_what_each_gives_alone(vla, tmp_path):

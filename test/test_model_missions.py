@@ -132,6 +132,14 @@ def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_tw
         over.set()
 
 
+def test_a_model_writes_voxposers_program_and_is_named_as_its_author(vla, tmp_path):
+    replies = iter(["while True: pass", "```python\nput(find('can'), 'in', 'bin')\n```"])
+    with serving(lambda _: next(replies)) as address:
+        vla("mission", "throw the can away", "--program-model", "m", "--out", "run", OPENAI_BASE_URL=address)
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert f"Actions by: m at {address}" in page and "sent back: The program failed" in page
+
+
 def test_the_scene_verifier_is_graded_on_near_misses(vla, tmp_path):
     vla("grade-verifier", "--cases", 16, "--out", "run")
     graded = summary(tmp_path / "run")

@@ -1,13 +1,15 @@
 """VoxPoser on both arms, without a graph."""
 
+import numpy as np
 import pytest
 
 from sim_bridges.desk.robot import DeskRobot
 from sim_bridges.libero.robot import LiberoRobot
 from vla_core.arm import LocalArm
 from vla_core.control import Controller
-from vla_core.status import Failed, Refused
-from vla_core.suite import EpisodeSetup
+from vla_core.places import Destination, is_at
+from vla_core.status import Code, Ended, Failed, Refused
+from vla_core.suite import EpisodeSetup, load_suite
 from vla_voxposer.pilot import Onlooker
 from vla_voxposer.skill import perform
 
@@ -71,8 +73,41 @@ def test_an_object_left_in_the_hand_is_put_away_and_never_dropped(words):
     assert [phase.split()[0] for phase in phases] == ["placing"]
 
 
-def test_the_same_code_puts_one_thing_on_another_in_libero():
-    controller = Controller(LiberoRobot(), EpisodeSetup("libero_goal", task=6, seed=7), lockstep=True)
-    perform(LocalArm(controller), "put the cream cheese on the plate")
-    scene = controller.robot.scene()
-    assert scene["cream_cheese_1"].is_at("on", scene["plate_1"])
+def test_the_piper_lifts_moves_round_a_zone_and_sets_things_beside_others():
+    controller, path = desk(), []
+    arm, scene = LocalArm(controller), controller.robot.scene
+    perform(arm, "pick up the can")
+    assert scene()["can"].foot[2] > 0.02
+    perform(
+        arm, "move 10 cm above the box, avoiding the bottle", Onlooker(motion=lambda _, route, __: path.append(route))
+    )
+    assert np.linalg.norm(controller.state.tool_pose.position[:2] - scene()["box"].foot[:2]) < 0.01
+    assert np.linalg.norm(path[0].poses[:, :3, 3] - scene()["bottle"].centroid, axis=1).min() > 0.09
+    perform(arm, "set the can down next to the box")
+    assert is_at(scene()["can"], Destination("beside", "box"), scene())
+
+
+@pytest.fixture(scope="module")
+def panda():
+    return LiberoRobot(allow_drift=True)
+
+
+@pytest.mark.parametrize(
+    ("suite", "task", "words"),
+    [
+        ("libero_spatial", 4, "Grab the bowl from the open drawer, and set it down on the plate"),
+        ("libero_goal", 3, "put the bowl in the upper drawer"),
+        ("libero_goal", 5, "Please slide the plate in front of the stove."),
+        ("libero_goal", 9, "lay the wine on the rack"),
+        ("libero_10", 8, "put the two moka pots onto the burner"),
+        ("libero_10", 2, "switch the stove on, then move the coffee pot onto it"),
+        ("libero_10", 9, "shut the microwave after putting the yellow mug in the microwave"),
+        ("libero_90", 86, "put the middle book on the shelf"),
+    ],
+)
+def test_the_same_code_does_reworded_tasks_in_libero(panda, suite, task, words):
+    controller = Controller(panda, EpisodeSetup(suite, task, 30, 7), lockstep=True)
+    controller.begin_episode(load_suite(suite))
+    with pytest.raises(Ended) as over:
+        perform(LocalArm(controller), words)
+    assert over.value.status.code is Code.EPISODE_OVER and panda.succeeded()

@@ -146,7 +146,6 @@ class Sim:
                 # An MCP back end may be a real arm.
                 approval=settings.approval == "ask" if settings.approval else bool(self.backend),
                 video_fps=settings.video_fps if settings.record else 0.0,
-                use_sim_time=not self.backend,  # the one node that reads the clock; others would only be woken by it
             )
         own_cache = run.path / "cache" if settings.record else None
         cache = Path(settings.model_cache).expanduser().resolve() if settings.model_cache else own_cache

@@ -171,3 +171,17 @@ def test_without_a_scene_only_named_objects_can_be_planned_for():
     assert plan("put the blue pen away", View()).unmet
     with pytest.raises(Refused, match="no object poses"):
         plan("tidy up", View())
+
+
+def test_with_any_instruction_allowed_each_part_of_the_goal_is_a_step_until_it_holds():
+    def free(view, *done):
+        goal, history = "put the can in the bin and the bottle in the box", History(desk(), done)
+        return RulePlanner(Brief()).plan(goal, view, history, None).steps
+
+    can, bottle = free(desk())
+    assert (can.instruction, bottle.instruction) == (
+        "Put the soda can in the trash bin.",
+        "Put the water bottle in the white box.",
+    )
+    assert free(desk(can=BIN), can) == (bottle,) and free(desk(), can) == (can, bottle)
+    assert "no 'cup'" in RulePlanner(Brief()).plan("put the cup in the bin", desk(), History(desk()), None).unmet[0]

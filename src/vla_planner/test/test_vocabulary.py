@@ -26,6 +26,10 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path, content) == ["Put the café cup in the bin.", "Wave hello"]
 
 
+def test_a_mission_may_allow_any_instruction(tmp_path):
+    assert read(tmp_path, "Tasks: Any") == []
+
+
 @pytest.mark.parametrize(
     ("content", "problem"),
     [

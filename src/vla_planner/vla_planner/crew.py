@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -123,19 +124,21 @@ class RosCrew:
 
     def _run_skill(self, step: PlanStep, sponsor: str, over: Cancellation) -> Run:
         def progress(feedback: ExecuteSkill.Feedback) -> None:
-            if feedback.awaiting_confirmation:
-                self.reporter.tell("awaiting_confirmation", feedback.phase, step=self.reporter.step)
+            if feedback.awaiting_confirmation:  # this is the node's own thread, which must not wait for the robot
+                with suppress(RuntimeError):  # feedback that comes after the result
+                    telling.submit(self.tell, "awaiting_confirmation", feedback.phase, step=self.reporter.step)
 
-        result = self.peers.skill(
-            over,
-            progress,
-            instruction=step.instruction,
-            completion_mode=step.completion_mode,
-            timeout=self.limits.skill_timeout,
-            stall_timeout=self.limits.stall_timeout,
-            sponsor=sponsor,
-            single_attempt=not self.limits.recovery,
-        )
+        with ThreadPoolExecutor(1) as telling:
+            result = self.peers.skill(
+                over,
+                progress,
+                instruction=step.instruction,
+                completion_mode=step.completion_mode,
+                timeout=self.limits.skill_timeout,
+                stall_timeout=self.limits.stall_timeout,
+                sponsor=sponsor,
+                single_attempt=not self.limits.recovery,
+            )
         for count in result.counts:
             add_count(self.goal.result.counts, count.topic, count.count)
         return Run(convert.status_from(result.status), result.idle)

@@ -2,25 +2,27 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from rclpy.node import Node
 from std_msgs.msg import Header
 
 from vla_core.mission import PlanStep, Verdict
+from vla_core.status import Ended
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent, ModelCall
 from vla_ros import convert
 from vla_ros.counted import CountedPublisher
+from vla_ros.remote_robot import Eyes
 from vla_ros.servers import Goal
 
 
 class Reporter:
-    def __init__(self, node: Node, events: CountedPublisher, frames: CountedPublisher, goal: Goal, author: str) -> None:
+    def __init__(self, eyes: Eyes, events: CountedPublisher, frames: CountedPublisher, goal: Goal, author: str) -> None:
         self.plan_id, self.step = "", 0
-        self._node, self._events, self._frames, self._goal, self._author = node, events, frames, goal, author
+        self._eyes, self._events, self._frames, self._goal, self._author = eyes, events, frames, goal, author
         self._tag, self._pictures, self._step_began = uuid4().hex[:4], 0, 0.0
         self._lock = threading.Lock()
 
@@ -33,8 +35,11 @@ class Reporter:
         frames: Mapping[str, np.ndarray] | None = None,
         **facts: Any,
     ) -> None:
+        # Asking the robot for the time costs far less than hearing every tick of /clock.
+        with suppress(Ended):  # a robot that has gone: the last look's time will do
+            self._eyes.view(cameras=())
         with self._lock:
-            stamp = self._node.get_clock().now().to_msg()
+            stamp = self._eyes.stamp
             event = MissionEvent(stamp=stamp, kind=kind, message=message, **facts)
             if kind == event.PLANNED:
                 self.plan_id, event.author = f"p_{uuid4().hex[:8]}", event.author or self._author

@@ -95,7 +95,8 @@ class MissionServer(Node):
         return [convert.step_from(step) for step in request.plan]
 
     def _carry_out(self, goal: Goal, text: str, given: list[PlanStep]) -> Status:
-        reporter = Reporter(self, self._events, self._frames, goal, self._model.author if self._model else RULES)
+        author = self._model.author if self._model else RULES
+        reporter = Reporter(self._peers.eyes, self._events, self._frames, goal, author)
         asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
         crew = RosCrew(self._peers, self._planner, self._model, self._limits, goal, reporter, asks)
         mission = Mission(text, crew, self._limits.recovery)

@@ -41,6 +41,7 @@ class Eyes:
             image.header.frame_id.removesuffix(convert.OPTICAL): convert.pixels_from(image) for image in response.images
         }
         observation = response.observation
+        self.stamp = observation.header.stamp
         state = convert.state_from(observation) if observation.joint_positions else None
         objects = convert.scene_from(response.scene) if response.scene.objects else None
         return View(frames, state, objects), convert.seconds(observation.header.stamp)

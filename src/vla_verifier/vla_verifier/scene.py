@@ -7,6 +7,7 @@ import numpy as np
 
 from vla_core.cancellation import Cancellation
 from vla_core.chores import Chore, Give, Hold, Hover, Operate, Put, lasting
+from vla_core.distance import Solids
 from vla_core.grounding import ground
 from vla_core.mission import Brief, Question, Track, Verdict, View
 from vla_core.places import WORDS
@@ -99,7 +100,11 @@ def _left(put: Put, view: View) -> list[str]:
 
 
 def _held(view: View) -> list[str]:
-    return [item.name for item in _scene(view).at_tool(view.state.tool_pose)] if view.state else []
+    """A pen that leans in its holder has a box far larger than itself, so the shapes must be near too."""
+    if view.state is None:
+        return []
+    tool = view.state.tool_pose
+    return [item.name for item in _scene(view).at_tool(tool) if Solids([item]).distance(tool.position) < THERE / 2]
 
 
 def _scene(view: View) -> Scene:
