@@ -43,6 +43,6 @@ def test_the_score_wants_each_item_at_rest_in_its_own_container(robot, setup):
         mujoco.mj_forward(robot.model, robot.data)
         return "can" not in misplaced(robot.model, robot.data)
 
-    assert drop_can_in(DESTINATIONS["soda can"], 30)
-    assert not drop_can_in(DESTINATIONS["soda can"], 1)
+    assert drop_can_in(DESTINATIONS["can"], 30)
+    assert not drop_can_in(DESTINATIONS["can"], 1)
     assert not drop_can_in(desk.BOX, 30)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from vla_core.chores import STATES, Chore, Give, Hold, Hover, Operate, Put
 from vla_core.language import PRONOUNS, Clause, Handover, Instruction, Lift, Operation, Placement, Reach, Wave, parse
-from vla_core.phrases import POSITION, Finder, Found, first_that_holds, position_named
+from vla_core.phrases import POSITION, Finder, Found, first_that_holds, matching, position_named
 from vla_core.places import DIRECTIONS, Destination, is_container, locate
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
@@ -148,6 +148,8 @@ class _Reader:
             one, other = self._finder.pair(phrase)
             return Destination(relation, one.name, other=other.name)
         named = SECTION.fullmatch(phrase) if relation in ("in", "on", "to") else None
+        if named and named["kind"] in ("level", "tier") and matching(self._scene, phrase):  # a cabinet's drawer
+            named = None
         if named and (named["whole"] or named["owner"] or named["position"]):
             position, levels = position_named(named["position"] or ""), named["kind"] in ("shelf", "level", "tier")
             section = "middle" if named["whole"] else "shelf" if levels and position in ("", "middle") else position

@@ -24,11 +24,13 @@ TAKE = r"(?:pick up|pick|grab|take|lift up|lift|get|grasp|remove|raise|retrieve)
 PUSH = r"(?:push|slide|nudge|shove|drag)"
 GIVE = r"(?:hand|give|pass|bring|fetch|offer|present)"
 SWITCH = r"(?:turn|switch|power|shut|flip)"
-OTHER_VERBS = r"(?:open|close|pull|start|light|ignite|activate|deactivate|extinguish|wave|say|go|reach|hover)"
+OTHER_VERBS = (
+    r"(?:open|close|pull|start|light|ignite|activate|deactivate|extinguish|wave|say|go|reach|hover|release|let)"
+)
 VERB = rf"(?:{PUT}|{TAKE}|{PUSH}|{GIVE}|{SWITCH}|{OTHER_VERBS})"
 PERSON = r"(?:me|us|the (?:human|person|user|operator))"
 
-SIDE = r"(?:(?:to|on|at|in) )?(?:the )?"
+SIDE = r"(?:(?:to|towards?|on|at|in) )?(?:the )?"
 RELATIONS = {  # the longest forms first
     "top": r"(?:on|onto|on to|to|at) (?:the )?top (?:surface )?of|atop",
     "front": rf"{SIDE}front of",
@@ -72,6 +74,15 @@ AVOIDING = re.compile(
     r"|(?:stay|keep)(?:ing)? (?:away from|clear of)) "
 )
 FILLERS = re.compile(r"^(?:first|now|please),? |,? (?:first|again|for me|fully|completely|all the way)$")
+# Longer ways to say the same thing.
+PARAPHRASES = {
+    r"\bthe ((?:\w+ ){0,2}\w+)['\u2019]s ((?:\w+ )?(?:drawer|door|knob|compartment|shelf)|top\b)": r"the \2 of the \1",
+    r",? (?:along with|together with|as well as) ": " and ",
+    r"\b(?:find|locate) (?=.+? it\b)": "take ",
+    r" (?:so that|so|until) it (?:is|sits|rests|ends up) ": " ",
+    r" both (?=in|on)": " ",
+}
+LET_GO = re.compile(rf"(?:{PUT} (?:it|them) down(?: there)?|release (?:it|them)|let (?:it |them )?go(?: of it)?)")
 ARTICLE = re.compile(r"^(?:the|a|an|my|one) ")
 PRONOUNS = ("it", "them", "there")
 
@@ -136,7 +147,12 @@ def normalise(text: str) -> str:
 def parse(text: str) -> list[Clause] | None:
     """The clauses, in the order in which they are to be done."""
     clauses: list[Clause] = []
-    for words in (part for whole in CLAUSES.split(_in_order(normalise(text))) for part in _steps(whole)):
+    sentence = _in_order(normalise(text))
+    for longer, shorter in PARAPHRASES.items():
+        sentence = re.sub(longer, shorter, sentence)
+    for words in (part for whole in CLAUSES.split(sentence) for part in _steps(whole)):
+        if clauses and isinstance(clauses[-1].readings[0][0], Placement) and LET_GO.fullmatch(words):
+            continue
         words, *avoiding = AVOIDING.split(FILLERS.sub("", words))
         plain = re.sub(rf"^{ADVERB} | {ADVERB}\b", "", words)
         if len(plain.split()) > MAX_CLAUSE_WORDS or not (readings := tuple(islice(_readings(plain), MAX_READINGS))):
@@ -190,7 +206,7 @@ def _joined(first: Clause, second: Clause) -> list[Clause]:
     readings = tuple(
         (replace(move, thing=lift.thing), *rest)
         for move, *rest in second.readings
-        if isinstance(lift, Lift) and isinstance(move, Placement | Handover) and move.thing in PRONOUNS
+        if isinstance(lift, Lift) and isinstance(move, Placement | Handover | Lift) and move.thing in PRONOUNS
     )
     if not readings:
         return [first, second]

@@ -9,6 +9,7 @@ SAME = {
     r"fry(?:ing)? ?pan|skillet": "frying pan",
     r"barbe[cq]ue": "bbq",
     r"gray": "grey",
+    r"dark": "black",
     r"wood": "wooden",
     r"catsup|tomato ketchup": "ketchup",
     r"mayonnaise": "mayo",

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from vla_core.geometry import Array
 from vla_core.language import RELATION, singular
 from vla_core.lexicon import PACKAGES, closeness, words_of
 from vla_core.places import DIRECTIONS, Destination, is_at
@@ -28,10 +29,10 @@ AXES = {**DIRECTIONS, "top": np.array([0, 0, 1.0]), "bottom": np.array([0, 0, -1
 SIZES = {r"(?:bigg?|large?|tall)(?:e?r|e?st)?": 1, r"(?:small|short)(?:er|est)?|little": -1}
 ORDINALS = ("first", "second", "third", "fourth")  # drawers, from the top
 DETERMINER = re.compile(
-    r"(?P<every>(?:both|all|each|every)(?: of)? )?(?:(?:the|an?|my|one(?: of the)?|that|this|these|those) )?"
-    r"(?:(?P<number>two|three|four) )?(?P<rest>.+)"
+    r"(?P<every>(?:both|all|each|every)(?: of)? )?(?:(?:the|an?|my|its|one(?: of the)?|that|this|these|those) )?"
+    r"(?:(?P<number>two|three|four|[234]) )?(?P<rest>.+)"
 )
-NUMBERS = {"two": 2, "three": 3, "four": 4}
+NUMBERS = {"two": 2, "three": 3, "four": 4, "2": 2, "3": 3, "4": 4}
 LINK = re.compile(
     r",? (?:(?:that|which) (?:is|are) |that's )?(?:(?:sitting|lying|standing|located|placed|resting) )?(?P<not>not )?"
     r"(?=(?:from|out of|off|of|at|closest|nearest|farthest|furthest)\b|"
@@ -119,7 +120,10 @@ class Finder:
 
     def _attempt(self, phrase: str) -> Found | Refused:
         # "The middle layer of the drawer" is a drawer, and "the bottle of wine" a wine bottle.
-        phrase = re.sub(rf"\b({POSITION}) (?:layer|level|tier) of the (?:drawers?|cabinet)$", r"\1 drawer", phrase)
+        phrase = re.sub(
+            rf"\b({POSITION}) (?:layer|level|tier) of (?=the .*(?:drawers?|cabinet)$)", r"\1 drawer of ", phrase
+        )
+        phrase = re.sub(r"(?<=drawer) of the drawers?$", "", phrase)
         phrase = re.sub(rf"\b({'|'.join(PACKAGES)}) of (?!the )(\w+(?: \w+)?)", r"\2 \1", phrase)
         links = [partial(self._qualified, phrase, link) for link in LINK.finditer(phrase)]
         try:
@@ -243,12 +247,20 @@ def _extreme(items: list[SceneObject], position: str) -> list[SceneObject]:
         families = ([item for item in items if item.parent == parent] for parent in sorted(parents))
         return [item for family in families for item in _extreme(family, position)]
     if position != "middle":
-        return _best(items, lambda item: float(item.centroid @ AXES[position]))
-    spread = np.ptp([item.centroid for item in items], axis=0)
-    ranked = sorted(items, key=lambda item: item.centroid[spread.argmax()])
+        return _best(items, lambda item: float(_home(item) @ AXES[position]))
+    spread = np.ptp([_home(item) for item in items], axis=0)
+    ranked = sorted(items, key=lambda item: _home(item)[spread.argmax()])
     if len(items) % 2:
         return [ranked[len(items) // 2]]
     return _best(items, lambda item: -abs(item.centroid[1])) if not items[0].joint else []  # straight ahead
+
+
+def _home(item: SceneObject) -> Array:
+    """A drawer is the left or the middle one by where it is when shut."""
+    if item.joint is None:
+        return item.centroid
+    (shut,) = item.joint.motions(np.array([item.joint.at(0)]))
+    return np.asarray(shut[:3, :3] @ item.centroid + shut[:3, 3])
 
 
 def _gap(item: SceneObject, other: SceneObject) -> float:

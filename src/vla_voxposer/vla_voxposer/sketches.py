@@ -18,6 +18,7 @@ from vla_voxposer.poses import UP, unit
 from vla_voxposer.transit import Route
 
 SIDE = 24  # cells
+GRASPS = 5
 MARGIN = 0.12  # m round the path
 
 
@@ -32,7 +33,12 @@ def plan_message(stamp: Time, purpose: str, route: Route, grasps: Sequence[Array
     corners = np.array([level, upright]) * np.array([1, size / SIDE, size / SIDE])[:, None]
     corners[:, 0] -= (SIDE - 1) / 2 * corners[:, 1:].sum(axis=1)
     cells = Motion.cells_of(corners, SIDE)
-    values = {"path": path, "velocity": np.append(route.speeds[0], route.speeds), "grasps": grasps, "corners": corners}
+    values = {
+        "path": path,
+        "velocity": np.append(route.speeds[0], route.speeds),
+        "grasps": grasps[:GRASPS],
+        "corners": corners,
+    }
     values |= {"affordance": maps.affordance(cells), "avoidance": maps.avoidance(cells)}
     floats = {name: array("f", np.asarray(value, np.float32).tobytes()) for name, value in values.items()}
     return MotionPlan(stamp=stamp, purpose=purpose, side=SIDE, **floats)
