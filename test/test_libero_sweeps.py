@@ -19,7 +19,6 @@ from graphs import all_gone, eventually, node_of, records, summary
 from sim_bridges.libero.stock import StockLibero
 from sim_bridges.libero.tasks import suite_tasks
 from vla_policy_node.stand_in import digest, serving, wander
-from vla_ros.shared_memory import reclaim
 from vla_runs.actions import read_actions
 from vla_runs.reading import open_bag
 
@@ -38,8 +37,13 @@ def results(run):
     return found
 
 
-def segments():
-    return set(Path("/dev/shm").glob("*fastrtps*"))
+def segments(processes):
+    """Without the ports, whose names the next graph in that domain takes again."""
+    mapped = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            mapped |= {Path(region.path) for region in process.memory_maps()}
+    return {path for path in mapped if path.name.startswith("fastrtps") and "port" not in path.name}
 
 
 def listening(heard):
@@ -82,8 +86,7 @@ def test_the_report_shows_the_departures_and_what_the_policy_was_sent(undisturbe
 
 
 def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tmp_path, undisturbed):
-    reclaim()  # ports are named by number, so an old leftover would hide a new one
-    before, run = segments(), tmp_path / "run"
+    run = tmp_path / "run"
 
     def finished():
         with suppress(FileNotFoundError):
@@ -104,6 +107,7 @@ def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tm
     eventually(lambda: '"error"' in (run / "episodes.jsonl").read_text())
     serve(address.rpartition(":")[2])
     everything = [sweep, *sweep.children(recursive=True)]
+    orphans = segments(everything)
     for process in everything:
         with suppress(psutil.NoSuchProcess):
             process.kill()
@@ -118,7 +122,7 @@ def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tm
     assert f"{len(kept)} done before" in vla(*command, "--workers", 2)
     assert results(run) == results(undisturbed[0]) and summary(run) == summary(undisturbed[0])
     assert kept == {name: (run / "bags" / name).stat().st_mtime_ns for name in kept}
-    assert segments() <= before
+    assert orphans and not any(orphan.exists() for orphan in orphans)
 
     said = vla("compare", undisturbed[0], "run")
     assert "Of 6 pairs" in said and "p = 1" in said

@@ -52,7 +52,7 @@ def test_help_lists_every_command_without_setting_up(tmp_path, words):
     write(tmp_path / "stray/argparse.py", "raise SystemExit('a stray module was imported')")
     environ = os.environ | {"PYTHONPATH": str(tmp_path / "stray")}
     text = subprocess.check_output([bare_checkout(tmp_path), *words], env=environ, cwd=tmp_path / "stray", text=True)
-    assert all(f"    {name} " in text for name in SUMMARIES)
+    assert {line.split()[0] for line in text.splitlines() if line.startswith("    ")} >= SUMMARIES.keys()
     assert not (tmp_path / ".vla").exists()
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from vla_core.distance import FAR, Solids
+from vla_core.distance import Solids
 from vla_core.geometry import Pose
 from vla_core.kinematics import Chain, Joint, pose_error
 from vla_core.scene import SceneObject, Shape
@@ -47,7 +47,7 @@ def test_inverse_kinematics_finds_nearby_poses_and_keeps_to_the_limits(seed):
         ("cylinder", (0.1, 0.1, 0.2), (0, 0, 0.19), -0.01),
         ("capsule", (0.1, 0.1, 0.3), (0.09, 0, 0.32), 0.05),
         ("sphere", (0.1, 0.1, 0.1), (0.03, 0, 0.04), -0.05),
-        ("sphere", (0.1, 0.1, 0.1), (5, 0, 0), FAR),
+        ("sphere", (0.1, 0.1, 0.1), (5, 0, 0), 0.1),
     ],
 )
 def test_distances_hold_in_any_frame(kind, half_size, point, distance):

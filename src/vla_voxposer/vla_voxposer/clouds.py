@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from vla_core.distance import RUN, Solids
+from vla_core.distance import Solids
 from vla_core.geometry import Array, Bounds, Pose
+from vla_core.kernels.shapes import RUN
 from vla_core.scene import SceneObject, Shape
 from vla_core.spec import GripperSpec
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from vla_core.distance import Solids, bounding_balls, clearance_at
+from vla_core.distance import Solids
 from vla_core.geometry import Array, Bounds, Vector3
+from vla_core.kernels.shapes import bounding_balls, clearance_at
 
 WARY = 0.04  # m of clearance below which avoidance starts to rise
 BLOCKED = 6.0  # the avoidance where something touches

@@ -11,6 +11,9 @@ from xml.etree import ElementTree
 from vla_bringup.workspace.build import colcon
 from vla_bringup.workspace.layout import Layout
 
+# A module's tests share its fixtures, such as a running graph, so they stay on one worker.
+TESTING = {"COLCON_DEFAULTS_FILE": os.devnull, "PYTEST_ADDOPTS": "--numprocesses=2 --dist=loadscope --durations=8"}
+
 
 def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
     """Run every check, even after one fails. Returns the exit status."""
@@ -30,7 +33,7 @@ def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
         failed = []
         for name, command in checks.items():
             print(f"\n== {name}", flush=True)
-            if subprocess.call(command, cwd=layout.root, env={**environ, "COLCON_DEFAULTS_FILE": os.devnull}):
+            if subprocess.call(command, cwd=layout.root, env={**environ, **TESTING}):
                 failed.append(name)
         outcomes = read_outcomes(Path(results))
     print()
