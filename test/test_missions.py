@@ -51,7 +51,8 @@ def test_the_demo_cleans_the_desk_and_leaves_a_bag_metrics_and_a_report(vla, tmp
     )
     assert "Programs by built-in rules" in page and page.count("<figcaption>picking up") == 3
     with av.open(run / "videos" / f"{record['id']}.mp4") as video:
-        assert sum(1 for _ in video.decode()) == len(bag["/camera/main/image_raw"])
+        moments = {(image.header.stamp.sec, image.header.stamp.nanosec) for image in bag["/camera/main/image_raw"]}
+        assert sum(1 for _ in video.decode()) == len(moments)
 
     vla("export", "run", "--to", "actions", "--out", "actions")
     robot = DeskRobot()

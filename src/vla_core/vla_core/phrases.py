@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.language import RELATION, singular
+from vla_core.language import MAX_CLAUSE_WORDS, RELATION, singular
 from vla_core.lexicon import PACKAGES, closeness, words_of
 from vla_core.places import DIRECTIONS, Destination, is_at
 from vla_core.scene import Scene, SceneObject
@@ -42,6 +42,7 @@ LINK = re.compile(
 CENTRE = re.compile(
     r"(?:in|at|from|on) (?:the )?(?:(?P<before>.+) (?:cent(?:er|re)|middle)|(?:cent(?:er|re)|middle) of (?P<after>.+))"
 )
+MAX_LINKS, MAX_LISTED = 8, 10
 APART = 0.02  # m by which one object must be more so than the next
 NEXT_TO = 0.2  # m between two outlines, at most
 
@@ -93,6 +94,8 @@ class Finder:
             return [self.group(phrase[: at.start()].removeprefix("both the ")), *self.groups(phrase[at.end() :])]
 
         splits = [partial(split, at) for at in re.finditer(r",? and |, ", phrase)]
+        if len(splits) > MAX_LISTED:
+            raise Refused(f"A list may name at most {MAX_LISTED} things.")
         whole = [lambda: [self.group(phrase)]]
         return first_that_holds(iter(splits[:2] + whole if re.search(r" and the |,", phrase) else whole + splits[:2]))
 
@@ -126,6 +129,8 @@ class Finder:
         phrase = re.sub(r"(?<=drawer) of the drawers?$", "", phrase)
         phrase = re.sub(rf"\b({'|'.join(PACKAGES)}) of (?!the )(\w+(?: \w+)?)", r"\2 \1", phrase)
         links = [partial(self._qualified, phrase, link) for link in LINK.finditer(phrase)]
+        if len(links) > MAX_LINKS or len(phrase.split()) > MAX_CLAUSE_WORDS:
+            return Refused(f"A phrase may have at most {MAX_CLAUSE_WORDS} words and {MAX_LINKS} relations.")
         try:
             return first_that_holds(iter([*links, partial(self._plain, phrase)]))
         except Refused as refusal:

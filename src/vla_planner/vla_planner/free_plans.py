@@ -3,7 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from vla_core.chores import Chore, Give, Hold, Hover, Operate, Put, lasting
+from vla_core.geometry import Array
 from vla_core.grounding import Errand, ground
 from vla_core.mission import MAX_STEPS, History, Plan, PlanStep, View
 from vla_core.phrases import POSITIONS, matching
@@ -18,8 +21,9 @@ def plan_freely(goal: str, view: View, history: History) -> Plan:
     first, now = history.first.scene, view.scene
     if first is None or now is None:
         raise Refused("This robot gives no object poses, so list its skills in tasks.yaml, or plan with a model.")
+    hand = history.first.state.tool_pose.position if history.first.state else np.zeros(3)
     try:
-        errands = [replace(errand, chore=_settled(errand.chore, first)) for errand in ground(goal, first)]
+        errands = [replace(errand, chore=_settled(errand.chore, first, hand)) for errand in ground(goal, first)]
     except Refused as refusal:
         return Plan(unmet=(str(refusal),))
     if len(errands) > MAX_STEPS:
@@ -34,11 +38,12 @@ def plan_freely(goal: str, view: View, history: History) -> Plan:
     return Plan(tuple(steps))
 
 
-def _settled(chore: Chore, scene: Scene) -> Chore:
-    """Where any one of several will do, one is chosen, so that a second plan means the same one."""
+def _settled(chore: Chore, scene: Scene, hand: Array) -> Chore:
+    """Where any one of several will do, the nearest is chosen, so that a second plan means the same one."""
     if isinstance(chore, Hold) or (isinstance(chore, Put | Give) and not chore.every):
         waiting = chore.waiting(scene) if isinstance(chore, Put) else []
-        return replace(chore, things=(*waiting, *chore.things)[:1])
+        nearest = min(waiting or chore.things, key=lambda name: float(np.linalg.norm(scene[name].centroid - hand)))
+        return replace(chore, things=(nearest,))
     return chore
 
 

@@ -1,6 +1,7 @@
 """`vla eval`."""
 
 import os
+import threading
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,8 @@ def evaluate(arguments: Namespace) -> int:
         workspace.require("ray")
     jobs, manifest = _plan(sim, arguments)
     interrupted = catch_interrupts()
+    # A bar whose pipe has closed keeps its lock, which would hang the exit. The sweep takes turns at it anyway.
+    tqdm.set_lock(threading.Semaphore(MAX_JOBS))
     with sim.run.locked():
         sim.run.adopt(manifest)
         sweep = Sweep(sim.run, interrupted)

@@ -12,7 +12,7 @@ from vla_bringup.workspace.build import colcon
 from vla_bringup.workspace.layout import Layout
 
 # A module's tests share its fixtures, such as a running graph, so they stay on one worker.
-TESTING = {"COLCON_DEFAULTS_FILE": os.devnull, "PYTEST_ADDOPTS": "--numprocesses=2 --dist=loadscope --durations=8"}
+PYTEST = ("--numprocesses=2", "--dist=loadscope", "--durations=8")
 
 
 def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
@@ -28,12 +28,13 @@ def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
                 *colcon(layout, "test"),
                 *("--executor", "sequential", "--test-result-base", results, "--return-code-on-test-failure"),
                 *("--event-handlers", "console_direct+", "status-", "desktop_notification-"),
+                *("--pytest-args", *PYTEST),
             ],
         }
         failed = []
         for name, command in checks.items():
             print(f"\n== {name}", flush=True)
-            if subprocess.call(command, cwd=layout.root, env={**environ, **TESTING}):
+            if subprocess.call(command, cwd=layout.root, env={**environ, "COLCON_DEFAULTS_FILE": os.devnull}):
                 failed.append(name)
         outcomes = read_outcomes(Path(results))
     print()
