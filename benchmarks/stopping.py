@@ -10,6 +10,8 @@ import threading
 import time
 from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -29,10 +31,14 @@ from vla_ros.private_graph import private_graph
 SWAY = 0.0625  # marks the policy's actions
 
 
+def moving(heard, commanded):
+    return [at for (_, before), (at, now) in pairwise(heard) if commanded(before, now)]
+
+
 def measure(name, trials, instruction, commanded, ready, **settings):
     with TemporaryDirectory() as out, ThreadPoolExecutor() as pool:
-        sim = Sim.resolve(SimSettings(out=out, **settings))
-        with private_graph(sim.live_graph(), sim.run.path / "logs") as graph:
+        sim = Sim.resolve(SimSettings(out=f"{out}/run", **settings))
+        with private_graph(sim.live_graph(), Path(out, "logs")) as graph:
             heard, node, random = [], graph.node, np.random.default_rng(0)
             topics.ACTION.subscribe(node, lambda action: heard.append((time.monotonic(), np.array(action.values))))
             run, (stop, resume) = (
@@ -43,21 +49,20 @@ def measure(name, trials, instruction, commanded, ready, **settings):
                 counts, delays = [], []
                 for _ in range(trials):
                     canceled, plan = Cancellation(), [PlanStep(instruction=instruction, completion_mode="single")]
-                    ready.clear() if settings else ready.set()
+                    if settings:
+                        ready.clear()
+                    heard.clear()
                     mission = pool.submit(run, canceled, plan=plan)
-                    ready.wait()
-                    while len(heard) < 3 or not all(
-                        commanded(a, b) for (_, a), (_, b) in zip(heard[-3:], heard[-2:], strict=False)
-                    ):
+                    while (settings and not ready.is_set()) or len(moving(heard[-4:], commanded)) < 3:
+                        assert not mission.done(), mission.result().status.message
                         time.sleep(0.002)
                     time.sleep(random.uniform(0, 0.05))
                     asked = time.monotonic()
                     stop() if how == "stop" else canceled.set()
                     mission.result()
                     resume()
-                    pairs = zip(heard[-200:], heard[-199:] if len(heard) >= 200 else heard[1:], strict=False)
-                    late = [at - asked for (_, before), (at, now) in pairs if at > asked and commanded(before, now)]
-                    late = late[:-1] if not settings else late  # the desk's last change is the hold itself
+                    late = [at - asked for at in moving(list(heard), commanded) if at > asked]
+                    late = late if settings else late[:-1]  # the desk's last change is the hold itself
                     counts.append(len(late))
                     delays.append(max(late, default=0.0))
                 print(
