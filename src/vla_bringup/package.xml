@@ -15,6 +15,7 @@
   <exec_depend>vla_description</exec_depend>
   <exec_depend>vla_eval</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
+  <exec_depend>vla_perception</exec_depend>
   <exec_depend>vla_planner</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>

@@ -112,12 +112,12 @@ class Missions:
         roles = self.planner.facts("planner") | self.verifier.facts("verifier")
         return {**roles, "vocabulary": list(self.vocabulary), **self.limits}
 
-    def nodes(self, **server: Any) -> list[NodeSpec]:
+    def nodes(self, perceived: bool, **server: Any) -> list[NodeSpec]:
         folder, vocabulary = str(self.folder), json.dumps(self.vocabulary, ensure_ascii=False)
         planning = {"mission": folder, "planner": self.planner.plugin, "vocabulary": vocabulary}
-        verifier = VERIFIER.configured(mission=folder, verifier=self.verifier.plugin)
+        verifier = VERIFIER.configured(mission=folder, verifier=self.verifier.plugin, perceived=perceived)
         return [
-            MISSION_SERVER.configured(**planning, **self.limits, **server),
+            MISSION_SERVER.configured(**planning, **self.limits, **server, perceived=perceived),
             *([] if self.verifier.plugin == BACKEND else [verifier]),
         ]
 
@@ -131,12 +131,17 @@ def ready(model: ModelSettings, timeout: float | None) -> ModelSettings:
     model.check()
     changes: dict[str, Any] = {"timeout": timeout or model.timeout}
     if model.local:
-        if not os.environ.get("VLA_MODELS_PYTHON"):
-            workspace.require("models")
         name = model.name.removeprefix(LOCAL)
         name = str(own.resolve()) if (own := Path(name).expanduser()).is_dir() else name
-        changes |= {"name": LOCAL + name, "python": os.environ["VLA_MODELS_PYTHON"], "api_key": ""}
+        changes |= {"name": LOCAL + name, "python": models_python(), "api_key": ""}
     return model.model_copy(update=changes)
+
+
+def models_python() -> str:
+    """The interpreter of the `models` environment, which is set up if need be."""
+    if not os.environ.get("VLA_MODELS_PYTHON"):
+        workspace.require("models")
+    return os.environ["VLA_MODELS_PYTHON"]
 
 
 def folder_of(settings: SimSettings, config: Config, usual: str) -> Path:

@@ -19,6 +19,9 @@ class SimSettings(BaseModel):
     seed: int | None = Field(None, description="by default the suite's standard seed")
     clock: Literal["realtime", "lockstep"] = Field("realtime", description="realtime or lockstep")
     policy: str = Field("voxposer", description="the skill that moves the robot")
+    track: Literal["state", "masks", "vision"] = Field(
+        "state", description="where objects come from, if any are needed"
+    )
     replan: int | None = Field(None, gt=0, description="actions applied from each chunk; by default the policy's usual")
     policy_timeout: float = Field(90.0, gt=0, le=540, description="seconds that a policy server may take to answer")
     render: Literal["exact", "fast"] = Field("exact", description="fast: LIBERO renders sooner, with other pixels")

@@ -15,6 +15,7 @@ from uuid import uuid4
 from vla_bringup import workspace
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.missions import BACKEND, Missions, ready
+from vla_bringup.perception import Perception
 from vla_bringup.settings import SimSettings
 from vla_bringup.share import config
 from vla_core import plugins
@@ -57,6 +58,7 @@ class Sim:
     missions: Missions | None
     backend: list[str]  # the command of an MCP back end that takes the simulator's place
     writer: ModelSettings | None  # of the skill's programs
+    perception: Perception | None
     notes: list[str]  # for the user, about what was given and has no effect
 
     @classmethod
@@ -90,10 +92,13 @@ class Sim:
             if planning.unserved:
                 entries = "".join(f"\n  {entry}" for entry in planning.unserved)
                 notes.append(f"No skill serves these entries of the vocabulary, so no plan will use them:{entries}")
+        perception = None
+        if settings.track != "state" and _reads_scene(policy, planning, backend):
+            perception = Perception.resolve(settings, file, suite)
         run = run_folder(settings, file, Path(suite.name).stem)
         if settings.record:
             run.require_space()
-        return cls(settings, suite, setup, policy, run, planning, backend, writer, notes)
+        return cls(settings, suite, setup, policy, run, planning, backend, writer, perception, notes)
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
@@ -108,12 +113,14 @@ class Sim:
             settings |= self.missions.facts()
             authors |= {"plans": self.missions.planner.author, "verdicts": self.missions.verifier.author}
             departures += [] if self.settings.recovery else ["recovery was off."]
+        if self.perception:
+            settings |= self.perception.facts()
+            authors["objects"] = self.perception.author
         if self.backend:
             settings |= {"policy": Path(self.backend[0]).name, "clock": "realtime"}
         packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(self.suite.robot, ()))
         versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
-        reads_scene = self.missions and self.missions.track == "state" and not self.backend
-        track = "state" if reads_scene else self.policy.track
+        track = self.settings.track if _reads_scene(self.policy, self.missions, self.backend) else "vision"
         return Manifest(
             settings=settings,
             versions={"python": ".".join(python_version_tuple()[:2]), **versions},
@@ -128,20 +135,24 @@ class Sim:
 
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         settings = self.settings
-        lockstep, options = settings.clock == "lockstep", json.dumps(_robot_options(settings))
+        lockstep, options, perceived = settings.clock == "lockstep", _robot_options(settings), bool(self.perception)
+        if perceived and settings.track == "vision" and self.suite.noisy_depth:
+            options["noisy_depth"] = True
         environment = loopback_environment(config("dds", "loopback.xml")) if settings.network == "loopback" else {}
-        nodes = [self.policy.node.configured(recorded=settings.record)]
+        nodes = [self.policy.node.configured(recorded=settings.record, perceived=perceived)]
         if self.backend:
             nodes[0] = nodes[0].configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND))
             environment[mcp_backend.COMMAND] = json.dumps(self.backend)
         else:
-            nodes.insert(
-                0, ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, options=options)
-            )
+            robot = ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, track=settings.track)
+            nodes.insert(0, robot.configured(options=json.dumps(options)))
+        if self.perception:
+            nodes.append(self.perception.node())
         if settings.record:
             nodes.append(RECORDER.configured(out=str(run.path)))
         if self.missions:
             nodes += self.missions.nodes(
+                perceived,
                 recorded=settings.record,
                 # An MCP back end may be a real arm.
                 approval=settings.approval == "ask" if settings.approval else bool(self.backend),
@@ -173,6 +184,10 @@ def run_folder(settings: SimSettings, file: Config, name: str) -> RunFolder:
     runs = Path(file.path(file.agent.session_dir) or "runs")
     out = Path(settings.out) if settings.out else runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
     return RunFolder(out.expanduser().resolve())
+
+
+def _reads_scene(policy: Policy, missions: Missions | None, backend: list[str]) -> bool:
+    return policy.track == "state" or bool(missions and missions.track == "state" and not backend)
 
 
 def _checked_backend(file: Config) -> list[str]:

@@ -28,7 +28,7 @@ class Controller:
         self.robot, self.lockstep = robot, lockstep
         self.leases = Leases(PATIENCE[lockstep])
         self.time = 0.0  # s on the robot's clock, which never goes back
-        self.episode = self.step = 0
+        self.episode = self.step = self.layouts = 0
         self.follower: Follower | None = None
         self.queue: deque[Array] = deque()
         self._arrived: Arrived | None = None
@@ -43,6 +43,7 @@ class Controller:
 
     def reset(self, setup: EpisodeSetup) -> None:
         self.robot.reset(setup)
+        self.layouts += 1
         self.state = self.robot.state()
         width, step = self.state.gripper_width, self.robot.spec.action_space.gripper_step
         self._aperture = step * round(width / step) if step else width  # that the fingers are going for

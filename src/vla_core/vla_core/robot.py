@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from vla_core.geometry import Array, Pose
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
+from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup
 
 
@@ -25,7 +26,17 @@ class Frame:
     """Upright and unmirrored."""
 
     rgb: NDArray[np.uint8]
-    depth: NDArray[np.float32] | None = None  # m along the optical axis
+    depth: NDArray[np.float32] | None = None  # m along the optical axis; 0 where there is no reading
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """Which object each pixel shows. Only a simulator knows."""
+
+    owners: NDArray[np.uint8]  # indices into `names`
+    depth: NDArray[np.float32]
+    names: tuple[str, ...]  # the first is empty, for the robot and the background
+    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,9 @@ class Robot(ABC):
     @abstractmethod
     def frame(self, camera: str, depth: bool = False) -> Frame:
         """Render now; a simulator renders at no other time."""
+
+    def masks(self, camera: str) -> Masks:
+        raise Refused(f"The robot '{self.spec.name}' has no masks of its objects.")
 
     @abstractmethod
     def camera_pose(self, camera: str) -> Pose:

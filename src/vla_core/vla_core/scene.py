@@ -6,6 +6,7 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
@@ -34,6 +35,14 @@ class Shape:
         angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
         points = [(r * np.cos(a), r * np.sin(a), side * z) for r, z in rings for side in (-1, 1) for a in angles]
         return self.pose.apply(np.array(points))
+
+
+def between(start: ArrayLike, end: ArrayLike, radius: float, kind: ShapeKind = "capsule") -> Shape:
+    """A cylinder between two points, or a capsule whose caps are centred on them."""
+    along = np.subtract(end, start)
+    turn, _ = Rotation.align_vectors([along], [(0, 0, 1)])
+    half = float(np.linalg.norm(along)) / 2 + (radius if kind == "capsule" else 0)
+    return Shape(kind, Pose.of(np.add(start, along / 2), turn.as_matrix()), (radius, radius, half))
 
 
 @dataclass(frozen=True)

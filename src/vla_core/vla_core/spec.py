@@ -81,6 +81,7 @@ class RobotSpec:
     action_space: ActionSpace
     workspace: Bounds  # for the tool, in the world frame
     balls: tuple[Ball, ...] = ()
+    girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
 
     @property
     def joint_names(self) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_core.geometry import Pose, Vector3, vector3
-from vla_core.scene import Shape, ShapeKind
+from vla_core.geometry import Pose, Vector3
+from vla_core.scene import Shape, ShapeKind, between
 
 Colour = tuple[float, float, float]
 
@@ -89,12 +89,7 @@ def ball(centre: Vector3, radius: float, colour: Colour, solid: bool = True) -> 
 def rod(
     start: Vector3, end: Vector3, radius: float, colour: Colour, kind: ShapeKind = "cylinder", solid: bool = True
 ) -> Part:
-    """A cylinder between two points, or a capsule whose caps are centred on them."""
-    along = np.subtract(end, start)
-    turn, _ = Rotation.align_vectors([along], [(0, 0, 1)])
-    half = float(np.linalg.norm(along)) / 2 + (radius if kind == "capsule" else 0)
-    pose = Pose.of(vector3(start + along / 2), turn.as_matrix())
-    return Part(Shape(kind, pose, (radius, radius, half)), colour, solid)
+    return Part(between(start, end, radius, kind), colour, solid)
 
 
 def numbers(*values: float) -> str:

@@ -161,6 +161,7 @@ GRIPPER = GripperSpec(
         Bounds((-0.028, -0.028, -0.24), (0.028, 0.028, -0.128)),
     ),
 )
+GIRTH = 0.066  # m, to the corners of the base
 BALLS = (  # the elbow, the forearm and the wrist
     Ball(2, (0.0, 0.0, 0.0), 0.034),
     *(Ball(2, (-0.022, -length, 0.0), 0.022) for length in (0.05, 0.09, 0.13, 0.165)),

@@ -63,9 +63,11 @@ class RosCrew:
     def __post_init__(self) -> None:
         self._canceled = self._verdict_unwanted = self.goal.canceled
 
-    def begin(self) -> None:
+    def begin(self, goal: str) -> None:
         self.peers.halt.wait(self._canceled)
-        self.peers.verify.checked(self._canceled, moment=Verify.Request.MISSION_BASELINE)
+        self.peers.eyes.about = goal
+        whole = convert.step_message(PlanStep(goal, "until_clear"))
+        self.peers.verify.checked(self._canceled, moment=Verify.Request.MISSION_BASELINE, step=whole)
 
     def look(self) -> View:
         on_state = self.planner.track == "state"

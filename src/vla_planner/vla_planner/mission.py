@@ -45,7 +45,7 @@ class Run:
 class Crew(Protocol):
     """Everything that a mission asks of others. Each call raises `Ended` if the mission cannot go on."""
 
-    def begin(self) -> None: ...
+    def begin(self, goal: str) -> None: ...
 
     def look(self) -> View: ...
 
@@ -79,7 +79,7 @@ class Mission:
 
     def run(self) -> tuple[Outcome, Status]:
         crew = self._crew
-        crew.begin()
+        crew.begin(self._goal)
         self._history = History(crew.look())
         plan = crew.plan(self._goal, self._history.first, self._history)
         unmet, replans = plan.unmet, 0
@@ -105,7 +105,7 @@ class Mission:
 
     def run_given(self, steps: Sequence[PlanStep]) -> tuple[Outcome, Status]:
         """A plan that no planner wrote, and that none may change."""
-        self._crew.begin()
+        self._crew.begin(self._goal)
         self._announce(Plan(tuple(steps)), author="the caller")
         problem = self._carry_out(steps)
         return self._failure(problem) if problem else self._success(())

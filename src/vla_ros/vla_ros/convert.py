@@ -16,10 +16,10 @@ from vla_core.geometry import Array, Pose, vector3
 from vla_core.mission import PlanStep, Verdict
 from vla_core.models.exchange import ModelCall
 from vla_core.pictures import to_jpeg
-from vla_core.robot import RobotState
+from vla_core.robot import Frame, Masks, RobotState
 from vla_core.scene import Articulation, Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec
-from vla_core.status import Code, Refused, Status
+from vla_core.status import BadSetup, Code, Refused, Status
 from vla_interfaces import msg
 
 WORLD = "world"
@@ -160,9 +160,9 @@ def waypoints_from(messages: Iterable[msg.Waypoint]) -> list[Waypoint]:
 
 
 def image_message(header: Header, pixels: np.ndarray) -> Image:
-    """RGB bytes, or depths in metres."""
+    """RGB bytes, a mask's bytes, or depths in metres."""
     height, width = pixels.shape[:2]
-    encoding = "rgb8" if pixels.ndim == 3 else "32FC1"
+    encoding = "rgb8" if pixels.ndim == 3 else "mono8" if pixels.dtype == np.uint8 else "32FC1"
     data = array("B", pixels.tobytes())
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
@@ -172,7 +172,23 @@ def jpeg_message(header: Header, pixels: np.ndarray) -> CompressedImage:
 
 
 def pixels_from(image: Image) -> np.ndarray:
-    return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+    kind, channels = {"rgb8": (np.uint8, (3,)), "mono8": (np.uint8, ()), "32FC1": (np.float32, ())}[image.encoding]
+    return np.frombuffer(image.data, kind).reshape(image.height, image.width, *channels)
+
+
+def sight_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
+    if seen.depth is None:
+        raise BadSetup(f"The camera '{header.frame_id.removesuffix(OPTICAL)}' measures no depth.")
+    sight = msg.Sight(pose=pose_message(pose), depth=image_message(header, seen.depth))
+    sight.image = image_message(header, seen.rgb if isinstance(seen, Frame) else seen.owners)
+    if isinstance(seen, Masks):
+        sight.names, sight.labels = seen.names, seen.labels
+    return sight
+
+
+def seen_from(sight: msg.Sight) -> Frame | Masks:
+    image, depth = pixels_from(sight.image), pixels_from(sight.depth)
+    return Masks(image, depth, tuple(sight.names), tuple(sight.labels)) if sight.names else Frame(image, depth)
 
 
 def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:

@@ -15,27 +15,33 @@ from vla_core.robot import RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_interfaces.action import FollowWaypoints
-from vla_interfaces.srv import Acquire, Observe, Release
+from vla_interfaces.srv import Acquire, Observe, Perceive, Release
 from vla_ros import convert
 from vla_ros.clients import Action, Check, Service
 from vla_ros.heartbeat import Heartbeat
+from vla_ros.running import parameter
 from vla_ros.spec_json import spec_from
 
 
 class Eyes:
-    """Looks, and cannot move anything."""
+    """Looks, and cannot move anything. With the node's parameter `perceived`, its scenes come from the cameras."""
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
         self._observe = Service(node, Observe, "observe", check)
+        self.perceive = Service(node, Perceive, "perceive", check) if parameter(node, "perceived", False) else None
+        self.about = ""  # the goal or instruction whose things perception is to look for
         self.stamp = Time()  # of the last look, on the robot's clock
 
     def look(self) -> tuple[RobotState, Scene]:
-        response = self._observe.checked(scene=True)
+        response = self.perceive.checked(about=self.about) if self.perceive else self._observe.checked(scene=True)
         self.stamp = response.observation.header.stamp
         return convert.state_from(response.observation), convert.scene_from(response.scene)
 
     def view(self, scene: bool = False, cameras: Sequence[str] | None = None) -> tuple[View, float]:
         """With the time on the robot's clock. By default, through every camera."""
+        if scene and self.perceive:
+            seen, (view, now) = self.look(), self.view(cameras=cameras)
+            return View(view.frames, *seen), now
         response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
         frames = {
             image.header.frame_id.removesuffix(convert.OPTICAL): convert.pixels_from(image) for image in response.images

@@ -50,6 +50,7 @@ JOINT_STATES = Topic("joint_states", JointState)
 OBSERVATION = Topic("observation", msg.Observation)
 ACTION = Topic("action", msg.AppliedAction)
 SCENE = Topic("scene", msg.Scene)
+PERCEIVED_SCENE = Topic("perceived_scene", msg.Scene)
 WAYPOINTS = Topic("waypoints", PoseArray)
 MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
 MISSION_FRAMES = Topic("mission_frames", CompressedImage)
@@ -71,7 +72,7 @@ ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 
 
-NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS, PROGRAMS, MOTION_PLANS)  # recorded too
+NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS, PROGRAMS, MOTION_PLANS, PERCEIVED_SCENE)  # recorded
 
 
 def image(camera: str) -> Topic:

@@ -33,6 +33,7 @@ class VerifierNode(Node):
         if moment != request.RUNNING:  # nobody waits for an earlier answer any more
             self._obsolete.set()
             self._obsolete = Cancellation()
+        self._eyes.about = request.step.instruction
         canceled, (now, _) = self._obsolete, self._eyes.view(scene=on_state, cameras=() if on_state else None)
         if moment == request.MISSION_BASELINE:
             self._mission_began = now

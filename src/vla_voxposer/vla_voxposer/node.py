@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from rclpy.node import Node
+from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
 from vla_core.arm import UNCONFIRMED
@@ -39,8 +40,8 @@ class VoxPoserNode(Node):
         self._eyes, self._leaser, self._follow = Eyes(self), Leaser(self), RemoteArm.client(self)
         self._confirmations = Answers()
         self._model = model_of("writer") if parameter(self, "writer", "grammar") == "model" else None
-        self._programs, self._plans = (
-            CountedPublisher(self, topic) for topic in (topics.PROGRAMS, topics.MOTION_PLANS)
+        self._programs, self._plans, self._scenes = (
+            CountedPublisher(self, topic) for topic in (topics.PROGRAMS, topics.MOTION_PLANS, topics.PERCEIVED_SCENE)
         )
         self._markers = topics.MARKERS.publisher(self)
         self.create_service(SetBool, "confirm", self._confirm)
@@ -68,8 +69,9 @@ class VoxPoserNode(Node):
             if not self._confirmations.wait(HANDOVER, lambda: report(prompt, awaiting=True), goal.canceled):
                 raise Ended(UNCONFIRMED, Code.CANCELED)
 
-        self._programs.wait_for_recorder()
-        self._plans.wait_for_recorder()
+        for publisher in (self._programs, self._plans, self._scenes):
+            publisher.wait_for_recorder()
+        self._eyes.about = request.instruction
         with self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease:
             arm = RemoteArm(lease, self._eyes, self._follow, goal.canceled, confirmed)
             attempts = 1 if request.single_attempt else ATTEMPTS
@@ -81,6 +83,9 @@ class VoxPoserNode(Node):
 
     def _write(self, goal: Goal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
         model, source = self._model, ""
+        if self._eyes.perceive:
+            header = Header(stamp=self._eyes.stamp, frame_id=convert.WORLD)
+            self._scenes.publish(convert.scene_message(header, scene), goal.result.counts)
         try:
             source, subtasks = (partial(write_by_model, model, goal.canceled) if model else write_by_grammar)(
                 instruction, scene

@@ -9,7 +9,7 @@ from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
 from sim_bridges.mujoco_world.objects import ObjectReader, free_joint_values
 from vla_core.geometry import Array, Bounds, Pose
-from vla_core.robot import Frame, InjectedFault, Robot, RobotState
+from vla_core.robot import Frame, InjectedFault, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.spec import ActionSpace, CameraSpec, RobotSpec
 from vla_core.status import Fault
@@ -41,6 +41,7 @@ SPEC = RobotSpec(
     ),
     workspace=Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6)),
     balls=piper.BALLS,
+    girth=piper.GIRTH,
 )
 
 
@@ -48,13 +49,13 @@ class DeskRobot(Robot):
     spec = SPEC
     _injected: InjectedFault | None
 
-    def __init__(self, faults: bool = False) -> None:
+    def __init__(self, faults: bool = False, noisy_depth: bool = False) -> None:
         self._faults = faults
         self.urdf = piper_urdf(desk.FURNITURE)
         self.model = mujoco.MjModel.from_xml_string(desk_mjcf())
         self.data = mujoco.MjData(self.model)
         self._substeps = round(SPEC.action_space.period / self.model.opt.timestep)
-        self._cameras = Cameras(self.model, {camera.name: camera for camera in SPEC.cameras})
+        self._cameras = Cameras(self.model, {camera.name: camera for camera in SPEC.cameras}, noisy_depth=noisy_depth)
         props = (*desk.FURNITURE, *desk.LOOSE)
         self._objects = ObjectReader(self.model, {self.model.body(p.name).id: (p.name, p.label) for p in props})
 
@@ -90,6 +91,9 @@ class DeskRobot(Robot):
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._cameras.render(self.data, camera, depth)
+
+    def masks(self, camera: str) -> Masks:
+        return self._cameras.masks(self.data, camera, self._objects.named)
 
     def camera_pose(self, camera: str) -> Pose:
         return self._cameras.pose(self.data, camera)

@@ -15,5 +15,6 @@ def load(name: str) -> Suite:
         as_mission=True,
         mission="desk",
         faults=True,
+        noisy_depth=True,
         labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
     )

@@ -19,6 +19,7 @@ TOP_SPEEDS = (2.175,) * 4 + (2.61,) * 3
 REST = (0.0, -0.161, 0.0, -2.4446, 0.0, 2.2268, 0.7854)
 ELBOW, STRAIGHTEST = 3, -1.0  # rad; near full stretch LIBERO's controller cannot bend it again
 FOREARM = range(3, 6)
+GIRTH = 0.135  # m
 WORKSPACE = Bounds((0.0, -0.6, -0.1), (1.0, 0.6, 0.7))  # from the base, which stands at a height that suits each scene
 
 GRIPPER = GripperSpec(
@@ -61,8 +62,8 @@ def _camera_specs(model: mujoco.MjModel) -> dict[str, CameraSpec]:
     }
 
 
-def cameras(model: mujoco.MjModel, quality: Quality) -> Cameras:
-    return Cameras(model, _camera_specs(model), (COLLISION_GROUP,), quality=quality)
+def cameras(model: mujoco.MjModel, quality: Quality, noisy_depth: bool = False) -> Cameras:
+    return Cameras(model, _camera_specs(model), (COLLISION_GROUP,), quality, noisy_depth)
 
 
 def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
@@ -83,6 +84,7 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
         balls=tuple(ball for link in FOREARM for ball in _balls(model, link)),
+        girth=GIRTH,
     )
 
 

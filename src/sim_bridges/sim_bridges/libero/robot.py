@@ -13,7 +13,7 @@ from sim_bridges.libero.suite import MAX_STEPS
 from sim_bridges.libero.tasks import Task, suite_tasks
 from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
 from vla_core.geometry import Array, Pose
-from vla_core.robot import Frame, Robot, RobotState
+from vla_core.robot import Frame, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.suite import EpisodeSetup
 
@@ -21,8 +21,10 @@ from vla_core.suite import EpisodeSetup
 class LiberoRobot(Robot):
     simulation: Simulation
 
-    def __init__(self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False) -> None:
-        self._render, self._allow_drift = render, allow_drift
+    def __init__(
+        self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False, noisy_depth: bool = False
+    ) -> None:
+        self._render, self._allow_drift, self._noisy_depth = render, allow_drift, noisy_depth
         self._loaded = False
         self._unchecked: mujoco.MjData | None = None  # the state whose pixels the reference holds
 
@@ -41,7 +43,8 @@ class LiberoRobot(Robot):
             drift.check(task, found)
         self._unchecked = copy.copy(simulation.seen) if checked else None
         model = simulation.model
-        self.spec, self._cameras = panda.panda_spec(model, simulation.seen), panda.cameras(model, self._render)
+        self.spec = panda.panda_spec(model, simulation.seen)
+        self._cameras = panda.cameras(model, self._render, self._noisy_depth)
         joints = [model.joint(name).id for name in self.spec.joint_names]
         self._positions, self._velocities = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self._objects = ObjectReader(model, _names(simulation))
@@ -69,6 +72,10 @@ class LiberoRobot(Robot):
             self._check_pixels(self._unchecked)
             self._unchecked = None
         return self._cameras.render(self.simulation.seen, camera, depth)
+
+    def masks(self, camera: str) -> Masks:
+        by_name = dict(sorted(self._objects.named.items(), key=lambda entry: entry[1]))  # as in `scene`
+        return self._cameras.masks(self.simulation.seen, camera, by_name)
 
     def camera_pose(self, camera: str) -> Pose:
         return self._cameras.pose(self.simulation.seen, camera)

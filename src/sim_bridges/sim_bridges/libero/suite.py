@@ -22,6 +22,7 @@ def load(name: str) -> Suite:
         max_episodes=STORED_STATES,
         seed=7,
         ends_on_success=True,
+        noisy_depth=True,
         mission="groceries" if name == "libero_object" else "any",
     )
     if name in MAX_STEPS:

@@ -1,12 +1,15 @@
 """Renders a model's cameras. OpenGL is not touched until the first frame is asked for."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
+from zlib import crc32
 
 import mujoco
 import numpy as np
 
+from sim_bridges.mujoco_world.stereo import as_measured
 from vla_core.geometry import Pose
-from vla_core.robot import Frame
+from vla_core.robot import Frame, Masks
 from vla_core.spec import CameraSpec
 
 if TYPE_CHECKING:
@@ -24,13 +27,15 @@ class Cameras:
         cameras: dict[str, CameraSpec],
         hidden_groups: tuple[int, ...] = (),
         quality: Quality = "exact",
+        noisy_depth: bool = False,
     ):
         """`cameras` is keyed by their names in the model."""
         self._model = model
-        self._quality = quality
+        self._quality, self._noisy_depth = quality, noisy_depth
         self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
-        self._options = mujoco.MjvOption()
-        self._options.geomgroup[list(hidden_groups)] = 0
+        self._options, self._without_sites = mujoco.MjvOption(), mujoco.MjvOption()
+        self._options.geomgroup[list(hidden_groups)] = self._without_sites.geomgroup[list(hidden_groups)] = 0
+        self._without_sites.sitegroup = 0  # in a mask, a transparent one would hide what is behind it
         self._gl: mujoco.GLContext | None = None
         self._culling: CullingRenderer | None = None
 
@@ -39,16 +44,39 @@ class Cameras:
         return Pose.of(data.cam_xpos[index], data.cam_xmat[index].reshape(3, 3) * (1, -1, -1))
 
     def render(self, data: mujoco.MjData, name: str, depth: bool) -> Frame:
+        index, viewport = self._aim(data, name, self._options)
+        if self._culling and not depth and (culled := self._culling.render(index, viewport)) is not None:
+            return Frame(culled[::-1].copy())
+        frame = self._draw(viewport, depth)
+        if frame.depth is None or not self._noisy_depth:
+            return frame
+        return Frame(frame.rgb, as_measured(frame.depth, np.random.default_rng([index, crc32(data.qpos)])))
+
+    def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]]) -> Masks:
+        """`named` gives the name and label of each child of the world that is to be told apart."""
+        _, viewport = self._aim(data, name, self._without_sites)
+        flags = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
+        self._scene.flags[flags] = True
+        frame = self._draw(viewport, depth=True)
+        self._scene.flags[flags] = False
+        owners, numbers = np.zeros(2**16, np.uint8), {body: number for number, body in enumerate(named, start=1)}
+        for geom in self._scene.geoms[: self._scene.ngeom]:
+            if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:
+                owners[geom.segid + 1] = numbers.get(self._model.body_rootid[self._model.geom_bodyid[geom.objid]], 0)
+        assert frame.depth is not None
+        return Masks(owners[frame.rgb[..., :2] @ (1, 256)], frame.depth, *zip(("", ""), *named.values(), strict=True))
+
+    def _aim(self, data: mujoco.MjData, name: str, options: mujoco.MjvOption) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
         self._make_current()
         camera = mujoco.MjvCamera()
         camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
-        mujoco.mjv_updateScene(self._model, data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
-        viewport = mujoco.MjrRect(0, 0, spec.width, spec.height)
-        if self._culling and not depth and (culled := self._culling.render(index, viewport)) is not None:
-            return Frame(culled[::-1].copy())
-        rgb = np.empty((spec.height, spec.width, 3), np.uint8)
-        buffer = np.empty((spec.height, spec.width), np.float32) if depth else None
+        mujoco.mjv_updateScene(self._model, data, options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        return index, mujoco.MjrRect(0, 0, spec.width, spec.height)
+
+    def _draw(self, viewport: mujoco.MjrRect, depth: bool) -> Frame:
+        rgb = np.empty((viewport.height, viewport.width, 3), np.uint8)
+        buffer = np.empty(rgb.shape[:2], np.float32) if depth else None
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(rgb, buffer, viewport, self._context)
         upright = np.ascontiguousarray(rgb[::-1])

@@ -38,7 +38,7 @@ def solid_geoms(model: mujoco.MjModel, root: int) -> np.ndarray:
 class ObjectReader:
     def __init__(self, model: mujoco.MjModel, named: Mapping[int, tuple[str, str]]) -> None:
         """`named` gives the name and label of each body to read. They are children of the world."""
-        self._model, rest = model, mujoco.MjData(model)
+        self._model, self.named, rest = model, named, mujoco.MjData(model)
         mujoco.mj_kinematics(model, rest)
         self._bodies: list[tuple[int, SceneObject]] = []
         for root, (name, label) in named.items():

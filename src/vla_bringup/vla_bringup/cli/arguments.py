@@ -81,6 +81,11 @@ def parser() -> ArgumentParser:
 
     for runs in (mission, sweep, mcp):
         runs.add_argument("--robot", help="desk or libero (default: the suite's robot, or the desk)")
+        runs.add_argument(
+            "--track",
+            choices=["state", "masks", "vision"],
+            help="objects from the simulator, from depth and its masks, or from the cameras alone (default: state)",
+        )
         runs.add_argument("--replan", type=positive, metavar="N", help="actions applied from each chunk (default: 5)")
         runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
         runs.add_argument("--render", choices=["exact", "fast"], help="fast changes LIBERO's pixels (default: exact)")

@@ -7,13 +7,15 @@ from rclpy.node import Node
 
 from vla_core import plugins
 from vla_core.control import Controller
+from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, load_suite
-from vla_interfaces.srv import Observe
+from vla_interfaces.srv import Measure, Observe
 from vla_ros.robot.commands import Commands
 from vla_ros.robot.episodes import Episodes
 from vla_ros.robot.streams import Streams
 from vla_ros.running import parameter, run_node, status_of, wall_timer
 from vla_ros.servers import serve
+from vla_ros.spec_json import spec_json
 
 BURST = 0.04  # s of lock-step between looks at the inbox
 WATCH = 0.2  # s between checks of the lease, and between reports of progress
@@ -35,7 +37,9 @@ class RobotNode(Node):
         self._streams = Streams(self, controller, recorded)
         self._commands = Commands(self, controller, self._streams, self._wake)
         self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._wake)
+        self._track = parameter(self, "track", "state")
         serve(self, Observe, "observe", self._observe)
+        serve(self, Measure, "measure", self._measure)
         # A timer that ran late counts once, so the robot's own stalls are not held against a lease.
         wall_timer(self, WATCH, self._watch)
         if not lockstep:
@@ -74,11 +78,22 @@ class RobotNode(Node):
             self.get_logger().warning(lapse.message)
 
     def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
+        if request.scene and self._track != "state":
+            raise Refused(f"The {self._track} track shows no object poses. Call `perceive`.")
         response.observation = self._streams.observation()
         every = [camera.name for camera in self._controller.robot.spec.cameras if request.all_cameras]
         response.images = self._streams.images(every or request.cameras)
         if request.scene:
             response.scene = self._streams.scene()
+
+    def _measure(self, request: Measure.Request, response: Measure.Response) -> None:
+        if request.masks and self._track == "vision":
+            raise Refused("The vision track shows no masks.")
+        controller = self._controller
+        response.observation, response.layout = self._streams.observation(), controller.layouts
+        response.robot_spec = spec_json(controller.robot.spec)
+        if not any((last.episode, last.step) == (controller.episode, controller.step) for last in request.last):
+            response.sights = self._streams.sights(request.masks)
 
 
 def main() -> None:

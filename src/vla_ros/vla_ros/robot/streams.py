@@ -92,6 +92,17 @@ class Streams:
         self.require_cameras(cameras)
         return [self._frame(self._cameras[name], publish=not self.omit_frames) for name in dict.fromkeys(cameras)]
 
+    def sights(self, masks: bool) -> list[msg.Sight]:
+        robot = self._robot
+        return [
+            convert.sight_message(
+                self._header(convert.optical_frame(name)),
+                robot.camera_pose(name),
+                robot.masks(name) if masks else robot.frame(name, depth=True),
+            )
+            for name in self._cameras
+        ]
+
     def waypoints(self, poses: Sequence[Pose]) -> None:
         self._publish(topics.WAYPOINTS, PoseArray(header=self._header(), poses=poses))
 

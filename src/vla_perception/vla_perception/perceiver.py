@@ -1,0 +1,63 @@
+"""From cameras and words to a scene like the simulator's own."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from vla_core.robot import Masks, RobotState
+from vla_core.scene import Scene
+from vla_core.spec import RobotSpec
+from vla_perception import colours
+from vla_perception.grip import LARGEST
+from vla_perception.naming import Detector, kinds_of
+from vla_perception.sights import Sight
+from vla_perception.tracker import Tracker
+from vla_perception.tracks import Track
+from vla_perception.wording import kinds_in
+
+UNKNOWN = "unknown object"  # an obstacle, which nothing may move
+REMEMBERED = 16  # sentences
+COLOURED = 0.3  # the share of an object that must have a colour, for it to be called by it
+
+
+class Perceiver:
+    """For one layout. Without a detector, the sights must be the simulator's masks, which carry names."""
+
+    def __init__(self, spec: RobotSpec, detector: Detector | None, vocabulary: Sequence[str] = ()) -> None:
+        self._tracker, self._detector, self._vocabulary = Tracker(spec), detector, tuple(vocabulary)
+        self._numbers, self._asked = Counter[str](), deque[str](maxlen=REMEMBERED)
+        self.feel = self._tracker.feel
+
+    def see(self, state: RobotState, sights: Sequence[Sight]) -> None:
+        self._found = self._tracker.look(state, sights)
+        (owner, self._table), masks = self._tracker.table, sights[0].seen
+        if isinstance(masks, Masks):
+            self._table = replace(self._table, name=masks.names[owner] or "table", label=masks.labels[owner] or "table")
+            for track in self._found:
+                track.name, track.label = masks.names[track.owner], masks.labels[track.owner]
+
+    def scene(self, about: str = "") -> Scene:
+        """As last seen. It names what the vocabulary, the sentence `about` and the last few such speak of."""
+        if self._detector:
+            self._asked.extend({about} - {*self._asked})
+            self._name(list(self._found), about, self._detector)
+        objects = (
+            replace(
+                item, name=track.name, label=track.label or UNKNOWN, movable=bool(track.label) and track.size < LARGEST
+            )
+            for track, item in self._found.items()
+        )
+        return Scene((self._table, *objects))
+
+    def _name(self, tracks: Sequence[Track], about: str, detector: Detector) -> None:
+        kinds = kinds_of(tracks, kinds_in([about, *self._vocabulary, *self._asked]), detector)
+        asked = [name for name in colours.NAMES if re.search(rf"\b{name}\b", about, re.IGNORECASE)]
+        for track in tracks:
+            kind = kinds.get(track, "")
+            own = [name for name in asked if track.colours[colours.NAMES.index(name)] > COLOURED]
+            track.label = " ".join([*own, kind]) if kind else ""
+            if not track.name:
+                stem = (kind or "object").replace(" ", "_")
+                self._numbers[stem] += 1
+                track.name = f"{stem}_{self._numbers[stem]}"
