@@ -1,0 +1,88 @@
+"""Scenes from cameras: the tracker against the simulator's truth, and whole runs."""
+
+import json
+import os
+
+import mujoco
+import numpy as np
+import pytest
+from graphs import live, records, summary
+
+from sim_bridges.desk.robot import DeskRobot
+from vla_core.status import Code
+from vla_core.suite import EpisodeSetup
+from vla_interfaces.srv import Observe
+from vla_perception.perceiver import UNKNOWN, Perceiver
+from vla_perception.sights import Sight
+from vla_ros.remote_robot import Eyes
+from vla_ros.clients import Service
+
+needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="`vla setup models`")
+
+
+@pytest.fixture(scope="module")
+def robot():
+    robot = DeskRobot(noisy_depth=True)
+    yield robot
+    robot.close()
+
+
+def seen(robot, perceiver):
+    cameras = robot.spec.cameras
+    perceiver.see(robot.state(), [Sight(c, robot.camera_pose(c.name), robot.frame(c.name, True)) for c in cameras])
+    return perceiver.scene()
+
+
+def nearest(scene, item):
+    return min(scene.objects, key=lambda other: np.linalg.norm(other.bounds.centre - item.bounds.centre))
+
+
+def calls_everything_a_thing(portraits, phrases):
+    return np.zeros((len(portraits), len(phrases)))
+
+
+@pytest.mark.parametrize("seed", range(200, 203))
+def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(robot, seed):
+    robot.reset(EpisodeSetup("desk_cleanup", seed=seed))
+    scene = seen(robot, Perceiver(robot.spec, calls_everything_a_thing))
+    for item in robot.scene().without("desk", "tray", "screwdriver").objects:
+        np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.008)
+    assert len(scene.objects) <= len(robot.scene().objects)
+    assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN, False)}
+
+
+def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes(robot):
+    robot.reset(EpisodeSetup("desk_cleanup", seed=200))
+    perceiver = Perceiver(robot.spec, calls_everything_a_thing, ["take the widget"])
+    seen(robot, perceiver)
+    before = seen(robot, perceiver)
+    name = nearest(before, robot.scene()["can"]).name
+    robot.data.joint("can").qpos[:2] = (0.5, 0.2)
+    mujoco.mj_forward(robot.model, robot.data)
+    after = seen(robot, perceiver)
+    np.testing.assert_allclose(after[name].bounds.centre, robot.scene()["can"].bounds.centre, atol=0.005)
+    assert [item.name for item in after.objects] == [item.name for item in before.objects]
+    assert sum(item != before[item.name] for item in after.objects) <= 2  # one may have stood behind it
+
+
+def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):
+    with live(tmp_path, track="masks", clock="lockstep", record=False) as graph:
+        status = Service(graph.node, Observe, "observe")(scene=True).status
+        assert status.code == Code.REFUSED and "perceive" in status.message
+        graph.node.declare_parameter("perceived", True)
+        assert Eyes(graph.node).look()[1]["bottle"].label == "blue water bottle"
+
+
+def test_libero_object_from_depth_and_masks(vla, tmp_path):
+    vla("eval", "libero_object", "--policy=voxposer", "--track=masks", "--tasks=3", "--episodes=2", "--workers=1", "--out=r")
+    assert summary(tmp_path / "r")["successes"] == 2
+    assert json.loads((tmp_path / "r/run.json").read_text())["track"] == "masks"
+
+
+@needs_models
+def test_the_desk_is_cleaned_with_the_real_detector(vla, tmp_path):
+    said = vla("mission", "clean the desk", "--track", "vision", "--seed", 200, "--out", "r")
+    (record,) = records(tmp_path / "r")
+    assert (record["outcome"], record["judge"]) == ("success", "simulator"), said
+    manifest = json.loads((tmp_path / "r/run.json").read_text())
+    assert (manifest["track"], manifest["authors"]["objects"]) == ("vision", "google/owlvit-base-patch32")
