@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from vla_bringup.launching import sim_description
+from vla_bringup.launching import description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return sim_description()
+    return description("sim")

@@ -14,8 +14,8 @@ from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
 from vla_perception.perceiver import UNKNOWN, Perceiver
 from vla_perception.sights import Sight
-from vla_ros.remote_robot import Eyes
 from vla_ros.clients import Service
+from vla_ros.remote_robot import Eyes
 
 needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="`vla setup models`")
 
@@ -74,7 +74,16 @@ def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):
 
 
 def test_libero_object_from_depth_and_masks(vla, tmp_path):
-    vla("eval", "libero_object", "--policy=voxposer", "--track=masks", "--tasks=3", "--episodes=2", "--workers=1", "--out=r")
+    vla(
+        "eval",
+        "libero_object",
+        "--policy=voxposer",
+        "--track=masks",
+        "--tasks=3",
+        "--episodes=2",
+        "--workers=1",
+        "--out=r",
+    )
     assert summary(tmp_path / "r")["successes"] == 2
     assert json.loads((tmp_path / "r/run.json").read_text())["track"] == "masks"
 

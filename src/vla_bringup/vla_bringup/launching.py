@@ -8,6 +8,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
+from vla_bringup.hardware import REAL
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import Sim
 from vla_description import desk
@@ -15,17 +16,19 @@ from vla_description.urdf import piper_urdf
 from vla_ros.supervisor import ONE_THREAD
 
 
-def sim_description() -> LaunchDescription:
+def description(kind: str) -> LaunchDescription:
+    """`kind` is sim or hardware."""
+    defaults = SimSettings.parse({"robot": REAL if kind == "hardware" else ""}).model_dump()
     arguments = [
         DeclareLaunchArgument(
-            name, default_value="" if field.default is None else str(field.default), description=field.description
+            name, default_value="" if defaults[name] is None else str(defaults[name]), description=field.description
         )
         for name, field in SimSettings.model_fields.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_sim_actions)])
+    return LaunchDescription([*arguments, OpaqueFunction(function=_actions, args=[kind])])
 
 
-def _sim_actions(context: LaunchContext) -> list[Any]:
+def _actions(context: LaunchContext, kind: str) -> list[Any]:
     # A misspelt argument is refused, but a launch file that includes this one may have others of its own.
     typed = [
         argument.split(":=")[0]
@@ -34,6 +37,7 @@ def _sim_actions(context: LaunchContext) -> list[Any]:
     ]
     given = context.launch_configurations
     sim = Sim.resolve(SimSettings.parse({name: given[name] for name in (*SimSettings.model_fields, *typed)}))
+    sim.require_kind(kind)
     graph = sim.live_graph()
     common = {
         "namespace": graph.namespace or None,
@@ -53,7 +57,7 @@ def _sim_actions(context: LaunchContext) -> list[Any]:
         for node in graph.nodes
     ]
     if sim.suite.robot == "desk" and "robot_state_publisher" in get_packages_with_prefixes():
-        parameters = {"robot_description": piper_urdf(desk.FURNITURE), "use_sim_time": True}
+        parameters = {"robot_description": piper_urdf(() if sim.hardware else desk.FURNITURE), "use_sim_time": True}
         actions.append(
             Node(package="robot_state_publisher", executable="robot_state_publisher", parameters=[parameters], **common)
         )

@@ -38,4 +38,6 @@ class Perception:
         return {"track": self.track} | ({"detector": MODEL, "sought": list(self.vocabulary)} if self.python else {})
 
     def node(self) -> NodeSpec:
-        return PERCEPTION.configured(python=self.python, vocabulary=json.dumps(self.vocabulary, ensure_ascii=False))
+        return PERCEPTION.configured(
+            masks=self.track == "masks", python=self.python, vocabulary=json.dumps(self.vocabulary, ensure_ascii=False)
+        )

@@ -1,4 +1,4 @@
-"""Everything that chooses a simulated graph. `vla up sim` and `sim.launch.py` take these as `name:=value`."""
+"""Everything that chooses a graph. `vla up` and the launch files take these as `name:=value`."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -12,16 +12,18 @@ from vla_core.status import Refused
 class SimSettings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    robot: str = Field("", description="desk or libero; by default the suite's robot, or the desk")
+    robot: str = Field(
+        "", description="desk, libero, piper or piper_emulated; by default the suite's robot, or the desk"
+    )
+    cell: str = Field("", description="for the Piper: a YAML file of its bus, limits and cameras")
+    motion_planner: str = Field("ompl", description="for the Piper's `move_to`: ompl or moveit")
     suite: str = Field("", description="the suite whose scene is laid out; by default the robot's usual one")
     task: int = Field(0, description="index of the task whose scene is laid out")
     episode: int = Field(0, description="index of the start state")
     seed: int | None = Field(None, description="by default the suite's standard seed")
     clock: Literal["realtime", "lockstep"] = Field("realtime", description="realtime or lockstep")
     policy: str = Field("voxposer", description="the skill that moves the robot")
-    track: Literal["state", "masks", "vision"] = Field(
-        "state", description="where objects come from, if any are needed"
-    )
+    track: Literal["", "state", "masks", "vision"] = Field("", description="by default state; on the Piper, vision")
     replan: int | None = Field(None, gt=0, description="actions applied from each chunk; by default the policy's usual")
     policy_timeout: float = Field(90.0, gt=0, le=540, description="seconds that a policy server may take to answer")
     render: Literal["exact", "fast"] = Field("exact", description="fast: LIBERO renders sooner, with other pixels")

@@ -1,4 +1,4 @@
-"""The simulated graph, described once for `vla` and for `ros2 launch`."""
+"""The graph of a simulator or an arm, described once for `vla` and for `ros2 launch`."""
 
 import json
 import shutil
@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from vla_bringup import workspace
 from vla_bringup.config_file import Config, from_environment
+from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
 from vla_bringup.perception import Perception
 from vla_bringup.settings import SimSettings
@@ -37,7 +38,7 @@ BACKEND_POLICY = Policy(
 )
 BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
 
-USUAL_SUITE = {"desk": "desk_cleanup", "libero": "libero_object"}
+USUAL_SUITE = {"desk": "desk_cleanup", "libero": "libero_object", REAL: "desk_cleanup", EMULATED: "desk_cleanup"}
 DEPARTURES = {
     "render": "fast rendering, whose pixels differ from LIBERO's.",
     "allow_drift": "the drift check was off.",
@@ -59,12 +60,14 @@ class Sim:
     backend: list[str]  # the command of an MCP back end that takes the simulator's place
     writer: ModelSettings | None  # of the skill's programs
     perception: Perception | None
+    hardware: Hardware | None
     notes: list[str]  # for the user, about what was given and has no effect
 
     @classmethod
     def resolve(cls, settings: SimSettings, missions: bool | None = True) -> "Sim":
         """`missions` adds the mission server and the verifier; None leaves that to the suite."""
-        file = Config.read(settings.config)
+        file, hardware = Config.read(settings.config), Hardware.resolve(settings)
+        settings = settings.model_copy(update={"track": settings.track or ("vision" if hardware else "state")})
         backend = [] if settings.robot or settings.suite else _checked_backend(file)
         writer = (
             ready(from_environment(settings.program_model), settings.model_timeout) if settings.program_model else None
@@ -75,7 +78,8 @@ class Sim:
             make_policy = plugins.load("policy", settings.policy.partition("://")[0])
             suite = _suite(settings)
             asked = settings.policy, suite.robot, settings.replan, settings.policy_timeout
-            policy = make_policy(PolicyRequest(*asked, writer.author if writer else "", suite.labels))
+            labels = () if hardware and hardware.real else suite.labels
+            policy = make_policy(PolicyRequest(*asked, writer.author if writer else "", labels))
         if writer and policy.author != writer.author:
             raise Refused("--program-model applies to voxposer, whose programs it writes.")
         if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:
@@ -93,12 +97,19 @@ class Sim:
                 entries = "".join(f"\n  {entry}" for entry in planning.unserved)
                 notes.append(f"No skill serves these entries of the vocabulary, so no plan will use them:{entries}")
         perception = None
+        if hardware:
+            hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
         if settings.track != "state" and _reads_scene(policy, planning, backend):
             perception = Perception.resolve(settings, file, suite)
         run = run_folder(settings, file, Path(suite.name).stem)
         if settings.record:
             run.require_space()
-        return cls(settings, suite, setup, policy, run, planning, backend, writer, perception, notes)
+        return cls(settings, suite, setup, policy, run, planning, backend, writer, perception, hardware, notes)
+
+    @property
+    def real(self) -> bool:
+        """It may move a real arm, as an MCP back end may."""
+        return bool(self.backend or (self.hardware and self.hardware.real))
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
@@ -113,6 +124,8 @@ class Sim:
             settings |= self.missions.facts()
             authors |= {"plans": self.missions.planner.author, "verdicts": self.missions.verifier.author}
             departures += [] if self.settings.recovery else ["recovery was off."]
+        if self.hardware:
+            settings |= self.hardware.facts()
         if self.perception:
             settings |= self.perception.facts()
             authors["objects"] = self.perception.author
@@ -138,14 +151,16 @@ class Sim:
         lockstep, options, perceived = settings.clock == "lockstep", _robot_options(settings), bool(self.perception)
         if perceived and settings.track == "vision" and self.suite.noisy_depth:
             options["noisy_depth"] = True
-        environment = loopback_environment(config("dds", "loopback.xml")) if settings.network == "loopback" else {}
+        environment = network_environment(settings)
         nodes = [self.policy.node.configured(recorded=settings.record, perceived=perceived)]
         if self.backend:
             nodes[0] = nodes[0].configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND))
             environment[mcp_backend.COMMAND] = json.dumps(self.backend)
         else:
             robot = ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, track=settings.track)
-            nodes.insert(0, robot.configured(options=json.dumps(options)))
+            nodes[:0] = (
+                arm_nodes(self.hardware, robot) if self.hardware else [robot.configured(options=json.dumps(options))]
+            )
         if self.perception:
             nodes.append(self.perception.node())
         if settings.record:
@@ -154,8 +169,7 @@ class Sim:
             nodes += self.missions.nodes(
                 perceived,
                 recorded=settings.record,
-                # An MCP back end may be a real arm.
-                approval=settings.approval == "ask" if settings.approval else bool(self.backend),
+                approval=settings.approval == "ask" if settings.approval else self.real,
                 video_fps=settings.video_fps if settings.record else 0.0,
             )
         own_cache = run.path / "cache" if settings.record else None
@@ -164,6 +178,13 @@ class Sim:
             if model:
                 environment[model_variable(role)] = model.model_copy(update={"cache": cache}).model_dump_json()
         return Graph(tuple(nodes), settings.namespace, environment)
+
+    def require_kind(self, graph: str) -> None:
+        """Whoever starts `sim` must not find a real arm switched on."""
+        if graph == "sim" and self.hardware and self.hardware.real:
+            raise Refused("The real Piper starts with `hardware`, not with `sim`.")
+        if graph == "hardware" and not self.hardware:
+            raise Refused(f"`hardware` starts the robot {REAL} or {EMULATED}.")
 
     def live_manifest(self) -> Manifest:
         return self.manifest(command="up")
@@ -177,7 +198,17 @@ class Sim:
             node.configured(manifest=manifest.model_dump_json()) if node.module == RECORDER.module else node
             for node in graph.nodes
         ]
-        return replace(graph, nodes=tuple(nodes))
+        movers = [self.hardware.mover(perceived=bool(self.perception))] if self.hardware else []
+        return replace(graph, nodes=(*nodes, *movers))
+
+
+def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT) -> list[NodeSpec]:
+    nodes, options = hardware.nodes()
+    return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
+
+
+def network_environment(settings: SimSettings) -> dict[str, str]:
+    return dict(loopback_environment(config("dds", "loopback.xml"))) if settings.network == "loopback" else {}
 
 
 def run_folder(settings: SimSettings, file: Config, name: str) -> RunFolder:
@@ -221,6 +252,6 @@ def _suite(settings: SimSettings) -> Suite:
     if plugins.find("suite", suite_plugin(name)).module.startswith("sim_bridges.libero"):
         workspace.require("libero")
     suite = load_suite(name if suite_plugin(name) == name else str(Path(name).expanduser().resolve()))
-    if settings.robot not in ("", suite.robot):
+    if settings.robot not in ("", suite.robot, *suite.other_robots):
         raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")
     return suite

@@ -10,7 +10,7 @@ from vla_core.checkpoint import Checkpoint
 from vla_core.follower import Follower, Waypoint
 from vla_core.geometry import Array
 from vla_core.lease import Leases
-from vla_core.robot import Robot
+from vla_core.robot import Latch, Robot
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_core.steering import aperture_after, gripper_value, stay, steer
 from vla_core.suite import EpisodeSetup, Suite
@@ -39,13 +39,20 @@ class Controller:
         self._holds = 0  # steps still to stand for `settle`
         self._stall_timeout = self._still_for = 0.0
         self._stalled = False
+        self.latch: Latch | None = None
+        self.on_stop: Callable[[bool], None] = lambda stopped: None  # when a robot's own guard latches or is released
         self.reset(setup)
 
     def reset(self, setup: EpisodeSetup) -> None:
         self.robot.reset(setup)
         self.layouts += 1
+        self._start_from_rest()
+        self.latch = None
+        self._mirror_latch()
+
+    def _start_from_rest(self, latch: Latch | None = None) -> None:
         self.state = self.robot.state()
-        width, step = self.state.gripper_width, self.robot.spec.action_space.gripper_step
+        width, step = latch.aperture if latch else self.state.gripper_width, self.robot.spec.action_space.gripper_step
         self._aperture = step * round(width / step) if step else width  # that the fingers are going for
         self._action = self._stay()
         self._held, self._still_at = self.state.tool_pose, self.state.joint_positions
@@ -65,6 +72,11 @@ class Controller:
     def over(self) -> bool:
         """The benchmark has ended the episode, and the world stands as it was judged."""
         return self._over is not None
+
+    @property
+    def action(self) -> Array:
+        """The last one applied."""
+        return self._action
 
     def acquire(self, holders: Sequence[str], timeout: float = 0.0, stall_timeout: float = 0.0) -> int:
         self._require_running()
@@ -122,6 +134,7 @@ class Controller:
             guard.check_actions(self.robot.spec, actions, self._action)
         except Refused as refusal:
             self.revoke(refusal.status)
+            self.robot.latch(f"A chunk was refused. {refusal} Call `resume` to go on.")
             raise
         self._end_motion(Status(Code.CANCELED, "Another chunk took its place."))
         self.queue, self._arrived = deque(actions), arrived
@@ -139,6 +152,8 @@ class Controller:
         lapse = self.leases.lapse(wall_elapsed, self.time)
         if lapse:
             self.revoke(lapse)
+            if lapse.code is Code.ERROR:
+                self.robot.latch(f"{lapse.message} Call `resume` to go on.")
         return lapse
 
     def revoke(self, why: Status) -> None:
@@ -156,6 +171,7 @@ class Controller:
 
     def advance(self) -> Array | None:
         """Apply the next action and return it. In lock-step, with nothing commanded, time stands still."""
+        self._mirror_latch()
         checkpoint = self._checkpoint
         if self.lockstep and checkpoint and checkpoint.reached(self.time) and self.leases.held_by(checkpoint.sponsor):
             return None
@@ -203,7 +219,15 @@ class Controller:
         if self._checkpoint and self._checkpoint.reached(self.time):
             self._checkpoint.tell(Status())
 
+    def _mirror_latch(self) -> None:
+        if (latch := self.robot.latched()) and latch != self.latch:
+            self.latch, self._stop = latch, Status(Code.STOPPED, latch.cause) if latch.cause else None
+            self.revoke(self._stop or Status(Code.STOPPED, "The arm was stopped, and has been released since."))
+            self._start_from_rest(latch)
+            self.on_stop(bool(latch.cause))
+
     def _require_running(self) -> None:
+        self._mirror_latch()
         for obstacle in (self._stop, self._over):
             if obstacle:
                 obstacle.check()

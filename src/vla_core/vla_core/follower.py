@@ -97,7 +97,7 @@ class Follower:
         offsets, turns = pose_error(poses[:-1], poses[1:])
         lengths = np.maximum(np.linalg.norm(offsets, axis=1), TURN_RADIUS * np.linalg.norm(turns, axis=1))
         ends = np.cumsum(lengths)
-        limits = np.array([waypoint.speed for waypoint in leg])
+        limits = np.array([min(waypoint.speed, self._spec.tool_speed) for waypoint in leg])
         setpoint, covered, speed, waited, index, before = start, 0.0, 0.0, 0.0, 0, self.reached
         least_lag = np.inf
         while covered < ends[-1]:

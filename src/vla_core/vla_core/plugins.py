@@ -11,6 +11,7 @@ GROUPS = {
     "suite": "vla.suites",
     "policy": "vla.policies",
     "planner": "vla.planners",
+    "motion planner": "vla.motion_planners",
     "verifier": "vla.verifiers",
 }
 

@@ -1,7 +1,7 @@
 """The contract between the robot node and a simulator or an arm."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,15 @@ class InjectedFault:
     stalls: bool = False  # the controller is to ignore the skill from here on
 
 
+@dataclass(frozen=True)
+class Latch:
+    """The state of a guard that hardware has of its own."""
+
+    cause: str  # of its hold; empty while it takes commands
+    releases: int
+    aperture: float = field(compare=False)  # m that the fingers are going for
+
+
 class Robot(ABC):
     """Registers under `vla.robots`, and must pass `vla_core.conformance.RobotConformance`.
 
@@ -89,6 +98,13 @@ class Robot(ABC):
     def injected(self) -> InjectedFault | None:
         """The fault that the last `apply` set off. Like `succeeded`, it goes to the bag only."""
         return None
+
+    def latched(self) -> Latch | None:
+        """Hardware with a guard of its own serves `stop` and `resume` itself. Actions answer the latest call."""
+        return None
+
+    def latch(self, cause: str) -> None:  # noqa: B027
+        """Have that guard hold until it is released."""
 
     @abstractmethod
     def close(self) -> None: ...

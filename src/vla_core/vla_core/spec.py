@@ -16,6 +16,7 @@ class CameraSpec:
     height: int
     fovy_deg: float
     rate_hz: float
+    has_depth: bool = True
 
     @property
     def intrinsics(self) -> Array:
@@ -82,6 +83,8 @@ class RobotSpec:
     workspace: Bounds  # for the tool, in the world frame
     balls: tuple[Ball, ...] = ()
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
+    tool_speed: float = 1.0  # m/s that no waypoint is followed faster than
+    table: float | None = None  # its height, on a robot whose cameras may be out of true
 
     @property
     def joint_names(self) -> tuple[str, ...]:

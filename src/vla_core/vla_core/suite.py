@@ -34,6 +34,7 @@ class Suite:
     seed_per_episode: bool = False  # episode n takes seed + n, because nothing else would vary its scene
     faults: bool = False  # its robot takes the option `faults`
     noisy_depth: bool = False  # its robot takes the option `noisy_depth`, which the `vision` track sets
+    other_robots: tuple[str, ...] = ()  # that can be given its goals too
     labels: tuple[str, ...] = ()  # of every object that its scenes can hold, if they are known
     content: str = ""  # a digest of the file that it was read from, if it is a user's own
 

@@ -8,7 +8,7 @@ from math import pi, radians
 
 from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics import Chain, Joint
-from vla_core.spec import Ball, GripperSpec
+from vla_core.spec import ActionSpace, Ball, CameraSpec, GripperSpec, RobotSpec
 from vla_description.parts import Camera, Inertial, Link, Motion, at, box, looking, rod
 
 BLACK = (0.13, 0.13, 0.14)
@@ -19,6 +19,7 @@ RED = (0.80, 0.10, 0.10)
 FINGERTIP = 0.1358  # m from the flange
 FINGER_TRAVEL = 0.05
 TOOL = Pose((0.0, 0.0, FINGERTIP - 0.008))
+REST = (0.0,) * 6  # folded, where it cannot fall
 HOME = (0.0, 0.85, -0.95, 0.0, 1.05, 0.0)  # the wrist camera looks over the desk
 
 
@@ -168,3 +169,11 @@ BALLS = (  # the elbow, the forearm and the wrist
     Ball(2, (-0.022, -0.19, 0.0), 0.03),
     Ball(3, (0.0, 0.0, 0.0), 0.03),
 )
+WORKSPACE = Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6))
+
+
+def spec(name: str, cameras: tuple[CameraSpec, ...], chain: Chain = CHAIN, gripper: GripperSpec = GRIPPER) -> RobotSpec:
+    """An action is six joint angles and the gripper's width."""
+    low, high = (*chain.lower.tolist(), 0.0), (*chain.upper.tolist(), gripper.max_width)
+    actions = ActionSpace("joint_position", 30, low, high, (1.0,) * 6, gripper.max_width, gripper_closed=0.0)
+    return RobotSpec(name, chain, FINGER_JOINTS, gripper, cameras, actions, WORKSPACE, BALLS, GIRTH)

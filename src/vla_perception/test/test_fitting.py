@@ -48,7 +48,9 @@ def somewhere(random):
 def test_a_solid_is_found_within_a_few_millimetres_although_its_back_is_hidden(kind, seed):
     random = np.random.default_rng(seed)
     x, y, z = random.uniform(0.015, 0.045, 3)
-    item = SceneObject("", "", True, somewhere(random), (Shape(kind, Pose((0, 0, z)), (x, y if kind == "box" else x, z)),))
+    item = SceneObject(
+        "", "", True, somewhere(random), (Shape(kind, Pose((0, 0, z)), (x, y if kind == "box" else x, z)),)
+    )
     found = fitted(item, random)
     assert not found.hollow and not found.others.any()
     np.testing.assert_allclose(found.item.bounds.centre, item.bounds.centre, atol=0.003)

@@ -22,7 +22,7 @@ from vla_ros.spec_json import spec_from
 class PerceptionNode(Node):
     def __init__(self) -> None:
         super().__init__("perception")
-        python = parameter(self, "python", "")  # of the detector; without one, the simulator's masks name things
+        self._masks, python = parameter(self, "masks", False), parameter(self, "python", "")  # that runs the detector
         self._detector = OwlDetector(python) if python else None
         self._vocabulary = json.loads(parameter(self, "vocabulary", "[]"))
         self._measure, self._looking = Service(self, Measure, "measure"), Lock()
@@ -54,7 +54,7 @@ class PerceptionNode(Node):
 
     def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> None:
         with self._looking:
-            measured = self._measure.checked(masks=self._detector is None, last=self._last)
+            measured = self._measure.checked(masks=self._masks, last=self._last)
             now, spec = measured.observation, spec_from(measured.robot_spec)
             if self._perceiver is None or measured.layout != self._layout:
                 self._perceiver, self._layout = Perceiver(spec, self._detector, self._vocabulary), measured.layout
@@ -65,7 +65,7 @@ class PerceptionNode(Node):
             except Empty:
                 raise Fault("The robot's observations do not reach the perception node.") from None
             if measured.sights:
-                views = zip(spec.cameras, measured.sights, strict=True)
+                views = zip((camera for camera in spec.cameras if camera.has_depth), measured.sights, strict=True)
                 sights = [
                     Sight(camera, convert.pose_from(view.pose), convert.seen_from(view)) for camera, view in views
                 ]

@@ -22,7 +22,7 @@ COLOURED = 0.3  # the share of an object that must have a colour, for it to be c
 
 
 class Perceiver:
-    """For one layout. Without a detector, the sights must be the simulator's masks, which carry names."""
+    """For one layout. Masks carry their own names; with neither them nor a detector, every object is an obstacle."""
 
     def __init__(self, spec: RobotSpec, detector: Detector | None, vocabulary: Sequence[str] = ()) -> None:
         self._tracker, self._detector, self._vocabulary = Tracker(spec), detector, tuple(vocabulary)
@@ -32,6 +32,7 @@ class Perceiver:
     def see(self, state: RobotState, sights: Sequence[Sight]) -> None:
         self._found = self._tracker.look(state, sights)
         (owner, self._table), masks = self._tracker.table, sights[0].seen
+        self._masked = isinstance(masks, Masks)
         if isinstance(masks, Masks):
             self._table = replace(self._table, name=masks.names[owner] or "table", label=masks.labels[owner] or "table")
             for track in self._found:
@@ -39,9 +40,9 @@ class Perceiver:
 
     def scene(self, about: str = "") -> Scene:
         """As last seen. It names what the vocabulary, the sentence `about` and the last few such speak of."""
-        if self._detector:
+        if not self._masked:
             self._asked.extend({about} - {*self._asked})
-            self._name(list(self._found), about, self._detector)
+            self._name(list(self._found), about)
         objects = (
             replace(
                 item, name=track.name, label=track.label or UNKNOWN, movable=bool(track.label) and track.size < LARGEST
@@ -50,8 +51,9 @@ class Perceiver:
         )
         return Scene((self._table, *objects))
 
-    def _name(self, tracks: Sequence[Track], about: str, detector: Detector) -> None:
-        kinds = kinds_of(tracks, kinds_in([about, *self._vocabulary, *self._asked]), detector)
+    def _name(self, tracks: Sequence[Track], about: str) -> None:
+        sought = kinds_in([about, *self._vocabulary, *self._asked])
+        kinds = kinds_of(tracks, sought, self._detector) if self._detector else {}
         asked = [name for name in colours.NAMES if re.search(rf"\b{name}\b", about, re.IGNORECASE)]
         for track in tracks:
             kind = kinds.get(track, "")

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.robot import Frame, Masks
@@ -15,6 +16,7 @@ from vla_perception.cloud import SPACING, Cloud
 
 LEAST_NOISE = 0.0003  # m at a range of 1 m
 RAISED = 0.002  # m over the table, and over its noise
+BROAD = 0.05  # m, the least spread of the table's points that shows its tilt
 AROUND = np.array(list(product((-1, 0, 1), repeat=2)))
 
 
@@ -53,6 +55,20 @@ class Sight:
             self.seen.owners[rows, columns] if isinstance(self.seen, Masks) else np.zeros(len(rows), np.uint8),
             np.column_stack([np.full(len(rows), number), rows, columns]),
         )
+
+    def correction(self, within: Bounds, height: float) -> Pose | None:
+        """Of its pose, in its own frame, that puts the table level at its known height. None if too little shows."""
+        points = self.cloud(0, within).points
+        plane = np.array([0, 0, height])
+        for tolerance in (0.025, 0.01, 0.005):
+            flat = points[np.abs(points[:, :2] @ plane[:2] + plane[2] - points[:, 2]) < tolerance]
+            if len(flat) < 300 or flat[:, :2].std(axis=0).min() < BROAD:
+                return None
+            plane = np.linalg.lstsq(np.column_stack([flat[:, :2], np.ones(len(flat))]), flat[:, 2])[0]
+        turn = Rotation.align_vectors([0, 0, 1], [-plane[0], -plane[1], 1])[0].as_matrix()
+        eye = self.pose.position
+        lifted = (*eye[:2], height - (turn @ (flat.mean(axis=0) - eye))[2])
+        return self.pose.inverse() @ Pose.of(lifted, turn @ self.pose.rotation)
 
     def beyond(self, points: Array, radii: Array | float = 0.0) -> Array:
         """How far the camera sees past each point and all round it; negative if hidden, and NaN if it cannot tell."""

@@ -1,6 +1,7 @@
 """Keeps the objects on a table up to date, look by look. One that is as it was keeps its very shapes and pose."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -38,6 +39,7 @@ class Tracker:
         )
         self._table: Table | None = None
         self._offered: list[Track] = []
+        self._corrections: dict[str, Pose] = {}
 
     def feel(self, state: RobotState) -> None:
         """For every step of the robot."""
@@ -49,6 +51,7 @@ class Tracker:
 
     def look(self, state: RobotState, sights: Sequence[Sight]) -> dict[Track, SceneObject]:
         """Each object where it is believed to be. One that is lost stays where it was last, so it is not forgotten."""
+        sights = [self._levelled(sight) for sight in sights]
         self._table = table = self._table or Table.find(sights, self._within)
         cloud = Cloud.join(*(sight.cloud(number, self._within, table) for number, sight in enumerate(sights)))
         load, carried = self._grip.load, self._grip.carried() if self._grip.load else None
@@ -78,6 +81,13 @@ class Tracker:
         slab = Shape("box", Pose((0, 0, -0.02)), vector3((*self._within.size[:2] / 2, 0.02)))
         pose = Pose(vector3((*self._within.centre[:2], self._table.height)))
         return self._table.owner, SceneObject("table", "table", False, pose, (slab,))
+
+    def _levelled(self, sight: Sight) -> Sight:
+        """A camera that is a fifth of a degree out would lift half of the table over a pen."""
+        name, height = sight.camera.name, self._spec.table
+        if height is not None and name not in self._corrections and (found := sight.correction(self._within, height)):
+            self._corrections[name] = found
+        return replace(sight, pose=sight.pose @ self._corrections[name]) if name in self._corrections else sight
 
     def _share_out(self, cloud: Cloud) -> tuple[dict[Track, Cloud], Cloud]:
         """The points of each object that is where it was, and those of none."""

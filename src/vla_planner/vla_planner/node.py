@@ -104,7 +104,9 @@ class MissionServer(Node):
             outcome, status = mission.run_given(given) if given else mission.run()
         except Exception as error:
             status = status_of(error)
-            status = LATCHED_STOP if self._stopped and status.code is Code.CANCELED else status
+            if self._stopped and status.code is Code.CANCELED:
+                why = convert.status_from(self._peers.settle(seconds=0.0).status)
+                status = why if why.code is Code.STOPPED else LATCHED_STOP
             outcome = Outcome.of(status.code)
         reporter.tell(MissionEvent.FINISHED, status.message, outcome=str(outcome))
         result = goal.result

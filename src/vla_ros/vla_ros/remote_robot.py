@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
@@ -61,7 +62,7 @@ class Lease:
     def take(self) -> None:
         response = self._acquire()
         self.id: int = response.lease
-        self.spec = spec_from(response.robot_spec)
+        self.spec, self.action = spec_from(response.robot_spec), np.array(response.action)
 
     def give_back(self) -> None:
         self._release(lease=self.id)

@@ -25,8 +25,7 @@ BAD_SETUP_STATUS = 2
 def run_node(make: Callable[[], Node]) -> None:
     """Spin until a signal comes or the supervisor dies. Either is acted on between callbacks, so bags close whole."""
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stopping.set())
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a node that still waits for another just ends
     supervisor = int(os.environ.get(SUPERVISOR, 0))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -35,6 +34,8 @@ def run_node(make: Callable[[], Node]) -> None:
         rclpy.shutdown()
         print(ended, file=sys.stderr)
         sys.exit(BAD_SETUP_STATUS)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:

@@ -13,7 +13,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from vla_core.cancellation import Cancellation
-from vla_core.status import Code, Status
+from vla_core.status import Code, Ended, Status
 from vla_ros import topics
 from vla_ros.convert import status_message
 from vla_ros.running import status_of
@@ -40,21 +40,33 @@ def serve_blocking(node: Node, kind: Any, name: str, handle: Callable[[Any, Any]
     serve(node, kind, name, lambda request, response: in_thread(node, lambda: handle(request, response)))
 
 
+def serve_trigger(node: Node, name: str, act: Callable[[], None], message: str) -> None:
+    def callback(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            act()
+        except Ended as ended:
+            return Trigger.Response(success=False, message=str(ended))
+        return Trigger.Response(success=True, message=message)
+
+    node.create_service(Trigger, name, callback)
+
+
+def announce_stops(node: Node) -> Callable[[bool], None]:
+    publisher = topics.STOPPED.publisher(node)
+    publisher.publish(Bool(data=False))
+    return lambda stopped: publisher.publish(Bool(data=stopped))
+
+
 def serve_stop(node: Node, stop: Callable[[], None], resume: Callable[[], None]) -> None:
     """`stop`, `resume`, and the topic that says which holds."""
-    stopped = topics.STOPPED.publisher(node)
+    announce = announce_stops(node)
 
-    def trigger(name: str, act: Callable[[], None], message: str) -> None:
-        def callback(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-            act()
-            stopped.publish(Bool(data=act is stop))
-            return Trigger.Response(success=True, message=message)
+    def switch(act: Callable[[], None]) -> None:
+        act()
+        announce(act is stop)
 
-        node.create_service(Trigger, name, callback)
-
-    trigger("stop", stop, "The robot holds its pose until `resume` is called.")
-    trigger("resume", resume, "The robot takes commands again.")
-    stopped.publish(Bool(data=False))
+    serve_trigger(node, "stop", lambda: switch(stop), "The robot holds its pose until `resume` is called.")
+    serve_trigger(node, "resume", lambda: switch(resume), "The robot takes commands again.")
 
 
 class Outcome:

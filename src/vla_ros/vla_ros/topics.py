@@ -1,8 +1,9 @@
-"""The graph's topics. Names are relative to its namespace, but for ROS's two global ones."""
+"""The graph's topics. Names are relative to its namespace, but for ROS's three global ones."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
@@ -67,6 +68,7 @@ HEARTBEAT = Topic("heartbeat", String)
 RECORDER_STATUS = Topic("recorder_status", msg.RecorderStatus, latched=True)
 STOPPED = Topic("stopped", Bool, latched=True)
 VOCABULARY = Topic("vocabulary", String, latched=True)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 MARKERS = Topic("markers", MarkerArray)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)

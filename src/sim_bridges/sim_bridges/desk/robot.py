@@ -8,10 +8,10 @@ from sim_bridges.desk.score import misplaced
 from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
 from sim_bridges.mujoco_world.objects import ObjectReader, free_joint_values
-from vla_core.geometry import Array, Bounds, Pose
+from vla_core.geometry import Array, Pose
 from vla_core.robot import Frame, InjectedFault, Masks, Robot, RobotState
 from vla_core.scene import Scene
-from vla_core.spec import ActionSpace, CameraSpec, RobotSpec
+from vla_core.spec import CameraSpec
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 from vla_description import desk, piper
@@ -21,27 +21,11 @@ from vla_description.urdf import piper_urdf
 SETTLING_STEPS = 10
 JOINTS = 8  # the arm's and the fingers' come first in the model
 
-SPEC = RobotSpec(
-    name="desk",
-    chain=piper.CHAIN,
-    finger_joints=piper.FINGER_JOINTS,
-    gripper=piper.GRIPPER,
-    cameras=tuple(
-        CameraSpec(camera.name, 640, 480, camera.fovy_deg, rate_hz=30)
-        for camera in (desk.MAIN_CAMERA, piper.WRIST_CAMERA)
+SPEC = piper.spec(
+    "desk",
+    tuple(
+        CameraSpec(each.name, 640, 480, each.fovy_deg, rate_hz=30) for each in (desk.MAIN_CAMERA, piper.WRIST_CAMERA)
     ),
-    action_space=ActionSpace(
-        "joint_position",
-        rate_hz=30,
-        low=(*piper.CHAIN.lower.tolist(), 0.0),
-        high=(*piper.CHAIN.upper.tolist(), piper.GRIPPER.max_width),
-        scale=(1.0,) * 6,
-        gripper_open=piper.GRIPPER.max_width,
-        gripper_closed=0.0,
-    ),
-    workspace=Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6)),
-    balls=piper.BALLS,
-    girth=piper.GIRTH,
 )
 
 
@@ -61,16 +45,23 @@ class DeskRobot(Robot):
 
     def reset(self, setup: EpisodeSetup) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        for item in desk.scatter(np.random.default_rng([setup.seed, setup.episode])):
-            self.data.joint(item.name).qpos = free_joint_values(item.pose)
+        self.lay_out(setup)
         self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
-        self._visitor, self._injected = Visitor(self.model, self.data), None
+        self._injected = None
         self._saboteur = Saboteur(self.model, self.data, setup) if self._faults else None
         for _ in range(SETTLING_STEPS):
             self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
 
+    def lay_out(self, setup: EpisodeSetup) -> None:
+        """Everything but the arm."""
+        for item in (*desk.scatter(np.random.default_rng([setup.seed, setup.episode])), desk.SCREWDRIVER):
+            joint = self.data.joint(item.name)
+            joint.qpos, joint.qvel = free_joint_values(item.pose), 0
+        self.data.xfrc_applied, self.data.mocap_pos = 0, self.model.body("visitor").pos
+        self.visitor = Visitor(self.model, self.data)
+
     def apply(self, action: Array) -> None:
-        self._visitor.watch(action[-1])
+        self.visitor.watch(action[-1])
         width = self._saboteur.gripper(action[-1]) if self._saboteur else action[-1]
         self.data.ctrl[:] = [*action[:-1], width / 2, -width / 2]
         mujoco.mj_step(self.model, self.data, self._substeps)
@@ -99,7 +90,7 @@ class DeskRobot(Robot):
         return self._cameras.pose(self.data, camera)
 
     def scene(self) -> Scene:
-        return Scene(tuple(item for item in self._objects.read(self.data) if item.name not in self._visitor.taken))
+        return Scene(tuple(item for item in self._objects.read(self.data) if item.name not in self.visitor.taken))
 
     def succeeded(self) -> bool:
         return not misplaced(self.model, self.data)

@@ -15,6 +15,7 @@ def load(name: str) -> Suite:
         as_mission=True,
         mission="desk",
         faults=True,
+        other_robots=("piper", "piper_emulated"),
         noisy_depth=True,
         labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
     )

@@ -80,11 +80,11 @@ def parser() -> ArgumentParser:
     sweep.add_argument("--no-frames", action="store_true", help="keep the policy's camera frames out of the bags")
 
     for runs in (mission, sweep, mcp):
-        runs.add_argument("--robot", help="desk or libero (default: the suite's robot, or the desk)")
+        runs.add_argument("--robot", help="desk, libero, piper or piper_emulated (default: the suite's, or the desk)")
         runs.add_argument(
             "--track",
             choices=["state", "masks", "vision"],
-            help="objects from the simulator, from depth and its masks, or from the cameras alone (default: state)",
+            help="objects from the simulator (its default), from depth and its masks, or from the cameras alone",
         )
         runs.add_argument("--replan", type=positive, metavar="N", help="actions applied from each chunk (default: 5)")
         runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
@@ -109,6 +109,18 @@ def parser() -> ArgumentParser:
         runs.add_argument("--seed", type=int, help="default: the suite's standard seed")
         runs.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
 
+    move = command("move", "move:move")
+    move.add_argument("target", nargs="+", metavar="TARGET", help="home, rest, or the tool's x y z in metres")
+    move.add_argument("--power-off", action="store_true", help="with rest: then switch the motors off")
+    move.add_argument("--robot", required=True, choices=["piper", "piper_emulated"])
+    calibrate = command("calibrate", "calibrate:calibrate")
+    calibrate.add_argument("--board", type=Path, metavar="PDF", help="only write the board to print")
+    calibrate.add_argument("--out", dest="result", type=Path, metavar="FILE", help="for the cell with its poses")
+    for moves in (move, calibrate):
+        moves.add_argument("--motion-planner", help="ompl or moveit (default: ompl)")
+    for arms in (mission, sweep, mcp, move, calibrate, command("doctor", "doctor:doctor")):
+        arms.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras (default: can0, none)")
+
     score = command("score", "results:score")
     export = command("export", "results:export")
     for reads in (score, export):
@@ -127,6 +139,6 @@ def parser() -> ArgumentParser:
     compare.add_argument("b", metavar="RUN_B", type=Path)
 
     up = command("up", "up:up")
-    up.add_argument("graph", choices=["sim"])
+    up.add_argument("graph", choices=["sim", "hardware"])
     up.add_argument("settings", nargs="*", metavar="name:=value", help="see docs/graph.md")
     return top

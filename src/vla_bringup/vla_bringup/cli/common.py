@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from vla_bringup.hardware import EMULATED, REAL
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import Sim
 from vla_core.cancellation import Cancellation
@@ -12,6 +13,8 @@ from vla_core.cancellation import Cancellation
 
 def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:
     given = {name: value for name, value in vars(arguments).items() if name in SimSettings.model_fields}
+    if given.get("robot") in (REAL, EMULATED):
+        defaults["clock"] = "realtime"
     return SimSettings.parse(defaults | {name: value for name, value in given.items() if value is not None})
 
 

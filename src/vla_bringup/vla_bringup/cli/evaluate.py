@@ -31,6 +31,10 @@ MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 def evaluate(arguments: Namespace) -> int:
     settings = settings_of(arguments, clock="lockstep")
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
+    if sim.hardware and sim.hardware.real:
+        raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
+    if sim.hardware:  # in real time, graphs side by side would change each other's results
+        arguments.workers = arguments.workers or 1
     if arguments.ray:
         workspace.require("ray")
     jobs, manifest = _plan(sim, arguments)

@@ -25,7 +25,7 @@ def mission(arguments: Namespace) -> int:
     assert sim.missions
     sim.missions.check(arguments.goal)
     # The simulator can only judge its own task; any other goal is the verifier's to judge.
-    scored = not sim.backend and _same_goal(arguments.goal, sim.suite.instructions[sim.setup.task])
+    scored = not sim.real and _same_goal(arguments.goal, sim.suite.instructions[sim.setup.task])
     job = Job(sim.setup, arguments.goal, as_mission=True, scored=scored, video_fps=sim.settings.video_fps)
     manifest = sim.manifest(command="mission", goal=arguments.goal, task=sim.setup.task, episode=sim.setup.episode)
     interrupted = catch_interrupts()
@@ -33,8 +33,8 @@ def mission(arguments: Namespace) -> int:
         sim.run.adopt(manifest)
         sweep = Sweep(sim.run, interrupted, attempts=1)
         if sweep.remaining([job]):
-            robot = sim.backend[0] if sim.backend else f"{sim.suite.robot} (seed {sim.setup.seed})"
-            print(f"Starting {robot}...", flush=True)
+            robot = sim.backend[0] if sim.backend else sim.settings.robot or sim.suite.robot
+            print(f"Starting {robot}{'' if sim.real else f' (seed {sim.setup.seed})'}...", flush=True)
         else:
             print(f"{sim.run.path} already holds this mission, so it is not run again.")
         sweep.complete([job], [LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))])

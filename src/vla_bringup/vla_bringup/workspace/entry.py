@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         "part",
         nargs="?",
         choices=PARTS,
-        help="libero: the benchmark; models: local models; ray: for eval --ray; test: all that tests use",
+        help="libero: the benchmark; models: local models; piper: the real arm; ray: --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "models", "ray", "test")
+PARTS = ("libero", "models", "piper", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -75,8 +75,8 @@ def _core_steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
 
 def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[Step]:
     configure = partial(libero.write_config, layout, environ=environ)
-    if part == "ray":
-        return [_pins_step(layout, environ, "ray")]
+    if part in ("piper", "ray"):
+        return [_pins_step(layout, environ, part)]
     models = Step(
         "installing the models environment",
         layout.models / "models.stamp",
@@ -88,7 +88,7 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
     return [
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
-        *(_pins_step(layout, environ, extra) for extra in ("ray", "test") if part == "test"),
+        *(_pins_step(layout, environ, extra) for extra in ("piper", "ray", "test") if part == "test"),
         *([models] if part == "test" else []),
     ]
 

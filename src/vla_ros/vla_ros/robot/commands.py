@@ -11,7 +11,7 @@ from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import Acquire, Checkpoint, ExecuteChunk, Halt, Release, Settle
 from vla_ros import convert, topics
 from vla_ros.robot.streams import Streams
-from vla_ros.servers import Goal, Outcome, serve, serve_action, serve_stop
+from vla_ros.servers import Goal, Outcome, announce_stops, serve, serve_action, serve_stop
 from vla_ros.spec_json import spec_json
 
 
@@ -30,7 +30,11 @@ class Commands:
         serve(node, Halt, "halt", lambda request, _: controller.dismiss(request.sponsor))
         serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.sponsor, r.seconds))
         serve(node, Settle, "settle", lambda request, _: self._until(controller.settle, request.seconds))
-        serve_stop(node, controller.stop, controller.resume)
+        if controller.latch:
+            controller.on_stop = announce_stops(node)
+            controller.on_stop(bool(controller.latch.cause))
+        else:
+            serve_stop(node, controller.stop, controller.resume)
 
     def report_progress(self) -> None:
         follower = self._controller.follower
@@ -41,6 +45,7 @@ class Commands:
     def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
         response.lease = self._controller.acquire(request.holders, request.timeout, request.stall_timeout)
         response.robot_spec = spec_json(self._controller.robot.spec)
+        response.action = convert.doubles(self._controller.action)
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         try:

@@ -74,7 +74,7 @@ class Episodes:
         suite = load_suite(setup.suite)
         if request.reset:
             suite.check(setup)
-            if suite.robot != controller.robot.spec.name:
+            if controller.robot.spec.name not in (suite.robot, *suite.other_robots):
                 raise Refused(f"{suite.name} needs the robot '{suite.robot}'; this is '{controller.robot.spec.name}'.")
             controller.reset(setup)
             self._setup = setup

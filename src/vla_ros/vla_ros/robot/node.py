@@ -31,7 +31,9 @@ class RobotNode(Node):
         suite = load_suite(setup.suite)
         suite.check(setup)
         lockstep, recorded = parameter(self, "lockstep", False), parameter(self, "recorded", False)
-        robot = plugins.load("robot", suite.robot)(**json.loads(parameter(self, "options", "{}")))
+        robot = plugins.load("robot", parameter(self, "robot", suite.robot))(
+            **json.loads(parameter(self, "options", "{}"))
+        )
         self._controller = controller = Controller(robot, setup, lockstep)
         self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
         self._streams = Streams(self, controller, recorded)
@@ -44,7 +46,7 @@ class RobotNode(Node):
         wall_timer(self, WATCH, self._watch)
         if not lockstep:
             wall_timer(self, controller.robot.spec.action_space.period, self._step)
-        self.get_logger().info(f"{suite.robot} is ready, in {'lock-step' if lockstep else 'real time'}.")
+        self.get_logger().info(f"{robot.spec.name} is ready, in {'lock-step' if lockstep else 'real time'}.")
 
     def destroy_node(self) -> None:
         self._controller.robot.close()

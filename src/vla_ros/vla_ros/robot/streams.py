@@ -100,7 +100,8 @@ class Streams:
                 robot.camera_pose(name),
                 robot.masks(name) if masks else robot.frame(name, depth=True),
             )
-            for name in self._cameras
+            for name, camera in self._cameras.items()
+            if camera.has_depth
         ]
 
     def waypoints(self, poses: Sequence[Pose]) -> None:

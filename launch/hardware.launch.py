@@ -1,0 +1,9 @@
+"""The Piper with its driver, skill, mission server, verifier and recorder. `--show-args` lists the settings."""
+
+from launch import LaunchDescription
+
+from vla_bringup.launching import description
+
+
+def generate_launch_description() -> LaunchDescription:
+    return description("hardware")

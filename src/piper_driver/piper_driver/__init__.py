@@ -1,0 +1,1 @@
+"""The AgileX Piper: its driver and guard, cameras, preflight and CAN emulator."""

@@ -1,0 +1,1 @@
+"""The cameras of a real cell."""

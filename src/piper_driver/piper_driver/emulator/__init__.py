@@ -1,0 +1,1 @@
+"""The desk's MuJoCo Piper behind real CAN frames."""

@@ -1,0 +1,45 @@
+"""The emulator's process, with the service `inject_fault`."""
+
+from threading import Event, Thread
+
+from rclpy.node import Node
+
+from piper_driver.emulator.bench import Bench
+from piper_driver.emulator.firmware import FAULTS
+from vla_core.status import Fault, Refused
+from vla_interfaces.srv import InjectFault
+from vla_ros.running import parameter, run_node, wall_timer
+from vla_ros.servers import serve
+
+
+class EmulatorNode(Node):
+    def __init__(self) -> None:
+        super().__init__("emulator")
+        self._bench = Bench(parameter(self, "channel", "vla-emulated"), parameter(self, "faults", "").split())
+        self._stopping = Event()
+        serve(self, InjectFault, "inject_fault", self._inject)
+        wall_timer(self, 1.0, self._watch)
+        self._thread = Thread(target=self._bench.run, args=(self._stopping,))
+        self._thread.start()
+
+    def destroy_node(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        super().destroy_node()
+
+    def _inject(self, request: InjectFault.Request, _: InjectFault.Response) -> None:
+        if request.fault not in (*FAULTS, "none"):
+            raise Refused(f"There is no fault '{request.fault[:80]}'. Choose from {', '.join(FAULTS)} and none.")
+        self._bench.firmware.inject(request.fault)
+
+    def _watch(self) -> None:
+        if not self._thread.is_alive():
+            raise Fault("The emulator's physics has failed.")
+
+
+def main() -> None:
+    run_node(EmulatorNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""`--robot piper_emulated`: the real driver on the emulator's bus, with the desk's cameras, slightly miscalibrated."""
+
+import time
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from piper_driver.emulator.bench import BenchClient
+from piper_driver.moves.timing import timed
+from piper_driver.robot import PiperRobot
+from vla_core import plugins
+from vla_core.geometry import Pose
+from vla_core.robot import Frame
+from vla_core.status import Fault
+from vla_core.suite import EpisodeSetup
+from vla_description import desk, piper
+
+MOUNTS = {"main": (desk.MAIN_CAMERA.pose, False), "wrist": (piper.TOOL.inverse() @ piper.WRIST_CAMERA.pose, True)}
+SHIFTS, TURN = {"main": 0.002, "wrist": 0.001}, np.radians(0.2)  # standard deviations along and about each axis
+SETTLING = 0.6  # s
+
+
+class EmulatedRig:
+    """It renders a copy of the emulator's world, so that no frame delays the bus."""
+
+    def __init__(self, bench: BenchClient) -> None:
+        self._bench, self._desk = bench, plugins.load("robot", "desk")(noisy_depth=True)
+        self.specs, self._mounts = self._desk.spec.cameras, dict(MOUNTS)
+
+    def miscalibrate(self, random: np.random.Generator) -> None:
+        for name, (mount, on_hand) in MOUNTS.items():
+            turn = Rotation.from_rotvec(random.normal(0, TURN, 3)).as_matrix()
+            self._mounts[name] = mount @ Pose.of(random.normal(0, SHIFTS[name], 3), turn), on_hand
+
+    def mount(self, camera: str) -> tuple[Pose, bool]:
+        return self._mounts[camera]
+
+    def frame(self, camera: str, depth: bool) -> Frame:
+        world, model, data = self._bench.ask(), self._desk.model, self._desk.data
+        data.qpos, data.mocap_pos = world["qpos"], world["mocap"]
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_camlight(model, data)
+        frame: Frame = self._desk.frame(camera, depth)
+        return frame
+
+    def stale(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        self._desk.close()
+        self._bench.close()
+
+
+class EmulatedPiper(PiperRobot):
+    name = "piper_emulated"
+
+    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0) -> None:
+        self._bench = BenchClient(cell["can"]["channel"])
+        self._cameras = EmulatedRig(self._bench)
+        self._cameras.frame("main", True)  # OpenGL starts now, not in mid-motion
+        super().__init__(link, cell, rig=self._cameras)
+
+    def reset(self, setup: EpisodeSetup) -> None:
+        """As a lab does between trials: the arm goes home, through the guard, and the desk is laid out."""
+        space, start = self.spec.action_space, self.state().joint_positions[:6]
+        for joints in timed(np.array([np.clip(start, space.low[:6], space.high[:6]), piper.HOME]), self.spec):
+            if cause := self.latched().cause:
+                raise Fault(cause)
+            self.apply(np.append(joints, space.gripper_open))
+            time.sleep(space.period)
+        self.apply(np.append(piper.HOME, space.gripper_open))
+        self._bench.ask(lay_out=vars(setup))
+        self._cameras.miscalibrate(np.random.default_rng([setup.seed, setup.episode, 1]))
+        time.sleep(SETTLING)
+
+    def succeeded(self) -> bool:
+        return bool(self._bench.ask(judge=True)["succeeded"])

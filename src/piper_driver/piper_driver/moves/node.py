@@ -1,0 +1,86 @@
+"""Serves `move_to`. Whichever planner found a path, it is checked here, and then sent through the guard."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+
+from piper_driver.cell import Limits
+from piper_driver.envelope import Envelope
+from piper_driver.moves.problem import MotionPlanner, Problem
+from piper_driver.moves.timing import timed
+from vla_core import plugins
+from vla_core.geometry import Array, Pose
+from vla_core.scene import Scene
+from vla_core.status import Failed, Refused, Status
+from vla_description import piper
+from vla_interfaces.action import MoveTo
+from vla_interfaces.msg import ActionChunk
+from vla_interfaces.srv import ExecuteChunk, Observe
+from vla_ros import convert
+from vla_ros.clients import Service
+from vla_ros.remote_robot import Eyes, Leaser
+from vla_ros.running import parameter, run_node
+from vla_ros.servers import Goal, in_thread, serve_action
+
+POSTURES = {"home": piper.HOME, "rest": piper.REST}
+THERE = 0.02  # rad
+
+
+class MoverNode(Node):
+    def __init__(self) -> None:
+        super().__init__("mover")
+        self._planner: MotionPlanner = plugins.load("motion planner", parameter(self, "planner", "ompl"))()
+        self._envelope = Envelope(Limits.model_validate_json(parameter(self, "limits", "{}")))
+        self._envelope.margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
+        self._eyes, self._leaser, self._observe = Eyes(self), Leaser(self), Service(self, Observe, "observe")
+        self._execute = Service(self, ExecuteChunk, "execute_chunk", patience=float("inf"))
+        serve_action(self, MoveTo, "move_to", lambda goal: in_thread(self, lambda: self._move(goal)))
+
+    def _move(self, goal: Goal) -> Status:
+        # Planning holds no lease: OMPL keeps the interpreter, and so the heartbeat, while it searches.
+        with self._leaser.lease("", 0.0) as lease:
+            spec, first = lease.spec, convert.state_from(self._observe.checked().observation)
+        scene = self._eyes.look()[1] if self._eyes.perceive else Scene(())
+        problem = Problem(spec, self._envelope, scene, first.joint_positions[:6], first.gripper_width)
+        end = _end(goal.request, problem)
+        corners = self._planner.plan(problem, end)
+        if not all(problem.is_free_between(*leg, share=0.5) for leg in pairwise(corners)):
+            raise Failed("The planner's path is not free, so nothing moved.")
+        path = timed(corners, spec)
+        with self._leaser.lease("", 0.0) as lease:
+            now = self._observe.checked().observation
+            if np.abs(np.subtract(now.joint_positions, first.joint_positions)).max() > THERE:
+                raise Failed("The arm was moved while the path was planned, so the path was not used.")
+            actions = convert.doubles(np.column_stack([path, np.full(len(path), lease.action[-1])]))
+            chunk = ActionChunk(lease=lease.id, episode=now.episode, step=now.step, action_size=7, actions=actions)
+            reached = self._execute.checked(goal.canceled, chunk=chunk).observation.joint_positions
+        if (short := np.abs(reached[:6] - end).max()) > THERE:
+            raise Failed(f"The arm stopped {np.degrees(short):.1f} degrees short.")
+        return Status(message="The arm is there.")
+
+
+def _end(request: Any, problem: Problem) -> Array:
+    if len(request.joints):
+        joints, chain = np.array(request.joints), problem.chain
+        if joints.shape != (6,) or not ((joints >= chain.lower) & (joints <= chain.upper)).all():
+            raise Refused("`joints` must be six angles within the arm's limits.")
+        return problem.require_free(joints)
+    if request.posture:
+        if request.posture not in POSTURES:
+            raise Refused(f"There is no posture '{request.posture[:80]}'. Choose from {', '.join(POSTURES)}.")
+        return problem.require_free(np.array(POSTURES[request.posture]))
+    position = np.array([request.position.x, request.position.y, request.position.z])
+    turns = [(q.x, q.y, q.z, q.w) for q in request.orientation]
+    if not (np.isfinite(position).all() and all(abs(np.linalg.norm(turn) - 1) < 0.01 for turn in turns)):
+        raise Refused("The position must be finite, and the orientation a unit quaternion.")
+    return problem.posture_at(position, Pose(xyzw=turns[0]) if turns else None)
+
+
+def main() -> None:
+    run_node(MoverNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The emulator and the driver as processes of their own, with an ear on the bus between them."""
+
+import struct
+import subprocess
+import sys
+import threading
+import time
+from uuid import uuid4
+
+import can
+import numpy as np
+
+from piper_driver.cell import Bus, Cell
+from piper_driver.emulator.bench import BenchClient
+from piper_driver.moves.timing import timed
+from piper_driver.robot import PiperRobot
+from piper_driver.sender import Sender
+from vla_description import piper
+
+EMULATOR = """
+import sys, threading
+from piper_driver.emulator.bench import Bench
+stopping = threading.Event()
+threading.Thread(target=lambda: (sys.stdin.read(), stopping.set()), daemon=True).start()
+Bench(sys.argv[1], sys.argv[2:]).run(stopping)
+"""
+
+
+def soon(condition, timeout=5):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return value
+
+
+class Lab:
+    def __init__(self):
+        self.cell = Cell(can=Bus(interface="vla_local", channel=f"test-{uuid4().hex}"))
+        self.link, self._closers, self.frames = f"test-{uuid4().hex}", [], []
+
+    def switch_on(self, *faults):
+        emulator = subprocess.Popen(
+            [sys.executable, "-c", EMULATOR, self.cell.can.channel, *faults], stdin=subprocess.PIPE
+        )
+        self._closers.append(emulator.communicate)
+        self.bench = BenchClient(self.cell.can.channel)
+        self.bus = can.Bus(self.cell.can.channel, "vla_local")
+        notifier = can.Notifier(self.bus, [self._note], timeout=0.05)
+        self._closers += [self.bench.close, self.bus.shutdown, notifier.stop]
+        return self
+
+    def drive(self):
+        self.sender, stopping = Sender(self.cell, self.link), threading.Event()
+        thread = threading.Thread(target=self.sender.run, args=(stopping,))
+        thread.start()
+        self.robot = PiperRobot(self.link, self.cell.model_dump())
+        self.end_driver = lambda: (stopping.set(), thread.join())
+        self._closers += [self.end_driver, self.robot.close]
+        return self
+
+    def go(self, goal, during=lambda share: None):
+        """Until it is there, or the driver holds. Returns the cause of that."""
+        path = timed(np.array([np.clip(self.joints(), piper.CHAIN.lower, piper.CHAIN.upper), goal]), self.robot.spec)
+        for index, joints in enumerate(path):
+            during(index / len(path))
+            if (latch := self.robot.latched()).cause:
+                return latch.cause
+            self.robot.apply(np.append(joints, latch.aperture))
+            time.sleep(1 / 30)
+        return ""
+
+    def joints(self):
+        """The truth, whatever the arm reports."""
+        return self.bench.ask()["qpos"][:6]
+
+    def height(self):
+        return piper.CHAIN.link_frames(self.joints())[3, 2, 3]
+
+    def targets(self):
+        pairs = [struct.unpack(">ii", frame.data) for frame in self.frames if 0x155 <= frame.arbitration_id <= 0x157]
+        return np.radians(np.array(pairs[: len(pairs) // 3 * 3]).reshape(-1, 6) / 1000)
+
+    def cut_power(self):
+        """Whether anything was sent that lets the arm down."""
+        return any(f.arbitration_id == 0x150 or (f.arbitration_id == 0x471 and f.data[1] == 1) for f in self.frames)
+
+    def _note(self, frame):
+        if frame.arbitration_id < 0x200 or 0x470 <= frame.arbitration_id <= 0x472:
+            self.frames.append(frame)
+
+    def close(self):
+        for close in reversed(self._closers):
+            close()

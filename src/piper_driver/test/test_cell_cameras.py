@@ -1,0 +1,164 @@
+import time
+from contextlib import closing
+from itertools import product
+from threading import Event, Thread
+
+import cv2
+import numpy as np
+import pytest
+from piper_lab import soon
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from piper_driver.cameras import calibration
+from piper_driver.cameras.feed import Feed
+from piper_driver.cell import Camera, Cell
+from piper_driver.emulator.robot import MOUNTS
+from vla_bringup.share import config
+from vla_core.geometry import Pose
+from vla_core.spec import CameraSpec
+from vla_core.status import Failed, Refused
+from vla_description import piper
+from vla_description.parts import at
+from vla_ros import convert
+from vla_ros.network import loopback_environment, private_domain
+from vla_ros.private_graph import spinning_node
+
+SPECS = {"main": CameraSpec("main", 640, 480, 48, 30), "wrist": CameraSpec("wrist", 640, 480, 65, 30)}
+
+
+def photograph(camera, pose, board, random):
+    """Rendered at twice the size, then blurred and made noisy."""
+    picture = cv2.resize(calibration.board_picture(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    metres = np.array([[4, 0, 2], [0, 4, 2], [0, 0, calibration.DOTS]]) / calibration.DOTS
+    doubled = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
+    warp = doubled @ camera.intrinsics @ (pose.inverse() @ board).matrix[:3][:, [0, 1, 3]] @ metres
+    grey = cv2.resize(
+        cv2.warpPerspective(picture, warp, (1280, 960), borderValue=255), (640, 480), interpolation=cv2.INTER_AREA
+    )
+    grey = 30 + 0.75 * cv2.GaussianBlur(grey, (0, 0), 0.5) + random.normal(0, 2, grey.shape)
+    return np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3)
+
+
+def tour(names, board_of, random):
+    views = []
+    for joints in piper.HOME + calibration.TOUR:
+        tool = Pose.from_matrix(piper.CHAIN.forward(joints))
+        reported = Pose.from_matrix(piper.CHAIN.forward(joints + random.normal(0, 3e-4, 6)))
+        for name in names:
+            mount, on_hand = MOUNTS[name]
+            rgb = photograph(SPECS[name], tool @ mount if on_hand else mount, board_of(tool), random)
+            views.append(calibration.view_of(SPECS[name], reported, rgb))
+    return [view for view in views if view]
+
+
+def misplacement(name, found):
+    """How far the camera then puts the worst corner of the space where things stand, with the arm at home."""
+    (true, on_hand), corners = MOUNTS[name], np.array(list(product((0.15, 0.5), (-0.35, 0.35), (0.0, 0.15))))
+    points = Pose.from_matrix(piper.CHAIN.forward(np.array(piper.HOME))).local(corners) if on_hand else corners
+    return np.linalg.norm(found.apply(true.local(points)) - points, axis=1).max()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_board_on_the_table_places_both_cameras(seed):
+    random = np.random.default_rng(seed)
+    board = at((0.42, 0.12, 0), (np.pi, 0, -np.pi / 2)) @ at(
+        (*random.uniform(-0.02, 0.02, 2), 0), (0, 0, random.uniform(-0.2, 0.2))
+    )
+    poses, error = calibration.solve(tour(SPECS, lambda _: board, random), {"main": False, "wrist": True})
+    assert error < 0.6 and max(misplacement(name, poses[name]) for name in SPECS) < 0.005
+
+
+def test_a_board_in_the_hand_places_a_fixed_camera():
+    home = Pose.from_matrix(piper.CHAIN.forward(np.array(piper.HOME)))
+    held = home.inverse() @ Pose(home.xyz, MOUNTS["main"][0].xyzw) @ Pose((-0.12, -0.03, -0.05))
+    poses, _ = calibration.solve(tour(["main"], lambda tool: tool @ held, np.random.default_rng(0)), {"main": False})
+    assert misplacement("main", poses["main"]) < 0.005
+
+
+def test_a_board_that_slid_is_noticed():
+    random = np.random.default_rng(0)
+    views = tour(SPECS, lambda _: at((0.42, 0.12 + random.uniform(0, 0.02), 0), (np.pi, 0, -np.pi / 2)), random)
+    with pytest.raises(Failed, match="disagree"):
+        calibration.solve(views, {"main": False, "wrist": True})
+
+
+def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
+    with closing(Feed("main", Camera(device=str(tmp_path / "camera.avi"), width=64, height=48), 0)) as feed:
+        soon(lambda: "OpenCV reads nothing" in feed.stale())
+        film = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+        for _ in range(5):
+            film.write(np.full((48, 64, 3), (0, 0, 250), np.uint8))
+        film.release()
+        (tmp_path / "new.avi").rename(tmp_path / "camera.avi")
+        soon(lambda: not feed.stale())
+        np.testing.assert_allclose(feed.frame(False).rgb[20, 20], (250, 0, 0), atol=6)
+
+
+def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch):
+    for name, value in loopback_environment(config("dds", "loopback.xml")).items():
+        monkeypatch.setenv(name, value)
+    camera = Camera(topic="/c/image", depth_topic="/c/depth", width=64, height=48, pose=(0, 0, 0, 0, 0, 0, 1))
+    bgr, stopping = np.zeros((48, 64, 3), np.uint8), Event()
+    bgr[18:23, 38:43, 2] = 255  # round the lens's own centre
+    colour = convert.image_message(Header(), bgr)
+    colour.encoding = "bgr8"
+    depth = Image(height=48, width=64, encoding="16UC1", step=128, data=np.full((48, 64), 750, "<u2").tobytes())
+    messages = {
+        "image": colour,
+        "depth": depth,
+        "camera_info": CameraInfo(k=[60.0, 0.0, 40.0, 0.0, 60.0, 20.0, 0.0, 0.0, 1.0]),
+    }
+    with (
+        private_domain() as domain,
+        spinning_node("camera", domain, []) as node,
+        closing(Feed("main", camera, domain)) as feed,
+    ):
+        publishers = [(node.create_publisher(type(each), f"/c/{name}", 1), each) for name, each in messages.items()]
+
+        def publish():
+            while not stopping.wait(0.03):
+                for publisher, message in publishers:
+                    publisher.publish(message)
+
+        (thread := Thread(target=publish)).start()
+        try:
+            soon(lambda: not feed.stale(), 20)
+            frame = feed.frame(depth=True)
+        finally:
+            stopping.set()
+            thread.join()
+        time.sleep(0.6)
+        assert "'main' is missing" in feed.stale()
+    assert frame.rgb[24, 32].tolist() == [255, 0, 0] and frame.depth[24, 32] == pytest.approx(0.75)
+
+
+def test_a_realsense_that_is_not_plugged_in_is_named():
+    with closing(Feed("main", Camera(realsense="000000000001"), 0)) as feed:
+        assert "'main' is missing" in soon(lambda: "sent no frame" not in feed.stale() and feed.stale(), 15)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("limits: {joint_sped: 0.5}", "did you mean 'joint_speed'"),
+        ("limits: {joint_speed: 9}", "limits.joint_speed"),
+        ("limits: {joint_speed: .nan}", "limits.joint_speed"),
+        ("limits: {table: 0, table: 0.1}", "given twice"),
+        ("cameras: {side: {device: 0}}", "must be called main"),
+        ("cameras: {main: {device: 0, topic: /a}}", "one of device"),
+        ("cameras: {main: {realsense: 012345670123}}", "in quotes"),
+        ("- can0", "top level"),
+    ],
+)
+def test_a_bad_cell_file_is_refused_with_the_place(tmp_path, text, words):
+    (tmp_path / "cell.yaml").write_text(text)
+    with pytest.raises(Refused, match=words):
+        Cell.read(str(tmp_path / "cell.yaml"))
+
+
+def test_a_cell_file_as_an_editor_saves_it_reads_the_same(tmp_path):
+    (tmp_path / "cell.yaml").write_bytes(
+        b"\xef\xbb\xbfCAN:\r\n  Channel: can1\r\nlimits:\r\ncameras:\r\n  Main: {device: 0}\r\n"
+    )
+    assert Cell.read(str(tmp_path / "cell.yaml")) == Cell(can={"channel": "can1"}, cameras={"main": {"device": "0"}})

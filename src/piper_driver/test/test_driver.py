@@ -1,0 +1,195 @@
+"""The real SDK and the driver against the emulator, in real time."""
+
+import time
+from contextlib import closing
+
+import can
+import numpy as np
+import pytest
+from piper_lab import Lab, soon
+
+from piper_driver.arm import Arm
+from piper_driver.cell import Bus, Cell
+from piper_driver.local_bus import FRAME
+from piper_driver.preflight import findings
+from piper_driver.robot import PiperRobot
+from piper_driver.sender import Sender
+from vla_core.status import BadSetup, Fault, Refused
+from vla_description import piper
+
+UP = np.array([0, 0.9, -1.3, 0, 0.5, 0])
+ASIDE = np.array([0.8, 0.9, -1.3, 0, 0.5, 0])
+
+
+@pytest.fixture(scope="module")
+def raised():
+    lab = Lab().switch_on().drive()
+    yield lab
+    lab.close()
+
+
+def stays_up(lab):
+    time.sleep(0.5)
+    before = lab.joints()
+    time.sleep(0.3)
+    return np.abs(lab.joints() - before)[:3].max() < 0.005 and lab.height() > 0.35 and not lab.cut_power()
+
+
+def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
+    with can.Bus("vectors", "virtual") as ear, closing(Arm(Bus(interface="virtual", channel="vectors"))) as arm:
+        arm.enable(50)
+        arm.send(np.append(np.radians([10, 20, -30, 0, 0, 0]), 0.035), 1.0, True)
+        sent = [f"{frame.arbitration_id:x}#{frame.data.hex()}" for frame in iter(lambda: ear.recv(0), None)]
+    assert sent == [
+        "471#0702000000000000",
+        "151#0101320000000000",
+        "155#0000271000004e20",
+        "156#ffff8ad000000000",
+        "157#0000000000000000",
+        "159#000088b803e80100",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("bus_loss", "silent"),
+        ("frozen_feedback", "feedback is frozen"),
+        ("partial_feedback", "no longer reports joints 3 and 4"),
+        ("collision", "detected a collision"),
+        ("joint_fault", "Joint 4 has a driver fault|A joint reports a fault"),
+    ],
+)
+def test_a_fault_in_mid_motion_holds_the_arm_up_until_it_is_released(raised, fault, cause):
+    lab = raised
+    assert not lab.go(UP)
+    said = lab.go(ASIDE, lambda share: share > 0.25 and lab.bench.ask(inject=fault))
+    assert any(words in said for words in cause.split("|")), said
+    assert stays_up(lab) and lab.joints()[0] < 0.7
+    lab.bench.ask(inject="none")
+    assert stays_up(lab) and lab.go(UP) == said
+    lab.sender.resume()
+    assert not lab.go(UP) and np.abs(lab.joints() - UP).max() < 0.01
+
+
+def test_a_commander_that_falls_silent_in_mid_motion_latches_a_hold(raised):
+    assert not raised.go(UP)
+    assert "No target came" in raised.go(ASIDE, lambda share: 0.3 < share < 0.4 and time.sleep(0.4))
+    assert stays_up(raised)
+    raised.sender.resume()
+
+
+def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(raised):
+    lab = raised
+    with pytest.raises(BadSetup, match="Another driver"):
+        Sender(lab.cell, "another")
+    with pytest.raises(Fault, match="another commander"):
+        PiperRobot(lab.link, lab.cell.model_dump())
+    assert not lab.go(UP)
+    lab.bus._hub.send(FRAME.pack(0, 1, 0x159, bytes(8)))
+    assert "Another program" in soon(lambda: lab.robot.latched().cause)
+    with pytest.raises(Refused, match="Another program"):
+        lab.sender.resume()
+    time.sleep(0.3)
+    assert stays_up(lab)
+    lab.sender.resume()
+
+
+def test_the_power_is_cut_only_at_rest_and_the_drivers_end_leaves_the_arm_up(lab):
+    lab.switch_on().drive()
+    assert np.abs(lab.targets()[0] - lab.joints()).max() < 0.02 and not lab.cut_power()
+    assert not [frame for frame in lab.frames if frame.arbitration_id == 0x159]
+    assert not lab.go(UP)
+    with pytest.raises(Refused, match="would fall"):
+        lab.sender.power_off()
+    lab.end_driver()
+    assert stays_up(lab)
+    lab.drive()  # a new driver takes over where the arm is, although the firmware's first target was the rest posture
+    assert stays_up(lab) and np.abs(lab.joints() - UP).max() < 0.01
+    assert not lab.go(piper.REST)
+    time.sleep(0.2)
+    lab.sender.power_off()
+    soon(lambda: not lab.sender.feedback.enabled)
+    time.sleep(0.3)
+    assert np.abs(lab.joints()[:3]).max() < 0.03
+
+
+def test_the_vendors_stop_lets_the_arm_sink_and_a_reset_lets_it_fall(lab):
+    lab.switch_on().drive()
+    assert not lab.go(UP)
+    top = lab.height()
+    lab.sender.damped_stop()
+    time.sleep(0.7)
+    sunk = top - lab.height()
+    with pytest.raises(Refused, match="damped stop"):
+        lab.sender.resume()
+    lab.bus.send(can.Message(arbitration_id=0x150, data=[2, 0, 0, 0, 0, 0, 0, 0]))
+    time.sleep(0.7)
+    assert 0.005 < sunk < 0.1 and top - lab.height() > sunk + 0.15
+
+
+def test_in_teach_mode_the_driver_sends_nothing(lab):
+    lab.switch_on().drive()
+    assert not lab.go(UP)
+    assert "teach mode" in lab.go(ASIDE, lambda share: share > 0.25 and lab.bench.ask(inject="teach_mode"))
+    assert stays_up(lab)
+    lab.frames.clear()
+    with pytest.raises(Refused, match="teach mode"):
+        lab.sender.resume()
+    assert stays_up(lab) and not lab.frames
+
+
+def test_old_firmware_has_other_zeros_and_the_arm_still_goes_where_it_is_sent(lab):
+    lab.switch_on("old_firmware").drive()
+    assert lab.sender.identity.firmware == "S-V1.5-8" and not lab.go(UP)
+    np.testing.assert_allclose(lab.joints(), UP, atol=0.005)
+    np.testing.assert_allclose(np.degrees(lab.targets()[-1] - UP), (0, 2, -2, 0, 0, 0), atol=0.01)
+
+
+def test_corrupt_limits_keep_the_motors_off(lab):
+    with pytest.raises(BadSetup, match="Joint 2 reports limits that cannot be right"):
+        lab.switch_on("corrupt_limits").drive()
+    assert {frame.arbitration_id for frame in lab.frames} == {0x472}
+
+
+def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypatch):
+    def problems(cell=lab.cell):
+        return " ".join(sentence for fine, sentence in findings(cell, 0) if not fine)
+
+    monkeypatch.setattr("piper_driver.identity.PATIENCE", 0.5)
+    monkeypatch.setattr("piper_driver.preflight.OPENING", 0.5)
+    assert "no CAN adapter" in problems()
+    lab.switch_on()
+    assert not problems()
+    cameras = Cell(can=lab.cell.can, cameras={"main": {"device": "/nonexistent/video9"}})
+    assert problems(cameras).startswith("The camera 'main' is missing")
+    for fault, words in (
+        ("wrong_bitrate", "bitrate"),
+        ("bus_loss", "silent"),
+        ("leader_mode", "leader mode"),
+        ("teach_mode", "teach mode"),
+    ):
+        lab.bench.ask(inject="none")
+        lab.bench.ask(inject=fault)
+        assert words in problems()
+        if fault == "leader_mode":  # its frames look like commands
+            assert {frame.arbitration_id for frame in lab.frames} <= {0x472, 0x155, 0x156, 0x157}
+
+
+@pytest.mark.parametrize(
+    ("shown", "words"),
+    [
+        ("exit 1", "no CAN adapter 'can0'"),
+        ("""echo '[{"flags": ["NOARP"]}]'""", "is down"),
+        (
+            """echo '[{"flags": ["UP"], "linkinfo": {"info_data": {"bittiming": {"bitrate": 500000}}}}]'""",
+            "bitrate 500000",
+        ),
+    ],
+)
+def test_a_socketcan_adapters_settings_are_checked_before_it_is_opened(tmp_path, monkeypatch, shown, words):
+    (tmp_path / "ip").write_text(f"#!/bin/sh\n{shown}\n")
+    (tmp_path / "ip").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadSetup, match=words):
+        Arm(Bus())

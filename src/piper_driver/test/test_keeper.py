@@ -1,0 +1,138 @@
+"""The guard on hardware, on a clock of the test's own. Its stream goes through the real SDK onto a bus."""
+
+import struct
+from collections import Counter, deque
+from contextlib import closing
+
+import can
+import numpy as np
+import pytest
+from piper_sdk import C_PiperForwardKinematics
+
+from piper_driver.arm import Arm
+from piper_driver.cell import Bus, Limits
+from piper_driver.envelope import Envelope
+from piper_driver.feedback import MODES, REPORTS, STATUSES, Feedback
+from piper_driver.identity import OLD_OFFSETS, Identity
+from piper_driver.keeper import PERIOD, Keeper
+from vla_description import piper
+
+CHAIN, LIMITS = piper.CHAIN, Limits()
+IDENTITY = Identity("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
+FRESH = dict.fromkeys(REPORTS, 0.0)
+
+
+def at(joints, **more):
+    return Feedback(np.array(joints[:6]), 0.05, FRESH, **more)
+
+
+def released(joints=piper.HOME):
+    keeper = Keeper(IDENTITY, LIMITS, at(joints))
+    keeper.release()
+    return keeper
+
+
+def spoiled(random, values, epoch, now):
+    """Mostly as it is."""
+    values, joint, kind = values.copy(), random.integers(7), random.integers(160)
+    if kind < 4:
+        values[joint] = (np.nan, np.inf, 1e30, -17.4)[kind]
+    values[joint] += 2.0 * (kind == 4)
+    values = {5: values[:5], 6: values[:0], 7: np.tile(values, 2)}.get(kind, values)
+    return values, epoch - (kind == 8), now - {9: 3.0, 10: -3.0}.get(kind, 0.0)
+
+
+def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
+    random, keeper, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
+    envelope, causes, runs, now = Envelope(LIMITS), Counter(), [[]], 0.0
+    with can.Bus("fuzz", "virtual") as ear, closing(Arm(Bus(interface="virtual", channel="fuzz"))) as arm:
+        sent, target = [], keeper.stream
+        for number in range(10_000):
+            if number % 60 == 0:  # both head anywhere, too fast, and past every limit
+                aims = random.uniform(np.append(CHAIN.lower, 0) - 0.02, np.append(CHAIN.upper, 0.1) + 0.02, (2, 7))
+                aims[:, 6] = aims[:, 6].clip(0, 0.1)
+            target = target + np.clip(aims[int(random.random() < 0.2)] - target, -0.04, 0.04)
+            keeper.command(*spoiled(random, target, keeper.epoch, now), now)
+            for _ in range(2):
+                stream = keeper.tick(at(trail[0]), now := now + PERIOD)
+                trail.append(stream[:6])
+                arm.send(stream, 1.0, True)
+                sent.append(b"".join(bytes(frame.data) for frame in iter(lambda: ear.recv(0), None)))
+                if not keeper.cause:
+                    runs[-1].append(stream[:6])
+            if keeper.cause:
+                causes[" ".join(keeper.cause.split(": it ")[-1].split()[:2])] += 1
+                keeper.prepare(at(keeper.stream))
+                keeper.release()
+                runs.append([keeper.stream[:6]] * 3)
+                trail.extend(runs[-1])
+                target = keeper.stream
+    frames = np.array([struct.unpack(">7i4x", each) for each in sent]) * np.append([np.radians(0.001)] * 6, 1e-6)
+    rounding = 2e-5
+    assert (frames >= np.append(CHAIN.lower, 0) - rounding).all()
+    assert (frames <= np.append(CHAIN.upper, 0.1) + rounding).all()
+    assert np.abs(np.diff(frames[:, :6], axis=0)).max() <= LIMITS.joint_speed * PERIOD + 2 * rounding
+    assert min(envelope.margins(frame).min() for frame in frames[::2]) > -2e-3
+    for order, limit in ((2, LIMITS.joint_acceleration), (3, LIMITS.joint_jerk)):
+        worst = max(np.abs(np.diff(run, order, axis=0)).max(initial=0) for run in runs) / PERIOD**order
+        assert 0.9 * limit < worst <= limit * 1.001
+    assert {"is not", "is beyond", "has 5", "is 3.00", "jumps in", "leaves the"} <= causes.keys()
+    assert np.ptp(frames[:, :6], axis=0).min() > 1.5
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "rule"),
+    [
+        ((0, 1.6, -0.9, 0, -0.6, 0), (0, 2.4, -0.9, 0, -1.2, 0), "goes into the table"),
+        ((0, 1.0, -0.4, 0, 1.2, 0), (0, 1.3, 0, 0, 1.2, 0), "hit itself|into the table|workspace"),
+        (piper.HOME, (2.6, *piper.HOME[1:]), "leaves the workspace"),
+    ],
+)
+def test_a_slow_approach_is_held_before_it_breaks_a_rule(start, goal, rule):
+    keeper = released(start)
+    for step, joints in enumerate(np.linspace(start, goal, 600)):
+        keeper.command(np.append(joints, 0.05), 1, step * PERIOD, step * PERIOD)
+        keeper.tick(at(keeper.stream), step * PERIOD)
+    assert any(words in keeper.cause for words in rule.split("|")), keeper.cause
+    assert Envelope(LIMITS).margins(keeper.stream).min() > -1e-3
+
+
+def test_the_hand_may_not_touch_the_base():
+    random, envelope = np.random.default_rng(0), Envelope(LIMITS)
+    postures = random.uniform(CHAIN.lower, CHAIN.upper, (100_000, 6))
+    tools = CHAIN.forward(postures)[:, :3, 3]
+    inside = postures[(np.hypot(*tools[:, :2].T) < 0.035) & (tools[:, 2] > 0.01) & (tools[:, 2] < 0.14)]
+    assert len(inside) > 3 and all(envelope.margins(np.append(joints, 0.0))[2] < 0 for joints in inside)
+    assert all(envelope.margins(np.append(joints, 0.1)).min() > 0 for joints in (piper.HOME, piper.REST))
+
+
+def test_a_blocked_arm_is_not_pushed_on():
+    keeper = released()
+    for step in range(100):
+        keeper.command(
+            np.append(np.add(piper.HOME, (0.003 * step, 0, 0, 0, 0, 0)), 0.05), 1, step * PERIOD, step * PERIOD
+        )
+        keeper.tick(at(piper.HOME), step * PERIOD)
+    assert "Joint 1" in keeper.cause and "blocked" in keeper.cause
+    np.testing.assert_allclose(keeper.stream[:6], piper.HOME)
+
+
+def test_a_joint_that_rests_just_past_its_limit_gets_a_first_target_inside_it():
+    assert released((0, -0.03, 0.02, 0, 0, 0)).stream[:6].tolist() == [0] * 6
+
+
+def test_every_code_has_a_sentence_of_its_own():
+    assert set(STATUSES) == set(range(1, 16)) and set(MODES) == {0, *range(2, 8)}
+    said = [at(piper.HOME, status=status).trouble() for status in STATUSES]
+    said += [at(piper.HOME, mode=mode).trouble() for mode in MODES]
+    said += [at(piper.HOME, errors=1 << bit).trouble() for bit in (*range(6), *range(8, 14))]
+    said += [at(piper.HOME, drives=(0x40 ^ 1 << bit,) * 6).trouble() for bit in range(8)]
+    assert all(said) and len(set(said)) == len(said) and not at(piper.HOME).trouble()
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_the_kinematics_match_the_sdks(old):
+    theirs = C_PiperForwardKinematics(int(not old))
+    for joints in np.random.default_rng(1).uniform(CHAIN.lower, CHAIN.upper, (100, 6)):
+        ours = 1000 * CHAIN.link_frames(joints + old * OLD_OFFSETS)[-2, :3, 3]
+        assert np.linalg.norm(ours - theirs.CalFK(joints.tolist())[-1][:3]) < 0.01  # mm
