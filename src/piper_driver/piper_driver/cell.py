@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from vla_core.files import read_yaml
 from vla_core.geometry import Pose, Vector3
@@ -31,7 +31,7 @@ class _Section(BaseModel):
 
 
 class Bus(_Section):
-    interface: str = "socketcan"  # python-can's name
+    interface: Annotated[str, StringConstraints(to_lower=True)] = "socketcan"  # python-can's name
     channel: str = "can0"
 
 
@@ -101,8 +101,10 @@ class Cell(_Section):
     @classmethod
     def read(cls, name: str) -> "Cell":
         """With no name, an arm on can0 and no cameras."""
+        if (values := read_yaml(Path(name).expanduser(), MAX_BYTES) if name else {}) is None:
+            raise Refused(f"{name} is empty. Its limits may have been lost, so the defaults are not used.")
         try:
-            return cls.model_validate(read_yaml(Path(name).expanduser(), MAX_BYTES) if name else {})
+            return cls.model_validate(values)
         except ValidationError as invalid:
             error = invalid.errors()[0]
             where = ".".join(map(str, error["loc"])) or "the top level"

@@ -23,6 +23,10 @@ MOVING = 1e-6  # rad
 class Keeper:
     """It starts latched, on the measured pose."""
 
+    stream: Array  # what is being sent
+    _target: Array
+    _floors: Array  # the least margin that each rule of the envelope allows
+
     def __init__(self, identity: Identity, limits: Limits, feedback: Feedback) -> None:
         self.cause, self.epoch = "The driver is starting.", 0  # the epoch counts releases
         self.speeds = np.minimum(identity.speeds, limits.joint_speed)

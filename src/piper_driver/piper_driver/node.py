@@ -1,7 +1,5 @@
 """The CAN sender's process. It serves the stops itself, so that none waits for a busy robot node."""
 
-import gc
-import sys
 from collections.abc import Callable
 from threading import Event, Thread
 
@@ -20,7 +18,6 @@ from vla_ros.running import parameter, run_node, wall_timer
 from vla_ros.servers import serve_trigger
 
 REPORTING = 0.5  # s
-SWITCHING = 0.0003  # s that another thread may keep the interpreter from the sender
 
 
 class DriverNode(Node):
@@ -41,8 +38,6 @@ class DriverNode(Node):
         for name, (act, message) in services.items():
             serve_trigger(self, name, act, message)
         wall_timer(self, REPORTING, self._report)
-        gc.freeze()
-        sys.setswitchinterval(SWITCHING)
         self._thread = Thread(target=sender.run, args=(self._stopping,))
         self._thread.start()
         self.get_logger().info(f"Holding a Piper with firmware {sender.identity.firmware}.")

@@ -1,11 +1,9 @@
 """The one loop that writes to the bus. It never resets or disables the arm unless it is asked to."""
 
 import math
-import os
 import socket
 import time
 from collections import deque
-from contextlib import suppress
 from threading import Event, RLock
 
 import numpy as np
@@ -16,6 +14,7 @@ from piper_driver.cell import Cell
 from piper_driver.feedback import DAMPED
 from piper_driver.identity import identify
 from piper_driver.keeper import PERIOD, Keeper
+from piper_driver.scheduling import be_punctual
 from vla_core.status import LATCHED_STOP, BadSetup, Refused
 from vla_core.wire import pack, unpack
 from vla_description import piper
@@ -48,9 +47,7 @@ class Sender:
         self._server = sockets.listen(link)
 
     def run(self, stopping: Event) -> None:
-        with suppress(PermissionError):
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(PRIORITY))
-            self.real_time = True
+        self.real_time = be_punctual(PRIORITY)
         due, left = time.monotonic(), FAREWELL
         try:
             while left:

@@ -1,8 +1,9 @@
 """Where frames come from. Each source is a generator that raises when its camera is gone."""
 
+import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from queue import Empty, Queue
 from typing import Any
 
 import cv2
@@ -15,7 +16,7 @@ from vla_core.robot import Frame
 from vla_core.status import Fault
 from vla_ros.private_graph import spinning_node
 
-PATIENCE = 3.0  # s for a frame
+PATIENCE, POLL = 3.0, 0.005  # s for a frame, and between looks for one
 PAIRED = 0.1  # s between a colour image and its depth
 ENCODINGS = {"rgb8": ("u1", 3), "bgr8": ("u1", 3), "16UC1": ("u2", 1), "32FC1": ("f4", 1)}
 
@@ -76,34 +77,32 @@ def _realsense(camera: Camera) -> Shots:
 
 
 def _topics(camera: Camera, domain: int) -> Shots:
-    topic, colours = str(camera.topic), Queue[Image]()
+    topic, colours = str(camera.topic), deque[Image](maxlen=1)
     latest: dict[str, Any] = {}
     wanted = {topic.rpartition("/")[0] + "/camera_info": CameraInfo} | (
         {camera.depth_topic: Image} if camera.depth_topic else {}
     )
     with spinning_node("vla_camera", domain, []) as node:
-        node.create_subscription(
-            Image, topic, lambda image: colours.empty() and colours.put(image), qos_profile_sensor_data
-        )
+        node.create_subscription(Image, topic, colours.append, qos_profile_sensor_data)
         for name, kind in wanted.items():
             node.create_subscription(
                 kind, name, lambda message, name=name: latest.update({name: message}), qos_profile_sensor_data
             )
-        unpaired = 0
-        while True:
-            try:
-                colour = colours.get(timeout=PATIENCE)
-            except Empty:
-                raise Fault(f"nothing comes on {topic} in ROS domain {domain}. Start its driver") from None
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            time.sleep(POLL)
             info, *depths = (latest.get(name) for name in wanted)
-            if info is None or any(
-                depth is None or abs(_seconds(depth) - _seconds(colour)) > PAIRED for depth in depths
+            if (
+                colours
+                and info
+                and all(each and abs(_seconds(each) - _seconds(colours[0])) < PAIRED for each in depths)
             ):
-                if (unpaired := unpaired + 1) > PATIENCE * camera.rate:
-                    raise Fault(f"{' and '.join(wanted)} do not keep up with {topic}")
-                continue
-            unpaired, optics = 0, Optics((info.k[0], info.k[4]), (info.k[2], info.k[5]), tuple(info.d))
-            yield Frame(_pixels(colour), *map(_pixels, depths)), optics if info.k[0] else None
+                optics = Optics((info.k[0], info.k[4]), (info.k[2], info.k[5]), tuple(info.d))
+                yield Frame(_pixels(colours.pop()), *map(_pixels, depths)), optics if info.k[0] else None
+                deadline = time.monotonic() + PATIENCE
+    absent = [topic] * (not colours) + [name for name in wanted if name not in latest]
+    problem = f"nothing comes on {' and '.join(absent)}" if absent else f"{camera.depth_topic} lags behind {topic}"
+    raise Fault(f"{problem} in ROS domain {domain}")
 
 
 def _seconds(image: Any) -> float:
