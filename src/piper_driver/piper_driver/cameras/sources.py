@@ -83,7 +83,7 @@ def _topics(camera: Camera, domain: int) -> Shots:
         {camera.depth_topic: Image} if camera.depth_topic else {}
     )
     with spinning_node("vla_camera", domain, []) as node:
-        node.create_subscription(Image, topic, colours.append, qos_profile_sensor_data)
+        node.create_subscription(Image, topic, lambda image: colours.append(image), qos_profile_sensor_data)
         for name, kind in wanted.items():
             node.create_subscription(
                 kind, name, lambda message, name=name: latest.update({name: message}), qos_profile_sensor_data
