@@ -152,10 +152,11 @@ def test_up_joins_the_users_domain_which_private_runs_then_avoid(vla, graph):
 
 
 @pytest.mark.skipif(not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs ROS 2's launch_ros and ros2")
-def test_ros2_launch_starts_the_graph_and_ros2_action_runs_a_mission(vla, tmp_path):
+@pytest.mark.parametrize("graph", [["sim.launch.py"], ["hardware.launch.py", "robot:=piper_emulated"]])
+def test_ros2_launch_starts_the_graph_and_ros2_action_runs_a_mission(vla, graph):
     with private_domain() as domain:
         ros2 = {"command": ["ros2"], "ROS_DOMAIN_ID": str(domain)}
-        launch = vla.start("launch", "vla_bringup", "sim.launch.py", "out:=run", **ros2)
+        launch = vla.start("launch", "vla_bringup", *graph, "out:=run", **ros2)
         goal = "{goal: put the can in the bin}"
         said = vla(
             "action", "send_goal", "--feedback", "/run_mission", "vla_interfaces/action/RunMission", goal, **ros2

@@ -21,6 +21,7 @@ MILLIDEGREE = np.radians(0.001)
 COMMANDS = range(0x150, 0x160)
 END_POSE, REPLIES, LIMITS = (0x2A2, 0x2A3, 0x2A4), (0x47E, 0x4AF), 0x473
 LINGERING = 1.0  # s for which a rival's command or an error frame counts
+LISTENING = 0.02  # s between two polls, at most
 BACKLOG = 2000  # frames read in one go, so that a flood cannot hold the sender up
 YES = 0xAE
 
@@ -46,11 +47,15 @@ class Arm:
         self.offsets: Array = np.zeros(6)  # the stack's angles less the firmware's
         self.limits: dict[int, tuple[float, float, float]] = {}  # by joint, once asked: degrees, degrees and rad/s
         self._heard = dict.fromkeys(REPORTS, -np.inf)
+        self._clock, self._polled_at = 0.0, time.monotonic()
         self._rival_at = self._error_at = -np.inf
 
     def poll(self, also: tuple[int, ...] = ()) -> Feedback:
         """Take in what has come. The SDK parses the newest of each report, and each frame with an id in `also`."""
-        now, newest = time.monotonic(), {}
+        # Only the time spent listening counts: a stall of this process says nothing about the arm.
+        before, self._polled_at = self._polled_at, time.monotonic()
+        self._clock += min(self._polled_at - before, LISTENING)
+        now, newest = self._clock, {}
         with suppress(can.CanError):  # an unplugged adapter shows as silence
             for _ in range(BACKLOG):
                 if (frame := self._port.recv_bus.recv(0)) is None:

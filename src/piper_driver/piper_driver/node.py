@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 
 from piper_driver import sockets
 from piper_driver.cell import Cell
+from piper_driver.scheduling import be_punctual
 from piper_driver.sender import Sender
 from vla_core.status import Fault
 from vla_ros import topics
@@ -18,6 +19,7 @@ from vla_ros.running import parameter, run_node, wall_timer
 from vla_ros.servers import serve_trigger
 
 REPORTING = 0.5  # s
+PRIORITY = 20
 
 
 class DriverNode(Node):
@@ -38,6 +40,7 @@ class DriverNode(Node):
         for name, (act, message) in services.items():
             serve_trigger(self, name, act, message)
         wall_timer(self, REPORTING, self._report)
+        self._real_time = be_punctual(PRIORITY)
         self._thread = Thread(target=sender.run, args=(self._stopping,))
         self._thread.start()
         self.get_logger().info(f"Holding a Piper with firmware {sender.identity.firmware}.")
@@ -59,7 +62,7 @@ class DriverNode(Node):
             "enabled": feedback.enabled,
             "feedback_age_ms": round(1000 * max(feedback.ages.values()), 1),
             "worst_lateness_ms": round(1000 * float(np.max(sender.lateness.copy(), initial=0)), 2),
-            "real_time_scheduling": sender.real_time,
+            "real_time_scheduling": self._real_time,
         }
         status = DiagnosticStatus(name="piper", hardware_id=self._channel, message=cause or "Ready.")
         status.level = DiagnosticStatus.ERROR if cause else DiagnosticStatus.OK

@@ -14,7 +14,6 @@ from piper_driver.cell import Cell
 from piper_driver.feedback import DAMPED
 from piper_driver.identity import identify
 from piper_driver.keeper import PERIOD, Keeper
-from piper_driver.scheduling import be_punctual
 from vla_core.status import LATCHED_STOP, BadSetup, Refused
 from vla_core.wire import pack, unpack
 from vla_description import piper
@@ -22,7 +21,6 @@ from vla_description import piper
 ENABLING = 3.0  # s
 STILL = 0.02  # rad/s
 FOLDED = 0.12  # rad from the rest posture, in the two joints that carry the arm
-PRIORITY = 20  # of 99, where the user may have real-time scheduling
 FAREWELL = 5  # periods of holding before the process ends
 
 
@@ -33,7 +31,7 @@ class Sender:
         """Switches the motors on, in place. The robot node connects to `link`."""
         self._arm, self._effort, self._lock = Arm(cell.can), cell.limits.grip_effort, RLock()
         self._commander: socket.socket | None = None
-        self.lateness, self.real_time = deque[float](maxlen=round(60 / PERIOD)), False
+        self.lateness = deque[float](maxlen=round(60 / PERIOD))
         try:
             self.identity, self.feedback = identify(self._arm)
             self.keeper = Keeper(self.identity, cell.limits, self.feedback)
@@ -47,7 +45,6 @@ class Sender:
         self._server = sockets.listen(link)
 
     def run(self, stopping: Event) -> None:
-        self.real_time = be_punctual(PRIORITY)
         due, left = time.monotonic(), FAREWELL
         try:
             while left:

@@ -1,8 +1,8 @@
-from importlib.util import find_spec
-
 import pytest
 
-collect_ignore_glob = [] if find_spec("piper_sdk") else ["test_*.py"]  # `vla setup piper`
+
+def pytest_pycollect_makemodule():
+    pytest.importorskip("piper_sdk", reason="The Piper's part is not set up: `vla setup piper`")
 
 
 @pytest.fixture

@@ -20,9 +20,12 @@ from vla_description import piper
 EMULATOR = """
 import sys, threading
 from piper_driver.emulator.bench import Bench
+from piper_driver.scheduling import be_punctual
 stopping = threading.Event()
 threading.Thread(target=lambda: (sys.stdin.read(), stopping.set()), daemon=True).start()
-Bench(sys.argv[1], sys.argv[2:]).run(stopping)
+bench = Bench(sys.argv[1], sys.argv[2:])
+be_punctual(10)
+bench.run(stopping)
 """
 
 

@@ -1,6 +1,7 @@
 import time
 from contextlib import closing
 from itertools import product
+from pathlib import Path
 from threading import Event, Thread
 
 import cv2
@@ -14,7 +15,6 @@ from piper_driver.cameras import calibration
 from piper_driver.cameras.feed import Feed
 from piper_driver.cell import Camera, Cell
 from piper_driver.emulator.robot import MOUNTS
-from vla_bringup.share import config
 from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
 from vla_core.status import Failed, Refused
@@ -96,7 +96,7 @@ def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
 
 
 def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch):
-    for name, value in loopback_environment(config("dds", "loopback.xml")).items():
+    for name, value in loopback_environment(Path(__file__).parents[3] / "config/dds/loopback.xml").items():
         monkeypatch.setenv(name, value)
     camera = Camera(topic="/c/image", depth_topic="/c/depth", width=64, height=48, pose=(0, 0, 0, 0, 0, 0, 1))
     bgr, stopping = np.zeros((48, 64, 3), np.uint8), Event()

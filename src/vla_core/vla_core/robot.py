@@ -58,7 +58,7 @@ class Latch:
 
 
 class Robot(ABC):
-    """Registers under `vla.robots`, and must pass `vla_core.conformance.RobotConformance`.
+    """Registers under `vla.robots`, and if simulated must pass `vla_core.conformance.RobotConformance`.
 
     It is built with no arguments, called from one thread, and reset before anything else is asked.
     """

@@ -11,14 +11,12 @@ from piper_driver import sockets
 from piper_driver.emulator.firmware import PERIOD, Firmware
 from piper_driver.emulator.motors import Motors
 from piper_driver.local_bus import FRAME, packed
-from piper_driver.scheduling import be_punctual
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 from vla_core.wire import pack, unpack
 
 CATCHING_UP = 0.05  # s behind the wall's clock, past which the time is given up
 PATIENCE = 60.0  # s
-PRIORITY = 10  # under the sender's; a real arm has a processor of its own
 
 
 class Bench:
@@ -32,7 +30,6 @@ class Bench:
         self._peers: tuple[list[socket.socket], list[socket.socket]] = [], []
 
     def run(self, stopping: Event) -> None:
-        be_punctual(PRIORITY)
         due, motors, (adapters, clients) = time.monotonic(), self._motors, self._peers
         until = motors.time
         while not stopping.is_set():

@@ -6,10 +6,13 @@ from rclpy.node import Node
 
 from piper_driver.emulator.bench import Bench
 from piper_driver.emulator.firmware import FAULTS
+from piper_driver.scheduling import be_punctual
 from vla_core.status import Fault, Refused
 from vla_interfaces.srv import InjectFault
 from vla_ros.running import parameter, run_node, wall_timer
 from vla_ros.servers import serve
+
+PRIORITY = 10  # under the sender's; a real arm has a processor of its own
 
 
 class EmulatorNode(Node):
@@ -19,6 +22,7 @@ class EmulatorNode(Node):
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
         wall_timer(self, 1.0, self._watch)
+        be_punctual(PRIORITY)
         self._thread = Thread(target=self._bench.run, args=(self._stopping,))
         self._thread.start()
 

@@ -55,7 +55,8 @@ def _own_graph(arguments: Namespace) -> Iterator[tuple[Node, Check, dict[str, An
             update={"robot": simulated, "planner": "rules", "verifier_model": verifier_model}
         )
     sim = resolve(settings)
-    robot = f"the MCP back end {sim.backend[0]}" if sim.backend else f"a simulated {sim.suite.robot}"
+    own = "the real Piper" if sim.real else f"a simulated {sim.settings.robot or sim.suite.robot}"
+    robot = f"the MCP back end {sim.backend[0]}" if sim.backend else own
     source = f", set up by {settings.config}" if settings.config else ""
     print(f"Serving {robot}{source}. Missions are recorded in {sim.run.path}", file=sys.stderr)
     sim.run.adopt(sim.live_manifest())
