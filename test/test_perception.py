@@ -9,6 +9,7 @@ import pytest
 from graphs import live, records, summary
 
 from sim_bridges.desk.robot import DeskRobot
+from vla_core.distance import Solids
 from vla_core.status import Code
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
@@ -46,7 +47,9 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
     robot.reset(EpisodeSetup("desk_cleanup", seed=seed))
     scene = seen(robot, Perceiver(robot.spec, calls_everything_a_thing))
     for item in robot.scene().without("desk", "tray", "screwdriver").objects:
-        np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.008)
+        # One end of a pen may be hidden, so it is the middle that was found that must lie in the object.
+        assert not item.movable or Solids([item]).distance(nearest(scene, item).bounds.centre) < 0
+        np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.02)
     assert len(scene.objects) <= len(robot.scene().objects)
     assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN, False)}
 

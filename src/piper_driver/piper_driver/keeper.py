@@ -1,7 +1,9 @@
 """The guard on hardware. It turns targets into a stream that keeps every limit, or else into a latched hold."""
 
+from contextlib import suppress
+
 import numpy as np
-from ruckig import InputParameter, OutputParameter, Ruckig
+from ruckig import InputParameter, OutputParameter, Ruckig, RuckigError, Synchronization
 
 from piper_driver.cell import Limits
 from piper_driver.envelope import RULES, Envelope
@@ -88,8 +90,8 @@ class Keeper:
     def _advance(self, feedback: Feedback, now: float) -> str:
         if self._in_motion and now - self._commanded_at > SILENCE:
             return f"No target came for {SILENCE:g} s in mid-motion. Check the robot node, then call `resume`."
-        self._input.target_position = self._target[:6].tolist()
-        self._ruckig.update(self._input, self._output)
+        if not self._step():
+            return "No smooth way to a target was found. Call `resume` to go on."
         following = np.append(self._output.new_position, self._target[6])
         allowed = TRACKING + self._stopping_distance(
             np.maximum(np.abs(self._output.new_velocity), np.abs(self.velocities))
@@ -107,6 +109,16 @@ class Keeper:
             self.stream, self._floors = following, np.maximum(self._floors, np.minimum(margins - YIELDING, 0))
         self._output.pass_to_input(self._input)
         return ""
+
+    def _step(self) -> bool:
+        """Ruckig can fail to make the joints arrive together where the way left is a rounding error."""
+        self._input.target_position = self._target[:6].tolist()
+        for synchronization in (Synchronization.Time, Synchronization.No):
+            self._input.synchronization = synchronization
+            with suppress(RuckigError):
+                self._ruckig.update(self._input, self._output)
+                return True
+        return False
 
     def _refusal(self, values: Array, age: float) -> str:
         if values.shape != (7,):

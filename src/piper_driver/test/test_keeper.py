@@ -106,6 +106,17 @@ def test_the_hand_may_not_touch_the_base():
     assert all(envelope.margins(np.append(joints, 0.1)).min() > 0 for joints in (piper.HOME, piper.REST))
 
 
+def test_targets_that_differ_by_a_rounding_error_are_followed():
+    random, keeper, now = np.random.default_rng(0), released(), 0.0
+    for number in range(3000):
+        if number % 100 == 0:
+            aim = np.add(piper.HOME, random.uniform(-0.02, 0.02, 6))
+        keeper.command(np.append(aim + 4e-16 * random.integers(-2, 3, 6), 0.05), 1, now, now)
+        keeper.tick(at(keeper.stream), now := now + PERIOD)
+    assert not keeper.cause
+    np.testing.assert_allclose(keeper.stream[:6], aim, atol=1e-9)
+
+
 def test_a_blocked_arm_is_not_pushed_on():
     keeper = released()
     for step in range(100):

@@ -26,8 +26,8 @@ class EmulatedRig:
     """It renders a copy of the emulator's world, so that no frame delays the bus."""
 
     def __init__(self, bench: BenchClient) -> None:
-        self._bench, self._desk = bench, plugins.load("robot", "desk")(noisy_depth=True)
-        self.specs, self._mounts = self._desk.spec.cameras, dict(MOUNTS)
+        self._bench, self.desk = bench, plugins.load("robot", "desk")(noisy_depth=True)
+        self.specs, self._mounts = self.desk.spec.cameras, dict(MOUNTS)
 
     def miscalibrate(self, random: np.random.Generator) -> None:
         for name, (mount, on_hand) in MOUNTS.items():
@@ -38,18 +38,18 @@ class EmulatedRig:
         return self._mounts[camera]
 
     def frame(self, camera: str, depth: bool) -> Frame:
-        world, model, data = self._bench.ask(), self._desk.model, self._desk.data
+        world, model, data = self._bench.ask(), self.desk.model, self.desk.data
         data.qpos, data.mocap_pos = world["qpos"], world["mocap"]
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
-        frame: Frame = self._desk.frame(camera, depth)
+        frame: Frame = self.desk.frame(camera, depth)
         return frame
 
     def stale(self) -> str:
         return ""
 
     def close(self) -> None:
-        self._desk.close()
+        self.desk.close()
         self._bench.close()
 
 
@@ -71,7 +71,7 @@ class EmulatedPiper(PiperRobot):
             self.apply(np.append(joints, space.gripper_open))
             time.sleep(space.period)
         self.apply(np.append(piper.HOME, space.gripper_open))
-        self._bench.ask(lay_out=vars(setup))
+        self._bench.ask(lay_out=self._cameras.desk.layout(setup))  # drawing one would hold the bus up
         self._cameras.miscalibrate(np.random.default_rng([setup.seed, setup.episode, 1]))
         time.sleep(SETTLING)
 

@@ -1,5 +1,7 @@
 """The simulated Piper. It takes joint angles and a gripper width, as the real one does."""
 
+from collections.abc import Mapping
+
 import mujoco
 import numpy as np
 
@@ -45,18 +47,23 @@ class DeskRobot(Robot):
 
     def reset(self, setup: EpisodeSetup) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        self.lay_out(setup)
+        self.lay_out(self.layout(setup))
         self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
         self._injected = None
         self._saboteur = Saboteur(self.model, self.data, setup) if self._faults else None
         for _ in range(SETTLING_STEPS):
             self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
 
-    def lay_out(self, setup: EpisodeSetup) -> None:
+    @staticmethod
+    def layout(setup: EpisodeSetup) -> dict[str, list[float]]:
+        items = (*desk.scatter(np.random.default_rng([setup.seed, setup.episode])), desk.SCREWDRIVER)
+        return {item.name: free_joint_values(item.pose) for item in items}
+
+    def lay_out(self, layout: Mapping[str, list[float]]) -> None:
         """Everything but the arm."""
-        for item in (*desk.scatter(np.random.default_rng([setup.seed, setup.episode])), desk.SCREWDRIVER):
-            joint = self.data.joint(item.name)
-            joint.qpos, joint.qvel = free_joint_values(item.pose), 0
+        for name, values in layout.items():
+            joint = self.data.joint(name)
+            joint.qpos, joint.qvel = values, 0
         self.data.xfrc_applied, self.data.mocap_pos = 0, self.model.body("visitor").pos
         self.visitor = Visitor(self.model, self.data)
 
