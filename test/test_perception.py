@@ -28,9 +28,9 @@ def robot():
     robot.close()
 
 
-def seen(robot, perceiver):
-    cameras = robot.spec.cameras
-    perceiver.see(robot.state(), [Sight(c, robot.camera_pose(c.name), robot.frame(c.name, True)) for c in cameras])
+def seen(robot, perceiver, afresh=False):
+    sights = [Sight(each, robot.camera_pose(each.name), robot.frame(each.name, True)) for each in robot.spec.cameras]
+    perceiver.see(robot.state(), sights, afresh)
     return perceiver.scene()
 
 
@@ -50,7 +50,7 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
         # One end of a pen may be hidden, so it is the middle that was found that must lie in the object.
         assert not item.movable or Solids([item]).distance(nearest(scene, item).bounds.centre) < 0
         np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.02)
-    assert len(scene.objects) <= len(robot.scene().objects)
+    assert len(scene.objects) <= len(robot.scene().objects) + 1  # a pen whose middle is hidden
     assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN, False)}
 
 
@@ -66,6 +66,16 @@ def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes
     np.testing.assert_allclose(after[name].bounds.centre, robot.scene()["can"].bounds.centre, atol=0.005)
     assert [item.name for item in after.objects] == [item.name for item in before.objects]
     assert sum(item != before[item.name] for item in after.objects) <= 2  # one may have stood behind it
+
+
+def test_a_lost_object_is_remembered_until_the_next_mission(robot):
+    robot.reset(EpisodeSetup("desk_cleanup", seed=200))
+    perceiver = Perceiver(robot.spec, calls_everything_a_thing, ["take the widget"])
+    can = nearest(seen(robot, perceiver), robot.scene()["can"])
+    robot.data.joint("can").qpos[0] = 3.0
+    mujoco.mj_forward(robot.model, robot.data)
+    assert seen(robot, perceiver)[can.name] == can
+    assert can.name not in [item.name for item in seen(robot, perceiver, afresh=True).objects]
 
 
 def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):

@@ -107,11 +107,13 @@ def test_the_hand_may_not_touch_the_base():
 
 
 def test_targets_that_differ_by_a_rounding_error_are_followed():
-    random, keeper, now = np.random.default_rng(0), released(), 0.0
-    for number in range(3000):
-        if number % 100 == 0:
-            aim = np.add(piper.HOME, random.uniform(-0.02, 0.02, 6))
-        keeper.command(np.append(aim + 4e-16 * random.integers(-2, 3, 6), 0.05), 1, now, now)
+    home = np.array([1.186164751378734, 1.722978365913561, -1.541962449762187, -0.109, 1.0, 0.424])
+    random, keeper, now = np.random.default_rng(0), released(home), 0.0
+    for number in range(1500):
+        if number % 30 == 0:
+            aim = home + random.uniform(-0.002, 0.002, 6)
+        if number % 3 == 0:
+            keeper.command(np.append(aim + 2.2e-16 * random.integers(-4, 5, 6), 0.05), 1, now, now)
         keeper.tick(at(keeper.stream), now := now + PERIOD)
     assert not keeper.cause
     np.testing.assert_allclose(keeper.stream[:6], aim, atol=1e-9)

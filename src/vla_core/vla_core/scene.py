@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose, Vector3
+from vla_core.status import Failed
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
 RESTING_GAP = 0.015  # m
@@ -148,7 +149,10 @@ class Scene:
     objects: tuple[SceneObject, ...]
 
     def __getitem__(self, name: str) -> SceneObject:
-        return {item.name: item for item in self.objects}[name]
+        for item in self.objects:
+            if item.name == name:
+                return item
+        raise Failed(f"{name} is no longer in the scene.")
 
     def without(self, *names: str) -> "Scene":
         return Scene(tuple(item for item in self.objects if item.name not in names))

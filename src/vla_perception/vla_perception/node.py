@@ -69,7 +69,8 @@ class PerceptionNode(Node):
                 sights = [
                     Sight(camera, convert.pose_from(view.pose), convert.seen_from(view)) for camera, view in views
                 ]
-                self._perceiver.see(convert.state_from(now), sights)
+                afresh = all(last.episode != now.episode for last in self._last)
+                self._perceiver.see(convert.state_from(now), sights, afresh)
                 self._last = [now]
             response.observation = now
             response.scene = convert.scene_message(now.header, self._perceiver.scene(request.about))

@@ -1,6 +1,5 @@
 """Runs in the `models` environment: OWL-ViT, which scores boxes of a picture against any words."""
 
-import os
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 import transformers
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from vla_core.status import BadSetup
+from vla_core.models.pretrained import load
 
 WORDINGS = ("a {}", "a photo of a {}.", "a rendering of a {}.", "a low resolution photo of the {}.", "a {} on a table.")
 OVERLAP = 0.5  # with the object's box, for one of the model's to count
@@ -16,18 +15,8 @@ OVERLAP = 0.5  # with the object's box, for one of the model's to count
 
 class Owl:
     def __init__(self, name: str) -> None:
-        os.nice(10)  # the control loop comes first
-        transformers.logging.disable_progress_bar()
         torch.set_grad_enabled(False)
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        fast = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-            self._model = transformers.OwlViTForObjectDetection.from_pretrained(
-                name, dtype=torch.bfloat16 if fast else torch.float32, use_safetensors=True
-            ).to(device)
-        except (OSError, ValueError) as error:
-            raise BadSetup(f"Cannot load the detector '{name}': {' '.join(str(error).split())[:300]}") from None
+        self._tokenizer, self._model = load(name, transformers.AutoTokenizer, transformers.OwlViTForObjectDetection)
         self._meaning = lru_cache(maxsize=1024)(self._embed)
 
     def score(self, sheet: np.ndarray, boxes: np.ndarray, phrases: list[str]) -> np.ndarray:

@@ -29,8 +29,9 @@ class Perceiver:
         self._numbers, self._asked = Counter[str](), deque[str](maxlen=REMEMBERED)
         self.feel = self._tracker.feel
 
-    def see(self, state: RobotState, sights: Sequence[Sight]) -> None:
-        self._found = self._tracker.look(state, sights)
+    def see(self, state: RobotState, sights: Sequence[Sight], afresh: bool = False) -> None:
+        """`afresh` is for a new mission, before which a person may have taken things away."""
+        self._found = self._tracker.look(state, sights, afresh)
         (owner, self._table), masks = self._tracker.table, sights[0].seen
         self._masked = isinstance(masks, Masks)
         if isinstance(masks, Masks):

@@ -12,6 +12,7 @@ from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.robot import Masks, RobotState
 from vla_core.scene import SceneObject, Shape
 from vla_core.spec import RobotSpec
+from vla_core.status import Fault
 from vla_perception.body import body
 from vla_perception.cloud import FEWEST, LINKED, Cloud
 from vla_perception.colours import likeness, shares
@@ -49,8 +50,8 @@ class Tracker:
             if fall > HELD_OUT and state.gripper_width > 0.01 and not self._container_at(dropped.item.centroid):
                 self._offered.append(dropped)
 
-    def look(self, state: RobotState, sights: Sequence[Sight]) -> dict[Track, SceneObject]:
-        """Each object where it is believed to be. One that is lost stays where it was last, so it is not forgotten."""
+    def look(self, state: RobotState, sights: Sequence[Sight], afresh: bool) -> dict[Track, SceneObject]:
+        """Each object where it is believed to be. One that is lost stays where it was last, until a look afresh."""
         sights = [self._levelled(sight) for sight in sights]
         self._table = table = self._table or Table.find(sights, self._within)
         cloud = Cloud.join(*(sight.cloud(number, self._within, table) for number, sight in enumerate(sights)))
@@ -69,7 +70,7 @@ class Tracker:
         for group in strange.groups():
             if len(rest := self._share_out(group)[1]) >= FEWEST:  # an earlier group's object may take this one in
                 self._account_for(rest, own, sights)
-        self._forget()
+        self._forget(afresh)
         if not isinstance(sights[0].seen, Masks):
             self._portray(self._share_out(cloud)[0] if len(strange) >= FEWEST else own, sights)
         return {track: carried if carried and track is load else track.item for track in self.tracks}
@@ -130,12 +131,13 @@ class Tracker:
 
     def _add(self, group: Cloud, sights: Sequence[Sight]) -> None:
         """And what it holds or carries."""
-        if len(self.tracks) < MAX_TRACKS:
-            fitted, kept, rest = self._fit(group, sights)
-            grounded = fitted.item.bounds.low[2] < self._floor_under(fitted.item.centroid) + FLOOR
-            self.tracks.append(Track(fitted.item, fitted.hollow, kept, grounded))
-            for part in rest:
-                self._add(part, sights)
+        if len(self.tracks) == MAX_TRACKS:
+            raise Fault(f"The cameras show more than {MAX_TRACKS} objects. Clear the table, or calibrate them again.")
+        fitted, kept, rest = self._fit(group, sights)
+        grounded = fitted.item.bounds.low[2] < self._floor_under(fitted.item.centroid) + FLOOR
+        self.tracks.append(Track(fitted.item, fitted.hollow, kept, grounded))
+        for part in rest:
+            self._add(part, sights)
 
     def _refit(self, track: Track, points: Cloud, sights: Sequence[Sight]) -> None:
         fitted, kept, _ = self._fit(points, sights, track)
@@ -172,12 +174,12 @@ class Tracker:
                 heights.append(bounds.high[2])
         return max(heights)
 
-    def _forget(self) -> None:
+    def _forget(self, afresh: bool) -> None:
         """What a person took, and what was never more than an obstacle, such as that person's hand."""
         self.tracks = [
             track
             for track in self.tracks
-            if track.status != "missing" or (track.label and track.grounded and track not in self._offered)
+            if track.status != "missing" or (track.label and track.grounded and not (afresh or track in self._offered))
         ]
 
     def _portray(self, own: Mapping[Track, Cloud], sights: Sequence[Sight]) -> None:

@@ -1,6 +1,5 @@
 """Runs in the `models` environment: a vision-language model whose replies are held to a JSON schema."""
 
-import os
 from typing import Any
 
 import llguidance
@@ -9,23 +8,13 @@ import numpy as np
 import torch
 import transformers
 
-from vla_core.status import BadSetup, Fault
+from vla_core.models.pretrained import load
+from vla_core.status import Fault
 
 
 class Chat:
     def __init__(self, name: str) -> None:
-        os.nice(10)  # the control loop comes first
-        transformers.logging.disable_progress_bar()
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        # Without the instructions for it, a CPU is far slower in bfloat16 than in float32.
-        fast = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        try:
-            self._processor = transformers.AutoProcessor.from_pretrained(name)
-            self._model = transformers.AutoModelForImageTextToText.from_pretrained(
-                name, dtype=torch.bfloat16 if fast else torch.float32, use_safetensors=True
-            ).to(device)
-        except (OSError, ValueError, ImportError) as error:
-            raise BadSetup(f"Cannot load the model '{name}': {' '.join(str(error).split())[:300]}") from None
+        self._processor, self._model = load(name, transformers.AutoProcessor, transformers.AutoModelForImageTextToText)
         if hasattr(self._processor.image_processor, "do_image_splitting"):
             self._processor.image_processor.do_image_splitting = False  # 17 times the work, on frames this small
         self._tokenizer, text = self._processor.tokenizer, self._model.config.get_text_config()
