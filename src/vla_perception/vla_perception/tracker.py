@@ -68,6 +68,8 @@ class Tracker:
             cloud = cloud[(load.gaps(cloud) > LOAD) & (cloud.owners != (load.owner or -1))]
         own, strange = self._share_out(cloud)
         for group in strange.groups():
+            if load and load.gaps(group).min() < LOAD + LINKED:  # more of the load, which has swung in the hand
+                continue
             if len(rest := self._share_out(group)[1]) >= FEWEST:  # an earlier group's object may take this one in
                 self._account_for(rest, own, sights)
         self._forget(afresh)

@@ -18,7 +18,7 @@ from vla_perception.sights import Sight
 
 SAMPLES, FEWEST = 150, 12  # remembered points that are looked for, and that must be in view to tell anything
 FITS = 0.005  # m from its shapes, and over the noise, within which a point is the object's
-NEAR = 0.035  # m
+NEAR = 0.04  # m
 ALIKE = 0.55  # the least likeness in colour
 
 

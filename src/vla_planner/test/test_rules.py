@@ -185,3 +185,10 @@ def test_with_any_instruction_allowed_each_part_of_the_goal_is_a_step_until_it_h
     )
     assert free(desk(can=BIN), can) == (bottle,) and free(desk(), can) == (can, bottle)
     assert "no 'cup'" in RulePlanner(Brief()).plan("put the cup in the bin", desk(), History(desk()), None).unmet[0]
+
+
+def test_an_object_that_comes_into_view_during_the_mission_is_planned_for():
+    now = desk()
+    first = View({}, now.state, now.scene.without("can"))
+    later = plan("Clean the desk", now, first)
+    assert PlanStep(CAN, ALL) in later.steps and not later.unmet

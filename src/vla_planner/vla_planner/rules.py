@@ -185,7 +185,7 @@ def _overtaken(errand: _Errand, later: list[_Errand], history: History) -> bool:
 
 def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: list[str]) -> list[PlanStep]:
     """What is still to do of an errand that follows `earlier` single runs of the same skill."""
-    skill, wish, scene, first = errand.skill, errand.wish, view.scene, history.first.scene
+    skill, wish, scene, first = errand.skill, errand.wish, view.scene, _first_seen(history.first.scene, view.scene)
     achieved = sum(step.instruction == errand.entry for step in history.done)
     rationale, left = "Asked for by name.", MAX_STEPS if errand.count or not achieved else 0
     if wish and isinstance(skill, Placement | Handover):
@@ -200,6 +200,15 @@ def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: l
         return [PlanStep(errand.entry, "until_clear", rationale)] if left else []
     still = min(earlier + errand.count - achieved, left) - (max(0, min(earlier - achieved, left)) if earlier else 0)
     return [PlanStep(errand.entry, "single", rationale)] * still
+
+
+def _first_seen(first: Scene | None, now: Scene | None) -> Scene | None:
+    """Each object as it was when it was first known for what it is. Cameras find what was hidden at the start."""
+    if not (first and now):
+        return first
+    known = {(item.name, item.label) for item in first.objects}
+    found = [item for item in now.objects if (item.name, item.label) not in known]
+    return Scene((*first.without(*(item.name for item in found)).objects, *found))
 
 
 def _require_same(wish: Wish, skill: Placement | Handover, scene: Scene | None) -> None:
