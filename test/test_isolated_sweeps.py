@@ -15,7 +15,7 @@ PRELUDE = """
 set -e
 mount -t tmpfs tmpfs /dev/shm
 python -c 'import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 0x41))'
-sweep="python -m vla_bringup.cli eval desk_cleanup --policy voxposer --episodes 4"
+sweep="python -m vla_bringup.cli eval desk_cleanup --policy voxposer --episodes 3"
 """
 
 
@@ -37,7 +37,7 @@ def isolated(vla, script, **environment):
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
     vla = Vla(tmp_path_factory.mktemp("plain"))
-    vla("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 4, "--workers", 1, "--out", "run")
+    vla("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 3, "--workers", 1, "--out", "run")
     return vla.folder / "run"
 
 

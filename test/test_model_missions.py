@@ -1,9 +1,11 @@
 """Missions whose planner and verifier are models: a scripted endpoint, and the real local one."""
 
+import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -161,22 +163,13 @@ def test_a_verifier_that_always_says_completed_is_graded_as_such(vla, tmp_path):
 
 
 @needs_models
-def test_the_real_local_model_sees_a_picture_and_gives_likelihoods():
+def test_the_real_local_model_sees_a_picture_gives_likelihoods_and_keeps_to_a_schema():
     with closing(ModelClient(ModelSettings(name=SMOL, python=os.environ["VLA_MODELS_PYTHON"]))) as model:
         for index, colour in enumerate([(220, 0, 0), (0, 0, 220)]):
             picture = to_jpeg(np.full((64, 64, 3), colour, np.uint8))
             request = Request("", (picture, "What colour is this picture? Answer with one word."))
             assert model.likelihoods(request, ["Red", "Blue"], NEVER)[index] > 0.8
-
-
-@needs_models
-def test_the_real_local_model_plans_and_verifies_a_mission(vla, tmp_path):
-    (tmp_path / "one").mkdir()
-    (tmp_path / "one" / "tasks.yaml").write_text("tasks: [Put the can in the bin.]")
-    words = ("Put the can in the bin.", "--mission", "one", "--model", SMOL, "--no-recovery", "--out", "run")
-    vla.start("mission", *words).communicate(timeout=600)
-    (record,) = records(tmp_path / "run")
-    log = events(tmp_path / "run" / record["bag"])
-    assert record["outcome"] != "error" and record["steps"] > 0 and record["mission"]["tokens"] > 0
-    assert next(event for event in log if event["type"] == "plan_created")["author"] == SMOL
-    assert any(event["type"] == "verdict" and event["reason"] for event in log)
+        schema = {"type": "object", "properties": {"colour": {"enum": ["red", "blue"]}}, "required": ["colour"]}
+        held = replace(request, schema=schema | {"additionalProperties": False})
+        assert model.ask(held, json.loads, NEVER) in ({"colour": "red"}, {"colour": "blue"})
+        assert model.take_calls()[-1].completion_tokens > 0

@@ -16,7 +16,9 @@ from vla_interfaces.srv import Observe
 from vla_perception.perceiver import UNKNOWN, Perceiver
 from vla_perception.sights import Sight
 from vla_ros.clients import Service
+from vla_ros.convert import scene_from
 from vla_ros.remote_robot import Eyes
+from vla_runs.reading import open_bag
 
 needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="`vla setup models`")
 
@@ -102,9 +104,13 @@ def test_libero_object_from_depth_and_masks(vla, tmp_path):
 
 
 @needs_models
-def test_the_desk_is_cleaned_with_the_real_detector(vla, tmp_path):
-    said = vla("mission", "clean the desk", "--track", "vision", "--seed", 200, "--out", "r")
+def test_the_real_detector_tells_the_can_from_the_rest(vla, tmp_path):
+    said = vla("mission", "throw the red can away", "--track", "vision", "--seed", 200, "--out", "r")
     (record,) = records(tmp_path / "r")
-    assert (record["outcome"], record["judge"]) == ("success", "simulator"), said
+    assert record["outcome"] == "success", said
+    with open_bag(tmp_path / "r" / record["bag"]) as bag:
+        *_, last = bag.messages("/scene")
+    truth = scene_from(last)
+    assert [item.name for item in truth.objects if item.movable and item.is_at("in", truth["bin"])] == ["can"]
     manifest = json.loads((tmp_path / "r/run.json").read_text())
     assert (manifest["track"], manifest["authors"]["objects"]) == ("vision", "google/owlvit-base-patch32")

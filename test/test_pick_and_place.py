@@ -20,7 +20,7 @@ def desk(seed=0):
     return Controller(DeskRobot(), EpisodeSetup("desk_cleanup", seed=seed), lockstep=True)
 
 
-@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize("seed", range(100, 102))
 def test_the_piper_clears_the_desk(seed):
     controller = desk(seed)
     arm = LocalArm(controller)

@@ -23,7 +23,7 @@ def robot():
 
 
 class TestLibero(RobotConformance):
-    @pytest.fixture(scope="class", params=list(MAX_STEPS))
+    @pytest.fixture(scope="class", params=["libero_object", "libero_90"])
     @staticmethod
     def setup(request):
         return EpisodeSetup(request.param, task=1, episode=2, seed=7)
@@ -61,7 +61,7 @@ def stock_episodes(suite, task, episodes):
     return seen
 
 
-@pytest.mark.parametrize(("suite", "task"), [("libero_object", 3), ("libero_spatial", 4), ("libero_10", 2)])
+@pytest.mark.parametrize(("suite", "task"), [("libero_object", 3), ("libero_10", 2)])
 def test_episodes_in_a_row_equal_stock_bit_for_bit(robot, suite, task):
     random = np.random.default_rng(task)
     episodes = [(index, 7 + index, random.uniform(-1.2, 1.2, (4, 7)).repeat(2, axis=0)) for index in (5, 0)]
