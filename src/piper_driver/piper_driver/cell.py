@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from vla_core.files import read_yaml
 from vla_core.geometry import Pose, Vector3
+from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
 
@@ -89,6 +90,10 @@ class Camera(_Section):
     @property
     def has_depth(self) -> bool:
         return bool(self.realsense or self.depth_topic)
+
+    def spec(self, name: str) -> CameraSpec:
+        """Its depth is of use only once its pose is known."""
+        return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, self.has_depth and bool(self.pose))
 
 
 class Cell(_Section):

@@ -44,7 +44,7 @@ class Hardware:
 
     @property
     def sees_depth(self) -> bool:
-        return not self.real or any(camera.has_depth and camera.pose for camera in self.cell.cameras.values())
+        return not self.real or any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
 
     def require_cameras(self, depth: bool) -> None:
         if self.real and not self.cell.cameras:

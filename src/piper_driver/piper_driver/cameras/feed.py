@@ -19,8 +19,7 @@ RETRY = 0.5  # s
 
 class Feed:
     def __init__(self, name: str, camera: Camera, domain: int) -> None:
-        depth = camera.has_depth and camera.pose is not None
-        self.spec = CameraSpec(name, camera.width, camera.height, camera.fovy_deg, camera.rate, depth)
+        self.spec = camera.spec(name)
         self._camera, self._domain, self._problem = camera, domain, "it has sent no frame"
         self._shot: tuple[Frame, Optics | None] | None = None
         self._at, self._news, self._closing = -np.inf, Condition(), Event()

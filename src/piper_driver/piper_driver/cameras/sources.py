@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from piper_driver.cell import Camera
 from vla_core.robot import Frame
 from vla_core.status import Fault
+from vla_ros.convert import seconds
 from vla_ros.private_graph import spinning_node
 
 PATIENCE, POLL = 3.0, 0.005  # s for a frame, and between looks for one
@@ -92,11 +93,7 @@ def _topics(camera: Camera, domain: int) -> Shots:
         while time.monotonic() < deadline:
             time.sleep(POLL)
             info, *depths = (latest.get(name) for name in wanted)
-            if (
-                colours
-                and info
-                and all(each and abs(_seconds(each) - _seconds(colours[0])) < PAIRED for each in depths)
-            ):
+            if colours and info and all(_paired(each, colours[0]) for each in depths):
                 optics = Optics((info.k[0], info.k[4]), (info.k[2], info.k[5]), tuple(info.d))
                 yield Frame(_pixels(colours.pop()), *map(_pixels, depths)), optics if info.k[0] else None
                 deadline = time.monotonic() + PATIENCE
@@ -105,8 +102,8 @@ def _topics(camera: Camera, domain: int) -> Shots:
     raise Fault(f"{problem} in ROS domain {domain}")
 
 
-def _seconds(image: Any) -> float:
-    return float(image.header.stamp.sec + 1e-9 * image.header.stamp.nanosec)
+def _paired(depth: Any, colour: Any) -> bool:
+    return bool(depth and abs(seconds(depth.header.stamp) - seconds(colour.header.stamp)) < PAIRED)
 
 
 def _pixels(image: Any) -> Any:

@@ -12,7 +12,6 @@ from vla_bringup.cli.common import settings_of
 from vla_bringup.cli.move import moving
 from vla_bringup.hardware import REAL, Hardware
 from vla_core.files import write_whole
-from vla_core.spec import CameraSpec
 from vla_core.status import Code, Ended, Refused
 from vla_description import piper
 from vla_ros.remote_robot import Eyes
@@ -47,8 +46,7 @@ def calibrate(arguments: Namespace) -> int:
             seen, _ = eyes.view()
             assert seen.state
             for name, camera in cameras.items():
-                spec = CameraSpec(name, camera.width, camera.height, camera.fovy_deg, camera.rate)
-                views.append(calibration.view_of(spec, seen.state.tool_pose, seen.frames[name]))
+                views.append(calibration.view_of(camera.spec(name), seen.state.tool_pose, seen.frames[name]))
     poses, error = calibration.solve([view for view in views if view], on_hand)
     cell = hardware.cell.model_dump(mode="json", exclude_unset=True)
     for name, pose in poses.items():
