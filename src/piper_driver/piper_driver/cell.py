@@ -1,14 +1,14 @@
 """The file that describes a real cell: its bus, its limits and its cameras. docs/piper.md lists the keys."""
 
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from vla_core.files import read_yaml
 from vla_core.geometry import Pose, Vector3
+from vla_core.sections import Section
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
@@ -16,33 +16,18 @@ from vla_description.piper import WORKSPACE
 MAX_BYTES = 64 * 1024
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _only_known_keys(cls, values: Any) -> Any:
-        """A misspelt limit must not leave the default in force."""
-        if not isinstance(values, dict):
-            return {} if values is None else values
-        for key in values.keys() - cls.model_fields.keys():
-            near = get_close_matches(str(key).lower(), cls.model_fields, n=1)
-            raise ValueError(f"'{key}' is not a key" + (f"; did you mean '{near[0]}'" if near else ""))
-        return values
-
-
-class Bus(_Section):
+class Bus(Section):
     interface: Annotated[str, StringConstraints(to_lower=True)] = "socketcan"  # python-can's name
     channel: str = "can0"
 
 
-class Limits(_Section):
+class Limits(Section):
     """The greatest speed and acceleration that the firmware accepts are 3 rad/s and 5 rad/s^2."""
 
     joint_speed: float = Field(default=1.2, ge=0.1, le=3)
     joint_acceleration: float = Field(default=4.0, ge=0.5, le=5)
     joint_jerk: float = Field(default=80.0, ge=5, le=500)
-    tool_speed: float = Field(default=0.2, ge=0.01, le=1)  # m/s, along waypoints
+    tool_speed: float = Field(default=0.2, ge=0.01, le=1)  # m/s
     grip_effort: float = Field(default=1.0, gt=0, le=5)  # N m
     table: float = Field(default=0.0, ge=-0.5, le=0.1)  # m over the underside of the base
     workspace: tuple[Vector3, Vector3] = (WORKSPACE.low, WORKSPACE.high)  # corners, for the tool
@@ -54,7 +39,7 @@ class Limits(_Section):
         return self
 
 
-class Camera(_Section):
+class Camera(Section):
     device: str | None = None  # for OpenCV: a path, or an index
     realsense: str | None = None  # a serial number
     topic: str | None = None  # of colour images, with `camera_info` beside it
@@ -96,7 +81,7 @@ class Camera(_Section):
         return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, self.has_depth and bool(self.pose))
 
 
-class Cell(_Section):
+class Cell(Section):
     can: Bus = Bus()
     limits: Limits = Limits()
     cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], Camera] = Field(
@@ -108,12 +93,7 @@ class Cell(_Section):
         """With no name, an arm on can0 and no cameras."""
         if (values := read_yaml(Path(name).expanduser(), MAX_BYTES) if name else {}) is None:
             raise Refused(f"{name} is empty. Its limits may have been lost, so the defaults are not used.")
-        try:
-            return cls.model_validate(values)
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            where = ".".join(map(str, error["loc"])) or "the top level"
-            raise Refused(f"{name}, at {where}: {error['msg'].removeprefix('Value error, ')}.") from None
+        return cls.parse(values, name)
 
     @model_validator(mode="after")
     def _has_a_main_camera(self) -> Self:

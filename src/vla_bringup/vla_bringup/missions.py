@@ -1,7 +1,6 @@
 """The part of a graph that plans and verifies: its vocabulary, models and nodes."""
 
 import json
-import os
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -133,15 +132,8 @@ def ready(model: ModelSettings, timeout: float | None) -> ModelSettings:
     if model.local:
         name = model.name.removeprefix(LOCAL)
         name = str(own.resolve()) if (own := Path(name).expanduser()).is_dir() else name
-        changes |= {"name": LOCAL + name, "python": models_python(), "api_key": ""}
+        changes |= {"name": LOCAL + name, "python": workspace.python_of("models"), "api_key": ""}
     return model.model_copy(update=changes)
-
-
-def models_python() -> str:
-    """The interpreter of the `models` environment, which is set up if need be."""
-    if not os.environ.get("VLA_MODELS_PYTHON"):
-        workspace.require("models")
-    return os.environ["VLA_MODELS_PYTHON"]
 
 
 def folder_of(settings: SimSettings, config: Config, usual: str) -> Path:

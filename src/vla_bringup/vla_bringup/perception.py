@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from vla_bringup import workspace
 from vla_bringup.config_file import Config
-from vla_bringup.missions import folder_of, models_python
+from vla_bringup.missions import folder_of
 from vla_bringup.settings import SimSettings
 from vla_core.graph import NodeSpec
 from vla_core.suite import Suite
@@ -27,7 +28,7 @@ class Perception:
             return cls("masks")
         named = settings.mission or config.agent.mission_dir or suite.mission
         vocabulary = read_vocabulary(folder_of(settings, config, suite.mission) / "tasks.yaml") if named else ()
-        return cls("vision", tuple(vocabulary), models_python())
+        return cls("vision", tuple(vocabulary), workspace.python_of("models"))
 
     @property
     def author(self) -> str:

@@ -1,12 +1,14 @@
 """Decides each action that a Robot receives. Nothing reaches the robot any other way."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from vla_core import guard
 from vla_core.checkpoint import Checkpoint
+from vla_core.chunks import REMEMBERED, ChunkQueue, Timing
 from vla_core.follower import Follower, Waypoint
 from vla_core.geometry import Array
 from vla_core.lease import Leases
@@ -20,6 +22,7 @@ Arrived = Callable[[Status], None]  # told once how a chunk or a motion ended
 MAX_CHUNK_AGE = 1.0  # s since the observation that it answers, in real time
 # In lock-step nothing moves unasked, so only a hang matters, and a loaded machine must not change a result.
 PATIENCE = {True: 20.0, False: 1.0}
+PLAIN = Timing()
 MOVED = 0.01  # rad, or m for a finger; less is a stall
 
 
@@ -30,7 +33,10 @@ class Controller:
         self.time = 0.0  # s on the robot's clock, which never goes back
         self.episode = self.step = self.layouts = 0
         self.follower: Follower | None = None
-        self.queue: deque[Array] = deque()
+        self.queue = ChunkQueue()
+        self.first_success = 0  # the step, where the suite notes it
+        self._timing = PLAIN
+        self._late: tuple[int, Callable[[], None]] | None = None  # a chunk that joins the queue at that step
         self._arrived: Arrived | None = None
         self._stop: Status | None = None
         self._over: Status | None = None
@@ -59,6 +65,7 @@ class Controller:
 
     def begin_episode(self, scoring: Suite | None) -> None:
         self.episode, self.step, self._scoring, self._over = self.episode + 1, 0, scoring, None
+        self.first_success = 0
 
     def end_episode(self) -> None:
         self.revoke(Status(Code.CANCELED, "The episode was closed."))
@@ -66,7 +73,7 @@ class Controller:
 
     @property
     def commanded(self) -> bool:
-        return self.follower is not None or bool(self.queue) or self._holds > 0
+        return self.follower is not None or bool(self.queue) or self._late is not None or self._holds > 0
 
     @property
     def over(self) -> bool:
@@ -120,24 +127,66 @@ class Controller:
     def resume(self) -> None:
         self._stop = None
 
-    def submit(self, lease: int, episode: int, step: int, actions: Array, arrived: Arrived = lambda _: None) -> None:
+    def submit(
+        self,
+        lease: int,
+        episode: int,
+        step: int,
+        actions: Array,
+        arrived: Arrived = lambda _: None,
+        timing: Timing = PLAIN,
+    ) -> None:
         """Replace the queue. A chunk from the owner that the guard refuses ends its lease."""
         self.leases.check(lease)
         oldest = self.step - (0 if self.lockstep else MAX_CHUNK_AGE * self.robot.spec.action_space.rate_hz)
-        if episode != self.episode or not oldest <= step <= self.step or (self.lockstep and self.queue):
+        under_way = self._arrived and (self.queue or self._late)
+        if episode != self.episode or not oldest <= step <= self.step or (self.lockstep and under_way):
             raise Refused(
                 f"The chunk answers step {step} of episode {episode}, which is stale: "
                 f"the robot is at step {self.step} of episode {self.episode}."
             )
+        if timing.delay and not (timing.splice and self.lockstep and timing.delay <= REMEMBERED):
+            raise Refused(f"A delay is for spliced chunks in lock-step, and is at most {REMEMBERED} steps.")
         self._require_no_motion()
+        join = partial(self._join, actions, step, timing)
+        if timing.delay:
+            self._late = step + timing.delay, join
+        else:
+            join()
+        self._await(arrived, timing)
+
+    def go_on(self, lease: int, arrived: Arrived, timing: Timing) -> None:
+        """With the chunk that is running."""
+        self.leases.check(lease)
+        self._require_no_motion()
+        self._await(arrived, timing)
+
+    def _join(self, actions: Array, step: int, timing: Timing) -> None:
+        spec, moving, self._late = self.robot.spec, bool(self.queue), None
         try:
-            guard.check_actions(self.robot.spec, actions, self._action)
+            guard.check_values(spec, actions)
+            if timing.splice:
+                self.queue.splice(spec, self._action, actions, self.step - step, timing.blend)
+            else:
+                self.queue.replace(actions)
+            if self.queue:
+                guard.check_actions(spec, self.queue.actions, self._action)
         except Refused as refusal:
+            if not moving:
+                self.queue.clear()
             self.revoke(refusal.status)
             self.robot.latch(f"A chunk was refused. {refusal} Call `resume` to go on.")
             raise
-        self._end_motion(Status(Code.CANCELED, "Another chunk took its place."))
-        self.queue, self._arrived = deque(actions), arrived
+
+    def _await(self, arrived: Arrived, timing: Timing) -> None:
+        self._tell(Status(Code.CANCELED, "Another chunk took its place."))
+        self._arrived, self._timing, self._holds = arrived, timing, 0
+        self._reply_if_due()
+
+    def _reply_if_due(self) -> None:
+        due = self._late is None and 0 < self._timing.reply_after <= self.queue.progress
+        if due or not self.commanded:
+            self._tell(Status())
 
     def follow(self, lease: int, waypoints: Sequence[Waypoint], arrived: Arrived) -> None:
         self.leases.check(lease)
@@ -175,6 +224,8 @@ class Controller:
         checkpoint = self._checkpoint
         if self.lockstep and checkpoint and checkpoint.reached(self.time) and self.leases.held_by(checkpoint.sponsor):
             return None
+        if self.lockstep and self.queue and not self._arrived:  # the rest of a chunk waits for the next
+            return None
         action = None if self._stalled and self.leases.held else self._commanded_action()
         if action is None and not self.commanded and (self.lockstep or self.over):
             return None
@@ -184,6 +235,8 @@ class Controller:
         else:
             self._apply(action)
             self._held = self.state.tool_pose
+        if self._scoring and self._scoring.notes_first_success and not self.first_success and self.robot.succeeded():
+            self.first_success = self.step
         if self._scoring and (
             self.step >= self._scoring.max_steps or (self._scoring.ends_on_success and self.robot.succeeded())
         ):
@@ -192,8 +245,10 @@ class Controller:
         self.watch(0.0)
         self._watch_for_stall()
         self._pass_checkpoint()
-        if not self.commanded:
-            self._end_motion(Status())
+        if self._late and self._late[0] <= self.step:
+            with suppress(Refused):  # its sender has been told
+                self._late[1]()
+        self._reply_if_due()
         return action
 
     def _apply(self, action: Array) -> None:
@@ -234,7 +289,7 @@ class Controller:
 
     def _commanded_action(self) -> Array | None:
         if self.follower is None:
-            return self.queue.popleft() if self.queue else None
+            return self.queue.take()
         try:
             action = self.follower.next_action(self.state)
             if action is None:
@@ -260,7 +315,11 @@ class Controller:
             raise Ended("The robot is following waypoints. Cancel that goal first.", Code.BUSY)
 
     def _end_motion(self, status: Status) -> None:
-        arrived, self._arrived, self.follower, self._holds = self._arrived, None, None, 0
+        self.follower, self._late, self._holds, self._timing = None, None, 0, PLAIN
         self.queue.clear()
+        self._tell(status)
+
+    def _tell(self, status: Status) -> None:
+        arrived, self._arrived = self._arrived, None
         if arrived:
             arrived(status)

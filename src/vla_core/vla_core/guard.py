@@ -22,14 +22,19 @@ def check_state(state: RobotState) -> None:
         raise Fault("The robot reports a state that is not finite.")
 
 
-def check_actions(spec: RobotSpec, actions: Array, previous: Array) -> None:
-    """`actions` (n, size) are to follow the action `previous`."""
+def check_values(spec: RobotSpec, actions: Array) -> None:
     space = spec.action_space
     if actions.ndim != 2 or actions.shape[1] != space.size or not 0 < len(actions) <= MAX_ACTIONS:
         raise Refused(
             f"{spec.name} takes 1 to {MAX_ACTIONS} actions of {space.size} values; the chunk is {actions.shape}."
         )
     _refuse_first(~np.isfinite(actions), actions, "is not finite")
+
+
+def check_actions(spec: RobotSpec, actions: Array, previous: Array) -> None:
+    """`actions` (n, size) are to follow the action `previous`."""
+    check_values(spec, actions)
+    space = spec.action_space
     if space.saturates:
         return
     _refuse_first((actions < space.low) | (actions > space.high), actions, "is outside its limits")

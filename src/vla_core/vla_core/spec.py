@@ -83,7 +83,7 @@ class RobotSpec:
     workspace: Bounds  # for the tool, in the world frame
     balls: tuple[Ball, ...] = ()
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
-    tool_speed: float = 1.0  # m/s that no waypoint is followed faster than
+    tool_speed: float = 100.0  # m/s that waypoints and spliced chunks are slowed to; by default, never
     table: float | None = None  # its height, on a robot whose cameras may be out of true
 
     @property

@@ -29,6 +29,8 @@ class Suite:
     seed: int  # the standard one
     max_episodes: int = MAX_SEED
     ends_on_success: bool = False  # otherwise the last step is judged
+    notes_first_success: bool = False  # beside that judgement
+    settling: float = 0.0  # s that the arm holds, after a skill that ends by itself, before the judgement
     as_mission: bool = False  # the instructions are goals for the planner, not for a skill
     mission: str = ""  # the built-in mission folder that fits its scenes
     seed_per_episode: bool = False  # episode n takes seed + n, because nothing else would vary its scene

@@ -13,7 +13,7 @@ from vla_core.status import Code, Ended, Fault
 from vla_core.suite import EpisodeSetup
 from vla_eval.outcomes import episode_id
 from vla_interfaces.action import ExecuteSkill, RunMission
-from vla_interfaces.srv import Approve, EndEpisode, StartEpisode
+from vla_interfaces.srv import Approve, EndEpisode, Settle, StartEpisode
 from vla_ros import convert, topics
 from vla_ros.clients import Action, Service
 from vla_ros.heartbeat import Heartbeat
@@ -31,6 +31,7 @@ class Job:
     video_fps: float = 0.0
     record_frames: bool = True
     max_steps: int = 0  # 0 for the suite's own budget
+    settling: float = 0.0  # as in Suite
 
     @property
     def id(self) -> str:
@@ -52,6 +53,7 @@ class EpisodeRunner:
         self._name, self._progress_at, self._open = Heartbeat(node).name, time.monotonic(), False
         self._start = Service(node, StartEpisode, "start_episode", self._check)
         self._end = Service(node, EndEpisode, "end_episode", self._check)
+        self._settle = Service(node, Settle, "settle", self._check)
         self._mission = Action(node, RunMission, "run_mission", self._check)
         self._skill = Action(node, ExecuteSkill, "execute_skill", self._check)
         self._approve, self._confirm = Service(node, Approve, "approve"), Service(node, SetBool, "confirm")
@@ -81,6 +83,8 @@ class EpisodeRunner:
                 result = self._mission(self._canceled, self._on_feedback, goal=job.instruction)
             else:
                 result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
+                if job.settling and result.status.code == Code.OK:
+                    self._settle(seconds=job.settling)
             outcome, counts = result.status, result.counts
             if self._declined and outcome.code == Code.CANCELED:
                 outcome.code = int(Code.FAILED)  # of the plan; as an error it would drop out of the success rate

@@ -37,6 +37,7 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
         raise Fault("The recording stopped before the episode ended.")
     found = {count.topic: (bag.counts.get(count.topic, 0), count.count) for count in end.counts}
     facts = {"steps": end.steps, "dropped_messages": sum(max(0, sent - held) for held, sent in found.values())}
+    facts["first_success"] = getattr(end, "first_success", 0) or None  # a bag holds the fields of its release
     facts["mission"] = _mission(bag, end)
     if end.status.code in INTERRUPTIONS:
         return {**facts, "outcome": "error", "reason": end.status.message}

@@ -6,4 +6,5 @@ float64[] joint_positions     # in the order of the spec's joint_names
 float64[] joint_velocities
 geometry_msgs/Pose tool_pose
 float64 gripper_width         # m between the fingers
-uint32 queued_actions         # 0 in lock-step: the robot waits for the reply
+uint32 queued_actions
+string instruction            # if the benchmark has changed it since the episode began

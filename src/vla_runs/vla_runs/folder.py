@@ -57,6 +57,7 @@ class EpisodeRecord(BaseModel):
     reason: str
     bag: str
     judge: Literal["simulator", "verifier"] | None = None
+    first_success: int | None = None  # the step, in suites that judge the last one and note this beside it
     dropped_messages: int = 0
     mission: MissionFacts | None = None
 

@@ -62,7 +62,8 @@ def write_error_bag(path: Path, start: dict[str, Any], code: int, message: str) 
     types = typestore().types
     stamp = types["builtin_interfaces/msg/Time"](sec=0, nanosec=0)
     status = types["vla_interfaces/msg/Status"](code=code, message=message)
-    end = {"id": start["id"], "steps": 0, "scored": False, "success": False, "status": status, "counts": []}
+    end = {"id": start["id"], "scored": False, "success": False, "status": status, "counts": []}
+    end |= {"steps": 0, "first_success": 0}
     bag = BagWriter(path)
     for topic, fields in (
         (topics.EPISODE_START, {"lockstep": True, "robot_spec": "", **start}),

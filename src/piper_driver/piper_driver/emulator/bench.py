@@ -12,6 +12,7 @@ from piper_driver.emulator.firmware import PERIOD, Firmware
 from piper_driver.emulator.motors import Motors
 from piper_driver.local_bus import FRAME, packed
 from vla_core.status import Fault
+from vla_core.suite import EpisodeSetup
 from vla_core.wire import pack, unpack
 
 CATCHING_UP = 0.05  # s behind the wall's clock, past which the time is given up
@@ -62,13 +63,16 @@ class Bench:
             if adapter is not but:
                 sockets.offer(adapter, frames)
 
-    def _answer(self, lay_out: dict[str, Any] | None = None, inject: str = "", judge: bool = False) -> dict[str, Any]:
+    def _answer(
+        self, lay_out: dict[str, Any] | None = None, inject: str = "", judge: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
         desk = self._motors.desk
         if lay_out:
             desk.lay_out(lay_out)
         if inject:
             self.firmware.inject(inject)
-        return {"qpos": desk.data.qpos, "mocap": desk.data.mocap_pos, "succeeded": judge and desk.succeeded()}
+        succeeded = judge and desk.fulfils(EpisodeSetup(**judge))
+        return {"qpos": desk.data.qpos, "mocap": desk.data.mocap_pos, "succeeded": succeeded}
 
 
 class BenchClient:

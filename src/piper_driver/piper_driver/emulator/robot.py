@@ -64,6 +64,7 @@ class EmulatedPiper(PiperRobot):
 
     def reset(self, setup: EpisodeSetup) -> None:
         """As a lab does between trials: the arm goes home, through the guard, and the desk is laid out."""
+        self._setup = setup
         space, start = self.spec.action_space, self.state().joint_positions[:6]
         for joints in timed(np.array([np.clip(start, space.low[:6], space.high[:6]), piper.HOME]), self.spec):
             if cause := self.latched().cause:
@@ -76,4 +77,4 @@ class EmulatedPiper(PiperRobot):
         time.sleep(SETTLING)
 
     def succeeded(self) -> bool:
-        return bool(self._bench.ask(judge=True)["succeeded"])
+        return bool(self._bench.ask(judge=vars(self._setup))["succeeded"])

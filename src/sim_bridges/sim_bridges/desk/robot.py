@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from sim_bridges.desk.faults import Saboteur
-from sim_bridges.desk.score import misplaced
+from sim_bridges.desk.score import fulfilled
 from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
 from sim_bridges.mujoco_world.objects import ObjectReader, free_joint_values
@@ -49,7 +49,7 @@ class DeskRobot(Robot):
         mujoco.mj_resetData(self.model, self.data)
         self.lay_out(self.layout(setup))
         self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
-        self._injected = None
+        self._setup, self._injected = setup, None
         self._saboteur = Saboteur(self.model, self.data, setup) if self._faults else None
         for _ in range(SETTLING_STEPS):
             self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
@@ -100,7 +100,10 @@ class DeskRobot(Robot):
         return Scene(tuple(item for item in self._objects.read(self.data) if item.name not in self.visitor.taken))
 
     def succeeded(self) -> bool:
-        return not misplaced(self.model, self.data)
+        return self.fulfils(self._setup)
+
+    def fulfils(self, setup: EpisodeSetup) -> bool:
+        return fulfilled(self.model, self.data, setup)
 
     def close(self) -> None:
         self._cameras.close()

@@ -3,10 +3,20 @@
 import mujoco
 import numpy as np
 
+from sim_bridges.desk.suite import SKILLS
+from vla_core.suite import EpisodeSetup
 from vla_description import desk
 
 DESTINATIONS = {"bottle": desk.BOX, "can": desk.BIN, "ball": desk.BIN, "pen": desk.HOLDER}
 AT_REST = 0.05  # m/s
+
+
+def fulfilled(model: mujoco.MjModel, data: mujoco.MjData, setup: EpisodeSetup) -> bool:
+    """A skill needs one item of its kind in place, and a clean desk every item."""
+    wrong = misplaced(model, data)
+    if setup.suite != "desk_skills":
+        return not wrong
+    return any(item.label.endswith(list(SKILLS)[setup.task]) and item.name not in wrong for item in desk.ITEMS)
 
 
 def misplaced(model: mujoco.MjModel, data: mujoco.MjData) -> list[str]:

@@ -27,6 +27,13 @@ def indices(text: str) -> list[int]:
     return sorted(chosen)
 
 
+def size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,4})[xX](\d{1,4})", text)
+    if not sides or any(int(side) % 2 for side in sides.groups()):
+        raise ArgumentTypeError(f"'{text}' is not an even width and height, such as 128x96")
+    return int(sides[1]), int(sides[2])
+
+
 def parser() -> ArgumentParser:
     top = ArgumentParser(prog="vla")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
@@ -122,10 +129,14 @@ def parser() -> ArgumentParser:
         arms.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras (default: can0, none)")
 
     score = command("score", "results:score")
-    export = command("export", "results:export")
+    export = command("export", "export:export")
     for reads in (score, export):
         reads.add_argument("run", metavar="RUN", type=Path)
-    export.add_argument("--to", required=True, choices=["actions", "mp4"], help="one .npy or .mp4 for each episode")
+    export.add_argument("--to", required=True, choices=["actions", "mp4", "lerobot"], help="a .npy or an .mp4 for each episode, or a data set")
+    export.add_argument("--fps", type=positive, help="lerobot: frames a second (default: the robot's rate)")
+    export.add_argument("--size", type=size, metavar="WxH", help="lerobot: of the frames (default: each camera's own)")
+    export.add_argument("--cameras", nargs="+", default=[], metavar="NAME", help="lerobot: these only")
+    export.add_argument("--failures", action="store_true", help="lerobot: failed episodes too")
     export.add_argument("--only", default="*", metavar="PATTERN", help="of episode ids, such as '*-t03-*'")
     export.add_argument("--out", required=True, metavar="DIR", type=Path)
 

@@ -89,6 +89,7 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
             reworded or suite.instructions[task],
             as_mission=sim.missions is not None,
             max_steps=max_steps,
+            settling=suite.settling,
             record_frames=not arguments.no_frames,
         )
         for task in tasks

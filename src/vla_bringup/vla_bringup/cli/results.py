@@ -1,22 +1,14 @@
-"""`vla score`, `vla compare` and `vla export`."""
+"""`vla score` and `vla compare`."""
 
-import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from contextlib import closing
-from fnmatch import fnmatch
 
-import numpy as np
-from tqdm import tqdm
-
-from vla_core.status import Fault, Refused
+from vla_bringup.cli.export import each_episode
 from vla_eval import compare as comparing
 from vla_eval.films import Studio, examples
 from vla_eval.metrics import headline, mission_lines
 from vla_eval.scoring import publish, read_run
-from vla_runs.actions import read_actions
 from vla_runs.folder import EpisodeRecord, RunFolder
-from vla_runs.reading import open_bag
 
 EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
 
@@ -25,7 +17,7 @@ def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
     wanted = [record.id for record in examples(records, videos) if record.steps and not run.video(record.id).exists()]
     if videos:
         with closing(Studio(run)) as studio:
-            _each(wanted, lambda bag_id: studio.film(bag_id, run.video(bag_id)))
+            each_episode(wanted, lambda bag_id: studio.film(bag_id, run.video(bag_id)))
     summary, manifest = publish(run, records), run.manifest()
     for task in summary["per_task"]:
         errors = f" ({task['errors']} in error)" if task["errors"] else ""
@@ -79,33 +71,3 @@ def compare(arguments: Namespace) -> int:
     for reason, count in result.left_out.items():
         print(f"Left out: {count} that {reason}.")
     return 0
-
-
-def export(arguments: Namespace) -> int:
-    run, out = RunFolder(arguments.run), arguments.out
-    run.manifest()
-    ids = [bag_id for bag_id in run.bag_ids() if fnmatch(bag_id, arguments.only)]
-    if not ids:
-        raise Refused(f"No episode's id matches '{arguments.only}'. They look like {run.bag_ids()[0]}.")
-    out.mkdir(parents=True, exist_ok=True)
-
-    def save_actions(bag_id: str) -> None:
-        with open_bag(run.bag(bag_id)) as bag:
-            np.save(out / f"{bag_id}.npy", read_actions(bag))
-
-    with closing(Studio(run)) as studio:
-        formats = {"actions": save_actions, "mp4": lambda bag_id: studio.film(bag_id, out / f"{bag_id}.mp4")}
-        written = _each(ids, formats[arguments.to])
-    print(f"Wrote {written} of {len(ids)} episodes to {out}")
-    return 0 if written == len(ids) else 1
-
-
-def _each(ids: Sequence[str], write: Callable[[str], None]) -> int:
-    written = 0
-    for bag_id in tqdm(ids, unit="episode", delay=1):
-        try:
-            write(bag_id)
-            written += 1
-        except (Fault, Refused) as problem:
-            tqdm.write(f"{bag_id} is left out. {problem}", file=sys.stderr)
-    return written

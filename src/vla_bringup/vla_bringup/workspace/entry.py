@@ -10,7 +10,7 @@ from pathlib import Path
 from vla_bringup.commands import SUMMARIES
 from vla_bringup.workspace.checks import run_checks
 from vla_bringup.workspace.environment import activated, activation
-from vla_bringup.workspace.layout import Layout, locate
+from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.parts import PARTS, set_up
 from vla_bringup.workspace.steps import SetupFailed, say
 
@@ -29,6 +29,8 @@ def main() -> int:
 
 
 def _run(words: list[str]) -> int:
+    if words[:1] == ["train"]:
+        _train(words[1:])
     if words and words[0] in SUMMARIES and words[0] not in OWN_COMMANDS:
         layout = locate(os.environ)
         set_up(layout, os.environ)
@@ -53,6 +55,14 @@ def _run(words: list[str]) -> int:
     return run_checks(layout, activated(layout, os.environ))
 
 
+def _train(words: list[str]) -> None:
+    """Becomes `lerobot-train`, in its own environment."""
+    layout = locate(os.environ)
+    set_up(layout, os.environ, "lerobot")
+    python = activation(layout, os.environ)[APART["lerobot"]]
+    os.execv(python, [python, "-I", "-m", "lerobot.scripts.lerobot_train", *words])
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="vla",
@@ -65,7 +75,8 @@ def _parser() -> argparse.ArgumentParser:
         "part",
         nargs="?",
         choices=PARTS,
-        help="libero: the benchmark; models: local models; piper: the real arm; ray: --ray; test: all that tests use",
+        help="libero: the benchmark; lerobot: checkpoints and data sets; models: local models; piper: the real arm; "
+        "ray: --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.layout import APART, Layout
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
@@ -43,8 +43,9 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     changes["MUJOCO_GL"] = environ.get("MUJOCO_GL") or "egl"
     if layout.libero_assets.is_dir():
         changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
-    if (layout.models / "models.stamp").exists():
-        changes["VLA_MODELS_PYTHON"] = environ.get("VLA_MODELS_PYTHON") or str(layout.models / "bin" / "python")
+    for part, variable in APART.items():
+        if (stamp := layout.apart(part) / f"{part}.stamp").exists() and stamp.read_text():
+            changes[variable] = environ.get(variable) or str(layout.apart(part) / "bin" / "python")
     return changes
 
 

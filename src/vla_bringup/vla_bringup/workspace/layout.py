@@ -9,6 +9,9 @@ from pathlib import Path
 
 from vla_bringup.workspace.steps import SetupFailed, digest
 
+# Parts whose versions clash with the core's, and the variable that names each one's interpreter.
+APART = {"models": "VLA_MODELS_PYTHON", "lerobot": "VLA_LEROBOT_PYTHON", "peers": "VLA_PEERS_PYTHON"}
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -53,10 +56,9 @@ class Layout:
         """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
         return self.additions / "libero-config"
 
-    @property
-    def models(self) -> Path:
-        """The environment with torch and transformers."""
-        return self.state / "models"
+    def apart(self, part: str) -> Path:
+        """One of the environments in APART."""
+        return self.state / part
 
     def site_packages(self) -> list[Path]:
         return sorted(self.prefix.glob("lib/python3.*/site-packages"))

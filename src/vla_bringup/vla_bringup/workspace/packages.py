@@ -11,8 +11,7 @@ from vla_bringup.workspace.environment import for_tools
 from vla_bringup.workspace.layout import Layout
 from vla_bringup.workspace.steps import Attempt, SetupFailed
 
-_INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
-_SHARED_WITH_MODELS = ("msgpack==", "numpy==", "pillow==")
+INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
 
 
 def base_python(layout: Layout) -> Path:
@@ -32,7 +31,7 @@ def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) ->
     python, tools = base_python(layout), for_tools(layout, environ)
     attempt.run([python, "-I", "-m", "venv", "--clear", *options, layout.prefix], tools, f"{python} -m venv failed.")
     uv = next(pin for pin in layout.pins("core").read_text().split() if pin.startswith("uv=="))
-    attempt.run([layout.python, "-m", "pip", "install", uv], tools, f"Installing {uv} failed. {_INDEX_ADVICE}")
+    attempt.run([layout.python, "-m", "pip", "install", uv], tools, f"Installing {uv} failed. {INDEX_ADVICE}")
     if layout.ros is None:
         shortcut = layout.state.parent / "python"
         shortcut.unlink(missing_ok=True)
@@ -49,18 +48,9 @@ def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[s
         # A half-copied package can look installed. uv is left out, so that it always remains to mend the rest.
         names = [pin.partition("==")[0] for pin in layout.pins(part).read_text().split()]
         command += [f"--reinstall-package={name}" for name in names if name != "uv"]
-    attempt.run(command, for_tools(layout, environ), f"Installing the {part} packages failed. {_INDEX_ADVICE}")
+    attempt.run(command, for_tools(layout, environ), f"Installing the {part} packages failed. {INDEX_ADVICE}")
     if part == "ros":
         patch_cmake_exports(layout.prefix)
-
-
-def create_models(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
-    """pip resolves this one: what torch needs depends on the build that the user's pip settings find."""
-    tools, python = for_tools(layout, environ), layout.models / "bin" / "python"
-    attempt.run([base_python(layout), "-I", "-m", "venv", "--clear", layout.models], tools, "python -m venv failed.")
-    shared = [pin for pin in layout.pins("core").read_text().split() if pin.startswith(_SHARED_WITH_MODELS)]
-    command: list[str | Path] = [python, "-I", "-m", "pip", "install", "--no-compile", "-r", layout.pins("models")]
-    attempt.run([*command, *shared], tools, f"Installing the models packages failed. {_INDEX_ADVICE}")
 
 
 def patch_cmake_exports(prefix: Path) -> None:

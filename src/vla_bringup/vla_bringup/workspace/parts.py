@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from vla_bringup.workspace import build, libero, packages, system
+from vla_bringup.workspace import apart, build, libero, packages, system
 from vla_bringup.workspace.environment import activation
-from vla_bringup.workspace.layout import Layout, locate
+from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "models", "piper", "ray", "test")
+PARTS = ("libero", "lerobot", "models", "piper", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -20,6 +20,13 @@ def require(part: str) -> None:
     set_up(layout, os.environ, part)
     os.environ.update(activation(layout, os.environ))
     importlib.invalidate_caches()
+
+
+def python_of(part: str) -> str:
+    """The interpreter of an environment that stands apart: the user's own, or ours, which is set up if need be."""
+    if not os.environ.get(APART[part]):
+        require(part)
+    return os.environ[APART[part]]
 
 
 def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, assets: Path | None = None) -> None:
@@ -77,20 +84,24 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
     configure = partial(libero.write_config, layout, environ=environ)
     if part in ("piper", "ray"):
         return [_pins_step(layout, environ, part)]
-    models = Step(
-        "installing the models environment",
-        layout.models / "models.stamp",
-        digest(str(layout.state), layout.pins("models")),
-        partial(packages.create_models, layout, environ=environ),
-    )
-    if part == "models":
-        return [models]
+    if part in APART:
+        return [_apart_step(layout, environ, part)]
     return [
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
         *(_pins_step(layout, environ, extra) for extra in ("piper", "ray", "test") if part == "test"),
-        *([models] if part == "test" else []),
+        *(_apart_step(layout, environ, extra) for extra in APART if part == "test"),
     ]
+
+
+def _apart_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:
+    create = {"models": apart.create_models, "lerobot": apart.create_lerobot, "peers": apart.create_peers}[part]
+    return Step(
+        f"installing the {part} environment",
+        layout.apart(part) / f"{part}.stamp",
+        digest(str(layout.state), layout.pins(part)),
+        partial(create, layout, environ=environ),
+    )
 
 
 def _pins_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:

@@ -1,10 +1,12 @@
 """The ways into the controller: leases, chunks, waypoints and the stop."""
 
 from collections.abc import Callable
+from functools import partial
 
 from rclpy.node import Node
 
-from vla_core.control import Controller
+from vla_core.chunks import Timing
+from vla_core.control import Arrived, Controller
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.msg import ActionChunk
@@ -49,11 +51,15 @@ class Commands:
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         try:
-            self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk))
+            self._submit(chunk, 0, lambda _: None)
             self._wake()
         except Ended as refusal:
             self._node.get_logger().error(f"Chunk refused: {refusal}", throttle_duration_sec=1.0)
             self._refusals.publish(convert.status_message(refusal.status))
+
+    def _submit(self, chunk: ActionChunk, reply_after: int, arrived: Arrived) -> None:
+        timing = Timing(chunk.splice, chunk.blend, chunk.delay, reply_after, chunk.concludes)
+        self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), arrived, timing)
 
     async def _until(self, command: Callable[..., None], *arguments: object) -> None:
         arrival = Outcome(self._node)
@@ -62,9 +68,14 @@ class Commands:
         (await arrival.future).check()
 
     async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
-        chunk = request.chunk
+        chunk, controller = request.chunk, self._controller
         self._streams.require_cameras(request.cameras)
-        await self._until(self._controller.submit, chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk))
+        if request.reply_after and not chunk.actions:
+            await self._until(partial(controller.go_on, timing=Timing(reply_after=request.reply_after)), chunk.lease)
+        else:
+            await self._until(self._submit, chunk, request.reply_after)
+        queue = controller.queue
+        response.progress, response.skipped, response.held = queue.progress, queue.skipped, queue.held
         response.observation, response.images = self._streams.observation(), self._streams.images(request.cameras)
 
     async def _follow(self, goal: Goal) -> Status:

@@ -118,6 +118,7 @@ class Episodes:
                 steps=controller.step,
                 scored=self._scored,
                 success=self._scored and controller.robot.succeeded(),
+                first_success=controller.first_success,
                 status=request.outcome,
                 counts=[*(msg.TopicCount(topic=t, count=n) for t, n in streams.counts.items()), *request.counts],
             )

@@ -1,0 +1,1 @@
+"""What predicts: a checkpoint in a worker, a server, or a bag."""

@@ -1,0 +1,142 @@
+"""What a model expects and emits. docs/profiles.md lists the keys."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BeforeValidator, Field, model_validator
+
+from vla_core.files import read_yaml
+from vla_core.sections import Section
+from vla_core.status import Refused
+
+MAX_BYTES = 64 * 1024
+FILE_NAME = "profile.yaml"  # beside a data set or a checkpoint
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
+Orientation = Literal["upright", "mirrored", "upside_down", "rotated"]
+RotationCode = Literal["rotation_vector", "euler", "quaternion", "rotation_6d"]
+Part = Literal[
+    "joints",
+    "gripper",
+    "gripper_width",
+    "fingers",
+    "tool_position",
+    "tool_rotation_vector",
+    "tool_rotation_vector_unwrapped",
+    "tool_euler",
+    "tool_quaternion",
+    "tool_quaternion_wxyz",
+    "tool_rotation_6d",
+]
+Side = Annotated[int, Field(ge=8, le=4096)]
+
+
+class Camera(Section):
+    """The steps happen in the order of these keys."""
+
+    key: str
+    orientation: Annotated[Orientation, AnyCase] = "upright"
+    jpeg: bool = False
+    size: tuple[Side, Side] | None = None  # width, height; by default the checkpoint's, or else the camera's
+    fit: Annotated[Literal["stretch", "pad"], AnyCase] = "stretch"
+    filter: Annotated[Literal["bilinear", "bicubic", "lanczos", "box"], AnyCase] = "bilinear"
+    crop: float = Field(default=1.0, gt=0.1, le=1)  # share of the area that is kept, and enlarged again
+    channels: Annotated[Literal["rgb", "bgr"], AnyCase] = "rgb"
+
+
+class State(Section):
+    key: str
+    parts: Annotated[tuple[Annotated[Part, AnyCase], ...], OneOrMany] = Field(min_length=1)
+
+
+class Gripper(Section):
+    """The model's own numbers."""
+
+    open: float
+    closed: float
+    binary: bool = False  # whichever is nearer counts
+    relative: bool = False  # they ask for a change, and half way between them for none
+    deadband: float = Field(default=0.0, ge=0)  # of a relative value
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.open == self.closed:
+            raise ValueError("open and closed must differ")
+        return self
+
+
+class Actions(Section):
+    """A row is the arm's values, then the gripper's."""
+
+    mode: Annotated[Literal["robot", "joint_position", "joint_delta", "tool_delta", "tool_pose"], AnyCase]
+    rate: float = Field(gt=0, le=1000)  # rows a second
+    gripper: Gripper
+    rotation: Annotated[RotationCode, AnyCase] = "rotation_vector"
+    scale: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] = (1.0, 1.0)  # to metres, to radians
+    delta_from: Annotated[Literal["previous", "observation"], AnyCase] = "previous"
+    concludes: bool = False  # a further value ends each row: above 0.5, the instruction is carried out
+    replan: int | None = Field(default=None, gt=0)  # rows between inferences
+
+
+class Prompt(Section):
+    key: str = "prompt"
+    template: str = Field(default="{instruction}", pattern=r"\{instruction\}")
+    lower_case: bool = False
+
+
+class Published(Section):
+    source: str
+    success_rates: dict[str, Annotated[float, Field(ge=0, le=1)]]  # by suite
+
+
+class Profile(Section):
+    robots: Annotated[tuple[Annotated[str, AnyCase], ...], OneOrMany] = Field(min_length=1)
+    cameras: dict[str, Camera] = Field(max_length=8)  # by the robot's names
+    actions: Actions
+    state: Annotated[tuple[State, ...], OneOrMany] = ()
+    prompt: Prompt = Prompt()
+    angles: Annotated[Literal["radians", "degrees"], AnyCase] = "radians"  # of joints
+    frame: Annotated[Literal["world", "base"], AnyCase] = "world"  # of tool poses and deltas
+    history: int | None = Field(default=None, ge=1, le=16)  # observations, a row apart; by default the checkpoint's
+    checkpoint: str = ""
+    backend: Annotated[Literal["lerobot", "openvla"], AnyCase] = "lerobot"  # unless the checkpoint is an address
+    options: dict[str, str | bool | int | float] = {}  # for the back end
+    normalisation: Annotated[Literal["model", "mean_std", "min_max", "quantiles"], AnyCase] = "model"
+    statistics: str = ""  # a JSON file
+    instructions: Annotated[tuple[str, ...], OneOrMany] = ()  # all that it was trained on, if it reads no language
+    published: Published | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        keys = [self.prompt.key, *(each.key for each in (*self.cameras.values(), *self.state))]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"the key '{twice[0]}' is used twice")
+        if self.normalisation != "model" and not self.statistics:
+            raise ValueError(f"normalisation by {self.normalisation} needs `statistics`, a JSON file")
+        return self
+
+    @classmethod
+    def read(cls, file: Path) -> "Profile":
+        """Files that it names are looked for beside it."""
+        if (values := read_yaml(file, MAX_BYTES)) is None:
+            raise Refused(f"{file} is empty.")
+        profile = cls.parse(values, str(file))
+        paths = {key: file.parent / Path(getattr(profile, key)).expanduser() for key in ("checkpoint", "statistics")}
+        found = {key: str(path.resolve()) for key, path in paths.items() if getattr(profile, key) and path.exists()}
+        return profile.but(**found)
+
+    def but(self, **changes: Any) -> "Profile":
+        return self.model_copy(update=changes)
+
+    def acting(self, **changes: Any) -> "Profile":
+        return self.but(actions=self.actions.model_copy(update=changes))
+
+    def seeing(self, cameras: list[str], **changes: Any) -> "Profile":
+        changed = {name: self.cameras[name].model_copy(update=changes) for name in cameras}
+        return self.but(cameras=self.cameras | changed)
+
+    def as_yaml(self) -> str:
+        values = self.model_dump(mode="json", exclude_defaults=True)
+        return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)

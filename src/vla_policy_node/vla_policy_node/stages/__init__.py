@@ -1,0 +1,1 @@
+"""The conversions on either side of a model: robot to canonical, canonical to model, and model to robot."""
