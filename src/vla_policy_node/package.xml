@@ -9,12 +9,16 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-websockets</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
+  <exec_depend>vla_runs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

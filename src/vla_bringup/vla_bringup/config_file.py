@@ -70,6 +70,8 @@ class _Arm(_Section):
     mcp_command: str = ""
     mcp_args: list[str] | None = None
     capability_tasks_file: str = ""
+    policy_path: str = ""
+    policy_profile: str = ""
     verify: _Verify = _Verify()
 
 

@@ -12,7 +12,7 @@ from socket import gethostname
 from typing import Any
 from uuid import uuid4
 
-from vla_bringup import workspace
+from vla_bringup import skills, workspace
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
@@ -20,7 +20,7 @@ from vla_bringup.perception import Perception
 from vla_bringup.settings import SimSettings
 from vla_bringup.share import config
 from vla_core import plugins
-from vla_core.graph import NodeSpec, Policy, PolicyRequest
+from vla_core.graph import NodeSpec, Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, Suite, load_suite, suite_plugin
@@ -64,22 +64,26 @@ class Sim:
     notes: list[str]  # for the user, about what was given and has no effect
 
     @classmethod
-    def resolve(cls, settings: SimSettings, missions: bool | None = True) -> "Sim":
-        """`missions` adds the mission server and the verifier; None leaves that to the suite."""
+    def resolve(cls, settings: SimSettings, missions: bool | None = True, skill: Policy | None = None) -> "Sim":
+        """`missions` adds the mission server and the verifier; None leaves that to the suite.
+
+        `skill` takes the place of the policy that the settings name.
+        """
         file, hardware = Config.read(settings.config), Hardware.resolve(settings)
         settings = settings.model_copy(update={"track": settings.track or ("vision" if hardware else "state")})
         backend = [] if settings.robot or settings.suite else _checked_backend(file)
         writer = (
             ready(from_environment(settings.program_model), settings.model_timeout) if settings.program_model else None
         )
+        notes: list[str] = []
         if backend:
             suite, policy = BACKEND_SUITE, BACKEND_POLICY
+        elif skill:
+            suite, policy = _suite(settings), skill
         else:
-            make_policy = plugins.load("policy", settings.policy.partition("://")[0])
-            suite = _suite(settings)
-            asked = settings.policy, suite.robot, settings.replan, settings.policy_timeout
-            labels = () if hardware and hardware.real else suite.labels
-            policy = make_policy(PolicyRequest(*asked, writer.author if writer else "", labels))
+            settings = skills.named_in(file, settings, notes.append)
+            make_policy, suite = skills.maker(settings.policy), _suite(settings)
+            policy = make_policy(skills.request(settings, suite, writer.author if writer else ""))
         if writer and policy.author != writer.author:
             raise Refused("--program-model applies to voxposer, whose programs it writes.")
         if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:
@@ -88,7 +92,7 @@ class Sim:
             raise Refused(f"--faults applies to desk_cleanup, not to {suite.name}.")
         seed = suite.seed if settings.seed is None else settings.seed
         setup = suite.setup(settings.task, settings.episode, seed)
-        planning, notes = None, []
+        planning = None
         if file.unused and not backend:
             notes.append(f"These keys of {file.file} have no effect here: {', '.join(file.unused)}.")
         if missions or (missions is None and suite.as_mission):
@@ -140,6 +144,8 @@ class Sim:
             track=track,
             authors=authors,
             departures=departures,
+            profile=dict(self.policy.profile),
+            published=self.policy.published.get(self.suite.name),
         )
 
     def portable_graph(self) -> GraphFor:

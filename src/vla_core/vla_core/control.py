@@ -13,7 +13,7 @@ from vla_core.follower import Follower, Waypoint
 from vla_core.geometry import Array
 from vla_core.lease import Leases
 from vla_core.robot import Latch, Robot
-from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
+from vla_core.status import LATCHED_STOP, Code, Ended, Failed, Refused, Status
 from vla_core.steering import aperture_after, gripper_value, stay, steer
 from vla_core.suite import EpisodeSetup, Suite
 
@@ -35,7 +35,7 @@ class Controller:
         self.follower: Follower | None = None
         self.queue = ChunkQueue()
         self.first_success = 0  # the step, where the suite notes it
-        self._timing = PLAIN
+        self._timing, self._concludes = PLAIN, False
         self._late: tuple[int, Callable[[], None]] | None = None  # a chunk that joins the queue at that step
         self._arrived: Arrived | None = None
         self._stop: Status | None = None
@@ -162,10 +162,10 @@ class Controller:
         self._await(arrived, timing)
 
     def _join(self, actions: Array, step: int, timing: Timing) -> None:
-        spec, moving, self._late = self.robot.spec, bool(self.queue), None
+        spec, moving, spliced, self._late = self.robot.spec, bool(self.queue), False, None
         try:
             guard.check_values(spec, actions)
-            if timing.splice:
+            if spliced := timing.splice:
                 self.queue.splice(spec, self._action, actions, self.step - step, timing.blend)
             else:
                 self.queue.replace(actions)
@@ -174,9 +174,12 @@ class Controller:
         except Refused as refusal:
             if not moving:
                 self.queue.clear()
-            self.revoke(refusal.status)
+            # A policy that steers out of bounds has had its try, and must not drop out of the score as an error.
+            ending = Failed(f"The guard refused the policy's actions. {refusal}") if spliced else refusal
+            self.revoke(ending.status)
             self.robot.latch(f"A chunk was refused. {refusal} Call `resume` to go on.")
-            raise
+            raise ending from None
+        self._concludes = timing.concludes
 
     def _await(self, arrived: Arrived, timing: Timing) -> None:
         self._tell(Status(Code.CANCELED, "Another chunk took its place."))
@@ -246,7 +249,7 @@ class Controller:
         self._watch_for_stall()
         self._pass_checkpoint()
         if self._late and self._late[0] <= self.step:
-            with suppress(Refused):  # its sender has been told
+            with suppress(Ended):  # its sender has been told
                 self._late[1]()
         self._reply_if_due()
         return action
@@ -289,6 +292,8 @@ class Controller:
 
     def _commanded_action(self) -> Array | None:
         if self.follower is None:
+            if self._concludes and len(self.queue) == 1:
+                self.robot.conclude()
             return self.queue.take()
         try:
             action = self.follower.next_action(self.state)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 Parameter = str | int | float | bool
 
@@ -19,12 +21,19 @@ class NodeSpec:
 
 @dataclass(frozen=True)
 class PolicyRequest:
-    name: str  # as the user wrote it: an entry point's name, or an address with that as its scheme
+    name: str  # as the user wrote it: an entry point's name, an address with that as its scheme, or a profile
     robot: str
     replan: int | None  # actions applied from each chunk; None for the policy's usual number
     timeout: float  # s on the wall's clock for one inference
     model: str = ""  # the author of the language model that is to write its programs, if one was named
     labels: tuple[str, ...] = ()  # as the suite gives them
+    checkpoint: str = ""  # in place of a profile's own
+    lockstep: bool = True
+    chunking: str = "auto"
+    latency: float = 0.0  # s
+    seed: int = 0
+    profiles: Path = Path()  # the folder of the built-in ones
+    python_of: Callable[[str], str] = str  # the interpreter of an optional part, which is set up if need be
 
 
 @dataclass(frozen=True)
@@ -38,3 +47,7 @@ class Policy:
     departures: tuple[str, ...] = ()
     ends_by_itself: bool = False  # otherwise the verifier watches it, and says when to stop
     serves: Callable[[str], bool] = bool  # whether it can take an instruction; by default any
+    require: Callable[[str], object] = bool  # raises `Refused` for an instruction that a sweep would be wasted on
+    profile: Mapping[str, Any] = field(default_factory=dict)  # of a learned policy, to be kept with the run
+    heavy: bool = False  # a sweep should not load it once for each core
+    published: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by suite: success rate and source

@@ -95,6 +95,13 @@ class Robot(ABC):
     def succeeded(self) -> bool:
         """The benchmark's own check. It goes to the bag, never to a skill, planner or verifier."""
 
+    def instruction(self) -> str:
+        """What the benchmark asks for now, if that is no longer what it asked for at the start."""
+        return ""
+
+    def conclude(self) -> None:  # noqa: B027
+        """The policy holds that the next action carries its instruction out. A benchmark may then give another."""
+
     def injected(self) -> InjectedFault | None:
         """The fault that the last `apply` set off. Like `succeeded`, it goes to the bag only."""
         return None

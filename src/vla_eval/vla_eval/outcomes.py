@@ -46,7 +46,12 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
         return {**facts, "outcome": "error", "reason": f"The bag holds {', '.join(wrong)}."}
     if not end.scored:
         outcome = "success" if end.status.code == Code.OK else "failure"
-        return {**facts, "outcome": outcome, "reason": end.status.message, "judge": "verifier"}
+        return {
+            **facts,
+            "outcome": outcome,
+            "reason": end.status.message,
+            "judge": "verifier" if facts["mission"] else None,
+        }
     if end.success:
         reason = "The simulator found the task done."
     elif end.status.code == Code.OK:

@@ -1,31 +1,61 @@
-"""How a graph starts a policy."""
+"""How a graph starts a learned policy."""
 
-from urllib.parse import urlsplit
+from pathlib import Path
 
-from vla_core.graph import NodeSpec, Policy, PolicyRequest
+from vla_core.graph import NodeSpec, Parameter, Policy, PolicyRequest
 from vla_core.status import Refused
+from vla_policy_node.finding import find_profile, fingerprint
+from vla_policy_node.profile import Profile
 
 NODE = NodeSpec("vla_policy_node", "policy", "vla_policy_node.node")
-OPENPI_REPLAN = 5  # as in openpi's own evaluation
+SMALL = 500 * 2**20  # bytes of weights that each worker of a sweep may load for itself
 
 
-def openpi(request: PolicyRequest) -> Policy:
-    if "@" in request.name or "?" in request.name:
-        raise Refused("The policy's address is stored with the run, so it may hold no key. Set OPENPI_API_KEY instead.")
-    try:
-        url = urlsplit(request.name)
-        valid = url.hostname and url.port and not url.path.strip("/")
-    except ValueError:
-        valid = False
-    if not valid:
-        raise Refused(f"'{request.name}' is not a server's address. Write openpi://HOST:PORT.")
-    if request.robot != "libero":
-        raise Refused(f"openpi servers are sent LIBERO's observation, which the robot '{request.robot}' cannot give.")
-    replan = request.replan or OPENPI_REPLAN
-    return Policy(
-        NODE.configured(server=f"ws://{url.netloc}", replan=replan, timeout=request.timeout),
-        track="vision",
-        author=f"the model at {request.name}",
-        settings={"replan": replan},
-        departures=() if replan == OPENPI_REPLAN else (f"replan: {replan} instead of {OPENPI_REPLAN}.",),
+def learned(request: PolicyRequest) -> Policy:
+    profile = find_profile(request)
+    if request.robot not in profile.robots:
+        raise Refused(f"{request.name} is for the robot {' or '.join(profile.robots)}, not '{request.robot}'.")
+    if not request.lockstep and request.latency > 0.9:
+        raise Refused("In real time, --latency is at most 900 ms: older answers are not carried out.")
+    usual, hosted = profile.actions.replan, "://" not in profile.checkpoint
+    settings: dict[str, Parameter] = {"replan": request.replan or usual or "the model's"}
+    if request.chunking != "auto" or request.latency:
+        settings |= {"chunking": request.chunking, "latency": request.latency}
+    if not request.name.startswith("openpi://"):  # a server's weights cannot be seen
+        settings |= {"checkpoint": profile.checkpoint, "fingerprint": fingerprint(profile)}
+    departures = (
+        [f"replan: {request.replan} instead of {usual}."] if usual and request.replan not in (None, usual) else []
     )
+    departures += [f"latency: {1000 * request.latency:g} ms for each inference."] if request.latency else []
+    departures += [f"chunking: {request.chunking}."] if request.chunking not in ("auto", "wait") else []
+    node = NODE.configured(
+        profile=profile.model_dump_json(),
+        python=request.python_of(profile.backend) if hosted else "",
+        replan=request.replan or 0,
+        timeout=request.timeout,
+        lockstep=request.lockstep,
+        seed=request.seed,
+        chunking=request.chunking,
+        latency=request.latency,
+    )
+    published = profile.published if not request.checkpoint else None  # they are one model's
+    return Policy(
+        node,
+        track="vision",
+        author=f"the model at {profile.checkpoint}",
+        settings=settings,
+        departures=tuple(departures),
+        ends_by_itself=profile.checkpoint.startswith("replay://"),
+        serves=profile.serves,
+        require=profile.require_instruction,
+        profile=profile.model_dump(mode="json", exclude_defaults=True),
+        heavy=hosted and not _is_small(profile),
+        published={suite: (rate, published.source) for suite, rate in published.success_rates.items()}
+        if published
+        else {},
+    )
+
+
+def _is_small(profile: Profile) -> bool:
+    path = Path(profile.checkpoint)
+    return path.exists() and sum(file.stat().st_size for file in (path, *path.glob("*.safetensors"))) < SMALL

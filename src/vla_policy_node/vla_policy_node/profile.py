@@ -7,6 +7,7 @@ import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
 from vla_core.files import read_yaml
+from vla_core.language import normalise, parse_instruction
 from vla_core.sections import Section
 from vla_core.status import Refused
 
@@ -102,7 +103,7 @@ class Profile(Section):
     history: int | None = Field(default=None, ge=1, le=16)  # observations, a row apart; by default the checkpoint's
     checkpoint: str = ""
     backend: Annotated[Literal["lerobot", "openvla"], AnyCase] = "lerobot"  # unless the checkpoint is an address
-    options: dict[str, str | bool | int | float] = {}  # for the back end
+    options: dict[str, str | bool | int | float] = Field(default={})  # for the back end
     normalisation: Annotated[Literal["model", "mean_std", "min_max", "quantiles"], AnyCase] = "model"
     statistics: str = ""  # a JSON file
     instructions: Annotated[tuple[str, ...], OneOrMany] = ()  # all that it was trained on, if it reads no language
@@ -110,7 +111,7 @@ class Profile(Section):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        keys = [self.prompt.key, *(each.key for each in (*self.cameras.values(), *self.state))]
+        keys = [self.prompt.key, *self.array_keys]
         if twice := [key for key in keys if keys.count(key) > 1]:
             raise ValueError(f"the key '{twice[0]}' is used twice")
         if self.normalisation != "model" and not self.statistics:
@@ -126,6 +127,24 @@ class Profile(Section):
         paths = {key: file.parent / Path(getattr(profile, key)).expanduser() for key in ("checkpoint", "statistics")}
         found = {key: str(path.resolve()) for key, path in paths.items() if getattr(profile, key) and path.exists()}
         return profile.but(**found)
+
+    @property
+    def array_keys(self) -> list[str]:
+        return [camera.key for camera in self.cameras.values()] + [each.key for each in self.state]
+
+    def serves(self, instruction: str) -> bool:
+        """In any wording that the stack's grammar reads the same."""
+        plain, meant = normalise(instruction), parse_instruction(instruction)
+        same = (
+            normalise(known) == plain or (meant and parse_instruction(known) == meant) for known in self.instructions
+        )
+        return not self.instructions or any(same)
+
+    def require_instruction(self, instruction: str) -> None:
+        if not self.serves(instruction):
+            raise Refused(
+                f"The policy reads no language, and cannot do '{instruction}'. It learnt: {' '.join(self.instructions)}"
+            )
 
     def but(self, **changes: Any) -> "Profile":
         return self.model_copy(update=changes)

@@ -28,6 +28,8 @@ class Manifest(BaseModel):
     authors: dict[str, str] = {}  # who wrote the plans and the programs
     departures: list[str] = []  # from the benchmark's standard protocol
     planned_episodes: int | None = None
+    profile: dict[str, Any] = {}  # of a learned policy
+    published: tuple[float, str] | None = None  # the policy's success rate on this suite, and its source
 
     def differences(self, other: "Manifest") -> list[str]:
         old, new = self.settings | self.versions, other.settings | other.versions

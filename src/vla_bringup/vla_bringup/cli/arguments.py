@@ -8,6 +8,7 @@ from typing import Any
 from vla_bringup.commands import SUMMARIES
 
 MAX_INDEX = 9999
+LEARNED = "a profile, a checkpoint's folder, openpi://HOST:PORT, vla-eval://HOST:PORT or replay://BAG"
 SWITCH: dict[str, Any] = {"action": "store_true", "default": None}  # None: not given
 
 
@@ -75,9 +76,12 @@ def parser() -> ArgumentParser:
 
     sweep = command("eval", "evaluate:evaluate")
     sweep.add_argument(
-        "suite", metavar="SUITE", help="desk_cleanup; libero_spatial, _object, _goal, _10 or _90; or a .bddl file"
+        "suite",
+        metavar="SUITE",
+        help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; or a .bddl file",
     )
-    sweep.add_argument("--policy", required=True, help="voxposer or openpi://HOST:PORT")
+    sweep.add_argument("--policy", required=True, help=f"voxposer, {LEARNED}")
+    sweep.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
     sweep.add_argument("--tasks", type=indices, help="indices, such as 0,3,5-7 (default: all)")
     sweep.add_argument("--episodes", type=positive, help="for each task (default: the benchmark's standard)")
     sweep.add_argument("--max-steps", type=positive, help="for each episode (default: the benchmark's standard)")
@@ -93,7 +97,16 @@ def parser() -> ArgumentParser:
             choices=["state", "masks", "vision"],
             help="objects from the simulator (its default), from depth and its masks, or from the cameras alone",
         )
-        runs.add_argument("--replan", type=positive, metavar="N", help="actions applied from each chunk (default: 5)")
+        runs.add_argument(
+            "--replan", type=positive, metavar="N", help="steps between inferences (default: the policy's)"
+        )
+        runs.add_argument("--checkpoint", help="a folder, a name on the hub or a server, in place of the profile's own")
+        runs.add_argument(
+            "--chunking",
+            choices=["auto", "wait", "switch", "blend", "rtc"],
+            help="how a chunk joins the last (default: wait if inference takes no time, else rtc or blend)",
+        )
+        runs.add_argument("--latency", type=float, metavar="MS", help="that each inference takes on the robot's clock")
         runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
         runs.add_argument("--render", choices=["exact", "fast"], help="fast changes LIBERO's pixels (default: exact)")
         runs.add_argument("--allow-drift", **SWITCH, help="run a LIBERO that differs from the reference")
@@ -132,7 +145,12 @@ def parser() -> ArgumentParser:
     export = command("export", "export:export")
     for reads in (score, export):
         reads.add_argument("run", metavar="RUN", type=Path)
-    export.add_argument("--to", required=True, choices=["actions", "mp4", "lerobot"], help="a .npy or an .mp4 for each episode, or a data set")
+    export.add_argument(
+        "--to",
+        required=True,
+        choices=["actions", "mp4", "lerobot"],
+        help="a .npy or an .mp4 for each episode, or a data set",
+    )
     export.add_argument("--fps", type=positive, help="lerobot: frames a second (default: the robot's rate)")
     export.add_argument("--size", type=size, metavar="WxH", help="lerobot: of the frames (default: each camera's own)")
     export.add_argument("--cameras", nargs="+", default=[], metavar="NAME", help="lerobot: these only")
@@ -144,6 +162,35 @@ def parser() -> ArgumentParser:
         reports.add_argument(
             "--videos", type=positive, default=0, metavar="N", help="film N episodes of each task and outcome"
         )
+
+    serve = command("serve", "serve:serve")
+    serve.add_argument("--policy", required=True, help="a profile, or a checkpoint's folder")
+    serve.add_argument("--checkpoint", help="a folder or a name on the hub, in place of the profile's own")
+    serve.add_argument(
+        "--host", default="127.0.0.1", help="any other needs a key in OPENPI_API_KEY (default: loopback)"
+    )
+    serve.add_argument(
+        "--port", type=int, default=8000, choices=range(65536), metavar="N", help="0: any (default: 8000)"
+    )
+    serve.add_argument("--batch", type=positive, default=16, metavar="N", help="most callers at once (default: 16)")
+
+    probe = command("probe", "probe:probe")
+    probe.add_argument("run", metavar="RUN", type=Path, help="of `vla eval` or `vla mission`, with a learned policy")
+    probe.add_argument("--episodes", type=positive, default=8, help="for the likeliest mistakes (default: 8)")
+
+    record = command("record", "record:record")
+    record.add_argument("instruction", nargs="?", metavar="INSTRUCTION", help="what is shown (default: the task's own)")
+    record.add_argument("--robot", help="desk, libero, piper or piper_emulated (default: the suite's, or the desk)")
+    record.add_argument("--suite", help="the suite whose scenes are laid out (default: the robot's usual one)")
+    record.add_argument("--task", type=int, help="its index (default: 0)")
+    record.add_argument("--seed", type=int, help="default: the suite's standard seed")
+    record.add_argument("--episodes", type=positive, default=1, help="to have in the run (default: 1)")
+    record.add_argument(
+        "--teleop", default="keyboard", metavar="FILE", help="of a LeRobot teleoperator (default: keyboard)"
+    )
+    record.add_argument("--fps", type=positive, default=10, help="frames a second of every camera (default: 10)")
+    record.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras")
+    record.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
 
     compare = command("compare", "results:compare")
     compare.add_argument("a", metavar="RUN_A", type=Path)

@@ -33,7 +33,7 @@ def evaluate(arguments: Namespace) -> int:
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if sim.hardware and sim.hardware.real:
         raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
-    if sim.hardware:  # in real time, graphs side by side would change each other's results
+    if sim.settings.clock == "realtime" or sim.policy.heavy:  # in real time, graphs would change each other's results
         arguments.workers = arguments.workers or 1
     if arguments.ray:
         workspace.require("ray")
@@ -80,9 +80,8 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
         raise Refused(f"That is {len(tasks) * episodes} episodes; the limit for one run is {MAX_JOBS}.")
     if reworded is not None and not normalise(reworded):
         raise Refused("--instruction is empty.")
-    if sim.missions:
-        for task in tasks:
-            sim.missions.check(reworded or suite.instructions[task])
+    for task in tasks:
+        (sim.missions.check if sim.missions else sim.policy.require)(reworded or suite.instructions[task])
     jobs = [
         Job(
             suite.setup(task, episode, seed),
@@ -105,6 +104,8 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
     manifest.departures += [
         f"{what}: {ours} instead of {usual}." for what, (ours, usual) in standard.items() if ours != usual
     ]
+    if sim.settings.clock == "realtime" and not sim.hardware:
+        manifest.departures.append("the world ran on in real time.")
     if reworded:
         manifest.departures.append(f"instruction: '{reworded}' instead of each task's own.")
     if sim.missions and not suite.as_mission:

@@ -67,7 +67,9 @@ def _worth_learning(run: RunFolder, ids: list[str], failures: bool) -> list[str]
     wanted = ("success", "failure") if failures else ("success",)
     kept = [bag_id for bag_id in ids if read_record(run, bag_id).outcome in wanted]
     if not kept:
-        raise Refused(f"None of the {len(ids)} episodes ended in {' or '.join(wanted)}. --failures takes failed ones too.")
+        raise Refused(
+            f"None of the {len(ids)} episodes ended in {' or '.join(wanted)}. --failures takes failed ones too."
+        )
     if len(kept) < len(ids):
         print(f"Leaving out {len(ids) - len(kept)} episodes that did not end in {' or '.join(wanted)}.")
     return kept

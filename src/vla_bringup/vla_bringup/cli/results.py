@@ -30,6 +30,9 @@ def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
         print(
             f"Track: {manifest.track}.", *(f"{work.capitalize()} by: {who}." for work, who in manifest.authors.items())
         )
+        if manifest.published and summary["ci95"]:
+            (rate, source), (low, high) = manifest.published, summary["ci95"]
+            print(f"Published: {rate:.1%}, {'inside' if low <= rate <= high else 'OUTSIDE'} that interval ({source}).")
         if manifest.departures:
             print("Not the standard protocol:", *manifest.departures)
         if (manifest.planned_episodes or 0) > len(records):

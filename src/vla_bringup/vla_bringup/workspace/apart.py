@@ -41,13 +41,12 @@ def create_lerobot(layout: Layout, attempt: Attempt, environ: Mapping[str, str])
     _install(layout, "lerobot", attempt, tools, _as_in_core(layout, "msgpack", "numpy"))
 
 
-def create_peers(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
-    """For tests: other projects' real clients and servers."""
+def create_plain(part: str, layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     tools = for_tools(layout, environ)
-    shutil.rmtree(layout.apart("peers"))
+    shutil.rmtree(layout.apart(part))
     command = [*_uv(layout), "venv", "--no-project", "--python", base_python(layout)]
-    attempt.run([*command, layout.apart("peers")], tools, "uv venv failed.")
-    _install(layout, "peers", attempt, tools, [])
+    attempt.run([*command, layout.apart(part)], tools, "uv venv failed.")
+    _install(layout, part, attempt, tools, [])
 
 
 def _install(layout: Layout, part: str, attempt: Attempt, tools: Mapping[str, str], more: list[str]) -> None:

@@ -75,8 +75,8 @@ def _parser() -> argparse.ArgumentParser:
         "part",
         nargs="?",
         choices=PARTS,
-        help="libero: the benchmark; lerobot: checkpoints and data sets; models: local models; piper: the real arm; "
-        "ray: --ray; test: all that tests use",
+        help="libero: the benchmark; lerobot: checkpoints and data sets; models: local models; "
+        "openvla: OpenVLA; piper: the real arm; ray: --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

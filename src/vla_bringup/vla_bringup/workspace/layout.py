@@ -10,7 +10,12 @@ from pathlib import Path
 from vla_bringup.workspace.steps import SetupFailed, digest
 
 # Parts whose versions clash with the core's, and the variable that names each one's interpreter.
-APART = {"models": "VLA_MODELS_PYTHON", "lerobot": "VLA_LEROBOT_PYTHON", "peers": "VLA_PEERS_PYTHON"}
+APART = {
+    "models": "VLA_MODELS_PYTHON",
+    "lerobot": "VLA_LEROBOT_PYTHON",
+    "openvla": "VLA_OPENVLA_PYTHON",
+    "peers": "VLA_PEERS_PYTHON",
+}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "lerobot", "models", "piper", "ray", "test")
+PARTS = ("libero", "lerobot", "models", "openvla", "piper", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -90,17 +90,17 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
         *(_pins_step(layout, environ, extra) for extra in ("piper", "ray", "test") if part == "test"),
-        *(_apart_step(layout, environ, extra) for extra in APART if part == "test"),
+        *(_apart_step(layout, environ, extra) for extra in ("models", "lerobot", "peers") if part == "test"),
     ]
 
 
 def _apart_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:
-    create = {"models": apart.create_models, "lerobot": apart.create_lerobot, "peers": apart.create_peers}[part]
+    create = {"models": apart.create_models, "lerobot": apart.create_lerobot}.get(part)
     return Step(
         f"installing the {part} environment",
         layout.apart(part) / f"{part}.stamp",
         digest(str(layout.state), layout.pins(part)),
-        partial(create, layout, environ=environ),
+        partial(create or partial(apart.create_plain, part), layout, environ=environ),
     )
 
 

@@ -18,7 +18,6 @@ from vla_runs.folder import RunFolder
 from vla_runs.reading import open_bag
 from vla_runs.replaying import Replayer
 
-STILL_PIXELS = 160 * 160  # frames up to this size are stored as images, which training reads faster than video
 PATIENCE = 1800.0  # s for one episode
 BATCH = 64  # frames in one message
 
@@ -63,9 +62,9 @@ class Dataset:
         features: dict[str, Any] = {}
         for key, column in columns.items():
             shape = column.shape[1:]
-            kind = "float32" if key in names else "image" if shape[0] * shape[1] <= STILL_PIXELS else "video"
+            kind = "float32" if key in names else "video"
             features[key] = {"dtype": kind, "shape": shape, "names": names.get(key, ["height", "width", "channels"])}
-        arguments = {"root": str(self._root), "name": self._name, "robot": spec.name, "features": features}
+        arguments: dict[str, Any] = {"root": str(self._root), "name": self._name, "robot": spec.name, "features": features}
         arguments["fps"] = round(self._profile.actions.rate)
         return Worker(self._python, "vla_policy_node.datasets.lerobot_writer:Writer", arguments)
 

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import av
 import datasets
 import numpy as np
 from lerobot.configs.video import RGBEncoderConfig
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
-VIDEO_FILE_MB = 10  # LeRobot copies the whole file to append an episode
+VIDEO_FILE_MB = 1  # LeRobot copies the whole file to append an episode
 
 
 class Writer:
     def __init__(self, root: str, name: str, fps: int, robot: str, features: dict[str, Any]) -> None:
+        av.logging.set_libav_level(av.logging.ERROR)
         datasets.disable_progress_bars()
         self._dataset = LeRobotDataset.create(
             f"local/{name}",
@@ -19,7 +21,6 @@ class Writer:
             {key: {**feature, "shape": tuple(feature["shape"])} for key, feature in features.items()},
             root,
             robot,
-            use_videos=any(feature["dtype"] == "video" for feature in features.values()),
             rgb_encoder=RGBEncoderConfig(vcodec="h264", crf=18, preset="veryfast"),
             video_files_size_in_mb=VIDEO_FILE_MB,
         )

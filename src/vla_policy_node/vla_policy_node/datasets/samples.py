@@ -45,11 +45,15 @@ def profile_for(bag: Bag, fps: int | None, size: tuple[int, int] | None, cameras
     if fps and fps not in rates:
         raise Refused(f"This run can be exported at {', '.join(map(str, rates))} frames a second, not {fps}.")
     joint_space = space.mode == "joint_position"
-    parts = ["joints", "gripper_width"] if joint_space else ["tool_position", "tool_rotation_vector_unwrapped", "fingers"]
+    parts = (
+        ["joints", "gripper_width"] if joint_space else ["tool_position", "tool_rotation_vector_unwrapped", "fingers"]
+    )
     sizes = {camera.name: size or (camera.width, camera.height) for camera in spec.cameras}
     values = {
         "robots": [suite.robot, *suite.other_robots],
-        "cameras": {name: {"key": f"observation.images.{name}", "size": sizes[name], "filter": "box"} for name in cameras},
+        "cameras": {
+            name: {"key": f"observation.images.{name}", "size": sizes[name], "filter": "box"} for name in cameras
+        },
         "state": {"key": STATE, "parts": parts},
         "prompt": {"key": TASK},
         "actions": {

@@ -76,7 +76,9 @@ class Streams:
 
     def observation(self) -> msg.Observation:
         c = self._controller
-        return convert.observation_message(self._header(), c.state, c.episode, c.step, len(c.queue))
+        observation = convert.observation_message(self._header(), c.state, c.episode, c.step, len(c.queue))
+        observation.instruction = self._robot.instruction()
+        return observation
 
     def scene(self) -> msg.Scene:
         scene = convert.scene_message(self._header(), self._robot.scene())

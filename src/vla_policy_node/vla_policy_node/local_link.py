@@ -1,0 +1,32 @@
+"""A simulator in this process, through the same guard and queue, for trying a policy without a graph."""
+
+from collections.abc import Sequence
+
+from vla_core.chunks import Timing
+from vla_core.control import Controller
+from vla_core.geometry import Array
+from vla_core.status import Status
+from vla_policy_node.executor import Look
+
+
+class LocalLink:
+    def __init__(self, controller: Controller) -> None:
+        self.spec, self._controller = controller.robot.spec, controller
+        self._lease = controller.acquire(["local"])
+
+    def observe(self, cameras: Sequence[str]) -> Look:
+        controller, queue = self._controller, self._controller.queue
+        images = {name: controller.robot.frame(name).rgb for name in cameras}
+        instruction = controller.robot.instruction()
+        return Look(controller.state, images, controller.step, instruction, queue.progress, queue.skipped, queue.held)
+
+    def execute(self, answered: Look, actions: Array | None, timing: Timing, cameras: Sequence[str]) -> Look:
+        controller, replies = self._controller, list[Status]()
+        if actions is None:
+            controller.go_on(self._lease, replies.append, timing)
+        else:
+            controller.submit(self._lease, controller.episode, answered.step, actions, replies.append, timing)
+        while not replies:
+            controller.advance()
+        replies[0].check()
+        return self.observe(cameras)

@@ -1,0 +1,1 @@
+"""Why a learned policy scores low."""

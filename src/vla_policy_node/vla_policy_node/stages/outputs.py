@@ -1,0 +1,91 @@
+"""Stage 4: the model's rows as actions in the robot's own space, one for each of its steps."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from vla_core.chunks import resampled
+from vla_core.follower import separation
+from vla_core.geometry import Array
+from vla_core.spec import ActionSpace, RobotSpec
+from vla_core.status import Failed
+from vla_policy_node.profile import Gripper, Profile
+from vla_policy_node.stages.canonical import Canonical
+from vla_policy_node.stages.rotations import SIZES, decoded
+
+OVERSHOOT = 0.05  # rad past a joint's limit that is a regression's noise, and is clipped; more is the guard's to refuse
+REACHED = 0.02  # m from a pose to the nearest that the arm can take
+
+
+def row_size(profile: Profile, spec: RobotSpec) -> int:
+    actions = profile.actions
+    arm = {"robot": spec.action_space.size - 1, "tool": 3 + SIZES[actions.rotation], "joint": len(spec.chain.joints)}
+    return arm[actions.mode.partition("_")[0]] + 1 + actions.concludes
+
+
+def stride(profile: Profile, spec: RobotSpec) -> float:
+    """The robot's steps in one row."""
+    return spec.action_space.rate_hz / profile.actions.rate
+
+
+def to_robot(profile: Profile, spec: RobotSpec, seen: Canonical, rows: Array) -> Array:
+    """`rows` end with the gripper's value. Values that need no conversion keep every bit."""
+    space, arm = spec.action_space, rows[:, :-1]
+    if space.mode == "joint_position":
+        if profile.actions.mode != "robot":
+            arm = _joint_angles(profile, spec, seen, arm) / space.scale
+        within = np.clip(arm, space.low[:-1], space.high[:-1])
+        arm = np.where(np.abs(arm - within) * space.scale < OVERSHOOT, within, arm)
+    elif profile.actions.mode != "robot":
+        offsets, turns = _in_world(profile, seen, arm)
+        arm = np.hstack([offsets, turns.as_rotvec()]) @ np.kron(np.eye(2), _axes(spec, seen)) / space.scale
+    actions = np.column_stack([arm, gripper_values(profile.actions.gripper, space, rows[:, -1])])
+    if (steps := stride(profile, spec)) == 1:
+        return actions
+    return resampled(actions, np.arange(len(actions)) * steps, np.arange(np.ceil(len(actions) * steps)))
+
+
+def gripper_values(model: Gripper, space: ActionSpace, values: Array) -> Array:
+    ours = space.gripper_open, space.gripper_closed
+    if model.binary or (model.open, model.closed) != ours:
+        opening = (values - model.closed) / (model.open - model.closed)
+        values = ours[1] + (ours[0] - ours[1]) * (opening > 0.5 if model.binary else opening)
+    return values if space.saturates else np.clip(values, min(ours), max(ours))
+
+
+def _axes(spec: RobotSpec, seen: Canonical) -> Array:
+    return seen.base.rotation if spec.action_space.frame == "base" else np.eye(3)
+
+
+def _in_world(profile: Profile, seen: Canonical, arm: Array) -> tuple[Array, Rotation]:
+    """Tool poses, or deltas along the world's axes."""
+    actions, frame = profile.actions, seen.base.matrix if profile.frame == "base" else np.eye(4)
+    in_angles = actions.rotation in ("rotation_vector", "euler")
+    try:
+        turns = decoded(actions.rotation, arm[:, 3:] * (actions.scale[1] if in_angles else 1))
+    except ValueError as error:
+        raise Failed(f"The model's {actions.rotation} is not a rotation. {error}") from None
+    axes = Rotation.from_matrix(np.array(frame[:3, :3]))
+    offsets = axes.apply(arm[:, :3] * actions.scale[0])
+    return (
+        (offsets + frame[:3, 3], axes * turns) if actions.mode == "tool_pose" else (offsets, axes * turns * axes.inv())
+    )
+
+
+def _joint_angles(profile: Profile, spec: RobotSpec, seen: Canonical, arm: Array) -> Array:
+    actions, chained = profile.actions, profile.actions.delta_from == "previous"
+    if actions.mode.startswith("joint"):
+        angles = (np.radians(arm) if profile.angles == "degrees" else arm) * actions.scale[1]
+        if actions.mode == "joint_delta":
+            angles = seen.joints + (np.cumsum(angles, axis=0) if chained else angles)
+        return angles
+    pose, joints, solved = seen.tool.matrix, seen.joints, []
+    offsets, turns = _in_world(profile, seen, arm)
+    for offset, turn in zip(offsets, turns.as_matrix(), strict=True):
+        start = np.eye(4) if actions.mode == "tool_pose" else pose if chained else seen.tool.matrix
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = turn @ start[:3, :3], start[:3, 3] + offset
+        joints = spec.chain.inverse(pose, joints)
+        if separation(spec.chain.forward(joints), pose) > REACHED:
+            raise Failed(f"The model asks for a tool pose at {pose[:3, 3].round(3).tolist()} that is out of reach.")
+        solved.append(joints)
+    return np.array(solved)

@@ -1,0 +1,56 @@
+"""A LeRobot teleoperator: a leader arm, or a gamepad and the like, which give deltas."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from vla_core.cancellation import Cancellation
+from vla_core.files import read_yaml
+from vla_core.sections import Section
+from vla_core.status import BadSetup, Fault
+from vla_core.workers import LOADING, Worker
+from vla_policy_node.profile import MAX_BYTES, AnyCase, Gripper
+from vla_policy_node.teleop.hand import SPEED, Wish
+
+PATIENCE = 0.5  # s for one reading
+GRIPPER_COMMANDS = {0: 0.0, 2: 1.0}  # beside deltas; 1 leaves it as it is
+
+
+class DeviceFile(Section):
+    teleoperator: dict[str, Any]  # LeRobot's own settings, with its `type`
+    angles: Annotated[Literal["radians", "degrees"], AnyCase] = "degrees"
+    gripper: Gripper = Gripper(open=100, closed=0)
+
+    @classmethod
+    def read(cls, name: str) -> "DeviceFile":
+        return cls.parse(read_yaml(Path(name).expanduser(), MAX_BYTES), name)
+
+    def wish(self, reading: dict[str, float], seconds: float) -> Wish:
+        if not np.isfinite(list(reading.values())).all():
+            raise Fault("The teleoperator gives values that are not finite.")
+        if "delta_x" in reading:
+            direction = np.clip([reading.get(f"delta_{axis}", 0.0) for axis in "xyz"], -1, 1)
+            opening = GRIPPER_COMMANDS.get(round(reading.get("gripper", 1)))
+            return Wish(np.append(direction * SPEED * seconds, np.zeros(3)), opening=opening)
+        joints = np.array([value for key, value in reading.items() if key.endswith(".pos") and key != "gripper.pos"])
+        if not len(joints):
+            raise BadSetup(f"The teleoperator gives neither joint positions nor deltas, but {', '.join(reading)}.")
+        span, grip = self.gripper.open - self.gripper.closed, reading.get("gripper.pos")
+        opening = None if grip is None else (grip - self.gripper.closed) / span
+        return Wish(joints=np.radians(joints) if self.angles == "degrees" else joints, opening=opening)
+
+
+class Device:
+    def __init__(self, file: DeviceFile, python: str) -> None:
+        self._file = file
+        self._worker = Worker(python, "vla_policy_node.teleop.lerobot_device:Reader", {"settings": file.teleoperator})
+
+    def connect(self, canceled: Cancellation) -> None:
+        self._worker.call("read", {}, LOADING, canceled)
+
+    def wish(self, seconds: float, canceled: Cancellation) -> Wish:
+        return self._file.wish(self._worker.call("read", {}, PATIENCE, canceled), seconds)
+
+    def close(self) -> None:
+        self._worker.close()

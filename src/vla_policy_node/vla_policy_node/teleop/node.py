@@ -1,0 +1,67 @@
+"""Serves `execute_skill` with a person at a terminal, through the same lease and guard as any policy."""
+
+from contextlib import closing
+from pathlib import Path
+
+from rclpy.node import Node
+
+from vla_core.chunks import Timing
+from vla_core.status import Refused, Status
+from vla_interfaces.action import ExecuteSkill
+from vla_policy_node.ros_link import RosLink, robot_services
+from vla_policy_node.teleop.device import Device, DeviceFile
+from vla_policy_node.teleop.hand import Hand
+from vla_policy_node.teleop.keyboard import Keyboard
+from vla_ros.remote_robot import Leaser
+from vla_ros.running import parameter, run_node
+from vla_ros.servers import Goal, in_thread, serve_action
+
+
+class TeleopNode(Node):
+    def __init__(self) -> None:
+        super().__init__("teleop")
+        self._terminal, self._fps = parameter(self, "terminal", ""), parameter(self, "fps", 10)
+        device = parameter(self, "device", "")
+        self._device = Device(DeviceFile.model_validate_json(device), parameter(self, "python", "")) if device else None
+        self._leaser, self._services = Leaser(self), robot_services(self)
+        serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
+
+    def destroy_node(self) -> None:
+        if self._device:
+            self._device.close()
+        super().destroy_node()
+
+    def _execute(self, goal: Goal) -> Status:
+        if self._device:
+            self._device.connect(goal.canceled)
+        with self._leaser.lease(goal.request.sponsor, 0.0) as lease, closing(Keyboard(self._terminal)) as keyboard:
+            link, space = RosLink(lease, *self._services, goal.canceled), lease.spec.action_space
+            steps, spare = divmod(round(space.rate_hz), self._fps)
+            if spare:
+                raise Refused(f"--fps must divide the robot's {space.rate_hz:g} steps a second.")
+            steps = steps if space.mode == "joint_position" else 1  # a data set of deltas needs every step
+            cameras = [camera.name for camera in lease.spec.cameras]
+            look = link.observe(cameras)
+            hand = Hand(lease.spec, look.state, lease.action)
+            self._say(
+                "Recording." + (" A leader arm takes over once it is in the robot's pose." if self._device else "")
+            )
+            while wish := keyboard.wish():
+                if self._device:
+                    wish = self._device.wish(steps * space.period, goal.canceled)
+                following, actions = hand.following, hand.actions(wish, look.state, steps - look.step % steps)
+                if hand.following != following:
+                    self._say("The robot follows the leader arm.")
+                look = link.execute(look, actions, Timing(), cameras)
+        return Status(message="The operator kept it.")
+
+    def _say(self, line: str) -> None:
+        Path(self._terminal).write_text(line + "\n")
+
+
+def main() -> None:
+    run_node(TeleopNode)
+
+
+if __name__ == "__main__":
+    main()
