@@ -19,6 +19,7 @@
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>
+  <test_depend>vla_description</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -94,6 +94,7 @@ def _add_policy(detail: Detail, bag: Bag) -> None:
         detail.policy = {
             "calls": len(calls),
             "latency": float(np.median([call.latency for call in calls])),
+            "held": sum(getattr(call, "held", 0) for call in calls[1:]),  # a bag holds the fields of its release
             "first": first,
             "images": {image.header.frame_id: b64encode(image.data).decode() for image in first.images},
             "actions": first.actions.reshape(-1, first.action_size),

@@ -118,9 +118,7 @@ class Executor:
                     session, inputs, Overlap(round(look.progress / steps), delay, self._method == "rtc")
                 )
                 actions, concluded = pipeline.actions(spec, seen[-1], rows)
-                replan = (
-                    len(actions) if concluded and self._method != "wait" else self._replan(actions, steps, concluded)
-                )
+                replan = self._replan(len(actions), steps, concluded)
                 concluded &= replan == len(actions)
                 call = Call(look, inputs, rows, seed, self._latency(began, canceled), replan)
                 try:
@@ -148,13 +146,15 @@ class Executor:
         for _ in range(earlier):
             yield (look := link.execute(look, None, Timing(reply_after=int(look.progress) + gap), cameras))
 
-    def _replan(self, actions: Array, steps: float, concluded: bool) -> int:
-        if self.pacing.replan > len(actions) and not concluded:
-            raise Fault(f"The model sent {len(actions)} actions, fewer than --replan {self.pacing.replan}.")
+    def _replan(self, available: int, steps: float, concluded: bool) -> int:
+        """The steps until the next look."""
+        asked = self.pacing.replan or math.ceil((self.pipeline.profile.actions.replan or 0) * steps) or available
+        if concluded:
+            return min(asked, available) if self._method == "wait" else available
+        if asked > available:
+            raise Fault(f"The model sent {available} actions, fewer than --replan {asked}.")
         # Where motion is to go on during inference, half of the chunk is kept for that.
-        most = len(actions) if self._method == "wait" else max(1, len(actions) // 2)
-        usual = min(most, math.ceil((self.pipeline.profile.actions.replan or most) * steps))
-        return min(self.pacing.replan or usual, len(actions))
+        return asked if self.pacing.replan or self._method == "wait" else min(asked, max(1, available // 2))
 
     def _latency(self, began: float, canceled: Cancellation) -> float:
         if self.pacing.lockstep:

@@ -1,6 +1,5 @@
 """Serves `execute_skill` with a learned policy."""
 
-
 from rclpy.node import Node
 from std_msgs.msg import Header
 
@@ -28,7 +27,7 @@ class PolicyNode(Node):
         self._seed = parameter(self, "seed", 0)
         self._runner: Executor | None = None
         self._leaser, self._calls = Leaser(self), CountedPublisher(self, topics.POLICY_CALLS)
-        self._services = robot_services(self)
+        self._robot = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
     def destroy_node(self) -> None:
@@ -44,12 +43,14 @@ class PolicyNode(Node):
         )
 
         def record(call: Call) -> None:
+            if goal.result.counts and call.after and call.after.held:
+                goal.feedback(ExecuteSkill.Feedback(phase=f"held for {call.after.held} steps, for want of actions"))
             self._calls.publish(
                 _message(executor.pipeline, call, with_images=not goal.result.counts), goal.result.counts
             )
 
         with self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease:
-            executor.run(RosLink(lease, *self._services, canceled), request.instruction, canceled, record)
+            executor.run(RosLink(lease, *self._robot, canceled), request.instruction, canceled, record)
         return Status(message="The policy holds the instruction to be carried out.")
 
 

@@ -93,8 +93,9 @@ class LerobotPolicy:
         callers, batch = [self._callers[request["caller"]] for request in requests], {}
         for key in requests[0]["inputs"].keys() - {self._prompt}:
             values = torch.from_numpy(np.stack([request["inputs"][key] for request in requests]))
-            images = values.dtype == torch.uint8
-            batch[key] = (values.float() / 255).movedim(-1, -3).contiguous() if images else values.float()
+            if values.dtype == torch.uint8:
+                values = values.movedim(-1, -3).to(self._config.device).contiguous().float().div_(255)
+            batch[key] = values.float()
             if self._config.type == "diffusion" and self._config.n_obs_steps == 1:
                 batch[key] = batch[key][:, None]
         tasks = [request["inputs"].get(self._prompt, "") for request in requests]

@@ -64,7 +64,12 @@ class Dataset:
             shape = column.shape[1:]
             kind = "float32" if key in names else "video"
             features[key] = {"dtype": kind, "shape": shape, "names": names.get(key, ["height", "width", "channels"])}
-        arguments: dict[str, Any] = {"root": str(self._root), "name": self._name, "robot": spec.name, "features": features}
+        arguments: dict[str, Any] = {
+            "root": str(self._root),
+            "name": self._name,
+            "robot": spec.name,
+            "features": features,
+        }
         arguments["fps"] = round(self._profile.actions.rate)
         return Worker(self._python, "vla_policy_node.datasets.lerobot_writer:Writer", arguments)
 

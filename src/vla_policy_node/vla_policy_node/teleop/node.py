@@ -23,7 +23,7 @@ class TeleopNode(Node):
         self._terminal, self._fps = parameter(self, "terminal", ""), parameter(self, "fps", 10)
         device = parameter(self, "device", "")
         self._device = Device(DeviceFile.model_validate_json(device), parameter(self, "python", "")) if device else None
-        self._leaser, self._services = Leaser(self), robot_services(self)
+        self._leaser, self._robot = Leaser(self), robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
     def destroy_node(self) -> None:
@@ -35,7 +35,7 @@ class TeleopNode(Node):
         if self._device:
             self._device.connect(goal.canceled)
         with self._leaser.lease(goal.request.sponsor, 0.0) as lease, closing(Keyboard(self._terminal)) as keyboard:
-            link, space = RosLink(lease, *self._services, goal.canceled), lease.spec.action_space
+            link, space = RosLink(lease, *self._robot, goal.canceled), lease.spec.action_space
             steps, spare = divmod(round(space.rate_hz), self._fps)
             if spare:
                 raise Refused(f"--fps must divide the robot's {space.rate_hz:g} steps a second.")
