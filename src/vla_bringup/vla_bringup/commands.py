@@ -14,7 +14,7 @@ SUMMARIES: dict[str, str] = {
     "grade-verifier": "measure a verifier's false-done and missed-done rates",
     "mcp": "serve the planner or the arm to an MCP client",
     "move": "move the Piper to a posture or a position, clear of obstacles",
-    "doctor": "check the Piper and its cameras, moving nothing",
+    "doctor": "check SimplerEnv, and the Piper and its cameras, moving nothing",
     "calibrate": "find where the Piper's cameras are, from a printed board",
     "up": "start a graph and leave it running",
     "setup": "set the workspace up, or an optional part of it",

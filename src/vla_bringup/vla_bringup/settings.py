@@ -31,6 +31,7 @@ class SimSettings(BaseModel):
     policy_timeout: float = Field(90.0, gt=0, le=540, description="seconds that a policy server may take to answer")
     render: Literal["exact", "fast"] = Field("exact", description="fast: LIBERO renders sooner, with other pixels")
     allow_drift: bool = Field(False, description="run LIBERO even if it differs from the reference")
+    stand_in: bool = Field(False, description="in SimplerEnv, a plain box for a table whose mesh is missing")
     mission: str = Field("", description="a mission folder; by default the suite's built-in one")
     config: str = Field("", description="a config.json, as VLAPilot's")
     model: str = Field("", description="the model that plans and verifies: NAME at OPENAI_BASE_URL, or local:NAME")

@@ -38,10 +38,16 @@ BACKEND_POLICY = Policy(
 )
 BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
 
-USUAL_SUITE = {"desk": "desk_cleanup", "libero": "libero_object", REAL: "desk_cleanup", EMULATED: "desk_cleanup"}
+USUAL_SUITE = dict.fromkeys(("desk", REAL, EMULATED), "desk_cleanup") | {
+    "libero": "libero_object",
+    "widowx": "widowx_stack_cube",
+    "google_robot": "google_robot_pick_coke_can",
+    "maniskill": "maniskill_stack_cube",
+}
 DEPARTURES = {
     "render": "fast rendering, whose pixels differ from LIBERO's.",
     "allow_drift": "the drift check was off.",
+    "stand_in": "a plain box stood in for any table whose mesh is missing, so this is NOT COMPARABLE with papers.",
     "faults": "one fault was set off in each episode.",
 }
 RESULTS_DEPEND_ON = {"desk": ("mujoco", "numpy"), "libero": ("mujoco", "numpy", "robosuite", "hf-libero")}
@@ -86,8 +92,10 @@ class Sim:
             policy = make_policy(skills.request(settings, suite, writer.author if writer else ""))
         if writer and policy.author != writer.author:
             raise Refused("--program-model applies to voxposer, whose programs it writes.")
-        if suite.robot != "libero" and _robot_options(settings).keys() - {"faults"}:
+        if suite.robot != "libero" and _robot_options(settings).keys() - {"faults", "stand_in"}:
             raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
+        if settings.stand_in and "stand_in" not in suite.options:
+            raise Refused(f"--stand-in applies to SimplerEnv, not to {suite.name}.")
         if settings.faults and not suite.faults:
             raise Refused(f"--faults applies to desk_cleanup, not to {suite.name}.")
         seed = suite.seed if settings.seed is None else settings.seed
@@ -105,7 +113,7 @@ class Sim:
             hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
         if settings.track != "state" and _reads_scene(policy, planning, backend):
             perception = Perception.resolve(settings, file, suite)
-        run = run_folder(settings, file, Path(suite.name).stem)
+        run = run_folder(settings, file, Path(suite.name).stem.replace(":", "-"))
         if settings.record:
             run.require_space()
         return cls(settings, suite, setup, policy, run, planning, backend, writer, perception, hardware, notes)
@@ -257,7 +265,10 @@ def _suite(settings: SimSettings) -> Suite:
         raise Refused(f"Name a suite for the robot '{settings.robot}'.")
     if plugins.find("suite", suite_plugin(name)).module.startswith("sim_bridges.libero"):
         workspace.require("libero")
-    suite = load_suite(name if suite_plugin(name) == name else str(Path(name).expanduser().resolve()))
+    suite = load_suite(str(Path(name).expanduser().resolve()) if Path(name).suffix else name)
     if settings.robot not in ("", suite.robot, *suite.other_robots):
         raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")
+    if suite.part:
+        workspace.python_of(suite.part)
+    suite.require()
     return suite

@@ -22,7 +22,8 @@ def maker(name: str) -> Callable[[PolicyRequest], Policy]:
     try:
         make: Callable[[PolicyRequest], Policy] = plugins.load("policy", name.partition("://")[0])
     except Refused as unknown:
-        if "://" in name or not (name in profiles or "/" in name or Path(name).exists()):
+        built_in = any(f"{each}_".startswith(f"{name}_") for each in profiles)  # with its robot's name or without
+        if "://" in name or not (built_in or "/" in name or Path(name).exists()):
             raise Refused(f"{unknown} Built-in profiles: {', '.join(profiles)}.") from None
         return learned
     return make

@@ -52,6 +52,7 @@ class Controller:
     def reset(self, setup: EpisodeSetup) -> None:
         self.robot.reset(setup)
         self.layouts += 1
+        self.first_instruction = self.robot.instruction()
         self._start_from_rest()
         self.latch = None
         self._mirror_latch()
@@ -74,6 +75,11 @@ class Controller:
     @property
     def commanded(self) -> bool:
         return self.follower is not None or bool(self.queue) or self._late is not None or self._holds > 0
+
+    @property
+    def new_instruction(self) -> str:
+        """Empty until the benchmark changes it."""
+        return "" if (now := self.robot.instruction()) == self.first_instruction else now
 
     @property
     def over(self) -> bool:

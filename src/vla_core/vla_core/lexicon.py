@@ -23,6 +23,7 @@ SAME = {
     r"trash can|dustbin": "trash bin",
     r"cabinet shelf|book ?shelf|shelving unit": "shelf",
     r"dial": "knob",
+    r"block": "cube",
 }
 # What a word may also stand for, when the scene has nothing by that very name.
 NEAR = {

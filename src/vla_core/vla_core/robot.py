@@ -19,6 +19,7 @@ class RobotState:
     joint_velocities: Array
     tool_pose: Pose
     gripper_width: float
+    tool_target: Pose | None = None  # of its controller, where deltas accumulate
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ class Robot(ABC):
         """The benchmark's own check. It goes to the bag, never to a skill, planner or verifier."""
 
     def instruction(self) -> str:
-        """What the benchmark asks for now, if that is no longer what it asked for at the start."""
+        """What the benchmark asks for now, where that differs from episode to episode, or changes within one."""
         return ""
 
     def conclude(self) -> None:  # noqa: B027

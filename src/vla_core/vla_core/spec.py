@@ -49,7 +49,7 @@ class ActionSpace:
     """An action is the arm's values, then one for the gripper.
 
     `joint_position` holds absolute angles. `tool_delta` holds an offset and a rotation vector from the
-    present tool pose, along the world's axes.
+    present tool pose, along the axes of `frame`.
     """
 
     mode: Literal["joint_position", "tool_delta"]
@@ -61,7 +61,12 @@ class ActionSpace:
     gripper_closed: float
     gripper_step: float = 0.0  # if set, only the value's sign counts: it moves the fingers' goal by this many metres
     saturates: bool = False  # the benchmark defines values past the range, by clipping them
-    frame: str = "world"
+    frame: str = "world"  # or base
+    accumulates: bool = False  # a delta is added to the controller's last target instead
+    # Waypoints are followed with deltas of this many times the way left. For a critically damped controller, doubling
+    # halves the lag and leaves a damping ratio of 0.7.
+    gain: float = 2.0
+    sticky_steps: int = 0  # if set, the gripper takes changes, and the benchmark repeats a large one this often
 
     @property
     def size(self) -> int:

@@ -7,9 +7,6 @@ from vla_core.kinematics import pose_error
 from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 
-# A delta moves the goal of the benchmark's own critically damped controller. Doubling it halves the lag and
-# leaves a damping ratio of 0.7.
-DELTA_GAIN = 2.0
 SPEED_SHARE = 0.8  # of each joint's limit
 CLOSED = 1e-3  # m; any width below this squeezes
 
@@ -40,7 +37,10 @@ def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gr
         step /= max(1.0, np.max(np.abs(step) / (SPEED_SHARE * chain.max_velocity * space.period)))
         values = (start + step) / space.scale
     else:
-        deltas = DELTA_GAIN * np.array(pose_error(state.tool_pose.matrix, target)) / np.reshape(space.scale, (2, 3))
+        deltas = space.gain * np.array(pose_error(state.tool_pose.matrix, target))
+        if state.tool_target:
+            deltas -= pose_error(state.tool_pose.matrix, state.tool_target.matrix)
+        deltas = (deltas @ chain.base.rotation if space.frame == "base" else deltas) / np.reshape(space.scale, (2, 3))
         excess = np.max(np.abs(deltas) / np.reshape(space.high[:-1], (2, 3)), axis=1, keepdims=True)
         values = (deltas / np.maximum(1.0, excess)).ravel()
     return np.clip(np.append(values, gripper), space.low, space.high)

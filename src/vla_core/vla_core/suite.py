@@ -1,6 +1,7 @@
 """Benchmarks: their tasks and their standard protocol."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vla_core import plugins
@@ -39,6 +40,17 @@ class Suite:
     other_robots: tuple[str, ...] = ()  # that can be given its goals too
     labels: tuple[str, ...] = ()  # of every object that its scenes can hold, if they are known
     content: str = ""  # a digest of the file that it was read from, if it is a user's own
+    per_task: tuple[tuple[int, int], ...] = ()  # episodes, which are then all that there are, and step budget
+    worded_by_robot: bool = False  # each episode has an instruction of its own, which `Robot.instruction` gives
+    options: tuple[str, ...] = ()  # other settings that its robot takes
+    part: str = ""  # of the workspace, that it needs
+    require: Callable[[], object] = field(default=bool, compare=False)  # raises if it cannot run on this machine
+
+    def for_task(self, task: int) -> "Suite":
+        if not 0 <= task < len(self.per_task):
+            return self
+        episodes, max_steps = self.per_task[task]
+        return replace(self, episodes=episodes, max_episodes=episodes, max_steps=max_steps)
 
     def setup(self, task: int, episode: int, seed: int) -> EpisodeSetup:
         setup = EpisodeSetup(self.name, task, episode, seed + episode * self.seed_per_episode)
@@ -48,7 +60,7 @@ class Suite:
     def check(self, setup: EpisodeSetup) -> None:
         for what, value, count in (
             ("task", setup.task, len(self.instructions)),
-            ("episode", setup.episode, self.max_episodes),
+            ("episode", setup.episode, self.for_task(setup.task).max_episodes),
             ("seed", setup.seed, MAX_SEED + 1),
         ):
             if not 0 <= value < count:
@@ -56,8 +68,8 @@ class Suite:
 
 
 def suite_plugin(name: str) -> str:
-    """A file is read by the plug-in that is named after its extension."""
-    return Path(name).suffix.lstrip(".").lower() or name
+    """A file is read by the plug-in that is named after its extension. What follows a colon is for the plug-in."""
+    return Path(name).suffix.lstrip(".").lower() or name.partition(":")[0]
 
 
 def load_suite(name: str) -> Suite:

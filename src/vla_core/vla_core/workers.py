@@ -13,6 +13,8 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
+import msgpack
+
 from vla_core.cancellation import Cancellation
 from vla_core.status import BadSetup, Code, Ended, Fault, Status
 from vla_core.wire import pack, unpack
@@ -20,7 +22,14 @@ from vla_core.wire import pack, unpack
 POLL = 0.02  # s between looks at whether to give up
 LOADING = 1800.0  # s to build the object, which may download a model
 # Our packages go last on the path, so that the environment's own versions of everything else win.
-START = "import sys; sys.path += sys.argv[2:]; import vla_core.workers as w; w.serve(int(sys.argv[1]))"
+# One that lacks msgpack borrows ours, which also runs as plain Python, and nothing else of our environment.
+START = """import sys, importlib.util as u
+sys.path += sys.argv[3:]
+if not u.find_spec("msgpack"):
+    sys.modules["msgpack"] = u.module_from_spec(spec := u.spec_from_file_location("msgpack", sys.argv[2]))
+    spec.loader.exec_module(sys.modules["msgpack"])
+import vla_core.workers as w
+w.serve(int(sys.argv[1]))"""
 
 
 class Worker:
@@ -73,7 +82,7 @@ class Worker:
         with theirs:
             try:
                 self._process = subprocess.Popen(
-                    [self._python, "-I", "-c", START, str(theirs.fileno()), *folders],
+                    [self._python, "-I", "-c", START, str(theirs.fileno()), msgpack.__file__, *folders],
                     env=self._environment,
                     stdin=subprocess.DEVNULL,
                     stdout=2,  # our own may carry a protocol

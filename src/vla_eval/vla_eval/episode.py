@@ -31,6 +31,7 @@ class Job:
     video_fps: float = 0.0
     record_frames: bool = True
     max_steps: int = 0  # 0 for the suite's own budget
+    worded_by_robot: bool = False  # `instruction` then only describes the task
     settling: float = 0.0  # as in Suite
 
     @property
@@ -67,10 +68,10 @@ class EpisodeRunner:
     def run(self, job: Job) -> None:
         """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
         self._open, self._declined = True, False
-        self._start.checked(
+        started = self._start.checked(
             id=job.id,
             reset=True,
-            instruction=job.instruction,
+            instruction="" if job.worded_by_robot else job.instruction,
             scored=job.scored,
             video_fps=job.video_fps,
             max_steps=job.max_steps,
@@ -80,9 +81,9 @@ class EpisodeRunner:
         counts = []
         try:
             if job.as_mission:
-                result = self._mission(self._canceled, self._on_feedback, goal=job.instruction)
+                result = self._mission(self._canceled, self._on_feedback, goal=started.instruction)
             else:
-                result = self._skill(self._canceled, instruction=job.instruction, sponsor=self._name)
+                result = self._skill(self._canceled, instruction=started.instruction, sponsor=self._name)
                 if job.settling and result.status.code == Code.OK:
                     self._settle(seconds=job.settling)
             outcome, counts = result.status, result.counts

@@ -17,6 +17,7 @@ def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
     """Errors stand beside the rate, which is over the episodes that ran to a verdict."""
     counts = Counter(record.outcome for record in records)
     judged = counts["success"] + counts["failure"]
+    at_any_step = sum(bool(record.first_success) for record in records if record.outcome != "error")
     return {
         "episodes": len(records),
         "successes": counts["success"],
@@ -24,6 +25,7 @@ def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         "errors": counts["error"],
         "success_rate": counts["success"] / judged if judged else None,
         "ci95": wilson(counts["success"], judged),
+        **({"successes_at_any_step": at_any_step} if at_any_step else {}),
     }
 
 
@@ -33,10 +35,15 @@ def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         # Missions with goals of the user's own share a task index.
         tasks[record.task, record.instruction if record.id.startswith("mission-") else ""].append(record)
     per_task = [
-        {"task": task, "instruction": max(record.instruction for record in group), **tally(group)}
-        for (task, _), group in sorted(tasks.items())
+        {"task": task, "instruction": _wording(group), **tally(group)} for (task, _), group in sorted(tasks.items())
     ]
     return {**tally(records), "per_task": per_task, **_missions(records)}
+
+
+def _wording(records: Sequence[EpisodeRecord]) -> str:
+    """Some tasks word each episode differently."""
+    first, *others = sorted({record.instruction for record in records} - {""}) or [""]
+    return f"{first} (and {len(others)} more)" if others else first
 
 
 def _missions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
@@ -74,4 +81,6 @@ def headline(tallied: dict[str, Any]) -> str:
     text = f"{tallied['successes']} of {judged} succeeded"
     if judged:
         text += " ({:.1%}; 95% interval {:.1%} to {:.1%})".format(tallied["success_rate"], *tallied["ci95"])
+    if tallied.get("successes_at_any_step", 0) > tallied["successes"]:
+        text += f", {tallied['successes_at_any_step']} at some step"
     return f"{text}, {errors} {'error' if errors == 1 else 'errors'}"

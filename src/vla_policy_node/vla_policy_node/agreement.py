@@ -39,6 +39,8 @@ def require_robot(profile: Profile, facts: Facts, spec: RobotSpec) -> None:
             raise BadSetup(f"{spec.name} takes deltas of its tool, step by step, which {mode} actions cannot give.")
         if stride(profile, spec) != 1:
             raise BadSetup(f"{spec.name} takes {space.rate_hz:g} deltas a second, not {profile.actions.rate:g}.")
+    if profile.actions.gripper.relative and not space.gripper_step:
+        raise BadSetup(f"The model asks for changes of the gripper, and {spec.name}'s takes only positions.")
     if facts.action_size not in (0, size := row_size(profile, spec)):
         raise BadSetup(
             f"The model emits {facts.action_size} values a step, and {spec.name} needs {size} from it. "

@@ -25,6 +25,7 @@ from vla_policy_node.backends.model import Inputs, Overlap
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.stages.canonical import Canonical, to_canonical
 from vla_policy_node.stages.outputs import stride
+from vla_policy_node.stages.sticky import Sticky
 
 BLEND = 0.25  # s
 LATENCIES = 5  # that the next one is estimated from
@@ -96,8 +97,13 @@ class Executor:
         require_robot(pipeline.profile, pipeline.facts, spec)
         seen: deque[Canonical] = deque(maxlen=pipeline.profile.history)
 
+        sticky = fresh = Sticky(0 if pipeline.profile.actions.gripper.relative else spec.action_space.sticky_steps)
+
         def see(look: Look) -> Look:
-            seen.append(to_canonical(spec, look.state, look.images, look.instruction or instruction))
+            now = to_canonical(spec, look.state, look.images, look.instruction or instruction)
+            if seen and seen[-1].instruction != now.instruction:
+                seen.clear()
+            seen.append(now)
             return look
 
         look = see(link.observe(cameras))
@@ -120,6 +126,9 @@ class Executor:
                 actions, concluded = pipeline.actions(spec, seen[-1], rows)
                 replan = self._replan(len(actions), steps, concluded)
                 concluded &= replan == len(actions)
+                if sticky.steps:
+                    actions[:, -1], states = sticky.closings(actions[:, -1])
+                    sticky = states[replan - 1]
                 call = Call(look, inputs, rows, seed, self._latency(began, canceled), replan)
                 try:
                     for later in self._execute(link, look, actions, replan, concluded):
@@ -127,7 +136,9 @@ class Executor:
                         call.after = call.after or look
                 finally:
                     on_call(call)
-                if concluded and seen[-1].instruction == asked:
+                if seen[-1].instruction != asked:
+                    sticky = fresh
+                elif concluded:
                     return
 
     def _execute(self, link: Link, look: Look, actions: Array, replan: int, concludes: bool) -> Iterator[Look]:

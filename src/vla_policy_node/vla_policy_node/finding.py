@@ -32,8 +32,8 @@ def find_profile(request: PolicyRequest) -> Profile:
         return _for_address(request)
     path = Path(name).expanduser()
     built_in = sorted(file.stem for file in request.profiles.glob("*.yaml"))
-    if name in built_in:
-        profile = Profile.read(request.profiles / f"{name}.yaml")
+    if file := next((each for each in (name, f"{name}_{_family(request)}") if each in built_in), None):
+        profile = Profile.read(request.profiles / f"{file}.yaml")
     elif path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
         profile = Profile.read(path)
     elif path.exists():
@@ -75,6 +75,10 @@ def fingerprint(profile: Profile) -> str:
                 content.seek(file.stat().st_size * share // 16)
                 digest.update(content.read(SAMPLE))
     return digest.hexdigest()[:16]
+
+
+def _family(request: PolicyRequest) -> str:
+    return request.robot.removesuffix("_emulated")
 
 
 def _for_address(request: PolicyRequest) -> Profile:
@@ -133,7 +137,7 @@ def _with_checkpoint(profile: Profile, name: str) -> Profile:
 def _beside(checkpoint: Path, request: PolicyRequest) -> Profile:
     """It came with the checkpoint, so it cannot vouch for the checkpoint's code."""
     folder = checkpoint.parent if checkpoint.is_file() else checkpoint
-    usual = request.profiles / f"{_config(checkpoint).get('type')}_{request.robot.removesuffix('_emulated')}.yaml"
+    usual = request.profiles / f"{_config(checkpoint).get('type')}_{_family(request)}.yaml"
     data = training_data(Profile.model_construct(checkpoint=str(checkpoint)))
     for file in (folder / FILE_NAME, *([data / FILE_NAME] if data else []), usual):
         if file.is_file():

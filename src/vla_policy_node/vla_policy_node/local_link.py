@@ -17,7 +17,7 @@ class LocalLink:
     def observe(self, cameras: Sequence[str]) -> Look:
         controller, queue = self._controller, self._controller.queue
         images = {name: controller.robot.frame(name).rgb for name in cameras}
-        instruction = controller.robot.instruction()
+        instruction = controller.new_instruction
         return Look(controller.state, images, controller.step, instruction, queue.progress, queue.skipped, queue.held)
 
     def execute(self, answered: Look, actions: Array | None, timing: Timing, cameras: Sequence[str]) -> Look:

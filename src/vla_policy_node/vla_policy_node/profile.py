@@ -76,6 +76,7 @@ class Actions(Section):
     gripper: Gripper
     rotation: Annotated[RotationCode, AnyCase] = "rotation_vector"
     scale: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] = (1.0, 1.0)  # to metres, to radians
+    clip: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = None  # of both, before that
     delta_from: Annotated[Literal["previous", "observation"], AnyCase] = "previous"
     concludes: bool = False  # a further value ends each row: above 0.5, the instruction is carried out
     replan: int | None = Field(default=None, gt=0)  # rows between inferences

@@ -78,7 +78,8 @@ def parser() -> ArgumentParser:
     sweep.add_argument(
         "suite",
         metavar="SUITE",
-        help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; or a .bddl file",
+        help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
+        "widowx, google_robot or one of their tasks",
     )
     sweep.add_argument("--policy", required=True, help=f"voxposer, {LEARNED}")
     sweep.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
@@ -110,6 +111,7 @@ def parser() -> ArgumentParser:
         runs.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
         runs.add_argument("--render", choices=["exact", "fast"], help="fast changes LIBERO's pixels (default: exact)")
         runs.add_argument("--allow-drift", **SWITCH, help="run a LIBERO that differs from the reference")
+        runs.add_argument("--stand-in", **SWITCH, help="in SimplerEnv, a plain box for a table whose mesh is missing")
         runs.add_argument("--planner", help="rules or vlm (default: vlm with a model)")
         runs.add_argument("--verifier-model", metavar="NAME", help="another model for the verifier")
         runs.add_argument("--program-model", metavar="NAME", help="writes VoxPoser's programs (default: its grammar)")
@@ -138,7 +140,9 @@ def parser() -> ArgumentParser:
     calibrate.add_argument("--out", dest="result", type=Path, metavar="FILE", help="for the cell with its poses")
     for moves in (move, calibrate):
         moves.add_argument("--motion-planner", help="ompl or moveit (default: ompl)")
-    for arms in (mission, sweep, mcp, move, calibrate, command("doctor", "doctor:doctor")):
+    doctor = command("doctor", "doctor:doctor")
+    doctor.add_argument("part", nargs="?", choices=["piper", "simpler"], help="only this (default: both)")
+    for arms in (mission, sweep, mcp, move, calibrate, doctor):
         arms.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras (default: can0, none)")
 
     score = command("score", "results:score")

@@ -2,21 +2,35 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Iterator
+from itertools import chain
 
 from piper_driver.cell import Cell
+from sim_bridges.simpler import examination
+from sim_bridges.simpler.tasks import POINTING, PYTHONS
 from vla_bringup import workspace
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import network_environment
 
 
 def doctor(arguments: Namespace) -> int:
-    cell = Cell.read(arguments.cell or "")
+    cell, checks = Cell.read(arguments.cell or ""), []
+    if arguments.part == "simpler" or (not arguments.part and os.environ.get(PYTHONS["simpler"])):
+        checks.append(examination.findings())
+    elif not arguments.part:  # it is no problem for one who has come for the arm
+        print("absent  ", POINTING)
+    if arguments.part != "simpler":
+        checks.append(_piper(cell))
+    problems = 0
+    for fine, sentence in chain(*checks):
+        print("ok      " if fine else "PROBLEM ", sentence, flush=True)
+        problems += not fine
+    return 2 if problems else 0
+
+
+def _piper(cell: Cell) -> Iterator[tuple[bool, str]]:
     workspace.require("piper")
     os.environ.update(network_environment(SimSettings.parse({})))
     from piper_driver.preflight import findings  # it needs that part
 
-    problems = 0
-    for fine, sentence in findings(cell, int(os.environ.get("ROS_DOMAIN_ID") or 0)):
-        print("ok      " if fine else "PROBLEM ", sentence, flush=True)
-        problems += not fine
-    return 2 if problems else 0
+    yield from findings(cell, int(os.environ.get("ROS_DOMAIN_ID") or 0))

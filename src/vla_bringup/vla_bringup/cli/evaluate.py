@@ -4,7 +4,7 @@ import os
 import threading
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import psutil
@@ -74,10 +74,12 @@ def evaluate(arguments: Namespace) -> int:
 def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
     suite, seed, reworded = sim.suite, sim.setup.seed, arguments.instruction
     tasks = arguments.tasks or list(range(len(suite.instructions)))
-    episodes, max_steps = arguments.episodes or suite.episodes, arguments.max_steps or suite.max_steps
-    suite.setup(tasks[-1], episodes - 1, seed)
-    if len(tasks) * episodes > MAX_JOBS:
-        raise Refused(f"That is {len(tasks) * episodes} episodes; the limit for one run is {MAX_JOBS}.")
+    own = {task: suite.for_task(task) for task in tasks}
+    counts = {task: arguments.episodes or own[task].episodes for task in tasks}
+    for task in reversed(tasks):
+        suite.setup(task, counts[task] - 1, seed)
+    if (total := sum(counts.values())) > MAX_JOBS:
+        raise Refused(f"That is {total} episodes; the limit for one run is {MAX_JOBS}.")
     if reworded is not None and not normalise(reworded):
         raise Refused("--instruction is empty.")
     for task in tasks:
@@ -87,18 +89,20 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
             suite.setup(task, episode, seed),
             reworded or suite.instructions[task],
             as_mission=sim.missions is not None,
-            max_steps=max_steps,
+            max_steps=arguments.max_steps or own[task].max_steps,
+            worded_by_robot=suite.worded_by_robot and not reworded,
             settling=suite.settling,
             record_frames=not arguments.no_frames,
         )
         for task in tasks
-        for episode in range(episodes)
+        for episode in range(counts[task])
     ]
+    episodes, max_steps = _one_or_each(counts.values()), _one_or_each(job.max_steps for job in jobs)
     manifest = sim.manifest(command="eval", tasks=tasks, episodes=episodes, max_steps=max_steps, instruction=reworded)
     standard = {
         "tasks": (len(tasks), len(suite.instructions)),
-        "episodes a task": (episodes, suite.episodes),
-        "step budget": (max_steps, suite.max_steps),
+        "episodes a task": (episodes, _one_or_each(each.episodes for each in own.values())),
+        "step budget": (max_steps, _one_or_each(each.max_steps for each in own.values())),
         "seed": (seed, suite.seed),
     }
     manifest.departures += [
@@ -112,6 +116,11 @@ def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
         manifest.departures.append("tasks ran as missions, through the planner and the verifier.")
     manifest.planned_episodes = len(jobs)
     return jobs, manifest
+
+
+def _one_or_each(values: Iterable[int]) -> int | list[int]:
+    first, *others = dict.fromkeys(values)
+    return [first, *others] if others else first
 
 
 @contextmanager

@@ -41,6 +41,9 @@ def probe(arguments: Namespace) -> int:
 def _chosen(records: list[EpisodeRecord], count: int) -> list[EpisodeRecord]:
     """Across the tasks. A run that is too short is made up with its next episodes."""
     chosen = sorted((record for record in records if record.suite), key=lambda record: record.episode)[:count]
-    while 0 < len(chosen) < count and (last := chosen[-1]).episode + 1 < (suite := load_suite(last.suite)).max_episodes:
+    while (
+        0 < len(chosen) < count
+        and (last := chosen[-1]).episode + 1 < (suite := load_suite(last.suite).for_task(last.task)).max_episodes
+    ):
         chosen.append(last.model_copy(update={"episode": last.episode + 1, "seed": last.seed + suite.seed_per_episode}))
     return chosen

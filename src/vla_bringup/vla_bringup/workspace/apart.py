@@ -13,22 +13,23 @@ LEROBOT_PYTHON = "3.12"
 CONDA_NAMES = {"torch": "pytorch", "torchcodec": "torchcodec", "torchvision": "torchvision"}
 
 
-def create_models(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
-    """pip resolves this one: what torch needs depends on the build that the user's pip settings find."""
-    tools, folder = for_tools(layout, environ), layout.apart("models")
+def with_pip(part: str, layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+    """pip resolves these: what torch needs depends on the build that the user's pip settings find."""
+    tools, folder = for_tools(layout, environ), layout.apart(part)
     attempt.run([base_python(layout), "-I", "-m", "venv", "--clear", folder], tools, "python -m venv failed.")
     command: list[str | Path] = [folder / "bin" / "python", "-I", "-m", "pip", "install", "--no-compile"]
-    command += ["-r", layout.pins("models"), *_as_in_core(layout, "msgpack", "numpy", "pillow")]
-    attempt.run(command, tools, f"Installing the models packages failed. {INDEX_ADVICE}")
+    command += ["-r", layout.pins(part)]
+    command += _as_in_core(layout, "msgpack", "numpy", "pillow") if part == "models" else []
+    attempt.run(command, tools, f"Installing the {part} packages failed. {INDEX_ADVICE}")
 
 
-def create_lerobot(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def with_python_312(part: str, layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     """Without a GPU, conda-forge's builds of torch save several gigabytes of CUDA."""
-    tools, folder = for_tools(layout, environ), layout.apart("lerobot")
+    tools, folder = for_tools(layout, environ), layout.apart(part)
     shutil.rmtree(folder)
     micromamba, gpu = (shutil.which(name, path=tools["PATH"]) for name in ("micromamba", "nvidia-smi"))
     if micromamba and not gpu:
-        pins = (pin.split("==") for pin in layout.pins("lerobot").read_text().split())
+        pins = (pin.split("==") for pin in layout.pins(part).read_text().split())
         builds = [f"{CONDA_NAMES[name]}={version}=cpu*" for name, version in pins if name in CONDA_NAMES]
         builds += _as_in_core(layout, "numpy")
         command: list[str | Path] = [micromamba, "create", "--yes", "--quiet", "--prefix", folder]
@@ -38,10 +39,10 @@ def create_lerobot(layout: Layout, attempt: Attempt, environ: Mapping[str, str])
         tools["PYENV_VERSION"] = LEROBOT_PYTHON  # or else pyenv's `python3.12` only complains
         advice = f"LeRobot needs Python {LEROBOT_PYTHON}, which is not installed and could not be downloaded."
         attempt.run([*_uv(layout), "venv", "--no-project", "--python", LEROBOT_PYTHON, folder], tools, advice)
-    _install(layout, "lerobot", attempt, tools, _as_in_core(layout, "msgpack", "numpy"))
+    _install(layout, part, attempt, tools, _as_in_core(layout, "msgpack", "numpy"))
 
 
-def create_plain(part: str, layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def with_uv(part: str, layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     tools = for_tools(layout, environ)
     shutil.rmtree(layout.apart(part))
     command = [*_uv(layout), "venv", "--no-project", "--python", base_python(layout)]

@@ -11,6 +11,7 @@ from vla_bringup.workspace.steps import SetupFailed, digest
 
 # Parts whose versions clash with the core's, and the variable that names each one's interpreter.
 APART = {
+    "maniskill": "VLA_MANISKILL_PYTHON",
     "models": "VLA_MODELS_PYTHON",
     "lerobot": "VLA_LEROBOT_PYTHON",
     "openvla": "VLA_OPENVLA_PYTHON",

@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
 
-PARTS = ("libero", "lerobot", "models", "openvla", "piper", "ray", "test")
+PARTS = ("libero", "lerobot", "maniskill", "models", "openvla", "piper", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -95,12 +95,14 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
 
 
 def _apart_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:
-    create = {"models": apart.create_models, "lerobot": apart.create_lerobot}.get(part)
+    create = {"models": apart.with_pip, "maniskill": apart.with_pip, "lerobot": apart.with_python_312}.get(
+        part, apart.with_uv
+    )
     return Step(
         f"installing the {part} environment",
         layout.apart(part) / f"{part}.stamp",
         digest(str(layout.state), layout.pins(part)),
-        partial(create or partial(apart.create_plain, part), layout, environ=environ),
+        partial(create, part, layout, environ=environ),
     )
 
 

@@ -69,8 +69,11 @@ class Inquiry:
 
     def _try_remedies(self) -> tuple[list[Opening], list[str]]:
         settings, profile = self.manifest.settings, self.pipeline.profile
-        suite = replace(load_suite(settings["suite"]), max_steps=settings["max_steps"])
-        episodes = [(EpisodeSetup(r.suite, r.task, r.episode, r.seed), r.instruction) for r in self.records]
+        suite = load_suite(settings["suite"])
+        if isinstance(settings["max_steps"], int):  # otherwise each task has its own
+            suite = replace(suite, max_steps=settings["max_steps"], per_task=())
+        told = bool(settings.get("instruction")) or not suite.worded_by_robot
+        episodes = [(EpisodeSetup(r.suite, r.task, r.episode, r.seed), r.instruction * told) for r in self.records]
         replan = settings.get("replan")
         pacing = Pacing(replan=replan if isinstance(replan, int) else 0)
         with closing(plugins.load("robot", suite.robot)(**settings.get("robot_options", {}))) as robot:

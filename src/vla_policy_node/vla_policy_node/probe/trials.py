@@ -41,10 +41,12 @@ class Bench:
 
     def _succeeds(self, profile: Profile, setup: EpisodeSetup, instruction: str) -> bool:
         controller, calls = Controller(self.robot, setup, lockstep=True), list[Call]()
-        controller.begin_episode(replace(self.suite, ends_on_success=True))
+        controller.begin_episode(replace(self.suite.for_task(setup.task), ends_on_success=True))
         executor = Executor(replace(self.pipeline, profile=profile), self.pacing, strict=False)
         try:
-            executor.run(LocalLink(controller), instruction, self.canceled, calls.append)
+            executor.run(
+                LocalLink(controller), instruction or controller.first_instruction, self.canceled, calls.append
+            )
         except Ended as ended:
             if ended.status.code not in (Code.EPISODE_OVER, Code.FAILED):
                 raise

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.chunks import resampled
 from vla_core.follower import separation
-from vla_core.geometry import Array
+from vla_core.geometry import Array, Pose
 from vla_core.spec import ActionSpace, RobotSpec
 from vla_core.status import Failed
 from vla_policy_node.profile import Gripper, Profile
@@ -36,8 +36,7 @@ def to_robot(profile: Profile, spec: RobotSpec, seen: Canonical, rows: Array) ->
         within = np.clip(arm, space.low[:-1], space.high[:-1])
         arm = np.where(np.abs(arm - within) * space.scale < OVERSHOOT, within, arm)
     elif profile.actions.mode != "robot":
-        offsets, turns = _in_world(profile, seen, arm)
-        arm = np.hstack([offsets, turns.as_rotvec()]) @ np.kron(np.eye(2), _axes(spec, seen)) / space.scale
+        arm = _deltas(profile, space, seen, arm) / space.scale
     actions = np.column_stack([arm, gripper_values(profile.actions.gripper, space, rows[:, -1])])
     if (steps := stride(profile, spec)) == 1:
         return actions
@@ -45,30 +44,44 @@ def to_robot(profile: Profile, spec: RobotSpec, seen: Canonical, rows: Array) ->
 
 
 def gripper_values(model: Gripper, space: ActionSpace, values: Array) -> Array:
-    ours = space.gripper_open, space.gripper_closed
+    """A gripper that takes changes gets openings from 0 to 1 here, if the model gives no changes. See `Sticky`."""
+    ours = (1.0, 0.0) if space.sticky_steps and not model.relative else (space.gripper_open, space.gripper_closed)
+    if model.deadband:
+        values = np.where(
+            np.abs(values - (model.open + model.closed) / 2) < model.deadband, (model.open + model.closed) / 2, values
+        )
     if model.binary or (model.open, model.closed) != ours:
         opening = (values - model.closed) / (model.open - model.closed)
         values = ours[1] + (ours[0] - ours[1]) * (opening > 0.5 if model.binary else opening)
     return values if space.saturates else np.clip(values, min(ours), max(ours))
 
 
-def _axes(spec: RobotSpec, seen: Canonical) -> Array:
-    return seen.base.rotation if spec.action_space.frame == "base" else np.eye(3)
+def _in_si(profile: Profile, arm: Array) -> tuple[Array, Rotation]:
+    actions = profile.actions
+    if actions.clip:
+        arm = np.clip(arm, *np.outer((-1, 1), np.repeat(actions.clip, (3, arm.shape[1] - 3))))
+    turns = arm[:, 3:] * (actions.scale[1] if actions.rotation in ("rotation_vector", "euler") else 1)
+    try:
+        return arm[:, :3] * actions.scale[0], decoded(actions.rotation, turns)
+    except ValueError as error:
+        raise Failed(f"The model's {actions.rotation} is not a rotation. {error}") from None
+
+
+def _deltas(profile: Profile, space: ActionSpace, seen: Canonical, arm: Array) -> Array:
+    offsets, turns = _in_si(profile, arm)
+    deltas = np.stack([offsets, turns.as_rotvec()], axis=1)
+    if profile.frame != space.frame:
+        deltas = deltas @ (seen.base.rotation if space.frame == "base" else seen.base.rotation.T)
+    return deltas.reshape(-1, 6)
 
 
 def _in_world(profile: Profile, seen: Canonical, arm: Array) -> tuple[Array, Rotation]:
     """Tool poses, or deltas along the world's axes."""
-    actions, frame = profile.actions, seen.base.matrix if profile.frame == "base" else np.eye(4)
-    in_angles = actions.rotation in ("rotation_vector", "euler")
-    try:
-        turns = decoded(actions.rotation, arm[:, 3:] * (actions.scale[1] if in_angles else 1))
-    except ValueError as error:
-        raise Failed(f"The model's {actions.rotation} is not a rotation. {error}") from None
-    axes = Rotation.from_matrix(np.array(frame[:3, :3]))
-    offsets = axes.apply(arm[:, :3] * actions.scale[0])
-    return (
-        (offsets + frame[:3, 3], axes * turns) if actions.mode == "tool_pose" else (offsets, axes * turns * axes.inv())
-    )
+    (offsets, turns), frame = _in_si(profile, arm), seen.base if profile.frame == "base" else Pose()
+    axes = Rotation.from_quat(frame.xyzw)
+    if profile.actions.mode == "tool_pose":
+        return frame.apply(offsets), axes * turns
+    return axes.apply(offsets), axes * turns * axes.inv()
 
 
 def _joint_angles(profile: Profile, spec: RobotSpec, seen: Canonical, arm: Array) -> Array:

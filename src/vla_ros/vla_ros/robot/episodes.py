@@ -79,7 +79,7 @@ class Episodes:
             controller.reset(setup)
             self._setup = setup
             self._streams.describe()
-        response.instruction = request.instruction or suite.instructions[setup.task]
+        response.instruction = request.instruction or controller.first_instruction or suite.instructions[setup.task]
         self._id, self._scored, self._recorder = request.id, request.scored, NOT_RECORDING
         self._start.publish(
             msg.EpisodeStart(
@@ -96,7 +96,7 @@ class Episodes:
         except Ended:
             self._id = ""
             raise
-        scoring = replace(suite, max_steps=request.max_steps or suite.max_steps)
+        scoring = replace(suite, max_steps=request.max_steps or suite.for_task(setup.task).max_steps)
         controller.begin_episode(scoring if request.scored else None)
         self._streams.counts.clear()
         self._streams.video_fps, self._streams.omit_frames = request.video_fps, request.omit_frames

@@ -77,7 +77,7 @@ class Streams:
     def observation(self) -> msg.Observation:
         c = self._controller
         observation = convert.observation_message(self._header(), c.state, c.episode, c.step, len(c.queue))
-        observation.instruction = self._robot.instruction()
+        observation.instruction = c.new_instruction
         return observation
 
     def scene(self) -> msg.Scene:

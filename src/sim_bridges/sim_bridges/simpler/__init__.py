@@ -1,0 +1,1 @@
+"""SimplerEnv and ManiSkill 3, each in a worker process of its own."""

@@ -1,0 +1,1 @@
+"""What runs in the simulator's own interpreter, which may be Python 3.10 with NumPy 1."""

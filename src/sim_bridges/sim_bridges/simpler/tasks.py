@@ -1,0 +1,131 @@
+"""SimplerEnv's 25 tasks, and those that ManiSkill 3 runs. A name may end in `:variants` or `:maniskill`."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from sim_bridges.simpler import grids
+from sim_bridges.simpler.grids import Episode
+from vla_core.status import BadSetup, Refused
+from vla_core.suite import Suite
+
+PYTHONS = {"simpler": "VLA_SIMPLER_PYTHON", "maniskill": "VLA_MANISKILL_PYTHON"}
+POINTING = (
+    "SimplerEnv is on no registry. Install it from github.com/simpler-env/SimplerEnv in an environment of its own, "
+    f"and set {PYTHONS['simpler']} to that environment's bin/python. `vla doctor simpler` then checks it."
+)
+DRAWERS = ("top", "middle", "bottom")
+BUNDLED_EPISODES = 100
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    instruction: str  # the environment words each episode's own
+    max_steps: int
+    grid: Callable[[bool], Iterable[Episode]]  # for variant aggregation, or else for visual matching
+    engine: str = "simpler"
+    episodes: tuple[Episode, ...] = ()
+
+    @property
+    def robot(self) -> str:
+        return next(name for name in ("widowx", "google_robot", "maniskill") if self.name.startswith(name))
+
+
+def _widowx(name: str, instruction: str, environment: str, sink: bool = False) -> Task:
+    grid = partial(grids.bridge, name=f"{environment}-v0", sink=sink)
+    return Task(f"widowx_{name}", instruction, 120 if sink else 60, grid)
+
+
+def _google(
+    name: str, instruction: str, max_steps: int, grid: Callable[..., Iterable[Episode]], **which: object
+) -> Task:
+    return Task(f"google_robot_{name}", instruction, max_steps, partial(grid, **which))
+
+
+def _each_drawer() -> list[tuple[str, str, tuple[str, ...]]]:
+    return [("", "a", DRAWERS), *((f"{drawer}_", drawer, (drawer,)) for drawer in DRAWERS)]
+
+
+CANS = {"horizontal_": "lr_switch", "vertical_": "laid_vertically", "standing_": "upright"}
+TASKS = (
+    _widowx("spoon_on_towel", "put the spoon on the towel", "PutSpoonOnTableClothInScene"),
+    _widowx("carrot_on_plate", "put carrot on plate", "PutCarrotOnPlateInScene"),
+    _widowx("stack_cube", "stack the green block on the yellow block", "StackGreenCubeOnYellowCubeBakedTexInScene"),
+    _widowx("put_eggplant_in_basket", "put eggplant into yellow basket", "PutEggplantInBasketScene", sink=True),
+    _google("pick_coke_can", "pick coke can", 80, grids.pick, poses=tuple(CANS.values())),
+    *(_google(f"pick_{lie}coke_can", "pick coke can", 80, grids.pick, poses=(pose,)) for lie, pose in CANS.items()),
+    _google("pick_object", "pick an object", 80, grids.pick, poses=("",), thing="RandomObject"),
+    *(
+        _google(f"move_near{ending}", "move an object near another", 80, grids.move_near, version=version)
+        for ending, version in (("_v0", 0), ("_v1", 1), ("", 1))
+    ),
+    *(
+        _google(f"{verb}_{prefix}drawer", f"{verb} {which} drawer", 113, grids.drawer, verb=verb, drawers=drawers)
+        for verb in ("open", "close")
+        for prefix, which, drawers in _each_drawer()
+    ),
+    *(
+        _google(f"place_in_closed_{prefix}drawer", f"open {which} drawer", 200, grids.into_drawer, drawers=drawers)
+        for prefix, which, drawers in _each_drawer()
+    ),
+    _google(
+        "place_apple_in_closed_top_drawer", "open top drawer", 200, grids.into_drawer, drawers=("top",), apple=True
+    ),
+)
+BUNDLED = Task(
+    "maniskill_stack_cube",
+    "stack the red cube on the green cube",
+    50,
+    lambda variants: (
+        [Episode({"id": "StackCube-v1", "control_mode": "pd_ee_delta_pose"}, drawn=True)]
+        * (0 if variants else BUNDLED_EPISODES)
+    ),
+    "maniskill",
+)
+
+
+@cache
+def suite_tasks(name: str) -> tuple[Task, ...]:
+    plain, _, protocol = name.partition(":")
+    if protocol not in ("", "variants", "maniskill"):
+        raise Refused(f"'{name}' is not a suite. After the colon comes `variants` or `maniskill`.")
+    named = [task for task in (*TASKS, BUNDLED) if plain in (task.name, task.robot)]
+    tasks = [replace(task, episodes=tuple(task.grid(protocol == "variants"))) for task in named]
+    if protocol == "maniskill":
+        tasks = [_in_maniskill(task) for task in tasks if task.robot == "widowx"]
+    if not (tasks := [task for task in tasks if task.episodes]):
+        offered = "SimplerEnv's scripts vary only the Google Robot's" if protocol == "variants" else "It has the WidowX"
+        raise Refused(f"There is no {name}. {offered} tasks.")
+    return tuple(tasks)
+
+
+def _in_maniskill(task: Task) -> Task:
+    build = {"id": task.episodes[0].build["id"].replace("-v0", "-v1")}
+    return replace(task, engine="maniskill", episodes=tuple(replace(each, build=build) for each in task.episodes))
+
+
+def python_for(engine: str) -> str:
+    if not (python := os.environ.get(PYTHONS[engine], "").strip()):
+        raise BadSetup(POINTING if engine == "simpler" else "ManiSkill is not set up. Run `vla setup maniskill`.")
+    return os.path.expanduser(python)
+
+
+def load(name: str) -> Suite:
+    tasks = suite_tasks(name)
+    return Suite(
+        name,
+        robot=tasks[0].robot,
+        instructions=tuple(task.instruction for task in tasks),
+        max_steps=max(task.max_steps for task in tasks),
+        episodes=max(len(task.episodes) for task in tasks),
+        seed=0,
+        per_task=tuple((len(task.episodes), task.max_steps) for task in tasks),
+        notes_first_success=True,
+        worded_by_robot=True,
+        mission="any",
+        part="maniskill" if tasks[0].engine == "maniskill" else "",
+        require=partial(python_for, tasks[0].engine),
+        options=("stand_in",) if tasks[0].engine == "simpler" else (),
+    )
