@@ -33,6 +33,7 @@ class GripperSpec:
     finger: Bounds  # the +y finger, closed
     body: tuple[Bounds, ...]  # palm and wrist
     knuckles: tuple[Bounds, ...] = ()  # more of that finger, where it is thicker than its tip
+    min_width: float = 0.0  # of what it holds firmly, if its fingers do not meet
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from vla_policy_node.profile import Camera, Profile
 from vla_policy_node.stages.inputs import as_trained, to_model
 from vla_policy_node.stages.outputs import to_robot
 from vla_policy_node.stages.rotations import SIZES, decoded, encoded, unwrapped_vector
+from vla_policy_node.stages.sticky import Sticky
 from vla_policy_node.stand_in import serving
 
 DELTAS = ActionSpace("tool_delta", 20, (-1,) * 7, (1,) * 7, (0.05,) * 3 + (0.5,) * 3, -1, 1, saturates=True)
@@ -193,3 +194,27 @@ def test_a_checkpoint_finds_its_data_sets_profile_which_cannot_vouch_for_code(tm
     assert policy.serves("put the can into the bin") and not policy.serves("Put the pen in the bin.")
     (checkpoint / "model.safetensors").write_bytes(b"other weights")
     assert learned(request).settings != policy.settings
+
+
+def test_the_sticky_gripper_repeats_a_large_change_and_loses_a_reversal_in_that_time():
+    openings = np.array([1, 0.9, 0.1, 0.1, 1, *[1] * 13, 0.8])
+    changes, states = Sticky(15).closings(openings)
+    np.testing.assert_allclose(changes, [0, 0.1, *[0.8] * 15, 0, 0.2])
+    np.testing.assert_array_equal(states[3].closings(openings[4:])[0], changes[4:])
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "expected"),
+    [
+        ("octo_widowx", [0.01, 0, 0, 0, 0, 0.2, 0.6], [0.01, 0, 0, 0, 0, 0.2, 1]),
+        ("rt1x_widowx", [2, -0.35, 0, 0, 0.7, 0, 0.3], [0.05, -0.01, 0, 0, 0.125, 0, -1]),
+        ("rt1x_google_robot", [0.1, 0, 0, 0.1, 0.2, 0.3, 0.005], [0.1, 0, 0, 0.1, 0.2, 0.3, 0]),
+        ("octo_google_robot", [0.1, 0, 0, 0.3, 0, 0, 0.7], [0.1, 0, 0, 0.3, 0, 0, 0.7]),
+    ],
+)
+def test_simplerenvs_baselines_get_their_own_conversions(name, row, expected):
+    written = Profile.read(PROFILES / f"{name}.yaml")
+    gripper = {"gripper_open": 1, "gripper_closed": -1} if "widowx" in name else {"sticky_steps": 15}
+    space = replace(DELTAS, rate_hz=written.actions.rate, scale=(1,) * 6, frame="base", **gripper)
+    actions = to_robot(written, replace(MOUNTED, action_space=space), look(0, MOUNTED), np.array([row], float))
+    np.testing.assert_allclose(actions, [expected], atol=1e-12)

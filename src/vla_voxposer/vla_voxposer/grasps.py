@@ -110,6 +110,7 @@ def _candidates(
     costs = held[which] + 0.3 * np.arccos(np.clip(-z[:, 2], -1, 1)) + 0.25 * np.abs(z @ np.cross(UP, outward))
     costs += 0.1 * turn_between(poses, spec.chain.forward(joints)) + 0.5 * np.maximum(0, -z @ outward)
     possible = (z[:, 2] < 0.05) & spec.workspace.contains(poses[:, :3, 3]) & np.isfinite(costs)
+    possible &= found.widths[which] > spec.gripper.min_width
     return poses[possible], found.widths[which][possible], costs[possible]
 
 

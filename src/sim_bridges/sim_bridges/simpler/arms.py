@@ -67,6 +67,7 @@ WIDOWX = Arm(
     tool=Pose.of((0.006, 0, 0), Rotation.from_rotvec((0, np.pi / 2, 0)).as_matrix()),
     gripper=GripperSpec(
         max_width=0.056,
+        min_width=0.02,
         travel_time=0.6,
         finger=Bounds((-0.0135, 0.0, -0.008), (0.0135, 0.009, 0.0096)),
         knuckles=(Bounds((-0.0145, 0.0, -0.03), (0.0145, 0.014, -0.008)),),

@@ -1,6 +1,7 @@
-"""An engine's bodies as a scene: each convex part becomes its tightest box."""
+"""An engine's bodies as a scene: each convex part becomes a box, or a row of them."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from vla_core.scene import Articulation, Scene, SceneObject, Shape
 # Words in an asset's name that tell of its making, and not of the thing.
 NOISE = {"baked", "bridge", "generated", "modified", "objaverse", "opened", "light", "larger", "shorter", "3cm", "v2"}
 LABELS = {"table cloth": "towel"}
+SLICES = 7
 SLAB = (0.4, 0.6, 0.02)  # m, half the size of what stands for the table, whose mesh is a whole room
 
 
@@ -38,7 +40,7 @@ class Objects:
 
 def _object(body: dict[str, Any]) -> SceneObject:
     whole, _, link = body["name"].partition("/")
-    shapes = tuple(map(_box_round, body["pieces"]))
+    shapes = tuple(box for piece in body["pieces"] for box in _boxes(piece))
     if "joint" in body:
         return SceneObject(
             f"{whole}_{link}", "drawer" if body["joint"]["slides"] else "door", False, Pose(), shapes, whole
@@ -54,10 +56,28 @@ def _joint(body: dict[str, Any], position: float) -> Articulation | None:
     return Articulation("slide" if joint["slides"] else "hinge", axis, anchor, position, *joint["limits"].tolist())
 
 
-def _box_round(points: Array) -> Shape:
+def _boxes(points: Array) -> list[Shape]:
     """Along the body's axes, unless the points' own are much tighter."""
     own = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2].T
     own[:, 2] = np.cross(own[:, 0], own[:, 1])
-    boxes = [(Bounds.around(points @ axes), axes, bias) for axes, bias in ((np.eye(3), 1.0), (own, 1.3))]
-    bounds, axes, _ = min(boxes, key=lambda box: box[0].size.prod() * box[2])
-    return Shape("box", Pose.of(axes @ bounds.centre, axes), vector3(np.maximum(bounds.size / 2, 1e-4)))
+    ways = [([Bounds.around(part) for part in _slices(points @ axes)], axes) for axes in (np.eye(3), own)]
+    volumes = [sum(box.size.prod() for box in boxes) for boxes, _ in ways]
+    boxes, axes = ways[int(1.3 * volumes[1] < volumes[0])]
+    return [Shape("box", Pose.of(axes @ box.centre, axes), vector3(np.maximum(box.size / 2, 1e-4))) for box in boxes]
+
+
+def _slices(points: Array) -> list[Array]:
+    """A long part, such as a carrot, is cut across, so that its boxes taper with it."""
+    size = np.ptp(points, axis=0)
+    along = points[:, size.argmax()]
+    if len(points) <= 8 or size.max() < 2.5 * np.median(size):
+        return [points]
+    cuts = np.linspace(along.min(), along.max(), SLICES + 1)
+
+    def section(at: float) -> Array:
+        """Where the lines between the points cross it."""
+        before, after = along < at, along > at
+        shares = (at - along[before, None]) / (along[after] - along[before, None])
+        return (points[before, None] + shares[..., None] * (points[after] - points[before, None])).reshape(-1, 3)
+
+    return [np.vstack([section(low), points[(along >= low) & (along <= high)], section(high)]) for low, high in pairwise(cuts)]

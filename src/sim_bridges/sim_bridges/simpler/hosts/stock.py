@@ -1,0 +1,42 @@
+"""SimplerEnv used as its own evaluation uses it: a new environment for each episode, and every frame of every camera.
+
+It is what the bridge is compared with, for sameness and for speed.
+"""
+
+import time
+import zlib
+from typing import Any
+
+import numpy as np
+from mani_skill2_real2sim import ASSET_DIR
+from sapien.core import Pose
+from simpler_env.utils.env.env_builder import build_maniskill2_env
+from simpler_env.utils.env.observation_utils import get_image_from_maniskill2_obs_dict
+from transforms3d.euler import euler2quat
+
+from sim_bridges.simpler.hosts.meshes import insist_on_meshes
+
+
+class Stock:
+    def __init__(self) -> None:
+        insist_on_meshes(stand_in=True)
+
+    def episode(self, build: dict[str, Any], base: list[float], objects: Any, actions: np.ndarray) -> dict[str, Any]:
+        """What a policy would be shown before each action, and after the last, and whether the task is then done."""
+        build = {**build, "rgb_overlay_path": str(ASSET_DIR / build["rgb_overlay_path"])}
+        env = build_maniskill2_env(build.pop("id"), **build, obs_mode="rgbd", camera_cfgs={"add_segmentation": True})
+        facing = (Pose(q=euler2quat(0, 0, base[2])) * Pose(q=[0, 0, 0, 1])).q
+        options = {
+            "robot_init_options": {"init_xy": np.array(base[:2]), "init_rot_quat": facing},
+            "obj_init_options": {"episode_id": objects} if isinstance(objects, int) else {"init_xy": np.array(objects)},
+        }
+        seen, _ = env.reset(options=options)
+        steps = [(self._shown(env, seen), False)]
+        for action in actions:
+            seen, _, done, *_ = env.step(action.copy())
+            steps.append((self._shown(env, seen), bool(done)))
+        return {"shown": [shown for shown, _ in steps], "success": steps[-1][1], "cpu": time.process_time()}
+
+    def _shown(self, env: Any, seen: Any) -> list[Any]:
+        image = np.ascontiguousarray(get_image_from_maniskill2_obs_dict(env, seen))
+        return [zlib.crc32(image.data), seen["agent"]["qpos"].tolist(), env.unwrapped.get_language_instruction()]
