@@ -71,9 +71,9 @@ def ours(folder):
         return replace(usual, nodes=tuple(nodes), environment={**usual.environment, "PYTHONPATH": path})
 
     worker = LocalWorker(sim.run, graph, Cancellation())
-    worker.attempt(Job(sim.setup, "hold", as_mission=False, max_steps=600))
+    worker.attempt(Job(sim.setup, "hold", as_mission=False, max_steps=400))
     worker.close()
-    return (sim.run.path / "logs" / "worker0" / "robot.log").read_text()
+    return "".join(log.read_text() for log in (sim.run.path / "logs" / "worker0").iterdir())
 
 
 def main():
@@ -83,8 +83,13 @@ def main():
         command = [workspace.python_of("lerobot"), "-I", HERE / "overhead_lerobot.py"]
         logs = {"ours": ours(Path(folder)), "LeRobot": subprocess.check_output(command, cwd=folder, text=True)}
     for name, log in logs.items():
-        ms = [1000 * float(line.split()[1]) for line in log.splitlines() if line.startswith("took")][10:]
-        print(f"{name:8} median {np.median(ms):.2f} ms, 95th percentile {np.percentile(ms, 95):.2f} ms, of {len(ms)}")
+        took, tensors = (
+            [1000 * float(line.split()[1]) for line in log.splitlines() if line.startswith(kind)][10:]
+            for kind in ("took", "tensors")
+        )
+        median, tail = np.percentile(took, [50, 95])
+        print(f"{name:8} median {median:.2f} ms, 95th percentile {tail:.2f} ms, of {len(took)}", end="")
+        print(f"; {np.median(tensors):.2f} ms of it makes the tensors" if tensors else "")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,16 @@ def Idle(**arguments):
     from vla_policy_node.backends import lerobot_policy
 
     idle = SimpleNamespace(policy=network(), before=unchanged, after=unchanged, step=lambda kind: None)
-    lerobot_policy.load = lambda *_: idle
+    lerobot_policy.load, make, spent = lambda *_: idle, lerobot_policy._tensor, []
+
+    def timed(*arguments):
+        began, tensor = time.perf_counter(), make(*arguments)
+        spent.append(time.perf_counter() - began)
+        if not len(spent) % 3:  # the state and both cameras
+            print("tensors", sum(spent[-3:]), flush=True)
+        return tensor
+
+    lerobot_policy._tensor = timed
     return lerobot_policy.LerobotPolicy(**arguments)
 
 
@@ -76,7 +85,7 @@ def main():
     assert client.start()
     threading.Thread(target=client.receive_actions, daemon=True).start()
     client.start_barrier.wait()
-    for _ in range(200):
+    for _ in range(120):
         time.sleep(0.1)
         queued.clear()
         began = time.perf_counter()

@@ -77,7 +77,9 @@ def test_a_list_of_actions_gives_what_simplerenvs_own_loop_gives(vla, tmp_path, 
 @installed
 def test_sixty_episodes_over_three_tasks_outlast_a_killed_worker(vla, tmp_path):
     run = tmp_path / "run"
-    sweep = vla.start("eval", "widowx", "--tasks", "0-2", "--episodes", 20, "--policy", "voxposer", "--stand-in", "--out", run)
+    sweep = vla.start(
+        "eval", "widowx", "--tasks", "0-2", "--episodes", 20, "--policy", "voxposer", "--stand-in", "--out", run
+    )
 
     def finished():
         with suppress(FileNotFoundError):

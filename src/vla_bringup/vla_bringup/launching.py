@@ -13,7 +13,7 @@ from vla_bringup.settings import SimSettings
 from vla_bringup.sim import Sim
 from vla_description import desk
 from vla_description.urdf import piper_urdf
-from vla_ros.supervisor import ONE_THREAD
+from vla_ros.supervisor import NODE_ENVIRONMENT
 
 
 def description(kind: str) -> LaunchDescription:
@@ -42,7 +42,7 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
     common = {
         "namespace": graph.namespace or None,
         "remappings": graph.remappings,
-        "additional_env": {**ONE_THREAD, **graph.environment},
+        "additional_env": {**NODE_ENVIRONMENT, **graph.environment},
         "output": "screen",
     }
     # With a node gone the rest cannot run a mission, so they end too.

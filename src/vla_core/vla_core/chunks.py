@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.spec import RobotSpec
+from vla_core.spec import ANY_SPEED, RobotSpec
 
 MAX_GAP = 0.5  # rad between two rows that is slowed down; more is a mistake, and is left for the guard to refuse
 REMEMBERED = 1024  # steps
@@ -30,7 +30,7 @@ def resampled(rows: Array, times: Array, at: Array) -> Array:
 def blended(old: Array, new: Array, rows: int) -> Array:
     """Both start now. The gripper follows the new chunk at once: half a grip holds nothing."""
     overlap = min(rows, len(old), len(new))
-    old_share = np.linspace(1, 0, overlap + 2)[1:-1, None]
+    old_share = np.arange(overlap, 0, -1)[:, None] / (overlap + 1)
     joined = new.copy()
     joined[:overlap, :-1] += old_share * (old[:overlap, :-1] - new[:overlap, :-1])
     return joined
@@ -45,8 +45,9 @@ def paced(spec: RobotSpec, previous: Array, rows: Array) -> tuple[Array, Array]:
     joints = path[:, :-1] * space.scale
     turns = np.abs(np.diff(joints, axis=0))
     seconds = (turns / spec.chain.max_velocity).max(axis=1)
-    travel = np.linalg.norm(np.diff(spec.chain.forward(joints)[:, :3, 3], axis=0), axis=1)
-    seconds = np.maximum(seconds, travel / spec.tool_speed)
+    if spec.tool_speed < ANY_SPEED:
+        travel = np.linalg.norm(np.diff(spec.chain.forward(joints)[:, :3, 3], axis=0), axis=1)
+        seconds = np.maximum(seconds, travel / spec.tool_speed)
     if seconds.max() <= space.period or turns.max() > MAX_GAP:
         return rows, numbers[1:]
     times = np.append(0, np.cumsum(np.maximum(seconds / space.period, 1)))
@@ -57,15 +58,14 @@ def paced(spec: RobotSpec, previous: Array, rows: Array) -> tuple[Array, Array]:
 class ChunkQueue:
     """Progress is counted in a chunk's own rows, however many steps they take."""
 
+    actions: Array  # that are still to come
+
     def __init__(self) -> None:
-        self._actions: deque[tuple[Array, float]] = deque()
-        self._rows: Array = np.empty((0, 0))  # from the first that was not skipped
         self._gains: deque[float] = deque(maxlen=REMEMBERED)  # of each recent step; 0 for a hold
-        self.progress, self.skipped = 0.0, 0
-        self.held = 0  # steps without an action since the observation that the chunk answers
+        self.replace(np.empty((0, 0)))
 
     def __len__(self) -> int:
-        return len(self._actions)
+        return len(self.actions)
 
     def replace(self, rows: Array) -> None:
         self._load(rows, rows, np.arange(1.0, len(rows) + 1), 0, 0)
@@ -75,26 +75,25 @@ class ChunkQueue:
         gains = [self._gains[-back] for back in range(1, min(age, len(self._gains)) + 1)]
         skipped = min(round(sum(gains)), len(rows))
         rows = rows[skipped:]
-        if blend and self._actions:
+        if blend and self:
             rows = blended(self._rows[round(self.progress) - self.skipped :], rows, blend)
         actions, done = paced(spec, previous, rows) if len(rows) else (rows, np.empty(0))
         self._load(rows, actions, skipped + done, skipped, gains.count(0.0))
 
-    @property
-    def actions(self) -> Array:
-        return np.array([action for action, _ in self._actions])
-
     def take(self) -> Array | None:
         """Call this once a step."""
         before, action = self.progress, None
-        if self._actions:
-            action, self.progress = self._actions.popleft()
+        if self:
+            action, self.progress = self.actions[0], float(self._done[0])
+            self.actions, self._done = self.actions[1:], self._done[1:]
         self._gains.append(self.progress - before)
         return action
 
     def clear(self) -> None:
-        self._actions.clear()
+        self.actions = self.actions[:0]
 
     def _load(self, rows: Array, actions: Array, done: Array, skipped: int, held: int) -> None:
-        self._rows, self._actions = rows, deque(zip(actions, done.tolist(), strict=True))
-        self.progress, self.skipped, self.held = float(skipped), skipped, held
+        """`held` counts the steps without an action since the observation that the chunk answers."""
+        self._rows, self.actions, self._done = rows, actions, done
+        self.progress: float = float(skipped)
+        self.skipped, self.held = skipped, held

@@ -77,6 +77,11 @@ class Controller:
         return self.follower is not None or bool(self.queue) or self._late is not None or self._holds > 0
 
     @property
+    def due(self) -> bool:
+        """Whether time is to pass. In lock-step, the rest of a chunk waits for the next."""
+        return not self.lockstep or (self.commanded and not (self.queue and self._arrived is None))
+
+    @property
     def new_instruction(self) -> str:
         """Empty until the benchmark changes it."""
         return "" if (now := self.robot.instruction()) == self.first_instruction else now
@@ -233,7 +238,7 @@ class Controller:
         checkpoint = self._checkpoint
         if self.lockstep and checkpoint and checkpoint.reached(self.time) and self.leases.held_by(checkpoint.sponsor):
             return None
-        if self.lockstep and self.queue and not self._arrived:  # the rest of a chunk waits for the next
+        if not self.due:
             return None
         action = None if self._stalled and self.leases.held else self._commanded_action()
         if action is None and not self.commanded and (self.lockstep or self.over):

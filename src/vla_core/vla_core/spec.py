@@ -8,6 +8,8 @@ import numpy as np
 from vla_core.geometry import Array, Bounds, Vector3
 from vla_core.kinematics import Chain
 
+ANY_SPEED = 100.0  # m/s; JSON has no infinity
+
 
 @dataclass(frozen=True)
 class CameraSpec:
@@ -89,7 +91,7 @@ class RobotSpec:
     workspace: Bounds  # for the tool, in the world frame
     balls: tuple[Ball, ...] = ()
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
-    tool_speed: float = 100.0  # m/s that waypoints and spliced chunks are slowed to; by default, never
+    tool_speed: float = ANY_SPEED  # m/s that waypoints and spliced chunks are slowed to
     table: float | None = None  # its height, on a robot whose cameras may be out of true
 
     @property

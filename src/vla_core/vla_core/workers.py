@@ -94,7 +94,7 @@ class Worker:
         self._send([self._target, self._arguments])
 
     def _send(self, message: list[Any]) -> None:
-        self._connection.send_bytes(pack(message))
+        self._connection.send_bytes(pack(message, by_reference=True))
         self._owed += 1
 
     def _receive(self, timeout: float, canceled: Cancellation) -> tuple[Status, Any]:
@@ -114,7 +114,7 @@ def serve(descriptor: int) -> None:
     connection, hosted = Connection(descriptor), None
     try:
         while True:
-            name, arguments = unpack(connection.recv_bytes())
+            name, arguments = unpack(connection.recv_bytes(), by_reference=True)
             status, value = Status(), None
             try:
                 if hosted is None:

@@ -62,7 +62,9 @@ class EpisodeRunner:
 
     def ready(self, job: Job) -> None:
         self._progressed()
-        (self._mission if job.as_mission else self._skill).wait()
+        self._skill.wait(patience=HUNG)  # its model may have to be downloaded
+        if job.as_mission:
+            self._mission.wait()
         self._start.wait()
 
     def run(self, job: Job) -> None:

@@ -49,13 +49,13 @@ class Pacing:
 @dataclass(frozen=True, eq=False)
 class Look:
     state: RobotState
-    images: Mapping[str, np.ndarray]
+    images: Mapping[str, np.ndarray]  # which last for the next 16 looks
     step: int
     instruction: str = ""  # if the benchmark has changed it
+    message: Any = None  # for the link's own use
     progress: float = 0.0  # these three as in ExecuteChunk.srv
     skipped: int = 0
     held: int = 0
-    message: Any = None  # for the link's own use
 
 
 class Link(Protocol):
@@ -91,7 +91,7 @@ class Executor:
         self._method, self._warm = self.pacing.method(self.pipeline.facts.guided), self.pacing.lockstep
         self._latencies: deque[float] = deque([self.pacing.latency], LATENCIES)
 
-    def run(self, link: Link, instruction: str, canceled: Cancellation, on_call: Callable[[Call], None]) -> None:
+    def run(self, link: Link, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]) -> None:
         """Returns only if the model says that it is done. Most never do."""
         pipeline, spec, cameras = self.pipeline, link.spec, list(self.pipeline.profile.cameras)
         require_robot(pipeline.profile, pipeline.facts, spec)

@@ -17,8 +17,8 @@ class LocalLink:
     def observe(self, cameras: Sequence[str]) -> Look:
         controller, queue = self._controller, self._controller.queue
         images = {name: controller.robot.frame(name).rgb for name in cameras}
-        instruction = controller.new_instruction
-        return Look(controller.state, images, controller.step, instruction, queue.progress, queue.skipped, queue.held)
+        progress = queue.progress, queue.skipped, queue.held
+        return Look(controller.state, images, controller.step, controller.new_instruction, None, *progress)
 
     def execute(self, answered: Look, actions: Array | None, timing: Timing, cameras: Sequence[str]) -> Look:
         controller, replies = self._controller, list[Status]()

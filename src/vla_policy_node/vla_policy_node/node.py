@@ -1,8 +1,12 @@
 """Serves `execute_skill` with a learned policy."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from vla_core.cancellation import Cancellation
 from vla_core.status import Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import PolicyCall
@@ -26,6 +30,8 @@ class PolicyNode(Node):
         self._pacing = Pacing(**{name: parameter(self, name, usual) for name, usual in vars(Pacing()).items()})
         self._seed = parameter(self, "seed", 0)
         self._runner: Executor | None = None
+        if "://" not in self._profile.checkpoint:  # no goal is taken, and so no clock runs, until it is ready
+            self._executor_for(Cancellation()).pipeline.warm_up(Cancellation())
         self._leaser, self._calls = Leaser(self), CountedPublisher(self, topics.POLICY_CALLS)
         self._robot = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
@@ -34,13 +40,17 @@ class PolicyNode(Node):
         self._model.close()
         super().destroy_node()
 
+    def _executor_for(self, canceled: Cancellation) -> Executor:
+        """A server may come up later than this node."""
+        if self._runner is None:
+            self._runner = Executor(Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed)
+        return self._runner
+
     def _execute(self, goal: Goal) -> Status:
         request, canceled = goal.request, goal.canceled
         self._profile.require_instruction(request.instruction)
         self._calls.wait_for_recorder()
-        executor = self._runner = self._runner or Executor(
-            Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed
-        )
+        executor = self._executor_for(canceled)
 
         def record(call: Call) -> None:
             if goal.result.counts and call.after and call.after.held:
@@ -49,8 +59,12 @@ class PolicyNode(Node):
                 _message(executor.pipeline, call, with_images=not goal.result.counts), goal.result.counts
             )
 
-        with self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease:
-            executor.run(RosLink(lease, *self._robot, canceled), request.instruction, canceled, record)
+        with (
+            ThreadPoolExecutor(1) as aside,  # while the model thinks
+            self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease,
+        ):
+            link = RosLink(lease, *self._robot, canceled)
+            executor.run(link, request.instruction, canceled, partial(aside.submit, record))
         return Status(message="The policy holds the instruction to be carried out.")
 
 

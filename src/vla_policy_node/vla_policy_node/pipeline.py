@@ -46,8 +46,8 @@ class Pipeline:
         """On blank inputs, for a model that says what it takes. A first call may compile for a minute."""
         shapes = {key: shape for key, shape in self.facts.shapes.items() if key not in self.facts.optional}
         blank = {key: np.zeros(shape, np.uint8 if len(shape) == 3 else float) for key, shape in shapes.items()}
-        with self.model.session(0, canceled) as session:
-            if blank:
+        if blank:
+            with self.model.session(0, canceled) as session:
                 session(with_history([{**blank, self.profile.prompt.key: ""}], self.facts.history), Overlap())
 
     def predict(self, session: Predict, inputs: Inputs, overlap: Overlap) -> Array:

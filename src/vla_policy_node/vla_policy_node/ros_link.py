@@ -1,11 +1,14 @@
 """The robot node, as the executor uses it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 
+from vla_core import frame_buffer
 from vla_core.cancellation import Cancellation
 from vla_core.chunks import Timing
 from vla_core.geometry import Array
@@ -14,26 +17,28 @@ from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import ExecuteChunk, Observe
 from vla_policy_node.executor import Look
 from vla_ros import convert
-from vla_ros.clients import Service
+from vla_ros.clients import DirectService, Service
 from vla_ros.remote_robot import Lease
 
 
-def robot_services(node: Node) -> tuple[Service, Service]:
-    return Service(node, Observe, "observe"), Service(node, ExecuteChunk, "execute_chunk")
+def robot_services(node: Node) -> tuple[Service, DirectService]:
+    return Service(node, Observe, "observe"), DirectService(node, ExecuteChunk, "execute_chunk")
 
 
 @dataclass
 class RosLink:
     lease: Lease
     observing: Service
-    executing: Service
+    executing: DirectService
     canceled: Cancellation
 
     def __post_init__(self) -> None:
-        self.spec = self.lease.spec
+        self.spec, self._shared = self.lease.spec, frame_buffer.mapped(self.lease.frame_buffer) is not None
+        self._shapes = {camera.name: (camera.height, camera.width, 3) for camera in self.spec.cameras}
 
     def observe(self, cameras: Sequence[str]) -> Look:
-        return _look(self.observing.checked(self.canceled, cameras=cameras), cameras)
+        reply = self.observing.checked(self.canceled, cameras=cameras)
+        return _look(reply.observation, cameras, map(convert.pixels_from, reply.images))
 
     def execute(self, answered: Look, actions: Array | None, timing: Timing, cameras: Sequence[str]) -> Look:
         chunk = ActionChunk(lease=self.lease.id, episode=answered.message.episode, step=answered.step)
@@ -41,13 +46,18 @@ class RosLink:
         chunk.concludes = timing.concludes
         if actions is not None:
             chunk.action_size, chunk.actions = actions.shape[1], convert.doubles(actions)
+        request = {"chunk": chunk, "cameras": cameras, "reply_after": timing.reply_after, "shared": self._shared}
         try:
-            reply = self.executing.checked(self.canceled, chunk=chunk, cameras=cameras, reply_after=timing.reply_after)
+            reply = self.executing.checked(self.canceled, **request)
         except Refused as refusal:  # a chunk that the robot cannot take is not a try that failed
             raise Fault(f"The robot refused the policy's actions. {refusal}") from None
-        return _look(reply, cameras, reply.progress, reply.skipped, reply.held)
+        shapes = map(self._shapes.__getitem__, cameras)
+        shared = map(partial(frame_buffer.view, self.lease.frame_buffer), reply.offsets, shapes)
+        images = shared if self._shared else map(convert.pixels_from, reply.images)
+        return _look(reply.observation, cameras, images, reply.progress, reply.skipped, reply.held)
 
 
-def _look(reply: Any, cameras: Sequence[str], progress: float = 0.0, skipped: int = 0, held: int = 0) -> Look:
-    now, images = reply.observation, dict(zip(cameras, map(convert.pixels_from, reply.images), strict=True))
-    return Look(convert.state_from(now), images, now.step, now.instruction, progress, skipped, held, now)
+def _look(now: Any, cameras: Sequence[str], images: Iterable[np.ndarray], *progress: Any) -> Look:
+    return Look(
+        convert.state_from(now), dict(zip(cameras, images, strict=True)), now.step, now.instruction, now, *progress
+    )

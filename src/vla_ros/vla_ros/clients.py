@@ -7,12 +7,14 @@ from typing import Any
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.task import Future
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Fault
 from vla_ros.convert import status_from
+from vla_ros.running import Unwatched
 
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
 POLL = 0.005  # s between looks for something that is about to happen
@@ -21,12 +23,12 @@ WATCH = 0.2  # s between looks at whether to give up; an answer is seen at once
 Check = Callable[[], None]
 
 
-def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None) -> None:
-    deadline = time.monotonic() + PATIENCE
+def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None, patience: float = PATIENCE) -> None:
+    deadline = time.monotonic() + patience
     while not ready():
         check()
         if time.monotonic() > deadline:
-            raise Fault(f"{what} did not appear within {PATIENCE:g} s.")
+            raise Fault(f"{what} did not appear within {patience:g} s.")
         time.sleep(4 * POLL)
 
 
@@ -46,13 +48,13 @@ class _Remote:
     def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check, patience: float) -> None:
         self._node, self._name, self._ready, self._check, self._patience = node, name, ready, check, patience
 
-    def wait(self, canceled: Cancellation | None = None) -> None:
+    def wait(self, canceled: Cancellation | None = None, patience: float = PATIENCE) -> None:
         def check() -> None:
             self._check()
             if canceled:
                 canceled.check()
 
-        wait_until(self._ready, f"The server of `{self._name}`", check)
+        wait_until(self._ready, f"The server of `{self._name}`", check, patience)
         if canceled:
             canceled.check()
 
@@ -95,6 +97,30 @@ class Service(_Remote):
     def send(self, **fields: Any) -> None:
         """Without waiting, so any thread may call it."""
         self._client.call_async(self._request(**fields))
+
+
+class DirectService(_Remote):
+    """For one caller at a time, who waits for the reply on its own thread. That saves the executor's two turns."""
+
+    def __init__(self, node: Node, kind: Any, name: str) -> None:
+        self._client, self._kind = node.create_client(kind, name, callback_group=Unwatched()), kind
+        self._waiting = rclpy_implementation.WaitSet(0, 0, 0, 1, 0, 0, node.context.handle)
+        super().__init__(node, name, self._client.service_is_ready, lambda: None, PATIENCE)
+
+    def checked(self, canceled: Cancellation, **fields: Any) -> Any:
+        self.wait(canceled)
+        client, deadline = self._client.handle, time.monotonic() + self._patience
+        number = client.send_request(self._kind.Request(**fields))
+        while True:
+            self._waiting.clear_entities()
+            self._waiting.add_client(client)
+            self._waiting.wait(round(4 * POLL * 1e9))
+            header, response = client.take_response(self._kind.Response)
+            if header and header.request_id.sequence_number == number:  # an older one was given up on
+                status_from(response.status).check()
+                return response
+            canceled.check()
+            self._watch(deadline)
 
 
 class Action(_Remote):

@@ -63,6 +63,7 @@ class Lease:
         response = self._acquire()
         self.id: int = response.lease
         self.spec, self.action = spec_from(response.robot_spec), np.array(response.action)
+        self.frame_buffer: str = response.frame_buffer
 
     def give_back(self) -> None:
         self._release(lease=self.id)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -20,6 +21,13 @@ from vla_ros.shared_memory import reclaim
 
 SUPERVISOR = "VLA_SUPERVISOR_PID"
 BAD_SETUP_STATUS = 2
+
+
+class Unwatched(ReentrantCallbackGroup):
+    """For entities that the executor is to leave alone, because their owner takes their messages itself."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
 
 
 def run_node(make: Callable[[], Node]) -> None:

@@ -18,7 +18,9 @@ from vla_ros.shared_memory import reclaim
 
 GRACE = 15.0  # s for a node to end by itself
 # The nodes work on small arrays, where BLAS's threads only take cores from each other.
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# By default, each frame gets fresh pages from the kernel, which costs more than filling them.
+NODE_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Supervisor:
         # -P: a `launch` or `config` folder in the working directory is not a module.
         command = [sys.executable, "-P", "-m", node.module, *self._graph.ros_arguments(), "--disable-external-lib-logs"]
         command += [word for setting in settings for word in ("-p", setting)]
-        environment = {**ONE_THREAD, **os.environ, **self._graph.environment, SUPERVISOR: str(os.getpid())}
+        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, SUPERVISOR: str(os.getpid())}
         with ExitStack() as files:
             log = None
             if self._logs:

@@ -80,4 +80,7 @@ def _slices(points: Array) -> list[Array]:
         shares = (at - along[before, None]) / (along[after] - along[before, None])
         return (points[before, None] + shares[..., None] * (points[after] - points[before, None])).reshape(-1, 3)
 
-    return [np.vstack([section(low), points[(along >= low) & (along <= high)], section(high)]) for low, high in pairwise(cuts)]
+    return [
+        np.vstack([section(low), points[(along >= low) & (along <= high)], section(high)])
+        for low, high in pairwise(cuts)
+    ]

@@ -60,7 +60,8 @@ def _train(words: list[str]) -> None:
     layout = locate(os.environ)
     set_up(layout, os.environ, "lerobot")
     python = activation(layout, os.environ)[APART["lerobot"]]
-    os.execv(python, [python, "-I", "-m", "lerobot.scripts.lerobot_train", *words])
+    heap = {"MALLOC_MMAP_THRESHOLD_": str(2 << 30), "MALLOC_TRIM_THRESHOLD_": str(4 << 30)}  # reuse a step's pages
+    os.execve(python, [python, "-I", "-m", "lerobot.scripts.lerobot_train", *words], heap | dict(os.environ))
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
@@ -15,7 +14,7 @@ from std_msgs.msg import String
 from vla_core.status import Ended
 from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
 from vla_ros import topics
-from vla_ros.running import parameter, run_node, wall_timer
+from vla_ros.running import Unwatched, parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
 from vla_runs.journal import Journal
 from vla_runs.writing import BagWriter, typestore
@@ -24,13 +23,6 @@ TICK = 0.05  # s; a lock-step robot needs longer to fill its backlog
 STRAGGLERS = 100  # ticks of silence after which a message that is still missing is lost
 REPORT_EVERY = topics.BACKLOG // 4  # messages
 JOURNALLED = {topics.MISSION_EVENTS: Journal.event, topics.MISSION_FRAMES: Journal.frame, topics.FAULTS: Journal.fault}
-
-
-class _Unwatched(ReentrantCallbackGroup):
-    """The executor spends five times as long on a message as writing it takes, so a timer takes them in bursts."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 class Recorder(Node):
@@ -43,7 +35,7 @@ class Recorder(Node):
         self._id, self._written, self._silence = "", 0, 0
         self._expected: dict[str, int] | None = None
         self._subscribed: dict[topics.Topic, Subscription] = {}
-        self._unwatched = _Unwatched()
+        self._unwatched = Unwatched()  # the executor takes five times as long over a message as writing it does
         self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from lerobot.configs import FeatureType, RTCAttentionSchedule
@@ -26,6 +27,18 @@ class _Caller:
     noise: Any  # a generator
     raw: Any = None  # its last chunk, as the network gave it
     chunk: Any = None  # and after the processors
+
+
+def _tensor(arrays: list[np.ndarray], device: str) -> Any:
+    """Images become channels first, from 0 to 1. OpenCV parts the channels several times as fast as torch."""
+    if arrays[0].dtype != np.uint8:
+        return torch.from_numpy(np.array(arrays, np.float32))
+    *history, height, width, _ = arrays[0].shape
+    planes = np.empty((len(arrays), *history, 3, height, width), np.uint8)
+    for images, into in zip(arrays, planes, strict=True):
+        for index in np.ndindex(*history):
+            cv2.split(images[index], list(into[index]))
+    return torch.from_numpy(planes).to(device).float().div_(255)
 
 
 class LerobotPolicy:
@@ -92,10 +105,7 @@ class LerobotPolicy:
     def _run(self, requests: list[dict[str, Any]]) -> None:
         callers, batch = [self._callers[request["caller"]] for request in requests], {}
         for key in requests[0]["inputs"].keys() - {self._prompt}:
-            values = torch.from_numpy(np.stack([request["inputs"][key] for request in requests]))
-            if values.dtype == torch.uint8:
-                values = values.movedim(-1, -3).to(self._config.device).contiguous().float().div_(255)
-            batch[key] = values.float()
+            batch[key] = _tensor([request["inputs"][key] for request in requests], self._config.device)
             if self._config.type == "diffusion" and self._config.n_obs_steps == 1:
                 batch[key] = batch[key][:, None]
         tasks = [request["inputs"].get(self._prompt, "") for request in requests]
@@ -118,7 +128,8 @@ class LerobotPolicy:
         if config.type == "diffusion":  # its scheduler draws more noise at every step
             policy.diffusion.conditional_sample = partial(self._denoise, generator=[each.noise for each in callers])
             return policy.predict_action_chunk(batch, noise=noise(config.horizon, config.action_feature.shape[0]))
-        torch.manual_seed(int(torch.randint(2**31, (), generator=callers[0].noise, device=config.device)))
+        if config.type not in BATCHED:
+            torch.manual_seed(int(torch.randint(2**31, (), generator=callers[0].noise, device=config.device)))
         return policy.predict_action_chunk(batch)
 
     def _guidance(self, requests: list[dict[str, Any]], callers: list[_Caller]) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Commands:
         response.lease = self._controller.acquire(request.holders, request.timeout, request.stall_timeout)
         response.robot_spec = spec_json(self._controller.robot.spec)
         response.action = convert.doubles(self._controller.action)
+        response.frame_buffer = self._streams.frame_buffer().address
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         try:
@@ -76,7 +77,11 @@ class Commands:
             await self._until(self._submit, chunk, request.reply_after)
         queue = controller.queue
         response.progress, response.skipped, response.held = queue.progress, queue.skipped, queue.held
-        response.observation, response.images = self._streams.observation(), self._streams.images(request.cameras)
+        response.observation = self._streams.observation()
+        if request.shared:
+            response.offsets = self._streams.shared_images(request.cameras)
+        else:
+            response.images = self._streams.images(request.cameras)
 
     async def _follow(self, goal: Goal) -> Status:
         arrival, controller = Outcome(self._node), self._controller

@@ -62,6 +62,8 @@ class RobotNode(Node):
     def _step(self) -> bool:
         if self._episodes.paused:
             return False
+        if self._controller.due:
+            self._streams.flush()
         try:
             action = self._controller.advance()
             if action is not None:

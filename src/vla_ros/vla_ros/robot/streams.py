@@ -12,12 +12,17 @@ from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
 from vla_core.control import Controller
+from vla_core.frame_buffer import FrameBuffer
 from vla_core.geometry import Array
+from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_interfaces import msg
 from vla_ros import convert, topics
+from vla_ros.running import wall_timer
 from vla_ros.spec_json import spec_json
+
+HEAD_START = 0.015  # s that a policy has its frames before the recorder gets them, unless the world moves on
 
 
 class Streams:
@@ -31,6 +36,10 @@ class Streams:
         self._spec, self._description = topics.ROBOT_SPEC.publisher(node), topics.ROBOT_DESCRIPTION.publisher(node)
         self._feeds = [(camera, topics.image(name), topics.depth(name)) for name, camera in self._cameras.items()]
         self._joints, self._transformed = JointState(name=self._robot.spec.joint_names), (-1, -1)
+        self._buffer: FrameBuffer | None = None
+        self._unpublished: list[tuple[CameraSpec, Frame]] = []
+        self._soon = wall_timer(node, HEAD_START, self.flush)
+        self._soon.cancel()
         self.describe()
 
     def describe(self) -> None:
@@ -71,6 +80,7 @@ class Streams:
                 self._frame(camera, depth)
 
     def finish_video(self) -> None:
+        self.flush()
         if self.video_fps and not self._due(self.video_fps):
             self._frame(self._robot.spec.cameras[0])
 
@@ -94,6 +104,27 @@ class Streams:
         self.require_cameras(cameras)
         return [self._frame(self._cameras[name], publish=not self.omit_frames) for name in dict.fromkeys(cameras)]
 
+    def frame_buffer(self) -> FrameBuffer:
+        size = sum(3 * camera.width * camera.height for camera in self._robot.spec.cameras)
+        if self._buffer is None or self._buffer.look_bytes < size:
+            self._buffer = FrameBuffer(size)
+        return self._buffer
+
+    def shared_images(self, cameras: Sequence[str]) -> list[int]:
+        """Their offsets in the frame buffer. They are published once the reply is out."""
+        self.flush()
+        frames = {name: self._robot.frame(name) for name in dict.fromkeys(cameras)}
+        if not self.omit_frames:
+            self._unpublished = [(self._cameras[name], frame) for name, frame in frames.items()]
+            self._soon.reset()
+        return self.frame_buffer().put([frame.rgb for frame in frames.values()])
+
+    def flush(self) -> None:
+        """Before the world moves on."""
+        while self._unpublished:
+            self._soon.cancel()
+            self._publish_frame(*self._unpublished.pop(0))
+
     def sights(self, masks: bool) -> list[msg.Sight]:
         robot = self._robot
         return [
@@ -110,14 +141,18 @@ class Streams:
         self._publish(topics.WAYPOINTS, PoseArray(header=self._header(), poses=poses))
 
     def _frame(self, camera: CameraSpec, depth: bool = False, publish: bool = True) -> Image:
-        frame, header = self._robot.frame(camera.name, depth), self._header(convert.optical_frame(camera.name))
-        image = convert.image_message(header, frame.rgb)
+        frame = self._robot.frame(camera.name, depth)
         if publish:
-            self._transforms()
-            self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
-            self._publish(topics.image(camera.name), image)
-            if frame.depth is not None:
-                self._publish(topics.depth(camera.name), convert.image_message(header, frame.depth))
+            return self._publish_frame(camera, frame)
+        return convert.image_message(self._header(convert.optical_frame(camera.name)), frame.rgb)
+
+    def _publish_frame(self, camera: CameraSpec, frame: Frame) -> Image:
+        header = self._header(convert.optical_frame(camera.name))
+        self._transforms()
+        self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
+        self._publish(topics.image(camera.name), image := convert.image_message(header, frame.rgb))
+        if frame.depth is not None:
+            self._publish(topics.depth(camera.name), convert.image_message(header, frame.depth))
         return image
 
     def _transforms(self) -> None:
