@@ -80,9 +80,8 @@ class Inquiry:
             bench = Bench(robot, suite, episodes, self.pipeline, pacing, self.canceled)
             baseline, total = bench.successes(profile, glance=len(episodes))
             self.tell(f"  {baseline} of {total} as it is")
-            mistakes = (
-                [] if baseline >= GOOD * total else likeliest(bench, baseline, usual_mistakes(profile), self.tell)
-            )
+            suspects = usual_mistakes(profile, [camera.name for camera in robot.spec.cameras])
+            mistakes = [] if baseline >= GOOD * total else likeliest(bench, baseline, suspects, self.tell)
             joints = len(robot.spec.chain.joints)
         findings = [f"{mistake.name}." for mistake in mistakes]
         if mistakes:

@@ -1,8 +1,8 @@
 """The usual mistakes of convention, each as the profile that would mend it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 from vla_policy_node.profile import Gripper, Profile
 
@@ -18,7 +18,7 @@ class Mistake:
     mended: Profile
 
 
-def usual_mistakes(profile: Profile) -> Iterator[Mistake]:
+def usual_mistakes(profile: Profile, robot_cameras: Sequence[str] = ()) -> Iterator[Mistake]:
     cameras = list(profile.cameras)
     gripper = profile.actions.gripper
     inverted = Gripper(**{**gripper.model_dump(), "open": gripper.closed, "closed": gripper.open})
@@ -26,6 +26,9 @@ def usual_mistakes(profile: Profile) -> Iterator[Mistake]:
     for one, other in combinations(cameras, 2):
         swapped = profile.cameras | {one: profile.cameras[other], other: profile.cameras[one]}
         yield Mistake(f"Swapped cameras: {one} and {other} have each other's keys", profile.but(cameras=swapped))
+    for one, spare in product(cameras, (name for name in robot_cameras if name not in cameras)):
+        moved = {spare if name == one else name: camera for name, camera in profile.cameras.items()}
+        yield Mistake(f"Swapped cameras: the model gets {one} in place of {spare}", profile.but(cameras=moved))
     for group in ([cameras] if len(cameras) > 1 else []) + [[name] for name in cameras]:
         for flip, how in FLIPPED.items():
             mended = profile
