@@ -54,7 +54,7 @@ def test_a_list_of_actions_gives_what_simplerenvs_own_loop_gives(vla, tmp_path, 
     for record in records(tmp_path / "script"):
         with open_bag(tmp_path / "script" / record["bag"]) as bag:
             actions = read_actions(bag)
-        scripts.append(np.vstack([actions, np.tile(actions[-1] * (np.arange(7) == 6), (32, 1))])[:32])
+        scripts.append(np.vstack([actions, np.tile(actions[-1] * (np.arange(7) == 6), (48, 1))])[:48])
     heard, chunks = [], iter(np.reshape(scripts, (-1, 4, 7)))
 
     def scripted(sent):
@@ -63,13 +63,13 @@ def test_a_list_of_actions_gives_what_simplerenvs_own_loop_gives(vla, tmp_path, 
 
     (tmp_path / "script.yaml").write_text(PROFILE.format(**ROBOTS[suite]))
     with serving(scripted) as address:
-        vla(*sweep, "--policy", "script.yaml", "--checkpoint", address, "--max-steps", 32, "--out", "run")
+        vla(*sweep, "--policy", "script.yaml", "--checkpoint", address, "--max-steps", 48, "--out", "run")
     with closing(Worker(PYTHON, "sim_bridges.simpler.hosts.stock:Stock", {})) as stock:
         for number, (episode, actions) in enumerate(zip(suite_tasks(suite)[0].episodes, scripts, strict=False)):
             arguments = {"build": episode.build, "base": episode.base, "objects": episode.objects, "actions": actions}
             theirs = stock.call("episode", arguments, 300, NEVER)
             expected = [[image, joints[: len(heard[0][1])], words] for image, joints, words in theirs["shown"][:-1:4]]
-            assert heard[8 * number : 8 * number + 8] == expected
+            assert heard[12 * number : 12 * number + 12] == expected
             assert records(tmp_path / "run")[number]["outcome"] == ("success" if theirs["success"] else "failure")
     assert summary(tmp_path / "run")["successes"]
 

@@ -59,6 +59,8 @@ class ChunkQueue:
     """Progress is counted in a chunk's own rows, however many steps they take."""
 
     actions: Array  # that are still to come
+    progress: float
+    _done: Array
 
     def __init__(self) -> None:
         self._gains: deque[float] = deque(maxlen=REMEMBERED)  # of each recent step; 0 for a hold
@@ -95,5 +97,5 @@ class ChunkQueue:
     def _load(self, rows: Array, actions: Array, done: Array, skipped: int, held: int) -> None:
         """`held` counts the steps without an action since the observation that the chunk answers."""
         self._rows, self.actions, self._done = rows, actions, done
-        self.progress: float = float(skipped)
+        self.progress = float(skipped)
         self.skipped, self.held = skipped, held

@@ -83,7 +83,7 @@ class RobotConformance:
             points = _world_points(robot, camera)
             raised = points[..., 2] > min(item.bounds.low[2] for item in items) + 0.01
             seen = points[raised & np.any([item.bounds.contains(points, 0.02) for item in items], axis=0)]
-            assert len(seen) > 50
+            assert len(seen) > 25  # two small cubes fill about 35 pixels of a 128-pixel camera
             assert np.mean(Solids(robot.scene().objects).distance(seen) < 0.008) > 0.85
 
     def test_a_reset_repeats_whatever_came_before(self, robot: Robot, setup: EpisodeSetup) -> None:

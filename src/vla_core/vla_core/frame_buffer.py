@@ -1,4 +1,4 @@
-"""Frames in memory that other processes of this user map, so that they reach a model without being copied on the way."""
+"""Frames in memory that other processes of this user map, so that they reach a model without being copied."""
 
 import mmap
 import os

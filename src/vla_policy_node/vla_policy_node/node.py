@@ -1,7 +1,6 @@
 """Serves `execute_skill` with a learned policy."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -64,7 +63,7 @@ class PolicyNode(Node):
             self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease,
         ):
             link = RosLink(lease, *self._robot, canceled)
-            executor.run(link, request.instruction, canceled, partial(aside.submit, record))
+            executor.run(link, request.instruction, canceled, lambda call: aside.submit(record, call))
         return Status(message="The policy holds the instruction to be carried out.")
 
 

@@ -35,7 +35,8 @@ class Arm:
         for joint, angle in zip(model["joints"][: self.joints], moment["positions"], strict=False):
             frame = Pose.from_matrix(joint["frame"])
             origin = last.inverse() @ frame @ Pose.of((0, 0, 0), Rotation.from_rotvec((0, 0, -angle)).as_matrix())
-            joints.append(Joint(joint["name"], origin, *joint["limits"].tolist(), self.top_speed))
+            lower, upper = joint["limits"].tolist()
+            joints.append(Joint(joint["name"], origin, lower, upper, self.top_speed))
             last = frame
         tool, (width, height, lens) = last.inverse() @ self._tool_pose(moment), model["camera"]
         fovy = float(np.degrees(2 * np.arctan(height / 2 / lens[1, 1])))

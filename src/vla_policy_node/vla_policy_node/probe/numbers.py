@@ -54,5 +54,6 @@ def _unlike(statistics: Statistics, trained: Statistics) -> Iterator[str]:
         for name in sorted(statistics[key].keys() & trained[key].keys()):
             ours, theirs = np.array(statistics[key][name]), np.array(trained[key][name])
             if ours.ndim == 1 and (ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0.02, atol=1e-3)):
-                yield f"the {name} of '{key}' is {ours.round(3)}, but the data set's is {theirs.round(3)}"
+                here, there = (values.round(3).tolist() for values in (ours, theirs))
+                yield f"the {name} of '{key}' is {here}, but the data set's is {there}"
                 break

@@ -11,7 +11,8 @@ X_TO_Z = np.array([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])  #
 
 
 def matrix(pose: Any) -> np.ndarray:
-    return np.array(pose.to_transformation_matrix(), float)
+    """Of a copy: SAPIEN normalises the quaternion in place, which would change a controller's target."""
+    return np.array(type(pose)(pose.p, pose.q).to_transformation_matrix(), float)
 
 
 def corners(half_size: Any) -> np.ndarray:

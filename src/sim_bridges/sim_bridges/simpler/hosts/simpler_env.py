@@ -23,6 +23,7 @@ class Examiner:
         engine = sapien.Engine()
         engine.set_renderer(sapien.SapienRenderer(offscreen_only=True))
         self._scene = engine.create_scene()
+        self._scene.add_ground(0)  # an empty scene crashes it
         camera = self._scene.add_camera("test", 8, 8, 1.0, 0.1, 1.0)
         self._scene.update_render()
         camera.take_picture()
