@@ -12,6 +12,9 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>piper_driver</exec_depend>
   <exec_depend>sim_bridges</exec_depend>
+  <exec_depend>vla_arena</exec_depend>
+  <exec_depend>vla_arena_core</exec_depend>
+  <exec_depend>vla_console</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_description</exec_depend>
   <exec_depend>vla_eval</exec_depend>

@@ -13,6 +13,7 @@ SUMMARIES: dict[str, str] = {
     "probe": "explain why a learned policy's score is low",
     "grade-verifier": "measure a verifier's false-done and missed-done rates",
     "mcp": "serve the planner or the arm to an MCP client",
+    "arena": "run a VSArena-compatible harness and its studio; manage its keys",
     "move": "move the Piper to a posture or a position, clear of obstacles",
     "doctor": "check SimplerEnv, and the Piper and its cameras, moving nothing",
     "calibrate": "find where the Piper's cameras are, from a printed board",

@@ -32,6 +32,8 @@ class SimSettings(BaseModel):
     render: Literal["exact", "fast"] = Field("exact", description="fast: LIBERO renders sooner, with other pixels")
     allow_drift: bool = Field(False, description="run LIBERO even if it differs from the reference")
     stand_in: bool = Field(False, description="in SimplerEnv, a plain box for a table whose mesh is missing")
+    arena: str = Field("", description="for VSArena: a live harness to play on, such as ws://127.0.0.1:8787")
+    agent: str = Field("", description="the name to play under there")
     mission: str = Field("", description="a mission folder; by default the suite's built-in one")
     config: str = Field("", description="a config.json, as VLAPilot's")
     model: str = Field("", description="the model that plans and verifies: NAME at OPENAI_BASE_URL, or local:NAME")

@@ -12,7 +12,7 @@ from socket import gethostname
 from typing import Any
 from uuid import uuid4
 
-from vla_bringup import skills, workspace
+from vla_bringup import arena, skills, workspace
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
@@ -43,6 +43,7 @@ USUAL_SUITE = dict.fromkeys(("desk", REAL, EMULATED), "desk_cleanup") | {
     "widowx": "widowx_stack_cube",
     "google_robot": "google_robot_pick_coke_can",
     "maniskill": "maniskill_stack_cube",
+    "vsarena": "vsarena",
 }
 DEPARTURES = {
     "render": "fast rendering, whose pixels differ from LIBERO's.",
@@ -50,7 +51,11 @@ DEPARTURES = {
     "stand_in": "a plain box stood in for any table whose mesh is missing, so this is NOT COMPARABLE with papers.",
     "faults": "one fault was set off in each episode.",
 }
-RESULTS_DEPEND_ON = {"desk": ("mujoco", "numpy"), "libero": ("mujoco", "numpy", "robosuite", "hf-libero")}
+RESULTS_DEPEND_ON = {
+    "vsarena": ("mujoco",),
+    "desk": ("mujoco", "numpy"),
+    "libero": ("mujoco", "numpy", "robosuite", "hf-libero"),
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Sim:
 
         `skill` takes the place of the policy that the settings name.
         """
+        settings = arena.resolved(settings)
         file, hardware = Config.read(settings.config), Hardware.resolve(settings)
         settings = settings.model_copy(update={"track": settings.track or ("vision" if hardware else "state")})
         backend = [] if settings.robot or settings.suite else _checked_backend(file)
@@ -112,6 +118,8 @@ class Sim:
         if hardware:
             hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
         if settings.track != "state" and _reads_scene(policy, planning, backend):
+            if "mode" in suite.options:
+                raise Refused("VSArena's camera has no depth, so objects can only be read on --track state.")
             perception = Perception.resolve(settings, file, suite)
         run = run_folder(settings, file, Path(suite.name).stem.replace(":", "-"))
         if settings.record:
@@ -125,9 +133,9 @@ class Sim:
 
     def manifest(self, **settings: Any) -> Manifest:
         settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
-        options = _robot_options(self.settings)
-        settings |= {"clock": self.settings.clock, "robot_options": options, **self.policy.settings}
-        departures = [*self.policy.departures, *(DEPARTURES[name] for name in options)]
+        settings |= {"clock": self.settings.clock, "robot_options": self._options(), **self.policy.settings}
+        settings |= arena.live(self.settings)
+        departures = [*self.policy.departures, *(DEPARTURES[name] for name in _robot_options(self.settings))]
         if self.suite.content:
             settings["suite_content"] = self.suite.content
             departures.append("a task file of the user's own, which has no reference for the drift check.")
@@ -156,13 +164,18 @@ class Sim:
             published=self.policy.published.get(self.suite.name),
         )
 
+    def _options(self) -> dict[str, Any]:
+        with_poses = "mode" in self.suite.options and _reads_scene(self.policy, self.missions, self.backend)
+        return _robot_options(self.settings) | ({"mode": "state"} if with_poses else {})
+
     def portable_graph(self) -> GraphFor:
         """`graph`, for another machine, where files lie elsewhere and versions may differ."""
         return partial(_graph_here, self.settings, self.missions is not None, self.manifest())
 
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         settings = self.settings
-        lockstep, options, perceived = settings.clock == "lockstep", _robot_options(settings), bool(self.perception)
+        lockstep, perceived = settings.clock == "lockstep", bool(self.perception)
+        options = self._options() | arena.live(settings)  # kept apart, so that no replay of the run enters a match
         if perceived and settings.track == "vision" and self.suite.noisy_depth:
             options["noisy_depth"] = True
         environment = network_environment(settings)

@@ -64,6 +64,10 @@ class Controller:
         self._action = self._stay()
         self._held, self._still_at = self.state.tool_pose, self.state.joint_positions
 
+    def join_world(self) -> None:
+        self.robot.begin()
+        self.state = self.robot.state()
+
     def begin_episode(self, scoring: Suite | None) -> None:
         self.episode, self.step, self._scoring, self._over = self.episode + 1, 0, scoring, None
         self.first_success = 0
@@ -251,7 +255,13 @@ class Controller:
             self._held = self.state.tool_pose
         if self._scoring and self._scoring.notes_first_success and not self.first_success and self.robot.succeeded():
             self.first_success = self.step
-        if self._scoring and (
+        if (ending := self.robot.ending()) and ending.code is Code.RESTARTED:
+            self.revoke(ending)
+            self._start_from_rest()
+        elif ending:
+            self._over = ending
+            self.revoke(ending)
+        elif self._scoring and (
             self.step >= self._scoring.max_steps or (self._scoring.ends_on_success and self.robot.succeeded())
         ):
             self._over = Status(Code.EPISODE_OVER, f"The benchmark ended the episode after {self.step} steps.")

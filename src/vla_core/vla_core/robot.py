@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vla_core.geometry import Array, Pose
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
-from vla_core.status import Refused
+from vla_core.status import Refused, Status
 from vla_core.suite import EpisodeSetup
 
 
@@ -95,6 +95,17 @@ class Robot(ABC):
     @abstractmethod
     def succeeded(self) -> bool:
         """The benchmark's own check. It goes to the bag, never to a skill, planner or verifier."""
+
+    def scores(self) -> dict[str, float]:
+        """The benchmark's further scores. They too go to the bag only."""
+        return {}
+
+    def begin(self) -> None:  # noqa: B027
+        """An episode is about to open. A world that runs by itself is joined only now."""
+
+    def ending(self) -> Status | None:
+        """After an `apply`: EPISODE_OVER if the benchmark itself has ended the episode, or RESTARTED."""
+        return None
 
     def instruction(self) -> str:
         """What the benchmark asks for now, where that differs from episode to episode, or changes within one."""

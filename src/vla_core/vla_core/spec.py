@@ -19,11 +19,13 @@ class CameraSpec:
     fovy_deg: float
     rate_hz: float
     has_depth: bool = True
+    pixel_aspect: float = 1.0  # a pixel's width over its height
 
     @property
     def intrinsics(self) -> Array:
         focal = self.height / 2 / np.tan(np.radians(self.fovy_deg) / 2)
-        return np.array([[focal, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
+        across = focal / self.pixel_aspect
+        return np.array([[across, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class Code(IntEnum):
     EPISODE_OVER = 7
     ERROR = 8
     BAD_SETUP = 9
+    RESTARTED = 10
 
 
 @dataclass(frozen=True)

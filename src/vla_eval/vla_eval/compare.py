@@ -68,6 +68,8 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
             left_out["ended in error"] += 1
         elif first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
             left_out["had different goals"] += 1
+        elif first.suite.endswith(":live"):
+            left_out["began in unknown scenes"] += 1
         elif not _same_start(_start(a, first), _start(b, second)):
             left_out["began in different scenes"] += 1
         else:
@@ -81,9 +83,11 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
 
 def _start(run: RunFolder, record: EpisodeRecord) -> dict[str, Any]:
     with open_bag(run.bag(record.id)) as bag:
-        poses = {item.name: item.pose for item in bag.first("/scene").objects}
+        objects = bag.first("/scene").objects
+        poses = {item.name: item.pose for item in objects}
         poses[""] = bag.first("/observation").tool_pose
-    return {
+    # Where the benchmark tells no poses, only the seed says whether two scenes are the same.
+    return ({} if any(item.movable for item in objects) else {"seed": [record.seed] * 7}) | {
         name: [*(getattr(pose.position, axis) for axis in "xyz"), *(getattr(pose.orientation, axis) for axis in "xyzw")]
         for name, pose in poses.items()
     }

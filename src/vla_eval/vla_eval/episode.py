@@ -52,7 +52,7 @@ class EpisodeRunner:
         node = graph.node
         self._supervisor, self._canceled, self._operator = graph.supervisor, canceled, operator
         self._name, self._progress_at, self._open = Heartbeat(node).name, time.monotonic(), False
-        self._start = Service(node, StartEpisode, "start_episode", self._check)
+        self._start = Service(node, StartEpisode, "start_episode", self._check, HUNG)  # an arena has a queue
         self._end = Service(node, EndEpisode, "end_episode", self._check)
         self._settle = Service(node, Settle, "settle", self._check)
         self._mission = Action(node, RunMission, "run_mission", self._check)
@@ -71,6 +71,7 @@ class EpisodeRunner:
         """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
         self._open, self._declined = True, False
         started = self._start.checked(
+            self._canceled,
             id=job.id,
             reset=True,
             instruction="" if job.worded_by_robot else job.instruction,
@@ -85,9 +86,7 @@ class EpisodeRunner:
             if job.as_mission:
                 result = self._mission(self._canceled, self._on_feedback, goal=started.instruction)
             else:
-                result = self._skill(self._canceled, instruction=started.instruction, sponsor=self._name)
-                if job.settling and result.status.code == Code.OK:
-                    self._settle(seconds=job.settling)
+                result = self._run_skill(job, started.instruction)
             outcome, counts = result.status, result.counts
             if self._declined and outcome.code == Code.CANCELED:
                 outcome.code = int(Code.FAILED)  # of the plan; as an error it would drop out of the success rate
@@ -99,6 +98,14 @@ class EpisodeRunner:
         self._open = False
         if outcome.code == Code.BAD_SETUP:
             convert.status_from(outcome).check()
+
+    def _run_skill(self, job: Job, instruction: str) -> ExecuteSkill.Result:
+        while True:
+            last = result = self._skill(self._canceled, instruction=instruction, sponsor=self._name)
+            if job.settling and result.status.code == Code.OK:
+                last = self._settle(seconds=job.settling)
+            if last.status.code != Code.RESTARTED:
+                return result
 
     def _on_feedback(self, feedback: RunMission.Feedback) -> None:
         event = feedback.event

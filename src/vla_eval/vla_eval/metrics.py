@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 from scipy.stats import binomtest
@@ -26,7 +27,14 @@ def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         "success_rate": counts["success"] / judged if judged else None,
         "ci95": wilson(counts["success"], judged),
         **({"successes_at_any_step": at_any_step} if at_any_step else {}),
+        **({"mean_scores": means} if (means := _mean_scores(records)) else {}),
     }
+
+
+def _mean_scores(records: Sequence[EpisodeRecord]) -> dict[str, float]:
+    given = [record.scores for record in records if record.outcome != "error"]
+    names = dict.fromkeys(name for scores in given for name in scores)
+    return {name: fmean(scores[name] for scores in given if name in scores) for name in names}
 
 
 def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
@@ -64,7 +72,9 @@ def _missions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
     }
 
 
-def mission_lines(summary: dict[str, Any]) -> Iterator[str]:
+def further_lines(summary: dict[str, Any]) -> Iterator[str]:
+    if means := summary.get("mean_scores"):
+        yield f"Means: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
     if not (missions := summary.get("missions")):
         return
     if missions["false_claims"] is not None:

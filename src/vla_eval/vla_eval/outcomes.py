@@ -10,7 +10,7 @@ from vla_runs.folder import EpisodeRecord, MissionFacts, RunFolder
 from vla_runs.reading import Bag, open_bag
 
 # Endings that say nothing about the skill.
-INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP}
+INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP, Code.RESTARTED}
 ID = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
 
 
@@ -38,6 +38,7 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
     found = {count.topic: (bag.counts.get(count.topic, 0), count.count) for count in end.counts}
     facts = {"steps": end.steps, "dropped_messages": sum(max(0, sent - held) for held, sent in found.values())}
     facts["first_success"] = getattr(end, "first_success", 0) or None  # a bag holds the fields of its release
+    facts["scores"] = dict(zip(getattr(end, "score_names", ()), getattr(end, "scores", ()), strict=True))
     facts["mission"] = _mission(bag, end)
     if end.status.code in INTERRUPTIONS:
         return {**facts, "outcome": "error", "reason": end.status.message}

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from vla_core.pictures import from_file, to_jpeg
 from vla_core.status import Fault
 from vla_eval.films import examples
-from vla_eval.metrics import headline, mission_lines
+from vla_eval.metrics import further_lines, headline
 from vla_eval.motion_pictures import draw_motion
 from vla_ros.convert import scene_from, seconds
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
@@ -55,7 +55,7 @@ def write_report(
         records=records,
         summary=summary,
         headline=headline(summary),
-        mission_lines=list(mission_lines(summary)),
+        further_lines=list(further_lines(summary)),
         reasons=sorted(reasons.values(), key=lambda group: -len(group)),
         details=[detail for detail in details if detail.video or detail.story or detail.policy or detail.programs],
     )

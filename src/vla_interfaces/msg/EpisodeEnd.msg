@@ -7,3 +7,5 @@ bool success           # the simulator's judgement, if scored
 Status status          # how the skill or mission ended
 TopicCount[] counts    # messages published in this episode
 uint32 first_success   # the step after which the task was first done, where the suite notes that; 0 for none
+string[] score_names   # of the benchmark's further scores
+float64[] scores

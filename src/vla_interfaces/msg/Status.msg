@@ -9,6 +9,7 @@ uint8 TIMEOUT=6       # the deadline passed, on the robot's clock
 uint8 EPISODE_OVER=7  # the benchmark ended the episode; it does not say with what outcome
 uint8 ERROR=8         # a fault in the stack, which says nothing about the skill
 uint8 BAD_SETUP=9     # a fault that trying again cannot mend
+uint8 RESTARTED=10    # the benchmark laid out another scene within the episode; send the goal again
 
 uint8 code
 string message

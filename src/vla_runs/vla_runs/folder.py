@@ -60,6 +60,7 @@ class EpisodeRecord(BaseModel):
     bag: str
     judge: Literal["simulator", "verifier"] | None = None
     first_success: int | None = None  # the step, in suites that judge the last one and note this beside it
+    scores: dict[str, float] = {}  # the benchmark's further ones
     dropped_messages: int = 0
     mission: MissionFacts | None = None
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ament_index_python import get_package_share_path
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -63,7 +64,7 @@ def write_error_bag(path: Path, start: dict[str, Any], code: int, message: str) 
     stamp = types["builtin_interfaces/msg/Time"](sec=0, nanosec=0)
     status = types["vla_interfaces/msg/Status"](code=code, message=message)
     end = {"id": start["id"], "scored": False, "success": False, "status": status, "counts": []}
-    end |= {"steps": 0, "first_success": 0}
+    end |= {"steps": 0, "first_success": 0, "score_names": [], "scores": np.empty(0)}
     bag = BagWriter(path)
     for topic, fields in (
         (topics.EPISODE_START, {"lockstep": True, "robot_spec": "", **start}),

@@ -11,17 +11,9 @@ from vla_core.status import Refused
 
 
 def voxposer(request: PolicyRequest) -> Policy:
-    if (
-        request.name != "voxposer"
-        or request.replan
-        or request.checkpoint
-        or request.latency
-        or request.chunking != "auto"
-    ):
-        raise Refused(
-            "voxposer takes no address and no --replan, --checkpoint, --chunking or --latency: "
-            "it follows waypoints, not chunks."
-        )
+    if request.name != "voxposer":
+        raise Refused("voxposer takes no address.")
+    request.require_no_model_options()
     node = NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node")
     if request.model:
         settings = {"program_model": request.model}

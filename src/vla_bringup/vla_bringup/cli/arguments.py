@@ -18,6 +18,10 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seed(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
 def indices(text: str) -> list[int]:
     chosen: set[int] = set()
     for part in text.replace(" ", "").strip(",").split(","):
@@ -79,9 +83,11 @@ def parser() -> ArgumentParser:
         "suite",
         metavar="SUITE",
         help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
-        "widowx, google_robot or one of their tasks",
+        "widowx, google_robot or one of their tasks; vsarena",
     )
-    sweep.add_argument("--policy", required=True, help=f"voxposer, {LEARNED}")
+    sweep.add_argument("--policy", required=True, help=f"voxposer; stacker, colorseek or agent://FILE:CLASS; {LEARNED}")
+    sweep.add_argument("--arena", metavar="URL", help="play on this live harness, with the key in VSARENA_API_KEY")
+    sweep.add_argument("--agent", metavar="NAME", help="to play under there")
     sweep.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
     sweep.add_argument("--tasks", type=indices, help="indices, such as 0,3,5-7 (default: all)")
     sweep.add_argument("--episodes", type=positive, help="for each task (default: the benchmark's standard)")
@@ -147,8 +153,8 @@ def parser() -> ArgumentParser:
 
     score = command("score", "results:score")
     export = command("export", "export:export")
-    for reads in (score, export):
-        reads.add_argument("run", metavar="RUN", type=Path)
+    score.add_argument("run", metavar="RUN", type=Path)
+    export.add_argument("run", metavar="RUN", type=Path, help="or the studio's demonstration, or a folder of them")
     export.add_argument(
         "--to",
         required=True,
@@ -196,6 +202,8 @@ def parser() -> ArgumentParser:
     record.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras")
     record.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
 
+    _add_arena(command("arena", ""))
+
     compare = command("compare", "results:compare")
     compare.add_argument("a", metavar="RUN_A", type=Path)
     compare.add_argument("b", metavar="RUN_B", type=Path)
@@ -204,3 +212,33 @@ def parser() -> ArgumentParser:
     up.add_argument("graph", choices=["sim", "hardware"])
     up.add_argument("settings", nargs="*", metavar="name:=value", help="see docs/graph.md")
     return top
+
+
+def _add_arena(arena: ArgumentParser) -> None:
+    verbs, added = arena.add_subparsers(required=True, metavar="VERB"), {}
+    for verb, summary in {
+        "serve": "run the harness and the studio",
+        "key": "register an agent and print its key, which takes the place of any earlier one",
+        "revoke": "withdraw an agent's key",
+        "board": "print the ratings",
+    }.items():
+        added[verb] = verbs.add_parser(verb, help=summary, description=summary)
+        added[verb].set_defaults(handler=f"arena:{verb}")
+        added[verb].add_argument("--db", type=Path, default="runs/arena.sqlite", help="default: runs/arena.sqlite")
+    for verb in ("key", "revoke"):
+        added[verb].add_argument("name", metavar="AGENT")
+    serve = added["serve"]
+    serve.add_argument("--host", default="127.0.0.1", help="any other needs a registered key (default: loopback)")
+    serve.add_argument(
+        "--port", type=int, default=8787, choices=range(65536), metavar="N", help="0: any (default: 8787)"
+    )
+    serve.add_argument(
+        "--clock", choices=["lockstep", "realtime"], help="lockstep waits for each action (default: realtime)"
+    )
+    serve.add_argument(
+        "--layouts",
+        choices=["public", "held_out", "random"],
+        default="public",
+        help="held_out plays a control episode first (default: public)",
+    )
+    serve.add_argument("--seed", type=seed, help="of the first match's layout (default: a secret one for each)")

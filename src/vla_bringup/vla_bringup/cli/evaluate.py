@@ -33,7 +33,8 @@ def evaluate(arguments: Namespace) -> int:
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if sim.hardware and sim.hardware.real:
         raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
-    if sim.settings.clock == "realtime" or sim.policy.heavy:  # in real time, graphs would change each other's results
+    # In real time, graphs would change each other's results.
+    if sim.settings.clock == "realtime" or sim.settings.arena or sim.policy.heavy:
         arguments.workers = arguments.workers or 1
     if arguments.ray:
         workspace.require("ray")

@@ -5,22 +5,28 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from fnmatch import fnmatch
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from vla_bringup import workspace
+from vla_bringup.share import config
 from vla_core.status import BadSetup, Fault, Refused
 from vla_eval.films import Studio
 from vla_eval.outcomes import read_record
 from vla_policy_node.datasets.export import dataset
-from vla_policy_node.datasets.samples import profile_for
+from vla_policy_node.datasets.samples import ACTION, profile_for, samples, spec_of
+from vla_policy_node.profile import Profile
 from vla_runs.actions import read_actions
 from vla_runs.folder import RunFolder
 from vla_runs.reading import open_bag
+from vla_runs.replaying import Replayer
 
 
 def export(arguments: Namespace) -> int:
+    if demos := _demonstrations(arguments.run):
+        return _from_demonstrations(demos, arguments)
     run = RunFolder(arguments.run)
     run.manifest()
     ids = [bag_id for bag_id in run.bag_ids() if fnmatch(bag_id, arguments.only)]
@@ -77,6 +83,42 @@ def _worth_learning(run: RunFolder, ids: list[str], failures: bool) -> list[str]
 
 def _to_lerobot(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
     with open_bag(run.bag(ids[0])) as bag:
-        profile = profile_for(bag, arguments.fps, arguments.size, arguments.cameras)
-    with dataset(run, profile, workspace.python_of("lerobot"), arguments.out) as written:
-        return each_episode(ids, written.add)
+        spec, profile = spec_of(bag), profile_for(bag, arguments.fps, arguments.size, arguments.cameras)
+    python = workspace.python_of("lerobot")
+    with closing(Replayer(run)) as replayer, dataset(spec, profile, python, arguments.out) as written:
+
+        def add(bag_id: str) -> None:
+            with open_bag(run.bag(bag_id)) as bag:
+                written.add(bag.first("/episode_start").instruction, samples(bag, profile, replayer))
+
+        return each_episode(ids, add)
+
+
+def _demonstrations(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    is_run = (path / "bags").exists() or (path / "run.json").exists()
+    return [] if is_run else sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".json")
+
+
+def _from_demonstrations(files: list[Path], arguments: Namespace) -> int:
+    from sim_bridges.vsarena.robot import spec_for
+    from vla_arena import demos
+    from vla_arena_core.rules import INSTRUCTION
+
+    if arguments.to != "lerobot" or arguments.fps or arguments.size or arguments.cameras or arguments.only != "*":
+        raise Refused(f"{arguments.run} is not a run. The studio's demonstrations convert with --to lerobot alone.")
+    profile = Profile.read(config("policies", "demos_vsarena.yaml"))
+    with dataset(spec_for("vla"), profile, workspace.python_of("lerobot"), arguments.out) as written:
+
+        def add(file: str) -> None:
+            try:
+                episode = demos.load_episode(file)
+                columns = dict(zip((*profile.array_keys, ACTION), demos.samples(episode), strict=True))
+            except ValueError as problem:
+                raise Refused(str(problem)) from None
+            written.add(str(episode.get("instruction") or INSTRUCTION), columns)
+
+        count = each_episode(list(map(str, files)), add)
+    print(f"Wrote {count} of {len(files)} demonstrations to {arguments.out}")
+    return 0 if count == len(files) else 1

@@ -6,7 +6,7 @@ from contextlib import closing
 from vla_bringup.cli.export import each_episode
 from vla_eval import compare as comparing
 from vla_eval.films import Studio, examples
-from vla_eval.metrics import headline, mission_lines
+from vla_eval.metrics import further_lines, headline
 from vla_eval.scoring import publish, read_run
 from vla_runs.folder import EpisodeRecord, RunFolder
 
@@ -23,7 +23,7 @@ def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
         errors = f" ({task['errors']} in error)" if task["errors"] else ""
         judged = task["successes"] + task["failures"]
         print(f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}")
-    print(headline(summary), *mission_lines(summary), sep="\n")
+    print(headline(summary), *further_lines(summary), sep="\n")
     for reason in list(dict.fromkeys(record.reason for record in records if record.outcome == "error"))[:3]:
         print(f"Error: {reason}")
     if manifest:

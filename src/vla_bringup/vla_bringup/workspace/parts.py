@@ -9,7 +9,7 @@ from pathlib import Path
 from vla_bringup.workspace import apart, build, libero, packages, system
 from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import APART, Layout, locate
-from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest
+from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest, say
 
 PARTS = ("libero", "lerobot", "maniskill", "models", "openvla", "piper", "ray", "test")
 
@@ -90,8 +90,19 @@ def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[S
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
         *(_pins_step(layout, environ, extra) for extra in ("piper", "ray", "test") if part == "test"),
+        *([_browser_step(layout, environ)] if part == "test" else []),
         *(_apart_step(layout, environ, extra) for extra in ("models", "lerobot", "peers") if part == "test"),
     ]
+
+
+def _browser_step(layout: Layout, environ: Mapping[str, str]) -> Step:
+    def provide(attempt: Attempt) -> None:
+        try:
+            system.install([] if system.browser(environ) else ["chromium"], attempt, environ)
+        except SetupFailed as failure:
+            say(f"  the browser's tests will be skipped. {failure}")
+
+    return Step("checking for a browser", layout.state / "browser.stamp", "chromium", provide)
 
 
 def _apart_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:

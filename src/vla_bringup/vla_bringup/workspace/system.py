@@ -42,6 +42,11 @@ def libraries(environ: Mapping[str, str]) -> dict[str, str]:
     return LIBRARIES | OSMESA if environ.get("MUJOCO_GL") == "osmesa" else LIBRARIES
 
 
+def browser(environ: Mapping[str, str]) -> str | None:
+    found = (shutil.which(name, path=environ.get("PATH")) for name in ("chromium", "chromium-browser", "google-chrome"))
+    return next(filter(None, found), None)
+
+
 def missing_packages(python: Path, needs_venv: bool, environ: Mapping[str, str]) -> list[str]:
     wanted = libraries(environ)
     found = json.loads(subprocess.check_output([python, "-IS", "-c", _PROBE, *wanted], env=environ))

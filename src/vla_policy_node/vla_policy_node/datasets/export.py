@@ -1,4 +1,4 @@
-"""A run's episodes as a LeRobot data set, with the profile that a model trained on it needs."""
+"""Episodes as a LeRobot data set, with the profile that a model trained on it needs."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,29 +12,24 @@ from vla_core.cancellation import Cancellation
 from vla_core.spec import RobotSpec
 from vla_core.status import BadSetup, Ended, Refused
 from vla_core.workers import Worker
-from vla_policy_node.datasets.samples import ACTION, STATE, samples, spec_of
+from vla_policy_node.datasets.samples import ACTION, STATE
 from vla_policy_node.profile import FILE_NAME, Profile
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
-from vla_runs.replaying import Replayer
 
 PATIENCE = 1800.0  # s for one episode
 BATCH = 64  # frames in one message
 
 
 class Dataset:
-    def __init__(self, run: RunFolder, profile: Profile, python: str, root: Path, name: str) -> None:
-        self._run, self._profile, self._python, self._root, self._name = run, profile, python, root, name
-        self._replayer, self._pool = Replayer(run), ThreadPoolExecutor(1)
+    def __init__(self, spec: RobotSpec, profile: Profile, python: str, root: Path, name: str) -> None:
+        self._spec, self._profile, self._python, self._root, self._name = spec, profile, python, root, name
+        self._pool = ThreadPoolExecutor(1)
         self._worker: Worker | None = None
         self._writing: Future[None] | None = None
         self._instructions: dict[str, None] = {}
 
-    def add(self, bag_id: str) -> None:
-        """One episode is rendered while the last is written."""
-        with open_bag(self._run.bag(bag_id)) as bag:
-            columns, task = samples(bag, self._profile, self._replayer), bag.first("/episode_start").instruction
-            self._worker = self._worker or self._start(spec_of(bag), columns)
+    def add(self, task: str, columns: dict[str, Any]) -> None:
+        """It is written while the caller makes the next episode."""
+        self._worker = self._worker or self._start(self._spec, columns)
         self._wait()
         self._writing, self._instructions[task] = self._pool.submit(self._write, task, columns), None
 
@@ -47,7 +42,6 @@ class Dataset:
 
     def close(self) -> None:
         self._pool.shutdown()
-        self._replayer.close()
         if self._worker:
             self._worker.close()
 
@@ -63,7 +57,8 @@ class Dataset:
         for key, column in columns.items():
             shape = column.shape[1:]
             kind = "float32" if key in names else "video"
-            features[key] = {"dtype": kind, "shape": shape, "names": names.get(key, ["height", "width", "channels"])}
+            labels = names.get(key, ["height", "width", "channels"])[: shape[0]]
+            features[key] = {"dtype": kind, "shape": shape, "names": labels}
         arguments: dict[str, Any] = {
             "root": str(self._root),
             "name": self._name,
@@ -91,14 +86,14 @@ class Dataset:
 
 
 @contextmanager
-def dataset(run: RunFolder, profile: Profile, python: str, out: Path) -> Iterator[Dataset]:
+def dataset(spec: RobotSpec, profile: Profile, python: str, out: Path) -> Iterator[Dataset]:
     """It appears at `out` whole, or not at all."""
     out = out.resolve()
     if out.exists() and any(out.iterdir()):
         raise Refused(f"{out} is not empty. Choose another --out.")
     draft = out.with_name(f".{out.name}.{uuid4().hex[:8]}")
     try:
-        with closing(Dataset(run, profile, python, draft, out.name)) as written:
+        with closing(Dataset(spec, profile, python, draft, out.name)) as written:
             yield written
             written.finish()
         draft.replace(out)

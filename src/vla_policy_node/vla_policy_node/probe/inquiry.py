@@ -49,7 +49,7 @@ class Inquiry:
     def findings(self) -> list[str]:
         settings, folder = self.manifest.settings, self.run.path / "probe"
         folder.mkdir(exist_ok=True)
-        if settings.get("command") == "eval" and not {"planner", "cell"} & settings.keys():
+        if settings.get("command") == "eval" and not {"planner", "cell", "arena"} & settings.keys():
             openings, findings = self._try_remedies()
         else:
             self.tell("Remedies are tried only for `vla eval` of a skill in a simulator: nothing will move.")

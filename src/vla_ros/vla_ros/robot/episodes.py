@@ -79,6 +79,7 @@ class Episodes:
             controller.reset(setup)
             self._setup = setup
             self._streams.describe()
+        controller.join_world()
         response.instruction = request.instruction or controller.first_instruction or suite.instructions[setup.task]
         self._id, self._scored, self._recorder = request.id, request.scored, NOT_RECORDING
         self._start.publish(
@@ -111,6 +112,7 @@ class Episodes:
         streams.finish_video()
         streams.scene()
         streams.video_fps, streams.omit_frames = 0.0, False
+        scores = controller.robot.scores()
         self._end.publish(
             msg.EpisodeEnd(
                 stamp=convert.stamp(controller.time),
@@ -119,6 +121,8 @@ class Episodes:
                 scored=self._scored,
                 success=self._scored and controller.robot.succeeded(),
                 first_success=controller.first_success,
+                score_names=list(scores),
+                scores=list(scores.values()),
                 status=request.outcome,
                 counts=[*(msg.TopicCount(topic=t, count=n) for t, n in streams.counts.items()), *request.counts],
             )

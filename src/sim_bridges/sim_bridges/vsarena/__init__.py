@@ -1,0 +1,1 @@
+"""VSArena: a harness as a Robot."""

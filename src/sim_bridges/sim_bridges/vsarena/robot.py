@@ -1,0 +1,144 @@
+"""A match, in this process or on a live harness. The robot knows only what the match's messages say."""
+
+from math import atan, degrees
+
+import numpy as np
+
+from sim_bridges.vsarena.suite import LIVE, layout_for
+from vla_arena_core import arm, frames, messages
+from vla_arena_core import camera as raster
+from vla_arena_core.arm import Arm
+from vla_arena_core.client import Connection, api_key
+from vla_arena_core.match import Match
+from vla_arena_core.messages import Message
+from vla_arena_core.rules import CUBES, EDGE, PHYSICS_HZ, TABLE_TOP, TRACKS
+from vla_core.geometry import Array, Bounds, Pose
+from vla_core.robot import Frame, Robot, RobotState
+from vla_core.scene import Scene
+from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
+from vla_core.status import Code, Fault, Refused, Status
+from vla_core.suite import EpisodeSetup
+
+ABOVE = 100.0  # m; from so far, a pinhole gives the contest's orthographic picture
+TRAVEL = arm.JAWS_OPEN - arm.JAWS_CLOSED  # the jaws close no further than on a cube
+FINGER = Bounds((-0.024, EDGE / 2, -0.05), (0.024, EDGE / 2 + arm.JAW_THICKNESS, 0.045))
+PALM = Bounds((-0.025, -0.038, -arm.HAND), (0.025, 0.038, -0.028))
+MARKS = ("task_completion_score", "spatial_accuracy")
+
+
+def spec_for(mode: str) -> RobotSpec:
+    rate, (low, high) = round(1 / TRACKS[mode].period), zip(*arm.LIMITS, (0.0, 1.0), strict=True)
+    fovy = degrees(2 * atan(raster.HEIGHT * raster.SIZE / (raster.SIZE - 1) / 2 / ABOVE))
+    lens = CameraSpec("main", raster.SIZE, raster.SIZE, fovy, rate, False, raster.WIDTH / raster.HEIGHT)
+    return RobotSpec(
+        "vsarena",
+        frames.CHAIN,
+        ("gripper",),
+        GripperSpec(TRAVEL, 1 / arm.GRIP_SPEED, FINGER, (PALM,)),
+        (lens,),
+        ActionSpace("joint_position", rate, low, high, (1.0,) * 4, gripper_open=0, gripper_closed=1, saturates=True),
+        Bounds((-0.7, -0.45, TABLE_TOP + 0.012), (0.7, 0.45, 1.6)),
+    )
+
+
+class ArenaRobot(Robot):
+    def __init__(self, mode: str = "vla", arena: str = "", agent: str = "") -> None:
+        self.spec, self._mode, self._url, self._agent = spec_for(mode), mode, arena, agent
+        self._match: Match | Connection | None = None
+
+    def reset(self, setup: EpisodeSetup) -> None:
+        self.close()
+        self._lay_out()
+        self._result: Message = {}
+        if setup.suite == LIVE and not self._url:
+            raise Fault("A live match cannot be played again.")
+        if not self._url:
+            self._match = Match(self._mode, [layout_for(setup)])
+            self._adopt(self._match.cycle())
+
+    def begin(self) -> None:
+        if self._url:
+            self.reset(EpisodeSetup(LIVE))
+            self._match = Connection(self._url, api_key(), self._mode, self._agent)
+            self._adopt(self._match.cycle())
+
+    def apply(self, action: Array) -> None:
+        """It shows after the next one."""
+        self._restarted = False
+        if self._result:
+            return
+        if self._match is None:
+            raise Refused("No match is under way. Call `start_episode`, or send a mission.")
+        space = self.spec.action_space
+        targets, closed = np.clip(action, space.low, space.high)[:-1].tolist(), bool(action[-1] > 0.5)
+        reply = self._match.answer(messages.to_joints(targets, closed))
+        self._closings = [*self._closings[-1:], closed]
+        self._adopt(reply)
+
+    def state(self) -> RobotState:
+        """The harness never tells the gripper's opening, so that is reckoned from the commands."""
+        now, before = (np.append(each.joints, TRAVEL * (1 - each.grip)) for each in (self._arm, self._before))
+        tool = Pose.from_matrix(self.spec.chain.forward(now[:-1]))
+        return RobotState(now, (now - before) * self.spec.action_space.rate_hz, tool, float(now[-1]))
+
+    def frame(self, camera: str, depth: bool = False) -> Frame:
+        image = raster.draw(self._cubes, arm.tool(self._arm.joints)) if self._image is None else self._image
+        return Frame(frames.turned_over(image))
+
+    def camera_pose(self, camera: str) -> Pose:
+        return Pose((raster.LEFT + raster.WIDTH / 2, 0.0, TABLE_TOP + ABOVE), (1.0, 0.0, 0.0, 0.0))
+
+    def scene(self) -> Scene:
+        return Scene((frames.TABLE, frames.PAD, *map(frames.cube, CUBES, self._cubes)))
+
+    def succeeded(self) -> bool:
+        return self._result.get("status") == "completed" and self.scores()[MARKS[0]] >= 1
+
+    def scores(self) -> dict[str, float]:
+        if not self._result:
+            return {}
+        marks = {name: float(self._result["scores"][name]) for name in MARKS}
+        marks["match_seconds"] = self._seconds
+        return marks | ({"elo_delta": float(self._result.get("elo_delta", 0))} if self._url else {})
+
+    def ending(self) -> Status | None:
+        if self._result:
+            return Status(Code.EPISODE_OVER, "The harness ended the match.")
+        return Status(Code.RESTARTED, "The harness laid out another scene.") if self._restarted else None
+
+    def close(self) -> None:
+        if isinstance(self._match, Connection):
+            self._match.close()
+        self._match = None
+
+    def _lay_out(self) -> None:
+        self._arm = self._before = Arm()
+        self._closings, self._cubes = list[bool](), list[list[float]]()
+        self._image: np.ndarray | None = None
+        self._tick, self._episode, self._restarted = 0, 0, False
+
+    def _adopt(self, message: Message) -> None:
+        try:
+            self._read(message)
+        except (KeyError, TypeError, ValueError) as error:
+            raise Fault(f"The harness sent a {message['type']} that is not VSArena's ({error!r:.80}).") from None
+
+    def _read(self, message: Message) -> None:
+        if message["type"] == "result":
+            self._result = message
+            self.scores()
+            return
+        episode = self._match.episode if isinstance(self._match, Connection) else 1
+        if self._episode not in (0, episode):
+            self._lay_out()
+            self._restarted = True
+        ticks, self._tick, self._episode = message["tick"] - self._tick, message["tick"], episode
+        closed = len(self._closings) == 2 and self._closings[0]
+        grip = self._arm.after(self._arm.joints, closed, ticks).grip
+        self._before, self._arm = self._arm, Arm(messages.joints_in(message), grip)
+        self._seconds = (self._tick + TRACKS[self._mode].ticks) / PHYSICS_HZ
+        if self._mode == "vla":
+            self._image = messages.image_in(message).reshape(raster.SIZE, raster.SIZE, 3)
+        else:
+            poses = {block["id"]: block["pose"] for block in message["scene"]["blocks"]}
+            self._cubes = [np.reshape(poses[name], 7).astype(float).tolist() for name in CUBES]

@@ -1,0 +1,19 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>vla_arena_core</name>
+  <version>0.1.0</version>
+  <description>VSArena's rules, physics and protocol, which the bridge and the harness share.</description>
+  <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
+  <license>MIT</license>
+
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
+  <exec_depend>vla_core</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

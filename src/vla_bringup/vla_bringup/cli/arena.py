@@ -1,0 +1,48 @@
+"""`vla arena`."""
+
+import os
+from argparse import Namespace
+
+from vla_arena.board import Board
+from vla_arena.harness.app import SECRET_VARIABLE, server
+from vla_arena.harness.referee import Referee
+from vla_console import PAGES
+from vla_core.status import Refused
+
+
+def serve(arguments: Namespace) -> int:
+    board = Board.open(arguments.db)
+    referee = Referee(board, arguments.layouts, arguments.clock == "lockstep", arguments.seed)
+    secret = os.environ.get(SECRET_VARIABLE, "").strip()
+    harness, listening = server(referee, PAGES, secret, arguments.host, arguments.port)
+    address = f"{arguments.host}:{listening.getsockname()[1]}"
+    keys = "registered keys only" if board.has_keys() else "any key will do"
+    print(f"Agents: ws://{address} ({keys})\nStudio: http://{address}\nBoard: {board.path}", flush=True)
+    harness.run([listening])
+    return 0
+
+
+def key(arguments: Namespace) -> int:
+    try:
+        print(Board.open(arguments.db).issue_key(arguments.name))
+    except ValueError as problem:
+        raise Refused(f"{str(problem).capitalize()}.") from None
+    return 0
+
+
+def revoke(arguments: Namespace) -> int:
+    _existing(arguments).revoke(arguments.name)
+    return 0
+
+
+def board(arguments: Namespace) -> int:
+    print("rating towers matches  agent")
+    for row in _existing(arguments).standings():
+        print("{rating:6} {towers:6} {matches:7}  {agent}".format(**row))
+    return 0
+
+
+def _existing(arguments: Namespace) -> Board:
+    if not arguments.db.exists():
+        raise Refused(f"There is no board at {arguments.db}. Name yours with --db.")
+    return Board.open(arguments.db)

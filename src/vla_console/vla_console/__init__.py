@@ -1,0 +1,5 @@
+"""The browser pages. They need no build step, and load nothing from elsewhere."""
+
+from pathlib import Path
+
+PAGES = Path(__file__).resolve().parent / "pages"

@@ -1,0 +1,23 @@
+// What every page needs. Text from outside goes in through textContent alone.
+
+export const element = (id) => document.getElementById(id);
+
+export function fill(body, rows) {
+  body.replaceChildren();
+  for (const cells of rows) {
+    const row = body.insertRow();
+    for (const cell of cells) row.insertCell().textContent = cell;
+  }
+}
+
+export function connect(path, hear, lost) {
+  const socket = new WebSocket(new URL(path, location.href.replace(/^http/, "ws")));
+  socket.onmessage = (event) => hear(JSON.parse(event.data));
+  socket.onclose = lost;
+  return socket;
+}
+
+export function download(name, value) {
+  const href = URL.createObjectURL(new Blob([JSON.stringify(value)], { type: "application/json" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
