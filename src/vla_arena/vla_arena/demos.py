@@ -56,7 +56,8 @@ class Recording:
 
 def load_episode(source: str | Path | Mapping[str, Any]) -> Message:
     """Raises `ValueError` for anything but a demonstration."""
-    name, episode = "The demonstration", source
+    name = "The demonstration"
+    episode: Any = source
     if not isinstance(source, Mapping):
         try:
             name, episode = str(source), json.loads(read_text(Path(source), MAX_BYTES))

@@ -53,7 +53,7 @@ class AgentNode(Node):
                 state = messages.seen_state(str(now.episode), now.step * TRACK.ticks, joints, image)
                 action = messages.Action.parse(action_of(self._agent, state | {"instruction": request.instruction}))
                 # A harness would add a delta, or leave a joint alone, where the action before this one ends.
-                then = Arm(joints).after(last[:-1], False, TRACK.ticks).joints
+                then = Arm(joints).after(last[:-1].tolist(), False, TRACK.ticks).joints
                 last = np.array([*action.targets(then), action.closed], float)
                 chunk = ActionChunk(lease=lease.id, episode=now.episode, step=now.step, action_size=len(last))
                 chunk.actions = convert.doubles(last)

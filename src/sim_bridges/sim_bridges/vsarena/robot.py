@@ -42,6 +42,8 @@ def spec_for(mode: str) -> RobotSpec:
 
 
 class ArenaRobot(Robot):
+    _closings: list[bool]  # of the last two actions
+
     def __init__(self, mode: str = "vla", arena: str = "", agent: str = "") -> None:
         self.spec, self._mode, self._url, self._agent = spec_for(mode), mode, arena, agent
         self._match: Match | Connection | None = None

@@ -14,7 +14,7 @@ from vla_arena_core import arm, messages, scores
 from vla_arena_core.camera import draw
 from vla_arena_core.layouts import KINDS, layout_of
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBES, PHYSICS_HZ
+from vla_arena_core.rules import CUBES, PHYSICS_HZ, Point
 from vla_arena_core.world import World
 
 MAX_DRIVERS = 4
@@ -29,11 +29,13 @@ class Wish(BaseModel):
     move: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0, 0, 0)  # each from -1 to 1, with Z up
     closed: bool = False
     recording: bool = False
-    layout: str = Field("public", pattern=f"^({'|'.join(KINDS)})$")
+    layout: str = Field(default="public", pattern=f"^({'|'.join(KINDS)})$")
     resets: int = 0
 
 
 class Table:
+    _goal: Point
+
     def __init__(self) -> None:
         self._wish = Wish()
         self._recording: Recording | None = None
