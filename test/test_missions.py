@@ -173,7 +173,7 @@ def test_a_crashed_simulator_is_an_error_not_a_failure(vla, tmp_path):
     ("words", "message"),
     [
         (["eval", "libro_object", "--policy", "voxposer"], "Unknown suite 'libro_object'. Did you mean"),
-        (["eval", "desk_cleanup", "--policy", "octo"], "Unknown policy 'octo'"),
+        (["eval", "desk_cleanup", "--policy", "otco"], "Unknown policy 'otco'"),
         (["eval", "desk_cleanup", "--policy", "voxposer", "--tasks", "4"], "has no task 4"),
         (["mission", "make me a coffee"], "outside the mission's vocabulary"),
         (["mission", "clean the desk", "--mission", "broken"], "tasks.yaml, line 2 is not valid YAML"),

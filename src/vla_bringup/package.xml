@@ -10,6 +10,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>eqa_nodes</exec_depend>
   <exec_depend>piper_driver</exec_depend>
   <exec_depend>sim_bridges</exec_depend>
   <exec_depend>vla_arena</exec_depend>

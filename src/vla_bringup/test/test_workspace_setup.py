@@ -184,5 +184,5 @@ def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, att
 
 
 def test_an_unknown_part_is_refused_with_the_known_ones(layout):
-    with pytest.raises(SetupFailed, match=r"'habitat'.*libero, models, piper, ray, test"):
+    with pytest.raises(SetupFailed, match=r"'habitat'.*libero, .*piper, ray, test"):
         set_up(layout, {}, "habitat")

@@ -8,22 +8,18 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from vla_bringup.hardware import REAL
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
-from vla_description import desk
-from vla_description.urdf import piper_urdf
+from vla_bringup.live import DEFAULTS, SETTINGS, live
 from vla_ros.supervisor import NODE_ENVIRONMENT
 
 
 def description(kind: str) -> LaunchDescription:
-    """`kind` is sim or hardware."""
-    defaults = SimSettings.parse({"robot": REAL if kind == "hardware" else ""}).model_dump()
+    """`kind` is sim, hardware or eqa."""
+    defaults = SETTINGS[kind].parse(DEFAULTS.get(kind, {})).model_dump()
     arguments = [
         DeclareLaunchArgument(
             name, default_value="" if defaults[name] is None else str(defaults[name]), description=field.description
         )
-        for name, field in SimSettings.model_fields.items()
+        for name, field in SETTINGS[kind].model_fields.items()
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=_actions, args=[kind])])
 
@@ -33,12 +29,11 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
     typed = [
         argument.split(":=")[0]
         for argument in context.argv
-        if get_close_matches(argument.split(":=")[0], SimSettings.model_fields, cutoff=0.8)
+        if get_close_matches(argument.split(":=")[0], SETTINGS[kind].model_fields, cutoff=0.8)
     ]
     given = context.launch_configurations
-    sim = Sim.resolve(SimSettings.parse({name: given[name] for name in (*SimSettings.model_fields, *typed)}))
-    sim.require_kind(kind)
-    graph = sim.live_graph()
+    started = live(kind, {name: given[name] for name in (*SETTINGS[kind].model_fields, *typed)})
+    graph = started.graph
     common = {
         "namespace": graph.namespace or None,
         "remappings": graph.remappings,
@@ -56,22 +51,19 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
         )
         for node in graph.nodes
     ]
-    if sim.suite.robot == "desk" and "robot_state_publisher" in get_packages_with_prefixes():
-        parameters = {"robot_description": piper_urdf(() if sim.hardware else desk.FURNITURE), "use_sim_time": True}
+    if started.urdf and "robot_state_publisher" in get_packages_with_prefixes():
+        parameters = {"robot_description": started.urdf, "use_sim_time": True}
         actions.append(
             Node(package="robot_state_publisher", executable="robot_state_publisher", parameters=[parameters], **common)
         )
-    if sim.settings.rviz:
+    if started.rviz:
         actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
                 arguments=["-f", "world"],
-                parameters=[{"use_sim_time": True}],
+                parameters=[{"use_sim_time": started.sim_time}],
                 **common,
             )
         )
-    actions += [LogInfo(msg=note) for note in sim.notes]
-    if sim.settings.record:
-        actions.append(LogInfo(msg=f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."))
-    return actions
+    return [*actions, *(LogInfo(msg=note) for note in started.notes)]

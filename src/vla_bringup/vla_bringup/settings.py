@@ -2,16 +2,37 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vla_core.status import Refused
 
 
-class SimSettings(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
+    model_timeout: float | None = Field(None, gt=0, le=280, description="seconds for one request; by default 60")
+    model_cache: str = Field("", description="a folder of replies to share between runs; by default the run's own")
+    out: str = Field("", description="the run folder; by default a new one under runs/")
+    namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$", description="for every node")
+    network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
+    rviz: bool = Field(False, description="start RViz (ros2 launch only)")
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        for name in values:
+            if name not in cls.model_fields:
+                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, cls.model_fields, n=1))
+                raise Refused(f"Unknown setting '{name}'.{hint} The settings are: {', '.join(cls.model_fields)}.")
+        try:
+            return cls(**{name: value for name, value in values.items() if value not in ("", None)})
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            raise Refused(f"{error['loc'][0]} cannot be '{error['input']}': {error['msg']}.") from None
+
+
+class SimSettings(Settings):
     robot: str = Field(
         "", description="desk, libero, piper or piper_emulated; by default the suite's robot, or the desk"
     )
@@ -39,8 +60,6 @@ class SimSettings(BaseModel):
     model: str = Field("", description="the model that plans and verifies: NAME at OPENAI_BASE_URL, or local:NAME")
     verifier_model: str = Field("", description="another model for the verifier")
     program_model: str = Field("", description="a model that writes VoxPoser's programs; by default its grammar does")
-    model_timeout: float | None = Field(None, gt=0, le=280, description="seconds for one request; by default 60")
-    model_cache: str = Field("", description="a folder of replies to share between runs; by default the run's own")
     planner: str = Field("", description="the planner plug-in; by default vlm with a model, else rules")
     verifier: str = Field("", description="the verifier plug-in; by default vlm with a model, else scene")
     approval: Literal["", "ask", "skip"] = Field("", description="ask or skip; by default asked on hardware only")
@@ -50,20 +69,12 @@ class SimSettings(BaseModel):
     stall_timeout: float = Field(5.0, ge=0, description="robot seconds that a skill may leave the arm still; 0: any")
     verify_interval: float | None = Field(None, gt=0, description="robot seconds between verdicts; by default 2")
     record: bool = Field(True, description="write a bag for each mission")
-    out: str = Field("", description="the run folder; by default a new one under runs/")
     video_fps: float = Field(5.0, ge=0, description="frames a second of the main camera in each bag")
-    namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$", description="for every node")
-    network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
-    rviz: bool = Field(False, description="start RViz (ros2 launch only)")
 
-    @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> "SimSettings":
-        for name in values:
-            if name not in cls.model_fields:
-                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, cls.model_fields, n=1))
-                raise Refused(f"Unknown setting '{name}'.{hint} The settings are: {', '.join(cls.model_fields)}.")
-        try:
-            return cls(**{name: value for name, value in values.items() if value not in ("", None)})
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            raise Refused(f"{error['loc'][0]} cannot be '{error['input']}': {error['msg']}.") from None
+
+class EqaSettings(Settings):
+    policy: str = Field("frontier", description="the reasoner, for goals that name none")
+    model: str = Field("", description="NAME at OPENAI_BASE_URL, or local:NAME; by default a small local one")
+    scene: str = Field("0-0", description="a house as SEED-NUMBER, or a .glb file for habitat-sim")
+    max_frames: int = Field(32, gt=0, le=50, description="of a memory, that a reasoner may look at")
+    max_steps: int | None = Field(None, gt=0, le=1000, description="of a walk; by default 3 times the root of the area")

@@ -17,7 +17,7 @@ from vla_bringup.config_file import Config, from_environment
 from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
 from vla_bringup.perception import Perception
-from vla_bringup.settings import SimSettings
+from vla_bringup.settings import Settings, SimSettings
 from vla_bringup.share import config
 from vla_core import plugins
 from vla_core.graph import NodeSpec, Policy
@@ -234,11 +234,11 @@ def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT) -> list[NodeSpec]:
     return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
 
 
-def network_environment(settings: SimSettings) -> dict[str, str]:
+def network_environment(settings: Settings) -> dict[str, str]:
     return dict(loopback_environment(config("dds", "loopback.xml"))) if settings.network == "loopback" else {}
 
 
-def run_folder(settings: SimSettings, file: Config, name: str) -> RunFolder:
+def run_folder(settings: Settings, file: Config, name: str) -> RunFolder:
     runs = Path(file.path(file.agent.session_dir) or "runs")
     out = Path(settings.out) if settings.out else runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
     return RunFolder(out.expanduser().resolve())

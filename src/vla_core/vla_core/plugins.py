@@ -13,6 +13,8 @@ GROUPS = {
     "planner": "vla.planners",
     "motion planner": "vla.motion_planners",
     "verifier": "vla.verifiers",
+    "site": "vla.sites",
+    "reasoner": "vla.reasoners",
 }
 
 

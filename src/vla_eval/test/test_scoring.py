@@ -1,6 +1,7 @@
 import shutil
 import threading
 
+import numpy as np
 import pytest
 
 from vla_core.status import Code, Refused
@@ -31,6 +32,7 @@ def record(run, bag_id=ID, *, lockstep=True, sent=1, scored=True, success=False,
             types["vla_interfaces/msg/TopicCount"]("/clock", sent),
         )
         ending = {"steps": 9, "scored": scored, "success": success, "status": status, "counts": [count]}
+        ending |= {"first_success": 0, "score_names": [], "scores": np.empty(0)}
         write(topics.EPISODE_END, "vla_interfaces/msg/EpisodeEnd", stamp=time, id=bag_id, **ending)
     bag.close()
     return read_record(run, bag_id)

@@ -70,15 +70,22 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
             left_out["had different goals"] += 1
         elif first.suite.endswith(":live"):
             left_out["began in unknown scenes"] += 1
-        elif not _same_start(_start(a, first), _start(b, second)):
+        elif not _same_scene(a, first, b, second):
             left_out["began in different scenes"] += 1
         else:
-            tasks[first.task, first.instruction].append((first.outcome == "success", second.outcome == "success"))
+            group = (0, first.question.category) if first.question else (first.task, first.instruction)
+            tasks[group].append((first.outcome == "success", second.outcome == "success"))
     if not tasks:
         why = ", ".join(f"{count} {reason}" for reason, count in (+left_out).items())
         raise Refused(f"No episodes can be paired: {why}. Run both with the same suite and --seed.")
     everything = [pair for pairs in tasks.values() for pair in pairs]
     return Comparison(Paired.of(everything), {task: Paired.of(pairs) for task, pairs in tasks.items()}, +left_out)
+
+
+def _same_scene(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: EpisodeRecord) -> bool:
+    if first.question and second.question:
+        return first.question.scene == second.question.scene
+    return _same_start(_start(a, first), _start(b, second))
 
 
 def _start(run: RunFolder, record: EpisodeRecord) -> dict[str, Any]:

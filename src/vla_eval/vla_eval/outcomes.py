@@ -6,7 +6,7 @@ from typing import Any
 
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
-from vla_runs.folder import EpisodeRecord, MissionFacts, RunFolder
+from vla_runs.folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 from vla_runs.reading import Bag, open_bag
 
 # Endings that say nothing about the skill.
@@ -40,11 +40,21 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
     facts["first_success"] = getattr(end, "first_success", 0) or None  # a bag holds the fields of its release
     facts["scores"] = dict(zip(getattr(end, "score_names", ()), getattr(end, "scores", ()), strict=True))
     facts["mission"] = _mission(bag, end)
+    facts["question"] = question = _question(bag)
     if end.status.code in INTERRUPTIONS:
         return {**facts, "outcome": "error", "reason": end.status.message}
     wrong = [f"{held} of {sent} messages on {topic}" for topic, (held, sent) in found.items() if held != sent]
     if start.lockstep and wrong:
         return {**facts, "outcome": "error", "reason": f"The bag holds {', '.join(wrong)}."}
+    if question:
+        judge = None if not end.scored else "model" if "mark" in facts["scores"] else "key"
+        reason = f"It answered '{question.answer}'." + f" The reference is '{question.reference}'." * end.scored
+        return {
+            **facts,
+            "outcome": "failure" if judge and not end.success else "success",
+            "reason": reason,
+            "judge": judge,
+        }
     if not end.scored:
         outcome = "success" if end.status.code == Code.OK else "failure"
         return {
@@ -62,6 +72,18 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
     else:
         reason = end.status.message
     return {**facts, "outcome": "success" if end.success else "failure", "reason": reason, "judge": "simulator"}
+
+
+def _question(bag: Bag) -> QuestionFacts | None:
+    if not ((question := bag.first("/question")) and (answer := bag.first("/answer"))):
+        return None
+    return QuestionFacts(
+        **{name: getattr(question, name) for name in ("id", "category", "scene", "reference")},
+        answer=answer.text,
+        cited=[frame.header.frame_id for frame in answer.evidence],
+        model_calls=len(answer.calls),
+        tokens=sum(call.prompt_tokens + call.completion_tokens for call in answer.calls),
+    )
 
 
 def _mission(bag: Bag, end: Any) -> MissionFacts | None:

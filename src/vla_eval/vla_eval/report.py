@@ -49,8 +49,8 @@ def write_report(
     shown = sorted(examples(records, each=1), key=lambda record: record.outcome == "success")[:MAX_DETAILED]
     chosen = {record.id for record in shown} | {video.stem for video in run.path.glob("videos/*.mp4")}
     details = [_detail(run, record) for record in records if record.id in chosen]
-    pages = Environment(loader=PackageLoader("vla_eval"), autoescape=True, undefined=StrictUndefined)
-    page = pages.get_template("report.html.j2").render(
+    page = render(
+        "report.html.j2",
         manifest=manifest,
         records=records,
         summary=summary,
@@ -60,6 +60,11 @@ def write_report(
         details=[detail for detail in details if detail.video or detail.story or detail.policy or detail.programs],
     )
     run.write("report.html", page)
+
+
+def render(template: str, **values: Any) -> str:
+    pages = Environment(loader=PackageLoader("vla_eval"), autoescape=True, undefined=StrictUndefined)
+    return pages.get_template(template).render(**values)
 
 
 def _detail(run: RunFolder, record: EpisodeRecord) -> Detail:

@@ -5,6 +5,8 @@ from typing import Any
 from vla_core.status import Refused
 from vla_eval.metrics import summarise
 from vla_eval.outcomes import read_record
+from vla_eval.questions import metrics as question_metrics
+from vla_eval.questions import report as question_report
 from vla_eval.report import write_report
 from vla_runs.folder import EpisodeRecord, RunFolder
 
@@ -23,7 +25,9 @@ def read_run(run: RunFolder) -> list[EpisodeRecord]:
 
 def publish(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
     manifest, summary = run.manifest(), summarise(records)
+    asked = any(record.question for record in records)
+    summary |= question_metrics.summarise(records) if asked else {}
     run.write_records(records)
     run.write_json("summary.json", summary)
-    write_report(run, manifest, records, summary)
+    (question_report.write_report if asked else write_report)(run, manifest, records, summary)
     return summary

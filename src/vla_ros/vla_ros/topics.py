@@ -61,6 +61,7 @@ PROGRAMS = Topic("programs", msg.Program)
 MOTION_PLANS = Topic("motion_plans", msg.MotionPlan)
 EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
 EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
+QUESTION, ANSWER = Topic("question", msg.Question), Topic("answer", msg.Answer)  # in bags only
 
 ACTION_CHUNK = Topic("action_chunk", msg.ActionChunk)
 REFUSALS = Topic("refusals", msg.Status)

@@ -47,6 +47,17 @@ class MissionFacts(BaseModel):
     model_seconds: float
 
 
+class QuestionFacts(BaseModel):
+    id: str
+    category: str
+    scene: str
+    reference: str
+    answer: str
+    cited: list[str]  # frames
+    model_calls: int
+    tokens: int
+
+
 class EpisodeRecord(BaseModel):
     id: str
     suite: str = ""
@@ -58,11 +69,12 @@ class EpisodeRecord(BaseModel):
     steps: int = 0
     reason: str
     bag: str
-    judge: Literal["simulator", "verifier"] | None = None
+    judge: Literal["simulator", "verifier", "key", "model"] | None = None
     first_success: int | None = None  # the step, in suites that judge the last one and note this beside it
     scores: dict[str, float] = {}  # the benchmark's further ones
     dropped_messages: int = 0
     mission: MissionFacts | None = None
+    question: QuestionFacts | None = None
 
 
 @dataclass(frozen=True)

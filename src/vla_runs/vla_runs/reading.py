@@ -24,6 +24,7 @@ class Bag:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self.counts = {connection.topic: connection.msgcount for connection in reader.connections}
+        self.types = {connection.topic: connection.msgtype for connection in reader.connections}
 
     def messages(self, topic: str) -> Iterator[Any]:
         connections = [connection for connection in self._reader.connections if connection.topic == topic]

@@ -22,6 +22,12 @@ def seed(text: str) -> int:
     return 0 if text == "0" else positive(text)
 
 
+def risk(text: str) -> float:
+    if not 0 < float(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not between 0 and 1")
+    return float(text)
+
+
 def indices(text: str) -> list[int]:
     chosen: set[int] = set()
     for part in text.replace(" ", "").strip(",").split(","):
@@ -83,9 +89,11 @@ def parser() -> ArgumentParser:
         "suite",
         metavar="SUITE",
         help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
-        "widowx, google_robot or one of their tasks; vsarena",
+        "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express",
     )
-    sweep.add_argument("--policy", required=True, help=f"voxposer; stacker, colorseek or agent://FILE:CLASS; {LEARNED}")
+    sweep.add_argument(
+        "--policy", required=True, help=f"voxposer; stacker, colorseek or agent://FILE:CLASS; {LEARNED}; or a reasoner"
+    )
     sweep.add_argument("--arena", metavar="URL", help="play on this live harness, with the key in VSARENA_API_KEY")
     sweep.add_argument("--agent", metavar="NAME", help="to play under there")
     sweep.add_argument("--clock", choices=["lockstep", "realtime"], help="default: lockstep")
@@ -158,8 +166,8 @@ def parser() -> ArgumentParser:
     export.add_argument(
         "--to",
         required=True,
-        choices=["actions", "mp4", "lerobot"],
-        help="a .npy or an .mp4 for each episode, or a data set",
+        choices=["actions", "mp4", "lerobot", "openeqa"],
+        help="a .npy or an .mp4 for each episode, a data set, or answers as OpenEQA's evaluator reads them",
     )
     export.add_argument("--fps", type=positive, help="lerobot: frames a second (default: the robot's rate)")
     export.add_argument("--size", type=size, metavar="WxH", help="lerobot: of the frames (default: each camera's own)")
@@ -202,6 +210,7 @@ def parser() -> ArgumentParser:
     record.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras")
     record.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
 
+    _add_questions(command("ask", "questions:ask"), sweep)
     _add_arena(command("arena", ""))
 
     compare = command("compare", "results:compare")
@@ -209,7 +218,7 @@ def parser() -> ArgumentParser:
     compare.add_argument("b", metavar="RUN_B", type=Path)
 
     up = command("up", "up:up")
-    up.add_argument("graph", choices=["sim", "hardware"])
+    up.add_argument("graph", choices=["sim", "hardware", "eqa"])
     up.add_argument("settings", nargs="*", metavar="name:=value", help="see docs/graph.md")
     return top
 
@@ -242,3 +251,29 @@ def _add_arena(arena: ArgumentParser) -> None:
         help="held_out plays a control episode first (default: public)",
     )
     serve.add_argument("--seed", type=seed, help="of the first match's layout (default: a secret one for each)")
+
+
+def _add_questions(ask: ArgumentParser, sweep: ArgumentParser) -> None:
+    ask.add_argument("question", metavar="QUESTION")
+    about = ask.add_mutually_exclusive_group()
+    about.add_argument("--bag", type=Path, help="an episode's bag, or a run that has one")
+    about.add_argument("--frames", "--video", type=Path, metavar="PATH", help="a folder of pictures, or a video")
+    about.add_argument("--house", type=seed, default=0, metavar="N", help="to explore (default: 0)")
+    ask.add_argument("--seed", type=seed, default=0, help="of the houses (default: 0)")
+    ask.add_argument("--choices", nargs="+", default=[], metavar="TEXT", help="for multiple choice")
+    ask.add_argument("--policy", help="the reasoner (default: multi_frame, or in a house frontier)")
+    ask.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME (default: a small local one)")
+    ask.add_argument("--model-timeout", type=float, metavar="S", help="for one request (default: 60)")
+    ask.add_argument("--max-steps", type=positive, help="of the walk (default: 3 times the root of the area)")
+    ask.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
+    suites = sweep.add_argument_group("question suites")
+    suites.add_argument("--questions", type=Path, metavar="FILE", help="JSON or CSV, as the benchmark gives it")
+    suites.add_argument(
+        "--frames", type=Path, metavar="DIR", help="a folder, video or bag for each episode, or parquet files"
+    )
+    suites.add_argument("--scenes", type=Path, metavar="DIR", help="HM3D's, to explore in habitat-sim")
+    suites.add_argument("--judge-model", metavar="NAME", help="marks answers in free text")
+    suites.add_argument("--stop-from", type=Path, metavar="RUN", help="stop early, as calibrated on this run elsewhere")
+    suites.add_argument("--risk", type=risk, default=0.2, help="of ruling the true answer out then (default: 0.2)")
+    for each in (ask, suites):
+        each.add_argument("--max-frames", type=positive, metavar="N", help="of a memory (default: 32)")

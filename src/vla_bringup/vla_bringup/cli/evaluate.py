@@ -1,34 +1,38 @@
 """`vla eval`."""
 
 import os
-import threading
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
-from tqdm import tqdm
 
 from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
-from vla_bringup.cli.results import conclude
+from vla_bringup.cli.sweeping import MAX_JOBS, sweep
 from vla_bringup.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.language import normalise
 from vla_core.status import Refused
 from vla_eval.episode import Job
-from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker, Worker
-from vla_runs.folder import EpisodeRecord, Manifest
+from vla_runs.folder import Manifest
 
 WORKER_BYTES = 3_500_000_000  # a graph with a LIBERO scene, its textures and its renderer
 FOR_MISSIONS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}
-MAX_JOBS = 1_000_000
+QUESTION_SUITES = ("house", "openeqa", "hmeqa", "express")
+FOR_QUESTIONS = ("questions", "frames", "scenes", "judge_model", "max_frames", "stop_from")
 MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
+    if arguments.suite.partition(":")[0] in QUESTION_SUITES:
+        from vla_bringup.cli import questions
+
+        return questions.evaluate(arguments)
+    if given := [name for name in FOR_QUESTIONS if getattr(arguments, name)]:
+        raise Refused(f"--{given[0].replace('_', '-')} is for {', '.join(QUESTION_SUITES)}, not for {arguments.suite}.")
     settings = settings_of(arguments, clock="lockstep")
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if sim.hardware and sim.hardware.real:
@@ -40,36 +44,8 @@ def evaluate(arguments: Namespace) -> int:
         workspace.require("ray")
     jobs, manifest = _plan(sim, arguments)
     interrupted = catch_interrupts()
-    # A bar whose pipe has closed keeps its lock, which would hang the exit. The sweep takes turns at it anyway.
-    tqdm.set_lock(threading.Semaphore(MAX_JOBS))
-    with sim.run.locked():
-        sim.run.adopt(manifest)
-        sweep = Sweep(sim.run, interrupted)
-        outcomes = Counter[str](record.outcome for record in sweep.records.values() if record.outcome != "error")
-        print(
-            f"{sim.suite.name}: {len(jobs)} episodes, {outcomes.total()} done before, into {sim.run.path}", flush=True
-        )
-        try:
-            with (
-                _workers(sim, arguments, interrupted, len(sweep.remaining(jobs))) as workers,
-                tqdm(total=len(jobs), initial=outcomes.total(), unit="episode", mininterval=1, smoothing=0.05) as bar,
-            ):
-
-                def show(record: EpisodeRecord) -> None:
-                    outcomes[record.outcome] += 1
-                    bar.set_postfix(outcomes, refresh=False)
-                    bar.update()
-
-                sweep.on_record = show
-                sweep.complete(jobs, workers)
-        finally:
-            records = sorted(sweep.records.values(), key=lambda record: record.id)
-            status = conclude(sim.run, records, 0 if interrupted.is_set() else arguments.videos) if records else 1
-            if records and sweep.remaining(jobs):
-                print(f"To run what is left, and the errors again, repeat the command with --out {sim.run.path}")
-    if interrupted.is_set():
-        raise KeyboardInterrupt
-    return status
+    workers = partial(_workers, sim, arguments, interrupted)
+    return sweep(sim.run, manifest, jobs, workers, interrupted, arguments.videos)
 
 
 def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:

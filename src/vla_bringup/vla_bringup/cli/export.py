@@ -37,6 +37,8 @@ def export(arguments: Namespace) -> int:
         written = _to_lerobot(run, ids, arguments)
     elif arguments.fps or arguments.size or arguments.cameras or arguments.failures:
         raise Refused("--fps, --size, --cameras and --failures apply to --to lerobot.")
+    elif arguments.to == "openeqa":
+        written = _to_openeqa(run, ids, arguments.out)
     else:
         written = _to_files(run, ids, arguments)
     print(f"Wrote {written} of {len(ids)} episodes to {arguments.out}")
@@ -67,6 +69,18 @@ def _to_files(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
     with closing(Studio(run)) as studio:
         formats = {"actions": save_actions, "mp4": lambda bag_id: studio.film(bag_id, out / f"{bag_id}.mp4")}
         return each_episode(ids, formats[arguments.to])
+
+
+def _to_openeqa(run: RunFolder, ids: list[str], out: Path) -> int:
+    """`answers.json` is what its evaluator reads, and `answers-metrics.json` what that writes."""
+    records = [read_record(run, bag_id) for bag_id in ids]
+    if not (answered := [(each.question, each.scores) for each in records if each.question]):
+        raise Refused(f"{run.path} holds no answered questions.")
+    RunFolder(out).write_json("answers.json", [{"question_id": each.id, "answer": each.answer} for each, _ in answered])
+    RunFolder(out).write_json(
+        "answers-metrics.json", {each.id: round(s["mark"]) for each, s in answered if "mark" in s}
+    )
+    return len(answered)
 
 
 def _worth_learning(run: RunFolder, ids: list[str], failures: bool) -> list[str]:

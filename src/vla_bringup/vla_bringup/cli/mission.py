@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
-from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
+from vla_bringup.cli.common import catch_interrupts, printable, resolve, settings_of
 from vla_core.language import normalise
 from vla_core.status import Code, Refused
 from vla_eval.episode import Job, Operator
@@ -80,7 +80,7 @@ def _show(event: Any) -> None:
             line = f"Planning again: {event.message}"
         case _:
             return
-    print("".join(c if c.isprintable() or c == "\n" else " " for c in line), flush=True)  # a model wrote some of it
+    print(printable(line), flush=True)
 
 
 def _consent(event: Any) -> bool:

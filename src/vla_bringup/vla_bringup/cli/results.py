@@ -1,12 +1,16 @@
 """`vla score` and `vla compare`."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
+from vla_bringup.cli.common import printable
 from vla_bringup.cli.export import each_episode
 from vla_eval import compare as comparing
 from vla_eval.films import Studio, examples
 from vla_eval.metrics import further_lines, headline
+from vla_eval.questions import metrics as question_metrics
 from vla_eval.scoring import publish, read_run
 from vla_runs.folder import EpisodeRecord, RunFolder
 
@@ -14,18 +18,18 @@ EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
 
 
 def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
-    wanted = [record.id for record in examples(records, videos) if record.steps and not run.video(record.id).exists()]
+    wanted = [
+        record.id
+        for record in examples(records, videos)
+        if record.steps and not record.question and not run.video(record.id).exists()
+    ]
     if videos:
         with closing(Studio(run)) as studio:
             each_episode(wanted, lambda bag_id: studio.film(bag_id, run.video(bag_id)))
     summary, manifest = publish(run, records), run.manifest()
-    for task in summary["per_task"]:
-        errors = f" ({task['errors']} in error)" if task["errors"] else ""
-        judged = task["successes"] + task["failures"]
-        print(f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}")
-    print(headline(summary), *further_lines(summary), sep="\n")
+    print(printable("\n".join(question_metrics.lines(summary) if "per_category" in summary else _task_lines(summary))))
     for reason in list(dict.fromkeys(record.reason for record in records if record.outcome == "error"))[:3]:
-        print(f"Error: {reason}")
+        print(printable(f"Error: {reason}"))
     if manifest:
         print(
             f"Track: {manifest.track}.", *(f"{work.capitalize()} by: {who}." for work, who in manifest.authors.items())
@@ -39,6 +43,15 @@ def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
             print(f"Unfinished: {len(records)} of {manifest.planned_episodes} episodes ran.")
     print(f"Report: {run.path / 'report.html'}")
     return 1 if summary["errors"] else 0
+
+
+def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
+    for task in summary["per_task"]:
+        errors = f" ({task['errors']} in error)" if task["errors"] else ""
+        judged = task["successes"] + task["failures"]
+        yield f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}"
+    yield headline(summary)
+    yield from further_lines(summary)
 
 
 def score(arguments: Namespace) -> int:

@@ -77,7 +77,8 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         choices=PARTS,
         help="libero: the benchmark; lerobot: checkpoints and data sets; models: local models; "
-        "maniskill: ManiSkill 3; openvla: OpenVLA; piper: the real arm; ray: --ray; test: all that tests use",
+        "maniskill: ManiSkill 3; openvla: OpenVLA; parquet: frames in such files; "
+        "piper: the real arm; ray: --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"

@@ -11,7 +11,7 @@ from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest, say
 
-PARTS = ("libero", "lerobot", "maniskill", "models", "openvla", "piper", "ray", "test")
+PARTS = ("libero", "lerobot", "maniskill", "models", "openvla", "parquet", "piper", "ray", "test")
 
 
 def require(part: str) -> None:
@@ -82,14 +82,14 @@ def _core_steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
 
 def _part_steps(layout: Layout, environ: Mapping[str, str], part: str) -> list[Step]:
     configure = partial(libero.write_config, layout, environ=environ)
-    if part in ("piper", "ray"):
+    if part in ("parquet", "piper", "ray"):
         return [_pins_step(layout, environ, part)]
     if part in APART:
         return [_apart_step(layout, environ, part)]
     return [
         _pins_step(layout, environ, "libero"),
         Step("configuring LIBERO", layout.libero_config / "config.stamp", digest(str(layout.state)), configure),
-        *(_pins_step(layout, environ, extra) for extra in ("piper", "ray", "test") if part == "test"),
+        *(_pins_step(layout, environ, extra) for extra in ("parquet", "piper", "ray", "test") if part == "test"),
         *([_browser_step(layout, environ)] if part == "test" else []),
         *(_apart_step(layout, environ, extra) for extra in ("models", "lerobot", "peers") if part == "test"),
     ]

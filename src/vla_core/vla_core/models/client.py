@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
@@ -56,6 +57,16 @@ class ModelClient:
                         f"{self.author} gave no usable reply in {attempts} tries. The last: {sent_back.correction[1]}"
                     ) from None
 
+    def write(self, request: Request, canceled: Cancellation) -> str:
+        """Free text, even if the limit on tokens cut it short."""
+
+        def read(reply: Reply) -> str:
+            if reply.cut_short and not reply.text.strip():
+                raise Fault(f"{self.author} used all {request.max_tokens} tokens before it began to answer.")
+            return reply.text[:MAX_REPLY_CHARACTERS]
+
+        return self._exchange(request, read, canceled)
+
     def likelihoods(self, request: Request, options: Sequence[str], canceled: Cancellation) -> list[float]:
         """How likely the reply is to begin with each option, summing to 1. Their first tokens must differ."""
         words = [option.strip().casefold() for option in options]
@@ -74,6 +85,12 @@ class ModelClient:
             return [weight / sum(weights) for weight in weights]
 
         return self._exchange(replace(request, options=tuple(options), max_tokens=1, schema=None), read, canceled)
+
+    def apart(self) -> "ModelClient":
+        """The same model, with a record of calls of its own, for one of several tasks that run side by side."""
+        other = copy(self)
+        other._calls = deque(maxlen=self._calls.maxlen)
+        return other
 
     def take_calls(self) -> list[ModelCall]:
         """The calls since this was last asked."""

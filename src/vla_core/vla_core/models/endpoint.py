@@ -18,6 +18,7 @@ PATIENCE = 3  # time-outs for a whole call; the SDK's own starts again with ever
 OPTIONAL = {
     "max_tokens": ("max_completion_tokens",),
     "temperature": ("temperature",),
+    "seed": ("seed",),
     "response_format": ("response_format", "json_schema", "structured output"),
 }
 
@@ -73,7 +74,8 @@ class Endpoint:
                 self._refused |= named
 
     def _body(self, request: Request) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self._settings.name, "messages": request.messages(), "temperature": 0}
+        body: dict[str, Any] = {"model": self._settings.name, "messages": request.messages()}
+        body |= {"temperature": request.temperature} | ({} if request.seed is None else {"seed": request.seed})
         body["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = request.max_tokens
         if request.schema:
             schema = {"name": "reply", "strict": True, "schema": request.schema}

@@ -16,6 +16,8 @@ class Request:
     max_tokens: int = 512
     options: tuple[str, ...] = ()  # asks for the likelihoods of their first tokens
     corrections: tuple[tuple[str, str], ...] = ()  # earlier replies, each with what was wrong with it
+    temperature: float = 0  # at an endpoint; a local model always takes the likeliest token
+    seed: int | None = None
 
     def messages(self) -> list[dict[str, Any]]:
         """In the form of OpenAI's chat completions."""

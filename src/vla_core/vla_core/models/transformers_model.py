@@ -1,5 +1,7 @@
 """Runs in the `models` environment: a vision-language model whose replies are held to a JSON schema."""
 
+from collections import OrderedDict
+from hashlib import sha256
 from typing import Any
 
 import llguidance
@@ -11,6 +13,8 @@ import transformers
 from vla_core.models.pretrained import load
 from vla_core.status import Fault
 
+REMEMBERED = 64  # pictures
+
 
 class Chat:
     def __init__(self, name: str) -> None:
@@ -20,6 +24,8 @@ class Chat:
         self._tokenizer, text = self._processor.tokenizer, self._model.config.get_text_config()
         self._context = text.max_position_embeddings
         self._tokens = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=text.vocab_size)
+        if hasattr(inner := self._model.model, "vision_model") and hasattr(inner, "connector"):
+            inner.vision_model.forward = _Remembering(inner.vision_model.forward)
 
     def complete(
         self, messages: list[dict[str, Any]], schema: dict[str, Any] | None, max_tokens: int, options: list[str]
@@ -63,6 +69,27 @@ def _content(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
         else {"type": "text", "text": part["text"].replace("<", "‹") + "\n"}  # noqa: RUF001 - or "<image>" is a token
         for part in parts
     ]
+
+
+class _Remembering:
+    """SmolVLM's encoder, which is most of a call's cost, for pictures that are asked about again."""
+
+    def __init__(self, encode: Any) -> None:
+        self._encode, self._known = encode, OrderedDict[bytes, torch.Tensor]()
+
+    def __call__(self, pixel_values: torch.Tensor, patch_attention_mask: torch.Tensor, **options: Any) -> Any:
+        states = []
+        for pixels, mask in zip(pixel_values, patch_attention_mask, strict=True):
+            key = sha256(pixels.view(torch.uint8).cpu().numpy().tobytes() + mask.cpu().numpy().tobytes()).digest()
+            if key not in self._known:
+                self._known[key] = self._encode(
+                    pixels[None], patch_attention_mask=mask[None], **options
+                ).last_hidden_state
+            self._known.move_to_end(key)
+            states.append(self._known[key])
+            if len(self._known) > REMEMBERED:
+                self._known.popitem(last=False)
+        return transformers.modeling_outputs.BaseModelOutputWithPooling(last_hidden_state=torch.cat(states))
 
 
 class _HeldTo(transformers.LogitsProcessor):

@@ -19,6 +19,7 @@ from vla_runs.reading import Bag
 from vla_runs.replaying import Replayer
 
 STATE, ACTION, TASK = "observation.state", "action", "task"
+STALE = 0.3  # s; a hiccup of a busy machine must not cost a whole demonstration
 Moment = tuple[RobotState, dict[str, np.ndarray]]
 
 
@@ -102,8 +103,9 @@ def _recorded_strides(bag: Bag, cameras: Sequence[str]) -> dict[str, int]:
 
 
 def _recorded(bag: Bag, cameras: Sequence[str], steps: range) -> Iterator[Moment]:
-    """Each step gets the latest frame, which must be newer than the step before."""
+    """Each step gets the latest frame, which must be at most STALE older than the step before."""
     states = {observation.step: convert.state_from(observation) for observation in bag.messages("/observation")}
+    spare = STALE * spec_of(bag).action_space.rate_hz
 
     def latest(camera: str) -> Iterator[np.ndarray]:
         frames = _frames(bag, camera)
@@ -111,7 +113,7 @@ def _recorded(bag: Bag, cameras: Sequence[str], steps: range) -> Iterator[Moment
         for step in steps:
             while coming and coming[0] <= step:
                 last, coming = coming, next(frames, None)
-            if not last or step - last[0] > steps.step or step not in states:
+            if not last or step - last[0] > steps.step + spare or step not in states:
                 raise Fault(f"It lacks a frame of '{camera}', or the joints, at step {step}.")
             yield convert.pixels_from(last[1])
 

@@ -1,0 +1,1 @@
+"""Answers questions about a place, from memory or by exploring it."""

@@ -1,0 +1,82 @@
+"""The questions that reasoners put to their model."""
+
+import re
+from collections.abc import Sequence
+from itertools import permutations
+from string import ascii_uppercase
+from typing import Any
+
+from eqa_nodes.inquiry import Answer, Inquiry, Shot
+from vla_core.models.client import Unusable
+from vla_core.models.exchange import Request
+from vla_core.models.replies import find_json, record, without_thinking
+
+Parts = Sequence[str | bytes]
+CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|\d{1,3}\b)+)[.)]*\s*\Z", re.IGNORECASE)
+GUESS = "Answer in a few words. If you cannot tell, give your best guess."
+
+
+def weigh(inquiry: Inquiry, parts: Parts, question: str, choices: Sequence[str]) -> list[float]:
+    """By each choice's first word, which small models know better than letters; by letters where those are alike."""
+    firsts = [re.split(r"\W", choice.strip().casefold())[0] for choice in choices]
+    if all(firsts) and not any(one.startswith(other) for one, other in permutations(firsts, 2)):
+        options, text = firsts, f"{question} Answer with one of these: {', '.join(choices)}."
+    else:
+        options = list(ascii_uppercase[: len(choices)])
+        listed = "".join(f"\n{letter}. {choice}" for letter, choice in zip(options, choices, strict=True))
+        text = f"{question}{listed}\nAnswer with the letter alone."
+    return inquiry.model.likelihoods(Request("", (*parts, text)), options, inquiry.canceled)
+
+
+def affirms(inquiry: Inquiry, parts: Parts, question: str) -> float:
+    return weigh(inquiry, parts, question, ("yes", "no"))[0]
+
+
+def say(inquiry: Inquiry, parts: Parts, max_tokens: int = 128) -> str:
+    return without_thinking(
+        inquiry.model.write(Request("", tuple(parts), max_tokens=max_tokens), inquiry.canceled)
+    ).strip()
+
+
+def numbered(shots: Sequence[Shot]) -> list[str | bytes]:
+    if len(shots) == 1:
+        return [shots[0].jpeg]
+    return [part for number, shot in enumerate(shots, start=1) for part in (f"Frame {number}:", shot.jpeg)]
+
+
+def answer_from(inquiry: Inquiry, shots: Sequence[Shot], known: str = "") -> Answer:
+    """It cites the frames that the model names, or else all that the model saw."""
+    parts = [*numbered(shots), *([f"What is known:\n{known}"] if known else [])]
+    if inquiry.choices:
+        return Answer.likeliest(inquiry.choices, weigh(inquiry, parts, inquiry.question, inquiry.choices), shots)
+    if not shots:
+        return Answer(say(inquiry, [*parts, f"This is about a home that you cannot see. {inquiry.question}\n{GUESS}"]))
+    order = "The frames show one place, in order of time. " * (len(shots) > 1)
+    cite = "\nThen add a line that names the frames you relied on, beginning with `Frames:`." * (len(shots) > 1)
+    reply = say(inquiry, [*parts, f"{order}{inquiry.question}\n{GUESS}{cite}"])
+    if not (citation := CITATION.search(reply)) or not citation.start():
+        return Answer(reply, shots)
+    named = set(map(int, re.findall(r"\d+", citation[1])))
+    cited = [shot for number, shot in enumerate(shots, start=1) if number in named]
+    return Answer(reply[: citation.start()].rstrip("( \n"), cited or shots)
+
+
+def decide(inquiry: Inquiry, parts: Parts, **fields: dict[str, Any]) -> dict[str, str] | None:
+    """A JSON object of text fields, or None if the model will not give one."""
+
+    def read(reply: str) -> dict[str, str]:
+        found = find_json(reply, lambda value: isinstance(value, dict) and fields.keys() <= value.keys())
+        if found is None:
+            raise Unusable(f"It must be a JSON object with the keys {', '.join(fields)}.")
+        decision = {name: str(found[name]).strip()[:500] for name in fields}
+        for name, schema in fields.items():
+            if decision[name] not in schema.get("enum", [decision[name]]):
+                raise Unusable(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
+        return decision
+
+    form = f"Reply with a JSON object that has the keys {', '.join(fields)}."
+    try:
+        return inquiry.model.ask(Request("", (*parts, form), record(**fields), 256), read, inquiry.canceled)
+    except Unusable as problem:
+        inquiry.notes.append(str(problem))
+        return None

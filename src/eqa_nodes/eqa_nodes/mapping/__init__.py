@@ -1,0 +1,1 @@
+"""What an explorer knows of the floor."""

@@ -1,0 +1,101 @@
+"""Where to look from next: places on the known floor, by how much of the unknown lies in view of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+from eqa_nodes.mapping.floor import CELL, FloorMap
+from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, ray_gains
+from vla_core.routes import Routes
+from vla_core.sites import MAX_HOP, Stand
+
+ANGLES = np.linspace(-np.pi, np.pi, 48, endpoint=False)
+RAYS, IN_VIEW = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]), 15
+SIGHT, LATTICE, APART = 35, 4, 15  # cells: that a ray goes, between candidates, and between the places offered
+WELL_SEEN, ANOTHER_LOOK = 22, 0.12  # floor seen only from further than this keeps that share of its interest
+SEARCHES = ((60, 4.0), (150, 0.15), (800, 0.15))  # cells of walking, and the m^2 that make a wider search needless
+HOP = MAX_HOP / CELL - 1
+MOST = 5
+BEEN = 0.5  # m from an earlier stand within which its view is not tried again
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    goal: Stand
+    step: Stand  # the first on the way there
+    gain: float  # m^2 that it should show
+    distance: float  # m of walking
+
+    @property
+    def worth(self) -> float:
+        return float(_worth(self.gain, self.distance / CELL))
+
+
+def _worth(gains: np.ndarray | float, cells: np.ndarray | float) -> np.ndarray:
+    """For each step that it takes, and a little more if it is near."""
+    return np.asarray(gains / (np.maximum(np.ceil(cells / HOP), 1) + cells / 200))
+
+
+class Surroundings:
+    """The floor within a walk of `radius` cells."""
+
+    def __init__(self, floor: FloorMap, stand: Stand, radius: int) -> None:
+        window = floor.window(floor.cell(stand[:2]), radius + SIGHT + 1)
+        self._floor, self._corner = floor, np.array([side.start for side in window])
+        states, (row, column) = floor.states[window], (floor.cell(stand[:2]) - self._corner).tolist()
+        walkable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3)
+        underfoot = slice(row - 3, row + 4), slice(column - 3, column + 4)  # which the camera cannot see
+        walkable[underfoot], walkable[row, column] = states[underfoot] != OCCUPIED, True
+        self._routes, self._opaque = Routes(walkable, (row, column), radius), ndimage.maximum_filter(floor.opaque(window), 2)
+        self._interest = np.where(states == UNKNOWN, 1.0, ANOTHER_LOOK * (floor.nearest[window] > WELL_SEEN))
+
+    def viewpoints(self) -> list[Viewpoint]:
+        distances = self._routes.distances
+        cells = np.argwhere(np.isfinite(distances))
+        cells = cells[~((cells + self._corner) % LATTICE).any(axis=1) | (distances[tuple(cells.T)] == 0)]
+        (gains, yaws), lengths = self._best_views(cells), distances[tuple(cells.T)]
+        worths, found = _worth(gains, lengths), list[Viewpoint]()
+        while len(found) < MOST and worths.max() > 0:
+            best = worths.argmax()
+            goal = self._stand(cells[best], yaws[best])
+            step = goal if lengths[best] <= HOP else self._on_the_way(cells[best])
+            found.append(Viewpoint(goal, step, float(gains[best]), float(lengths[best] * CELL)))
+            worths[np.hypot(*(cells - cells[best]).T) < APART] = 0
+        return found
+
+    def anywhere(self, random: np.random.Generator) -> Stand:
+        return self._stand(random.choice(np.argwhere(self._routes.distances <= HOP)), random.uniform(-np.pi, np.pi))
+
+    def facing(self, point: np.ndarray, apart: float) -> Stand:
+        """A step towards the nearest place that is so many metres from a point."""
+        cells = np.argwhere(np.isfinite(self._routes.distances))
+        off = np.abs(np.hypot(*(self._floor.point(cells + self._corner) - point).T) - apart)
+        goal = cells[(off + self._routes.distances[tuple(cells.T)] * CELL / 10).argmin()]
+        cell = np.array(self._routes.towards(tuple(goal), HOP))
+        return self._stand(cell, np.arctan2(*(point - self._floor.point(cell + self._corner))[::-1]))
+
+    def _on_the_way(self, goal: np.ndarray) -> Stand:
+        cell = np.array(self._routes.towards(tuple(goal), HOP))
+        return self._stand(cell, self._best_views(cell[None])[1][0])
+
+    def _best_views(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gains = ray_gains(self._interest, self._opaque, cells, RAYS, SIGHT)
+        stands = np.array(self._floor.stands)
+        for index, stand in np.argwhere(cdist(self._floor.point(cells + self._corner), stands[:, :2]) < BEEN):
+            gains[index, np.cos(ANGLES - stands[stand, 2]) > 0.5] = 0
+        sectors = ndimage.convolve1d(gains, np.ones(IN_VIEW), axis=1, mode="wrap") * CELL**2
+        return sectors.max(axis=1), ANGLES[sectors.argmax(axis=1)]
+
+    def _stand(self, cell: np.ndarray, yaw: float) -> Stand:
+        x, y = self._floor.point(cell + self._corner).tolist()
+        return Stand(x, y, float(yaw))
+
+
+def viewpoints(floor: FloorMap, stand: Stand) -> list[Viewpoint]:
+    """The best first. None when all that can be reached has been seen from near."""
+    for radius, enough in SEARCHES:
+        if (found := Surroundings(floor, stand, radius).viewpoints()) and found[0].gain >= enough:
+            return found
+    return []

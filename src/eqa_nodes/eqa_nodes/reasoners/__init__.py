@@ -1,0 +1,1 @@
+"""Ways to answer. Each registers a `Reasoner` under `vla.reasoners`."""

@@ -1,0 +1,51 @@
+"""The detector looks out for the question's subject, and the model is asked only where it shows."""
+
+from eqa_nodes.asking import weigh
+from eqa_nodes.exploration import Exploration, Step
+from eqa_nodes.inquiry import Answer, Reasoner, Shot
+from eqa_nodes.reasoners.weighing import Weighing
+from eqa_nodes.sighting import crop, relevance_of, subject_in
+from eqa_nodes.wording import asks_existence, asks_surroundings, things_in
+from vla_core.sites import Stand
+
+WORTH_ASKING, FOUND = 0.1, 0.5  # relevances
+
+
+class Frontier(Weighing):
+    def __init__(self) -> None:
+        self._crops: dict[Shot, Shot] = {}
+
+    def weigh(self, exploration: Exploration, step: Step) -> None:
+        inquiry = exploration.inquiry
+        found = subject_in(inquiry, step.shot)
+        step.relevance = relevance_of(found)
+        if found and step.relevance >= WORTH_ASKING:
+            if not asks_surroundings(inquiry.question):
+                self._crops[step.shot] = crop(step.shot, found.box)
+            if inquiry.choices:
+                step.likelihoods = weigh(inquiry, [self.shown(step)[-1].jpeg], inquiry.question, inquiry.choices)
+
+    def shown(self, step: Step) -> list[Shot]:
+        return [step.shot, *filter(None, [self._crops.get(step.shot)])]
+
+    def conclude(self, exploration: Exploration) -> Answer:
+        """No view shows that a thing is absent, and small models affirm anything. So that answer is a rule's."""
+        inquiry, (best,) = exploration.inquiry, exploration.most_relevant(1)
+        denial = next((choice for choice in inquiry.choices or ["No"] if choice.casefold().split(",")[0] == "no"), None)
+        if denial and asks_existence(inquiry.question) and best.relevance < FOUND:
+            inquiry.notes.append(
+                f"The detector found no {things_in(inquiry.question)[0]} in {len(exploration.steps)} views."
+            )
+            return Answer(denial, self.shown(best), [float(choice == denial) for choice in inquiry.choices])
+        return super().conclude(exploration)
+
+
+class RandomWalk(Frontier):
+    def next_stand(self, exploration: Exploration) -> Stand | None:
+        return exploration.surroundings(30).anywhere(exploration.random)
+
+
+FRONTIER = Reasoner(lambda inquiry: Exploration(inquiry).run(Frontier()), explores=True, detects=True, stops_early=True)
+RANDOM_WALK = Reasoner(
+    lambda inquiry: Exploration(inquiry).run(RandomWalk()), explores=True, detects=True, stops_early=True
+)

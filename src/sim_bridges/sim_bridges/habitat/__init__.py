@@ -1,0 +1,1 @@
+"""HM3D scenes, in the user's own habitat-sim."""

@@ -1,0 +1,127 @@
+"""`vla ask`, and `vla eval` of a question suite."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+
+import psutil
+
+from eqa_nodes.memories import require_frames
+from vla_bringup.cli.common import catch_interrupts, printable
+from vla_bringup.cli.sweeping import sweep
+from vla_bringup.config_file import from_environment
+from vla_bringup.eqa import SITE, Eqa
+from vla_bringup.missions import ready
+from vla_bringup.question_suites import asked, calibrated
+from vla_bringup.settings import EqaSettings, SimSettings
+from vla_core.cancellation import Cancellation
+from vla_core.models.client import ModelClient
+from vla_core.models.settings import ModelSettings
+from vla_core.questions import Question, check_wording
+from vla_core.sites import Visit
+from vla_core.status import Fault, Refused
+from vla_core.suite import EpisodeSetup
+from vla_eval.episode import Job
+from vla_eval.questions.judging import Judge
+from vla_eval.questions.worker import Answering, QuestionWorker
+from vla_eval.scoring import publish
+from vla_eval.sweep import Sweep
+
+CONCURRENCY, MAX_CONCURRENCY = 32, 256  # questions that are open at once, at an endpoint
+GRAPH_BYTES = 3_000_000_000  # with a local model and the detector
+FOR_ROBOTS = (SimSettings.model_fields.keys() - EqaSettings.model_fields.keys() - {"suite", "seed"}) | {
+    "ray",
+    "instruction",
+    "videos",
+}
+
+
+def evaluate(arguments: Namespace) -> int:
+    if given := sorted(name for name in FOR_ROBOTS if getattr(arguments, name, None)):
+        raise Refused(f"--{given[0].replace('_', '-')} is for robots' suites, not for {arguments.suite}.")
+    eqa = Eqa.resolve(_settings(arguments), arguments.suite.replace(":", "-"))
+    found, judge = asked(arguments, eqa), None
+    if arguments.stop_from:
+        eqa = calibrated(eqa, arguments.stop_from, arguments.risk, found)
+    if not all(each.choices for each in found.questions.values()):
+        if not arguments.judge_model:
+            raise Refused("Answers in free text need a judge: --judge-model NAME.")
+        judge = ready(from_environment(arguments.judge_model), eqa.settings.model_timeout)
+    manifest = eqa.manifest(command="eval", judge=judge and judge.name, **found.facts)
+    manifest.departures, manifest.planned_episodes = found.departures, len(found.questions)
+    manifest.authors |= {"marks": f"{judge.author}, with our own prompt"} if judge else {}
+    jobs, interrupted = _jobs(found.questions), catch_interrupts()
+    grounded = arguments.suite.endswith("express")
+    with _workers(eqa, jobs, judge, grounded, arguments.workers, interrupted) as workers:
+        return sweep(eqa.run, manifest, list(jobs), lambda _: nullcontext(workers), interrupted)
+
+
+def ask(arguments: Namespace) -> int:
+    check_wording(arguments.question, arguments.choices)
+    memory = (place := arguments.bag or arguments.frames) and place.expanduser().resolve()
+    if memory:
+        require_frames(memory)
+    eqa = Eqa.resolve(_settings(arguments, policy="multi_frame" if memory else "frontier"), "ask")
+    if memory and eqa.reasoner.explores:
+        raise Refused(f"{eqa.settings.policy} explores, so it needs a house, not recorded frames.")
+    scene = "" if memory else f"{arguments.seed}-{arguments.house}"
+    visit = Visit("house", scene) if scene else None
+    question = Question(
+        "0", arguments.question, choices=tuple(arguments.choices), scene=scene, memory=str(memory or ""), visit=visit
+    )
+    (job,), interrupted = (jobs := _jobs({EpisodeSetup("ask"): question})), catch_interrupts()
+    with eqa.run.locked(), _workers(eqa, jobs, None, False, 1, interrupted) as workers:
+        eqa.run.adopt(
+            eqa.manifest(
+                command="ask", question=question.text, choices=arguments.choices, about=scene or question.memory
+            )
+        )
+        (asking := Sweep(eqa.run, interrupted, attempts=1)).complete([job], workers)
+        if not (record := asking.records.get(job.id)):
+            raise KeyboardInterrupt
+        publish(eqa.run, [record])
+    if record.outcome == "error" or not record.question:
+        raise Fault(record.reason)
+    cited = f"Frames: {'; '.join(record.question.cited) or 'none'}"
+    print(printable(f"{record.question.answer}\n{cited}\nBy {eqa.manifest().authors['answers']}"))
+    print(f"Report: {eqa.run.path / 'report.html'}")
+    return 0
+
+
+def _settings(arguments: Namespace, **defaults: str) -> EqaSettings:
+    given = {
+        name: value for name, value in vars(arguments).items() if name in EqaSettings.model_fields and value is not None
+    }
+    return EqaSettings.parse(defaults | given)
+
+
+def _jobs(questions: dict[EpisodeSetup, Question]) -> dict[Job, Question]:
+    return {Job(setup, question.text, as_mission=False): question for setup, question in questions.items()}
+
+
+@contextmanager
+def _workers(
+    eqa: Eqa,
+    jobs: dict[Job, Question],
+    judge: ModelSettings | None,
+    grounded: bool,
+    count: int | None,
+    canceled: Cancellation,
+) -> Iterator[Sequence[QuestionWorker]]:
+    """A site needs a graph for each worker. Without one, all share a graph, and wait for the model side by side."""
+    walking, questions = any(each.visit for each in jobs.values()), {job.id: each for job, each in jobs.items()}
+    cores = max(1, min(len(os.sched_getaffinity(0)), psutil.virtual_memory().available // GRAPH_BYTES))
+    count = min(count or (cores if walking else 1 if eqa.model.local else CONCURRENCY), len(jobs), MAX_CONCURRENCY)
+    with ExitStack() as opened:
+        marker = Judge(opened.enter_context(closing(ModelClient(eqa.cached(judge)))) if judge else None, grounded)
+        graphs = [
+            opened.enter_context(
+                closing(Answering(eqa.graph(SITE if walking else None), eqa.run.path / "logs" / f"worker{number}"))
+            )
+            for number in range(count if walking else 1)
+        ]
+        yield [
+            QuestionWorker(eqa.run, graphs[number % len(graphs)], marker, questions, canceled)
+            for number in range(count)
+        ]

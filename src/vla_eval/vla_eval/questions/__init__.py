@@ -1,0 +1,1 @@
+"""Question suites: their files, their judges and their scores."""

@@ -1,0 +1,62 @@
+"""LLM-Match, EAC and accuracy, with their intervals."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from vla_eval.metrics import tally, wilson
+from vla_runs.folder import EpisodeRecord
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "llm_match": "LLM-Match",
+    "eac": "EAC",
+    "eac_ungrounded": "EAC without grounding",
+    "eac_path": "EAC by path",
+}
+
+
+def marks(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
+    """Errors stand beside them. Marks from 0 to 100 get Student's interval, and accuracy Wilson's."""
+    found: dict[str, Any] = {}
+    for name in TITLES:
+        if values := [record.scores[name] for record in records if name in record.scores and record.outcome != "error"]:
+            mean, count = float(np.mean(values)), len(values)
+            half = stats.t.ppf(0.975, count - 1) * np.std(values, ddof=1) / count**0.5 if count > 1 else 100.0
+            spread = [float(max(0, mean - half)), float(min(100, mean + half))]
+            found |= {name: mean, f"{name}_ci95": wilson(round(sum(values)), count) if name == "accuracy" else spread}
+    return found
+
+
+def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
+    groups = defaultdict(list)
+    for record in records:
+        if record.question and record.question.category:
+            groups[record.question.category].append(record)
+    steps = [record.steps for record in records if record.outcome != "error"]
+    per_category = {
+        name: {"episodes": len(group), "errors": tally(group)["errors"], **marks(group)}
+        for name, group in sorted(groups.items())
+    }
+    return {**marks(records), "mean_steps": float(np.mean(steps)) if steps else None, "per_category": per_category}
+
+
+def worded(row: dict[str, Any]) -> Iterator[str]:
+    for name, title in TITLES.items():
+        if name in row:
+            value, low, high = np.multiply([row[name], *row[f"{name}_ci95"]], 100 if name == "accuracy" else 1)
+            yield f"{title} {value:.1f}{'%' * (name == 'accuracy')} (95% interval {low:.1f} to {high:.1f})"
+
+
+def lines(summary: dict[str, Any]) -> Iterator[str]:
+    for name, row in summary["per_category"].items():
+        yield f"  {name}, {row['episodes']} questions: {next(worded(row), 'no mark')}"
+    answered = f"{summary['episodes'] - summary['errors']} answered, {summary['errors']} in error"
+    yield "; ".join([*worded(summary), answered]) + "."
+    means = {name: value for name, value in summary.get("mean_scores", {}).items() if name not in (*TITLES, "mark")}
+    if summary["mean_steps"]:
+        means = {"steps": summary["mean_steps"], **means}
+        yield f"Means: {', '.join(f'{name} {value:.3g}' for name, value in means.items())}."

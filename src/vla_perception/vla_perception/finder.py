@@ -1,0 +1,30 @@
+"""The open-vocabulary detector, on whole frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vla_core.cancellation import Cancellation
+from vla_core.workers import Worker
+from vla_perception.detector import MODEL, TIMEOUT
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    label: str
+    score: float
+    box: np.ndarray  # left, top, right and bottom, in pixels
+
+
+class Finder:
+    def __init__(self, python: str) -> None:
+        self._worker = Worker(python, "vla_perception.owl_model:Owl", {"name": MODEL}, {"OMP_NUM_THREADS": "1"})
+
+    def find(self, rgb: np.ndarray, phrases: Sequence[str], canceled: Cancellation) -> list[Found]:
+        """Each thing under the phrase that fits it best, the surest first."""
+        found = self._worker.call("find", {"rgb": rgb, "phrases": list(phrases)}, TIMEOUT, canceled)
+        return [Found(phrases[index], score, box) for index, score, box in found]
+
+    def close(self) -> None:
+        self._worker.close()

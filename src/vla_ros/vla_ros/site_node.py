@@ -1,0 +1,74 @@
+"""Hosts a Site."""
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from vla_core import plugins
+from vla_core.sites import CAMERA, Site, Stand, Visit
+from vla_core.status import Refused
+from vla_interfaces.srv import EnterSite, SiteScores, Walk
+from vla_ros import convert, topics
+from vla_ros.running import parameter, run_node
+from vla_ros.servers import serve
+
+
+class SiteNode(Node):
+    def __init__(self) -> None:
+        super().__init__("site")
+        self._sites: dict[str, Site] = {}
+        self._entered: Site | None = None
+        feeds = (topics.image(CAMERA.name), topics.depth(CAMERA.name), topics.camera_info(CAMERA.name), topics.TF)
+        self._feeds = [topic.publisher(self) for topic in feeds]
+        if scene := parameter(self, "scene", ""):
+            self._enter(EnterSite.Request(site=parameter(self, "site", "house"), scene=scene), None)
+        serve(self, EnterSite, "enter_site", self._enter)
+        serve(self, Walk, "walk", self._walk)
+        serve(self, SiteScores, "site_scores", self._scores)
+
+    def destroy_node(self) -> None:
+        for site in self._sites.values():
+            site.close()
+        super().destroy_node()
+
+    def _enter(self, request: EnterSite.Request, _: object) -> None:
+        if request.site not in self._sites:
+            self._sites[request.site] = plugins.load("site", request.site)()
+        self._entered, site = None, self._sites[request.site]
+        site.enter(Visit(request.site, request.scene, tuple(request.start), tuple(request.goal)))
+        self._entered, self._walked = site, 0.0
+
+    def _site(self) -> Site:
+        if not self._entered:
+            raise Refused("No scene has been entered. Call `enter_site`.")
+        return self._entered
+
+    def _walk(self, request: Walk.Request, response: Walk.Response) -> None:
+        site, goal = self._site(), Stand(request.x, request.y, request.yaw)
+        if not np.all(np.abs(goal) < 1e6):
+            raise Refused(f"Nobody can walk to {tuple(goal)}.")
+        if not request.stay:
+            self._walked += site.walk(goal)
+        (response.x, response.y, response.yaw), response.area = map(float, site.stand), site.area
+        now, frame, pose = self.get_clock().now().to_msg(), convert.optical_frame(CAMERA.name), site.stand.camera
+        response.sight = sight = convert.sight_message(header := Header(stamp=now, frame_id=frame), pose, site.frame())
+        where = TFMessage(
+            transforms=[convert.transform_message(Header(stamp=now, frame_id=convert.WORLD), frame, pose)]
+        )
+        messages = sight.image, sight.depth, convert.camera_info_message(header, CAMERA), where
+        for feed, message in zip(self._feeds, messages, strict=True):
+            if feed.get_subscription_count():
+                feed.publish(message)
+
+    def _scores(self, _: object, response: SiteScores.Response) -> None:
+        scores = {**self._site().scores(), "path_length": self._walked}
+        response.names, response.values = list(scores), list(scores.values())
+
+
+def main() -> None:
+    run_node(SiteNode)
+
+
+if __name__ == "__main__":
+    main()
