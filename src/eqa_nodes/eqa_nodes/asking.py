@@ -20,7 +20,9 @@ def weigh(inquiry: Inquiry, parts: Parts, question: str, choices: Sequence[str])
     """By each choice's first word, which small models know better than letters; by letters where those are alike."""
     firsts = [re.split(r"\W", choice.strip().casefold())[0] for choice in choices]
     if all(firsts) and not any(one.startswith(other) for one, other in permutations(firsts, 2)):
-        options, text = firsts, f"{question} Answer with one of these: {', '.join(choices)}."
+        options, text = firsts, f"{question} Answer in one word."
+        if sorted(firsts) != ["no", "yes"] or len("".join(choices)) > len("yesno"):
+            text = f"Options: {', '.join(choices)}.\n{text}"
     else:
         options = list(ascii_uppercase[: len(choices)])
         listed = "".join(f"\n{letter}. {choice}" for letter, choice in zip(options, choices, strict=True))

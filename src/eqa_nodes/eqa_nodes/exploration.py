@@ -30,7 +30,7 @@ class Exploration:
         first = self._walker.look(None)
         assert first.stand
         self.floor, self.budget = FloorMap(first.stand), inquiry.max_steps or step_budget(self._walker.area)
-        self.random = np.random.default_rng(crc32(inquiry.question.encode(), crc32(first.rgb.data)))
+        self.random = np.random.default_rng(crc32(first.rgb.data))
         self._add(first)
 
     @property

@@ -16,7 +16,7 @@ USUAL = (
     "refrigerator|rug|shoe|sink|sofa|stool|stove|suitcase|table|teddy bear|television|toilet|towel|trash can|"
     "umbrella|vase|wall|wardrobe|washing machine|window"
 )
-SURE = 0.25  # the detector's score at which a view is half relevant
+SURE = 0.2  # the detector's score at which a view is half relevant
 MARGIN = 0.25  # of a box's longer side, that a crop adds round it
 
 

@@ -21,7 +21,7 @@ from vla_runs.folder import Manifest, RunFolder
 
 ANSWERER = NodeSpec("eqa_nodes", "answerer", "eqa_nodes.node")
 SITE = NodeSpec("vla_ros", "site", "vla_ros.site_node")
-USUAL_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"  # needs no key
+USUAL_MODEL = "local:HuggingFaceTB/SmolVLM-500M-Instruct"  # needs no key
 
 
 @dataclass(frozen=True)

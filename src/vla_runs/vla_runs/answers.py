@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rclpy.serialization import serialize_message
-
 from vla_core.models.exchange import ModelCall
 from vla_core.questions import Question
 from vla_core.status import Status
 from vla_core.suite import EpisodeSetup
 from vla_interfaces import msg
 from vla_ros import convert, topics
-from vla_runs.writing import BagWriter
+from vla_runs.writing import write_bag
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,5 @@ def write_answer(path: Path, setup: EpisodeSetup, question: Question, answer: ms
     end = msg.EpisodeEnd(id=path.name, steps=len(answer.steps), status=convert.status_message(verdict.status))
     end.scored, end.success = verdict.right is not None, bool(verdict.right)
     end.score_names, end.scores = list(verdict.scores), list(map(float, verdict.scores.values()))
-    bag = BagWriter(path)
-    for topic, message in (
-        (topics.EPISODE_START, start),
-        (topics.QUESTION, msg.Question(**known, judge_calls=convert.call_messages(verdict.calls))),
-        (topics.ANSWER, answer),
-        (topics.EPISODE_END, end),
-    ):
-        bag.write(topic, serialize_message(message))
-    bag.close()
+    asked = msg.Question(**known, judge_calls=convert.call_messages(verdict.calls))
+    write_bag(path, {topics.EPISODE_START: start, topics.QUESTION: asked, topics.ANSWER: answer, topics.EPISODE_END: end})

@@ -2,7 +2,9 @@
 
 import os
 import struct
+from array import array
 from collections import Counter
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from vla_interfaces import msg
 from vla_ros import topics
 from vla_ros.topics import Topic
 
@@ -58,18 +61,26 @@ class BagWriter:
                 os.fsync(written.fileno())
 
 
+def _stored(value: Any) -> Any:
+    """A message as rosbags has it. rclpy's own serialiser leaves spare bytes after an empty list of doubles."""
+    if isinstance(value, array):
+        return np.asarray(value)
+    if isinstance(value, list | tuple):
+        return [_stored(each) for each in value]
+    if not hasattr(value, "get_fields_and_field_types"):
+        return value
+    fields = {name: _stored(getattr(value, name)) for name in value.get_fields_and_field_types()}
+    return typestore().types[_definition(type(value))["msgtype"]](**fields)
+
+
+def write_bag(path: Path, messages: Mapping[Topic, Any]) -> None:
+    bag = BagWriter(path)
+    for topic, message in messages.items():
+        bag.write(topic, bytes(typestore().serialize_cdr(_stored(message), _definition(topic.type)["msgtype"])))
+    bag.close()
+
+
 def write_error_bag(path: Path, start: dict[str, Any], code: int, message: str) -> None:
     """For an episode that the graph could not record: its error, too, is read from a bag."""
-    types = typestore().types
-    stamp = types["builtin_interfaces/msg/Time"](sec=0, nanosec=0)
-    status = types["vla_interfaces/msg/Status"](code=code, message=message)
-    end = {"id": start["id"], "scored": False, "success": False, "status": status, "counts": []}
-    end |= {"steps": 0, "first_success": 0, "score_names": [], "scores": np.empty(0)}
-    bag = BagWriter(path)
-    for topic, fields in (
-        (topics.EPISODE_START, {"lockstep": True, "robot_spec": "", **start}),
-        (topics.EPISODE_END, end),
-    ):
-        name = _definition(topic.type)["msgtype"]
-        bag.write(topic, bytes(typestore().serialize_cdr(types[name](stamp=stamp, **fields), name)))
-    bag.close()
+    end = msg.EpisodeEnd(id=start["id"], status=msg.Status(code=int(code), message=message))
+    write_bag(path, {topics.EPISODE_START: msg.EpisodeStart(lockstep=True, **start), topics.EPISODE_END: end})

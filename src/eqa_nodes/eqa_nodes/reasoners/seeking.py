@@ -1,6 +1,8 @@
-"""The detector looks out for the question's subject, and the model is asked only where it shows."""
+"""The detector looks out for the question's subject, and the model checks each find and answers from it."""
 
-from eqa_nodes.asking import weigh
+import re
+
+from eqa_nodes.asking import affirms, weigh
 from eqa_nodes.exploration import Exploration, Step
 from eqa_nodes.inquiry import Answer, Reasoner, Shot
 from eqa_nodes.reasoners.weighing import Weighing
@@ -8,7 +10,7 @@ from eqa_nodes.sighting import crop, relevance_of, subject_in
 from eqa_nodes.wording import asks_existence, asks_surroundings, things_in
 from vla_core.sites import Stand
 
-WORTH_ASKING, FOUND = 0.1, 0.5  # relevances
+WORTH_ASKING, FOUND = 0.1, 0.4  # relevances
 
 
 class Frontier(Weighing):
@@ -18,18 +20,21 @@ class Frontier(Weighing):
     def weigh(self, exploration: Exploration, step: Step) -> None:
         inquiry = exploration.inquiry
         found = subject_in(inquiry, step.shot)
-        step.relevance = relevance_of(found)
-        if found and step.relevance >= WORTH_ASKING:
-            if not asks_surroundings(inquiry.question):
-                self._crops[step.shot] = crop(step.shot, found.box)
-            if inquiry.choices:
-                step.likelihoods = weigh(inquiry, [self.shown(step)[-1].jpeg], inquiry.question, inquiry.choices)
+        if not found or relevance_of(found) < WORTH_ASKING:
+            return
+        close = crop(step.shot, found.box)
+        step.relevance = relevance_of(found) * affirms(inquiry, [close.jpeg], f"Is this a {found.label}?")
+        if not asks_surroundings(inquiry.question):
+            self._crops[step.shot] = close
+        if inquiry.choices and step.relevance >= WORTH_ASKING:
+            question = re.sub(r"\bthe (house|home|apartment)\b", "the picture", inquiry.question)
+            step.likelihoods = weigh(inquiry, [self.shown(step)[-1].jpeg], question, inquiry.choices)
 
     def shown(self, step: Step) -> list[Shot]:
         return [step.shot, *filter(None, [self._crops.get(step.shot)])]
 
     def conclude(self, exploration: Exploration) -> Answer:
-        """No view shows that a thing is absent, and small models affirm anything. So that answer is a rule's."""
+        """No view shows that a thing is absent, so that answer is a rule's."""
         inquiry, (best,) = exploration.inquiry, exploration.most_relevant(1)
         denial = next((choice for choice in inquiry.choices or ["No"] if choice.casefold().split(",")[0] == "no"), None)
         if denial and asks_existence(inquiry.question) and best.relevance < FOUND:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from sim_bridges.house.things import COLOURS, MOVABLE, half_sides
+from sim_bridges.house.things import ASKED, COLOURS, DISTRACTORS, MOVABLE, half_sides
 from vla_core.sites import Stand
 
 Rectangle = np.ndarray  # its lowest and its highest corner
@@ -24,7 +24,7 @@ ROOMS = {
 SIDE = (3.8, 5.0)  # m, of a room
 WALL, DOOR, BODY = 0.06, 0.55, 0.22  # m: half a wall's thickness, half a door's width, and the walker's radius
 CELL = 0.1
-PRESENT = 10  # of the movable kinds; the rest are what a house lacks
+PRESENT = 8  # of the kinds that are asked about; the rest are what a house lacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def _drawn(random: np.random.Generator, columns: int, rows: int) -> Plan | None:
     rooms = [(next(names), np.array([edges[0][i : i + 2], edges[1][j : j + 2]]).T) for i, j in cells]
     walls, taken = _walls(random, cells, [bounds for _, bounds in rooms])
     kinds, colours = (
-        random.permutation(list(MOVABLE))[:PRESENT].tolist(),
+        [*random.permutation(ASKED)[:PRESENT].tolist(), *DISTRACTORS],
         cycle(random.permutation(list(COLOURS)).tolist()),
     )
     wanted = [(name, str(random.choice(list(COLOURS))), room) for room in rooms for name in ROOMS[room[0]]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim_bridges.house.plan import ROOMS, plan_for
-from sim_bridges.house.things import COLOURS, MOVABLE
+from sim_bridges.house.things import ASKED, COLOURS
 from vla_core.questions import Question
 from vla_core.sites import Visit
 
@@ -16,11 +16,11 @@ def question(seed: int, house: int, number: int) -> Question:
     plan, random = plan_for(seed, house), np.random.default_rng([seed, house, number])
     kind, rounds = KINDS[number % len(KINDS)], house + number // len(KINDS)
     turn = 2 * rounds + number % len(KINDS) // 2 if kind == "colour" else rounds
-    items = [plan.items[index] for index in random.permutation(len(plan.items)) if plan.items[index].name in MOVABLE]
+    items = [plan.items[index] for index in random.permutation(len(plan.items)) if plan.items[index].name in ASKED]
     answers = {"colour": tuple(COLOURS), "existence": ("yes", "no"), "room": NAMED_ROOMS}[kind]
     answer = answers[turn % len(answers)]
     item = next((each for each in items if answer in (each.colour, each.room, "yes")), None)
-    name = item.name if item else str(random.choice(sorted(MOVABLE.keys() - {each.name for each in items})))
+    name = item.name if item else str(random.choice(sorted(set(ASKED) - {each.name for each in items})))
     text = {
         "colour": f"What color is the {name}?",
         "existence": f"Is there {'an' if name[0] in 'aeiou' else 'a'} {name} in the house?",

@@ -212,6 +212,8 @@ MOVABLE: dict[str, list[Part]] = {
     ],
 }
 THINGS = FURNITURE | MOVABLE
+DISTRACTORS = ("suitcase", "bucket", "traffic cone")  # never asked about: OWL-ViT does not know them, even from near
+ASKED = tuple(name for name in MOVABLE if name not in DISTRACTORS)
 
 
 def half_sides(name: str) -> np.ndarray:

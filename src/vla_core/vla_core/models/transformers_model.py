@@ -21,6 +21,7 @@ class Chat:
         self._processor, self._model = load(name, transformers.AutoProcessor, transformers.AutoModelForImageTextToText)
         if hasattr(self._processor.image_processor, "do_image_splitting"):
             self._processor.image_processor.do_image_splitting = False  # 17 times the work, on frames this small
+            self._processor.image_processor.size = self._processor.image_processor.max_image_size  # not by way of 2048
         self._tokenizer, text = self._processor.tokenizer, self._model.config.get_text_config()
         self._context = text.max_position_embeddings
         self._tokens = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=text.vocab_size)
