@@ -10,9 +10,7 @@ ENDS = re.compile(
     "standing|sitting|lying|hanging|made|used|kept|stored|end|ended|go|gone|get|anywhere|somewhere|now|still|"
     "currently|painted|colored|coloured|look|looks|like"
 )
-ABSTRACT = re.compile(
-    "color|colour|shape|size|material|kind|type|name|number|house|home|apartment|room|place|side"
-)
+ABSTRACT = re.compile("color|colour|shape|size|material|kind|type|name|number|house|home|apartment|room|place|side")
 EXISTENCE = re.compile(
     r"\s*((is|are) there|(do|does) .{1,30} (have|own|contain)|(can|do|did) you (see|find|spot))\b", re.I
 )

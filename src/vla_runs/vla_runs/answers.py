@@ -28,4 +28,6 @@ def write_answer(path: Path, setup: EpisodeSetup, question: Question, answer: ms
     end.scored, end.success = verdict.right is not None, bool(verdict.right)
     end.score_names, end.scores = list(verdict.scores), list(map(float, verdict.scores.values()))
     asked = msg.Question(**known, judge_calls=convert.call_messages(verdict.calls))
-    write_bag(path, {topics.EPISODE_START: start, topics.QUESTION: asked, topics.ANSWER: answer, topics.EPISODE_END: end})
+    write_bag(
+        path, {topics.EPISODE_START: start, topics.QUESTION: asked, topics.ANSWER: answer, topics.EPISODE_END: end}
+    )

@@ -10,6 +10,7 @@ from vla_core.status import Fault
 CELL = 0.1  # m
 SIDE, LAYERS = 1600, 20  # cells; the system gives these arrays memory only where they are written
 REACH = 45  # cells from the camera
+OVERHEAD = 17  # the voxel just above a ladder
 MARGIN = 2 * REACH
 HALF_VIEW = np.radians(57)
 Window = tuple[slice, slice]
@@ -57,6 +58,10 @@ class FloorMap:
     def opaque(self, window: Window) -> np.ndarray:
         states = self.states[window]
         return np.asarray((states == OCCUPIED) | ((states == UNKNOWN) & self.doubted[window]))
+
+    def things(self, window: Window) -> np.ndarray:
+        """Obstacles with air above them, which walls have not."""
+        return np.asarray((self.states[window] == OCCUPIED) & (self._distances[(*window, OVERHEAD)] > 1))
 
     def vote(self, point: np.ndarray, value: float, radius: float = 1.0) -> None:
         """A semantic value, for the floor round a point."""

@@ -60,8 +60,13 @@ def fuse(
 
 
 @njit(cache=True, nogil=True)
-def ray_gains(interest: np.ndarray, opaque: np.ndarray, cells: np.ndarray, rays: np.ndarray, reach: int) -> np.ndarray:
-    """The area of interest along each ray from each cell. Every cell is `reach` inside the arrays."""
+def ray_gains(
+    interest: np.ndarray, opaque: np.ndarray, cells: np.ndarray, rays: np.ndarray, reach: int, near: int
+) -> np.ndarray:
+    """The area of interest along each ray from each cell, with that of what stops the ray if it is `near`.
+
+    Every cell is `reach` inside the arrays.
+    """
     gains = np.zeros((len(cells), len(rays)))
     for index in range(len(cells)):
         for ray in range(len(rays)):
@@ -72,7 +77,8 @@ def ray_gains(interest: np.ndarray, opaque: np.ndarray, cells: np.ndarray, rays:
                     int(cells[index, 1] + step * rays[ray, 1] + 0.5),
                 )
                 blind += interest[i, j] == 1
+                if step < near or not opaque[i, j]:
+                    gains[index, ray] += interest[i, j] * step
                 if opaque[i, j] or blind > BLIND:
                     break
-                gains[index, ray] += interest[i, j] * step
     return gains * (2 * np.pi / len(rays))

@@ -15,6 +15,7 @@ ANGLES = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 RAYS, IN_VIEW = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]), 15
 SIGHT, LATTICE, APART = 35, 4, 15  # cells: that a ray goes, between candidates, and between the places offered
 WELL_SEEN, ANOTHER_LOOK = 22, 0.12  # floor seen only from further than this keeps that share of its interest
+THINGS = 25.0  # the interest of a thing that has been seen only from there
 SEARCHES = ((60, 4.0), (150, 0.15), (800, 0.15))  # cells of walking, and the m^2 that make a wider search needless
 HOP = MAX_HOP / CELL - 1
 MOST = 5
@@ -48,8 +49,13 @@ class Surroundings:
         walkable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3)
         underfoot = slice(row - 3, row + 4), slice(column - 3, column + 4)  # which the camera cannot see
         walkable[underfoot], walkable[row, column] = states[underfoot] != OCCUPIED, True
-        self._routes, self._opaque = Routes(walkable, (row, column), radius), ndimage.maximum_filter(floor.opaque(window), 2)
-        self._interest = np.where(states == UNKNOWN, 1.0, ANOTHER_LOOK * (floor.nearest[window] > WELL_SEEN))
+        self._routes, self._opaque = (
+            Routes(walkable, (row, column), radius),
+            ndimage.maximum_filter(floor.opaque(window), 2),
+        )
+        afar = floor.nearest[window] > WELL_SEEN
+        things = THINGS * ndimage.maximum_filter(floor.things(window) & afar, 2)
+        self._interest = np.where(self._opaque, things, np.where(states == UNKNOWN, 1.0, ANOTHER_LOOK * afar))
 
     def viewpoints(self) -> list[Viewpoint]:
         distances = self._routes.distances
@@ -81,7 +87,7 @@ class Surroundings:
         return self._stand(cell, self._best_views(cell[None])[1][0])
 
     def _best_views(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gains = ray_gains(self._interest, self._opaque, cells, RAYS, SIGHT)
+        gains = ray_gains(self._interest, self._opaque, cells, RAYS, SIGHT, WELL_SEEN)
         stands = np.array(self._floor.stands)
         for index, stand in np.argwhere(cdist(self._floor.point(cells + self._corner), stands[:, :2]) < BEEN):
             gains[index, np.cos(ANGLES - stands[stand, 2]) > 0.5] = 0
