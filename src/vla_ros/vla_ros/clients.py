@@ -13,6 +13,7 @@ from rclpy.task import Future
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Fault
+from vla_ros import topics
 from vla_ros.convert import status_from
 from vla_ros.running import Unwatched
 
@@ -125,7 +126,7 @@ class DirectService(_Remote):
 
 class Action(_Remote):
     def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
-        self._client, self._goal = ActionClient(node, kind, name), kind.Goal
+        self._client, self._goal = ActionClient(node, kind, name, **topics.GOALS), kind.Goal
         super().__init__(node, name, self._client.server_is_ready, check, PATIENCE)
 
     def __call__(self, canceled: Cancellation, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:

@@ -131,5 +131,12 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awai
 
     group = ReentrantCallbackGroup()
     ActionServer(
-        node, kind, name, execute, callback_group=group, cancel_callback=cancel, result_timeout=RESULT_LIFETIME
+        node,
+        kind,
+        name,
+        execute,
+        callback_group=group,
+        cancel_callback=cancel,
+        result_timeout=RESULT_LIFETIME,
+        **topics.GOALS,
     )

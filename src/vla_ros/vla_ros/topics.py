@@ -21,6 +21,8 @@ from vla_interfaces import msg
 # The most messages that a lock-step robot runs ahead of the recorder. Every stream keeps this many, so none is lost.
 BACKLOG = 256
 STREAM = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribers match too
+# For both ends of an action. ROS keeps ten requests by default, and drops the rest of those that come together.
+GOALS = {"goal_service_qos_profile": STREAM, "result_service_qos_profile": STREAM, "cancel_service_qos_profile": STREAM}
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -70,7 +70,7 @@ def _stored(value: Any) -> Any:
     if not hasattr(value, "get_fields_and_field_types"):
         return value
     fields = {name: _stored(getattr(value, name)) for name in value.get_fields_and_field_types()}
-    return typestore().types[_definition(type(value))["msgtype"]](**fields)
+    return typestore().types[_definition(value.__class__)["msgtype"]](**fields)
 
 
 def write_bag(path: Path, messages: Mapping[Topic, Any]) -> None:

@@ -41,7 +41,7 @@ def _vote(exploration: Exploration, points: np.ndarray) -> None:
     """Letters go on up to three of the points that are in view, and the model picks among them."""
     inquiry, step = exploration.inquiry, exploration.now
     assert step.shot.depth is not None
-    picture, marked = Image.fromarray(step.shot.rgb), []
+    picture, marked = Image.fromarray(step.shot.rgb), list[np.ndarray]()
     pen = ImageDraw.Draw(picture)
     projected = step.stand.camera.local(np.pad(points, ((0, 0), (0, 1)))) @ CAMERA.intrinsics.T
     for point, (u, v, z) in zip(points, projected, strict=True):

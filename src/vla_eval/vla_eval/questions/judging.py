@@ -46,7 +46,9 @@ class Judge:
             )
             verdict = Verdict(scores["mark"] >= GOOD, {**scores, **walk})
         except Unusable as problem:
-            verdict = Verdict(status=Status(Code.ERROR, f"The judge's mark cannot be read. {problem}"))
+            verdict = Verdict(
+                status=Status(Code.ERROR, f"The judge's mark cannot be read. {str(problem).partition('The last: ')[2]}")
+            )
         return replace(verdict, calls=model.take_calls())
 
 

@@ -19,7 +19,7 @@ EACH, MAX_FRAMES, THUMBNAIL = 3, 8, 320  # questions of a category and outcome, 
 def write_report(
     run: RunFolder, manifest: Manifest | None, records: Sequence[EpisodeRecord], summary: dict[str, Any]
 ) -> None:
-    details, shown = [], Counter[tuple[str, str]]()
+    details, shown = list[dict[str, Any]](), Counter[tuple[str, str]]()
     for record in records:
         if record.question and record.outcome != "error":
             shown[kind := (record.question.category, record.outcome)] += 1

@@ -1,0 +1,67 @@
+"""A room made of planes, a scripted model, and a detector that finds red."""
+
+import json
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from eqa_nodes.inquiry import Inquiry, Shot
+from vla_core.cancellation import Cancellation
+from vla_core.models.client import ModelClient
+from vla_core.models.settings import ModelSettings
+from vla_core.models.stand_in import completion, serving
+from vla_core.sites import CAMERA, Stand
+from vla_perception.finder import Found
+
+ROOM, CRATE = np.array([(0, 0, 0), (7, 5, 2.6)]), np.array([(5.5, 3.5, 0), (6.1, 4.1, 0.6)])
+RAYS = np.dstack([*np.indices((480, 640))[::-1], np.ones((480, 640))]) @ np.linalg.inv(CAMERA.intrinsics).T
+
+
+class Room:
+    """With a red crate in its far corner. It starts with its back to that."""
+
+    area = 35.0
+
+    def __init__(self):
+        self.stand, self.looks = Stand(1.5, 1.5, np.pi), 0
+
+    def look(self, goal):
+        self.stand, self.looks = goal or self.stand, self.looks + 1
+        pose = self.stand.camera
+        inverse = (1 / (RAYS[::4, ::4] @ pose.rotation.T + 1e-12))[..., None, :]
+        walls, faces = ((box - pose.position) * inverse for box in (ROOM, CRATE))
+        enters, leaves = faces.min(axis=-2).max(axis=-1), faces.max(axis=-2).min(axis=-1)
+        hit = (enters < leaves) & (enters > 0)
+        depth = np.where(hit, enters, walls.max(axis=-2).min(axis=-1)).astype(np.float32)
+        rgb = np.where(hit[..., None], (220, 0, 0), 128).astype(np.uint8)
+        return Shot(f"step {self.looks}", *(each.repeat(4, 0).repeat(4, 1) for each in (rgb, depth)), self.stand)
+
+
+class RedFinder:
+    def find(self, rgb, phrases, canceled):
+        rows, columns = np.nonzero(rgb[..., 0] > 200)
+        if len(rows) < 400 or "crate" not in phrases:
+            return []
+        return [Found("crate", 0.8, np.array([columns.min(), rows.min(), columns.max(), rows.max()], float))]
+
+
+def likely(**chances):
+    tokens = [{"token": token, "logprob": np.log(chance)} for token, chance in chances.items()]
+    return completion("", logprobs={"content": [{"top_logprobs": tokens}]})
+
+
+def text_of(body):
+    return "\n".join(part.get("text", "<picture>") for part in body["messages"][-1]["content"])
+
+
+@contextmanager
+def inquiry(answer, question="What color is the crate?", choices=(), **more):
+    """`answer` takes a request's text, or is a list of the JSON replies, after which it says red."""
+
+    def reply(body):
+        if callable(answer):
+            return answer(text_of(body))
+        return json.dumps(answer.pop(0)) if "response_format" in body else "red"
+
+    with serving(reply) as url, closing(ModelClient(ModelSettings(name="scripted", base_url=url))) as model:
+        yield Inquiry(question, choices, model, Cancellation(), RedFinder, **more)
