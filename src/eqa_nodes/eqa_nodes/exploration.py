@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import dist
 from typing import Protocol
 from zlib import crc32
 
@@ -12,6 +13,8 @@ from eqa_nodes.mapping.floor import FloorMap
 from eqa_nodes.mapping.viewpoints import Surroundings, Viewpoint, viewpoints
 from vla_core.sites import Stand, step_budget
 from vla_core.status import Refused
+
+ARRIVED = 1.0  # m
 
 
 @dataclass
@@ -58,6 +61,8 @@ class Exploration:
                 return guide.conclude(self)
             self.inquiry.canceled.check()
             self._add(self._walker.look(goal))
+            if dist(goal[:2], self.now.stand[:2]) > ARRIVED:
+                self.floor.missed(goal)
 
     def _add(self, shot: Shot) -> None:
         assert shot.stand and shot.depth is not None

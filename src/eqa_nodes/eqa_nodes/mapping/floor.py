@@ -22,6 +22,7 @@ class FloorMap:
         self._distances, self._weights = (np.zeros((SIDE, SIDE, LAYERS), kind) for kind in (np.float32, np.uint8))
         self.states, self.doubted = np.zeros((SIDE, SIDE), np.uint8), np.zeros((SIDE, SIDE), bool)
         self.nearest, self._values, self._votes = (np.zeros((SIDE, SIDE), np.float32) for _ in range(3))
+        self.barred = np.zeros((SIDE, SIDE), bool)
         self.stands: list[Stand] = []
         self._low = self._high = self.cell(start[:2])
 
@@ -54,6 +55,10 @@ class FloorMap:
         states = self.states[cells[..., 0], cells[..., 1]]
         ends = np.arange(len(angles)), (states != FREE).argmax(axis=1)
         self.doubted[tuple(cells[ends][states[ends] == UNKNOWN].T)] = True
+
+    def missed(self, goal: Stand) -> None:
+        """A step did not get there, so the map is wrong about the way, or about the place."""
+        self.barred[self.window(self.cell(goal[:2]), 4)] = True
 
     def opaque(self, window: Window) -> np.ndarray:
         states = self.states[window]

@@ -46,8 +46,8 @@ class Surroundings:
         window = floor.window(floor.cell(stand[:2]), radius + SIGHT + 1)
         self._floor, self._corner = floor, np.array([side.start for side in window])
         states, (row, column) = floor.states[window], (floor.cell(stand[:2]) - self._corner).tolist()
-        walkable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3)
-        underfoot = slice(row - 3, row + 4), slice(column - 3, column + 4)  # which the camera cannot see
+        walkable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3) & ~floor.barred[window]
+        underfoot = slice(row - 2, row + 3), slice(column - 2, column + 3)  # which the camera cannot see
         walkable[underfoot], walkable[row, column] = states[underfoot] != OCCUPIED, True
         self._routes, self._opaque = (
             Routes(walkable, (row, column), radius),

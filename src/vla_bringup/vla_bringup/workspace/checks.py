@@ -11,8 +11,7 @@ from xml.etree import ElementTree
 from vla_bringup.workspace.build import colcon
 from vla_bringup.workspace.layout import Layout
 
-# A module's tests share its fixtures, such as a running graph, so they stay on one worker.
-PYTEST = ("--numprocesses=2", "--dist=loadscope", "--durations=8")
+PYTEST = ("--numprocesses=2", "--durations=8")
 
 
 def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
