@@ -65,8 +65,8 @@ class Controller:
         self._held, self._still_at = self.state.tool_pose, self.state.joint_positions
 
     def join_world(self) -> None:
-        self.robot.begin()
-        self.state = self.robot.state()
+        if self.robot.begin():
+            self._start_from_rest()
 
     def begin_episode(self, scoring: Suite | None) -> None:
         self.episode, self.step, self._scoring, self._over = self.episode + 1, 0, scoring, None

@@ -100,8 +100,9 @@ class Robot(ABC):
         """The benchmark's further scores. They too go to the bag only."""
         return {}
 
-    def begin(self) -> None:  # noqa: B027
-        """An episode is about to open. A world that runs by itself is joined only now."""
+    def begin(self) -> bool:
+        """An episode is about to open. A world that runs by itself is joined only now. True if the scene is new."""
+        return False
 
     def ending(self) -> Status | None:
         """After an `apply`: EPISODE_OVER if the benchmark itself has ended the episode, or RESTARTED."""

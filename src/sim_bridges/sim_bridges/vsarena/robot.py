@@ -1,6 +1,7 @@
 """A match, in this process or on a live harness. The robot knows only what the match's messages say."""
 
 from math import atan, degrees
+from typing import Any
 
 import numpy as np
 
@@ -51,18 +52,21 @@ class ArenaRobot(Robot):
     def reset(self, setup: EpisodeSetup) -> None:
         self.close()
         self._lay_out()
-        self._result: Message = {}
+        self._setup, self._result = setup, dict[str, Any]()
         if setup.suite == LIVE and not self._url:
             raise Fault("A live match cannot be played again.")
         if not self._url:
             self._match = Match(self._mode, [layout_for(setup)])
             self._adopt(self._match.cycle())
 
-    def begin(self) -> None:
+    def begin(self) -> bool:
+        if not (self._url or self._result):
+            return False
+        self.reset(self._setup)
         if self._url:
-            self.reset(EpisodeSetup(LIVE))
             self._match = Connection(self._url, api_key(), self._mode, self._agent)
             self._adopt(self._match.cycle())
+        return True
 
     def apply(self, action: Array) -> None:
         """It shows after the next one."""

@@ -38,7 +38,7 @@ FOR_ROBOTS = (SimSettings.model_fields.keys() - EqaSettings.model_fields.keys() 
 
 
 def evaluate(arguments: Namespace) -> int:
-    if given := sorted(name for name in FOR_ROBOTS if getattr(arguments, name, None)):
+    if given := sorted(name for name in FOR_ROBOTS if getattr(arguments, name, None) not in (None, 0, "vision")):
         raise Refused(f"--{given[0].replace('_', '-')} is for robots' suites, not for {arguments.suite}.")
     eqa = Eqa.resolve(_settings(arguments), arguments.suite.replace(":", "-"))
     found, judge = asked(arguments, eqa), None
