@@ -56,8 +56,10 @@ def answer_from(inquiry: Inquiry, shots: Sequence[Shot], known: str = "") -> Ans
     order = "The frames show one place, in order of time. " * (len(shots) > 1)
     cite = "\nThen add a line that names the frames you relied on, beginning with `Frames:`." * (len(shots) > 1)
     reply = say(inquiry, [*parts, f"{order}{inquiry.question}\n{GUESS}{cite}"])
-    if not (citation := CITATION.search(reply)) or not citation.start():
+    if not (citation := CITATION.search(reply)):
         return Answer(reply, shots)
+    if not citation.start():  # a small model cannot do both
+        return Answer(say(inquiry, [*parts, f"{order}{inquiry.question}"]), shots)
     named = set(map(int, re.findall(r"\d+", citation[1])))
     cited = [shot for number, shot in enumerate(shots, start=1) if number in named]
     return Answer(reply[: citation.start()].rstrip("( \n"), cited or shots)

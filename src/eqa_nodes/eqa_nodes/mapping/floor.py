@@ -46,7 +46,8 @@ class FloorMap:
         self._low, self._high = np.minimum(self._low, cell), np.maximum(self._high, cell)
         eye, lens = (pose.position - (*self.origin, 0)) / CELL, CAMERA.intrinsics @ pose.rotation.T
         volume = self._distances, self._weights, self.states, self.nearest
-        kernels.fuse(*volume, np.require(depth, np.float32, ["C", "W"]), 1 / CELL, lens, eye, REACH)
+        # Copying the frame brings it into the cache far sooner than the kernel's scattered reads would.
+        kernels.fuse(*volume, np.array(depth, np.float32, order="C"), 1 / CELL, lens, eye, REACH)
 
     def doubt(self, stand: Stand) -> None:
         """What should have shown from here, and did not, is no use looking for again: a gap in a wall, say."""

@@ -10,7 +10,7 @@ MAX_WEIGHT = 32
 BLIND = 20  # cells of the unknown that a ray is trusted to cross
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def fuse(
     distances: np.ndarray,
     weights: np.ndarray,
@@ -34,16 +34,14 @@ def fuse(
                 ahead = lens[2, 0] * x + lens[2, 1] * y + lens[2, 2] * z
                 u = lens[0, 0] * x + lens[0, 1] * y + lens[0, 2] * z + 0.5 * ahead
                 v = lens[1, 0] * x + lens[1, 1] * y + lens[1, 2] * z + 0.5 * ahead
-                if (
-                    ahead < 1
-                    or u < 0
-                    or v < 0
-                    or u >= (depth.shape[1] - 1e-3) * ahead
-                    or v >= (depth.shape[0] - 1e-3) * ahead
-                ):
+                if ahead < 1 or u < 0 or v < 0 or u >= (depth.shape[1] - 1e-3) * ahead:
+                    break  # the camera is level and looks down, so the voxels above are out of view too
+                if v >= (depth.shape[0] - 1e-3) * ahead:
                     continue
-                measured = depth[int(v / ahead), int(u / ahead)] * per_metre
-                gap = (measured / ahead - 1) * np.sqrt(level + z * z)
+                measured = depth[np.uint32(v / ahead), np.uint32(u / ahead)] * per_metre
+                gap = measured - ahead  # along the axis; along the ray it is larger, which matters only near a surface
+                if -BEHIND < gap < TRUNCATION:
+                    gap = (measured / ahead - 1) * np.sqrt(level + z * z)
                 if measured > 0 and gap > -BEHIND:
                     weight = weights[i, j, k]
                     distances[i, j, k] = (distances[i, j, k] * weight + min(gap, TRUNCATION)) / (weight + 1)

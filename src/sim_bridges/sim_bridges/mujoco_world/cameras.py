@@ -102,7 +102,7 @@ class Cameras:
         visual = self._model.vis
         self._gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
         self._gl.make_current()
-        self._scene = mujoco.MjvScene(self._model, maxgeom=1000)
+        self._scene = mujoco.MjvScene(self._model, maxgeom=1000 + self._model.ngeom)
         cull = self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING
         samples = visual.quality.offsamples
         if self._quality == "fast":

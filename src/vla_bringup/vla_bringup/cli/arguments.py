@@ -261,7 +261,7 @@ def _add_questions(ask: ArgumentParser, sweep: ArgumentParser) -> None:
     about.add_argument("--house", type=seed, default=0, metavar="N", help="to explore (default: 0)")
     ask.add_argument("--seed", type=seed, default=0, help="of the houses (default: 0)")
     ask.add_argument("--choices", nargs="+", default=[], metavar="TEXT", help="for multiple choice")
-    ask.add_argument("--policy", help="the reasoner (default: multi_frame, or in a house frontier)")
+    ask.add_argument("--policy", help="the reasoner (default: relevant_frames, or in a house frontier)")
     ask.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME (default: a small local one)")
     ask.add_argument("--model-timeout", type=float, metavar="S", help="for one request (default: 60)")
     ask.add_argument("--max-steps", type=positive, help="of the walk (default: 3 times the root of the area)")

@@ -62,7 +62,7 @@ def ask(arguments: Namespace) -> int:
     memory = (place := arguments.bag or arguments.frames) and place.expanduser().resolve()
     if memory:
         require_frames(memory)
-    eqa = Eqa.resolve(_settings(arguments, policy="multi_frame" if memory else "frontier"), "ask")
+    eqa = Eqa.resolve(_settings(arguments, policy="relevant_frames" if memory else "frontier"), "ask")
     if memory and eqa.reasoner.explores:
         raise Refused(f"{eqa.settings.policy} explores, so it needs a house, not recorded frames.")
     scene = "" if memory else f"{arguments.seed}-{arguments.house}"
