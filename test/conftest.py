@@ -7,6 +7,8 @@ import pytest
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and "VLA_SLOW_TESTS" not in os.environ:
+        pytest.skip("slow: `vla test --all`")
     if "libero" in item.name and "VLA_LIBERO_ASSETS" not in os.environ:
         pytest.skip("LIBERO is not set up: `vla setup test`")
 

@@ -41,6 +41,7 @@ def plain(tmp_path_factory):
     return vla.folder / "run"
 
 
+@pytest.mark.slow
 def test_a_sweep_that_fills_the_disk_stops_and_resumes(vla, tmp_path, plain):
     said = isolated(
         vla,
@@ -60,6 +61,7 @@ def test_a_sweep_that_fills_the_disk_stops_and_resumes(vla, tmp_path, plain):
 
 
 @pytest.mark.skipif(not find_spec("ray"), reason="Ray is not set up: `vla setup test`")
+@pytest.mark.slow
 def test_two_ray_nodes_share_a_sweep_and_give_the_same_results(vla, tmp_path, plain):
     # Even with statistics off, a head without this file asks cloud metadata addresses where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")

@@ -139,6 +139,7 @@ def test_a_policy_that_answers_nan_gives_errors_after_bounded_retries(vla, tmp_p
     assert "not finite" in said and summary(tmp_path / "run")["success_rate"] is None
 
 
+@pytest.mark.slow
 def test_options_reach_the_policy_and_the_record(vla, tmp_path, undisturbed):
     prompts = []
     options = ("--instruction", "tidy <b>up</b>", "--render", "fast", "--replan", 10, "--no-frames", "--seed", 8)

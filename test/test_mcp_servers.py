@@ -146,6 +146,7 @@ def backend(tmp_path):
         yield asked
 
 
+@pytest.mark.slow
 def test_a_users_own_back_end_runs_our_mission_once_it_is_approved(vla, tmp_path, backend):
     said = vla("mission", "bin the can", "--config", "config.json", "--out", "refused", status=1)
     assert "not approved" in said and "no plan will use them:\n  Close the lid." in said

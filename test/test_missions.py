@@ -91,12 +91,14 @@ def test_libero_scores_the_same_from_its_bags_alone_and_replays_in_stock(vla, tm
     assert [done for _, done in replayed] == [False] * len(actions) + [True]
 
 
+@pytest.mark.slow
 def test_a_mission_of_several_steps_runs_on_libero(vla, tmp_path):
     said = vla("mission", "put the butter and the milk in the basket", "--robot", "libero", "--out", "run")
     assert said.count("completed: 1 of 1 in the basket") == 2
     assert records(tmp_path / "run")[0]["judge"] == "verifier"
 
 
+@pytest.mark.slow
 def test_any_libero_goal_runs_as_a_mission_of_its_parts(vla, tmp_path):
     goal = "put the black bowl in the bottom drawer of the cabinet and close it"
     said = vla("mission", goal, "--suite", "libero_10", "--task", 3, "--out", "run")

@@ -51,6 +51,7 @@ def mission(vla, answer, *words, status=0):
     return record, events(vla.folder / "run" / record["bag"])
 
 
+@pytest.mark.slow
 def test_a_mission_outlasts_429_500_a_hang_an_invented_step_and_prose(vla, tmp_path):
     over = threading.Event()
     replies = iter(
@@ -134,6 +135,7 @@ def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_tw
         over.set()
 
 
+@pytest.mark.slow
 def test_a_model_writes_voxposers_program_and_is_named_as_its_author(vla, tmp_path):
     replies = iter(["while True: pass", "```python\nput(find('can'), 'in', 'bin')\n```"])
     with serving(lambda _: next(replies)) as address:

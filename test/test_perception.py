@@ -88,6 +88,7 @@ def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):
         assert Eyes(graph.node).look()[1]["bottle"].label == "blue water bottle"
 
 
+@pytest.mark.slow
 def test_libero_object_from_depth_and_masks(vla, tmp_path):
     vla(
         "eval",

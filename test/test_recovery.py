@@ -17,6 +17,7 @@ def test_each_kind_of_fault_is_logged_and_recovered_from_and_the_films_replay_it
     assert list((tmp_path / "run" / "videos").glob("*.mp4"))
 
 
+@pytest.mark.slow
 def test_without_recovery_a_fault_ends_the_mission_and_no_success_is_claimed(vla, tmp_path):
     assert "recovery was off" in vla(*SWEEP, "--episodes", 2, "--workers", 1, "--no-recovery", "--out", "run")
     found = summary(tmp_path / "run")

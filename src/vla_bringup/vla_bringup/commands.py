@@ -21,5 +21,5 @@ SUMMARIES: dict[str, str] = {
     "up": "start a graph and leave it running",
     "setup": "set the workspace up, or an optional part of it",
     "env": "print shell lines that activate the workspace",
-    "test": "run lint, type checks and every test",
+    "test": "run lint, type checks and the tests",
 }

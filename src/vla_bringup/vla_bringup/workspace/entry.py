@@ -52,7 +52,7 @@ def _run(words: list[str]) -> int:
         print(_shell_lines(layout))
         return 0
     set_up(layout, os.environ, "test")
-    return run_checks(layout, activated(layout, os.environ))
+    return run_checks(layout, activated(layout, os.environ) | ({"VLA_SLOW_TESTS": "1"} if arguments.all else {}))
 
 
 def _train(words: list[str]) -> None:
@@ -83,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"
     )
+    parsers["test"].add_argument("--all", action="store_true", help="the tests that are marked slow too")
     return parser
 
 

@@ -1,6 +1,7 @@
 """An episode as a model is to see it, through the very stages that will feed the trained model."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -73,17 +74,24 @@ def samples(bag: Bag, profile: Profile, replayer: Replayer) -> dict[str, Any]:
     if not steps:
         raise Fault("The robot took no step.")
     cameras = list(profile.cameras)
-    if max(_recorded_strides(bag, cameras).values()) <= steps.step:
-        moments = _recorded(bag, cameras, steps)
-    elif spec.name == load_suite(start.suite).robot:
-        moments = (
-            (robot.state(), {name: robot.frame(name).rgb for name in cameras})
-            for step, robot in replayer.steps(bag)
-            if step in steps
-        )
+    filmed, rows = max(_recorded_strides(bag, cameras).values()) <= steps.step, []
+
+    def rows_of(moments: Iterator[Moment]) -> list[dict[str, Any]]:
+        return [to_model(profile, to_canonical(spec, *moment, start.instruction)) for moment in moments]
+
+    if spec.name == load_suite(start.suite).robot:  # a simulator, which can render whatever the bag lacks
+        with suppress(Fault):
+            rows = rows_of(_recorded(bag, cameras, steps, 0.0)) if filmed else []
+        replayed = (robot for step, robot in replayer.steps(bag) if step in steps)
+        rows = rows or rows_of((robot.state(), {name: robot.frame(name).rgb for name in cameras}) for robot in replayed)
+    elif filmed:
+        begun = max(
+            next(_frames(bag, name), (0,))[0] for name in cameras
+        )  # the world ran on before the skill first looked
+        steps = steps[-(-begun // steps.step) :] or steps
+        rows = rows_of(_recorded(bag, cameras, steps, STALE))
     else:
         raise Fault(f"It holds too few frames for {profile.actions.rate:g} a second.")
-    rows = [to_model(profile, to_canonical(spec, *moment, start.instruction)) for moment in moments]
     columns = {key: np.array([row[key] for row in rows]) for key in rows[0] if key != TASK}
     return columns | {STATE: columns[STATE].astype(np.float32), ACTION: actions[steps].astype(np.float32)}
 
@@ -102,10 +110,10 @@ def _recorded_strides(bag: Bag, cameras: Sequence[str]) -> dict[str, int]:
     return {name: max(1, round(steps / count)) if count > 1 else steps + 1 for name, count in counts.items()}
 
 
-def _recorded(bag: Bag, cameras: Sequence[str], steps: range) -> Iterator[Moment]:
-    """Each step gets the latest frame, which must be at most STALE older than the step before."""
+def _recorded(bag: Bag, cameras: Sequence[str], steps: range, stale: float) -> Iterator[Moment]:
+    """Each step gets the latest frame, which must be at most `stale` s older than the step before."""
     states = {observation.step: convert.state_from(observation) for observation in bag.messages("/observation")}
-    spare = STALE * spec_of(bag).action_space.rate_hz
+    spare = stale * spec_of(bag).action_space.rate_hz
 
     def latest(camera: str) -> Iterator[np.ndarray]:
         frames = _frames(bag, camera)
