@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import av
 import numpy as np
@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from eqa_nodes.inquiry import LONG_EDGE, Shot
 from vla_core.status import Fault, Refused
+from vla_ros.convert import seconds
 from vla_runs.folder import RunFolder
 from vla_runs.reading import Bag, open_bag
 
@@ -104,7 +105,7 @@ def _bag(place: str, count: int) -> Iterator[tuple[str, Image.Image]]:
         path = run.bag(first)
     with open_bag(path) as bag:
         topic = _camera_of(bag)
-        began = _seconds(bag.first(topic))
+        began = seconds(bag.first(topic).header.stamp)
         for _, image in _chosen(bag.messages(topic), bag.counts[topic], count):
             if hasattr(image, "encoding"):
                 picture = Image.frombytes(
@@ -117,11 +118,7 @@ def _bag(place: str, count: int) -> Iterator[tuple[str, Image.Image]]:
                 )
             else:
                 picture = Image.open(io.BytesIO(image.data.tobytes()))
-            yield f"{_seconds(image) - began:.1f} s", picture
-
-
-def _seconds(image: Any) -> float:
-    return float(image.header.stamp.sec + image.header.stamp.nanosec / 1e9)
+            yield f"{seconds(image.header.stamp) - began:.1f} s", picture
 
 
 def _camera_of(bag: Bag) -> str:
