@@ -22,17 +22,28 @@ ASIDE = np.array([0.8, 0.9, -1.3, 0, 0.5, 0])
 
 
 @pytest.fixture(scope="module")
-def raised():
+def shared_lab():
     lab = Lab().switch_on().drive()
     yield lab
     lab.close()
 
 
+@pytest.fixture
+def raised(shared_lab):
+    yield shared_lab
+    shared_lab.bench.ask(inject="none")  # a test that fails must not take the others with it
+    shared_lab.sender.resume()
+
+
 def stays_up(lab):
-    time.sleep(0.5)
-    before = lab.joints()
-    time.sleep(0.3)
-    return np.abs(lab.joints() - before)[:3].max() < 0.005 and lab.height() > 0.35 and not lab.cut_power()
+    """Once it has braked, and gone back to where a frozen report puts it."""
+
+    def still():
+        before = lab.joints()
+        time.sleep(0.3)
+        return np.abs(lab.joints() - before)[:3].max() < 0.002
+
+    return soon(still, timeout=3) and still() and lab.height() > 0.35 and not lab.cut_power()
 
 
 def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
@@ -76,7 +87,6 @@ def test_a_commander_that_falls_silent_in_mid_motion_latches_a_hold(raised):
     assert not raised.go(UP)
     assert "No target came" in raised.go(ASIDE, lambda share: 0.3 < share < 0.4 and time.sleep(0.4))
     assert stays_up(raised)
-    raised.sender.resume()
 
 
 def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(raised):
@@ -90,9 +100,8 @@ def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(r
     assert "Another program" in soon(lambda: lab.robot.latched().cause)
     with pytest.raises(Refused, match="Another program"):
         lab.sender.resume()
-    time.sleep(0.3)
     assert stays_up(lab)
-    lab.sender.resume()
+    soon(lambda: not lab.sender.feedback.rival)
 
 
 def test_the_power_is_cut_only_at_rest_and_the_drivers_end_leaves_the_arm_up(lab):
