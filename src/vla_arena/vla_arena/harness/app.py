@@ -2,36 +2,30 @@
 
 import hmac
 import socket
-from collections.abc import Awaitable, Callable
 from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
 from pydantic import ValidationError
-from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import Mount, Route, WebSocketRoute
-from starlette.staticfiles import StaticFiles
-from starlette.websockets import WebSocket
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
 
 from vla_arena.board import Result
-from vla_arena.harness.line import MAX_MESSAGE_BYTES, Line
+from vla_arena.harness.line import line_on
 from vla_arena.harness.referee import Referee
 from vla_arena.harness.studio import Studio
 from vla_arena_core.messages import first_problem
 from vla_arena_core.rules import PHYSICS_HZ
 from vla_core.status import Refused
+from vla_core.web.site import conversation, listen, page, site
 
 SECRET_VARIABLE, MIN_SECRET = "HARNESS_INGEST_SECRET", 16
 MAX_RESULT_BYTES = 256 * 1024
-PAGE_POLICY = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'"}
 
 
-def application(referee: Referee, pages: Path, secret: str, hosts: list[str]) -> Starlette:
+def _routes(referee: Referee, pages: Path, secret: str) -> list[BaseRoute]:
     board = referee.board
 
     def health(_: Request) -> Response:
@@ -54,30 +48,16 @@ def application(referee: Referee, pages: Path, secret: str, hosts: list[str]) ->
             return JSONResponse({"error": first_problem(invalid, "the body")}, 400)
         return JSONResponse(await run_in_threadpool(board.record, result), 201)
 
-    routes = [
-        WebSocketRoute("/", _conversation(referee.host)),
-        WebSocketRoute("/spectate", _conversation(referee.audience.seat)),
-        WebSocketRoute("/drive", _conversation(Studio().host)),
-        Route("/", lambda _: FileResponse(pages / "studio.html", headers=PAGE_POLICY)),
+    return [
+        conversation("/", line_on, referee.host),
+        conversation("/spectate", line_on, referee.audience.seat),
+        conversation("/drive", line_on, Studio().host),
+        *page(pages / "studio.html"),
         Route("/health", health),
         Route("/api/leaderboard", lambda _: JSONResponse(board.standings())),
         Route("/api/matches", lambda _: JSONResponse(board.matches())),
         Route("/api/matches", ingest, methods=["POST"], max_body_size=MAX_RESULT_BYTES),
-        Mount("/pages", StaticFiles(directory=pages, follow_symlink=True)),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)])
-
-
-def _conversation(talk: Callable[[Line], Awaitable[None]]) -> Callable[[WebSocket], Awaitable[None]]:
-    async def endpoint(connection: WebSocket) -> None:
-        origin = connection.headers.get("origin")
-        if origin and origin.partition("://")[2] != connection.headers.get("host"):  # another site's page
-            await connection.close()
-            return
-        async with Line(connection) as line:
-            await talk(line)
-
-    return endpoint
 
 
 def server(referee: Referee, pages: Path, secret: str, host: str, port: int) -> tuple[uvicorn.Server, socket.socket]:
@@ -87,15 +67,5 @@ def server(referee: Referee, pages: Path, secret: str, host: str, port: int) -> 
         raise Refused(f"Others can reach {host}, and any key would do. Register one first: vla arena key NAME")
     if 0 < len(secret) < MIN_SECRET:
         raise Refused(f"{SECRET_VARIABLE} needs at least {MIN_SECRET} characters.")
-    config = uvicorn.Config(
-        application(referee, pages, secret, ["localhost", host, address] if local else ["*"]),
-        ws="websockets-sansio",
-        ws_max_size=MAX_MESSAGE_BYTES,
-        ws_per_message_deflate=False,
-        proxy_headers=False,
-        log_level="warning",
-        timeout_graceful_shutdown=2,
-    )
-    listening = socket.create_server((address, port), backlog=256)
-    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return uvicorn.Server(config), listening
+    hosts = ["localhost", host, address] if local else ["*"]
+    return site(_routes(referee, pages, secret), hosts), listen(address, port)

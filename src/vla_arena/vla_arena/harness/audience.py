@@ -4,13 +4,13 @@ import json
 import time
 from collections import deque
 
-from vla_arena.harness.line import Closing, Line
 from vla_arena.harness.shapes import shapes
 from vla_arena.sight import locate
 from vla_arena_core import scores
 from vla_arena_core.match import Match, moment
 from vla_arena_core.messages import Message, image_in
 from vla_arena_core.rules import CUBES, SLOTS
+from vla_core.web.line import Closing, Line
 
 MAX_SPECTATORS, BACKLOG = 32, 8
 PERIOD = 1 / 30  # s between frames, at least

@@ -11,12 +11,12 @@ from ipaddress import ip_address
 
 from vla_arena.board import Board, Result, checked_name
 from vla_arena.harness.audience import Audience
-from vla_arena.harness.line import Closing, Line
 from vla_arena_core.layouts import PUBLIC, layout_of
 from vla_arena_core.match import Match
 from vla_arena_core.messages import Message, error
 from vla_arena_core.rules import TASK
 from vla_core.status import Refused
+from vla_core.web.line import Closing, Line
 
 HELLO_WITHIN = 5.0  # s
 MAX_WAITING, MAX_WAIT = 8, 600.0  # agents, and s

@@ -7,7 +7,6 @@ from math import dist
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from vla_arena.demos import MAX_FRAMES, RATE, Recording
-from vla_arena.harness.line import Closing, Line
 from vla_arena.harness.shapes import shapes
 from vla_arena.reaching import reach
 from vla_arena_core import arm, messages, scores
@@ -16,6 +15,7 @@ from vla_arena_core.layouts import KINDS, layout_of
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import CUBES, PHYSICS_HZ, Point
 from vla_arena_core.world import World
+from vla_core.web.line import Closing, Line
 
 MAX_DRIVERS = 4
 SPEED = 0.2  # m/s of the tool

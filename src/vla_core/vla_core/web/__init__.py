@@ -1,0 +1,1 @@
+"""What the console and the arena share to serve a browser."""
