@@ -1,6 +1,5 @@
 """The part of a graph that drives a Piper, real or emulated."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -11,6 +10,7 @@ from vla_bringup.settings import SimSettings
 from vla_core import plugins
 from vla_core.graph import NodeSpec
 from vla_core.status import Refused
+from vla_ros.domain import user_domain
 
 REAL, EMULATED = "piper", "piper_emulated"
 DRIVER = NodeSpec("piper_driver", "piper", "piper_driver.node")
@@ -36,7 +36,7 @@ class Hardware:
         plugins.find("motion planner", settings.motion_planner)
         cell = Cell.read(settings.cell)
         workspace.require("piper")
-        return cls(settings.robot, cell, settings.motion_planner, int(os.environ.get("ROS_DOMAIN_ID") or 0))
+        return cls(settings.robot, cell, settings.motion_planner, user_domain())
 
     @property
     def real(self) -> bool:

@@ -1,11 +1,11 @@
 """Everything that chooses a graph. `vla up` and the launch files take these as `name:=value`."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from vla_core.spelling import did_you_mean
 from vla_core.status import Refused
 
 
@@ -23,7 +23,7 @@ class Settings(BaseModel):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         for name in values:
             if name not in cls.model_fields:
-                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, cls.model_fields, n=1))
+                hint = did_you_mean(name, cls.model_fields)
                 raise Refused(f"Unknown setting '{name}'.{hint} The settings are: {', '.join(cls.model_fields)}.")
         try:
             return cls(**{name: value for name, value in values.items() if value not in ("", None)})

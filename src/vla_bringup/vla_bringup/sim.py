@@ -5,25 +5,23 @@ import shutil
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from importlib.metadata import distributions
 from pathlib import Path
-from platform import python_version_tuple
 from socket import gethostname
 from typing import Any
 from uuid import uuid4
 
-from vla_bringup import arena, skills, workspace
+from vla_bringup import arena, skills, suites
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
 from vla_bringup.perception import Perception
+from vla_bringup.provenance import manifest_of
 from vla_bringup.settings import Settings, SimSettings
 from vla_bringup.share import config
-from vla_core import plugins
 from vla_core.graph import NodeSpec, Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
-from vla_core.suite import EpisodeSetup, Suite, load_suite, suite_plugin
+from vla_core.suite import EpisodeSetup, Suite
 from vla_eval.worker import GraphFor
 from vla_planner import backend as mcp_backend
 from vla_ros.briefing import model_variable
@@ -37,25 +35,6 @@ BACKEND_POLICY = Policy(
     NodeSpec("vla_planner", "mcp_backend", "vla_planner.backend.node"), "vision", "the MCP back end"
 )
 BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
-
-USUAL_SUITE = dict.fromkeys(("desk", REAL, EMULATED), "desk_cleanup") | {
-    "libero": "libero_object",
-    "widowx": "widowx_stack_cube",
-    "google_robot": "google_robot_pick_coke_can",
-    "maniskill": "maniskill_stack_cube",
-    "vsarena": "vsarena",
-}
-DEPARTURES = {
-    "render": "fast rendering, whose pixels differ from LIBERO's.",
-    "allow_drift": "the drift check was off.",
-    "stand_in": "a plain box stood in for any table whose mesh is missing, so this is NOT COMPARABLE with papers.",
-    "faults": "one fault was set off in each episode.",
-}
-RESULTS_DEPEND_ON = {
-    "vsarena": ("mujoco",),
-    "desk": ("mujoco", "numpy"),
-    "libero": ("mujoco", "numpy", "robosuite", "hf-libero"),
-}
 
 
 @dataclass(frozen=True)
@@ -91,19 +70,14 @@ class Sim:
         if backend:
             suite, policy = BACKEND_SUITE, BACKEND_POLICY
         elif skill:
-            suite, policy = _suite(settings), skill
+            suite, policy = suites.chosen(settings), skill
         else:
             settings = skills.named_in(file, settings, notes.append)
-            make_policy, suite = skills.maker(settings.policy), _suite(settings)
+            make_policy, suite = skills.maker(settings.policy), suites.chosen(settings)
             policy = make_policy(skills.request(settings, suite, writer.author if writer else ""))
         if writer and policy.author != writer.author:
             raise Refused("--program-model applies to voxposer, whose programs it writes.")
-        if suite.robot != "libero" and _robot_options(settings).keys() - {"faults", "stand_in"}:
-            raise Refused(f"--render fast and --allow-drift apply to LIBERO, not to the robot '{suite.robot}'.")
-        if settings.stand_in and "stand_in" not in suite.options:
-            raise Refused(f"--stand-in applies to SimplerEnv, not to {suite.name}.")
-        if settings.faults and not suite.faults:
-            raise Refused(f"--faults applies to desk_cleanup, not to {suite.name}.")
+        suites.require_options(settings, suite)
         seed = suite.seed if settings.seed is None else settings.seed
         setup = suite.setup(settings.task, settings.episode, seed)
         planning = None
@@ -118,8 +92,8 @@ class Sim:
         if hardware:
             hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
         if settings.track != "state" and _reads_scene(policy, planning, backend):
-            if "mode" in suite.options:
-                raise Refused("VSArena's camera has no depth, so objects can only be read on --track state.")
+            if not suite.has_depth:
+                raise Refused(f"The camera of {suite.name} has no depth, so objects can only be read on --track state.")
             perception = Perception.resolve(settings, file, suite)
         run = run_folder(settings, file, Path(suite.name).stem.replace(":", "-"))
         if settings.record:
@@ -131,42 +105,16 @@ class Sim:
         """It may move a real arm, as an MCP back end may."""
         return bool(self.backend or (self.hardware and self.hardware.real))
 
-    def manifest(self, **settings: Any) -> Manifest:
-        settings = {"suite": self.suite.name, "seed": self.setup.seed, "policy": self.settings.policy, **settings}
-        settings |= {"clock": self.settings.clock, "robot_options": self._options(), **self.policy.settings}
-        settings |= arena.live(self.settings)
-        departures = [*self.policy.departures, *(DEPARTURES[name] for name in _robot_options(self.settings))]
-        if self.suite.content:
-            settings["suite_content"] = self.suite.content
-            departures.append("a task file of the user's own, which has no reference for the drift check.")
-        authors = {"actions": self.policy.author}
-        if self.missions:
-            settings |= self.missions.facts()
-            authors |= {"plans": self.missions.planner.author, "verdicts": self.missions.verifier.author}
-            departures += [] if self.settings.recovery else ["recovery was off."]
-        if self.hardware:
-            settings |= self.hardware.facts()
-        if self.perception:
-            settings |= self.perception.facts()
-            authors["objects"] = self.perception.author
-        if self.backend:
-            settings |= {"policy": Path(self.backend[0]).name, "clock": "realtime"}
-        packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(self.suite.robot, ()))
-        versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
-        track = self.settings.track if _reads_scene(self.policy, self.missions, self.backend) else "vision"
-        return Manifest(
-            settings=settings,
-            versions={"python": ".".join(python_version_tuple()[:2]), **versions},
-            track=track,
-            authors=authors,
-            departures=departures,
-            profile=dict(self.policy.profile),
-            published=self.policy.published.get(self.suite.name),
-        )
+    @property
+    def reads_scene(self) -> bool:
+        return _reads_scene(self.policy, self.missions, self.backend)
 
-    def _options(self) -> dict[str, Any]:
-        with_poses = "mode" in self.suite.options and _reads_scene(self.policy, self.missions, self.backend)
-        return _robot_options(self.settings) | ({"mode": "state"} if with_poses else {})
+    @property
+    def robot_options(self) -> dict[str, Any]:
+        return suites.robot_options(self.settings) | dict(self.suite.state_options if self.reads_scene else {})
+
+    def manifest(self, **settings: Any) -> Manifest:
+        return manifest_of(self, settings)
 
     def portable_graph(self) -> GraphFor:
         """`graph`, for another machine, where files lie elsewhere and versions may differ."""
@@ -175,8 +123,8 @@ class Sim:
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         settings = self.settings
         lockstep, perceived = settings.clock == "lockstep", bool(self.perception)
-        options = self._options() | arena.live(settings)  # kept apart, so that no replay of the run enters a match
-        if perceived and settings.track == "vision" and self.suite.noisy_depth:
+        options = self.robot_options | arena.live(settings)  # kept apart, so that no replay of the run enters a match
+        if perceived and settings.track == "vision" and self.suite.takes("noisy_depth"):
             options["noisy_depth"] = True
         environment = network_environment(settings)
         nodes = [self.policy.node.configured(recorded=settings.record, perceived=perceived)]
@@ -264,24 +212,3 @@ def _graph_here(
     if differences := expected.differences(sim.manifest()):
         raise BadSetup(f"The Ray node {gethostname()} is set up differently: {'; '.join(differences)}.")
     return sim.graph(run, setup)
-
-
-def _robot_options(settings: SimSettings) -> dict[str, Any]:
-    return settings.model_dump(include=set(DEPARTURES), exclude_defaults=True)
-
-
-def _suite(settings: SimSettings) -> Suite:
-    if settings.robot:
-        plugins.find("robot", settings.robot)
-    name = settings.suite or USUAL_SUITE.get(settings.robot or "desk")
-    if name is None:
-        raise Refused(f"Name a suite for the robot '{settings.robot}'.")
-    if plugins.find("suite", suite_plugin(name)).module.startswith("sim_bridges.libero"):
-        workspace.require("libero")
-    suite = load_suite(str(Path(name).expanduser().resolve()) if Path(name).suffix else name)
-    if settings.robot not in ("", suite.robot, *suite.other_robots):
-        raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")
-    if suite.part:
-        workspace.python_of(suite.part)
-    suite.require()
-    return suite

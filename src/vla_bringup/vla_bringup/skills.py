@@ -12,6 +12,7 @@ from vla_core import plugins
 from vla_core.graph import Policy, PolicyRequest
 from vla_core.status import Refused
 from vla_core.suite import Suite
+from vla_policy_node.backends.plugin_policy import is_plain_policy
 from vla_policy_node.launch import learned
 
 USUAL = "voxposer"
@@ -26,7 +27,7 @@ def maker(name: str) -> Callable[[PolicyRequest], Policy]:
         if "://" in name or not (built_in or "/" in name or Path(name).exists()):
             raise Refused(f"{unknown} Built-in profiles: {', '.join(profiles)}.") from None
         return learned
-    return make
+    return learned if is_plain_policy(make) else make
 
 
 def request(settings: SimSettings, suite: Suite | None, writer: str = "") -> PolicyRequest:

@@ -1,31 +1,35 @@
 """Tests that every Robot must pass.
 
-Inherit `RobotConformance` in a pytest class, and give it the fixtures `robot` and `setup`.
+Inherit `SuiteConformance` in a pytest class, and name an installed suite in its `suite`. Or inherit `RobotConformance`,
+and give it the fixtures `robot` and `setup`.
 """
 
-import numpy as np
+from collections.abc import Iterator
+from contextlib import closing
 
+import numpy as np
+import pytest
+
+from vla_core import plugins
 from vla_core.arm import LocalArm
 from vla_core.control import Controller
 from vla_core.distance import Solids
 from vla_core.follower import Waypoint, separation
 from vla_core.geometry import Array
 from vla_core.robot import Robot
-from vla_core.suite import EpisodeSetup
+from vla_core.spec import CameraSpec
+from vla_core.suite import EpisodeSetup, load_suite
 
 
 def _arm(robot: Robot, setup: EpisodeSetup) -> LocalArm:
     return LocalArm(Controller(robot, setup, lockstep=True))
 
 
-def _world_points(robot: Robot, camera: int) -> Array:
+def _world_points(robot: Robot, camera: CameraSpec) -> Array:
     """What each pixel shows, by the camera's declared pose and intrinsics."""
-    spec = robot.spec.cameras[camera]
-    depth = robot.frame(spec.name, depth=True).depth
-    assert depth is not None
-    rows, columns = np.indices(depth.shape)
-    rays = np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(spec.intrinsics).T
-    return robot.camera_pose(spec.name).apply(rays * depth[..., None])
+    depth = robot.frame(camera.name, depth=True).depth
+    assert depth is not None, f"'{camera.name}' gives no depth. Declare it with has_depth=False."
+    return robot.camera_pose(camera.name).apply(camera.rays * depth[..., None])
 
 
 class RobotConformance:
@@ -79,7 +83,9 @@ class RobotConformance:
         """Depth puts the points that it sees over an object on that object, which a flipped image would not."""
         robot.reset(setup)
         items = [item for item in robot.scene().objects if item.movable]
-        for camera in range(len(robot.spec.cameras)):
+        if not (cameras := [camera for camera in robot.spec.cameras if camera.has_depth]):
+            pytest.skip("no camera has depth, so check the images' orientation another way")
+        for camera in cameras:
             points = _world_points(robot, camera)
             raised = points[..., 2] > min(item.bounds.low[2] for item in items) + 0.01
             seen = points[raised & np.any([item.bounds.contains(points, 0.02) for item in items], axis=0)]
@@ -104,3 +110,23 @@ class RobotConformance:
         objects = robot.scene().objects
         assert len({item.name for item in objects}) == len(objects)
         assert all(robot.spec.workspace.contains(item.bounds.centre, 0.01) for item in objects if item.movable)
+
+
+class InstalledSuite:
+    """The fixtures `robot` and `setup`, found by entry point as a graph finds them."""
+
+    suite: str
+
+    @pytest.fixture
+    def robot(self) -> Iterator[Robot]:
+        with closing(plugins.load("robot", load_suite(self.suite).robot)()) as robot:
+            yield robot
+
+    @pytest.fixture
+    def setup(self) -> EpisodeSetup:
+        suite = load_suite(self.suite)
+        return suite.setup(0, 0, suite.seed)
+
+
+class SuiteConformance(InstalledSuite, RobotConformance):
+    pass

@@ -41,9 +41,14 @@ def read_yaml(path: Path, max_bytes: int) -> Any:
     try:
         if path.stat().st_size > max_bytes:
             raise Refused(f"{path} is larger than the limit of {max_bytes // 1024} KiB.")
-        return yaml.load(path.read_bytes(), _Loader)
+        return parse_yaml(path.read_bytes(), str(path))
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_yaml(content: str | bytes, path: str) -> Any:
+    try:
+        return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(f"{path}{where} is not valid YAML: {error.problem}.") from None

@@ -1,10 +1,10 @@
 """Robots, suites, policies, planners and verifiers, found by entry point."""
 
-from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from vla_core.status import Refused
+from vla_core.spelling import did_you_mean
+from vla_core.status import BadSetup, Refused
 
 GROUPS = {
     "robot": "vla.robots",
@@ -18,13 +18,23 @@ GROUPS = {
 }
 
 
+def names(kind: str) -> list[str]:
+    return sorted(entry_points(group=GROUPS[kind]).names)
+
+
 def find(kind: str, name: str) -> EntryPoint:
-    known = entry_points(group=GROUPS[kind])
-    if name not in known.names:
-        hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, known.names, n=1))
-        raise Refused(f"Unknown {kind} '{name}'.{hint} Installed: {', '.join(sorted(known.names))}.")
-    return known[name]
+    found = {point.value: point for point in entry_points(group=GROUPS[kind], name=name)}
+    if not found:
+        known = names(kind)
+        raise Refused(f"Unknown {kind} '{name}'.{did_you_mean(name, known)} Installed: {', '.join(known)}.")
+    if len(found) > 1:  # the order of the import path must not choose what is scored, or what moves
+        raise BadSetup(f"The {kind} '{name}' is registered twice: {' and '.join(sorted(found))}. Rename or remove one.")
+    return next(iter(found.values()))
 
 
 def load(kind: str, name: str) -> Any:
-    return find(kind, name).load()
+    point = find(kind, name)
+    try:
+        return point.load()
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise BadSetup(f"The {kind} '{name}' ({point.value}) does not load: {error}. Mend its package.") from error

@@ -61,7 +61,8 @@ class Latch:
 class Robot(ABC):
     """Registers under `vla.robots`, and if simulated must pass `vla_core.conformance.RobotConformance`.
 
-    It is built with no arguments, called from one thread, and reset before anything else is asked.
+    It is built with the options that its suite declares, if they were asked for. It is called from one thread, and
+    reset before anything else is asked.
     """
 
     spec: RobotSpec
@@ -126,5 +127,5 @@ class Robot(ABC):
     def latch(self, cause: str) -> None:  # noqa: B027
         """Have that guard hold until it is released."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        """Free what it holds, such as a renderer."""

@@ -1,6 +1,7 @@
 """What a Robot declares about itself."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -26,6 +27,14 @@ class CameraSpec:
         focal = self.height / 2 / np.tan(np.radians(self.fovy_deg) / 2)
         across = focal / self.pixel_aspect
         return np.array([[across, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
+
+    @cached_property
+    def rays(self) -> Array:
+        """The point that each pixel shows at a depth of 1, in the optical frame: (height, width, 3)."""
+        rows, columns = np.indices((self.height, self.width))
+        rays = np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(self.intrinsics).T
+        rays.flags.writeable = False
+        return rays
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Benchmarks: their tasks and their standard protocol."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ class EpisodeSetup:
 
 @dataclass(frozen=True)
 class Suite:
-    """`vla.suites` entry points are functions from the suite's name to one of these."""
+    """`vla.suites` entry points are one of these, or a function from the suite's name to one."""
 
     name: str
     robot: str
@@ -42,9 +42,14 @@ class Suite:
     content: str = ""  # a digest of the file that it was read from, if it is a user's own
     per_task: tuple[tuple[int, int], ...] = ()  # episodes, which are then all that there are, and step budget
     worded_by_robot: bool = False  # each episode has an instruction of its own, which `Robot.instruction` gives
-    options: tuple[str, ...] = ()  # other settings that its robot takes
+    options: tuple[str, ...] = ()  # other settings that its robot takes: render, allow_drift or stand_in
+    has_depth: bool = True  # without it, no objects can be found from its robot's cameras
+    state_options: Mapping[str, str] = field(default_factory=dict, hash=False)  # that make its robot give poses
     part: str = ""  # of the workspace, that it needs
     require: Callable[[], object] = field(default=bool, compare=False)  # raises if it cannot run on this machine
+
+    def takes(self, option: str) -> bool:
+        return option in self.options or {"faults": self.faults, "noisy_depth": self.noisy_depth}.get(option, False)
 
     def for_task(self, task: int) -> "Suite":
         if not 0 <= task < len(self.per_task):
@@ -73,5 +78,6 @@ def suite_plugin(name: str) -> str:
 
 
 def load_suite(name: str) -> Suite:
-    suite: Suite = plugins.load("suite", suite_plugin(name))(name)
+    plugin = plugins.load("suite", suite_plugin(name))
+    suite: Suite = plugin(name) if callable(plugin) else replace(plugin, name=name)
     return suite

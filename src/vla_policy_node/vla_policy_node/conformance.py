@@ -1,15 +1,33 @@
 """Tests that every back end must pass.
 
 Inherit `ModelConformance` in a pytest class, and give it the fixtures `model`, and `inputs`: two different ones.
+For a plug-in's class with `infer`, inherit `PolicyConformance`, and name the `policy` and a `suite` that it runs on.
 """
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from vla_core.cancellation import Cancellation
+from vla_core.chunks import Timing
+from vla_core.conformance import InstalledSuite
+from vla_core.control import Controller
 from vla_core.geometry import Array
+from vla_core.graph import PolicyRequest
+from vla_core.robot import Robot
+from vla_core.suite import EpisodeSetup, load_suite
+from vla_policy_node.agreement import require_robot
 from vla_policy_node.backends.model import Inputs, Model, Overlap
+from vla_policy_node.backends.opening import open_model
+from vla_policy_node.finding import find_profile
+from vla_policy_node.pipeline import Pipeline
+from vla_policy_node.stages.canonical import Canonical, to_canonical
+
+PATIENCE = 600.0  # s for one inference
 
 
 def _skill(model: Model, inputs: list[Inputs], seed: int) -> Array:
@@ -34,3 +52,46 @@ class ModelConformance:
         with ThreadPoolExecutor(len(skills)) as pool:
             together = list(pool.map(lambda skill: _skill(model, *skill), skills))
         np.testing.assert_allclose(together, alone, atol=0.02)  # a batch rounds differently, in bfloat16 too
+
+
+class PolicyConformance(InstalledSuite, ModelConformance):
+    """Its inputs are the first looks of the suite's first two episodes."""
+
+    policy: str
+    checkpoint = ""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def pipeline(cls) -> Iterator[Pipeline]:
+        request = PolicyRequest(cls.policy, load_suite(cls.suite).robot, None, PATIENCE, checkpoint=cls.checkpoint)
+        with closing(open_model(profile := find_profile(request), "", PATIENCE)) as model:
+            yield Pipeline.load(profile, model, Cancellation())
+
+    @pytest.fixture
+    def model(self, pipeline: Pipeline) -> Model:
+        return pipeline.model
+
+    @pytest.fixture
+    def looks(self, robot: Robot, setup: EpisodeSetup) -> list[Canonical]:
+        looks = []
+        for episode in range(2):
+            robot.reset(replace(setup, episode=episode))
+            images = {camera.name: robot.frame(camera.name).rgb for camera in robot.spec.cameras}
+            instruction = robot.instruction() or load_suite(self.suite).instructions[setup.task]
+            looks.append(to_canonical(robot.spec, robot.state(), images, instruction))
+        return looks
+
+    @pytest.fixture
+    def inputs(self, pipeline: Pipeline, looks: list[Canonical]) -> list[Inputs]:
+        return [pipeline.inputs([look]) for look in looks]
+
+    def test_the_guard_takes_its_first_chunk(
+        self, pipeline: Pipeline, robot: Robot, setup: EpisodeSetup, looks: list[Canonical]
+    ) -> None:
+        require_robot(pipeline.profile, pipeline.facts, robot.spec)
+        with pipeline.model.session(0, Cancellation()) as session:
+            rows = pipeline.predict(session, pipeline.inputs(looks[:1]), Overlap())
+        actions, _ = pipeline.actions(robot.spec, looks[0], rows)
+        controller = Controller(robot, setup, lockstep=True)
+        controller.submit(controller.acquire(["test"]), 0, 0, actions, timing=Timing(splice=True))
+        assert controller.advance() is not None

@@ -1,20 +1,23 @@
 """From what a user calls a policy to its whole profile."""
 
+import inspect
 import json
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from vla_core import plugins
 from vla_core.cancellation import Cancellation
-from vla_core.files import read_text
+from vla_core.files import parse_yaml, read_text
 from vla_core.graph import PolicyRequest
 from vla_core.status import Fault, Refused
 from vla_policy_node.backends.line import server_of
 from vla_policy_node.backends.openpi import OpenpiModel
+from vla_policy_node.backends.plugin_policy import is_plain_policy
 from vla_policy_node.backends.replay import ReplayModel
 from vla_policy_node.backends.vla_eval_server import VlaEvalModel
-from vla_policy_node.profile import FILE_NAME, Profile
+from vla_policy_node.profile import FILE_NAME, PLUGIN, Profile
 from vla_policy_node.statistics import read_statistics
 
 GREETING = 5.0  # s that a server may take to introduce itself before a run starts
@@ -30,6 +33,8 @@ def find_profile(request: PolicyRequest) -> Profile:
         if checkpoint:
             raise Refused("--checkpoint goes with a profile, not with an address.")
         return _for_address(request)
+    if name in plugins.names("policy") and is_plain_policy(kind := plugins.load("policy", name)):
+        return _with_plugin(_declared_by(kind, name).but(checkpoint=PLUGIN + name), checkpoint)
     path = Path(name).expanduser()
     built_in = sorted(file.stem for file in request.profiles.glob("*.yaml"))
     if file := next((each for each in (name, f"{name}_{_family(request)}") if each in built_in), None):
@@ -41,6 +46,8 @@ def find_profile(request: PolicyRequest) -> Profile:
         profile = _beside(_located(name), request)
     else:
         raise Refused(f"'{name}' is no file or folder, and none of the built-in profiles: {', '.join(built_in)}.")
+    if profile.plugin:
+        return _with_plugin(profile, checkpoint)
     if not (checkpoint := checkpoint or profile.checkpoint):
         raise Refused(f"The profile {name} names no model. Give one with --checkpoint.")
     read_statistics(profile)
@@ -53,6 +60,8 @@ def find_profile(request: PolicyRequest) -> Profile:
         case "openpi":
             server_of(checkpoint)
             return profile
+        case "plugin":
+            return _with_plugin(profile, "")
     raise Refused(f"--checkpoint is a folder, a name on the hub, openpi://… or vla-eval://…, not '{checkpoint}'.")
 
 
@@ -68,7 +77,11 @@ def training_data(profile: Profile) -> Path | None:
 def fingerprint(profile: Profile) -> str:
     """Tells a run's resumption from a run of other weights under the same name."""
     digest, path = sha256(profile.but(published=None).model_dump_json().encode()), Path(profile.checkpoint)
-    files = [path, *path.glob("*.safetensors"), *path.glob("*.mcap"), Path(profile.statistics)]
+    files = [Path(profile.statistics)]
+    if profile.plugin:
+        files.append(Path(inspect.getfile(plugins.load("policy", profile.plugin))))
+        path = Path(str(profile.options.get("checkpoint", path)))
+    files += [path, *path.glob("*.safetensors"), *path.glob("*.mcap")]
     for file in sorted(filter(Path.is_file, files)):
         with file.open("rb") as content:
             for share in range(16):  # of large weights, samples
@@ -79,6 +92,38 @@ def fingerprint(profile: Profile) -> str:
 
 def _family(request: PolicyRequest) -> str:
     return request.robot.removesuffix("_emulated")
+
+
+def _declared_by(kind: Any, name: str) -> Profile:
+    source = f"The profile of the policy '{name}'"
+    match getattr(kind, "profile", None):
+        case Path() as file:
+            return Profile.read(file)
+        case str(text):
+            return Profile.parse(parse_yaml(text, source), source)
+        case None:
+            raise Refused(f"The policy '{name}' needs a `profile`: YAML text, a Path to some, or a dict.")
+        case values:
+            return Profile.parse(values, source)
+
+
+def _with_plugin(profile: Profile, checkpoint: str) -> Profile:
+    """The class is built with the profile's options, and with --checkpoint as one more."""
+    if not is_plain_policy(kind := plugins.load("policy", profile.plugin)):
+        raise Refused(f"The policy '{profile.plugin}' is not a class with `infer`, so no profile can drive it.")
+    if checkpoint:
+        path = Path(checkpoint).expanduser()
+        profile = profile.but(
+            options=profile.options | {"checkpoint": str(path.resolve()) if path.exists() else checkpoint}
+        )
+    try:
+        inspect.signature(kind).bind(**profile.options)
+    except TypeError as error:
+        raise Refused(
+            f"The policy '{profile.plugin}' cannot be built: {error}. It gets `options` and --checkpoint."
+        ) from None
+    read_statistics(profile)
+    return profile
 
 
 def _for_address(request: PolicyRequest) -> Profile:
@@ -143,7 +188,7 @@ def _beside(checkpoint: Path, request: PolicyRequest) -> Profile:
         if file.is_file():
             profile = Profile.read(file)
             options = {key: value for key, value in profile.options.items() if key != "trust_remote_code"}
-            return profile.but(options=options, published=None)
+            return profile.but(checkpoint=str(checkpoint), options=options, published=None)
     raise Refused(
         f"Nothing says what {checkpoint} expects of the robot. Put a {FILE_NAME} in it (`vla export` writes one "
         "beside each data set), or give --policy PROFILE --checkpoint DIR."

@@ -42,14 +42,14 @@ def learned(request: PolicyRequest) -> Policy:
     return Policy(
         node,
         track="vision",
-        author=f"the model at {profile.checkpoint}",
+        author=f"the plug-in {profile.plugin}" if profile.plugin else f"the model at {profile.checkpoint}",
         settings=settings,
         departures=tuple(departures),
         ends_by_itself=profile.checkpoint.startswith("replay://"),
         serves=profile.serves,
         require=profile.require_instruction,
         profile=profile.model_dump(mode="json", exclude_defaults=True),
-        heavy=hosted and not _is_small(profile),
+        heavy=(hosted and not _is_small(profile)) or (bool(profile.plugin) and "checkpoint" in profile.options),
         published={suite: (rate, published.source) for suite, rate in published.success_rates.items()}
         if published
         else {},

@@ -29,7 +29,8 @@ class PolicyNode(Node):
         self._pacing = Pacing(**{name: parameter(self, name, usual) for name, usual in vars(Pacing()).items()})
         self._seed = parameter(self, "seed", 0)
         self._runner: Executor | None = None
-        if "://" not in self._profile.checkpoint:  # no goal is taken, and so no clock runs, until it is ready
+        # No goal is taken, and so no clock runs, until it is ready.
+        if "://" not in self._profile.checkpoint or self._profile.plugin:
             self._executor_for(Cancellation()).pipeline.warm_up(Cancellation())
         self._leaser, self._calls = Leaser(self), CountedPublisher(self, topics.POLICY_CALLS)
         self._robot = robot_services(self)

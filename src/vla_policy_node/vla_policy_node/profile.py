@@ -13,6 +13,7 @@ from vla_core.status import Refused
 
 MAX_BYTES = 64 * 1024
 FILE_NAME = "profile.yaml"  # beside a data set or a checkpoint
+PLUGIN = "plugin://"  # as the checkpoint, before an entry point's name
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
@@ -128,6 +129,11 @@ class Profile(Section):
         paths = {key: file.parent / Path(getattr(profile, key)).expanduser() for key in ("checkpoint", "statistics")}
         found = {key: str(path.resolve()) for key, path in paths.items() if getattr(profile, key) and path.exists()}
         return profile.but(**found)
+
+    @property
+    def plugin(self) -> str:
+        """The name of the policy plug-in that is its model, if one is."""
+        return self.checkpoint.removeprefix(PLUGIN) if self.checkpoint.startswith(PLUGIN) else ""
 
     @property
     def array_keys(self) -> list[str]:

@@ -23,6 +23,7 @@ def load(name: str) -> Suite:
         seed=7,
         ends_on_success=True,
         noisy_depth=True,
+        options=("render", "allow_drift"),
         mission="groceries" if name == "libero_object" else "any",
     )
     if name in MAX_STEPS:

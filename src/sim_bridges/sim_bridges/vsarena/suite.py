@@ -26,7 +26,8 @@ def load(name: str) -> Suite:
         seed=0,
         settling=60.0,  # until it does
         mission="any",
-        options=("mode",),
+        has_depth=False,
+        state_options={"mode": "state"},
     )
 
 

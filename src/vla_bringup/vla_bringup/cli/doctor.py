@@ -11,6 +11,7 @@ from sim_bridges.simpler.tasks import POINTING, PYTHONS
 from vla_bringup import workspace
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import network_environment
+from vla_ros.domain import user_domain
 
 
 def doctor(arguments: Namespace) -> int:
@@ -29,8 +30,9 @@ def doctor(arguments: Namespace) -> int:
 
 
 def _piper(cell: Cell) -> Iterator[tuple[bool, str]]:
+    domain = user_domain()
     workspace.require("piper")
     os.environ.update(network_environment(SimSettings.parse({})))
     from piper_driver.preflight import findings  # it needs that part
 
-    yield from findings(cell, int(os.environ.get("ROS_DOMAIN_ID") or 0))
+    yield from findings(cell, domain)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from vla_bringup.commands import SUMMARIES
+from vla_bringup.workspace import outside
 from vla_bringup.workspace.checks import run_checks
 from vla_bringup.workspace.environment import activated, activation
 from vla_bringup.workspace.layout import APART, Layout, locate
@@ -43,9 +44,7 @@ def _run(words: list[str]) -> int:
     arguments = parser.parse_args(words or ["--help"])
     layout = locate(os.environ)
     if arguments.command == "setup":
-        assets = arguments.assets.expanduser().resolve() if arguments.assets else None
-        set_up(layout, os.environ, arguments.part or ("libero" if assets else None), assets)
-        print(f"Ready, on {f'the ROS 2 in {layout.ros}' if layout.ros else 'the ROS 2 Jazzy wheels'}.")
+        _set_up(layout, arguments)
         return 0
     if arguments.command == "env":
         set_up(layout, os.environ)
@@ -53,6 +52,18 @@ def _run(words: list[str]) -> int:
         return 0
     set_up(layout, os.environ, "test")
     return run_checks(layout, activated(layout, os.environ) | ({"VLA_SLOW_TESTS": "1"} if arguments.all else {}))
+
+
+def _set_up(layout: Layout, arguments: argparse.Namespace) -> None:
+    additions = [outside.identify(layout, given) for given in arguments.add]
+    for name in arguments.remove:
+        outside.remove(layout, os.environ, name)
+    assets = arguments.assets.expanduser().resolve() if arguments.assets else None
+    set_up(layout, os.environ, arguments.part or ("libero" if assets else None), assets)
+    for name, source in additions:
+        outside.add(layout, os.environ, name, source)
+    added = f", with {', '.join(names)}" if (names := outside.listed(layout)) else ""
+    print(f"Ready, on {f'the ROS 2 in {layout.ros}' if layout.ros else 'the ROS 2 Jazzy wheels'}{added}.")
 
 
 def _train(words: list[str]) -> None:
@@ -83,6 +94,14 @@ def _parser() -> argparse.ArgumentParser:
     parsers["setup"].add_argument(
         "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"
     )
+    parsers["setup"].add_argument(
+        "--add",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="install a package of your own, such as a plug-in: a folder, a wheel, NAME==VERSION or 'NAME @ URL'",
+    )
+    parsers["setup"].add_argument("--remove", action="append", default=[], metavar="NAME", help="take one out again")
     parsers["test"].add_argument("--all", action="store_true", help="the tests that are marked slow too")
     return parser
 

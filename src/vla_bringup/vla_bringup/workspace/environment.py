@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vla_bringup.workspace.layout import APART, Layout
+from vla_bringup.workspace.layout import APART, LIKE_JAZZY, Layout
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
@@ -41,6 +41,8 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     # Empty rather than unset, because `colcon test` sets it when it is absent.
     changes["PYTHONDONTWRITEBYTECODE"] = ""
     changes["MUJOCO_GL"] = environ.get("MUJOCO_GL") or "egl"
+    if layout.like_jazzy:
+        changes[LIKE_JAZZY] = "1"
     if layout.libero_assets.is_dir():
         changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
     for part, variable in APART.items():

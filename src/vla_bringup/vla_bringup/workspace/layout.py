@@ -17,6 +17,8 @@ APART = {
     "openvla": "VLA_OPENVLA_PYTHON",
     "peers": "VLA_PEERS_PYTHON",
 }
+LIKE_JAZZY = "VLA_LIKE_JAZZY"  # set to 1, it puts the wheels on the Python and NumPy of Jazzy's Ubuntu 24.04
+JAZZY_PYTHON = "3.12"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Layout:
     state: Path  # holds everything generated
     installed: bool  # by pip, as opposed to a checkout
     ros: Path | None  # the sourced ROS 2 Jazzy; None on the wheels
+    like_jazzy: bool = False
 
     @property
     def prefix(self) -> Path:
@@ -61,6 +64,16 @@ class Layout:
     def libero_config(self) -> Path:
         """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
         return self.additions / "libero-config"
+
+    @property
+    def outside(self) -> Path:
+        """The list of a user's own packages. A checkout has one for all of its environments."""
+        return (self.state if self.installed else self.state.parent) / "outside.json"
+
+    @property
+    def overrides(self) -> list[Path]:
+        """Pins that take the place of the others'. Jazzy's binaries, such as cv_bridge, do not load with NumPy 2."""
+        return [self.pins("jazzy")] if self.ros or self.like_jazzy else []
 
     def apart(self, part: str) -> Path:
         """One of the environments in APART."""
@@ -103,5 +116,7 @@ def locate(environ: Mapping[str, str]) -> Layout:
     for root in package.parents:
         if (root / "vla").is_file() and (root / "requirements").is_dir():
             ros = sourced_ros(environ)
-            return Layout(root, root / ".vla" / ("sourced" if ros else "wheels"), installed=False, ros=ros)
+            like_jazzy = not ros and environ.get(LIKE_JAZZY, "") not in ("", "0")
+            route = "sourced" if ros else "like-jazzy" if like_jazzy else "wheels"
+            return Layout(root, root / ".vla" / route, installed=False, ros=ros, like_jazzy=like_jazzy)
     raise SetupFailed(f'{package} is outside any vla-stack checkout. Run `eval "$(./vla env)"` in one and try again.')

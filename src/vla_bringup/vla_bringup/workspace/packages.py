@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from vla_bringup.workspace.environment import for_tools
-from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.layout import JAZZY_PYTHON, LIKE_JAZZY, Layout
 from vla_bringup.workspace.steps import Attempt, SetupFailed
 
 INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
@@ -16,6 +17,8 @@ INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP
 
 def base_python(layout: Layout) -> Path:
     """The interpreter to make the environment from. A sourced ROS works only with the one it was built for."""
+    if layout.like_jazzy:
+        return _jazzy_python(layout)
     if layout.ros is None:
         return Path(sys.executable).resolve()
     for rclpy in layout.ros.glob("lib/python3.*/site-packages/rclpy"):
@@ -25,6 +28,27 @@ def base_python(layout: Layout) -> Path:
     raise SetupFailed(f"No Python matches the rclpy in {layout.ros}. Use a shell where that ROS is not sourced.")
 
 
+def _jazzy_python(layout: Layout) -> Path:
+    if layout.python.exists():
+        return layout.python.resolve()
+    if found := shutil.which(f"python{JAZZY_PYTHON}"):
+        # It may be a shim, and pyenv's only complains unless it is told the version.
+        command, environ = [found, "-ISc", "import sys; print(sys.executable)"], {"PYENV_VERSION": JAZZY_PYTHON}
+        if real := subprocess.run(command, env=os.environ | environ, capture_output=True, text=True).stdout.strip():
+            return Path(real).resolve()
+    raise SetupFailed(f"{LIKE_JAZZY} needs python{JAZZY_PYTHON} on the PATH. Install it, or unset that variable.")
+
+
+def pinned(layout: Layout) -> dict[str, str]:
+    """Every pin that this environment has or may get, by its package."""
+    files = [file.with_suffix(".txt") for file in sorted(layout.root.glob("requirements/*.in"))] + layout.overrides
+    return {pin.partition("==")[0]: pin for file in files for pin in file.read_text().split()}
+
+
+def uv_pip(layout: Layout, verb: str) -> list[str | Path]:
+    return [layout.python, "-m", "uv", "pip", verb, "--system-certs", "--python", layout.python]
+
+
 def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     # A sourced ROS finds its own dependencies (lark, catkin_pkg) among the system's packages.
     options = ["--system-site-packages"] if layout.ros else []
@@ -32,7 +56,7 @@ def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) ->
     attempt.run([python, "-I", "-m", "venv", "--clear", *options, layout.prefix], tools, f"{python} -m venv failed.")
     uv = next(pin for pin in layout.pins("core").read_text().split() if pin.startswith("uv=="))
     attempt.run([layout.python, "-m", "pip", "install", uv], tools, f"Installing {uv} failed. {INDEX_ADVICE}")
-    if layout.ros is None:
+    if not (layout.ros or layout.like_jazzy):
         shortcut = layout.state.parent / "python"
         shortcut.unlink(missing_ok=True)
         shortcut.symlink_to(python)
@@ -40,8 +64,8 @@ def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) ->
 
 def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[str, str]) -> None:
     """Install exactly the files' pins: they are complete, so nothing is resolved."""
-    command: list[str | Path] = [layout.python, "-m", "uv", "pip", "install", "--python", layout.python]
-    command += ["--system-certs", "--no-deps", "--requirements", layout.pins(part)]
+    command = [*uv_pip(layout, "install"), "--no-deps", "--requirements", layout.pins(part)]
+    command += [f"--overrides={file}" for file in layout.overrides]
     if layout.installed:
         command += ["--target", layout.additions]
     if attempt.resumed:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from vla_bringup.workspace import apart, build, libero, packages, system
+from vla_bringup.workspace import apart, build, libero, outside, packages, system
 from vla_bringup.workspace.environment import activation
 from vla_bringup.workspace.layout import APART, Layout, locate
 from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, digest, say
@@ -46,7 +46,8 @@ def set_up(layout: Layout, environ: Mapping[str, str], part: str | None = None, 
     if part == "libero" and layout.libero_assets.resolve().is_relative_to(layout.additions.resolve()):
         part = "test"  # the assets in use came with that part, and are lost with it when the environment is remade
 
-    complete(_core_steps(layout, environ) + (_part_steps(layout, environ, part) if part else []), layout.state)
+    steps = _core_steps(layout, environ) + (_part_steps(layout, environ, part) if part else [])
+    complete(steps + outside.steps(layout, environ), layout.state)
 
     if assets:
         libero.use_assets(layout, assets)
@@ -59,7 +60,7 @@ def _core_steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
     # Environments and builds hold absolute paths, so a moved checkout starts again.
     place = digest(str(layout.state), str(python), str(layout.ros))
     pinned = ["core"] if layout.ros else ["core", "ros"]
-    sources = build.fingerprints(layout, digest(place, *map(layout.pins, pinned)))
+    sources = build.fingerprints(layout, digest(place, *map(layout.pins, pinned), *layout.overrides))
 
     def provide_system(attempt: Attempt) -> None:
         system.install(system.missing_packages(python, not layout.installed, environ), attempt, environ)
@@ -119,9 +120,8 @@ def _apart_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:
 
 def _pins_step(layout: Layout, environ: Mapping[str, str], part: str) -> Step:
     install = partial(packages.install_pins, layout, part, environ=environ)
-    return Step(
-        f"installing the {part} packages", layout.additions / f"{part}.stamp", digest(layout.pins(part)), install
-    )
+    pins = digest(layout.pins(part), *layout.overrides)
+    return Step(f"installing the {part} packages", layout.additions / f"{part}.stamp", pins, install)
 
 
 def _default_assets(layout: Layout, environ: Mapping[str, str]) -> Path:

@@ -1,5 +1,7 @@
 """Which back end a profile means."""
 
+import sys
+
 from vla_policy_node.backends.hosted import HostedModel
 from vla_policy_node.backends.model import Model
 from vla_policy_node.backends.openpi import OpenpiModel
@@ -9,6 +11,7 @@ from vla_policy_node.profile import Profile
 from vla_policy_node.statistics import read_statistics
 
 HOSTED = {
+    "plugin": "vla_policy_node.backends.plugin_policy:PluginPolicy",
     "lerobot": "vla_policy_node.backends.lerobot_policy:LerobotPolicy",
     "openvla": "vla_policy_node.backends.openvla_policy:OpenvlaPolicy",
 }
@@ -23,6 +26,9 @@ def open_model(profile: Profile, python: str, timeout: float, batch: int = 1) ->
             return VlaEvalModel(profile.checkpoint, timeout)
         case "replay":
             return ReplayModel(profile.checkpoint)
+        case "plugin":
+            plugin = {"name": profile.plugin, "options": profile.options, "path": sys.path}
+            return HostedModel(sys.executable, HOSTED["plugin"], plugin, timeout, batch)
     arguments = {
         "checkpoint": profile.checkpoint,
         "options": profile.options,

@@ -1,0 +1,61 @@
+"""What a run's manifest says of the graph that made it: all that its results depend on, and who wrote what."""
+
+from importlib.metadata import distributions
+from pathlib import Path
+from platform import python_version_tuple
+from typing import TYPE_CHECKING, Any
+
+from vla_bringup import arena, suites
+from vla_core import plugins
+from vla_core.suite import suite_plugin
+from vla_runs.folder import Manifest
+
+if TYPE_CHECKING:
+    from vla_bringup.sim import Sim
+
+RESULTS_DEPEND_ON = {  # by robot
+    "vsarena": ("mujoco",),
+    "desk": ("mujoco", "numpy"),
+    "libero": ("mujoco", "numpy", "robosuite", "hf-libero"),
+}
+OURS = ("sim_bridges", "piper_driver", "vla_arena", "vla_policy_node", "vla_voxposer")  # of one version with vla_core
+
+
+def manifest_of(sim: "Sim", settings: dict[str, Any]) -> Manifest:
+    settings = {"suite": sim.suite.name, "seed": sim.setup.seed, "policy": sim.settings.policy, **settings}
+    settings |= {"clock": sim.settings.clock, "robot_options": sim.robot_options, **sim.policy.settings}
+    settings |= arena.live(sim.settings)
+    departures = [*sim.policy.departures, *(suites.DEPARTURES[name] for name in suites.robot_options(sim.settings))]
+    if sim.suite.content:
+        settings["suite_content"] = sim.suite.content
+        departures.append("a task file of the user's own, which has no reference for the drift check.")
+    authors = {"actions": sim.policy.author}
+    if sim.missions:
+        settings |= sim.missions.facts()
+        authors |= {"plans": sim.missions.planner.author, "verdicts": sim.missions.verifier.author}
+        departures += [] if sim.settings.recovery else ["recovery was off."]
+    if sim.hardware:
+        settings |= sim.hardware.facts()
+    if sim.perception:
+        settings |= sim.perception.facts()
+        authors["objects"] = sim.perception.author
+    if sim.backend:
+        settings |= {"policy": Path(sim.backend[0]).name, "clock": "realtime"}
+    return Manifest(
+        settings=settings,
+        versions=_versions(sim),
+        track=sim.settings.track if sim.reads_scene else "vision",
+        authors=authors,
+        departures=departures,
+        profile=dict(sim.policy.profile),
+        published=sim.policy.published.get(sim.suite.name),
+    )
+
+
+def _versions(sim: "Sim") -> dict[str, str]:
+    packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(sim.suite.robot, ()))
+    versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
+    used = {"suite": suite_plugin(sim.suite.name), "robot": sim.suite.robot, "policy": sim.settings.policy}
+    points = (plugins.find(kind, name) for kind, name in used.items() if name in plugins.names(kind))
+    outside = [point.dist for point in points if point.dist and point.module.partition(".")[0] not in OURS]
+    return {"python": ".".join(python_version_tuple()[:2]), **versions, **{each.name: each.version for each in outside}}
