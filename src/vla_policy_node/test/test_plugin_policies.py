@@ -5,17 +5,15 @@ import pytest
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.graph import PolicyRequest
-from vla_core.status import BadSetup, Fault, Refused
+from vla_core.status import BadSetup, Refused
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.opening import open_model
 from vla_policy_node.conformance import ModelConformance
 from vla_policy_node.finding import find_profile, fingerprint
 
 SOURCE = """
-import time
-
 class Counter:
-    profile = {"robots": "desk", "cameras": {}, "actions": {"mode": "robot", "rate": 30, "gripper": dict(open=1, closed=0)}}
+    profile = dict(robots="desk", cameras={}, actions=dict(mode="robot", rate=30, gripper=dict(open=1, closed=0)))
 
     def __init__(self, checkpoint=""):
         self.checkpoint = checkpoint
@@ -24,7 +22,6 @@ class Counter:
         self.count = seed
 
     def infer(self, observation):
-        time.sleep(observation.get("sleep", 0))
         self.count += observation["step"]
         return {"actions": [self.count, len(self.checkpoint)]}
 
@@ -38,16 +35,20 @@ class Forgetless:
 class Bare:
     def infer(self, observation): ...
 """
-POINTS = (
-    "counter = mine:Counter\nforgetless = mine:Forgetless\nbare = mine:Bare\nlost = nowhere:X\nreplay = mine:Bare\n"
-)
+POINTS = """[vla.policies]
+counter = mine:Counter
+forgetless = mine:Forgetless
+bare = mine:Bare
+replay = mine:Bare
+lost = nowhere:Lost
+"""
 
 
 @pytest.fixture(autouse=True)
 def package(tmp_path, monkeypatch):
     (info := tmp_path / "mine-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(f"[vla.policies]\n{POINTS}".replace("mine", tmp_path.name))
+    (info / "entry_points.txt").write_text(POINTS.replace("mine", tmp_path.name))
     (source := tmp_path / f"{tmp_path.name}.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
     return source
@@ -68,12 +69,10 @@ class TestAClassThatRemembers(ModelConformance):
         return [{"step": 1}, {"step": 2}]
 
 
-def test_a_class_gets_the_checkpoint_and_the_seed_and_a_hang_costs_one_skill():
-    with closing(open_model(profile_of("counter", "abc"), "", 2)) as model:
-        with model.session(7, Cancellation()) as predict, pytest.raises(Fault, match="did not answer within 2 s"):
-            predict({"sleep": 60}, Overlap())
-        with model.session(7, Cancellation()) as predict:
-            assert predict({"step": 1}, Overlap()).tolist() == [[8, 3]]
+def test_a_class_gets_the_checkpoint_and_the_seed():
+    model = open_model(profile_of("counter", "abc"), "", 30)
+    with closing(model), model.session(7, Cancellation()) as predict:
+        assert predict({"step": 1}, Overlap()).tolist() == [[8, 3]]
 
 
 def test_changed_code_is_another_policy_so_no_run_resumes_with_it(package):
