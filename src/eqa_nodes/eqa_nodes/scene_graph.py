@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from eqa_nodes.inquiry import Shot
-from eqa_nodes.mapping.floor import CELL, FloorMap
+from eqa_nodes.mapping.floor import CELL, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE
 from eqa_nodes.sighting import points_in
 from vla_core.geometry import Bounds
@@ -95,6 +95,6 @@ def _rooms(floor: FloorMap, things: list[Thing]) -> dict[Thing, int]:
     window = floor.window()
     labels, count = ndimage.label(ndimage.distance_transform_edt(floor.states[window] == FREE) > DOORWAY / CELL)
     cells = np.argwhere(labels)
-    points = floor.point(cells + np.array([side.start for side in window]))
+    points = floor.point(cells + corner_of(window))
     placed = {thing: thing.bounds.centre[:2] for thing in things if thing.bounds and count}
     return {thing: int(labels[tuple(cells[np.hypot(*(points - at).T).argmin()])]) for thing, at in placed.items()}

@@ -30,7 +30,9 @@ def agreeable(text):
     )
 
 
-def test_a_tour_maps_the_walls_the_crate_and_the_floor_between():
+@pytest.mark.parametrize("small", [1000, 0], ids=["searching everywhere", "by what places last offered"])
+def test_a_tour_maps_the_walls_the_crate_and_the_floor_between(monkeypatch, small):
+    monkeypatch.setattr("eqa_nodes.mapping.viewpoints.SMALL", small)
     with inquiry(agreeable, walker=Room()) as asked:
         (walk := Exploration(asked)).run(Tour())
     floor, points = walk.floor, np.random.default_rng(0).uniform((0.2, 0.2), (5.3, 4.8), (500, 2))

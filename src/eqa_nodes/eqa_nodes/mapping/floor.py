@@ -13,7 +13,12 @@ REACH = 45  # cells from the camera
 OVERHEAD = 17  # the voxel just above a ladder
 MARGIN = 2 * REACH
 HALF_VIEW = np.radians(57)
+LATTICE = 4  # cells between the places that are tried as viewpoints
 Window = tuple[slice, slice]
+
+
+def corner_of(window: Window) -> np.ndarray:
+    return np.array([side.start for side in window])
 
 
 class FloorMap:
@@ -23,6 +28,7 @@ class FloorMap:
         self.states, self.doubted = np.zeros((SIDE, SIDE), np.uint8), np.zeros((SIDE, SIDE), bool)
         self.nearest, self._values, self._votes = (np.zeros((SIDE, SIDE), np.float32) for _ in range(3))
         self.barred = np.zeros((SIDE, SIDE), bool)
+        self.promises = np.zeros((SIDE // LATTICE,) * 2, np.float32)  # m^2 that each place offered when last tried
         self.stands: list[Stand] = []
         self._low = self._high = self.cell(start[:2])
 
@@ -85,4 +91,4 @@ class FloorMap:
         states = self.states[window]
         unseen = (states == UNKNOWN) & ~self.doubted[window]
         beside = np.any([np.roll(unseen, shift, axis) for shift in (-1, 1) for axis in (0, 1)], axis=0)
-        return self.point(np.argwhere(beside & (states == FREE)) + np.array([side.start for side in window]))
+        return self.point(np.argwhere(beside & (states == FREE)) + corner_of(window))

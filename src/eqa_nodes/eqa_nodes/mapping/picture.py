@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from eqa_nodes.mapping.floor import FloorMap
+from eqa_nodes.mapping.floor import FloorMap, corner_of
 from vla_core.sites import Stand
 
 SHADES = np.array([(120, 124, 130), (245, 245, 240), (30, 30, 36)], np.uint8)  # unknown, free, occupied
@@ -15,7 +15,7 @@ LONG_EDGE = 560
 
 def draw_map(floor: FloorMap, path: Sequence[Stand], cited: Sequence[Stand]) -> np.ndarray:
     window = floor.window()
-    corner, colours = np.array([side.start for side in window]), SHADES[floor.states[window]]
+    corner, colours = corner_of(window), SHADES[floor.states[window]]
     colours[tuple((floor.cell(floor.frontiers()) - corner).T)] = FRONTIER
     known = np.vstack([np.argwhere(floor.states[window]), floor.cell([stand[:2] for stand in path]) - corner])
     low, high = known.min(axis=0) - 3, known.max(axis=0) + 4

@@ -6,17 +6,19 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from eqa_nodes.mapping.floor import CELL, FloorMap
+from eqa_nodes.mapping.floor import CELL, LATTICE, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, ray_gains
 from vla_core.routes import Routes
 from vla_core.sites import MAX_HOP, Stand
 
 ANGLES = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 RAYS, IN_VIEW = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]), 15
-SIGHT, LATTICE, APART = 35, 4, 15  # cells: that a ray goes, between candidates, and between the places offered
+SIGHT, APART = 35, 15  # cells: that a ray goes, and between the places offered
 WELL_SEEN, ANOTHER_LOOK = 22, 0.12  # floor seen only from further than this keeps that share of its interest
 THINGS = 25.0  # the interest of a thing that has been seen only from there
-SEARCHES = ((60, 4.0), (150, 0.15), (800, 0.15))  # cells of walking, and the m^2 that make a wider search needless
+NEAR, WIDE, EVERYWHERE = 60, 150, 800  # cells of walking that a search covers
+PLENTY, SOMETHING = 4.0, 0.15  # m^2 that make a wider search needless, and that are worth a walk at all
+SMALL = 1000  # places on the lattice, up to which searching them all costs no more than searching near by
 HOP = MAX_HOP / CELL - 1
 MOST = 5
 BEEN = 0.5  # m from an earlier stand within which its view is not tried again
@@ -44,15 +46,15 @@ class Surroundings:
 
     def __init__(self, floor: FloorMap, stand: Stand, radius: int) -> None:
         window = floor.window(floor.cell(stand[:2]), radius + SIGHT + 1)
-        self._floor, self._corner = floor, np.array([side.start for side in window])
+        self._floor, self._corner = floor, corner_of(window)
         states, (row, column) = floor.states[window], (floor.cell(stand[:2]) - self._corner).tolist()
         walkable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3) & ~floor.barred[window]
         underfoot = slice(row - 2, row + 3), slice(column - 2, column + 3)  # which the camera cannot see
         walkable[underfoot], walkable[row, column] = states[underfoot] != OCCUPIED, True
-        self._routes, self._opaque = (
-            Routes(walkable, (row, column), radius),
-            ndimage.maximum_filter(floor.opaque(window), 2),
-        )
+        rows, columns = np.ogrid[: len(states), : states.shape[1]]
+        walkable &= (rows - row) ** 2 <= radius**2 - (columns - column) ** 2
+        self._routes = Routes(walkable, (row, column), radius)
+        self._opaque = ndimage.maximum_filter(floor.opaque(window), 2)
         afar = floor.nearest[window] > WELL_SEEN
         things = THINGS * ndimage.maximum_filter(floor.things(window) & afar, 2)
         self._interest = np.where(self._opaque, things, np.where(states == UNKNOWN, 1.0, ANOTHER_LOOK * afar))
@@ -62,6 +64,7 @@ class Surroundings:
         cells = np.argwhere(np.isfinite(distances))
         cells = cells[~((cells + self._corner) % LATTICE).any(axis=1) | (distances[tuple(cells.T)] == 0)]
         (gains, yaws), lengths = self._best_views(cells), distances[tuple(cells.T)]
+        self._floor.promises[tuple(((cells + self._corner) // LATTICE)[lengths > 0].T)] = gains[lengths > 0]
         worths, found = _worth(gains, lengths), list[Viewpoint]()
         while len(found) < MOST and worths.max() > 0:
             best = worths.argmax()
@@ -101,7 +104,22 @@ class Surroundings:
 
 def viewpoints(floor: FloorMap, stand: Stand) -> list[Viewpoint]:
     """The best first. None when all that can be reached has been seen from near."""
-    for radius, enough in SEARCHES:
-        if (found := Surroundings(floor, stand, radius).viewpoints()) and found[0].gain >= enough:
+    found = Surroundings(floor, stand, NEAR).viewpoints()
+    if found and found[0].gain >= PLENTY:
+        return found
+    for radius in (min(_rivalled_within(floor, stand, found), WIDE), EVERYWHERE):
+        found = Surroundings(floor, stand, radius).viewpoints() if radius > NEAR else found
+        if found and found[0].gain >= SOMETHING:
             return found
     return []
+
+
+def _rivalled_within(floor: FloorMap, stand: Stand, found: list[Viewpoint]) -> int:
+    """How far a walk could go and still beat the best that is near, by what each place last offered."""
+    if not found or np.count_nonzero(floor.promises) <= SMALL:
+        return EVERYWHERE
+    places, worth = np.flatnonzero(floor.promises > found[0].worth), found[0].worth
+    away = np.hypot(*(LATTICE * np.column_stack(np.divmod(places, len(floor.promises))) - floor.cell(stand[:2])).T)
+    gains = floor.promises.flat[places]
+    rivals = gains[_worth(gains, np.maximum(away, NEAR)) > worth]
+    return int(HOP * (rivals.max(initial=0) // worth))

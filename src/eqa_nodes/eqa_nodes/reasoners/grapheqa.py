@@ -1,5 +1,7 @@
 """GraphEQA: the model reads a growing scene graph and the two best views, and picks a frontier or a thing to go to."""
 
+from math import dist
+
 from eqa_nodes.asking import answer_from, decide, numbered
 from eqa_nodes.exploration import Exploration
 from eqa_nodes.inquiry import Answer, Reasoner
@@ -46,7 +48,7 @@ class GraphGuide:
             self._goal = frontiers[name].step
         else:
             self._goal = goal = exploration.surroundings(150).facing(centre := things[name].centre[:2], VIEWING)
-            if abs(complex(*(centre - goal[:2]))) < 1.5 * VIEWING:
+            if dist(centre, goal[:2]) < 1.5 * VIEWING:
                 self._visited.add(name)
         return None
 
