@@ -1,5 +1,6 @@
 """The emulator and the driver as processes of their own, with an ear on the bus between them."""
 
+import gc
 import struct
 import subprocess
 import sys
@@ -54,6 +55,7 @@ class Lab:
         return self
 
     def drive(self):
+        gc.freeze()  # as the driver's node does: a full collection outlasts the silence that latches a hold
         self.sender, stopping = Sender(self.cell, self.link), threading.Event()
         thread = threading.Thread(target=self.sender.run, args=(stopping,))
         thread.start()

@@ -141,7 +141,9 @@ def test_a_realsense_that_is_not_plugged_in_is_named():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("limits: {joint_sped: 0.5}", "did you mean 'joint_speed'"),
+        ("limits: {joint_sped: 0.5}", "Did you mean 'joint_speed'"),
+        ("limits: {colour: red}", "The keys are: joint_speed, "),
+        ("limits: {joint-speed: 0.5, joint_speed: 1}", "given twice"),
         ("limits: {joint_speed: 9}", "limits.joint_speed"),
         ("limits: {joint_speed: .nan}", "limits.joint_speed"),
         ("limits: {table: 0, table: 0.1}", "given twice"),

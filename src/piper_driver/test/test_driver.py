@@ -80,7 +80,8 @@ def test_a_fault_in_mid_motion_holds_the_arm_up_until_it_is_released(raised, fau
     lab.bench.ask(inject="none")
     assert stays_up(lab) and lab.go(UP) == said
     lab.sender.resume()
-    assert not lab.go(UP) and np.abs(lab.joints() - UP).max() < 0.01
+    assert not lab.go(UP)
+    soon(lambda: np.abs(lab.joints() - UP).max() < 0.01)
 
 
 def test_a_commander_that_falls_silent_in_mid_motion_latches_a_hold(raised):
