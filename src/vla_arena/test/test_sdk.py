@@ -108,6 +108,15 @@ def test_a_demonstration_replays_from_a_file_in_its_own_layout(demo, tmp_path):
     assert stands(run_match(ReplayAgent(episode), dry_run=True, ticks=len(episode["frames"])))
 
 
+def test_a_demonstrations_keys_have_any_letter_case_but_no_misspelling(demo, tmp_path):
+    short = demo | {"frames": demo["frames"][:2], "author": "me"}
+    (tmp_path / "demo.json").write_text(json.dumps(short).replace('"frames"', '"Frames"').replace("joint_t", "Joint_T"))
+    assert load_episode(tmp_path / "demo.json") == json.loads(json.dumps(short))
+    (tmp_path / "demo.json").write_text(json.dumps(short).replace("joint_targets", "joint_target"))
+    with pytest.raises(ValueError, match=r"frame 0: 'joint_target' is not a key\. Did you mean 'joint_targets'"):
+        load_episode(tmp_path / "demo.json")
+
+
 def test_a_data_sets_actions_are_those_that_follow_each_frame(demo):
     images, joints, actions = samples(demo)
     assert len(images) == len(demo["frames"]) - 1 and set(actions[:, -1]) == {0, 1}

@@ -1,7 +1,6 @@
 """`vsarena-demo-v1` files. In one, a frame's action is what led to that frame, not what followed it."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,13 @@ from vla_arena_core.layouts import Layout
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import INSTRUCTION, TASK
 from vla_arena_core.world import Snapshot
-from vla_core.files import read_text
+from vla_core.files import read_json
+from vla_core.spelling import with_known_keys
 from vla_core.status import Refused
 
 FORMAT, RATE, MAX_FRAMES = "vsarena-demo-v1", 5, 300
 MAX_BYTES = 64 * 2**20
+KEYS = ("format", "observation_mode", "instruction", "hz", "layout", "frames")
 
 
 class Recording:
@@ -56,26 +57,31 @@ class Recording:
 
 def load_episode(source: str | Path | Mapping[str, Any]) -> Message:
     """Raises `ValueError` for anything but a demonstration."""
-    name = "The demonstration"
-    episode: Any = source
-    if not isinstance(source, Mapping):
-        try:
-            name, episode = str(source), json.loads(read_text(Path(source), MAX_BYTES))
-        except Refused as refusal:
-            raise ValueError(str(refusal)) from None
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{source} is not JSON: {error}.") from None
-    match episode:
+    name = "The demonstration" if isinstance(source, Mapping) else str(source)
+    try:
+        episode = source if isinstance(source, Mapping) else read_json(Path(source), MAX_BYTES)
+    except Refused as refusal:
+        raise ValueError(str(refusal)) from None
+    match episode := _spelt(episode, KEYS, name):
         case {"format": str(given), "observation_mode": "vla", "frames": [*frames]} if given == FORMAT and frames:
-            for number, frame in enumerate(frames):
-                match frame:
-                    case {"images": _, "action": {"gripper_state": "open" | "closed"}}:
-                        continue
-                raise ValueError(
-                    f"{name}: frame {number} needs `images`, and an `action` whose gripper is open or closed."
-                )
-            return dict(episode)
+            return {**episode, "frames": [_frame(frame, f"{name}: frame {n}") for n, frame in enumerate(frames)]}
     raise ValueError(f"{name} needs the format '{FORMAT}', the observation_mode 'vla', and at least one frame.")
+
+
+def _frame(frame: Any, where: str) -> Message:
+    match frame := _spelt(frame, ("images", "scene", "action"), where):
+        case {"images": _, "action": action}:
+            match action := _spelt(action, messages.Action.model_fields, where):
+                case {"gripper_state": "open" | "closed"}:
+                    return {**frame, "action": action}
+    raise ValueError(f"{where} needs `images`, and an `action` whose gripper is open or closed.")
+
+
+def _spelt(values: Any, known: Collection[str], where: str) -> Any:
+    try:
+        return with_known_keys(values, known, others=True) if isinstance(values, Mapping) else values
+    except ValueError as problem:
+        raise ValueError(f"{where}: {problem}") from None
 
 
 def samples(episode: Message) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

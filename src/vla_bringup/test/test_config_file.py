@@ -53,8 +53,14 @@ def load(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "content",
-    [CLEAN, CLEAN.encode("utf-8-sig"), CLEAN.replace("\n", "\r\n"), CLEAN.replace("api_base", "API_Base")],
-    ids=["clean", "bom", "crlf", "case"],
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("api_base", "API_Base").replace("timeout_s", "timeoutS").replace("session_dir", "session-dir"),
+    ],
+    ids=["clean", "bom", "utf-16", "crlf", "case"],
 )
 def test_a_config_sets_the_mission_the_models_and_the_limits(load, tmp_path, content):
     sim = load(content)
@@ -76,6 +82,17 @@ def test_a_key_goes_only_to_its_own_endpoint_and_into_no_parameter_or_manifest(l
     assert keyless.missions.planner.model.api_key == "sk-ambient-secret"
 
 
+def test_a_mission_folders_files_have_any_letter_case_and_a_misnamed_prompt_is_pointed_out(load, tmp_path):
+    mission = tmp_path / "missions" / "desk"
+    (mission / "verify.md").rename(mission / "Verify.MD")
+    for name in ("mission.md", "mission_mcp.md.txt"):
+        (mission / name).write_text("Plan well.")
+    sim = load()
+    assert (sim.missions.verifier.prompt, sim.missions.planner.prompt) == ("Look closely.", "")
+    assert sim.notes[-1].endswith("mission_mcp.md.txt is not read. Did you mean 'mission_mcp.md'?")
+    assert not any("mission.md" in note for note in sim.notes)
+
+
 def test_a_back_end_is_never_quietly_replaced_by_the_simulator(load):
     with pytest.raises(Refused, match=r"no such program.*--robot desk"):
         load(robot="")
@@ -94,8 +111,12 @@ def test_a_back_end_counts_as_hardware_so_plans_need_approval(load):
     [
         ("", "line 1 is not valid JSON"),
         (CLEAN.replace("5.0", "5.0,"), r"line \d+ is not valid JSON"),
-        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
-        ("[]", "must be a JSON object"),
+        (CLEAN.replace("big", "bíg").encode("cp1252"), "Save it as UTF-8"),
+        ("[]", "must hold keys"),
+        (
+            CLEAN.replace('"model": "big"', '"modle": "big"'),
+            "planner: 'modle' is not a key. Did you mean 'model'",
+        ),
         ('{"policy_path": "x"}', "neither an 'agent' nor an 'arm'"),
         (CLEAN.replace("capability_tasks_file", "capability_task_file"), "Did you mean 'capability_tasks_file'"),
         (CLEAN.replace('"timeout_s": 180', '"timeout_s": -1'), "arm.verify.timeout_s"),

@@ -1,17 +1,16 @@
 """Reads a config.json in VLAPilot's form. Every key is optional."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from vla_core.files import read_text
+from vla_core.files import read_json
 from vla_core.models.settings import LOCAL, ModelSettings
+from vla_core.sections import Section
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
@@ -19,21 +18,15 @@ USUAL_PLACES = ("~/.vlapilot/config.json", "~/.vla/config.json")
 ADDRESSES = {"openrouter": "https://openrouter.ai/api/v1", "ark": "https://ark.cn-beijing.volces.com/api/v3"}
 
 
-class _Section(BaseModel):
+class _Section(Section):
     """Other keys are allowed: a back end reads its own from the same file."""
 
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False, str_strip_whitespace=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _plain_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        plain = {key.strip().casefold(): value for key, value in given.items() if value is not None}
-        for key in plain.keys() - cls.model_fields.keys():
-            for near in get_close_matches(key, cls.model_fields.keys() - plain.keys(), n=1, cutoff=0.88):
-                raise ValueError(f"'{key}' is not a key. Did you mean '{near}'?")
-        return plain
+    def _null_is_absent(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
 
     def unused(self, prefix: str = "") -> Iterator[str]:
         yield from (prefix + key for key in self.model_extra or ())
@@ -52,7 +45,7 @@ class _Model(_Section):
 
 class _Verify(_Section):
     provider: str = "openrouter"
-    providers: dict[str, _Model] = {}
+    providers: dict[str, _Model] = Field(default={})
     interval_s: float | None = Field(default=None, gt=0)
     timeout_s: float | None = Field(default=None, gt=0)
     http_timeout_s: float | None = Field(default=None, gt=0)
@@ -94,17 +87,7 @@ class Config:
         if not name:
             return cls(None, _Agent(), _Arm())
         file = Path(name).expanduser().resolve()
-        try:
-            document = _Document.model_validate(json.loads(read_text(file, MAX_BYTES), object_pairs_hook=_once_each))
-        except json.JSONDecodeError as error:
-            raise Refused(f"{file}, line {error.lineno} is not valid JSON: {error.msg}.") from None
-        except ValidationError as invalid:
-            problem = invalid.errors()[0]  # without its input, which may be a key
-            where = ".".join(map(str, problem["loc"])) or "the whole"
-            why = "It must be a JSON object" if problem["type"] == "model_type" else problem["msg"]
-            raise Refused(f"{file}, at {where}: {why.removeprefix('Value error, ')}") from None
-        except (ValueError, RecursionError) as error:
-            raise Refused(f"{file} cannot be read: {error}.") from None
+        document = _Document.parse(read_json(file, MAX_BYTES), str(file))
         if not document.model_fields_set & {"agent", "arm"}:
             raise Refused(f"{file} has neither an 'agent' nor an 'arm' object.")
         return cls(file, document.agent, document.arm, tuple(document.unused()))
@@ -130,7 +113,7 @@ class Config:
         verify = self.arm.verify
         if not verify.providers:
             return None
-        providers, name = {key.casefold(): value for key, value in verify.providers.items()}, verify.provider.casefold()
+        providers, name = verify.providers, verify.provider.casefold()
         if name not in providers:
             raise Refused(
                 f"{self.file}: arm.verify.provider is '{name}', but the providers are {', '.join(providers)}."
@@ -161,12 +144,3 @@ def from_environment(name: str) -> ModelSettings:
 
 def usual_config() -> str:
     return next((str(path) for place in USUAL_PLACES if (path := Path(place).expanduser()).is_file()), "")
-
-
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    seen = set()
-    for key, _ in pairs:
-        if key.strip().casefold() in seen:
-            raise ValueError(f"'{key}' is given twice")
-        seen.add(key.strip().casefold())
-    return dict(pairs)

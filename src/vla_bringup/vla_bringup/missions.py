@@ -1,6 +1,7 @@
 """The part of a graph that plans and verifies: its vocabulary, models and nodes."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +15,8 @@ from vla_core import plugins
 from vla_core.graph import NodeSpec, Policy
 from vla_core.mission import RULES, Brief, Planner
 from vla_core.models.settings import LOCAL, ModelSettings
-from vla_core.prompts import read_prompt
+from vla_core.prompts import FILES, read_prompt
+from vla_core.spelling import CLOSE, did_you_mean
 from vla_core.status import Refused
 from vla_planner.vocabulary import read_vocabulary
 
@@ -22,6 +24,7 @@ MISSION_SERVER = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
 VERIFIER = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
 BACKEND = "backend"  # as the verifier: the MCP back end's own
 SKILL_TIMEOUT, BACKEND_TIMEOUT, VERIFY_INTERVAL = 60.0, 180.0, 2.0  # s
+NO_PROMPTS = ("mission.md",)  # in VLAPilot's folders, and unused there too
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,17 @@ class Missions:
     @property
     def track(self) -> str:
         return "state" if "state" in (self.planner.track, self.verifier.track) else "vision"
+
+    def notes(self) -> Iterator[str]:
+        """About what is in the folder and has no effect."""
+        if self.unserved:
+            entries = "".join(f"\n  {entry}" for entry in self.unserved)
+            yield f"No skill serves these entries of the vocabulary, so no plan will use them:{entries}"
+        roles = {"planner": self.planner, "verifier": self.verifier}
+        absent = [FILES[name] for name, role in roles.items() if role.model and not role.prompt]
+        for file in sorted(self.folder.iterdir()):
+            if file.name.casefold() not in NO_PROMPTS and (hint := did_you_mean(file.name, absent, CLOSE)):
+                yield f"{file} is not read.{hint}"
 
     def check(self, goal: str) -> None:
         planner: Planner = plugins.load("planner", self.planner.plugin)(Brief(self.vocabulary))

@@ -85,9 +85,7 @@ class Sim:
             notes.append(f"These keys of {file.file} have no effect here: {', '.join(file.unused)}.")
         if missions or (missions is None and suite.as_mission):
             planning = Missions.resolve(settings, file, suite.mission, policy, bool(backend))
-            if planning.unserved:
-                entries = "".join(f"\n  {entry}" for entry in planning.unserved)
-                notes.append(f"No skill serves these entries of the vocabulary, so no plan will use them:{entries}")
+            notes += planning.notes()
         perception = None
         if hardware:
             hardware.require_cameras(depth=_reads_scene(policy, planning, backend))

@@ -1,26 +1,61 @@
-"""Reading the text files that users write, and writing files whole."""
+"""Reading the text files that users write, and writing files whole. docs/formats.md has the rules."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import yaml
 
+from vla_core.spelling import keyed
 from vla_core.status import Refused
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def any_case(path: Path) -> Path:
+    """A name in other letter case is the same name, as it is where many files are made."""
+    if path.exists() or not path.parent.is_dir():
+        return path
+    return next((file for file in sorted(path.parent.iterdir()) if file.name.casefold() == path.name.casefold()), path)
+
+
+@contextmanager
+def _reading(path: Path, max_bytes: int) -> Iterator[None]:
     try:
         if path.stat().st_size > max_bytes:
             raise Refused(f"{path} is larger than the limit of {max_bytes // 1024} KiB.")
-        text = path.read_text("utf-8-sig")
+        yield
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
-        text = "\0"
-    if "\0" in text:  # UTF-16 without a mark decodes, to this
-        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return text
+        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    with _reading(path, max_bytes):
+        return path.read_text("utf-8-sig")
+
+
+def read_json(path: Path, max_bytes: int) -> Any:
+    with _reading(path, max_bytes):
+        return parse_json(path.read_bytes(), str(path))
+
+
+def parse_json(content: str | bytes, source: str, first_line: int = 1) -> Any:
+    """With its keys in lower case."""
+    try:
+        return json.loads(content, object_pairs_hook=keyed)
+    except json.JSONDecodeError as error:
+        line, why = first_line + error.lineno - 1, error.msg.removesuffix(" at")
+        raise Refused(
+            f"{source}, line {line} is not valid JSON: {why} at column {error.colno}. "
+            "JSON takes straight double quotes, no comments, and no comma after a last item."
+        ) from None
+    except UnicodeError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"{source} cannot be read: {error}.") from None
 
 
 class _Loader(yaml.SafeLoader):
@@ -37,27 +72,33 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path, max_bytes: int) -> Any:
-    """With its keys in lower case."""
-    try:
-        if path.stat().st_size > max_bytes:
-            raise Refused(f"{path} is larger than the limit of {max_bytes // 1024} KiB.")
+    with _reading(path, max_bytes):
         return parse_yaml(path.read_bytes(), str(path))
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def parse_yaml(content: str | bytes, path: str) -> Any:
+def parse_yaml(content: str | bytes, source: str) -> Any:
+    """With its keys in lower case."""
     try:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Refused(f"{path}{where} is not valid YAML: {error.problem}.") from None
+        raise Refused(f"{source}{where} is not valid YAML: {error.problem}.{_unseen(error.problem_mark)}") from None
     except yaml.reader.ReaderError as error:
-        raise Refused(f"{path} is not text at byte {error.position}: {error.reason}. Save it as UTF-8.") from None
+        raise Refused(f"{source} is not text at byte {error.position}: {error.reason}. Save it as UTF-8.") from None
     except ValueError as error:
-        raise Refused(f"{path} holds a value that YAML cannot read: {error}. Put it in quotes.") from None
+        raise Refused(f"{source} holds a value that YAML cannot read: {error}. Put it in quotes.") from None
     except RecursionError:
-        raise Refused(f"{path} is nested too deeply.") from None
+        raise Refused(f"{source} is nested too deeply.") from None
+
+
+def _unseen(mark: yaml.Mark | None) -> str:
+    """The causes that an editor does not show."""
+    lines = (mark.buffer or "").splitlines()[: mark.line + 1] if mark else []
+    for number, line in reversed(list(enumerate(lines, start=1))[-2:]):
+        for character, name in (("\N{NO-BREAK SPACE}", "no-break space"), ("\t", "tab")):
+            if character in line:
+                return f" Line {number} holds a {name}: type ordinary spaces there."
+    return ""
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -1,14 +1,12 @@
-"""What a user meant by a name or a key that is not known."""
+"""What a user meant by a name or a key."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
 
 LOOSE, CLOSE = 0.6, 0.8  # how alike two names are, from 0 to 1
-
-
-def plain(key: object) -> str:
-    """`Max Tokens`, `max-tokens` and `MAX_TOKENS` are one key."""
-    return "_".join(str(key).casefold().replace("-", " ").split())
 
 
 def did_you_mean(name: str, known: Iterable[str], likeness: float = LOOSE) -> str:
@@ -17,18 +15,38 @@ def did_you_mean(name: str, known: Iterable[str], likeness: float = LOOSE) -> st
     return "".join(f" Did you mean '{near}'?" for near in nearest)
 
 
-def check_keys(given: Collection[str], known: Collection[str], foreign: Collection[str] | None = None) -> None:
-    """Raises `ValueError` for an unknown key, so that a misspelt one cannot leave a default in force.
+def keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """By keys in lower case. Raises `ValueError` for one that comes twice."""
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if (plain := key.strip().casefold()) in values:
+            raise ValueError(f"'{key}' is given twice")
+        values[plain] = value
+    return values
 
-    A format that others define has further keys. With `foreign`, which lists any that resemble ours, a key is refused
-    only if it is close to a known one that is absent.
+
+def squeezed(key: object) -> str:
+    """`Max Tokens`, `max-tokens`, `maxTokens` and `MAX_TOKENS` are one key."""
+    return re.sub(r"[\s_-]+", "", str(key)).casefold()
+
+
+def with_known_keys(values: Mapping[str, Any], known: Collection[str], others: bool = False) -> dict[str, Any]:
+    """With the keys as `known` spells them. Raises `ValueError`, so that no misspelt key leaves a default in force.
+
+    A format that others define has `others`. There, a key is refused only if it is close to a known one that is absent.
     """
-    for key in given:
-        if key in known or key in (foreign or ()):
-            continue
-        if foreign is None:
+    return keyed(zip(_spelt(tuple(values), tuple(known), others), values.values(), strict=True))
+
+
+@lru_cache(maxsize=64)  # the rows of a file have the same keys
+def _spelt(given: tuple[str, ...], known: tuple[str, ...], others: bool) -> list[str]:
+    spellings = {squeezed(key): key for key in known}
+    keys = [spellings.get(squeezed(key), str(key)) for key in given]
+    for key in (key for key in keys if key not in known):
+        if not others:
             hint = did_you_mean(key, known) or f" The keys are: {', '.join(known)}."
         else:
-            hint = did_you_mean(key, set(known) - set(given), CLOSE)
+            hint = did_you_mean(key, set(known) - set(keys), CLOSE)
         if hint:
             raise ValueError(f"'{key}' is not a key.{hint}")
+    return keys

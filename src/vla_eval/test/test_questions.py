@@ -72,11 +72,12 @@ def test_eac_weighs_the_mark_by_grounding_and_by_the_path(mark):
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\r\n") + ",,,,,\r\n",
         "HM-EQA\n\n" + TABLE.replace("scene,floor,q", "Scene,FLOOR, Q"),
+        "sep=,\n" + TABLE.replace("abc,0,", "abc,0.0,").replace("label", "label,,Notes") + "\n\n",
     ],
 )
 def test_hm_eqas_table_reads_however_it_was_saved(tmp_path, saved):
     (tmp_path / "q.csv").write_bytes(saved.encode())
-    (tmp_path / "scene_init_poses.csv").write_text(STARTS.replace(",", ";"))
+    (tmp_path / "Scene_Init_Poses.CSV").write_text(STARTS.replace(",", ";").replace(".", ","))
     (question,) = read_questions(tmp_path / "q.csv")
     assert (question.reference, question.category, question.visit.start) == (
         "No, it isn't",
@@ -90,7 +91,10 @@ def test_hm_eqas_table_reads_however_it_was_saved(tmp_path, saved):
     [
         ([], "no questions"),
         ({"question": "Why?"}, "must be a list"),
-        ([{"question": "Why?", "anwser": "So"}], "entry 1: it needs `answer`.*anwser"),
+        ([{"question": "Why?", "anwser": "So"}], "entry 1: 'anwser' is not a key. Did you mean 'answer'"),
+        ([{"question": "Why?", "answer": "B", "choice": ["x", "y"]}], "Did you mean 'choices'"),
+        ([{"question": "Why?", "reply": "So"}], "entry 1: it needs `answer`.*reply"),
+        ([{"question": "Why?", "answer": "So", "start_position": "123"}], "`start_position` must be a list"),
         ([{"question": "Why?", "answer": "So", "question_id": 1}] * 2, "entry 2.*twice"),
         ([{"question": "Why?", "answer": "C", "choices": ["x", "y"]}], "neither"),
     ],
@@ -99,3 +103,36 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(tmp_path, entries, w
     (tmp_path / "q.json").write_text(json.dumps(entries))
     with pytest.raises(Refused, match=why):
         read_questions(tmp_path / "q.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        (
+            "q.json",
+            '[{"Question ID": 7, "Question": "What\\u00a0is it?", "answer": 3, "by": 0}, {}]'.encode("utf-16"),
+        ),
+        ("q.JSONL", b'\xef\xbb\xbf\r\n{"questionId": "7", "question": "What is it?", "answer": "3"}\r\n\r\n'),
+        ("q.csv", b"Question;Answer;Question ID\r\n;;\r\nWhat is it?;3;7\r\nQuestion;Answer;Question ID\r\n"),
+    ],
+)
+def test_each_form_of_a_file_gives_the_same_question(tmp_path, name, saved):
+    (tmp_path / name).write_bytes(saved)
+    (question,) = read_questions(tmp_path / name)
+    assert (question.id, question.text, question.reference) == ("7", "What is it?", "3")
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "why"),
+    [
+        ("q.jsonl", b'{"question": "Why?", "answer": "So"}\n\n{"question": "Why?",}', "line 3 is not valid JSON"),
+        ("q.csv", b"qestion,answer\nWhy?,So", "Did you mean 'question'"),
+        ("q.csv", b"question,answer,\nWhy,then?,So", "line 2 has more cells"),
+        ("q.csv", "question,answer\nCafé?,So".encode("cp1252"), "Save it as UTF-8"),
+        ("q.xlsx", b"PK", "Save its sheet as CSV"),
+    ],
+)
+def test_a_file_that_could_be_misread_is_refused(tmp_path, name, saved, why):
+    (tmp_path / name).write_bytes(saved)
+    with pytest.raises(Refused, match=why):
+        read_questions(tmp_path / name)

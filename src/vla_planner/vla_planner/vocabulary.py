@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from vla_core.files import read_yaml
+from vla_core.files import any_case, read_yaml
 from vla_core.language import MAX_CHARACTERS
+from vla_core.spelling import with_known_keys
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
@@ -24,17 +26,19 @@ def as_yaml(vocabulary: Sequence[str]) -> str:
 
 def read_vocabulary(path: Path) -> list[str]:
     """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
-    document = read_yaml(path, MAX_BYTES)
-    tasks = document.get("tasks") if isinstance(document, dict) else None
+    document = read_yaml(any_case(path), MAX_BYTES)
+    tasks = _value(document, "tasks", str(path)) if isinstance(document, dict) else None
     if isinstance(tasks, str) and tasks.strip().casefold() == ANY:
         return []
-    if not isinstance(tasks, list) or not tasks:
+    if not isinstance(tasks, list) or all(task is None for task in tasks):
         raise Refused(f"{path} has no list of `tasks`. {SHAPE}")
     instructions = []
     for number, task in enumerate(tasks, start=1):
+        if task is None:  # a dash on its own
+            continue
         if isinstance(task, str) and re.match(r"\s*\w+:", task):
             raise Refused(f"{path}: task {number} needs an ordinary space after its colon. {SHAPE}")
-        instruction = task.get("instruction") if isinstance(task, dict) else task
+        instruction = _value(task, "instruction", f"{path}, task {number}") if isinstance(task, dict) else task
         if not isinstance(instruction, str) or not instruction.strip():
             raise Refused(f"{path}: task {number} has no `instruction` text. {SHAPE}")
         if len(instruction) > MAX_CHARACTERS:
@@ -44,3 +48,10 @@ def read_vocabulary(path: Path) -> list[str]:
     if len(json.dumps(vocabulary)) > MAX_TEXT:
         raise Refused(f"The instructions in {path} are longer than the limit of {MAX_TEXT} characters in all.")
     return vocabulary
+
+
+def _value(values: dict[str, Any], key: str, where: str) -> Any:
+    try:
+        return with_known_keys(values, [key], others=True).get(key)
+    except ValueError as problem:
+        raise Refused(f"{where}: {problem}") from None

@@ -14,6 +14,7 @@ from vla_core.status import BadSetup, Failed, Fault, Refused
 from vla_policy_node.agreement import completed, require_familiar, require_robot
 from vla_policy_node.backends.model import Facts, Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
+from vla_policy_node.finding import find_profile
 from vla_policy_node.launch import learned
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profile import Camera, Profile
@@ -40,8 +41,18 @@ def test_a_profile_as_people_type_it(tmp_path):
     (tmp_path / "p.yaml").write_bytes(typed.encode("utf-8-sig"))
     assert Profile.read(tmp_path / "p.yaml") == Profile.read(PROFILES / "openpi_libero.yaml")
     (tmp_path / "p.yaml").write_text(text.replace("orientation", "orientaton"))
-    with pytest.raises(Refused, match=r"cameras.main: 'orientaton' is not a key; did you mean 'orientation'"):
+    with pytest.raises(Refused, match=r"cameras.main: 'orientaton' is not a key. Did you mean 'orientation'"):
         Profile.read(tmp_path / "p.yaml")
+
+
+def test_a_misspelt_option_is_refused_and_no_spelling_lets_a_checkpoint_trust_its_own_code(tmp_path):
+    (tmp_path / "config.json").write_text('{"type": "act"}')
+    request = PolicyRequest(str(tmp_path), "desk", None, 1)
+    (tmp_path / "profile.yaml").write_text(profile(options={"Trust-Remote-Code": True, "Device": "cpu"}).as_yaml())
+    assert find_profile(request).options == {"device": "cpu"}
+    (tmp_path / "profile.yaml").write_text(profile(options={"devcie": "cpu"}).as_yaml())
+    with pytest.raises(Refused, match="Did you mean 'device'"):
+        find_profile(request)
 
 
 def test_libero_images_are_mirrored_and_resized():

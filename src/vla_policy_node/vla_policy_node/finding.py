@@ -11,6 +11,7 @@ from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.files import parse_yaml, read_text
 from vla_core.graph import PolicyRequest
+from vla_core.spelling import squeezed, with_known_keys
 from vla_core.status import Fault, Refused
 from vla_policy_node.backends.line import server_of
 from vla_policy_node.backends.openpi import OpenpiModel
@@ -24,6 +25,7 @@ GREETING = 5.0  # s that a server may take to introduce itself before a run star
 MAX_CONFIG_BYTES = 2**20
 WORDLESS = ("act", "diffusion", "vqbet", "tdmpc")
 TRAINED = ("pretrained_model", "checkpoints/last/pretrained_model")  # under what lerobot-train writes
+OPTIONS = ("device", "weights_prefix", "unnorm_key", "trust_remote_code")  # of the back ends that load checkpoints
 SAMPLE = 2**20  # bytes
 
 
@@ -168,6 +170,10 @@ def _config(checkpoint: Path, name: str = "config.json") -> dict[str, Any]:
 
 
 def _with_checkpoint(profile: Profile, name: str) -> Profile:
+    try:
+        profile = profile.but(options=with_known_keys(profile.options, OPTIONS))
+    except ValueError as problem:
+        raise Refused(f"In the profile's options, {problem}") from None
     path = _located(name)
     if not path.exists():
         if name.count("/") != 1 or name.startswith((".", "/", "~")) or path.parent.exists():
@@ -187,7 +193,7 @@ def _beside(checkpoint: Path, request: PolicyRequest) -> Profile:
     for file in (folder / FILE_NAME, *([data / FILE_NAME] if data else []), usual):
         if file.is_file():
             profile = Profile.read(file)
-            options = {key: value for key, value in profile.options.items() if key != "trust_remote_code"}
+            options = {key: value for key, value in profile.options.items() if squeezed(key) != "trustremotecode"}
             return profile.but(checkpoint=str(checkpoint), options=options, published=None)
     raise Refused(
         f"Nothing says what {checkpoint} expects of the robot. Put a {FILE_NAME} in it (`vla export` writes one "
