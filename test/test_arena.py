@@ -1,14 +1,13 @@
 """VSArena through the command line, the graph and a real browser."""
 
 import json
-import os
 
 import pytest
+from browsers import chromium
 from graphs import records, summary
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from vla_arena import ReplayAgent, Stacker, load_episode, run_match
-from vla_bringup.workspace.system import browser
 
 AGENT = """
 from vla_arena import ColorSeek
@@ -45,13 +44,8 @@ def test_a_policy_enters_a_live_harness_and_starts_again_after_the_control_episo
 
 @pytest.fixture
 def page():
-    if not (program := browser(os.environ)):
-        pytest.skip("no Chromium is installed")
-    with sync_playwright() as playwright:
-        flags = ["--enable-unsafe-swiftshader", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        opened = playwright.chromium.launch(executable_path=program, args=flags)
-        yield opened.new_page(viewport={"width": 900, "height": 500})
-        opened.close()
+    with chromium() as opened:
+        yield opened
 
 
 def test_a_browser_watches_drives_and_records_a_demonstration_that_replays_and_converts(vla, tmp_path, page):

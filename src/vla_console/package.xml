@@ -2,9 +2,24 @@
 <package format="3">
   <name>vla_console</name>
   <version>0.1.0</version>
-  <description>The browser pages.</description>
+  <description>The console, and the browser pages.</description>
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
+
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-starlette</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+  <exec_depend>vla_core</exec_depend>
+  <exec_depend>vla_description</exec_depend>
+  <exec_depend>vla_interfaces</exec_depend>
+  <exec_depend>vla_ros</exec_depend>
+  <exec_depend>vla_runs</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-websockets</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -1,4 +1,4 @@
-"""The browser pages. They need no build step, and load nothing from elsewhere."""
+"""The console, and the browser pages. They need no build step, and load nothing from elsewhere."""
 
 from pathlib import Path
 

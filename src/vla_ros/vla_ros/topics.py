@@ -8,7 +8,7 @@ from geometry_msgs.msg import PoseArray
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.publisher import Publisher
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
@@ -24,6 +24,8 @@ STREAM = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribe
 # For both ends of an action. ROS keeps ten requests by default, and drops the rest of those that come together.
 GOALS = {"goal_service_qos_profile": STREAM, "result_service_qos_profile": STREAM, "cancel_service_qos_profile": STREAM}
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+KEPT = QoSProfile(depth=STREAM.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LOSSY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Topic:
     name: str
     type: Any
     latched: bool = False
+    kept: bool = False  # a subscriber that comes late can ask for the `past`
+    lossy: bool = False  # nothing is stored or sent again for a subscriber that is slow
 
     @property
     def bag_name(self) -> str:
@@ -38,13 +42,18 @@ class Topic:
 
     def publisher(self, node: Node) -> Publisher:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)  # each handler slows every wait of the node
-        return node.create_publisher(self.type, self.name, LATCHED if self.latched else STREAM, event_callbacks=quiet)
+        return node.create_publisher(self.type, self.name, self._qos(self.kept), event_callbacks=quiet)
 
-    def subscribe(self, node: Node, callback: Any, raw: bool = False, group: Any = None) -> Subscription:
-        qos, events = LATCHED if self.latched else STREAM, SubscriptionEventCallbacks(use_default_callbacks=not raw)
+    def subscribe(
+        self, node: Node, callback: Any, raw: bool = False, group: Any = None, past: bool = False
+    ) -> Subscription:
+        qos, events = self._qos(past), SubscriptionEventCallbacks(use_default_callbacks=not raw)
         return node.create_subscription(
             self.type, self.name, callback, qos, callback_group=group, event_callbacks=events, raw=raw
         )
+
+    def _qos(self, past: bool) -> QoSProfile:
+        return LATCHED if self.latched else LOSSY if self.lossy else KEPT if past else STREAM
 
 
 CLOCK = Topic("/clock", Clock)
@@ -55,7 +64,7 @@ ACTION = Topic("action", msg.AppliedAction)
 SCENE = Topic("scene", msg.Scene)
 PERCEIVED_SCENE = Topic("perceived_scene", msg.Scene)
 WAYPOINTS = Topic("waypoints", PoseArray)
-MISSION_EVENTS = Topic("mission_events", msg.MissionEvent)
+MISSION_EVENTS = Topic("mission_events", msg.MissionEvent, kept=True)
 MISSION_FRAMES = Topic("mission_frames", CompressedImage)
 FAULTS = Topic("injected_faults", msg.InjectedFault)
 POLICY_CALLS = Topic("policy_calls", msg.PolicyCall)
@@ -76,6 +85,12 @@ MARKERS = Topic("markers", MarkerArray)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 
+# For people. They are never recorded, and no skill, planner or verifier reads them.
+VIEW_OBSERVATION = Topic("view/observation", msg.Observation, lossy=True)
+VIEW_SCENE = Topic("view/scene", msg.Scene, lossy=True)
+VIEW_MARKERS = Topic("view/markers", MarkerArray, lossy=True)
+VIEW_PLAN = Topic("view/plan", MarkerArray, latched=True)
+
 
 NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS, PROGRAMS, MOTION_PLANS, PERCEIVED_SCENE)  # recorded
 
@@ -90,6 +105,10 @@ def depth(camera: str) -> Topic:
 
 def camera_info(camera: str) -> Topic:
     return Topic(f"camera/{camera}/camera_info", CameraInfo)
+
+
+def view_image(camera: str) -> Topic:
+    return Topic(f"view/{camera}/image", Image, lossy=True)
 
 
 def recorded(cameras: list[str]) -> list[Topic]:

@@ -1,11 +1,12 @@
 """What each command accepts."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
 from vla_bringup.commands import SUMMARIES
+from vla_core.status import Refused
 
 MAX_INDEX = 9999
 LEARNED = "a profile, a checkpoint's folder, openpi://HOST:PORT, vla-eval://HOST:PORT or replay://BAG"
@@ -28,6 +29,18 @@ def risk(text: str) -> float:
     return float(text)
 
 
+def speed(text: str) -> float:
+    if not 0.1 <= float(text) <= 100:
+        raise ArgumentTypeError(f"'{text}' is not from 0.1 to 100")
+    return float(text)
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f"'{text}' is not a port, from 0 to 65535")
+    return int(text)
+
+
 def indices(text: str) -> list[int]:
     chosen: set[int] = set()
     for part in text.replace(" ", "").strip(",").split(","):
@@ -43,6 +56,12 @@ def size(text: str) -> tuple[int, int]:
     if not sides or any(int(side) % 2 for side in sides.groups()):
         raise ArgumentTypeError(f"'{text}' is not an even width and height, such as 128x96")
     return int(sides[1]), int(sides[2])
+
+
+def wants_page(arguments: Namespace) -> bool:
+    if not arguments.watch and (arguments.speed or arguments.port is not None):
+        raise Refused("--speed and --port are for a run that is watched. Add --watch.")
+    return bool(arguments.watch)
 
 
 def parser() -> ArgumentParser:
@@ -65,16 +84,19 @@ def parser() -> ArgumentParser:
 
     mcp = command("mcp", "mcp:mcp")
     mcp.add_argument("server", choices=["planner", "arm"])
-    mcp.add_argument(
-        "--attach",
-        nargs="?",
-        const="",
-        metavar="NAMESPACE",
-        help="use the graph running in ROS_DOMAIN_ID, not a new one",
-    )
+    console = command("console", "console:console")
+    console.add_argument("--runs", type=Path, metavar="DIR", help="the folder of runs to browse (default: runs)")
+    for clients in (mcp, console):
+        clients.add_argument(
+            "--attach",
+            nargs="?",
+            const="",
+            metavar="NAMESPACE",
+            help="use the graph running in ROS_DOMAIN_ID, not a new one",
+        )
     mcp.add_argument("--debug", action="store_true", help="accepted for VLAPilot's clients; replies are always logged")
 
-    for scenes, clock in ((mission, "lockstep"), (mcp, "realtime")):
+    for scenes, clock in ((mission, "lockstep"), (mcp, "realtime"), (console, "realtime")):
         scenes.add_argument("--suite", help="the suite whose scene is laid out (default: the robot's usual one)")
         scenes.add_argument("--task", type=int, help="index of the task whose scene is laid out (default: 0)")
         scenes.add_argument("--episode", type=int, help="index of the start state (default: 0)")
@@ -92,7 +114,7 @@ def parser() -> ArgumentParser:
         "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express",
     )
     sweep.add_argument(
-        "--policy", required=True, help=f"voxposer; stacker, colorseek or agent://FILE:CLASS; {LEARNED}; or a reasoner"
+        "--policy", help=f"required: voxposer; stacker, colorseek or agent://FILE:CLASS; {LEARNED}; or a reasoner"
     )
     sweep.add_argument("--arena", metavar="URL", help="play on this live harness, with the key in VSARENA_API_KEY")
     sweep.add_argument("--agent", metavar="NAME", help="to play under there")
@@ -105,7 +127,7 @@ def parser() -> ArgumentParser:
     sweep.add_argument("--instruction", metavar="TEXT", help="given to the policy in place of each task's own")
     sweep.add_argument("--no-frames", action="store_true", help="keep the policy's camera frames out of the bags")
 
-    for runs in (mission, sweep, mcp):
+    for runs in (mission, sweep, mcp, console):
         runs.add_argument("--robot", help="desk, libero, piper or piper_emulated (default: the suite's, or the desk)")
         runs.add_argument(
             "--track",
@@ -135,15 +157,23 @@ def parser() -> ArgumentParser:
         runs.add_argument(
             "--no-recovery", dest="recovery", action="store_false", default=None, help="end at the first failure"
         )
-    for runs in (mission, sweep, mcp, grade):
+    for runs in (mission, sweep, mcp, console, grade):
         runs.add_argument("--mission", metavar="DIR", help="a folder with a tasks.yaml (default: the suite's own)")
         runs.add_argument("--config", metavar="FILE", help="a config.json, as VLAPilot's")
         runs.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME for one on this machine")
         runs.add_argument("--model-timeout", type=float, metavar="S", help="for one request (default: 60)")
         runs.add_argument("--verifier", help="scene or vlm (default: vlm with a model)")
-    for runs in (demo, mission, sweep, mcp, grade):
+    for runs in (demo, mission, sweep, mcp, console, grade):
         runs.add_argument("--seed", type=int, help="default: the suite's standard seed")
         runs.add_argument("--out", metavar="RUN", help="the run folder (default: a new one under runs/)")
+
+    for shown, usual in ((demo, "1"), (mission, "1"), (sweep, "no limit")):
+        shown.add_argument("--watch", action="store_true", help="show it in a browser")
+        shown.add_argument(
+            "--speed", type=speed, metavar="X", help=f"with --watch: at most X times life's pace (default: {usual})"
+        )
+    for shown in (demo, mission, sweep, console):
+        shown.add_argument("--port", type=port, metavar="N", help="of the page; 0: any (default: 8788, if it is free)")
 
     move = command("move", "move:move")
     move.add_argument("target", nargs="+", metavar="TARGET", help="home, rest, or the tool's x y z in metres")
@@ -156,7 +186,7 @@ def parser() -> ArgumentParser:
         moves.add_argument("--motion-planner", help="ompl or moveit (default: ompl)")
     doctor = command("doctor", "doctor:doctor")
     doctor.add_argument("part", nargs="?", choices=["piper", "simpler"], help="only this (default: both)")
-    for arms in (mission, sweep, mcp, move, calibrate, doctor):
+    for arms in (mission, sweep, mcp, console, move, calibrate, doctor):
         arms.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras (default: can0, none)")
 
     score = command("score", "results:score")
@@ -187,9 +217,7 @@ def parser() -> ArgumentParser:
     serve.add_argument(
         "--host", default="127.0.0.1", help="any other needs a key in OPENPI_API_KEY (default: loopback)"
     )
-    serve.add_argument(
-        "--port", type=int, default=8000, choices=range(65536), metavar="N", help="0: any (default: 8000)"
-    )
+    serve.add_argument("--port", type=port, default=8000, metavar="N", help="0: any (default: 8000)")
     serve.add_argument("--batch", type=positive, default=16, metavar="N", help="most callers at once (default: 16)")
 
     probe = command("probe", "probe:probe")
@@ -238,9 +266,7 @@ def _add_arena(arena: ArgumentParser) -> None:
         added[verb].add_argument("name", metavar="AGENT")
     serve = added["serve"]
     serve.add_argument("--host", default="127.0.0.1", help="any other needs a registered key (default: loopback)")
-    serve.add_argument(
-        "--port", type=int, default=8787, choices=range(65536), metavar="N", help="0: any (default: 8787)"
-    )
+    serve.add_argument("--port", type=port, default=8787, metavar="N", help="0: any (default: 8787)")
     serve.add_argument(
         "--clock", choices=["lockstep", "realtime"], help="lockstep waits for each action (default: realtime)"
     )

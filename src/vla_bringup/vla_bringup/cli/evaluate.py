@@ -3,15 +3,17 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import psutil
 
-from vla_bringup import workspace
+from vla_bringup import suites, workspace
+from vla_bringup.cli.arguments import wants_page
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.sweeping import MAX_JOBS, sweep
 from vla_bringup.sim import Sim
+from vla_bringup.skills import USUAL
 from vla_core.cancellation import Cancellation
 from vla_core.language import normalise
 from vla_core.status import Refused
@@ -27,7 +29,14 @@ MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
-    if arguments.suite.partition(":")[0] in QUESTION_SUITES:
+    watch, asks = wants_page(arguments), arguments.suite.partition(":")[0] in QUESTION_SUITES
+    if not arguments.policy:
+        if not asks:
+            suites.chosen(settings_of(arguments))  # no policy would mend a suite that is unknown or not installed
+        raise Refused(f"--policy is required, such as --policy {'frontier' if asks else USUAL}. See `vla eval --help`.")
+    if watch and (asks or arguments.ray):
+        raise Refused("--watch shows a robot on this machine, so it cannot go with a question suite or with --ray.")
+    if asks:
         from vla_bringup.cli import questions
 
         return questions.evaluate(arguments)
@@ -37,6 +46,8 @@ def evaluate(arguments: Namespace) -> int:
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if sim.hardware and sim.hardware.real:
         raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
+    if watch and (sim.settings.clock == "realtime" or sim.settings.arena):
+        raise Refused("In real time, a viewer's load could change the score. Leave --watch out, or use lock-step.")
     # In real time, graphs would change each other's results.
     if sim.settings.clock == "realtime" or sim.settings.arena or sim.policy.heavy:
         arguments.workers = arguments.workers or 1
@@ -44,8 +55,14 @@ def evaluate(arguments: Namespace) -> int:
         workspace.require("ray")
     jobs, manifest = _plan(sim, arguments)
     interrupted = catch_interrupts()
-    workers = partial(_workers, sim, arguments, interrupted)
-    return sweep(sim.run, manifest, jobs, workers, interrupted, arguments.videos)
+    with ExitStack() as page:
+        first = None
+        if watch:
+            from vla_bringup.cli.watching import watching_sweep
+
+            first = page.enter_context(watching_sweep(sim, arguments, interrupted))
+        workers = partial(_workers, sim, arguments, interrupted, first)
+        return sweep(sim.run, manifest, jobs, workers, interrupted, arguments.videos)
 
 
 def _plan(sim: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
@@ -101,7 +118,9 @@ def _one_or_each(values: Iterable[int]) -> int | list[int]:
 
 
 @contextmanager
-def _workers(sim: Sim, arguments: Namespace, canceled: Cancellation, jobs: int) -> Iterator[Sequence[Worker]]:
+def _workers(
+    sim: Sim, arguments: Namespace, canceled: Cancellation, first: Worker | None, jobs: int
+) -> Iterator[Sequence[Worker]]:
     def numbers(cores: int) -> range:
         return range(max(1, min(arguments.workers or cores, jobs)))
 
@@ -113,4 +132,5 @@ def _workers(sim: Sim, arguments: Namespace, canceled: Cancellation, jobs: int) 
     else:
         fit = psutil.virtual_memory().available // WORKER_BYTES
         local = numbers(min(len(os.sched_getaffinity(0)), fit))[:MAX_LOCAL_WORKERS]
-        yield [LocalWorker(sim.run, sim.graph, canceled, number) for number in local]
+        workers = [LocalWorker(sim.run, sim.graph, canceled, number) for number in local]
+        yield [first or workers[0], *workers[1:]]

@@ -13,16 +13,14 @@ from typing import Any
 from rclpy.node import Node
 
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
+from vla_bringup.cli.joining import attached, robot_of
 from vla_bringup.config_file import usual_config
-from vla_bringup.share import config
-from vla_core.status import Refused
 from vla_planner.servers.arm import arm_server
 from vla_planner.servers.link import Link
 from vla_planner.servers.planner import planner_server
 from vla_ros.clients import Check
-from vla_ros.network import loopback_environment
-from vla_ros.private_graph import private_graph, spinning_node
-from vla_ros.supervisor import Graph
+from vla_ros.domain import user_domain
+from vla_ros.private_graph import private_graph
 
 
 def mcp(arguments: Namespace) -> int:
@@ -55,10 +53,8 @@ def _own_graph(arguments: Namespace) -> Iterator[tuple[Node, Check, dict[str, An
             update={"robot": simulated, "planner": "rules", "verifier_model": verifier_model}
         )
     sim = resolve(settings)
-    own = "the real Piper" if sim.real else f"a simulated {sim.settings.robot or sim.suite.robot}"
-    robot = f"the MCP back end {sim.backend[0]}" if sim.backend else own
     source = f", set up by {settings.config}" if settings.config else ""
-    print(f"Serving {robot}{source}. Missions are recorded in {sim.run.path}", file=sys.stderr)
+    print(f"Serving {robot_of(sim)}{source}. Missions are recorded in {sim.run.path}", file=sys.stderr)
     sim.run.adopt(sim.live_manifest())
     with private_graph(sim.live_graph(), sim.run.path / "logs") as graph:
         yield graph.node, graph.supervisor.check, sim.live_manifest().settings
@@ -66,13 +62,6 @@ def _own_graph(arguments: Namespace) -> Iterator[tuple[Node, Check, dict[str, An
 
 @contextmanager
 def _attached(arguments: Namespace) -> Iterator[tuple[Node, Check, dict[str, Any]]]:
-    settings = settings_of(arguments, namespace=arguments.attach)
-    if others := sorted(settings.model_fields_set - {"namespace"}):
-        raise Refused(f"A running graph has its own settings, so --attach cannot go with: {', '.join(others)}.")
-    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
-    if not domain.isdecimal():
-        raise Refused(f"ROS_DOMAIN_ID is '{domain}', which is not a number.")
-    os.environ.update(loopback_environment(config("dds", "loopback.xml")))
-    print(f"Serving the graph in ROS domain {domain}.", file=sys.stderr)
-    with spinning_node(f"mcp_{arguments.server}", int(domain), Graph((), settings.namespace).ros_arguments()) as node:
-        yield node, lambda: None, {"ros_domain_id": int(domain), "namespace": settings.namespace}
+    with attached(arguments, f"mcp_{arguments.server}") as node:
+        print(f"Serving the graph in ROS domain {(domain := user_domain())}.", file=sys.stderr)
+        yield node, lambda: None, {"ros_domain_id": domain, "namespace": arguments.attach}

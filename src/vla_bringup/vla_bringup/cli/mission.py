@@ -5,14 +5,18 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
+from vla_bringup.cli.arguments import wants_page
 from vla_bringup.cli.common import catch_interrupts, printable, resolve, settings_of
+from vla_bringup.sim import Sim
+from vla_core.cancellation import Cancellation
 from vla_core.language import normalise
 from vla_core.status import Code, Refused
 from vla_eval.episode import Job, Operator
 from vla_eval.scoring import publish
 from vla_eval.sweep import Sweep
-from vla_eval.worker import LocalWorker
+from vla_eval.worker import LocalWorker, Worker
 from vla_planner.goals import NotUnderstood, understand
+from vla_runs.folder import Manifest
 from vla_runs.reading import open_bag
 
 
@@ -29,6 +33,16 @@ def mission(arguments: Namespace) -> int:
     job = Job(sim.setup, arguments.goal, as_mission=True, scored=scored, video_fps=sim.settings.video_fps)
     manifest = sim.manifest(command="mission", goal=arguments.goal, task=sim.setup.task, episode=sim.setup.episode)
     interrupted = catch_interrupts()
+    if not wants_page(arguments):
+        terminal = LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))
+        return _run(sim, job, manifest, interrupted, terminal)
+    from vla_bringup.cli.watching import watching_mission
+
+    with watching_mission(sim, arguments, interrupted, _show) as worker:
+        return _run(sim, job, manifest, interrupted, worker)
+
+
+def _run(sim: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, worker: Worker) -> int:
     with sim.run.locked():
         sim.run.adopt(manifest)
         sweep = Sweep(sim.run, interrupted, attempts=1)
@@ -37,7 +51,7 @@ def mission(arguments: Namespace) -> int:
             print(f"Starting {robot}{'' if sim.real else f' (seed {sim.setup.seed})'}...", flush=True)
         else:
             print(f"{sim.run.path} already holds this mission, so it is not run again.")
-        sweep.complete([job], [LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))])
+        sweep.complete([job], [worker])
         if not sweep.records:
             raise KeyboardInterrupt
         record = sweep.records[job.id]

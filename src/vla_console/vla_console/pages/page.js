@@ -21,3 +21,10 @@ export function download(name, value) {
   const href = URL.createObjectURL(new Blob([JSON.stringify(value)], { type: "application/json" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
+
+// A new element. A string among its children becomes text, never markup.
+export function make(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}

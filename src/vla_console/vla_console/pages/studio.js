@@ -8,7 +8,7 @@ const held = new Set();
 let view = null, socket = null, wish = null;
 
 try {
-  view = new View(element("scene"), { target: [0.16, 0, 0.82], distance: 1.75, yaw: 0.25, pitch: 0.6, ground: 0.72 });
+  view = new View(element("scene"), { target: [0.16, 0, 0.82], distance: 1.75, yaw: 0.25, pitch: 0.6 });
 } catch (error) {
   element("note").textContent = error.message;
 }

@@ -1,0 +1,108 @@
+"""`vla console`."""
+
+import errno
+import os
+import sys
+import threading
+import webbrowser
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from socket import socket
+
+from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
+from vla_bringup.cli.joining import attached, robot_of
+from vla_bringup.sim import ROBOT
+from vla_console.console import LOOPBACK, Console, Powers
+from vla_console.history import History
+from vla_core.status import Ended, Refused
+from vla_core.web.site import listen
+from vla_eval.outcomes import read_record
+from vla_eval.scoring import publish
+from vla_ros.domain import user_domain
+from vla_ros.private_graph import private_graph
+from vla_ros.supervisor import Graph
+from vla_runs.folder import EpisodeRecord, RunFolder
+
+USUAL_PORT = 8788
+RUNS = Path("runs")
+
+
+def console(arguments: Namespace) -> int:
+    (_own if arguments.attach is None else _attached)(arguments)
+    return 0
+
+
+def _own(arguments: Namespace) -> None:
+    sim, interrupted = resolve(settings_of(arguments)), catch_interrupts()
+    shown = Console(History(arguments.runs or RUNS, sim.run.path), Powers.ALL, title=robot_of(sim), real=sim.real)
+    with ExitStack() as stack:
+        stack.enter_context(opened(shown, arguments.port))
+        stack.enter_context(sim.run.locked())
+        sim.run.adopt(sim.live_manifest())
+        score = stack.enter_context(_scoring(sim.run, shown))
+        graph = stack.enter_context(private_graph(watched(sim.live_graph(), speed=1.0), sim.run.path / "logs"))
+        stack.enter_context(shown.showing(graph.node, score))
+        print(f"Serving {robot_of(sim)}. Missions are recorded in {sim.run.path}. Ctrl-C stops it.", flush=True)
+        while not interrupted.wait(0.1):
+            graph.supervisor.check()
+
+
+def _attached(arguments: Namespace) -> None:
+    interrupted = catch_interrupts()
+    title = f"the graph in ROS domain {user_domain()}{f', under {arguments.attach}' * bool(arguments.attach)}"
+    shown = Console(History(arguments.runs or RUNS), Powers.ALL, title=title)
+    with attached(arguments, "console") as node, opened(shown, arguments.port), shown.showing(node):
+        print(f"Serving {title}. Ctrl-C cancels a mission that was sent from here, and leaves the graph.", flush=True)
+        interrupted.wait()
+
+
+def watched(graph: Graph, speed: float) -> Graph:
+    """With a robot that, in lock-step, keeps to `speed` times the wall's clock; 0 for no limit."""
+    nodes = [
+        replace(node, module="vla_ros.robot.watched").configured(speed=speed) if node.module == ROBOT.module else node
+        for node in graph.nodes
+    ]
+    return replace(graph, nodes=tuple(nodes))
+
+
+@contextmanager
+def opened(shown: Console, port: int | None) -> Iterator[None]:
+    with _listening(port) as listening, shown.serving(listening):
+        print(f"Console: {(url := f'http://{LOOPBACK}:{listening.getsockname()[1]}')}", flush=True)
+        # With no display, a browser for text would take the terminal over.
+        if sys.stdout.isatty() and any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        yield
+
+
+def _listening(port: int | None) -> socket:
+    try:
+        return listen(LOOPBACK, USUAL_PORT if port is None else port)
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return listen(LOOPBACK, 0)
+        raise Refused(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another --port.") from None
+
+
+@contextmanager
+def _scoring(run: RunFolder, shown: Console) -> Iterator[Callable[[], None]]:
+    """Gives what to call after each mission, so that the page finds the run scored."""
+    records: dict[str, EpisodeRecord] = {}
+
+    def score(closed: list[str]) -> None:
+        try:
+            records.update({bag: read_record(run, bag) for bag in closed if bag not in records})
+            publish(run, list(records.values()))
+            shown.bulletin.post(scored=len(records))
+        except (Ended, OSError) as problem:
+            print(f"The run could not be scored: {problem}", file=sys.stderr)
+
+    def after_mission() -> None:
+        pool.submit(score, [bag for bag in run.bag_ids() if (run.bag(bag) / "metadata.yaml").exists()])
+
+    with ThreadPoolExecutor(1) as pool:
+        yield after_mission

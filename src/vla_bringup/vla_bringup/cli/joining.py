@@ -1,0 +1,34 @@
+"""How a command that serves a client gets its graph: it starts one of its own, or joins one that is running."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rclpy.node import Node
+
+from vla_bringup.cli.common import settings_of
+from vla_bringup.share import config
+from vla_bringup.sim import Sim
+from vla_core.status import Refused
+from vla_ros.domain import user_domain
+from vla_ros.network import loopback_environment
+from vla_ros.private_graph import spinning_node
+from vla_ros.supervisor import Graph
+
+
+def robot_of(sim: Sim) -> str:
+    if sim.backend:
+        return f"the MCP back end {sim.backend[0]}"
+    return "the real Piper" if sim.real else f"a simulated {sim.settings.robot or sim.suite.robot}"
+
+
+@contextmanager
+def attached(arguments: Namespace, name: str) -> Iterator[Node]:
+    """A spinning node in the user's domain, and in the namespace that `--attach` names."""
+    settings = settings_of(arguments, namespace=arguments.attach)
+    if others := sorted(settings.model_fields_set - {"namespace"}):
+        raise Refused(f"A running graph has its own settings, so --attach cannot go with: {', '.join(others)}.")
+    os.environ.update(loopback_environment(config("dds", "loopback.xml")))
+    with spinning_node(name, user_domain(), Graph((), settings.namespace).ros_arguments()) as node:
+        yield node

@@ -1,0 +1,87 @@
+"""`--watch`: the console, for a run that a command drives."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from vla_bringup.cli.console import RUNS, opened, watched
+from vla_bringup.cli.joining import robot_of
+from vla_bringup.sim import Sim
+from vla_console.console import Console, Powers
+from vla_console.history import History
+from vla_core.cancellation import Cancellation
+from vla_core.status import Refused
+from vla_core.suite import EpisodeSetup
+from vla_eval.episode import EpisodeRunner, Job, Operator
+from vla_eval.worker import LocalWorker, Worker
+from vla_ros.private_graph import private_graph, spinning_node
+from vla_ros.supervisor import Graph
+from vla_runs.folder import RunFolder
+
+RELOAD = 2.0  # s that a page may be gone for, and still be waited for
+
+
+class ShownWorker(LocalWorker):
+    """Each graph that it starts is shown on the console."""
+
+    def __init__(
+        self, sim: Sim, console: Console, speed: float, canceled: Cancellation, operator: Operator | None = None
+    ) -> None:
+        def graph(run: RunFolder, setup: EpisodeSetup) -> Graph:
+            return watched(sim.graph(run, setup), speed)
+
+        super().__init__(sim.run, graph, canceled, operator=operator)
+        self._console = console
+
+    def attempt(self, job: Job) -> None:
+        if self._runner is None:
+            graph = self._graph.enter_context(private_graph(self._graph_for(self._run, job.setup), self._logs))
+            self._runner = EpisodeRunner(graph, self._canceled, self._operator)
+            # A node of its own, so that drawing never delays the heartbeat or the answers of the run's.
+            domain, place = graph.node.context.get_domain_id(), Graph((), graph.node.get_namespace())
+            node = self._graph.enter_context(spinning_node("console", domain, place.ros_arguments()))
+            self._graph.enter_context(self._console.showing(node))
+        super().attempt(job)
+
+
+class AwaitedWorker(ShownWorker):
+    """A mission takes seconds, so it begins only when someone is there to see it."""
+
+    def available(self) -> bool:
+        return not self._canceled.wait(0.1) and self._console.bulletin.looked_at
+
+
+@contextmanager
+def watching_mission(
+    sim: Sim, arguments: Namespace, interrupted: Cancellation, see: Callable[[Any], None]
+) -> Iterator[Worker]:
+    if arguments.speed and sim.settings.clock == "realtime":
+        raise Refused("A world in real time keeps its own pace. Leave --speed out.")
+
+    def consents(event: Any) -> bool:
+        print("Waiting for your answer on the page.", flush=True)
+        return console.consents(event)
+
+    with _console(sim, Powers.ONE_MISSION, arguments, interrupted) as console:
+        print("It begins when that page is open.", flush=True)
+        yield AwaitedWorker(sim, console, arguments.speed or 1.0, interrupted, Operator(see, consents))
+
+
+@contextmanager
+def watching_sweep(sim: Sim, arguments: Namespace, interrupted: Cancellation) -> Iterator[Worker]:
+    with _console(sim, Powers.NONE, arguments, interrupted) as console:
+        yield ShownWorker(sim, console, arguments.speed or 0.0, interrupted)
+
+
+@contextmanager
+def _console(sim: Sim, powers: Powers, arguments: Namespace, interrupted: Cancellation) -> Iterator[Console]:
+    console = Console(History(RUNS, sim.run.path), powers, title=robot_of(sim), real=sim.real)
+    with opened(console, arguments.port):
+        yield console
+        console.bulletin.post(over=sim.run.path.name)
+        if console.bulletin.pages:
+            print("Close the page, or press Ctrl-C, to end.", flush=True)
+        while console.bulletin.pages and not interrupted.wait(0.1):
+            if not console.bulletin.pages:
+                interrupted.wait(RELOAD)

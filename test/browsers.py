@@ -1,0 +1,20 @@
+"""A real browser, which reaches nothing but this machine."""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from vla_bringup.workspace.system import browser
+
+
+@contextmanager
+def chromium():
+    if not (program := browser(os.environ)):
+        pytest.skip("no Chromium is installed")
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        opened = playwright.chromium.launch(executable_path=program, args=flags)
+        yield opened.new_page(viewport={"width": 900, "height": 500})
+        opened.close()
