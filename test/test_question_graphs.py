@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 from graphs import NEVER, eventually, node_of, records, summary
 from PIL import Image
+from rviz import Rviz
 
 from eqa_nodes import display
 from vla_bringup.live import live
@@ -75,9 +76,11 @@ def test_a_live_graph_explores_for_rviz_reads_a_memory_and_records_both(vla, tmp
             ask, shown, steps = Action(graph.node, AnswerQuestion, "answer_question"), {}, []
             for topic in (display.MAP, display.PATH, display.FRONTIERS):
                 topic.subscribe(graph.node, lambda message, topic=topic: shown.update({topic: message}))
+            rviz = Rviz(graph.node, "eqa")
             walked = ask(NEVER, steps.append, question="What is here?").answer
             assert (walked.text, walked.evidence[0].header.frame_id, len(walked.steps)) == ("I saw 4.", "step 2", 4)
             eventually(lambda: len(shown) == 3 and len(shown[display.PATH].poses) == len(steps) == 4)
+            assert rviz.check()["view/plan"].markers[1].text == "What is here?"
             assert ask(NEVER, question="And here?", memory=str(tmp_path)).answer.text == "I saw 1."
             assert ask(NEVER, question=" ").status.code == Code.REFUSED
     grid, start = shown[display.MAP], shown[display.PATH].poses[0].pose.position
