@@ -27,7 +27,7 @@ def watch(sweep, run):
         try:
             if done := lines.read_bytes().count(b"\n"):
                 processes = [sweep, *sweep.children()]
-                names = ["command", *(process.cmdline()[3] for process in processes[1:])]
+                names = ["command", *(process.cmdline()[4] for process in processes[1:])]
                 rows.append((done, dict(zip(names, (p.memory_info().rss / 1e6 for p in processes), strict=True))))
         except (FileNotFoundError, psutil.Error, IndexError):  # starting, or ending
             continue

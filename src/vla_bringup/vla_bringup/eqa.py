@@ -1,7 +1,7 @@
 """The graph that answers questions, described once for `vla` and for `ros2 launch`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,4 +77,5 @@ class Eqa:
         self.run.require_compatible(manifest)
         site = SITE.configured(site="habitat" if scene.endswith(".glb") else "house", scene=scene)
         model = self.cached(self.model) if self.settings.model_cache else self.model
-        return self.graph(site, model, out=str(self.run.path), manifest=manifest.model_dump_json())
+        graph = self.graph(site, model, out=str(self.run.path), manifest=manifest.model_dump_json())
+        return replace(graph, restarts=True)

@@ -6,9 +6,14 @@ from typing import Any
 from ament_index_python import get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
 from vla_bringup.live import DEFAULTS, SETTINGS, live
+from vla_bringup.share import config
+from vla_core.graph import NodeSpec
+from vla_ros.restarts import Succession
+from vla_ros.shared_memory import reclaim
 from vla_ros.supervisor import NODE_ENVIRONMENT
 
 
@@ -40,17 +45,21 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
         "additional_env": {**NODE_ENVIRONMENT, **graph.environment},
         "output": "screen",
     }
-    # With a node gone the rest cannot run a mission, so they end too.
-    actions = [
-        Node(
-            package=node.package,
-            executable=node.executable,
-            parameters=[dict(node.parameters)],
-            on_exit=Shutdown(),
-            **common,
-        )
-        for node in graph.nodes
-    ]
+    succession = Succession() if graph.restarts else None
+
+    def action(node: NodeSpec, inherited: dict[str, str]) -> Node:
+        def ended(event: ProcessExited, context: LaunchContext) -> Node | Shutdown | None:
+            reclaim()
+            if context.is_shutdown:
+                return None
+            environment = succession.after(node.executable, event.returncode) if succession else None
+            return action(node, environment) if environment else Shutdown()
+
+        own = common | {"additional_env": {**NODE_ENVIRONMENT, **graph.environment, **inherited}}
+        parameters = [dict(node.parameters)]
+        return Node(package=node.package, executable=node.executable, parameters=parameters, on_exit=ended, **own)
+
+    actions = [action(node, {}) for node in graph.nodes]
     if started.urdf and "robot_state_publisher" in get_packages_with_prefixes():
         parameters = {"robot_description": started.urdf, "use_sim_time": True}
         actions.append(
@@ -61,7 +70,7 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
             Node(
                 package="rviz2",
                 executable="rviz2",
-                arguments=["-f", "world"],
+                arguments=["-d", str(config("rviz", f"{kind}.rviz"))],
                 parameters=[{"use_sim_time": started.sim_time}],
                 **common,
             )

@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from vla_core.suite import EpisodeSetup
 from vla_eval.compare import Paired
 from vla_eval.episode import Job
+from vla_eval.metrics import wilson
 from vla_eval.schedule import Schedule
+
+
+@pytest.mark.parametrize(("count", "trials"), [(0, 1), (1, 1), (0, 50), (7, 50), (50, 50), (1987, 2000)])
+def test_wilsons_interval_is_scipys(count, trials):
+    assert wilson(count, trials) == pytest.approx(binomtest(count, trials).proportion_ci(method="wilson"), abs=1e-14)
 
 
 def test_mcnemars_test_counts_only_the_pairs_that_disagree():

@@ -2,16 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any
-
-from scipy.stats import binomtest
 
 from vla_runs.folder import EpisodeRecord
 
+Z95 = NormalDist().inv_cdf(0.975)
+
 
 def wilson(count: int, trials: int) -> list[float] | None:
-    return [float(end) for end in binomtest(count, trials).proportion_ci(method="wilson")] if trials else None
+    """Written out, since importing scipy.stats takes longer than a short mission."""
+    if not trials:
+        return None
+    middle, half = count + Z95**2 / 2, Z95 * (count * (trials - count) / trials + Z95**2 / 4) ** 0.5
+    low, high = ((middle + side * half) / (trials + Z95**2) for side in (-1, 1))
+    return [low if count else 0.0, high if count < trials else 1.0]
 
 
 def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:

@@ -7,13 +7,14 @@ from threading import Lock
 from rclpy.node import Node
 
 from vla_core.status import Fault
-from vla_interfaces.msg import Observation
+from vla_interfaces.msg import Observation, Restart
 from vla_interfaces.srv import Measure, Perceive
 from vla_perception.detector import OwlDetector
 from vla_perception.perceiver import Perceiver
 from vla_perception.sights import Sight
 from vla_ros import convert, topics
 from vla_ros.clients import PATIENCE, Service
+from vla_ros.restarts import Restarts
 from vla_ros.running import parameter, run_node
 from vla_ros.servers import serve_blocking
 from vla_ros.spec_json import spec_from
@@ -30,12 +31,17 @@ class PerceptionNode(Node):
         self._last: list[Observation] = []
         self._steps, self._felt, self._layout = SimpleQueue[Observation](), (0, 0), -1
         topics.OBSERVATION.subscribe(self, self._on_step)
+        Restarts.of(self).listen(self._on_restart)
         serve_blocking(self, Perceive, "perceive", self._perceive)
 
     def destroy_node(self) -> None:
         if self._detector:
             self._detector.close()
         super().destroy_node()
+
+    def _on_restart(self, restart: Restart) -> None:
+        if restart.node == "robot":  # with a new scene, whose layouts and steps count from the start again
+            self._layout, self._last = -1, []
 
     def _on_step(self, observation: Observation) -> None:
         """A look must not know of steps that came after its frames, so during one they wait."""

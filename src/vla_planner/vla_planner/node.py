@@ -78,7 +78,8 @@ class MissionServer(Node):
         self._events.wait_for_recorder()
         self._frames.wait_for_recorder()
         name, text = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}", request.goal or given[0].instruction
-        opened = convert.status_from(self._start(id=name, instruction=text, video_fps=self._video_fps).status)
+        started = self._start(id=name, instruction=text, video_fps=self._video_fps, opener=self.get_name())
+        opened = convert.status_from(started.status)
         if opened.code is not Code.BUSY:
             opened.check()
         status = self._carry_out(goal, text, given)
@@ -103,7 +104,7 @@ class MissionServer(Node):
         try:
             outcome, status = mission.run_given(given) if given else mission.run()
         except Exception as error:
-            status = status_of(error)
+            status = goal.upset or status_of(error)
             if self._stopped and status.code is Code.CANCELED:
                 why = convert.status_from(self._peers.settle(seconds=0.0).status)
                 status = why if why.code is Code.STOPPED else LATCHED_STOP

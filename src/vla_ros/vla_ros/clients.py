@@ -15,6 +15,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Fault
 from vla_ros import topics
 from vla_ros.convert import status_from
+from vla_ros.restarts import Restarts
 from vla_ros.running import Unwatched
 
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
@@ -48,6 +49,7 @@ def _result(future: Future, check: Check, canceled: Cancellation) -> Any:
 class _Remote:
     def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check, patience: float) -> None:
         self._node, self._name, self._ready, self._check, self._patience = node, name, ready, check, patience
+        self._restarts = Restarts.of(node)
 
     def wait(self, canceled: Cancellation | None = None, patience: float = PATIENCE) -> None:
         def check() -> None:
@@ -59,19 +61,25 @@ class _Remote:
         if canceled:
             canceled.check()
 
-    def _watch(self, deadline: float = float("inf")) -> None:
+    def _begin(self, canceled: Cancellation | None) -> Check:
+        """Waits for the server, and gives the check that it is still the same one."""
+        self.wait(canceled)
+        return self._restarts.watch(self._name)
+
+    def _watch(self, same: Check, deadline: float) -> None:
         self._check()
+        same()
         if not self._ready():
             raise Fault(f"The server of `{self._name}` is gone.")
         if time.monotonic() > deadline:
             raise Fault(f"The server of `{self._name}` did not answer within {self._patience:g} s.")
 
-    def _answer(self, future: Future, canceled: Cancellation | None = None) -> Any:
+    def _answer(self, future: Future, same: Check, canceled: Cancellation | None = None) -> Any:
         deadline, given_up = time.monotonic() + self._patience, canceled or Cancellation()
 
         def watch() -> None:
             given_up.check()
-            self._watch(deadline)
+            self._watch(same, deadline)
 
         return _result(future, watch, given_up)
 
@@ -86,8 +94,8 @@ class Service(_Remote):
 
     def __call__(self, canceled: Cancellation | None = None, **fields: Any) -> Any:
         """Setting `canceled` gives up on the reply; the server is not told."""
-        self.wait(canceled)
-        return self._answer(self._client.call_async(self._request(**fields)), canceled)
+        same = self._begin(canceled)
+        return self._answer(self._client.call_async(self._request(**fields)), same, canceled)
 
     def checked(self, canceled: Cancellation | None = None, **fields: Any) -> Any:
         """The response, if its status is OK."""
@@ -109,7 +117,7 @@ class DirectService(_Remote):
         super().__init__(node, name, self._client.service_is_ready, lambda: None, PATIENCE)
 
     def checked(self, canceled: Cancellation, **fields: Any) -> Any:
-        self.wait(canceled)
+        same = self._begin(canceled)
         client, deadline = self._client.handle, time.monotonic() + self._patience
         number = client.send_request(self._kind.Request(**fields))
         while True:
@@ -121,7 +129,7 @@ class DirectService(_Remote):
                 status_from(response.status).check()
                 return response
             canceled.check()
-            self._watch(deadline)
+            self._watch(same, deadline)
 
 
 class Action(_Remote):
@@ -131,9 +139,9 @@ class Action(_Remote):
 
     def __call__(self, canceled: Cancellation, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
         """The goal's result. Setting `canceled` cancels the goal, whose result is still awaited."""
-        self.wait(canceled)
+        same = self._begin(canceled)
         relay = (lambda message: feedback(message.feedback)) if feedback else None
-        handle = self._answer(self._send(lambda: self._client.send_goal_async(self._goal(**fields), relay)))
+        handle = self._answer(self._send(lambda: self._client.send_goal_async(self._goal(**fields), relay), same), same)
         if not handle.accepted:
             raise Fault(f"The server of `{self._name}` rejected the goal.")
         deadline = float("inf")
@@ -142,15 +150,15 @@ class Action(_Remote):
             nonlocal deadline
             if canceled.is_set() and deadline == float("inf"):
                 deadline = time.monotonic() + PATIENCE
-                self._send(handle.cancel_goal_async)
-            self._watch(deadline)
+                self._send(handle.cancel_goal_async, same)
+            self._watch(same, deadline)
 
-        response = _result(self._send(handle.get_result_async), watch, canceled)
+        response = _result(self._send(handle.get_result_async, same), watch, canceled)
         if response.status == GoalStatus.STATUS_UNKNOWN:  # its empty result would read as OK
             raise Fault(f"The server of `{self._name}` no longer knows the goal.")
         return response.result
 
-    def _send(self, request: Callable[[], Future]) -> Future:
+    def _send(self, request: Callable[[], Future], same: Check) -> Future:
         # On the spinning thread: rclpy drops a reply that comes before the sender has noted its request.
-        future: Future = self._answer(self._node.executor.create_task(request))
+        future: Future = self._answer(self._node.executor.create_task(request), same)
         return future

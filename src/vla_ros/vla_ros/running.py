@@ -17,10 +17,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from vla_core.status import Code, Ended, Status
+from vla_ros.restarts import BAD_SETUP_STATUS, RESTARTS, announcement
 from vla_ros.shared_memory import reclaim
+from vla_ros.start import started
 
 SUPERVISOR = "VLA_SUPERVISOR_PID"
-BAD_SETUP_STATUS = 2
+DISCOVERY = 0.6  # s for all nodes to find one that was restarted, so that they hear of it at the same moment
 
 
 class Unwatched(ReentrantCallbackGroup):
@@ -46,6 +48,10 @@ def run_node(make: Callable[[], Node]) -> None:
         signal.signal(number, lambda *_: stopping.set())
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    started()
+    if restart := announcement(node):
+        publisher = RESTARTS.publisher(node)
+        once: Timer = wall_timer(node, DISCOVERY, lambda: (once.cancel(), publisher.publish(restart)))
     try:
         while not stopping.is_set() and supervisor in (0, os.getppid()):
             executor.spin_once(timeout_sec=0.2)

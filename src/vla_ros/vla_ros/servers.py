@@ -14,8 +14,10 @@ from std_srvs.srv import Trigger
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Ended, Status
+from vla_interfaces.msg import Restart
 from vla_ros import topics
 from vla_ros.convert import status_message
+from vla_ros.restarts import Restarts
 from vla_ros.running import status_of
 
 RESULT_LIFETIME = 10  # s; rclpy slows down with every result that it keeps
@@ -102,6 +104,7 @@ class Goal:
     def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
         self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
         self.canceled = Cancellation()
+        self.upset: Status | None = None  # why it was canceled, if another node's death was the cause
 
 
 def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awaitable[Status]]) -> None:
@@ -115,6 +118,7 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awai
         except Exception as error:
             status = status_of(error)
         del goals[bytes(handle.goal_id.uuid)]
+        status = status if status.ok else goal.upset or status
         if status.ok:
             handle.succeed()
         elif handle.is_cancel_requested:
@@ -129,7 +133,15 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awai
             goal.canceled.set()
         return CancelResponse.ACCEPT
 
-    group = ReentrantCallbackGroup()
+    def upset(restart: Restart) -> None:
+        """The goal's sender may be the one that died, and if not, the goal has lost something that it relies on."""
+        for goal in list(goals.values()):
+            goal.upset = Status(Code.ERROR, restart.message)
+            goal.canceled.set()
+
+    group, restarts = ReentrantCallbackGroup(), Restarts.of(node)
+    restarts.actions.append(name)
+    restarts.listen(upset)
     ActionServer(
         node,
         kind,

@@ -1,4 +1,4 @@
-"""Starts a graph's nodes as processes, notices when one dies, and leaves none behind."""
+"""Starts a graph's nodes as processes, notices or replaces one that dies, and leaves none behind."""
 
 import json
 import os
@@ -10,10 +10,12 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Lock
 
 from vla_core.graph import NodeSpec
 from vla_core.status import BadSetup, Fault
-from vla_ros.running import BAD_SETUP_STATUS, SUPERVISOR
+from vla_ros.restarts import BAD_SETUP_STATUS, Succession, ending
+from vla_ros.running import SUPERVISOR
 from vla_ros.shared_memory import reclaim
 
 GRACE = 15.0  # s for a node to end by itself
@@ -28,6 +30,7 @@ class Graph:
     nodes: tuple[NodeSpec, ...]
     namespace: str = ""
     environment: Mapping[str, str] = field(default_factory=dict)
+    restarts: bool = False  # a node that dies is replaced; otherwise the graph ends with it
 
     @property
     def remappings(self) -> list[tuple[str, str]]:
@@ -45,13 +48,14 @@ class Supervisor:
     def __init__(self, graph: Graph, logs: Path | None = None) -> None:
         self._graph, self._logs = graph, logs
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._succession, self._lock = Succession() if graph.restarts else None, Lock()
 
     def __enter__(self) -> "Supervisor":
         reclaim()
         with ExitStack() as undo:
             undo.callback(self.stop)
             for node in self._graph.nodes:
-                self._start(node)
+                self._start(node, {})
             undo.pop_all()
         return self
 
@@ -59,15 +63,14 @@ class Supervisor:
         self.stop()
 
     def check(self) -> None:
-        for name, process in self.processes.items():
-            if (code := process.poll()) is not None:
-                how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-                words = self._last_words(name) if code > 0 else ""
-                if code == BAD_SETUP_STATUS and words:
-                    raise BadSetup(words)
-                raise Fault(f"The {name} node {how}. {words}".strip())
+        with self._lock:
+            for node in self._graph.nodes:
+                if (status := self.processes[node.executable].poll()) is not None:
+                    self._replace(node, status)
 
     def stop(self) -> None:
+        with self._lock:
+            self._succession = None
         for process in self.processes.values():
             process.terminate()
             process.send_signal(signal.SIGCONT)
@@ -80,12 +83,23 @@ class Supervisor:
                 process.wait()
         reclaim()
 
-    def _start(self, node: NodeSpec) -> None:
+    def _replace(self, node: NodeSpec, status: int) -> None:
+        words = self._last_words(node.executable) if status > 0 else ""
+        told = f"{ending(node.executable, status)} {words}".strip()
+        if not (self._succession and (inherited := self._succession.after(node.executable, status))):
+            raise BadSetup(words) if status == BAD_SETUP_STATUS and words else Fault(told)
+        print(f"{told} Restarting it.", file=sys.stderr, flush=True)
+        reclaim()
+        self._start(node, inherited)
+
+    def _start(self, node: NodeSpec, inherited: Mapping[str, str]) -> None:
         settings = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in node.parameters.items())
         # -P: a `launch` or `config` folder in the working directory is not a module.
-        command = [sys.executable, "-P", "-m", node.module, *self._graph.ros_arguments(), "--disable-external-lib-logs"]
+        command = [sys.executable, "-P", "-m", "vla_ros.start", node.module]
+        command += [*self._graph.ros_arguments(), "--disable-external-lib-logs"]
         command += [word for setting in settings for word in ("-p", setting)]
-        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, SUPERVISOR: str(os.getpid())}
+        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, **inherited}
+        environment[SUPERVISOR] = str(os.getpid())
         with ExitStack() as files:
             log = None
             if self._logs:

@@ -5,6 +5,7 @@ from io import TextIOWrapper
 from vla_bringup.cli.arguments import parser
 from vla_bringup.workspace import SetupFailed
 from vla_core.status import Code, Ended
+from vla_ros.start import started, starting
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -15,7 +16,10 @@ def main() -> int:
     arguments = parser().parse_args()
     module, function = arguments.handler.split(":")
     try:
-        return int(getattr(import_module(f"vla_bringup.cli.{module}"), function)(arguments))
+        starting()
+        handler = getattr(import_module(f"vla_bringup.cli.{module}"), function)
+        started()
+        return int(handler(arguments))
     except KeyboardInterrupt:
         return INTERRUPTED
     except (Ended, SetupFailed, OSError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from vla_eval.metrics import tally, wilson
 from vla_runs.folder import EpisodeRecord
@@ -25,7 +25,7 @@ def marks(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
     for name in TITLES:
         if values := [record.scores[name] for record in records if name in record.scores and record.outcome != "error"]:
             mean, count = float(np.mean(values)), len(values)
-            half = stats.t.ppf(0.975, count - 1) * np.std(values, ddof=1) / count**0.5 if count > 1 else 100.0
+            half = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5 if count > 1 else 100.0
             spread = [float(max(0, mean - half)), float(min(100, mean + half))]
             found |= {name: mean, f"{name}_ci95": wilson(round(sum(values)), count) if name == "accuracy" else spread}
     return found

@@ -14,6 +14,7 @@ from std_msgs.msg import String
 from vla_core.status import Ended
 from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
 from vla_ros import topics
+from vla_ros.restarts import Restarts
 from vla_ros.running import Unwatched, parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
 from vla_runs.journal import Journal
@@ -41,6 +42,7 @@ class Recorder(Node):
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
         topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
+        Restarts.of(self).listen(lambda restart: self._close() if restart.node == "robot" else None)
         wall_timer(self, TICK, self._tick)
 
     def destroy_node(self) -> None:
@@ -69,6 +71,8 @@ class Recorder(Node):
         self._drain()  # what came before the episode is no part of it
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
+        if self._run.bag(start.id).exists():  # the topic is latched, so a successor hears of its predecessor's last
+            return self._report(RecorderStatus.FAILED, f"The bag {start.id} exists already.")
         with self._reporting_failure():
             self._run.require_space()
             if self._manifest:

@@ -3,9 +3,11 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from rclpy.node import Node
+from rclpy.task import Future
 
 from vla_core.control import Controller
 from vla_core.status import Code, Ended, Fault, Refused, Status
@@ -13,6 +15,7 @@ from vla_core.suite import EpisodeSetup, load_suite
 from vla_interfaces import msg
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import convert, topics
+from vla_ros.restarts import Restarts
 from vla_ros.robot.streams import Streams
 from vla_ros.running import wall_timer
 from vla_ros.servers import Outcome, serve
@@ -34,13 +37,15 @@ class Episodes:
     ) -> None:
         self._node, self._controller, self._streams, self._setup = node, controller, streams, setup
         self._recorded, self._wake = recorded, wake
-        self._id, self._scored, self._changing = "", False, False
+        self._id, self._opener, self._scored, self._changing = "", "", False, False
         self._recorder, self._heard_at = NOT_RECORDING, time.monotonic()
         self._waiting: Outcome | None = None
+        self._abandoning: Future | None = None
         self._start, self._end = topics.EPISODE_START.publisher(node), topics.EPISODE_END.publisher(node)
         topics.RECORDER_STATUS.subscribe(node, self._on_recorder)
         serve(node, StartEpisode, "start_episode", self._start_episode)
         serve(node, EndEpisode, "end_episode", self._end_episode)
+        Restarts.of(node).listen(self._on_restart)
         self._poll = wall_timer(node, 0.02, self._look_again)
         self._poll.cancel()
 
@@ -61,6 +66,8 @@ class Episodes:
 
     async def _start_episode(self, request: StartEpisode.Request, response: StartEpisode.Response) -> None:
         controller = self._controller
+        if self._abandoning:
+            await self._abandoning
         if self._id or controller.leases.held:
             # Without the id: it names the task, and the planner's process hears this.
             raise Ended("An episode is open." if self._id else "The robot has an owner.", Code.BUSY)
@@ -82,6 +89,7 @@ class Episodes:
         controller.join_world()
         response.instruction = request.instruction or controller.first_instruction or suite.instructions[setup.task]
         self._id, self._scored, self._recorder = request.id, request.scored, NOT_RECORDING
+        self._opener = request.opener
         self._start.publish(
             msg.EpisodeStart(
                 stamp=convert.stamp(controller.time),
@@ -131,6 +139,17 @@ class Episodes:
             await self._recorder_is(lambda: self._recorder.state == self._recorder.CLOSED)
         finally:
             self._id = ""
+
+    def _on_restart(self, restart: msg.Restart) -> None:
+        """A lease does not outlive it, because one of its holders may be the node that died."""
+        why = Status(Code.ERROR, restart.message)
+        self._controller.revoke(why)
+        if self._id and restart.node == self._opener:
+            self._abandoning = self._node.executor.create_task(self._abandon, why)
+
+    async def _abandon(self, why: Status) -> None:
+        with suppress(Ended):
+            await self._end_episode(EndEpisode.Request(outcome=convert.status_message(why)), EndEpisode.Response())
 
     def _all_matched(self) -> bool:
         return self._streams.all_matched() and self._end.get_subscription_count() > 0

@@ -1,0 +1,64 @@
+"""A simulated graph that waits for goals outlives its nodes."""
+
+import shutil
+import signal
+from importlib.util import find_spec
+
+import pytest
+from graphs import NEVER, all_gone, eventually
+
+from vla_bringup.live import live
+from vla_core.status import Code, Fault
+from vla_eval.scoring import read_run
+from vla_interfaces.action import RunMission
+from vla_ros.clients import Action
+from vla_ros.network import private_domain
+from vla_ros.private_graph import private_graph, spinning_node
+from vla_runs.folder import RunFolder
+
+
+def reason_after(kill, run_mission):
+    try:
+        result = run_mission(
+            NEVER, lambda feedback: feedback.event.kind == "step_started" and kill(), goal="clean the desk"
+        )
+    except Fault as fault:
+        return str(fault)
+    assert (result.status.code, result.outcome) in ((Code.ERROR, "error"), (Code.ERROR, ""))
+    return result.status.message
+
+
+def test_a_killed_node_costs_one_mission_which_says_why(tmp_path):
+    victims = ["voxposer", "mission_server", "recorder", "robot"]
+    with private_graph(live("sim", {"out": str(tmp_path), "clock": "lockstep", "video_fps": 0}).graph) as graph:
+        run_mission = Action(graph.node, RunMission, "run_mission", graph.supervisor.check)
+        for victim in victims:
+            process = graph.supervisor.processes[victim]
+            assert f"The {victim} node was killed by SIGKILL" in reason_after(process.kill, run_mission)
+        assert run_mission(NEVER, goal="put the can in the bin").status.code == Code.OK
+    records = read_run(RunFolder(tmp_path))
+    assert [record.outcome for record in records] == ["error"] * 4 + ["success"]
+    for record, words in zip(records, ("voxposer", "mission_server", "not closed", "stopped before"), strict=False):
+        assert words in record.reason
+
+
+@pytest.mark.parametrize("settings", [{"robot": "piper_emulated"}, {"suite": "vsarena", "arena": "ws://127.0.0.1:1"}])
+def test_no_node_is_restarted_where_that_could_switch_motors_on_or_enter_a_match(tmp_path, monkeypatch, settings):
+    pytest.importorskip("piper_sdk")
+    monkeypatch.setenv("VSARENA_API_KEY", "key")
+    policy = {"policy": "stacker"} if "arena" in settings else {}
+    assert not live("sim", {"out": str(tmp_path), **settings, **policy}).graph.restarts
+
+
+@pytest.mark.skipif(not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs ROS 2's launch_ros and ros2")
+def test_ros2_launch_restarts_a_node_too(vla):
+    with private_domain() as domain, spinning_node("terminal", domain, ["--ros-args"]) as node:
+        words = "launch", "vla_bringup", "sim.launch.py", "out:=run", "clock:=lockstep"
+        launch = vla.start(*words, command=["ros2"], ROS_DOMAIN_ID=str(domain))
+        skill = eventually(lambda: next((each for each in launch.children() if each.name() == "voxposer"), None))
+        run_mission = Action(node, RunMission, "run_mission")
+        assert "The voxposer node was killed" in reason_after(lambda: skill.is_running() and skill.kill(), run_mission)
+        assert run_mission(NEVER, goal="put the can in the bin").status.code == Code.OK
+        nodes = launch.children()
+        launch.send_signal(signal.SIGINT)
+        assert launch.wait(30) == 0 and all_gone(nodes)
