@@ -7,15 +7,21 @@
   <license>MIT</license>
 
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>moveit_msgs</exec_depend>
+  <exec_depend>moveit_py</exec_depend>
   <exec_depend>python3-can</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-pyrealsense2-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>shape_msgs</exec_depend>
   <exec_depend>sim_bridges</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_description</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>

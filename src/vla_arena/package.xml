@@ -8,7 +8,6 @@
 
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-starlette</exec_depend>
   <exec_depend>python3-uvicorn</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>vla_arena_core</exec_depend>
@@ -16,6 +15,7 @@
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-websockets</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -6,6 +6,7 @@
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
 
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

@@ -8,7 +8,9 @@
 
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-transformers-pip</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>

@@ -6,7 +6,8 @@
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
 
-  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-mcp-pip</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

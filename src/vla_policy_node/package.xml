@@ -6,21 +6,25 @@
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
 
-  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-huggingface-hub-pip</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pytest</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-transformers-pip</exec_depend>
   <exec_depend>python3-websockets</exec_depend>
-  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>
   <test_depend>vla_description</test_depend>
-  <test_depend>python3-pytest</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

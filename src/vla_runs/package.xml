@@ -6,8 +6,10 @@
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-rosbags-pip</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>

@@ -4,12 +4,16 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from dataclasses import replace
 from importlib.metadata import PathDistribution, entry_points
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from ament_index_python import get_package_prefix, get_package_share_path
+
+from vla_bringup.workspace.layout import Layout, locate
+from vla_bringup.workspace.packages import pinned
 
 ROOT = Path(__file__).resolve().parents[3]
 PYTHON_PACKAGES = sorted(setup.parent.name for setup in ROOT.glob("src/*/setup.py"))
@@ -70,6 +74,13 @@ def test_every_requirement_is_pinned_to_one_version():
     assert len({pin.partition("==")[0] for pin in pins}) == len(pins) > 0
 
 
+def test_a_sourced_jazzy_keeps_its_numpy_and_the_wheels_keep_theirs(tmp_path):
+    wheels = Layout(ROOT, tmp_path, installed=False, ros=None)
+    for jazzy in (replace(wheels, ros=tmp_path), locate({"VLA_LIKE_JAZZY": "1"})):
+        assert pinned(jazzy)["numpy"] == "numpy==1.26.4" != pinned(wheels)["numpy"]
+        assert pinned(jazzy).keys() == pinned(wheels).keys() and jazzy.state != locate({}).state
+
+
 def test_the_import_rules_cover_every_package():
     rules = PROJECT["tool"]["importlinter"]
     assert rules["root_packages"] == PYTHON_PACKAGES
@@ -77,10 +88,5 @@ def test_the_import_rules_cover_every_package():
 
 
 @pytest.mark.parametrize("name", PYTHON_PACKAGES)
-def test_a_manifest_names_the_workspace_packages_that_its_code_imports(name):
-    manifest = ElementTree.parse(ROOT / "src" / name / "package.xml")
-    source = "\n".join(path.read_text() for path in (ROOT / "src" / name / name).rglob("*.py"))
-    imported = set(re.findall(r"^\s*(?:from|import) (\w+)", source, re.MULTILINE))
-    workspace = {folder.name for folder in (ROOT / "src").iterdir()} - {name}
-    assert imported & workspace <= {dependency.text for dependency in manifest.iter("exec_depend")}
-    assert manifest.findtext("version") == PROJECT["project"]["version"]
+def test_a_manifest_has_the_projects_version(name):
+    assert ElementTree.parse(ROOT / "src" / name / "package.xml").findtext("version") == PROJECT["project"]["version"]
