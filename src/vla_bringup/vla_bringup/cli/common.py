@@ -3,19 +3,25 @@
 import signal
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import Any, TypeVar
 
 from vla_bringup.hardware import EMULATED, REAL
-from vla_bringup.settings import SimSettings
+from vla_bringup.settings import Settings, SimSettings
 from vla_bringup.sim import Sim
 from vla_core.cancellation import Cancellation
 
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def given_settings(kind: type[Kind], arguments: Namespace, **defaults: Any) -> Kind:
+    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields and value is not None}
+    return kind.parse(defaults | given)
+
 
 def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:
-    given = {name: value for name, value in vars(arguments).items() if name in SimSettings.model_fields}
-    if given.get("robot") in (REAL, EMULATED):
+    if getattr(arguments, "robot", None) in (REAL, EMULATED):
         defaults["clock"] = "realtime"
-    return SimSettings.parse(defaults | {name: value for name, value in given.items() if value is not None})
+    return given_settings(SimSettings, arguments, **defaults)
 
 
 def resolve(settings: SimSettings, missions: bool | None = True) -> Sim:

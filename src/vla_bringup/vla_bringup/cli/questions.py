@@ -1,15 +1,12 @@
 """`vla ask`, and `vla eval` of a question suite."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 
-import psutil
-
 from eqa_nodes.memories import require_frames
-from vla_bringup.cli.common import catch_interrupts, printable
-from vla_bringup.cli.sweeping import sweep
+from vla_bringup.cli.common import catch_interrupts, given_settings, printable
+from vla_bringup.cli.sweeping import graphs_that_fit, sweep
 from vla_bringup.config_file import from_environment
 from vla_bringup.eqa import SITE, Eqa
 from vla_bringup.missions import ready
@@ -40,7 +37,7 @@ FOR_ROBOTS = (SimSettings.model_fields.keys() - EqaSettings.model_fields.keys() 
 def evaluate(arguments: Namespace) -> int:
     if given := sorted(name for name in FOR_ROBOTS if getattr(arguments, name, None) not in (None, 0, "vision")):
         raise Refused(f"--{given[0].replace('_', '-')} is for robots' suites, not for {arguments.suite}.")
-    eqa = Eqa.resolve(_settings(arguments), arguments.suite.replace(":", "-"))
+    eqa = Eqa.resolve(given_settings(EqaSettings, arguments), arguments.suite.replace(":", "-"))
     found, judge = asked(arguments, eqa), None
     if arguments.stop_from:
         eqa = calibrated(eqa, arguments.stop_from, arguments.risk, found)
@@ -62,7 +59,7 @@ def ask(arguments: Namespace) -> int:
     memory = (place := arguments.bag or arguments.frames) and place.expanduser().resolve()
     if memory:
         require_frames(memory)
-    eqa = Eqa.resolve(_settings(arguments, policy="relevant_frames" if memory else "frontier"), "ask")
+    eqa = Eqa.resolve(given_settings(EqaSettings, arguments, policy="relevant_frames" if memory else "frontier"), "ask")
     if memory and eqa.reasoner.explores:
         raise Refused(f"{eqa.settings.policy} explores, so it needs a house, not recorded frames.")
     scene = "" if memory else f"{arguments.seed}-{arguments.house}"
@@ -89,13 +86,6 @@ def ask(arguments: Namespace) -> int:
     return 0
 
 
-def _settings(arguments: Namespace, **defaults: str) -> EqaSettings:
-    given = {
-        name: value for name, value in vars(arguments).items() if name in EqaSettings.model_fields and value is not None
-    }
-    return EqaSettings.parse(defaults | given)
-
-
 def _jobs(questions: dict[EpisodeSetup, Question]) -> dict[Job, Question]:
     return {Job(setup, question.text, as_mission=False): question for setup, question in questions.items()}
 
@@ -111,7 +101,7 @@ def _workers(
 ) -> Iterator[Sequence[QuestionWorker]]:
     """A site needs a graph for each worker. Without one, all share a graph, and wait for the model side by side."""
     walking, questions = any(each.visit for each in jobs.values()), {job.id: each for job, each in jobs.items()}
-    cores = max(1, min(len(os.sched_getaffinity(0)), psutil.virtual_memory().available // GRAPH_BYTES))
+    cores = graphs_that_fit(GRAPH_BYTES)
     count = min(count or (cores if walking else 1 if eqa.model.local else CONCURRENCY), len(jobs), MAX_CONCURRENCY)
     with ExitStack() as opened:
         marker = Judge(opened.enter_context(closing(ModelClient(eqa.cached(judge)))) if judge else None, grounded)

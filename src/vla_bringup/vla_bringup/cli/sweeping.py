@@ -1,10 +1,12 @@
 """A sweep on the terminal: its progress, its result, and how to resume it."""
 
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
+import psutil
 from tqdm import tqdm
 
 from vla_bringup.cli.results import conclude
@@ -15,6 +17,10 @@ from vla_eval.worker import Worker
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_JOBS = 1_000_000
+
+
+def graphs_that_fit(bytes_each: int) -> int:
+    return max(1, min(len(os.sched_getaffinity(0)), psutil.virtual_memory().available // bytes_each))
 
 
 def sweep(
