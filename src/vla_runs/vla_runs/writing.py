@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from rosbags.typesys.store import Typestore
 from vla_interfaces import msg
 from vla_ros import topics
 from vla_ros.topics import Topic
+
+_encoding = Lock()  # or each of a sweep's threads builds the type store, and compiles its own encoders
 
 
 @cache
@@ -74,9 +77,14 @@ def _stored(value: Any) -> Any:
 
 
 def write_bag(path: Path, messages: Mapping[Topic, Any]) -> None:
+    with _encoding:
+        encoded = {
+            topic: bytes(typestore().serialize_cdr(_stored(message), _definition(topic.type)["msgtype"]))
+            for topic, message in messages.items()
+        }
     bag = BagWriter(path)
-    for topic, message in messages.items():
-        bag.write(topic, bytes(typestore().serialize_cdr(_stored(message), _definition(topic.type)["msgtype"])))
+    for topic, data in encoded.items():
+        bag.write(topic, data)
     bag.close()
 
 
