@@ -8,6 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from vla_bringup.workspace.system import browser
 
+WINDOW = {"width": 900, "height": 500}
+
 
 @contextmanager
 def chromium():
@@ -16,5 +18,5 @@ def chromium():
     with sync_playwright() as playwright:
         flags = ["--enable-unsafe-swiftshader", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         opened = playwright.chromium.launch(executable_path=program, args=flags)
-        yield opened.new_page(viewport={"width": 900, "height": 500})
+        yield opened
         opened.close()

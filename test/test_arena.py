@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from browsers import chromium
+from browsers import WINDOW, chromium
 from graphs import records, summary
 from playwright.sync_api import expect
 
@@ -45,7 +45,7 @@ def test_a_policy_enters_a_live_harness_and_starts_again_after_the_control_episo
 @pytest.fixture
 def page():
     with chromium() as opened:
-        yield opened
+        yield opened.new_page(viewport=WINDOW)
 
 
 def test_a_browser_watches_drives_and_records_a_demonstration_that_replays_and_converts(vla, tmp_path, page):

@@ -3,26 +3,42 @@
 import json
 import signal
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
-from browsers import chromium
-from graphs import all_gone, eventually, records
+from browsers import WINDOW, chromium
+from graphs import all_gone, records
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
+from vla_bringup.cli.arguments import parser
+from vla_bringup.cli.evaluate import evaluate
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import Sim
+from vla_bringup.workspace import SetupFailed
+from vla_console.console import LOOPBACK, Console, Powers
+from vla_console.history import History
+from vla_core.status import Ended, Refused
+from vla_core.web.site import listen
 from vla_ros.private_graph import private_graph
-from vla_ros.supervisor import Graph, Supervisor
+from vla_ros.progress import Progress, Step
+from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
 from vla_runs.reading import open_bag
 
 PATIENCE = 120_000  # ms
+MARKUP = "<img src=x onerror=document.title='oops'>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
 
 
 @pytest.fixture
-def page():
-    with chromium() as opened:
+def page(browser):
+    with browser.new_page(viewport=WINDOW) as opened:
         problems = []
         opened.on("pageerror", problems.append)
         opened.set_default_timeout(PATIENCE)
@@ -98,6 +114,24 @@ def test_a_browser_sends_a_goal_sees_its_steps_complete_and_stops_a_second_missi
     assert counts.get("/camera/wrist/image_raw", 0) == 0
 
 
+def test_words_stay_words_and_a_report_runs_no_script(tmp_path, page):
+    (run := RunFolder(tmp_path / MARKUP)).path.mkdir()
+    run.adopt(Manifest(settings={"goal": MARKUP}))
+    run.append(EpisodeRecord(id="a", outcome="failure", reason=MARKUP, bag="bags/a"))
+    run.write("report.html", "<title>report</title><script>document.title = 'oops'</script><p>Shown")
+    console = Console(History(tmp_path), Powers.ALL, title=MARKUP)
+    said = Progress(MARKUP, MARKUP, {1: Step(MARKUP, "failed", "failed", MARKUP)}, (MARKUP,), remark=MARKUP)
+    console.bulletin.post(mission=asdict(replace(said, outcome="failed")), vocabulary=[MARKUP])
+    with listen(LOOPBACK, 0) as listening, console.serving(listening):
+        page.goto(f"http://{LOOPBACK}:{listening.getsockname()[1]}/#runs")
+        page.click("#run-rows a")
+        for place in ("#heading", "#author", "#plan small", "#unmet", "#outcome", "#suggestions", "#episodes"):
+            shows(page, place, MARKUP)
+        assert not page.locator("img").count()
+        page.goto(page.locator("#report").evaluate("link => link.href"))
+        assert (page.title(), page.inner_text("p")) == ("report", "Shown")
+
+
 @pytest.mark.slow
 def test_a_watched_mission_takes_its_answers_from_the_page(vla, tmp_path, page):
     mission, url = started(vla, "mission", "Hand me the screwdriver", "--ask", "--watch", "--speed=3", "--out=run")
@@ -133,21 +167,30 @@ def test_a_watched_sweep_obeys_no_page_and_writes_the_bag_of_an_unwatched_one(vl
 
 @pytest.mark.slow
 def test_an_attached_console_outlasts_the_mission_server_and_the_robot(vla, tmp_path, page):
-    description = Sim.resolve(SimSettings(record=False, approval="ask", out=str(tmp_path / "run"))).live_graph()
-    names = ("mission_server", "robot")
-    with private_graph(description) as graph:
-        place, domain = graph.node.get_namespace(), {"ROS_DOMAIN_ID": str(graph.node.context.get_domain_id())}
-        page.goto(started(vla, "console", "--attach", place, **domain)[1])
-        send(page, "wave hello")
-        page.wait_for_selector("#yes")  # the graph's own rule, which the page cannot waive
-        for name in names:
-            graph.supervisor.processes[name].kill()
-        again = tuple(node for node in description.nodes if node.executable in names)
-        with Supervisor(Graph(again, place, {**description.environment, **domain})):
-            shows(page, "#outcome", "went away")
-            eventually(
-                lambda: graph.node.count_publishers("robot_spec") == graph.node.count_publishers("vocabulary") == 1
-            )
-            send(page, "put the can in the bin")
-            page.click("#yes")
-            shows(page, "#outcome", "Completed.")
+    description = Sim.resolve(SimSettings(approval="ask", out=str(tmp_path / "run"))).live_graph()
+    with private_graph(replace(description, restarts=True)) as graph:
+        domain = str(graph.node.context.get_domain_id())
+        page.goto(started(vla, "console", "--attach", graph.node.get_namespace(), ROS_DOMAIN_ID=domain)[1])
+        for name, words in (("mission_server", "went away"), ("robot", "restarted")):
+            send(page, "wave hello")
+            page.wait_for_selector("#yes")  # the graph's own rule, which the page cannot waive
+            (victim := graph.supervisor.processes[name]).kill()
+            victim.wait()
+            graph.supervisor.check()
+            shows(page, "#outcome", words)
+        send(page, "put the can in the bin")
+        page.click("#yes")
+        shows(page, "#outcome", "Completed.")
+
+
+def test_a_sweep_without_a_policy_says_first_what_is_not_installed(monkeypatch):
+    monkeypatch.delenv("VLA_SIMPLER_PYTHON", raising=False)
+    for suite, words in (("widowx_stack_cube", "Install it"), ("desk_cleanup", "--policy is required")):
+        with pytest.raises((Ended, SetupFailed), match=words):
+            evaluate(parser().parse_args(["eval", suite]))
+
+
+@pytest.mark.parametrize("option", ["--clock=realtime", "--ray=auto"])
+def test_a_sweep_that_a_viewer_could_disturb_or_not_see_is_not_watched(option):
+    with pytest.raises(Refused, match="--watch"):
+        evaluate(parser().parse_args(["eval", "desk_cleanup", "--policy=voxposer", "--watch", option]))

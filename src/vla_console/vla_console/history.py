@@ -64,7 +64,7 @@ class History:
     def _listing(self) -> dict[str, Any]:
         runs = sorted(((_changed(run), name, run) for name, run in self._runs().items()), reverse=True)
         listed = [{"name": name, "changed": changed, **_overview(run)} for changed, name, run in runs[:MAX_RUNS]]
-        return {"folder": str(self.folder), "total": len(runs), "runs": listed}
+        return {"folder": str(self.folder.resolve()), "total": len(runs), "runs": listed}
 
 
 def _is_run(run: Path) -> bool:

@@ -24,11 +24,14 @@ NAMED = {
     "black": (0.2, 0.21, 0.23),
 }
 VIVID = list(NAMED.values())[:-2]
+ROOM = 1.5  # m, half the size of a floor or a wall, which is drawn dark
 THICKNESS = 0.035  # m, the radius of a link
 
 
 def colour_of(item: SceneObject) -> Vector3:
     """A scene has no colours. A label may name one; otherwise things of one kind look alike."""
+    if any(max(shape.half_size) > ROOM for shape in item.shapes):
+        return JOINT
     usual = VIVID[crc32(item.label.encode()) % len(VIVID)] if item.movable or item.parent else FIXED
     return next((NAMED[word] for word in item.label.split() if word in NAMED), usual)
 

@@ -44,7 +44,8 @@ def _own(arguments: Namespace) -> None:
         stack.enter_context(sim.run.locked())
         sim.run.adopt(sim.live_manifest())
         score = stack.enter_context(_scoring(sim.run, shown))
-        graph = stack.enter_context(private_graph(watched(sim.live_graph(), speed=1.0), sim.run.path / "logs"))
+        described = replace(sim.live_graph(), restarts=not (sim.hardware or sim.backend))
+        graph = stack.enter_context(private_graph(watched(described, speed=1.0), sim.run.path / "logs"))
         stack.enter_context(shown.showing(graph.node, score))
         print(f"Serving {robot_of(sim)}. Missions are recorded in {sim.run.path}. Ctrl-C stops it.", flush=True)
         while not interrupted.wait(0.1):
@@ -57,7 +58,8 @@ def _attached(arguments: Namespace) -> None:
     shown = Console(History(arguments.runs or RUNS), Powers.ALL, title=title)
     with attached(arguments, "console") as node, opened(shown, arguments.port), shown.showing(node):
         print(f"Serving {title}. Ctrl-C cancels a mission that was sent from here, and leaves the graph.", flush=True)
-        interrupted.wait()
+        while not interrupted.wait(0.1):  # a signal that lands on another thread is handled only when this one wakes
+            pass
 
 
 def watched(graph: Graph, speed: float) -> Graph:

@@ -20,7 +20,9 @@ from vla_ros.supervisor import Graph
 def robot_of(sim: Sim) -> str:
     if sim.backend:
         return f"the MCP back end {sim.backend[0]}"
-    return "the real Piper" if sim.real else f"a simulated {sim.settings.robot or sim.suite.robot}"
+    if sim.hardware:
+        return "the real Piper" if sim.real else "an emulated Piper"
+    return f"a simulated {sim.settings.robot or sim.suite.robot}"
 
 
 @contextmanager

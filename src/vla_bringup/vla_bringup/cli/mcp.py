@@ -36,7 +36,8 @@ def mcp(arguments: Namespace) -> int:
                 ended.set()
 
         threading.Thread(target=serve, daemon=True).start()
-        ended.wait()
+        while not ended.wait(0.1):  # a signal that lands on another thread is handled only when this one wakes
+            pass
         link.stop()  # nobody is left to stop it
     sys.stderr.flush()
     os._exit(0)  # a thread may still be reading standard input, which a normal exit would wait for

@@ -131,6 +131,7 @@ function hear(news) {
   known = { ...known, ...news };
   if (news.console) {
     element("title").textContent = capital(news.console.title);
+    element("sweep").hidden = news.console.powers.length > 0;
     element("goal").maxLength = news.console.max_goal;
   }
   if (news.robot) showRobot(news.robot, before.robot);
