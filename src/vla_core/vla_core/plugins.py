@@ -1,6 +1,8 @@
 """Robots, suites, policies, planners and verifiers, found by entry point."""
 
-from importlib.metadata import EntryPoint, entry_points
+import sys
+from functools import lru_cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any
 
 from vla_core.spelling import did_you_mean
@@ -18,12 +20,19 @@ GROUPS = {
 }
 
 
+@lru_cache(maxsize=1)
+def _installed(import_path: tuple[str, ...]) -> dict[str, EntryPoints]:
+    """Once for each import path, because a look reads a file of every installed package."""
+    points = entry_points()
+    return {kind: points.select(group=group) for kind, group in GROUPS.items()}
+
+
 def names(kind: str) -> list[str]:
-    return sorted(entry_points(group=GROUPS[kind]).names)
+    return sorted(_installed(tuple(sys.path))[kind].names)
 
 
 def find(kind: str, name: str) -> EntryPoint:
-    found = {point.value: point for point in entry_points(group=GROUPS[kind], name=name)}
+    found = {point.value: point for point in _installed(tuple(sys.path))[kind].select(name=name)}
     if not found:
         known = names(kind)
         raise Refused(f"Unknown {kind} '{name}'.{did_you_mean(name, known)} Installed: {', '.join(known)}.")
