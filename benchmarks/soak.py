@@ -78,6 +78,10 @@ def report(rows, run):
             fifths[name][5 * number // len(rows)].append(size)
     for name, sizes in fifths.items():
         print(f"  {name:26}", *(f"{np.median(fifth):6.0f}" for fifth in sizes))
+    print(
+        "  seconds a mission".ljust(28),
+        *(f"{np.median(fifth):6.2f}" for fifth in np.array_split([row[2] for row in rows], 5)),
+    )
     bags = list(run.glob("bags/mission-*"))
     closed = [bag for bag in bags if (bag / "metadata.yaml").exists()]
     for bag in closed:
@@ -92,8 +96,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     arguments, shared = parser.parse_args(), set(Path("/dev/shm").iterdir())
     os.environ.update(network_environment(Settings()))
-    with TemporaryDirectory() as folder, private_domain() as domain:
-        run, log = Path(folder, "run"), Path(folder, "log").open("w")
+    with TemporaryDirectory() as folder, private_domain() as domain, Path(folder, "log").open("w") as log:
+        run = Path(folder, "run")
         command = [sys.executable, "-m", "vla_bringup.cli", "up", "sim", "clock:=lockstep", f"out:={run}"]
         up = psutil.Popen(command, env=os.environ | {"ROS_DOMAIN_ID": str(domain)}, stdout=log, stderr=log)
         try:

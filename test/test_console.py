@@ -171,6 +171,7 @@ def test_an_attached_console_outlasts_the_mission_server_and_the_robot(vla, tmp_
     with private_graph(replace(description, restarts=True)) as graph:
         domain = str(graph.node.context.get_domain_id())
         page.goto(started(vla, "console", "--attach", graph.node.get_namespace(), ROS_DOMAIN_ID=domain)[1])
+        page.wait_for_selector("#cameras img")
         for name, words in (("mission_server", "went away"), ("robot", "restarted")):
             send(page, "wave hello")
             page.wait_for_selector("#yes")  # the graph's own rule, which the page cannot waive

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from graphs import NEVER, Watcher, eventually, records
+from rviz import Rviz
 from std_srvs.srv import Trigger
 
 from piper_driver.emulator.bench import BenchClient
@@ -54,6 +55,11 @@ def cell(tmp_path_factory):
     description = Sim.resolve(SimSettings(robot="piper_emulated", out=str(tmp_path_factory.mktemp("run")))).live_graph()
     with private_graph(description) as graph:
         yield Cell(graph, description.nodes[0].parameters["channel"])
+
+
+def test_rviz_finds_all_that_it_shows_and_asks_for_no_frame_that_a_bag_would_take(cell):
+    heard = Rviz(cell.node, "hardware").check(silent=["markers", "waypoints"])
+    assert heard["view/wrist/image"].encoding == "rgb8" and not any(name.startswith("camera/") for name in heard)
 
 
 def test_a_stop_latches_until_it_is_released_and_then_a_move_works(cell):

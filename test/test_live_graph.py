@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from graphs import NEVER, STILL, Watcher, all_gone, eventually, live
 from rclpy.qos import qos_profile_sensor_data
+from rviz import Rviz
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
@@ -80,7 +81,7 @@ def test_a_nan_action_gets_one_message_and_moves_nothing(graph, watcher):
 
 
 def test_a_mission_gives_feedback_and_gets_a_bag(graph, run_mission, out):
-    events, drawn = [], []
+    events, drawn, rviz = [], [], Rviz(graph.node, "sim")
     subscription = topics.MARKERS.subscribe(graph.node, drawn.append)
     eventually(subscription.get_publisher_count)
     result = run_mission(NEVER, lambda feedback: events.append(feedback.event.kind), goal="put the can in the bin")
@@ -88,6 +89,8 @@ def test_a_mission_gives_feedback_and_gets_a_bag(graph, run_mission, out):
     assert events[:4] == ["observed", "planned", "step_started", "verdict"]
     shown = {marker.ns for marker in drawn[0].markers if marker.points and marker.header.frame_id == "world"}
     assert shown == {"affordance", "avoidance", "path", "grasps"}
+    eventually(lambda: rviz.heard["view/plan"].markers[-1].text.startswith("Completed"))
+    assert "can in the bin. [completed: 1 of 1" in rviz.check()["view/plan"].markers[2].text
     record = read_run(RunFolder(out))[-1]
     assert (record.outcome, record.instruction, record.dropped_messages) == ("success", "put the can in the bin", 0)
 

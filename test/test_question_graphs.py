@@ -80,6 +80,7 @@ def test_a_live_graph_explores_for_rviz_reads_a_memory_and_records_both(vla, tmp
             walked = ask(NEVER, steps.append, question="What is here?").answer
             assert (walked.text, walked.evidence[0].header.frame_id, len(walked.steps)) == ("I saw 4.", "step 2", 4)
             eventually(lambda: len(shown) == 3 and len(shown[display.PATH].poses) == len(steps) == 4)
+            eventually(lambda: "view/plan" in rviz.heard and rviz.heard["view/plan"].markers[-1].text == "I saw 4.")
             assert rviz.check()["view/plan"].markers[1].text == "What is here?"
             assert ask(NEVER, question="And here?", memory=str(tmp_path)).answer.text == "I saw 1."
             assert ask(NEVER, question=" ").status.code == Code.REFUSED

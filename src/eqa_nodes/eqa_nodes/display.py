@@ -15,7 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from eqa_nodes.inquiry import Shot
 from vla_core.geometry import Pose
 from vla_ros import convert
-from vla_ros.captions import BLUE, GREY, WHITE, caption_markers
+from vla_ros.captions import BLUE, GREEN, GREY, WHITE, caption_markers
 from vla_ros.topics import VIEW_PLAN, Topic
 
 if TYPE_CHECKING:
@@ -33,11 +33,11 @@ class Display:
         self._clock = node.get_clock()
         self._publishers = {topic: topic.publisher(node) for topic in (*OF_A_WALK, EVIDENCE)}
 
-    def show(self, exploration: "Exploration", always: bool = False) -> None:
+    def show(self, exploration: "Exploration", answer: str | None = None) -> None:
         """A whole map costs more the larger it is, so during a walk it is sent only if someone listens."""
         from eqa_nodes.mapping.floor import CELL
 
-        if not (always or any(self._publishers[topic].get_subscription_count() for topic in OF_A_WALK)):
+        if answer is None and not any(self._publishers[topic].get_subscription_count() for topic in OF_A_WALK):
             return
         floor, header = exploration.floor, self._header()
         cells = OCCUPANCY[floor.states[window := floor.window()]]
@@ -56,7 +56,7 @@ class Display:
         edge.points = [Point(x=x, y=y, z=0.02) for x, y in floor.frontiers().tolist()]
         free = floor.point(np.argwhere(cells[::2, ::2] == 0) * 2 + [side.start for side in window])
         values = _values(header, free, floor.value(free), 2 * CELL)
-        for topic, message in zip(OF_A_WALK, (grid, path, edge, values, _captions(exploration)), strict=True):
+        for topic, message in zip(OF_A_WALK, (grid, path, edge, values, _captions(exploration, answer)), strict=True):
             self._publishers[topic].publish(message)
 
     def cite(self, shots: Sequence[Shot]) -> None:
@@ -78,8 +78,9 @@ def _values(header: Header, points: np.ndarray, values: np.ndarray, side: float)
     return marker
 
 
-def _captions(exploration: "Exploration") -> MarkerArray:
+def _captions(exploration: "Exploration", answer: str | None) -> MarkerArray:
     inquiry, now = exploration.inquiry, exploration.now
     lines = [(inquiry.question, WHITE), (f"Step {len(exploration.steps)} of at most {exploration.budget}", GREY)]
     lines += [(f"{share:.0%} {choice}", BLUE) for choice, share in zip(inquiry.choices, now.likelihoods, strict=False)]
+    lines += [(answer, GREEN)] if answer else []
     return caption_markers(lines, (now.stand.x, now.stand.y, 2.0), height=0.3)

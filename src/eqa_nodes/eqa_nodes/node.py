@@ -86,7 +86,7 @@ class Answerer(Node):
             answer = reasoner.answer(inquiry)
         goal.result.answer = _message(inquiry, answer, *walks)
         for exploration in walks:
-            self._display.show(exploration, always=True)
+            self._display.show(exploration, answer.text)
         self._display.cite(answer.evidence)
         if self._out:
             self._record(inquiry, goal.result.answer)

@@ -1,7 +1,7 @@
 """The graphs that wait for goals, as `vla up` and the launch files start them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from vla_bringup.eqa import Eqa
@@ -36,5 +36,4 @@ def live(kind: str, values: Mapping[str, Any]) -> Live:
     sim.require_kind(kind)
     notes = [f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."] * sim.settings.record
     urdf = piper_urdf(() if sim.hardware else desk.FURNITURE) if sim.suite.robot == "desk" else ""
-    graph = replace(sim.live_graph(), restarts=not (sim.hardware or sim.backend or sim.settings.arena))
-    return Live(sim.settings.robot or sim.suite.robot, graph, sim.settings.rviz, [*sim.notes, *notes], urdf)
+    return Live(sim.settings.robot or sim.suite.robot, sim.live_graph(), sim.settings.rviz, [*sim.notes, *notes], urdf)

@@ -172,7 +172,9 @@ class Sim:
             for node in graph.nodes
         ]
         movers = [self.hardware.mover(perceived=bool(self.perception))] if self.hardware else []
-        return replace(graph, nodes=(*nodes, *movers))
+        # A new driver would switch the motors on, and a new bridge to an arena would enter a match.
+        restarts = not (self.hardware or self.backend or self.settings.arena)
+        return replace(graph, nodes=(*nodes, *movers), restarts=restarts)
 
 
 def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT) -> list[NodeSpec]:

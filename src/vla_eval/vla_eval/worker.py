@@ -8,7 +8,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Ended
 from vla_core.suite import EpisodeSetup
 from vla_eval.episode import EpisodeRunner, Job, Operator
-from vla_ros.private_graph import private_graph
+from vla_ros.private_graph import PrivateGraph, private_graph
 from vla_ros.supervisor import Graph
 from vla_runs.folder import RunFolder
 
@@ -42,11 +42,15 @@ class LocalWorker:
     def available(self) -> bool:
         return True
 
+    def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
+        """For a subclass that starts something beside each graph."""
+
     def attempt(self, job: Job) -> None:
         try:
             if self._runner is None:
                 graph = self._graph.enter_context(private_graph(self._graph_for(self._run, job.setup), self._logs))
                 self._runner = EpisodeRunner(graph, self._canceled, self._operator)
+                self.accompany(graph, self._graph)
             self._runner.ready(job)
             self._run.set_aside(job.id)
             self._runner.run(job)

@@ -1,4 +1,4 @@
-"""Tells the bag and the goal's sender what a mission does."""
+"""Tells the bag, the goal's sender and RViz what a mission does."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -14,17 +14,20 @@ from vla_core.status import Ended
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent, ModelCall
 from vla_ros import convert
+from vla_ros.captions import Captions
 from vla_ros.counted import CountedPublisher
 from vla_ros.remote_robot import Eyes
 from vla_ros.servers import Goal
 
 
 class Reporter:
-    def __init__(self, eyes: Eyes, events: CountedPublisher, frames: CountedPublisher, goal: Goal, author: str) -> None:
+    def __init__(
+        self, eyes: Eyes, events: CountedPublisher, frames: CountedPublisher, shown: Captions, goal: Goal, author: str
+    ) -> None:
         self.plan_id, self.step = "", 0
         self._eyes, self._events, self._frames, self._goal, self._author = eyes, events, frames, goal, author
         self._tag, self._pictures, self._step_began = uuid4().hex[:4], 0, 0.0
-        self._lock = threading.Lock()
+        self._shown, self._lock = shown, threading.Lock()
 
     def tell(
         self,
@@ -58,6 +61,7 @@ class Reporter:
                 self._frames.publish(picture, self._goal.result.counts)
             self._events.publish(event, self._goal.result.counts)
             self._goal.feedback(RunMission.Feedback(event=event))
+            self._shown.show(event)
 
     def calls(self, calls: Sequence[ModelCall]) -> None:
         for call in calls:

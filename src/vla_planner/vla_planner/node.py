@@ -17,6 +17,7 @@ from vla_planner.mission import Mission, Outcome
 from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
 from vla_ros.briefing import briefed
+from vla_ros.captions import Captions
 from vla_ros.clients import Service
 from vla_ros.counted import CountedPublisher
 from vla_ros.running import parameter, run_node, status_of
@@ -42,6 +43,7 @@ class MissionServer(Node):
         self._start, self._end = Service(self, StartEpisode, "start_episode"), Service(self, EndEpisode, "end_episode")
         self._events = CountedPublisher(self, topics.MISSION_EVENTS)
         self._frames = CountedPublisher(self, topics.MISSION_FRAMES)
+        self._captions = Captions(self)
         topics.VOCABULARY.publisher(self).publish(String(data=as_yaml(self._vocabulary)))
         topics.STOPPED.subscribe(self, self._on_stopped)
         serve(self, Approve, "approve", self._approve)
@@ -97,7 +99,7 @@ class MissionServer(Node):
 
     def _carry_out(self, goal: Goal, text: str, given: list[PlanStep]) -> Status:
         author = self._model.author if self._model else RULES
-        reporter = Reporter(self._peers.eyes, self._events, self._frames, goal, author)
+        reporter = Reporter(self._peers.eyes, self._events, self._frames, self._captions, goal, author)
         asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
         crew = RosCrew(self._peers, self._planner, self._model, self._limits, goal, reporter, asks)
         mission = Mission(text, crew, self._limits.recovery)

@@ -44,8 +44,7 @@ def _own(arguments: Namespace) -> None:
         stack.enter_context(sim.run.locked())
         sim.run.adopt(sim.live_manifest())
         score = stack.enter_context(_scoring(sim.run, shown))
-        described = replace(sim.live_graph(), restarts=not (sim.hardware or sim.backend))
-        graph = stack.enter_context(private_graph(watched(described, speed=1.0), sim.run.path / "logs"))
+        graph = stack.enter_context(private_graph(watched(sim.live_graph(), speed=1.0), sim.run.path / "logs"))
         stack.enter_context(shown.showing(graph.node, score))
         print(f"Serving {robot_of(sim)}. Missions are recorded in {sim.run.path}. Ctrl-C stops it.", flush=True)
         while not interrupted.wait(0.1):
@@ -64,10 +63,7 @@ def _attached(arguments: Namespace) -> None:
 
 def watched(graph: Graph, speed: float) -> Graph:
     """With a robot that, in lock-step, keeps to `speed` times the wall's clock; 0 for no limit."""
-    nodes = [
-        replace(node, module="vla_ros.robot.watched").configured(speed=speed) if node.module == ROBOT.module else node
-        for node in graph.nodes
-    ]
+    nodes = [node.configured(speed=speed) if node.module == ROBOT.module else node for node in graph.nodes]
     return replace(graph, nodes=tuple(nodes))
 
 

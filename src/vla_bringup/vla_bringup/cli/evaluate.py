@@ -1,17 +1,14 @@
 """`vla eval`."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-import psutil
-
 from vla_bringup import suites, workspace
 from vla_bringup.cli.arguments import wants_page
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
-from vla_bringup.cli.sweeping import MAX_JOBS, sweep
+from vla_bringup.cli.sweeping import MAX_JOBS, graphs_that_fit, sweep
 from vla_bringup.sim import Sim
 from vla_bringup.skills import USUAL
 from vla_core.cancellation import Cancellation
@@ -130,7 +127,6 @@ def _workers(
         with cluster(arguments.ray) as cores:
             yield [RayWorker(sim.run, sim.portable_graph(), canceled, number) for number in numbers(cores)]
     else:
-        fit = psutil.virtual_memory().available // WORKER_BYTES
-        local = numbers(min(len(os.sched_getaffinity(0)), fit))[:MAX_LOCAL_WORKERS]
+        local = numbers(graphs_that_fit(WORKER_BYTES))[:MAX_LOCAL_WORKERS]
         workers = [LocalWorker(sim.run, sim.graph, canceled, number) for number in local]
         yield [first or workers[0], *workers[1:]]

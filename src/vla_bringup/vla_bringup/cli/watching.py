@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from vla_bringup.cli.console import RUNS, opened, watched
@@ -13,9 +13,9 @@ from vla_console.history import History
 from vla_core.cancellation import Cancellation
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup
-from vla_eval.episode import EpisodeRunner, Job, Operator
+from vla_eval.episode import Operator
 from vla_eval.worker import LocalWorker, Worker
-from vla_ros.private_graph import private_graph, spinning_node
+from vla_ros.private_graph import PrivateGraph, spinning_node
 from vla_ros.supervisor import Graph
 from vla_runs.folder import RunFolder
 
@@ -34,15 +34,11 @@ class ShownWorker(LocalWorker):
         super().__init__(sim.run, graph, canceled, operator=operator)
         self._console = console
 
-    def attempt(self, job: Job) -> None:
-        if self._runner is None:
-            graph = self._graph.enter_context(private_graph(self._graph_for(self._run, job.setup), self._logs))
-            self._runner = EpisodeRunner(graph, self._canceled, self._operator)
-            # A node of its own, so that drawing never delays the heartbeat or the answers of the run's.
-            domain, place = graph.node.context.get_domain_id(), Graph((), graph.node.get_namespace())
-            node = self._graph.enter_context(spinning_node("console", domain, place.ros_arguments()))
-            self._graph.enter_context(self._console.showing(node))
-        super().attempt(job)
+    def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
+        """With a node of its own, so that drawing never delays the heartbeat or the answers of the run's."""
+        domain, place = graph.node.context.get_domain_id(), Graph((), graph.node.get_namespace())
+        node = lifetime.enter_context(spinning_node("console", domain, place.ros_arguments()))
+        lifetime.enter_context(self._console.showing(node))
 
 
 class AwaitedWorker(ShownWorker):

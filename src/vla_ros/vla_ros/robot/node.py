@@ -13,12 +13,14 @@ from vla_interfaces.srv import Measure, Observe
 from vla_ros.robot.commands import Commands
 from vla_ros.robot.episodes import Episodes
 from vla_ros.robot.streams import Streams
+from vla_ros.robot.views import Views
 from vla_ros.running import parameter, run_node, status_of, wall_timer
 from vla_ros.servers import serve
 from vla_ros.spec_json import spec_json
 
 BURST = 0.04  # s of lock-step between looks at the inbox
 WATCH = 0.2  # s between checks of the lease, and between reports of progress
+CATCH_UP = 0.2  # s of delay that later steps make up for, in a lock-step run that is slowed for a viewer
 
 
 class RobotNode(Node):
@@ -40,12 +42,17 @@ class RobotNode(Node):
         self._commands = Commands(self, controller, self._streams, self._wake)
         self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._wake)
         self._track = parameter(self, "track", "state")
+        Views(self, controller, self._track)
         serve(self, Observe, "observe", self._observe)
         serve(self, Measure, "measure", self._measure)
         # A timer that ran late counts once, so the robot's own stalls are not held against a lease.
         wall_timer(self, WATCH, self._watch)
+        period, speed = robot.spec.action_space.period, parameter(self, "speed", 0.0)  # times the wall's clock, at most
+        self._pace, self._due_at = period / speed if speed and lockstep else 0.0, 0.0
+        if self._pace:
+            wall_timer(self, min(max(self._pace / 2, 0.005), CATCH_UP), self._wake)
         if not lockstep:
-            wall_timer(self, controller.robot.spec.action_space.period, self._step)
+            wall_timer(self, period, self._step)
         self.get_logger().info(f"{robot.spec.name} is ready, in {'lock-step' if lockstep else 'real time'}.")
 
     def destroy_node(self) -> None:
@@ -54,7 +61,8 @@ class RobotNode(Node):
 
     def _run_lockstep(self) -> None:
         until = time.monotonic() + BURST
-        while self._step():
+        while (now := time.monotonic()) >= self._due_at and self._step():
+            self._due_at = max(self._due_at, now - CATCH_UP) + self._pace
             if time.monotonic() > until:
                 self._wake()
                 return
