@@ -9,9 +9,9 @@ from vla_eval.metrics import wilson
 from vla_eval.schedule import Schedule
 
 
-@pytest.mark.parametrize(("count", "trials"), [(0, 1), (1, 1), (0, 50), (7, 50), (50, 50), (1987, 2000)])
-def test_wilsons_interval_is_scipys(count, trials):
-    assert wilson(count, trials) == pytest.approx(binomtest(count, trials).proportion_ci(method="wilson"), abs=1e-14)
+def test_wilsons_interval_is_scipys_to_the_bit():
+    for count, trials in [(count, trials) for trials in (1, 2, 7, 50) for count in range(trials + 1)]:
+        assert wilson(count, trials) == list(binomtest(count, trials).proportion_ci(method="wilson"))
 
 
 def test_mcnemars_test_counts_only_the_pairs_that_disagree():

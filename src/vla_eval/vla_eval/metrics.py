@@ -2,21 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import NormalDist, fmean
+from math import sqrt
+from statistics import fmean
 from typing import Any
+
+from scipy.special import ndtri
 
 from vla_runs.folder import EpisodeRecord
 
-Z95 = NormalDist().inv_cdf(0.975)
+Z95 = float(ndtri(0.975))
 
 
 def wilson(count: int, trials: int) -> list[float] | None:
     """Written out, since importing scipy.stats takes longer than a short mission."""
     if not trials:
         return None
-    middle, half = count + Z95**2 / 2, Z95 * (count * (trials - count) / trials + Z95**2 / 4) ** 0.5
-    low, high = ((middle + side * half) / (trials + Z95**2) for side in (-1, 1))
-    return [low if count else 0.0, high if count < trials else 1.0]
+    rate, scale = count / trials, 2 * (trials + Z95**2)
+    middle, half = (2 * trials * rate + Z95**2) / scale, Z95 / scale * sqrt(4 * trials * rate * (1 - rate) + Z95**2)
+    return [middle - half if count else 0.0, middle + half if count < trials else 1.0]
 
 
 def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
