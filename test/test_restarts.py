@@ -1,5 +1,6 @@
 """A simulated graph that waits for goals outlives its nodes."""
 
+import re
 import shutil
 import signal
 from importlib.util import find_spec
@@ -14,7 +15,9 @@ from vla_interfaces.action import RunMission
 from vla_ros.clients import Action
 from vla_ros.network import private_domain
 from vla_ros.private_graph import private_graph, spinning_node
+from vla_ros.restarts import Restarts
 from vla_runs.folder import RunFolder
+from vla_runs.reading import open_bag
 
 
 def reason_after(kill, run_mission):
@@ -29,16 +32,20 @@ def reason_after(kill, run_mission):
 
 
 def test_a_killed_node_costs_one_mission_which_says_why(tmp_path):
-    victims = ["voxposer", "mission_server", "recorder", "robot"]
+    victims, restarts = ["voxposer", "mission_server", "robot", "recorder"], []
     with private_graph(live("sim", {"out": str(tmp_path), "clock": "lockstep", "video_fps": 0}).graph) as graph:
         run_mission = Action(graph.node, RunMission, "run_mission", graph.supervisor.check)
+        Restarts.of(graph.node).listen(lambda restart: restarts.append(restart.node))
         for victim in victims:
             process = graph.supervisor.processes[victim]
-            assert f"The {victim} node was killed by SIGKILL" in reason_after(process.kill, run_mission)
+            assert re.search(f"The {victim} node (was killed by SIGKILL|died)", reason_after(process.kill, run_mission))
+            eventually(lambda victim=victim: victim in restarts)
         assert run_mission(NEVER, goal="put the can in the bin").status.code == Code.OK
+    with open_bag(max(tmp_path.glob("bags/*"))) as bag:  # the dead recorder was not taken for a viewer
+        assert "/camera/wrist/depth/image_raw" not in bag.counts
     records = read_run(RunFolder(tmp_path))
     assert [record.outcome for record in records] == ["error"] * 4 + ["success"]
-    for record, words in zip(records, ("voxposer", "mission_server", "not closed", "stopped before"), strict=False):
+    for record, words in zip(records, ("voxposer", "mission_server", "stopped before", "not closed"), strict=False):
         assert words in record.reason
 
 

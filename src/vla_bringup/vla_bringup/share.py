@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ament_index_python import get_package_share_path
 
+from vla_core.files import any_case
 from vla_core.status import Refused
 
 
@@ -14,9 +15,9 @@ def config(*parts: str) -> Path:
 def mission_folder(name: str) -> Path:
     """A folder of the user's, its tasks.yaml, or the name of a built-in mission."""
     path = Path(name).expanduser()
-    if path.name == "tasks.yaml":
+    if path.name.casefold() == "tasks.yaml":
         path = path.parent
-    if (path / "tasks.yaml").is_file():
+    if any_case(path / "tasks.yaml").is_file():
         return path.resolve()
     built_in = sorted(folder.name for folder in config("missions").iterdir())
     if name in built_in:

@@ -1,5 +1,6 @@
 """Frames in memory that other processes of this user map, so that they reach a model without being copied."""
 
+import ctypes
 import mmap
 import os
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 SLOTS = 17  # looks; a policy's history is shorter
+CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 _mapped: dict[str, np.ndarray] = {}
 
 
@@ -17,7 +19,7 @@ class FrameBuffer:
 
     def __init__(self, look_bytes: int) -> None:
         name, self.look_bytes, self._looks = f"vla-{uuid4().hex}", look_bytes, 0
-        descriptor = os.memfd_create(name)
+        descriptor = _memory_file(name)
         os.ftruncate(descriptor, SLOTS * max(look_bytes, 1))
         self._memory = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
         self.address = f"/proc/{os.getpid()}/fd/{descriptor} {name}"
@@ -29,6 +31,13 @@ class FrameBuffer:
             self._memory[offsets[-1] : offsets[-1] + frame.size].reshape(frame.shape)[:] = frame
             offsets.append(offsets[-1] + frame.size)
         return offsets[:-1]
+
+
+def _memory_file(name: str) -> int:
+    """Through libc, because conda-forge's Python is built without `os.memfd_create`."""
+    if (descriptor := ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), CLOSE_ON_EXEC)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(descriptor)
 
 
 def mapped(address: str) -> np.ndarray | None:

@@ -45,7 +45,8 @@ class Surface:
 
     @cached_property
     def normal(self) -> Array:
-        slopes, *_ = np.linalg.lstsq(np.column_stack([self.cells[:, :2], 0 * self.margins + 1]), self.cells[:, 2])
+        terms = np.column_stack([self.cells[:, :2], 0 * self.margins + 1])
+        slopes, *_ = np.linalg.lstsq(terms, self.cells[:, 2], rcond=None)
         return np.append(-slopes[:2], 1) / np.hypot(np.linalg.norm(slopes[:2]), 1)
 
 

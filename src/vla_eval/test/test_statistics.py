@@ -10,8 +10,9 @@ from vla_eval.schedule import Schedule
 
 
 def test_wilsons_interval_is_scipys_to_the_bit():
-    for count, trials in [(count, trials) for trials in (1, 2, 7, 50) for count in range(trials + 1)]:
-        assert wilson(count, trials) == list(binomtest(count, trials).proportion_ci(method="wilson"))
+    for trials in (1, 2, 7, 50):
+        for count in range(trials + 1):
+            assert wilson(count, trials) == list(binomtest(count, trials).proportion_ci(method="wilson"))
 
 
 def test_mcnemars_test_counts_only_the_pairs_that_disagree():

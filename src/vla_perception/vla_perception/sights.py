@@ -64,7 +64,7 @@ class Sight:
             flat = points[np.abs(points[:, :2] @ plane[:2] + plane[2] - points[:, 2]) < tolerance]
             if len(flat) < 300 or flat[:, :2].std(axis=0).min() < BROAD:
                 return None
-            plane = np.linalg.lstsq(np.column_stack([flat[:, :2], np.ones(len(flat))]), flat[:, 2])[0]
+            plane = np.linalg.lstsq(np.column_stack([flat[:, :2], np.ones(len(flat))]), flat[:, 2], rcond=None)[0]
         turn = Rotation.align_vectors([0, 0, 1], [-plane[0], -plane[1], 1])[0].as_matrix()
         eye = self.pose.position
         lifted = (*eye[:2], height - (turn @ (flat.mean(axis=0) - eye))[2])

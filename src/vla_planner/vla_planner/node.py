@@ -86,7 +86,9 @@ class MissionServer(Node):
             opened.check()
         status = self._carry_out(goal, text, given)
         if opened.ok:
-            self._end.checked(outcome=convert.status_message(status), counts=goal.result.counts)
+            ended = self._end(outcome=convert.status_message(status), counts=goal.result.counts)
+            if status.code is not Code.ERROR:  # which would be the first cause
+                convert.status_from(ended.status).check()
         return status
 
     def _given_steps(self, request: RunMission.Goal) -> list[PlanStep]:

@@ -21,6 +21,7 @@ from vla_ros.running import Unwatched
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
 POLL = 0.005  # s between looks for something that is about to happen
 WATCH = 0.2  # s between looks at whether to give up; an answer is seen at once
+FLICKER = 0.5  # s for which a server may seem absent, while DDS adds its endpoints or drops a dead one's
 
 Check = Callable[[], None]
 
@@ -69,8 +70,11 @@ class _Remote:
     def _watch(self, same: Check, deadline: float) -> None:
         self._check()
         same()
-        if not self._ready():
-            raise Fault(f"The server of `{self._name}` is gone.")
+        missed_until = time.monotonic() + FLICKER
+        while not self._ready():
+            if time.monotonic() > missed_until:
+                raise Fault(f"The server of `{self._name}` is gone.")
+            time.sleep(4 * POLL)
         if time.monotonic() > deadline:
             raise Fault(f"The server of `{self._name}` did not answer within {self._patience:g} s.")
 

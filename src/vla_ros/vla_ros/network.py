@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from vla_core.status import Fault
+from vla_ros.domain import user_domain
 
 # The domains whose ports lie outside Linux's ephemeral range, least used first.
 DOMAINS = (*range(231, 214, -1), *range(100, 0, -1))
@@ -28,7 +29,7 @@ def loopback_environment(profile: Path) -> dict[str, str]:
 def private_domain() -> Iterator[int]:
     """A domain that nothing on this machine is in. The claim is a bound port, so it ends with the process."""
     for domain in DOMAINS:
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
+        if domain == user_domain():
             continue
         first = 7400 + 250 * domain  # RTPS leaves 2 to 9 unused, and puts participants at 10, 12, ...
         with ExitStack() as claim:

@@ -32,7 +32,9 @@ class Manifest(BaseModel):
     published: tuple[float, str] | None = None  # the policy's success rate on this suite, and its source
 
     def differences(self, other: "Manifest") -> list[str]:
-        old, new = self.settings | self.versions, other.settings | other.versions
+        """A version that was not noted then, as an outside package's once was not, cannot be said to differ."""
+        old = self.settings | self.versions
+        new = other.settings | {name: version for name, version in other.versions.items() if name in self.versions}
         return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
 
 

@@ -123,7 +123,7 @@ def _board_pose(carried: Sequence[Array], located: Sequence[Array]) -> Array:
     board[:3, :3] = Rotation.align_vectors(*turns)[0].as_matrix()
     mount = a[0, :3, :3] @ board[:3, :3] @ c[0, :3, :3].T
     unknowns = np.concatenate([a[:, :3, :3], np.broadcast_to(-np.eye(3), (len(a), 3, 3))], axis=2).reshape(-1, 6)
-    board[:3, 3] = np.linalg.lstsq(unknowns, (c[:, :3, 3] @ mount.T - a[:, :3, 3]).ravel())[0][:3]
+    board[:3, 3] = np.linalg.lstsq(unknowns, (c[:, :3, 3] @ mount.T - a[:, :3, 3]).ravel(), rcond=None)[0][:3]
     return board
 
 

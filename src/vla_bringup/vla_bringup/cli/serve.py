@@ -22,10 +22,11 @@ def serve(arguments: Namespace) -> int:
     if not api_key() and not ipaddress.ip_address(socket.gethostbyname(arguments.host or "0.0.0.0")).is_loopback:
         raise Refused(f"Others can reach {arguments.host}. Set {KEY_VARIABLE} to a key that callers must send.")
     profile = find_profile(skills.request(settings_of(arguments), None))
-    if "://" in profile.checkpoint:
+    if "://" in profile.checkpoint and not profile.plugin:
         raise Refused("`vla serve` loads a checkpoint. It does not pass another server on.")
     interrupted = catch_interrupts()
-    with closing(open_model(profile, workspace.python_of(profile.backend), PATIENCE, arguments.batch)) as model:
+    python = "" if profile.plugin else workspace.python_of(profile.backend)
+    with closing(open_model(profile, python, PATIENCE, arguments.batch)) as model:
         pipeline = Pipeline.load(profile, model, interrupted)
         pipeline.warm_up(interrupted)
         with PolicyServer(pipeline, api_key()).listen(arguments.host, arguments.port) as server:

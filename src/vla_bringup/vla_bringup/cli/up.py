@@ -1,11 +1,11 @@
 """`vla up`: the graph that `ros2 launch` starts, where there is no `ros2`."""
 
-import os
 from argparse import Namespace
 
 from vla_bringup.cli.common import catch_interrupts
 from vla_bringup.live import live
 from vla_core.status import Refused
+from vla_ros.domain import user_domain
 from vla_ros.supervisor import Supervisor
 
 
@@ -17,7 +17,7 @@ def up(arguments: Namespace) -> int:
     if started.rviz:
         raise Refused(f"RViz comes with ROS 2. Use `ros2 launch vla_bringup {arguments.graph}.launch.py rviz:=true`.")
     graph, interrupted = started.graph, catch_interrupts()
-    print(f"Starting {started.title} in ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}. Ctrl-C stops it.")
+    print(f"Starting {started.title} in ROS domain {user_domain()}. Ctrl-C stops it.")
     print(*started.notes, sep="\n", flush=True)
     with Supervisor(graph) as supervisor:
         while not interrupted.wait(0.1):

@@ -72,7 +72,9 @@ class Recorder(Node):
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
         if self._run.bag(start.id).exists():  # the topic is latched, so a successor hears of its predecessor's last
-            return self._report(RecorderStatus.FAILED, f"The bag {start.id} exists already.")
+            closed = (self._run.bag(start.id) / "metadata.yaml").exists()
+            why = f"The bag {start.id} exists already." if closed else "The recorder node died while it wrote the bag."
+            return self._report(RecorderStatus.FAILED, why)
         with self._reporting_failure():
             self._run.require_space()
             if self._manifest:

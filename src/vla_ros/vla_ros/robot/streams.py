@@ -23,6 +23,7 @@ from vla_ros.running import wall_timer
 from vla_ros.spec_json import spec_json
 
 HEAD_START = 0.015  # s that a policy has its frames before the recorder gets them, unless the world moves on
+NOT_YET_NAMED = "_NODE_NAME_UNKNOWN_"  # rmw's word for a node that it has only begun to discover
 
 
 class Streams:
@@ -31,6 +32,7 @@ class Streams:
         self.video_fps, self.omit_frames = 0.0, False
         self._controller, self._robot = controller, controller.robot
         self._recorders = int(recorded)  # subscribers that take frames but do not ask for them
+        self._node, self._watchers = node, dict[topics.Topic, int]()  # how many listened when one was no recorder
         self._cameras = {camera.name: camera for camera in self._robot.spec.cameras}
         self._publishers = {topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras))}
         self._spec, self._description = topics.ROBOT_SPEC.publisher(node), topics.ROBOT_DESCRIPTION.publisher(node)
@@ -170,7 +172,16 @@ class Streams:
         )
 
     def _watched(self, topic: topics.Topic) -> bool:
-        return bool(self._publishers[topic].get_subscription_count() > self._recorders)
+        """By someone other than a recorder: one that has died stays on DDS's list beside its successor."""
+        if (count := self._publishers[topic].get_subscription_count()) <= self._recorders:
+            self._watchers.pop(topic, None)
+            return False
+        if self._recorders and self._watchers.get(topic) != count:
+            listeners = self._node.get_subscriptions_info_by_topic(self._publishers[topic].topic_name)
+            if all(listener.node_name in ("recorder", NOT_YET_NAMED) for listener in listeners):
+                return False
+            self._watchers[topic] = count
+        return True
 
     def _header(self, frame: str = convert.WORLD) -> Header:
         return Header(stamp=convert.stamp(self._controller.time), frame_id=frame)
