@@ -85,6 +85,7 @@ def test_the_report_shows_the_departures_and_what_the_policy_was_sent(undisturbe
         assert text in page
 
 
+@pytest.mark.slow
 def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tmp_path, undisturbed):
     run = tmp_path / "run"
 

@@ -106,6 +106,7 @@ def test_any_libero_goal_runs_as_a_mission_of_its_parts(vla, tmp_path):
     assert records(tmp_path / "run")[0].items() >= {"outcome": "success", "judge": "simulator"}.items()
 
 
+@pytest.mark.slow
 def test_simultaneous_runs_stay_on_loopback_and_give_what_each_gives_alone(vla, tmp_path):
     runs = [vla.start("demo", "--seed", seed, "--out", name) for name, seed in (("a", 1), ("b", 1), ("c", 2))]
     under_way(runs[0])

@@ -19,12 +19,12 @@ from vla_ros.restarts import Restarts
 from vla_runs.folder import RunFolder
 from vla_runs.reading import open_bag
 
+WAVES = ", then ".join(["wave hello"] * 10)  # wherever it is cut short, the hand is empty
+
 
 def reason_after(kill, run_mission):
     try:
-        result = run_mission(
-            NEVER, lambda feedback: feedback.event.kind == "step_started" and kill(), goal="clean the desk"
-        )
+        result = run_mission(NEVER, lambda feedback: feedback.event.kind == "step_started" and kill(), goal=WAVES)
     except Fault as fault:
         return str(fault)
     assert (result.status.code, result.outcome) in ((Code.ERROR, "error"), (Code.ERROR, ""))

@@ -25,7 +25,8 @@ def make_environment(layout):
 
 
 def run(layout, *words):
-    result = subprocess.run([layout.python, *map(str, words)], cwd=layout.state, capture_output=True, text=True)
+    command, environ = [layout.python, *map(str, words)], os.environ | {"PYTEST_ADDOPTS": ""}  # colcon sets it
+    result = subprocess.run(command, cwd=layout.state, env=environ, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
