@@ -1,6 +1,7 @@
 """The mission server: serves `run_mission`, one goal at a time."""
 
 import json
+import time
 from datetime import datetime
 
 from rclpy.node import Node
@@ -22,6 +23,8 @@ from vla_ros.clients import Service
 from vla_ros.counted import CountedPublisher
 from vla_ros.running import parameter, run_node, status_of
 from vla_ros.servers import Goal, in_thread, serve, serve_action
+
+STRAGGLING = 0.5  # s; DDS holds a first message back from a new recorder until its next heartbeat
 
 
 class MissionServer(Node):
@@ -87,6 +90,8 @@ class MissionServer(Node):
         status = self._carry_out(goal, text, given)
         if opened.ok:
             ended = self._end(outcome=convert.status_message(status), counts=goal.result.counts)
+            if ended.status.code != Code.OK:  # nobody has waited for the last events, which must not enter the next bag
+                time.sleep(STRAGGLING)
             if status.code is not Code.ERROR:  # which would be the first cause
                 convert.status_from(ended.status).check()
         return status
