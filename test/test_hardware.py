@@ -21,8 +21,7 @@ from vla_interfaces.action import ExecuteSkill, MoveTo, RunMission
 from vla_interfaces.srv import InjectFault
 from vla_ros import topics
 from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph, spinning_node
-from vla_ros.supervisor import Graph
+from vla_ros.private_graph import private_graph
 
 pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup test`")
 
@@ -60,9 +59,7 @@ def cell(tmp_path_factory):
 
 
 def test_rviz_finds_all_that_it_shows_and_asks_for_no_frame_that_a_bag_would_take(cell):
-    place = Graph((), cell.node.get_namespace()).ros_arguments()
-    with spinning_node("rviz", cell.node.context.get_domain_id(), place) as node:  # gone before the other tests
-        heard = Rviz(node, "hardware").check(silent=["markers", "waypoints"])
+    heard = Rviz(cell.node, "hardware").check(silent=["markers", "waypoints"])
     assert heard["view/wrist/image"].encoding == "rgb8" and not any(name.startswith("camera/") for name in heard)
 
 
