@@ -28,6 +28,7 @@ from vla_ros.clients import Action, Service, wait_until
 from vla_ros.network import private_domain
 from vla_ros.private_graph import spinning_node
 from vla_ros.restarts import Restarts
+from vla_runs.folder import RunFolder
 from vla_runs.reading import open_bag
 
 GOALS = ("put the can in the bin", "put the pens away", "put the bottle in the white box", "put the paper balls away")
@@ -83,7 +84,7 @@ def report(rows, run):
         *(f"{np.median(fifth):6.2f}" for fifth in np.array_split([row[2] for row in rows], 5)),
     )
     bags = list(run.glob("bags/mission-*"))
-    closed = [bag for bag in bags if (bag / "metadata.yaml").exists()]
+    closed = [bag for bag in bags if RunFolder(run).is_closed(bag.name)]
     for bag in closed:
         read_whole(bag)
     print(f"{len(closed)} bags were closed and read whole; {len(bags) - len(closed)} were open when the recorder died.")

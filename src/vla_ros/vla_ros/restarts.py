@@ -48,7 +48,7 @@ class Restarts:
 
     def __init__(self, node: Node) -> None:
         self.actions: list[str] = []  # that the node serves
-        self._node, self._born = node, time.time()
+        self._born = time.time()
         self._listeners: list[Callable[[Restart], None]] = []
         self._counts, self._last = Counter[str](), dict[str, str]()
         RESTARTS.subscribe(node, self._on_restart, past=True)

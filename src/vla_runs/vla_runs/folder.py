@@ -86,6 +86,9 @@ class RunFolder:
     def bag(self, episode_id: str) -> Path:
         return self.path / "bags" / episode_id
 
+    def is_closed(self, episode_id: str) -> bool:
+        return (self.bag(episode_id) / "metadata.yaml").exists()
+
     def video(self, episode_id: str) -> Path:
         return self.path / "videos" / f"{episode_id}.mp4"
 

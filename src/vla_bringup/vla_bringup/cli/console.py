@@ -100,7 +100,7 @@ def _scoring(run: RunFolder, shown: Console) -> Iterator[Callable[[], None]]:
             print(f"The run could not be scored: {problem}", file=sys.stderr)
 
     def after_mission() -> None:
-        pool.submit(score, [bag for bag in run.bag_ids() if (run.bag(bag) / "metadata.yaml").exists()])
+        pool.submit(score, [bag for bag in run.bag_ids() if run.is_closed(bag)])
 
     with ThreadPoolExecutor(1) as pool:
         yield after_mission

@@ -72,7 +72,7 @@ class Recorder(Node):
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
         if self._run.bag(start.id).exists():  # the topic is latched, so a successor hears of its predecessor's last
-            closed = (self._run.bag(start.id) / "metadata.yaml").exists()
+            closed = self._run.is_closed(start.id)
             why = f"The bag {start.id} exists already." if closed else "The recorder node died while it wrote the bag."
             return self._report(RecorderStatus.FAILED, why)
         with self._reporting_failure():
