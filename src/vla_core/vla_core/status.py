@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from vla_core.terminal import sanitized
+
 
 class Code(IntEnum):
     OK = 0
@@ -23,6 +25,10 @@ class Status:
     code: Code = Code.OK
     message: str = ""
 
+    def __post_init__(self) -> None:
+        """A message goes on to bags, logs and clients, and may quote a server or a file."""
+        object.__setattr__(self, "message", sanitized(self.message))
+
     @property
     def ok(self) -> bool:
         return self.code is Code.OK
@@ -41,8 +47,8 @@ class Ended(Exception):
     code = Code.ERROR
 
     def __init__(self, message: str, code: Code | None = None) -> None:
-        super().__init__(message)
         self.status = Status(self.code if code is None else code, message)
+        super().__init__(self.status.message)
 
 
 class Refused(Ended):

@@ -4,6 +4,8 @@ import gc
 import runpy
 import sys
 
+from vla_core.terminal import sanitize_output
+
 USUAL, RARELY = 700, 500_000  # new objects between collections
 
 
@@ -19,4 +21,5 @@ def started() -> None:
 
 if __name__ == "__main__":
     starting()
+    sanitize_output()
     runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

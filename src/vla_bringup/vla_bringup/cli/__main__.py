@@ -1,18 +1,17 @@
 import sys
 from importlib import import_module
-from io import TextIOWrapper
 
 from vla_bringup.cli.arguments import parser
 from vla_bringup.workspace import SetupFailed
 from vla_core.status import Code, Ended
+from vla_core.terminal import sanitize_output
 from vla_ros.start import started, starting
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main() -> int:
-    if isinstance(sys.stdout, TextIOWrapper):  # a goal may hold characters that the terminal lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sanitize_output()
     arguments = parser().parse_args()
     module, function = arguments.handler.split(":")
     try:

@@ -16,6 +16,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.files import write_whole
 from vla_core.models.exchange import Backend, ModelCall, Reply, Request
 from vla_core.models.settings import ModelSettings
+from vla_core.redaction import redact
 from vla_core.status import BadSetup, Fault, Refused
 
 MAX_PICTURES = 50
@@ -110,7 +111,7 @@ class ModelClient:
         cached = _recall(file)
         try:
             reply = cached or self._backend.complete(request, canceled)
-            reply = replace(reply, text=self._settings.redact(reply.text).encode(errors="replace").decode())
+            reply = replace(reply, text=redact(reply.text).encode(errors="replace").decode())
             value = read(reply)
         except Exception as error:
             problem = str(error)

@@ -10,6 +10,7 @@ import openai
 from vla_core.cancellation import Cancellation
 from vla_core.models.exchange import Reply, Request
 from vla_core.models.settings import ModelSettings
+from vla_core.redaction import redact
 from vla_core.status import BadSetup, Code, Ended, Fault
 
 RETRIES = 4
@@ -49,12 +50,12 @@ class Endpoint:
         except (TimeoutError, openai.APITimeoutError):
             raise Fault(f"{settings.author} did not answer within {patience:g} s.") from None
         except openai.APIStatusError as error:
-            said = " ".join(settings.redact(error.message).split())[:300]
+            said = " ".join(redact(error.message).split())[:300]
             if error.status_code in (401, 403, 404):
                 raise BadSetup(f"{settings.author} refuses us; check the key, name and address. {said}") from None
             raise Fault(f"{settings.author} answered with HTTP {error.status_code}. {said}") from None
         except openai.APIConnectionError as error:
-            raise Fault(f"Cannot reach {settings.author}: {settings.redact(str(error.__cause__ or error))}") from None
+            raise Fault(f"Cannot reach {settings.author}: {redact(str(error.__cause__ or error))}") from None
         except (openai.OpenAIError, ValueError, TypeError, AttributeError, LookupError):
             raise Fault(f"{settings.author} answered with something that is not a chat completion.") from None
 

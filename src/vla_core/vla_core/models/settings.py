@@ -1,13 +1,17 @@
 """Which model, and how to reach it."""
 
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import Refused
 
 LOCAL = "local:"  # before a hub name or a folder
+DIGEST_CHARACTERS = 8
 
 
 class ModelSettings(BaseModel):
@@ -25,6 +29,11 @@ class ModelSettings(BaseModel):
     cache: Path | None = None
     python: str = ""  # the interpreter for a local model
 
+    def model_post_init(self, _: Any) -> None:
+        register_key(self.api_key)
+        register_url(self.base_url, self.name)
+        register_url(self.proxy)
+
     @property
     def local(self) -> bool:
         return self.name.startswith(LOCAL)
@@ -32,12 +41,23 @@ class ModelSettings(BaseModel):
     @property
     def address(self) -> str:
         """Without the parts that can hold a secret."""
-        url = urlsplit(self.base_url)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}".rstrip("/") if self.base_url else "OpenAI"
+        return public_url(self.base_url, self.name) if self.base_url else "OpenAI"
 
     @property
     def author(self) -> str:
         return self.name if self.local else f"{self.name} at {self.address}"
+
+    @property
+    def identity(self) -> str:
+        """The author, and a digest of the path and query that it hides, which may choose another model."""
+        if self.local or not self.base_url:
+            return self.author
+        url = urlsplit(self.base_url)
+        path = url.path.rstrip("/")
+        if not url.query and urlsplit(self.address).path == path:
+            return self.author
+        digest = sha256(f"{path}?{url.query}".encode(errors="backslashreplace")).hexdigest()
+        return f"{self.author} (address {digest[:DIGEST_CHARACTERS]})"
 
     def check(self) -> None:
         if self.local:
@@ -56,12 +76,3 @@ class ModelSettings(BaseModel):
             )
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise Refused(f"The key for '{self.name}' holds a character that no key has. Paste it again.")
-
-    def redact(self, text: str) -> str:
-        """Servers and libraries repeat what they were sent."""
-        urls = [urlsplit(self.base_url), urlsplit(self.proxy)]
-        secrets = [self.api_key, *(url.password or url.username for url in urls), *(url.query for url in urls)]
-        for secret in secrets:
-            if secret and len(secret) > 3:  # a shorter one is a placeholder, and part of ordinary words
-                text = text.replace(secret, "***")
-        return text
