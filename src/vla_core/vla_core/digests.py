@@ -1,0 +1,94 @@
+"""Content digests of the files that a result depends on. They stay the same when the files are moved together."""
+
+import ast
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from vla_core.status import Refused
+
+DIGITS = 16
+LOG_SUFFIXES = (".log", ".out", ".err", ".md")
+WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".onnx", ".npy", ".npz", ".pkl")
+CONFIG_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGITS]
+
+
+def file_digest(file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()[:DIGITS]
+    except OSError as error:
+        raise Refused(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def path_digest(path: Path) -> str:
+    """Of a file, or of a folder's files and their names in it."""
+    if not path.is_dir():
+        return file_digest(path)
+    files = list(files_under(path))
+    with ThreadPoolExecutor() as pool:
+        digests = list(pool.map(file_digest, files))
+    return combined({str(file.relative_to(path)): each for file, each in zip(files, digests, strict=True)})
+
+
+def combined(digests: Mapping[str, str]) -> str:
+    return digest(repr(sorted(digests.items())).encode())
+
+
+def named_digests(label: str, paths: Iterable[Path]) -> dict[str, str]:
+    """One for each path, so that a difference names its file."""
+    return {f"{label} {path.name}": path_digest(path) for path in paths}
+
+
+def entries_of(folder: Path) -> list[Path]:
+    """Without what is written beside inputs as they are used: hidden files, byte code, logs, notes and runs."""
+    return [
+        entry
+        for entry in sorted(folder.iterdir())
+        if (entry.is_file() or entry.is_dir())
+        and not entry.name.startswith(".")
+        and entry.name != "__pycache__"
+        and entry.suffix.lower() not in LOG_SUFFIXES
+        and not os.path.exists(entry / "run.json")
+    ]
+
+
+def files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """`above` are the folders that led here, which a link may point back to."""
+    if not path.is_dir():
+        yield path
+    elif path.resolve() not in above:
+        for entry in entries_of(path):
+            yield from files_under(entry, (*above, path.resolve()))
+
+
+def script_inputs(script: Path) -> list[Path]:
+    """A Python file with its neighbours: weights, configuration, and whatever it imports or names, recursively."""
+    neighbours = entries_of(script.parent)
+    found = {script, *(each for each in neighbours if each.suffix.lower() in (*WEIGHT_SUFFIXES, *CONFIG_SUFFIXES))}
+    unread = [script]
+    while unread:
+        names = {name for file in files_under(unread.pop()) if file.suffix == ".py" for name in _names_in(file)}
+        named = {each for each in neighbours if each.name in names} - found
+        found |= named
+        unread += named
+    return sorted(found)
+
+
+def _names_in(source: Path) -> Iterator[str]:
+    """The file and folder names that its imports and strings could mean."""
+    try:
+        tree = ast.parse(source.read_bytes())
+    except (SyntaxError, ValueError):  # it cannot be imported either
+        return
+    for node in ast.walk(tree):
+        match node:
+            case ast.alias(name=text) | ast.ImportFrom(module=str(text)) | ast.Constant(value=str(text)):
+                module = text.partition(".")[0]
+                yield from (module, f"{module}.py", *text.split("/"))
