@@ -9,11 +9,14 @@ from typing import Any
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
 from vla_core.models.client import Unusable
 from vla_core.models.exchange import Request
-from vla_core.models.replies import find_json, record, without_thinking
+from vla_core.models.replies import find_json, record
+from vla_core.status import Fault
 
 Parts = Sequence[str | bytes]
 CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|\d{1,3}\b)+)[.)]*\s*\Z", re.IGNORECASE)
 GUESS = "Answer in a few words. If you cannot tell, give your best guess."
+MAX_TOKENS = 1024  # far more than an answer takes, since one that is cut off is an error
+MAX_FIELD_CHARACTERS = 500
 
 
 def weigh(inquiry: Inquiry, parts: Parts, question: str, choices: Sequence[str]) -> list[float]:
@@ -34,10 +37,8 @@ def affirms(inquiry: Inquiry, parts: Parts, question: str) -> float:
     return weigh(inquiry, parts, question, ("yes", "no"))[0]
 
 
-def say(inquiry: Inquiry, parts: Parts, max_tokens: int = 128) -> str:
-    return without_thinking(
-        inquiry.model.write(Request("", tuple(parts), max_tokens=max_tokens), inquiry.canceled)
-    ).strip()
+def say(inquiry: Inquiry, parts: Parts, max_tokens: int = MAX_TOKENS) -> str:
+    return inquiry.model.write(Request("", tuple(parts), max_tokens=max_tokens), inquiry.canceled).strip()
 
 
 def numbered(shots: Sequence[Shot]) -> list[str | bytes]:
@@ -65,22 +66,26 @@ def answer_from(inquiry: Inquiry, shots: Sequence[Shot], known: str = "") -> Ans
     return Answer(reply[: citation.start()].rstrip("( \n"), cited or shots)
 
 
-def decide(inquiry: Inquiry, parts: Parts, **fields: dict[str, Any]) -> dict[str, str] | None:
-    """A JSON object of text fields, or None if the model will not give one."""
+def decide(inquiry: Inquiry, parts: Parts, **fields: dict[str, Any]) -> dict[str, str]:
+    """A JSON object of text fields. A model that will not give one is a `Fault`."""
 
     def read(reply: str) -> dict[str, str]:
         found = find_json(reply, lambda value: isinstance(value, dict) and fields.keys() <= value.keys())
         if found is None:
             raise Unusable(f"It must be a JSON object with the keys {', '.join(fields)}.")
-        decision = {name: str(found[name]).strip()[:500] for name in fields}
-        for name, schema in fields.items():
-            if decision[name] not in schema.get("enum", [decision[name]]):
-                raise Unusable(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
-        return decision
+        return {name: _field(name, found[name], schema) for name, schema in fields.items()}
 
     form = f"Reply with a JSON object that has the keys {', '.join(fields)}."
     try:
-        return inquiry.model.ask(Request("", (*parts, form), record(**fields), 256), read, inquiry.canceled)
+        return inquiry.model.ask(Request("", (*parts, form), record(**fields), MAX_TOKENS), read, inquiry.canceled)
     except Unusable as problem:
-        inquiry.notes.append(str(problem))
-        return None
+        raise Fault(str(problem)) from None
+
+
+def _field(name: str, value: Any, schema: dict[str, Any]) -> str:
+    if not isinstance(value, str) or len(value) > MAX_FIELD_CHARACTERS:
+        raise Unusable(f"`{name}` must be a string of at most {MAX_FIELD_CHARACTERS} characters.")
+    text = value.strip()
+    if "enum" in schema and text not in schema["enum"]:
+        raise Unusable(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
+    return text

@@ -11,12 +11,14 @@ from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
 from vla_core.pictures import to_jpeg
 from vla_core.sites import Stand
+from vla_core.status import Fault
 from vla_perception.finder import Finder
 
 if TYPE_CHECKING:
     from eqa_nodes.exploration import Exploration
 
 LONG_EDGE = 512  # pixels of a frame that goes to a model; 50 of them stay under every provider's cap
+NO_CHOICE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,18 @@ class Answer:
     @classmethod
     def likeliest(cls, choices: Sequence[str], weights: Sequence[float], evidence: Sequence[Shot]) -> "Answer":
         return cls(choices[int(np.argmax(weights))], evidence, [weight / sum(weights) for weight in weights])
+
+    def choice_among(self, choices: Sequence[str]) -> int:
+        """The index of the likeliest choice, or without likelihoods of the one that the text is."""
+        if not choices:
+            return NO_CHOICE
+        if len(self.likelihoods):
+            if len(self.likelihoods) != len(choices) or not np.isfinite(self.likelihoods).all():
+                raise Fault(f"The reasoner gave the likelihoods {self.likelihoods} for {len(choices)} choices.")
+            return int(np.argmax(self.likelihoods))
+        if self.text not in choices:
+            raise Fault(f"The reasoner's answer, {self.text!r}, is none of the choices.")
+        return choices.index(self.text)
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ def _picture(shot: Shot) -> CompressedImage:
 
 def _message(inquiry: Inquiry, answer: Answer, exploration: "Exploration | None" = None) -> msg.Answer:
     message = msg.Answer(text=answer.text, likelihoods=answer.likelihoods, notes=inquiry.notes)
-    message.choice = max(range(len(answer.likelihoods)), key=answer.likelihoods.__getitem__, default=-1)
+    message.choice = answer.choice_among(inquiry.choices)
     message.evidence, message.calls = (
         list(map(_picture, answer.evidence)),
         convert.call_messages(inquiry.model.take_calls()),

@@ -37,9 +37,9 @@ def mark():
 
 @pytest.mark.parametrize(
     ("reply", "score"),
-    [("5", 100), ("Your mark: 2", 25), ("Close.\n**Your mark:** 4.\nBecause.", 75), ("0", 0), ("7", 100)],
+    [("5", 100), ("Your mark: 2", 25), ("Close.\n**Your mark:** 4.\nBecause.", 75), ("1", 0)],
 )
-def test_llm_match_is_the_clipped_mark(mark, reply, score):
+def test_llm_match_is_the_mark_as_a_percentage(mark, reply, score):
     verdict, (sent,) = mark(reply)
     assert (verdict.scores["llm_match"], sent["temperature"], sent["seed"], sent["max_tokens"]) == (
         score,

@@ -41,7 +41,7 @@ class GraphGuide:
         decision = decide(
             inquiry, parts, reason=text(120), certain=choice("no", "yes"), go_to=choice(*frontiers, *things)
         )
-        if not decision or decision["certain"] == "yes":
+        if decision["certain"] == "yes":
             return self.conclude(exploration)
         inquiry.notes.append(f"{decision['reason']} To {(name := decision['go_to'])}.")
         if name in frontiers:

@@ -34,7 +34,7 @@ def _answer(inquiry: Inquiry) -> Answer:
         call = decide(
             inquiry, [*numbered(keyframes), prompt], tool=choice(*TOOLS), frame=choice(*by_name), query=text(80)
         )
-        if not call or call["tool"] == "answer" or (key := tuple(call.values())) in made:
+        if call["tool"] == "answer" or (key := tuple(call.values())) in made:
             break
         made[key] = shot = by_name[call["frame"]]
         inquiry.notes.append("{tool}({frame}, {query!r})".format(**call))
@@ -53,7 +53,7 @@ def _edit(inquiry: Inquiry, graph: SceneGraph, tool: str, shot: Shot, query: str
         there = sorted((each for each in graph.things if shot in each.boxes), key=lambda each: each.label not in sought)
         for thing in there[:MAX_ANALYSED]:
             reply = say(
-                inquiry, [crop(shot, thing.boxes[shot]).jpeg, f"About this {thing.label}: {query}\nAnswer briefly."], 32
+                inquiry, [crop(shot, thing.boxes[shot]).jpeg, f"About this {thing.label}: {query}\nAnswer briefly."]
             )
             thing.notes.append(f"note from {shot.name}: {' '.join(reply.split())}")
 

@@ -35,15 +35,18 @@ class ToolLoop:
 
     def consider(self, exploration: Exploration) -> Answer | None:
         self._log.append(f"You now see {self._keep(exploration.now.shot)}.")
-        while self._calls.total() < min(MAX_CALLS, exploration.budget) and (call := self._next_call()):
+        while self._calls.total() < min(MAX_CALLS, exploration.budget):
+            call = self._next_call()
             tool, given, shot = call["tool"], call["input"], self._images[call["image"]]
             self._calls[key := (tool, given, shot.name, exploration.now.shot.name)] += 1
             self._inquiry.notes.append(f"{call['thought']} {tool}({given!r}, {shot.name})")
             if tool == "go_next":
+                if given not in TURNS:
+                    self._inquiry.notes.append(f"{given!r} is no direction, so the way ahead is favoured.")
                 self._turn = TURNS.get(given, 0.0)
                 self._log.append(f"go_next({given})")
                 return None
-            if tool == "final_answer" and not self._inquiry.choices:
+            if tool == "final_answer" and given and not self._inquiry.choices:
                 return Answer(given, list(self._used) or [shot])
             if tool == "final_answer" or self._calls[key] > REPEATS:
                 self._log.append(f"Your conclusion: {given}" if tool == "final_answer" else "")
@@ -68,7 +71,7 @@ class ToolLoop:
     def conclude(self, exploration: Exploration) -> Answer:
         return answer_from(self._inquiry, list(self._used)[-3:] or [exploration.now.shot], self._history())
 
-    def _next_call(self) -> dict[str, str] | None:
+    def _next_call(self) -> dict[str, str]:
         inquiry, tools = self._inquiry, "".join(f"\n- {name} {does}" for name, does in TOOLS.items())
         task = f"You are a robot in a home, and must find out: {inquiry.question} {' / '.join(inquiry.choices)}"
         images = choice(*reversed(self._images))
@@ -79,7 +82,7 @@ class ToolLoop:
 
     def _use(self, tool: str, given: str, shot: Shot) -> str:
         if tool == "visual_question":
-            return say(self._inquiry, [shot.jpeg, f"{given}\nAnswer briefly."], 48)
+            return say(self._inquiry, [shot.jpeg, f"{given}\nAnswer briefly."])
         found: list[Found] = [each for each in everything_in(self._inquiry, shot, [given]) if each.label == given][:3]
         if not found:
             return f"no {given} is there"

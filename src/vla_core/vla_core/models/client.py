@@ -1,7 +1,6 @@
 """Asks a model until its reply can be used, within limits, and keeps a record of every call."""
 
 import json
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -15,20 +14,25 @@ from typing import TypeVar
 from vla_core.cancellation import Cancellation
 from vla_core.files import write_whole
 from vla_core.models.exchange import Backend, ModelCall, Reply, Request
+from vla_core.models.likelihoods import option_probabilities
+from vla_core.models.replies import Unusable, without_thinking
 from vla_core.models.settings import ModelSettings
-from vla_core.redaction import redact
-from vla_core.status import BadSetup, Fault, Refused
+from vla_core.redaction import redact, redact_values
+from vla_core.status import Fault, Refused
+
+__all__ = ["ModelClient", "Unusable"]
 
 MAX_PICTURES = 50
 MAX_REQUEST_BYTES = 20_000_000  # as sent; the strictest of the common providers' caps
 MAX_REPLY_CHARACTERS = 100_000
+MAX_QUOTED_CHARACTERS = 4000  # of a reply that is sent back
 ATTEMPTS = 3
 
 T = TypeVar("T")
 
 
-class Unusable(ValueError):
-    """What is wrong with a reply, in words that the model can act on."""
+class _CutShort(Unusable):
+    """The limit on tokens is ours, so this is never scored as the model's failure."""
 
 
 class ModelClient:
@@ -38,54 +42,33 @@ class ModelClient:
         self._backend = _backend(settings)
 
     def ask(self, request: Request, read: Callable[[str], T], canceled: Cancellation, attempts: int = ATTEMPTS) -> T:
-        """`read` raises `Unusable` to send a reply back. After the last attempt, so does this."""
+        """`read` gets the reply without its thinking, and raises `Unusable` to send it back.
 
-        def read_whole(reply: Reply) -> T:
-            if reply.cut_short:
-                raise Unusable("It was cut off by the limit on tokens, so it must be shorter.")
-            if len(reply.text) > MAX_REPLY_CHARACTERS:
-                raise Unusable(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
-            return read(reply.text)
-
+        After the last attempt, so does this. A refusal, or a last reply that was cut off, is a `Fault`.
+        """
         request = replace(request, max_tokens=self._settings.max_tokens or request.max_tokens)
         while True:
             try:
-                return self._exchange(request, read_whole, canceled)
+                return self._exchange(request, lambda reply: read(_answer_in(reply, request.max_tokens)), canceled)
             except _SentBack as sent_back:
-                request = replace(request, corrections=(*request.corrections, sent_back.correction))
+                correction = (sent_back.reply, str(sent_back.problem))
+                request = replace(request, corrections=(*request.corrections, correction))
                 if len(request.corrections) >= attempts:
-                    raise Unusable(
-                        f"{self.author} gave no usable reply in {attempts} tries. The last: {sent_back.correction[1]}"
-                    ) from None
+                    kind = Fault if isinstance(sent_back.problem, _CutShort) else Unusable
+                    tries = f" in {attempts} tries. The last:" if attempts > 1 else "."
+                    raise kind(f"{self.author} gave no usable reply{tries} {sent_back.problem}") from None
 
     def write(self, request: Request, canceled: Cancellation) -> str:
-        """Free text, even if the limit on tokens cut it short."""
-
-        def read(reply: Reply) -> str:
-            if reply.cut_short and not reply.text.strip():
-                raise Fault(f"{self.author} used all {request.max_tokens} tokens before it began to answer.")
-            return reply.text[:MAX_REPLY_CHARACTERS]
-
-        return self._exchange(request, read, canceled)
+        """Free text, without thinking. A reply that is not a whole answer is a `Fault`."""
+        try:
+            return self.ask(request, str, canceled, attempts=1)
+        except Unusable as problem:
+            raise Fault(str(problem)) from None
 
     def likelihoods(self, request: Request, options: Sequence[str], canceled: Cancellation) -> list[float]:
         """How likely the reply is to begin with each option, summing to 1. Their first tokens must differ."""
-        words = [option.strip().casefold() for option in options]
-
-        def read(reply: Reply) -> list[float]:
-            if not reply.log_likelihoods:
-                raise BadSetup(f"{self.author} gives no token likelihoods (logprobs). Choose a model that does.")
-            weights = [0.0] * len(words)
-            for token, value in reply.log_likelihoods.items():
-                start = token.strip().casefold()
-                begun = [index for index, word in enumerate(words) if start and word.startswith(start)]
-                if len(begun) == 1:
-                    weights[begun[0]] += math.exp(value)
-            if not sum(weights):
-                raise Fault(f"No likely first token of {self.author} tells {', '.join(options)} apart.")
-            return [weight / sum(weights) for weight in weights]
-
-        return self._exchange(replace(request, options=tuple(options), max_tokens=1, schema=None), read, canceled)
+        request = replace(request, options=tuple(options), max_tokens=1, schema=None)
+        return self._exchange(request, lambda reply: option_probabilities(reply, options, self.author), canceled)
 
     def apart(self) -> "ModelClient":
         """The same model, with a record of calls of its own, for one of several tasks that run side by side."""
@@ -106,38 +89,68 @@ class ModelClient:
 
     def _exchange(self, request: Request, read: Callable[[Reply], T], canceled: Cancellation) -> T:
         canceled.check()
-        file, began = self._cache_file(request), time.monotonic()
-        reply, problem = Reply(""), ""
+        file = self._cache_file(request)
+        began = time.monotonic()
         cached = _recall(file)
+        if cached:
+            with suppress(Unusable, Fault):  # one that cannot be used is asked for afresh
+                cached = _redacted(cached)
+                value = read(cached)
+                self._calls.append(ModelCall(self.author, 0, 0, time.monotonic() - began, True, cached.text, ""))
+                return value
+        reply = Reply("")
+        problem = ""
         try:
-            reply = cached or self._backend.complete(request, canceled)
-            reply = replace(reply, text=redact(reply.text).encode(errors="replace").decode())
+            reply = _redacted(self._backend.complete(request, canceled))
+            if reply.refusal:
+                raise Fault(f"{self.author} gave no answer: {reply.refusal}")
             value = read(reply)
         except Exception as error:
             problem = str(error)
             if isinstance(error, Unusable):
-                raise _SentBack((reply.text[:4000], problem)) from None
+                raise _SentBack(reply.text[:MAX_QUOTED_CHARACTERS], error) from None
             raise
         finally:
-            tokens = (0, 0) if cached else (reply.prompt_tokens, reply.completion_tokens)
-            latency, text = time.monotonic() - began, reply.text[:MAX_REPLY_CHARACTERS]
-            self._calls.append(ModelCall(self.author, *tokens, latency, bool(cached), text, problem))
-        if file and not cached:  # only what could be used: a bad reply must not come back for ever
+            tokens = (reply.prompt_tokens, reply.completion_tokens)
+            latency = time.monotonic() - began
+            text = reply.text[:MAX_REPLY_CHARACTERS]
+            self._calls.append(ModelCall(self.author, *tokens, latency, False, text, problem))
+        if file:  # only what could be used: a bad reply must not come back for ever
             write_whole(file, json.dumps(asdict(reply)).encode())
         return value
 
     def _cache_file(self, request: Request) -> Path | None:
         if (pictures := sum(isinstance(part, bytes) for part in request.parts)) > MAX_PICTURES:
             raise Refused(f"The request has {pictures} pictures; the limit is {MAX_PICTURES}.")
-        body = json.dumps([self.author, request.messages(), request.schema, request.max_tokens, request.options])
+        model = [self._settings.identity, self._settings.digest]
+        sampling = [request.max_tokens, request.temperature, request.seed]
+        body = json.dumps([model, request.messages(), request.schema, request.options, sampling])
         if len(body) > MAX_REQUEST_BYTES:
             raise Refused(f"The request takes {len(body) / 1e6:.0f} MB; the limit is {MAX_REQUEST_BYTES / 1e6:.0f} MB.")
         return self._settings.cache / f"{sha256(body.encode()).hexdigest()}.json" if self._settings.cache else None
 
 
 class _SentBack(Exception):
-    def __init__(self, correction: tuple[str, str]) -> None:
-        self.correction = correction
+    def __init__(self, reply: str, problem: Unusable) -> None:
+        self.reply = reply
+        self.problem = problem
+
+
+def _answer_in(reply: Reply, max_tokens: int) -> str:
+    if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
+        raise _CutShort(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
+    if len(reply.text) > MAX_REPLY_CHARACTERS:
+        raise Unusable(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
+    answer = without_thinking(reply.text)
+    has_thinking = reply.has_reasoning or answer != reply.text
+    if has_thinking and not answer.strip():
+        raise Unusable("It holds thinking, and no answer after that.")
+    return answer
+
+
+def _redacted(reply: Reply) -> Reply:
+    text = redact(reply.text).encode(errors="replace").decode()  # half of a surrogate pair is no text
+    return replace(reply, text=text, log_likelihoods=redact_values(reply.log_likelihoods))
 
 
 def _recall(file: Path | None) -> Reply | None:

@@ -4,13 +4,14 @@ import asyncio
 import threading
 from concurrent.futures import CancelledError
 from typing import Any
+from urllib.parse import parse_qsl
 
 import openai
 
 from vla_core.cancellation import Cancellation
+from vla_core.models.completions import quoted, reply_in
 from vla_core.models.exchange import Reply, Request
 from vla_core.models.settings import ModelSettings
-from vla_core.redaction import redact
 from vla_core.status import BadSetup, Code, Ended, Fault
 
 RETRIES = 4
@@ -28,8 +29,10 @@ class Endpoint:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._refused: set[str] = set()
+        address, _, query = settings.base_url.partition("?")  # the SDK would add its path after the query
         self._client = openai.AsyncOpenAI(
-            base_url=settings.base_url or "https://api.openai.com/v1",
+            base_url=address or "https://api.openai.com/v1",
+            default_query=dict(parse_qsl(query, keep_blank_values=True)),
             api_key=settings.api_key or "none",  # or the SDK would send OPENAI_API_KEY to someone else's endpoint
             timeout=settings.timeout,
             max_retries=RETRIES,
@@ -44,19 +47,19 @@ class Endpoint:
         call = asyncio.run_coroutine_threadsafe(asyncio.wait_for(self._create(request), patience), self._loop)
         try:
             with canceled.calling(call.cancel):
-                return _reply(call.result())
+                return reply_in(call.result())
         except CancelledError:
             raise Ended("Canceled.", Code.CANCELED) from None
         except (TimeoutError, openai.APITimeoutError):
             raise Fault(f"{settings.author} did not answer within {patience:g} s.") from None
         except openai.APIStatusError as error:
-            said = " ".join(redact(error.message).split())[:300]
+            said = quoted(error.message)
             if error.status_code in (401, 403, 404):
                 raise BadSetup(f"{settings.author} refuses us; check the key, name and address. {said}") from None
             raise Fault(f"{settings.author} answered with HTTP {error.status_code}. {said}") from None
         except openai.APIConnectionError as error:
-            raise Fault(f"Cannot reach {settings.author}: {redact(str(error.__cause__ or error))}") from None
-        except (openai.OpenAIError, ValueError, TypeError, AttributeError, LookupError):
+            raise Fault(f"Cannot reach {settings.author}: {error.__cause__ or error}") from None
+        except (openai.OpenAIError, ValueError, TypeError, AttributeError, LookupError, OverflowError):
             raise Fault(f"{settings.author} answered with something that is not a chat completion.") from None
 
     def close(self) -> None:
@@ -84,17 +87,3 @@ class Endpoint:
         if request.options:
             body |= {"logprobs": True, "top_logprobs": 20}
         return {name: value for name, value in body.items() if name not in self._refused}
-
-
-def _reply(completion: Any) -> Reply:
-    """The SDK does not check what a server sends against its types."""
-    choice, usage = completion.choices[0], completion.usage
-    tokens = choice.logprobs.content[0].top_logprobs if choice.logprobs and choice.logprobs.content else []
-    read, written = (max(0, int(getattr(usage, name, 0) or 0)) for name in ("prompt_tokens", "completion_tokens"))
-    return Reply(
-        "" + (choice.message.content or ""),
-        read,
-        written,
-        cut_short=choice.finish_reason == "length",
-        log_likelihoods={str(token.token): float(token.logprob) for token in tokens},
-    )

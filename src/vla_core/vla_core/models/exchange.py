@@ -42,6 +42,8 @@ class Reply:
     completion_tokens: int = 0
     cut_short: bool = False  # by the limit on tokens
     log_likelihoods: Mapping[str, float] = field(default_factory=dict)  # of candidates for the first token
+    refusal: str = ""  # why the model or its server withheld the answer, or broke it off
+    has_reasoning: bool = False  # the server sent the model's thinking apart from the text
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 
+from vla_core.models.completions import quoted
 from vla_core.status import BadSetup
 
 
@@ -19,4 +20,4 @@ def load(name: str, reader: Any, kind: Any) -> tuple[Any, Any]:
     try:
         return reader.from_pretrained(name), kind.from_pretrained(name, dtype=dtype, use_safetensors=True).to(device)
     except (OSError, ValueError, ImportError) as error:
-        raise BadSetup(f"Cannot load the model '{name}': {' '.join(str(error).split())[:300]}") from None
+        raise BadSetup(f"Cannot load the model '{name}': {quoted(error)}") from None

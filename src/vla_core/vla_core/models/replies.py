@@ -5,9 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from vla_core.models.client import Unusable
-
 MAX_FALSE_STARTS = 200
+THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|◁think▷")
+THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|◁/think▷")
+
+
+class Unusable(ValueError):
+    """What is wrong with a reply, in words that the model can act on."""
 
 
 def record(**fields: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +28,11 @@ def choice(*options: str) -> dict[str, Any]:
 
 
 def without_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2]
+    """Some chat templates open the thinking in the prompt, so its end may be all that the reply shows of it."""
+    answer = THINKING_ENDS.split(reply)[-1]
+    if THINKING_BEGINS.search(answer):
+        raise Unusable("Its thinking never ends, so it holds no answer.")
+    return answer
 
 
 def find_json(reply: str, fits: Callable[[Any], bool]) -> Any:

@@ -28,6 +28,7 @@ class ModelSettings(BaseModel):
     max_tokens: int | None = None  # by default each request's own
     cache: Path | None = None
     python: str = ""  # the interpreter for a local model
+    digest: str = ""  # of the files of a local model's folder
 
     def model_post_init(self, _: Any) -> None:
         register_key(self.api_key)
@@ -64,7 +65,7 @@ class ModelSettings(BaseModel):
             return
         try:
             url = urlsplit(self.base_url)
-            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.fragment
         except ValueError:
             valid = False
         if self.base_url and not valid:

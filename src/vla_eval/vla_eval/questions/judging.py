@@ -8,11 +8,11 @@ from typing import Any
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient, Unusable
 from vla_core.models.exchange import Request
-from vla_core.models.replies import without_thinking
 from vla_core.questions import Question
 from vla_core.status import Code, Status
 from vla_runs.answers import Verdict
 
+MARKS = range(1, 6)
 GOOD = 4  # the least mark of a success
 SCALE = "from 1, for an answer that is wholly unlike the reference, to 5, for one that means the same"
 MATCH = f"Mark the response to a question about a home, {SCALE}. Matching any accepted answer counts in full."
@@ -46,9 +46,7 @@ class Judge:
             )
             verdict = Verdict(scores["mark"] >= GOOD, {**scores, **walk})
         except Unusable as problem:
-            verdict = Verdict(
-                status=Status(Code.ERROR, f"The judge's mark cannot be read. {str(problem).partition('The last: ')[2]}")
-            )
+            verdict = Verdict(status=Status(Code.ERROR, f"The judge's mark cannot be read. {problem}"))
         return replace(verdict, calls=model.take_calls())
 
 
@@ -61,7 +59,7 @@ def _match(model: ModelClient, question: Question, response: str, canceled: Canc
     mark = 1
     if response.strip():
         request = Request(MATCH, (_case(question, response, "N"),), max_tokens=32, temperature=0.2, seed=1234)
-        mark = min(max(int(model.ask(request, lambda reply: _read(MARK, reply), canceled, attempts=1)), 1), 5)
+        mark = model.ask(request, _read_mark, canceled, attempts=1)
     return {"llm_match": 100 * (mark - 1) / 4, "mark": mark}
 
 
@@ -86,7 +84,14 @@ def _case(question: Question, response: str, form: str) -> str:
     return f"{fields}\nReply only `Your mark: {form}`."
 
 
+def _read_mark(reply: str) -> int:
+    mark = int(_read(MARK, reply))
+    if mark not in MARKS:
+        raise Unusable(f"It gave {mark}, on a scale from {MARKS[0]} to {MARKS[-1]}.")
+    return mark
+
+
 def _read(pattern: re.Pattern[str], reply: str) -> Any:
-    if len(found := set(pattern.findall(without_thinking(reply).strip()))) != 1:
+    if len(found := set(pattern.findall(reply.strip()))) != 1:
         raise Unusable(f"It said: {reply[:80]!r}")
     return found.pop()

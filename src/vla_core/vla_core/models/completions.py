@@ -1,0 +1,67 @@
+"""Reads a chat completion. The SDK does not check what a server sends against its types."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from vla_core.models.exchange import Reply
+from vla_core.redaction import redact
+
+MAX_QUOTED_CHARACTERS = 300
+# Values of `finish_reason`. OpenAI's come first; the others are those of servers that imitate it.
+FINISHED = ("stop", "", "eos", "eos_token", "stop_sequence", "end_turn")
+CUT_SHORT = ("length", "max_tokens", "model_length")
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+
+def reply_in(completion: Any) -> Reply:
+    error = getattr(completion, "error", None)  # a gateway may report one with HTTP 200
+    if error:
+        return Reply("", refusal=f"its server reported an error: {quoted(error)}")
+    choice = completion.choices[0]
+    finish_reason = (choice.finish_reason or "").casefold()
+    has_reasoning = any(str(getattr(choice.message, name, None) or "").strip() for name in REASONING_FIELDS)
+    return Reply(
+        "" + (choice.message.content or ""),
+        _token_count(completion.usage, "prompt_tokens"),
+        _token_count(completion.usage, "completion_tokens"),
+        cut_short=finish_reason in CUT_SHORT,
+        log_likelihoods=_first_token_logprobs(choice),
+        refusal=_refusal(choice.message, finish_reason, has_reasoning),
+        has_reasoning=has_reasoning,
+    )
+
+
+def quoted(said: object) -> str:
+    """What a server said, for a message."""
+    return " ".join(redact(str(said)).split())[:MAX_QUOTED_CHARACTERS]
+
+
+def _refusal(message: Any, finish_reason: str, has_reasoning: bool) -> str:
+    if message.refusal:
+        return f"it refused: {quoted(message.refusal)}"
+    if finish_reason == "content_filter":
+        return "a content filter stopped the reply (finish_reason content_filter)."
+    if finish_reason not in (*FINISHED, *CUT_SHORT):
+        return f"its server ended the reply with the finish_reason '{quoted(finish_reason)}'."
+    if message.content is None and finish_reason in FINISHED and not has_reasoning:
+        return "its reply has no content."
+    return ""
+
+
+def _token_count(usage: Any, name: str) -> int:
+    return max(0, int(getattr(usage, name, 0) or 0))
+
+
+def _first_token_logprobs(choice: Any) -> dict[str, float]:
+    if not (choice.logprobs and choice.logprobs.content):
+        return {}
+    logprobs: dict[str, float] = {}
+    for candidate in choice.logprobs.content[0].top_logprobs or ():
+        token = str(candidate.token)
+        logprob = math.nan if candidate.logprob is None else float(candidate.logprob)  # JSON's null for NaN
+        if token in logprobs:  # two tokens may be spelt alike
+            logprob = float(np.logaddexp(logprobs[token], logprob))
+        logprobs[token] = logprob
+    return logprobs
