@@ -91,3 +91,4 @@ class Reasoner:
     explores: bool = False
     detects: bool = False
     stops_early: bool = False  # it can take `stop_at`
+    single_view: bool = False  # it looks at one frame, whatever `max_frames` and `max_steps` are

@@ -17,13 +17,15 @@ import msgpack
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import BadSetup, Code, Ended, Fault, Status
+from vla_core.terminal import sanitize_output
 from vla_core.wire import pack, unpack
 
 POLL = 0.02  # s between looks at whether to give up
 LOADING = 1800.0  # s to build the object, which may download a model
 # Our packages go last on the path, so that the environment's own versions of everything else win.
 # One that lacks msgpack borrows ours, which also runs as plain Python, and nothing else of our environment.
-START = """import sys, importlib.util as u
+START = """import signal, sys, importlib.util as u
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 sys.path += sys.argv[3:]
 if not u.find_spec("msgpack"):
     sys.modules["msgpack"] = u.module_from_spec(spec := u.spec_from_file_location("msgpack", sys.argv[2]))
@@ -111,6 +113,7 @@ class Worker:
 
 def serve(descriptor: int) -> None:
     """The worker's side. It ends when its owner does."""
+    sanitize_output()
     connection, hosted = Connection(descriptor), None
     try:
         while True:
@@ -128,5 +131,5 @@ def serve(descriptor: int) -> None:
                 traceback.print_exc()
                 status = Status(Code.ERROR, f"{type(error).__name__}: {error}")
             connection.send_bytes(pack([int(status.code), status.message, value]))
-    except (EOFError, OSError, KeyboardInterrupt):
+    except (EOFError, OSError):
         sys.exit()

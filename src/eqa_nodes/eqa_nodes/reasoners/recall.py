@@ -43,6 +43,6 @@ def _relevant_frames(inquiry: Inquiry) -> Answer:
 
 
 BLIND = Reasoner(lambda inquiry: answer_from(inquiry, []), sees=False)
-SINGLE_FRAME = Reasoner(lambda inquiry: answer_from(inquiry, recalled(inquiry, 1)))
+SINGLE_FRAME = Reasoner(lambda inquiry: answer_from(inquiry, recalled(inquiry, 1)), single_view=True)
 MULTI_FRAME = Reasoner(lambda inquiry: answer_from(inquiry, recalled(inquiry, inquiry.max_frames)))
 RELEVANT_FRAMES = Reasoner(_relevant_frames, detects=True)

@@ -7,6 +7,7 @@ from zlib import crc32
 import mujoco
 import numpy as np
 
+from sim_bridges.mujoco_world.devices import opening_opengl
 from sim_bridges.mujoco_world.stereo import as_measured
 from vla_core.geometry import Pose
 from vla_core.robot import Frame, Masks
@@ -100,15 +101,18 @@ class Cameras:
             self._gl.make_current()
             return
         visual = self._model.vis
-        self._gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
-        self._gl.make_current()
+        with opening_opengl():
+            gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
+            gl.make_current()
         self._scene = mujoco.MjvScene(self._model, maxgeom=1000 + self._model.ngeom)
         cull = self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING
         samples = visual.quality.offsamples
         if self._quality == "fast":
             visual.quality.offsamples = 0
             self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        with opening_opengl():
+            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
+        self._gl = gl
         visual.quality.offsamples = samples
         if cull:  # a buffer with nothing to spare clears faster
             specs = [spec for _, spec in self._cameras.values()]

@@ -1,29 +1,71 @@
+import errno
 import sys
 from importlib import import_module
 
 from vla_bringup.cli.arguments import parser
+from vla_bringup.interrupts import INTERRUPTED_STATUS, exit_on_interrupt, raise_on_interrupt, was_interrupted
+from vla_bringup.memory_limits import require_memory
 from vla_bringup.workspace import SetupFailed
 from vla_core.status import Code, Ended
 from vla_core.terminal import sanitize_output
 from vla_ros.start import started, starting
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FAILED, BAD_INPUT = 1, 2
+MODULES_WITHOUT_GRAPH = ("results", "export", "arena")
+OUT_OF_MEMORY = "Out of memory. Close other programs, run fewer --workers, or raise `ulimit -v`."
+NEXT_STEPS = {
+    errno.EACCES: "Change its permissions, or choose another path.",
+    errno.EPERM: "Change its permissions, or choose another path.",
+    errno.EROFS: "Choose a path that can be written to.",
+    errno.ENOTDIR: "A part of that path is a file. Choose another path.",
+    errno.EISDIR: "Give a file's path.",
+    errno.EEXIST: "Move it away, or choose another path.",
+    errno.ENOENT: "Check the path.",
+    errno.ENAMETOOLONG: "Choose a shorter name.",
+    errno.ENOSPC: "Free some space, and run the same command again.",
+    errno.EDQUOT: "Free some space, and run the same command again.",
+    errno.EMFILE: "Run fewer --workers, or raise `ulimit -n`.",
+    errno.ENOMEM: OUT_OF_MEMORY,
+}
 
 
 def main() -> int:
+    exit_on_interrupt()
     sanitize_output()
+    try:
+        return _run()
+    except KeyboardInterrupt:
+        return INTERRUPTED_STATUS
+    except Exception as error:
+        if was_interrupted():
+            return INTERRUPTED_STATUS
+        if not isinstance(error, Ended | SetupFailed | OSError | MemoryError):
+            raise
+        print(f"vla: {_explained(error)}", file=sys.stderr)
+        is_failure = isinstance(error, Ended) and error.status.code not in (Code.REFUSED, Code.BAD_SETUP)
+        return FAILED if is_failure else BAD_INPUT
+    finally:
+        exit_on_interrupt()
+
+
+def _run() -> int:
     arguments = parser().parse_args()
     module, function = arguments.handler.split(":")
-    try:
-        starting()
-        handler = getattr(import_module(f"vla_bringup.cli.{module}"), function)
-        started()
-        return int(handler(arguments))
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except (Ended, SetupFailed, OSError) as error:
-        print(f"vla: {error}", file=sys.stderr)
-        return 1 if isinstance(error, Ended) and error.status.code not in (Code.REFUSED, Code.BAD_SETUP) else BAD_INPUT
+    require_memory(starts_graph=module not in MODULES_WITHOUT_GRAPH)
+    starting()
+    handler = getattr(import_module(f"vla_bringup.cli.{module}"), function)
+    started()
+    raise_on_interrupt()
+    return int(handler(arguments))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
+    if isinstance(error, OSError) and error.errno in NEXT_STEPS:
+        subject = f"Cannot use {error.filename}: " if error.filename else ""
+        return f"{subject}{error.strerror}. {NEXT_STEPS[error.errno]}"
+    return str(error)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ Kind = TypeVar("Kind", bound=Settings)
 
 def given_settings(kind: type[Kind], arguments: Namespace, **defaults: Any) -> Kind:
     given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields and value is not None}
-    return kind.parse(defaults | given)
+    return kind.parse(given, **defaults)
 
 
 def settings_of(arguments: Namespace, **defaults: Any) -> SimSettings:

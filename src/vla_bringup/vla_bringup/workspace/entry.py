@@ -3,11 +3,11 @@
 import argparse
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 
 from vla_bringup.commands import SUMMARIES
+from vla_bringup.interrupts import INTERRUPTED_STATUS, block_interrupts, raise_on_interrupt
 from vla_bringup.workspace import outside
 from vla_bringup.workspace.checks import run_checks
 from vla_bringup.workspace.environment import activated, activation
@@ -20,13 +20,14 @@ OWN_COMMANDS = ("setup", "env", "test")
 
 def main() -> int:
     try:
+        raise_on_interrupt()
         return _run(sys.argv[1:])
     except SetupFailed as error:
         say(str(error))
         return 2
     except KeyboardInterrupt:
         say("interrupted. Run the command again to carry on.")
-        return 128 + signal.SIGINT
+        return INTERRUPTED_STATUS
 
 
 def _run(words: list[str]) -> int:
@@ -38,6 +39,7 @@ def _run(words: list[str]) -> int:
         # PYTHONSAFEPATH keeps the working directory off the import path, in the nodes too.
         environ = activated(layout, os.environ) | {"PYTHONSAFEPATH": "1"}
         environ["VLA_USER_PATH"] = os.environ.get("PATH", "")  # where the user's own programs are looked for
+        block_interrupts()
         os.execve(layout.python, [str(layout.python), "-m", "vla_bringup.cli", *words], environ)
 
     parser = _parser()
@@ -55,6 +57,8 @@ def _run(words: list[str]) -> int:
 
 
 def _set_up(layout: Layout, arguments: argparse.Namespace) -> None:
+    if arguments.assets and arguments.part not in (None, "libero", "test"):
+        raise SetupFailed(f"--assets is for LIBERO, not for {arguments.part}. Run `vla setup libero --assets DIR`.")
     additions = [outside.identify(layout, given) for given in arguments.add]
     for name in arguments.remove:
         outside.remove(layout, os.environ, name)

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from vla_bringup.workspace.layout import APART, LIKE_JAZZY, Layout
+from vla_bringup.workspace.steps import SetupFailed
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+OPENGL_BACK_ENDS = ("egl", "osmesa", "glfw", "glx")
+OPENGL_SWITCHES = ("enable", "enabled", "on", "true", "1", "disable", "disabled", "off", "false", "0")
 
 
 def overlay_file(layout: Layout) -> Path:
@@ -40,7 +43,7 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     # Packages are installed without bytecode, so every node would compile SciPy afresh if it could not be cached.
     # Empty rather than unset, because `colcon test` sets it when it is absent.
     changes["PYTHONDONTWRITEBYTECODE"] = ""
-    changes["MUJOCO_GL"] = environ.get("MUJOCO_GL") or "egl"
+    changes["MUJOCO_GL"] = _opengl_back_end(environ)
     if layout.like_jazzy:
         changes[LIKE_JAZZY] = "1"
     if layout.libero_assets.is_dir():
@@ -54,6 +57,14 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
 def activated(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     """The whole environment for running in the workspace."""
     return {name: value for name, value in environ.items() if name != "PYTHONHOME"} | activation(layout, environ)
+
+
+def _opengl_back_end(environ: Mapping[str, str]) -> str:
+    """With a value that it does not know, MuJoCo cannot even be imported."""
+    chosen = environ.get("MUJOCO_GL") or "egl"
+    if chosen.strip().lower() not in (*OPENGL_BACK_ENDS, *OPENGL_SWITCHES):
+        raise SetupFailed(f"MUJOCO_GL is {chosen!r}. Unset it, or choose one of {', '.join(OPENGL_BACK_ENDS)}.")
+    return chosen
 
 
 def _underlay(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:

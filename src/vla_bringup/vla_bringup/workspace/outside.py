@@ -14,6 +14,7 @@ from vla_bringup.workspace.steps import Attempt, SetupFailed, Step, complete, di
 
 # What a folder's entry points and dependencies come from. Its code runs from where it lies.
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+URL_WITH_LOGIN = re.compile(r"https?://[^/]*@")
 NAMED = r"([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~@;])"
 
 
@@ -31,6 +32,8 @@ def steps(layout: Layout, environ: Mapping[str, str]) -> list[Step]:
 
 def identify(layout: Layout, given: str) -> tuple[str, str]:
     """The name and the source of a folder, a wheel or a requirement."""
+    if URL_WITH_LOGIN.search(given):
+        raise SetupFailed("A package's URL is stored and shown, so it may hold no login. Put that in ~/.netrc.")
     if layout.installed:
         raise SetupFailed(f"In an installed vla-stack, use pip: {layout.python} -m pip install {given}")
     path = Path(given).expanduser()

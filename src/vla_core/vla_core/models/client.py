@@ -46,10 +46,11 @@ class ModelClient:
 
         After the last attempt, so does this. A refusal, or a last reply that was cut off, is a `Fault`.
         """
-        request = replace(request, max_tokens=self._settings.max_tokens or request.max_tokens)
+        max_tokens = self._settings.max_tokens or request.max_tokens
+        request = replace(request, max_tokens=max_tokens)
         while True:
             try:
-                return self._exchange(request, lambda reply: read(_answer_in(reply, request.max_tokens)), canceled)
+                return self._exchange(request, lambda reply: read(_answer_in(reply, max_tokens)), canceled)
             except _SentBack as sent_back:
                 correction = (sent_back.reply, str(sent_back.problem))
                 request = replace(request, corrections=(*request.corrections, correction))
