@@ -1,19 +1,27 @@
 """The file that describes a real cell: its bus, its limits and its cameras. docs/piper.md lists the keys."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from vla_core.files import read_yaml
-from vla_core.geometry import Pose, Vector3
-from vla_core.sections import Section
+from vla_core.geometry import Pose
+from vla_core.sections import Section, unit
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
 
 MAX_BYTES = 64 * 1024
+REACH_M = 0.9  # from the base to the tool, rounded up
+MAX_FENCE_M = 2.0  # a fence may stand beyond the arm's reach, but one further off is in centimetres or millimetres
+MIN_WORKSPACE_SIDE_M = 0.02
+MAX_CAMERA_FROM_BASE_M = 5.0
+MAX_CAMERA_FROM_TOOL_M = 0.5
+
+Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metres")]
+Corner = tuple[Coordinate, Coordinate, Coordinate]
 
 
 class Bus(Section):
@@ -24,39 +32,40 @@ class Bus(Section):
 class Limits(Section):
     """The greatest speed and acceleration that the firmware accepts are 3 rad/s and 5 rad/s^2."""
 
-    joint_speed: float = Field(default=1.2, ge=0.1, le=3)
-    joint_acceleration: float = Field(default=4.0, ge=0.5, le=5)
-    joint_jerk: float = Field(default=80.0, ge=5, le=500)
-    tool_speed: float = Field(default=0.2, ge=0.01, le=1)  # m/s
-    grip_effort: float = Field(default=1.0, gt=0, le=5)  # N m
-    table: float = Field(default=0.0, ge=-0.5, le=0.1)  # m over the underside of the base
-    workspace: tuple[Vector3, Vector3] = (WORKSPACE.low, WORKSPACE.high)  # corners, for the tool
+    joint_speed: Annotated[float, Field(ge=0.1, le=3), unit("rad/s")] = 1.2
+    joint_acceleration: Annotated[float, Field(ge=0.5, le=5), unit("rad/s^2")] = 4.0
+    joint_jerk: Annotated[float, Field(ge=5, le=500), unit("rad/s^3")] = 80.0
+    tool_speed: Annotated[float, Field(ge=0.01, le=1), unit("m/s")] = 0.2
+    grip_effort: Annotated[float, Field(gt=0, le=5), unit("N m")] = 1.0
+    table: Annotated[float, Field(ge=-0.5, le=0.1), unit("metres")] = 0.0  # over the underside of the base
+    workspace: tuple[Corner, Corner] = (WORKSPACE.low, WORKSPACE.high)  # for the tool
 
     @model_validator(mode="after")
-    def _has_volume(self) -> Self:
-        if not np.less(*self.workspace).all():
-            raise ValueError("the workspace's first corner must be below its second in x, y and z")
+    def _has_room_to_move(self) -> Self:
+        low, high = np.array(self.workspace)
+        if (high - low < MIN_WORKSPACE_SIDE_M).any():
+            raise ValueError(
+                f"the workspace's first corner must be at least {MIN_WORKSPACE_SIDE_M} m below its second in x, y and z"
+            )
+        if high[2] <= self.table:
+            raise ValueError("the whole workspace lies under the table")
+        nearest_point = np.clip(0.0, low, high)
+        if np.linalg.norm(nearest_point) > REACH_M:
+            raise ValueError("the whole workspace lies beyond the arm's reach. It is in metres from the base")
         return self
 
 
 class Camera(Section):
-    device: str | None = None  # for OpenCV: a path, or an index
-    realsense: str | None = None  # a serial number
-    topic: str | None = None  # of colour images, with `camera_info` beside it
+    device: str | None = Field(default=None, min_length=1)  # for OpenCV: a path, or an index
+    realsense: str | None = Field(default=None, min_length=1)  # a serial number
+    topic: str | None = Field(default=None, min_length=1)  # of colour images, with `camera_info` beside it
     depth_topic: str | None = None  # aligned to them
     on_hand: bool = False
     width: int = Field(default=640, ge=16, le=4096)
     height: int = Field(default=480, ge=16, le=4096)
     rate: int = Field(default=30, ge=5, le=120)
-    fovy_deg: float = Field(default=42.0, ge=10, le=140)  # of the frames that are published
+    fovy_deg: Annotated[float, Field(ge=10, le=140), unit("degrees")] = 42.0  # of the frames that are published
     pose: tuple[float, float, float, float, float, float, float] | None = None  # xyz, xyzw; from the base or the tool
-
-    @field_validator("realsense", mode="before")
-    @classmethod
-    def _is_text(cls, serial: Any) -> Any:
-        if isinstance(serial, int):  # YAML reads one that starts with 0 as octal
-            raise ValueError("put the serial number in quotes")
-        return serial
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -66,6 +75,10 @@ class Camera(Section):
             raise ValueError("depth_topic goes with topic")
         if self.pose and abs(np.linalg.norm(self.pose[3:]) - 1) > 0.01:
             raise ValueError("the last four numbers of pose must be a unit quaternion")
+        limit_m = MAX_CAMERA_FROM_TOOL_M if self.on_hand else MAX_CAMERA_FROM_BASE_M
+        if self.pose and np.linalg.norm(self.pose[:3]) > limit_m:
+            origin = "tool" if self.on_hand else "base"
+            raise ValueError(f"pose puts the camera more than {limit_m:g} m from the {origin}. The unit is metres")
         return self
 
     @property
@@ -99,4 +112,13 @@ class Cell(Section):
     def _has_a_main_camera(self) -> Self:
         if self.cameras and "main" not in self.cameras:
             raise ValueError("one camera must be called main")
+        return self
+
+    @model_validator(mode="after")
+    def _has_no_camera_twice(self) -> Self:
+        names: dict[tuple[str | None, ...], str] = {}
+        for name, camera in self.cameras.items():
+            first = names.setdefault((camera.device, camera.realsense, camera.topic), name)
+            if first != name:
+                raise ValueError(f"the cameras {first} and {name} have the same source. Give each its own")
         return self

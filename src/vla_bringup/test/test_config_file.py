@@ -93,6 +93,13 @@ def test_a_mission_folders_files_have_any_letter_case_and_a_misnamed_prompt_is_p
     assert not any("mission.md" in note for note in sim.notes)
 
 
+@pytest.mark.parametrize("marker", ["{task_yaml_injected_here}", r"{tasks\_yaml\_injected\_here}"])
+def test_a_prompt_whose_marker_is_misspelt_is_refused(load, tmp_path, marker):
+    (tmp_path / "missions" / "desk" / "mission_mcp.md").write_text(f'Use {marker}. Reply {{"steps": []}}.')
+    with pytest.raises(Refused, match=r"Did you mean '\{tasks_yaml_injected_here\}'"):
+        load()
+
+
 def test_a_back_end_is_never_quietly_replaced_by_the_simulator(load):
     with pytest.raises(Refused, match=r"no such program.*--robot desk"):
         load(robot="")
@@ -125,6 +132,13 @@ def test_a_back_end_counts_as_hardware_so_plans_need_approval(load):
         (CLEAN.replace(f'"{PLANNER_KEY}"', f'["{PLANNER_KEY}"]'), "agent.planner.api_key"),
         (CLEAN.replace("http://127.0.0.1:9", "127.0.0.1:9"), "not an address"),
         (CLEAN.replace("capable.yaml", "absent.yaml"), "Cannot read .*absent.yaml"),
+        (CLEAN.replace('"timeout_s": 180', '"timeout_s": true'), "not a yes or a no"),
+        (CLEAN.replace('"timeout_s": 180', '"timeout_s": 180000'), "The unit is seconds"),
+        (CLEAN.replace('"model": "big"', '"model": 4.10'), "planner.model: This key takes text"),
+        (json.dumps({"agent": {}, "verify": CONFIG["arm"]["verify"]}), "Move it to arm.verify"),
+        (json.dumps({"agent": CONFIG["agent"] | {"arm": CONFIG["arm"]}}), "agent.arm is not read there"),
+        ('{"arm": {"verify": {"model": "small"}}}', "Move it to arm.verify.providers.NAME.model"),
+        ('{"arm": {"verify": {"provider": "local"}}}', "no `providers`"),
         ("[" * 100_000, "cannot be read"),
         (" " * 300_000, "larger than the limit"),
     ],

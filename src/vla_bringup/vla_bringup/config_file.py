@@ -1,16 +1,18 @@
 """Reads a config.json in VLAPilot's form. Every key is optional."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
 from vla_core.files import read_json
 from vla_core.models.settings import LOCAL, ModelSettings
-from vla_core.sections import Section
+from vla_core.redaction import register_key, register_url
+from vla_core.sections import Section, unit
+from vla_core.spelling import squeezed
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
@@ -34,6 +36,13 @@ class _Section(Section):
             if isinstance(value, _Section):
                 yield from value.unused(f"{prefix}{key}.")
 
+    def keys_of(self, others: Mapping[str, type[Section]], prefix: str) -> Iterator[tuple[str, str]]:
+        """Its unused keys that one of the `others` reads, as paths here and there."""
+        for key in self.model_extra or ():
+            for other_prefix, other in others.items():
+                if squeezed(key) in map(squeezed, other.model_fields):
+                    yield prefix + key, other_prefix + key
+
 
 class _Model(_Section):
     provider: str = "openai"
@@ -42,13 +51,19 @@ class _Model(_Section):
     api_key: str = ""
     proxy: Literal[False] | str = ""
 
+    def model_post_init(self, _: Any) -> None:
+        """A back end may print the key of a provider that is not chosen."""
+        register_key(self.api_key)
+        register_url(self.api_base, self.model)
+        register_url(self.proxy or "")
+
 
 class _Verify(_Section):
     provider: str = "openrouter"
     providers: dict[str, _Model] = Field(default={})
-    interval_s: float | None = Field(default=None, gt=0)
-    timeout_s: float | None = Field(default=None, gt=0)
-    http_timeout_s: float | None = Field(default=None, gt=0)
+    interval_s: Annotated[float, Field(gt=0, le=300), unit("seconds")] | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=7200), unit("seconds")] | None = None
+    http_timeout_s: Annotated[float, Field(gt=0, le=3600), unit("seconds")] | None = None
     max_tokens: int | None = Field(default=None, gt=0)
     trust_env_proxy: bool = True
 
@@ -72,6 +87,16 @@ class _Document(_Section):
     agent: _Agent = _Agent()
     arm: _Arm = _Arm()
 
+    def misplaced(self) -> Iterator[tuple[str, str]]:
+        """Keys that a brace has put in the wrong object, each with its right place. `arm` may hold a back end's own."""
+        outer: dict[str, type[Section]] = {"": _Document, "agent.": _Agent, "arm.": _Arm}
+        inner: dict[str, type[Section]] = {"agent.planner.": _Model, "arm.verify.": _Verify}
+        yield from self.keys_of(outer | inner, "")
+        yield from self.agent.keys_of(outer | inner, "agent.")
+        yield from self.agent.planner.keys_of(outer, "agent.planner.")
+        yield from self.arm.keys_of({"": _Document}, "arm.")
+        yield from self.arm.verify.keys_of(outer | {"arm.verify.providers.NAME.": _Model}, "arm.verify.")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -90,6 +115,8 @@ class Config:
         document = _Document.parse(read_json(file, MAX_BYTES), str(file))
         if not document.model_fields_set & {"agent", "arm"}:
             raise Refused(f"{file} has neither an 'agent' nor an 'arm' object.")
+        for found, home in document.misplaced():
+            raise Refused(f"{file}: {found} is not read there. Move it to {home}.")
         return cls(file, document.agent, document.arm, tuple(document.unused()))
 
     def path(self, given: str) -> str:
@@ -111,6 +138,8 @@ class Config:
 
     def verifier_model(self) -> ModelSettings | None:
         verify = self.arm.verify
+        if not verify.providers and "provider" in verify.model_fields_set:
+            raise Refused(f"{self.file}: arm.verify.provider is '{verify.provider}', but there are no `providers`.")
         if not verify.providers:
             return None
         providers, name = verify.providers, verify.provider.casefold()

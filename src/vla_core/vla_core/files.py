@@ -1,7 +1,8 @@
 """Reading the text files that users write, and writing files whole. docs/formats.md has the rules."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ import yaml
 
 from vla_core.spelling import keyed
 from vla_core.status import Refused
+from vla_core.yaml_slips import find_slips
+
+OCTAL_OR_BASE_60 = re.compile(r"[-+]?0[0-9_]+|.*:.*")
+MAX_SLIPS_SHOWN = 5
 
 
 def any_case(path: Path) -> Path:
@@ -70,16 +75,34 @@ class _Loader(yaml.SafeLoader):
             seen.add(name)
         return {str(key).strip().casefold(): value for key, value in super().construct_mapping(node, deep).items()}
 
+    def construct_number(self, node: yaml.ScalarNode) -> int | float | str:
+        """YAML 1.1 reads 030 as 24 and 1:30 as 90. Both stay text here, and a key that takes a number reads 30."""
+        if OCTAL_OR_BASE_60.fullmatch(node.value):
+            return str(node.value)
+        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
 
-def read_yaml(path: Path, max_bytes: int) -> Any:
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
+
+
+def read_yaml(path: Path, max_bytes: int, unused_except: Collection[str] = ()) -> Any:
     with _reading(path, max_bytes):
-        return parse_yaml(path.read_bytes(), str(path))
+        return parse_yaml(path.read_bytes(), str(path), unused_except)
 
 
-def parse_yaml(content: str | bytes, source: str) -> Any:
-    """With its keys in lower case."""
+def parse_yaml(content: str | bytes, source: str, unused_except: Collection[str] = ()) -> Any:
+    """With its keys in lower case. A format that allows notes names the keys that it reads in `unused_except`."""
     try:
-        return yaml.load(content, _Loader)
+        loader = _Loader(content)
+        root = loader.get_single_node()
+        if root is None:
+            return None
+        slips = {node.start_mark.line + 1: cause for node, cause in find_slips(root, unused_except)}
+        if slips:
+            shown = sorted(slips.items())[:MAX_SLIPS_SHOWN]
+            raise Refused("\n".join(f"{source}, line {line}: {cause}" for line, cause in shown))
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(f"{source}{where} is not valid YAML: {error.problem}.{_unseen(error.problem_mark)}") from None

@@ -7,6 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 LOOSE, CLOSE = 0.6, 0.8  # how alike two names are, from 0 to 1
+ON_SWITCHES = ("enabled", "enable", "active", "include")
+OFF_SWITCHES = ("disabled", "disable", "skip", "ignore", "exclude")
+NO_WORDS = ("false", "no", "n", "off", "0")
+YES_WORDS = ("true", "yes", "y", "on", "1", "x")
 
 
 def did_you_mean(name: str, known: Iterable[str], likeness: float = LOOSE) -> str:
@@ -36,6 +40,15 @@ def with_known_keys(values: Mapping[str, Any], known: Collection[str], others: b
     A format that others define has `others`. There, a key is refused only if it is close to a known one that is absent.
     """
     return keyed(zip(_spelt(tuple(values), tuple(known), others), values.values(), strict=True))
+
+
+def check_not_switched_off(entry: Mapping[str, Any]) -> None:
+    """Raises `ValueError` for `enabled: false` and its like, where other keys are allowed but have no effect."""
+    for key, value in entry.items():
+        word = squeezed(value)
+        is_off = (key in ON_SWITCHES and word in NO_WORDS) or (key in OFF_SWITCHES and word in YES_WORDS)
+        if is_off or (key == "status" and word in (*OFF_SWITCHES, "inactive", "off")):
+            raise ValueError(f"`{key}` does not switch an entry off. Take the entry out of the file.")
 
 
 @lru_cache(maxsize=64)  # the rows of a file have the same keys

@@ -1,7 +1,10 @@
+import random
+
 import pytest
+import yaml
 
 from vla_core.status import Refused
-from vla_planner.vocabulary import read_vocabulary
+from vla_planner.vocabulary import as_yaml, read_vocabulary
 
 CLEAN = 'tasks:\n  - id: 0\n    instruction: "Put the café cup in the bin."\n  - instruction: Wave hello\n'
 
@@ -55,3 +58,72 @@ def test_a_mission_may_allow_any_instruction(tmp_path):
 def test_a_malformed_file_is_refused_with_the_cause(tmp_path, content, problem):
     with pytest.raises(Refused, match=problem):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "problem"),
+    [
+        ("- Wave hello.\n  Hand me the pen.", "line 2: the next line joins"),
+        ("- wave hello\n    - hand me the pen", "line 2: the next line joins"),
+        ("- instruction: Wave hello.\n    Hand me the pen.", "line 2: the next line joins"),
+        ("- Wave.\n- instruction: Open drawer #3 slowly", "line 3: a '#' cuts"),
+        ("- Open drawer # 3", "a '#' cuts"),
+        ("- Open the #top drawer", "a '#' cuts"),
+        ("- Open drawer no. #3 slowly.", "a '#' cuts"),
+        ("- Wave.\n- #3 goes in the bin.", "a '#' cuts"),
+        ("- {instruction: Take the pen, and wave.}", "a comma cuts"),
+        ("  [Take the pen, then wave, Wave]", "a comma cuts"),
+        ("  [Take the long, red pen.]", "a comma cuts"),
+        ("- \u201cWave hello.\u201d", "curly quotes"),
+        ("- instruction: Wave.\n  Enabled: no", "task 1: `enabled` does not switch"),
+        ("- instruction: Wave.\n  skip: true", "task 1: `skip` does not switch"),
+        ("- instruction: Wave.\ninstruction: Nod.", "outside its list"),
+        ("- instruction: Wave.\n  notes:\n  - instruction: Nod.", "indented under task 1"),
+    ],
+)
+def test_a_slip_that_is_valid_yaml_is_refused(tmp_path, tasks, problem):
+    with pytest.raises(Refused, match=problem):
+        read(tmp_path, f"tasks:\n{tasks}\n")
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        '- "Open drawer #3"  # the lowest\n- Wave hello  # 2 times',
+        "- 'Open drawer\n  #3'\n#- Nod\n- Wave hello # a greeting",
+        "- instruction: >\n    Open drawer\n    #3\n  enabled: true\n- Wave hello",
+        "- instruction: 'Open drawer #3'\n  notes: It sticks.\n    See ticket #7\n- Wave hello",
+        "  ['Open drawer #3', Wave hello]",
+    ],
+)
+def test_quotes_comments_and_notes_are_no_slips(tmp_path, tasks):
+    assert read(tmp_path, f"tasks:\n{tasks}\n") == ["Open drawer #3", "Wave hello"]
+
+
+def random_instructions(rng, longest):
+    words = ("put", "the", "pen", "in", "bin,", "#2", "and", "no", "010", "1:30", "caf\u00e9", "it's", "box.", "-")
+    return [" ".join([f"Task{n}", *rng.choices(words, k=rng.randint(1, longest))]) for n in range(rng.randint(2, 4))]
+
+
+def test_whatever_a_program_writes_is_read_back(tmp_path):
+    rng = random.Random(0)
+    for _ in range(100):
+        instructions = random_instructions(rng, longest=40)
+        wrapped = yaml.safe_dump({"tasks": [{"instruction": each} for each in instructions]})
+        assert read(tmp_path, wrapped) == read(tmp_path, as_yaml(instructions)) == instructions
+
+
+def test_whatever_is_typed_without_quotes_is_read_whole_or_refused(tmp_path):
+    rng = random.Random(1)
+    accepted = 0
+    for _ in range(300):
+        instructions = random_instructions(rng, longest=5)
+        starts = rng.choices(["  - ", "  - instruction: ", "    "], weights=[4, 4, 1], k=len(instructions))
+        lines = [f"{start}{each} now" for start, each in zip(starts, instructions, strict=True)]
+        try:
+            vocabulary = read(tmp_path, "\n".join(["tasks:", *lines]))
+        except Refused:
+            continue
+        assert vocabulary == [f"{each} now" for each in instructions]
+        accepted += 1
+    assert accepted > 50

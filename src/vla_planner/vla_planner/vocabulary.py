@@ -10,7 +10,7 @@ import yaml
 
 from vla_core.files import any_case, read_yaml
 from vla_core.language import MAX_CHARACTERS
-from vla_core.spelling import with_known_keys
+from vla_core.spelling import check_not_switched_off, with_known_keys
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
@@ -26,12 +26,14 @@ def as_yaml(vocabulary: Sequence[str]) -> str:
 
 def read_vocabulary(path: Path) -> list[str]:
     """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
-    document = read_yaml(any_case(path), MAX_BYTES)
+    document = read_yaml(any_case(path), MAX_BYTES, unused_except=("tasks", "instruction"))
     tasks = _value(document, "tasks", str(path)) if isinstance(document, dict) else None
     if isinstance(tasks, str) and tasks.strip().casefold() == ANY:
         return []
     if not isinstance(tasks, list) or all(task is None for task in tasks):
         raise Refused(f"{path} has no list of `tasks`. {SHAPE}")
+    if "instruction" in document:
+        raise Refused(f"{path} has an `instruction` outside its list of `tasks`: a dash or an indent is lost. {SHAPE}")
     instructions = []
     for number, task in enumerate(tasks, start=1):
         if task is None:  # a dash on its own
@@ -41,6 +43,8 @@ def read_vocabulary(path: Path) -> list[str]:
         instruction = _value(task, "instruction", f"{path}, task {number}") if isinstance(task, dict) else task
         if not isinstance(instruction, str) or not instruction.strip():
             raise Refused(f"{path}: task {number} has no `instruction` text. {SHAPE}")
+        if isinstance(task, dict) and any(map(_holds_a_task, task.values())):
+            raise Refused(f"{path}: another task is indented under task {number}. {SHAPE}")
         if len(instruction) > MAX_CHARACTERS:
             raise Refused(f"{path}: the instruction of task {number} is longer than {MAX_CHARACTERS} characters.")
         instructions.append(" ".join(instruction.split()))
@@ -50,8 +54,14 @@ def read_vocabulary(path: Path) -> list[str]:
     return vocabulary
 
 
+def _holds_a_task(value: Any) -> bool:
+    entries = value if isinstance(value, list) else [value]
+    return any(isinstance(entry, dict) and "instruction" in entry for entry in entries)
+
+
 def _value(values: dict[str, Any], key: str, where: str) -> Any:
     try:
+        check_not_switched_off(values)
         return with_known_keys(values, [key], others=True).get(key)
     except ValueError as problem:
         raise Refused(f"{where}: {problem}") from None

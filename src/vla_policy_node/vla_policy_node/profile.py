@@ -14,6 +14,13 @@ from vla_core.status import Refused
 MAX_BYTES = 64 * 1024
 FILE_NAME = "profile.yaml"  # beside a data set or a checkpoint
 PLUGIN = "plugin://"  # as the checkpoint, before an entry point's name
+MAX_SCALE = 10.0  # a whole turn for a normalised 1 is 6.28
+MODES_OF_KEY = {  # of `actions`, for the keys that not every mode applies
+    "rotation": ("tool_delta", "tool_pose"),
+    "clip": ("tool_delta", "tool_pose"),
+    "scale": ("tool_delta", "tool_pose", "joint_delta", "joint_position"),
+    "delta_from": ("tool_delta", "joint_delta"),
+}
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
@@ -82,6 +89,20 @@ class Actions(Section):
     concludes: bool = False  # a further value ends each row: above 0.5, the instruction is carried out
     replan: int | None = Field(default=None, gt=0)  # rows between inferences
 
+    def check_as_written(self, source: str) -> None:
+        """For a user's file only: the profile that a run has stored must still open."""
+        changed = self.model_dump(exclude_defaults=True)
+        for key, modes in MODES_OF_KEY.items():
+            if key in changed and self.mode not in modes:
+                raise Refused(
+                    f"{source}, at actions.{key}: it has no effect in the mode {self.mode}, only in {', '.join(modes)}."
+                )
+        if max(self.scale) > MAX_SCALE:
+            raise Refused(
+                f"{source}, at actions.scale: a row is multiplied by it to give metres and radians, "
+                "so millimetres and degrees take [0.001, 0.01745]."
+            )
+
 
 class Prompt(Section):
     key: str = "prompt"
@@ -126,6 +147,7 @@ class Profile(Section):
         if (values := read_yaml(file, MAX_BYTES)) is None:
             raise Refused(f"{file} is empty.")
         profile = cls.parse(values, str(file))
+        profile.actions.check_as_written(str(file))
         paths = {key: file.parent / Path(getattr(profile, key)).expanduser() for key in ("checkpoint", "statistics")}
         found = {key: str(path.resolve()) for key, path in paths.items() if getattr(profile, key) and path.exists()}
         return profile.but(**found)

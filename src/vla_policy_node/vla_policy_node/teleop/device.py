@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import field_validator
 
 from vla_core.cancellation import Cancellation
 from vla_core.files import read_yaml
@@ -21,6 +22,13 @@ class DeviceFile(Section):
     teleoperator: dict[str, Any]  # LeRobot's own settings, with its `type`
     angles: Annotated[Literal["radians", "degrees"], AnyCase] = "degrees"
     gripper: Gripper = Gripper(open=100, closed=0)
+
+    @field_validator("gripper")
+    @classmethod
+    def _is_a_plain_range(cls, gripper: Gripper) -> Gripper:
+        if gripper != Gripper(open=gripper.open, closed=gripper.closed):
+            raise ValueError("a teleoperator's gripper takes only `open` and `closed`")
+        return gripper
 
     @classmethod
     def read(cls, name: str) -> "DeviceFile":
