@@ -54,7 +54,11 @@ def test_a_start_state_file_cannot_run_code(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("old", "new", "problem"),
-    [(":language", ":lang", "no instruction"), (":goal", ":gaol", "no goal"), ("(:init", ":init", "parentheses")],
+    [
+        (":language", ":lang", "mean ':language'"),
+        (":goal", ":gaol", "mean ':goal'"),
+        ("(:init", ":init", "parentheses"),
+    ],
 )
 def test_a_broken_task_file_is_refused(tmp_path, text, old, new, problem):
     (path := tmp_path / "mine.bddl").write_text(text.replace(old, new))
@@ -62,10 +66,17 @@ def test_a_broken_task_file_is_refused(tmp_path, text, old, new, problem):
         load_suite(str(path))
 
 
-@pytest.mark.parametrize(("old", "new"), [("- plate", "- platter"), ("(In akita_black_bowl_1", "(In bowl_9")])
-def test_a_name_that_libero_does_not_know_is_named(tmp_path, text, old, new):
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("- plate", "- platter", "platter"),
+        ("(And ", "(And (Close wooden_cabinet_1_top_side) ", "joint.*top_side"),
+        ("(:init", "(:init (Open bowl_drainer_1_left_region)", "joint.*left_region"),
+    ],
+)
+def test_a_name_that_liberos_models_lack_is_named(tmp_path, text, old, new, name):
     (path := tmp_path / "mine.bddl").write_text(text.replace(old, new))
-    with pytest.raises(BadSetup, match=new.split()[-1]):
+    with pytest.raises(BadSetup, match=name):
         LiberoRobot().reset(EpisodeSetup(str(path)))
 
 

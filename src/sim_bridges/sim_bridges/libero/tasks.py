@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sim_bridges.libero.task_file import checked_instruction
 from vla_core.files import read_text
 from vla_core.geometry import Array
 from vla_core.status import Refused
@@ -81,15 +82,10 @@ def read_bddl(path: Path) -> str:
 
 
 def _own_task(path: Path) -> Task:
-    text = re.sub(r";.*", "", read_bddl(path))
-    if text.count("(") != text.count(")"):
-        raise Refused(f"{path} opens {text.count('(')} parentheses and closes {text.count(')')}.")
-    language = re.search(r"\(\s*:language\s+([^()]*\w[^()]*)\)", text, re.IGNORECASE)
-    if not language:
-        raise Refused(f"{path} has no instruction. Add one, such as (:language put the bowl on the plate).")
-    # LIBERO's parser skips a section that it does not know, and a task with no goal is always done.
-    if not re.search(r"\(\s*:goal\s*\(\s*and\s*\(", text, re.IGNORECASE):
-        raise Refused(f"{path} has no goal. Add one, such as (:goal (And (On bowl_1 plate_1))).")
+    try:
+        instruction = checked_instruction(read_bddl(path))
+    except ValueError as problem:
+        raise Refused(f"{path}, {problem}") from None
     folders = path.parent, path.parent.parent.parent / "init_files" / path.parent.name
     states = (folder / f"{path.stem}{suffix}" for folder in folders for suffix in (".pruned_init", ".init"))
-    return Task(path, " ".join(language[1].split()), next(filter(Path.is_file, states), None))
+    return Task(path, instruction, next(filter(Path.is_file, states), None))

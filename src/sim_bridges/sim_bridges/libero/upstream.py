@@ -11,6 +11,7 @@ from typing import Any
 
 import mujoco
 
+from sim_bridges.libero.task_file import JOINT_PREDICATES
 from sim_bridges.libero.tasks import read_bddl
 from vla_core.status import BadSetup
 
@@ -36,10 +37,21 @@ def stock_environment(bddl: Path, **options: Any) -> Any:
             clean.flush()
             try:
                 environment = ControlEnv(clean.name, **options)
+                _check_joint_conditions(environment.env)
                 environment.check_success()
                 return environment
             except Exception as error:  # it has no errors of its own: a misspelt name is a KeyError
                 raise BadSetup(f"LIBERO cannot build the scene of {bddl}: {type(error).__name__}: {error}") from error
+
+
+def _check_joint_conditions(scene: Any) -> None:
+    """LIBERO skips a start state for a part that its model lacks, and counts a part with no joint as closed."""
+    problem = scene.parsed_problem
+    for predicate, name, *_ in (*problem["initial_state"], *problem["goal_state"]):
+        if predicate in JOINT_PREDICATES:
+            part = scene.get_object(name) if name in scene.object_states_dict else None
+            if not getattr(part, "joints", None):
+                raise ValueError(f"({predicate} {name}) needs a part with a joint, and the scene has no such '{name}'.")
 
 
 def restore_colours(model: mujoco.MjModel) -> None:
