@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,13 @@ def load_episode(source: str | Path | Mapping[str, Any]) -> Message:
         raise ValueError(str(refusal)) from None
     match episode := _spelt(episode, KEYS, name):
         case {"format": str(given), "observation_mode": "vla", "frames": [*frames]} if given == FORMAT and frames:
-            return {**episode, "frames": [_frame(frame, f"{name}: frame {n}") for n, frame in enumerate(frames)]}
+            frames = [_frame(frame, f"{name}: frame {n}") for n, frame in enumerate(frames)]
+            _check_order(frames, name)
+            if episode.get("instruction"):
+                episode = {**episode, "instruction": _instruction(episode["instruction"], name)}
+            if "layout" in episode:
+                episode = {**episode, "layout": _layout(episode["layout"], name)}
+            return {**episode, "frames": frames}
     raise ValueError(f"{name} needs the format '{FORMAT}', the observation_mode 'vla', and at least one frame.")
 
 
@@ -73,8 +80,42 @@ def _frame(frame: Any, where: str) -> Message:
         case {"images": _, "action": action}:
             match action := _spelt(action, messages.Action.model_fields, where):
                 case {"gripper_state": "open" | "closed"}:
+                    _check_joints(action.get("joint_targets"), f"{where}: joint_targets")
+                    if isinstance(scene := frame.get("scene"), Mapping):
+                        _check_joints(scene.get("joint_states"), f"{where}: joint_states")
                     return {**frame, "action": action}
     raise ValueError(f"{where} needs `images`, and an `action` whose gripper is open or closed.")
+
+
+def _check_joints(joints: Any, where: str) -> None:
+    if not joints:
+        return
+    try:
+        messages.Action.parse({"gripper_state": "open", "joint_targets": joints})
+    except ValueError:
+        raise ValueError(f"{where} takes {', '.join(arm.NAMES)}, as numbers in radians within a turn of 0.") from None
+
+
+def _check_order(frames: list[Message], name: str) -> None:
+    indices = [frame["t"] for frame in frames if isinstance(frame.get("t"), int)]
+    for earlier, later in pairwise(indices):
+        if later <= earlier:
+            raise ValueError(f"{name}: the frame with t = {later} comes after t = {earlier}. Each `t` must be greater.")
+
+
+def _instruction(instruction: Any, name: str) -> str:
+    if not isinstance(instruction, str):
+        raise ValueError(f"{name}: the `instruction` must be text.")
+    return " ".join(instruction.split())
+
+
+def _layout(layout: Any, name: str) -> Message:
+    layout = _spelt(layout, ("set", "seed"), f"{name}: layout")
+    if not isinstance(layout, Mapping) or type(layout.get("seed", 0)) is not int:
+        raise ValueError(f"{name}: `layout` holds a `set`, and a whole number as its `seed`.")
+    if layout and "set" not in layout:
+        raise ValueError(f"{name}: `layout` names no `set`.")
+    return dict(layout)
 
 
 def _spelt(values: Any, known: Collection[str], where: str) -> Any:
