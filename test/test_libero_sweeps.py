@@ -129,15 +129,13 @@ def test_killing_a_worker_the_server_and_the_whole_run_changes_no_result(vla, tm
     assert "Of 6 pairs" in said and "p = 1" in said
 
 
-def test_a_policy_that_answers_nan_gives_errors_after_bounded_retries(vla, tmp_path):
+def test_a_policy_that_answers_nan_fails_and_is_not_tried_again(vla, tmp_path):
     calls = []
     with serving(lambda _: (calls.append(1), {"actions": np.full((10, 7), np.nan)})[1]) as address:
-        said = vla(
-            "eval", "libero_object", "--tasks", 0, "--episodes", 1, "--policy", address, "--out", "run", status=1
-        )
+        vla("eval", "libero_object", "--tasks", 0, "--episodes", 1, "--policy", address, "--out", "run")
     (record,) = records(tmp_path / "run")
-    assert (record["outcome"], record["steps"], len(calls)) == ("error", 0, 3)
-    assert "not finite" in said and summary(tmp_path / "run")["success_rate"] is None
+    assert (record["outcome"], record["steps"], len(calls)) == ("failure", 0, 1)
+    assert "not finite" in record["reason"] and summary(tmp_path / "run")["success_rate"] == 0
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def test_a_killed_node_costs_one_mission_which_says_why(tmp_path):
     records = read_run(RunFolder(tmp_path))
     assert [record.outcome for record in records] == ["error"] * 4 + ["success"]
     for record, words in zip(records, ("voxposer", "mission_server", "stopped before", "not closed"), strict=False):
-        assert words in record.reason
+        assert words in record.reason and record.instruction == WAVES
 
 
 @pytest.mark.parametrize("settings", [{"robot": "piper_emulated"}, {"suite": "vsarena", "arena": "ws://127.0.0.1:1"}])

@@ -1,11 +1,11 @@
 """How a graph starts an agent of the SDK as its skill."""
 
-from hashlib import sha256
 from pathlib import Path
 from runpy import run_path
 
 from vla_arena import Agent, ColorSeek, Stacker
 from vla_arena_core.rules import INSTRUCTION
+from vla_core.digests import file_digest, named_digests, script_inputs
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
 from vla_core.language import normalise
 from vla_core.mission import RULES
@@ -13,20 +13,26 @@ from vla_core.status import Refused
 
 BUILT_IN = {"stacker": Stacker, "colorseek": ColorSeek}
 SCHEME = "agent://"
+NODE = NodeSpec("vla_arena", "agent", "vla_arena.node")
 
 
 def agent(request: PolicyRequest) -> Policy:
-    name, settings = request.name, {}
+    name = request.name
     if request.robot != "vsarena":
         raise Refused(f"{name} plays VSArena, and cannot move the robot '{request.robot}'.")
-    request.require_no_model_options()
-    if name not in BUILT_IN:
-        file, kind = _place(name)
-        name, settings = f"{SCHEME}{file}:{kind}", {"fingerprint": sha256(file.read_bytes()).hexdigest()[:16]}
-    node = NodeSpec("vla_arena", "agent", "vla_arena.node", {"agent": name})
-    if name not in BUILT_IN:
-        return Policy(node, "vision", f"the agent {name.removeprefix(SCHEME)}", settings)
-    return Policy(node, "vision", RULES, serves=_is_the_task, require=_require_the_task)
+    if name in BUILT_IN:
+        return Policy(
+            NODE.configured(agent=name), "vision", RULES, serves=_is_the_task, require=_require_the_task, learned=False
+        )
+    file, kind = _place(name)
+    return Policy(
+        NODE.configured(agent=f"{SCHEME}{file}:{kind}"),
+        "vision",
+        f"the agent {file}:{kind}",
+        settings={"fingerprint": file_digest(file)},
+        contents=named_digests("agent's neighbour", (each for each in script_inputs(file) if each != file)),
+        learned=False,
+    )
 
 
 def make_agent(name: str) -> Agent:

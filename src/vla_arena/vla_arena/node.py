@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from rclpy.node import Node
 
-from vla_arena.agents.base import action_of
+from vla_arena.agents.base import NotFinite, action_of
 from vla_arena.launch import SCHEME, make_agent
 from vla_arena.playing import reset
 from vla_arena_core import frames, messages
 from vla_arena_core.arm import START, Arm, Joints
 from vla_arena_core.rules import TRACKS
-from vla_core.status import BadSetup, Status
+from vla_core.status import BadSetup, Failed, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import ExecuteChunk, Observe
@@ -51,13 +51,19 @@ class AgentNode(Node):
                 joints: Joints = tuple(now.joint_positions[: len(START)])
                 image = frames.turned_over(convert.pixels_from(look.images[0]))
                 state = messages.seen_state(str(now.episode), now.step * TRACK.ticks, joints, image)
-                action = messages.Action.parse(action_of(self._agent, state | {"instruction": request.instruction}))
+                action = self._act(state | {"instruction": request.instruction})
                 # A harness would add a delta, or leave a joint alone, where the action before this one ends.
                 then = Arm(joints).after(last[:-1].tolist(), False, TRACK.ticks).joints
                 last = np.array([*action.targets(then), action.closed], float)
                 chunk = ActionChunk(lease=lease.id, episode=now.episode, step=now.step, action_size=len(last))
                 chunk.actions = convert.doubles(last)
                 look = self._execute.checked(goal.canceled, chunk=chunk, cameras=CAMERAS)
+
+    def _act(self, state: messages.Message) -> messages.Action:
+        try:
+            return messages.Action.parse(action_of(self._agent, state))
+        except NotFinite as problem:
+            raise Failed(f"The agent gave an action that is not finite. {problem}") from None
 
 
 def main() -> None:

@@ -16,7 +16,9 @@ from websockets.sync.client import connect
 
 from vla_arena_core.messages import Message, by_delta, joints_in, to_joints
 from vla_arena_core.rules import TASK, TRACKS
+from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import BadSetup, Fault, Refused
+from vla_core.terminal import sanitized
 
 KEY_VARIABLE = "VSARENA_API_KEY"
 USUAL_URL = "ws://127.0.0.1:8787"
@@ -28,13 +30,14 @@ PASSING = ("harness.busy", "harness.disconnect", "protocol.hello_timeout")  # an
 
 
 def checked_url(url: str) -> str:
-    if "@" in url or "?" in url:
+    register_url(url)
+    if any(mark in url for mark in "@?#"):
         raise Refused(f"The arena's address is stored and shown, so it may hold no key. Set {KEY_VARIABLE} instead.")
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0:
             return url
-    raise Refused(f"'{url}' is not a harness's address, such as {USUAL_URL}.")
+    raise Refused(f"'{public_url(url) if '://' in url else url}' is not a harness's address, such as {USUAL_URL}.")
 
 
 def api_key() -> str:
@@ -45,7 +48,9 @@ def api_key() -> str:
 
 class Connection:
     def __init__(self, url: str, key: str, mode: str, agent: str = "") -> None:
-        self._url, self._key, self._period = checked_url(url), key, TRACKS[mode].period
+        register_key(key)
+        self._url = public_url(checked_url(url))
+        self._period = TRACKS[mode].period
         self._hello = {"type": "hello", "api_key": key, "task": TASK, "mode": mode} | (
             {"agent": agent} if agent else {}
         )
@@ -54,7 +59,7 @@ class Connection:
             socket = connect(url, proxy=None, compression=None, max_size=MAX_MESSAGE_BYTES, close_timeout=1)
             self._socket = self._opened.enter_context(socket)
         except (OSError, WebSocketException) as problem:
-            raise Fault(f"The harness at {url} cannot be reached: {problem}") from None
+            raise Fault(f"The harness at {self._url} cannot be reached: {problem}") from None
         self._news = threading.Condition()
         self._latest: Message = {}
         self._hold: Message = {}
@@ -149,6 +154,4 @@ class Connection:
                 self._news.notify_all()
 
     def _plain(self, text: object) -> str:
-        """A short key is no secret, and hiding it would garble the words."""
-        shown = str(text).replace(self._key, "***") if len(self._key) >= 8 else str(text)
-        return "".join(filter(str.isprintable, shown))[:300]
+        return sanitized(str(text))[:300]

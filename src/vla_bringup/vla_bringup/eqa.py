@@ -9,11 +9,14 @@ from eqa_nodes.inquiry import Reasoner
 from vla_bringup import workspace
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.missions import ready
+from vla_bringup.provenance import model_contents
 from vla_bringup.settings import EqaSettings
 from vla_bringup.sim import network_environment, run_folder
 from vla_core import plugins
+from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
 from vla_core.models.settings import ModelSettings
+from vla_core.plugin_files import own_source_digest, plugin_digests
 from vla_perception.detector import MODEL as DETECTOR
 from vla_ros.briefing import model_variable
 from vla_ros.supervisor import Graph
@@ -53,6 +56,8 @@ class Eqa:
         )
         return Manifest(
             settings={**own, "model": self.model.name, "stop_at": self.stop_at, **settings},
+            contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),
+            source=own_source_digest(),
             track="vision",
             authors=authors,
         )
@@ -74,6 +79,8 @@ class Eqa:
     def live_graph(self) -> Graph:
         """Its answerer starts the run folder when the first question comes."""
         scene, manifest = self.settings.scene, self.manifest(command="up", scene=self.settings.scene)
+        if scene.endswith(".glb") and Path(scene).is_file():
+            manifest.contents["scene file"] = path_digest(Path(scene))
         self.run.require_compatible(manifest)
         site = SITE.configured(site="habitat" if scene.endswith(".glb") else "house", scene=scene)
         model = self.cached(self.model) if self.settings.model_cache else self.model

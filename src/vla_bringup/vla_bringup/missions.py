@@ -12,6 +12,7 @@ from vla_bringup.config_file import Config, from_environment
 from vla_bringup.settings import SimSettings
 from vla_bringup.share import mission_folder
 from vla_core import plugins
+from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec, Policy
 from vla_core.mission import RULES, Brief, Planner
 from vla_core.models.settings import LOCAL, ModelSettings
@@ -22,6 +23,7 @@ from vla_planner.vocabulary import read_vocabulary
 
 MISSION_SERVER = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
 VERIFIER = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
+GOAL_SERVICE = "verify_goal"
 BACKEND = "backend"  # as the verifier: the MCP back end's own
 SKILL_TIMEOUT, BACKEND_TIMEOUT, VERIFY_INTERVAL = 60.0, 180.0, 2.0  # s
 NO_PROMPTS = ("mission.md",)  # in VLAPilot's folders, and unused there too
@@ -72,6 +74,8 @@ class Missions:
     planner: Role
     verifier: Role
     limits: dict[str, Any]
+    unloads: bool  # the skill can put down whatever the hand holds
+    goal_verifier: Role | None  # of the user's goal, where an MCP back end verifies only its own steps
 
     @classmethod
     def resolve(cls, settings: SimSettings, config: Config, usual: str, policy: Policy, backend: bool) -> "Missions":
@@ -89,6 +93,9 @@ class Missions:
             verifier = Role(BACKEND, "vision")
         else:
             verifier = Role.verifier(settings, config, folder)
+        goal_verifier = None
+        if verifier.plugin == BACKEND and planner.model:
+            goal_verifier = Role.verifier(settings.model_copy(update={"verifier": "vlm"}), config, folder)
         verify = config.arm.verify
         interval = settings.verify_interval or verify.interval_s or VERIFY_INTERVAL
         limits = {
@@ -100,7 +107,7 @@ class Missions:
             "recovery": settings.recovery,
         }
         unserved = tuple(entry for entry in listed if entry not in vocabulary)
-        return cls(folder, vocabulary, unserved, planner, verifier, limits)
+        return cls(folder, vocabulary, unserved, planner, verifier, limits, policy.unloads, goal_verifier)
 
     @property
     def track(self) -> str:
@@ -123,20 +130,29 @@ class Missions:
 
     def facts(self) -> dict[str, Any]:
         roles = self.planner.facts("planner") | self.verifier.facts("verifier")
+        if self.goal_verifier:
+            roles |= self.goal_verifier.facts("goal_verifier")
         return {**roles, "vocabulary": list(self.vocabulary), **self.limits}
 
     def nodes(self, perceived: bool, **server: Any) -> list[NodeSpec]:
         folder, vocabulary = str(self.folder), json.dumps(self.vocabulary, ensure_ascii=False)
         planning = {"mission": folder, "planner": self.planner.plugin, "vocabulary": vocabulary}
-        verifier = VERIFIER.configured(mission=folder, verifier=self.verifier.plugin, perceived=perceived)
-        return [
-            MISSION_SERVER.configured(**planning, **self.limits, **server, perceived=perceived),
-            *([] if self.verifier.plugin == BACKEND else [verifier]),
-        ]
+        mission_server = MISSION_SERVER.configured(
+            **planning, **self.limits, **server, perceived=perceived, unloads=self.unloads
+        )
+        verifier = VERIFIER.configured(mission=folder, vocabulary=vocabulary, perceived=perceived)
+        if self.goal_verifier:
+            return [
+                mission_server.configured(goal_service=GOAL_SERVICE),
+                verifier.configured(verifier=self.goal_verifier.plugin, service=GOAL_SERVICE),
+            ]
+        if self.verifier.plugin == BACKEND:
+            return [mission_server]
+        return [mission_server, verifier.configured(verifier=self.verifier.plugin)]
 
     @property
     def models(self) -> dict[str, ModelSettings | None]:
-        return {"planner": self.planner.model, "verifier": self.verifier.model}
+        return {"planner": self.planner.model, "verifier": (self.goal_verifier or self.verifier).model}
 
 
 def ready(model: ModelSettings, timeout: float | None) -> ModelSettings:
@@ -145,7 +161,10 @@ def ready(model: ModelSettings, timeout: float | None) -> ModelSettings:
     changes: dict[str, Any] = {"timeout": timeout or model.timeout}
     if model.local:
         name = model.name.removeprefix(LOCAL)
-        name = str(own.resolve()) if (own := Path(name).expanduser()).is_dir() else name
+        folder = Path(name).expanduser()
+        if folder.is_dir():
+            name = str(folder.resolve())
+            changes["digest"] = path_digest(folder)
         changes |= {"name": LOCAL + name, "python": workspace.python_of("models"), "api_key": ""}
     return model.model_copy(update=changes)
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from vla_bringup import arena, suites
 from vla_core import plugins
+from vla_core.models.settings import ModelSettings
+from vla_core.plugin_files import OWN_PACKAGES, own_source_digest, plugin_digests
 from vla_core.suite import suite_plugin
 from vla_runs.folder import Manifest
 
@@ -18,13 +20,12 @@ RESULTS_DEPEND_ON = {  # by robot
     "desk": ("mujoco", "numpy"),
     "libero": ("mujoco", "numpy", "robosuite", "hf-libero"),
 }
-OURS = ("sim_bridges", "piper_driver", "vla_arena", "vla_policy_node", "vla_voxposer")  # of one version with vla_core
 
 
 def manifest_of(sim: "Sim", settings: dict[str, Any]) -> Manifest:
     settings = {"suite": sim.suite.name, "seed": sim.setup.seed, "policy": sim.settings.policy, **settings}
     settings |= {"clock": sim.settings.clock, "robot_options": sim.robot_options, **sim.policy.settings}
-    settings |= arena.live(sim.settings)
+    settings |= arena.facts(sim.settings)
     departures = [*sim.policy.departures, *(suites.DEPARTURES[name] for name in suites.robot_options(sim.settings))]
     if sim.suite.content:
         settings["suite_content"] = sim.suite.content
@@ -43,7 +44,9 @@ def manifest_of(sim: "Sim", settings: dict[str, Any]) -> Manifest:
         settings |= {"policy": Path(sim.backend[0]).name, "clock": "realtime"}
     return Manifest(
         settings=settings,
+        contents=_contents(sim),
         versions=_versions(sim),
+        source=own_source_digest(),
         track=sim.settings.track if sim.reads_scene else "vision",
         authors=authors,
         departures=departures,
@@ -52,10 +55,37 @@ def manifest_of(sim: "Sim", settings: dict[str, Any]) -> Manifest:
     )
 
 
+def model_contents(role: str, model: ModelSettings | None) -> dict[str, str]:
+    if model is None:
+        return {}
+    parts = [model.identity]
+    if model.digest:
+        parts.append(f"with files {model.digest}")
+    if model.max_tokens:
+        parts.append(f"up to {model.max_tokens} tokens")
+    return {f"{role}'s model": ", ".join(parts)}
+
+
+def _contents(sim: "Sim") -> dict[str, str]:
+    contents = dict(sim.policy.contents)
+    for role, model in {"writer": sim.writer, **(sim.missions.models if sim.missions else {})}.items():
+        contents |= model_contents(role, model)
+    for kind, name in _plugins(sim):
+        contents |= plugin_digests(kind, name)
+    return contents
+
+
+def _plugins(sim: "Sim") -> list[tuple[str, str]]:
+    used = {"suite": suite_plugin(sim.suite.name), "robot": sim.suite.robot}
+    used["policy"] = sim.settings.policy.partition("://")[0]
+    if sim.missions:
+        used |= {"planner": sim.missions.planner.plugin, "verifier": sim.missions.verifier.plugin}
+    return [(kind, name) for kind, name in used.items() if name in plugins.names(kind)]
+
+
 def _versions(sim: "Sim") -> dict[str, str]:
     packages = ("vla_core", "vla-stack", *RESULTS_DEPEND_ON.get(sim.suite.robot, ()))
     versions = {name: found.version for name in packages for found in list(distributions(name=name))[:1]}
-    used = {"suite": suite_plugin(sim.suite.name), "robot": sim.suite.robot, "policy": sim.settings.policy}
-    points = (plugins.find(kind, name) for kind, name in used.items() if name in plugins.names(kind))
-    outside = [point.dist for point in points if point.dist and point.module.partition(".")[0] not in OURS]
+    points = (plugins.find(kind, name) for kind, name in _plugins(sim))
+    outside = [point.dist for point in points if point.dist and point.module.partition(".")[0] not in OWN_PACKAGES]
     return {"python": ".".join(python_version_tuple()[:2]), **versions, **{each.name: each.version for each in outside}}

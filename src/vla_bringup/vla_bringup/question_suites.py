@@ -1,6 +1,7 @@
 """From a question suite's name and options to the questions that are to be asked."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -9,17 +10,21 @@ from typing import Any
 from eqa_nodes import stopping
 from vla_bringup import workspace
 from vla_bringup.eqa import Eqa
+from vla_bringup.provenance import model_contents
+from vla_core.digests import digest, path_digest
+from vla_core.models.settings import ModelSettings
 from vla_core.questions import Question
 from vla_core.status import Refused
 from vla_core.suite import MAX_SEED, EpisodeSetup
 from vla_eval.questions.files import read_questions
 from vla_eval.scoring import read_run
-from vla_runs.folder import RunFolder
+from vla_runs.folder import Manifest, RunFolder
 from vla_runs.reading import open_bag
 
 HOUSE, FILES = ("house", "house:open", "house:express"), ("openeqa", "hmeqa", "express")
 VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 MAX_HOUSE_QUESTIONS = 20_000
+CALIBRATED_FOR = ("policy", "model", "stop_at")
 
 
 @dataclass
@@ -44,8 +49,6 @@ def asked(arguments: Namespace, eqa: Eqa) -> Asked:
 def _houses(arguments: Namespace) -> Asked:
     from sim_bridges.house.questions import EACH, HOUSES, question
 
-    if arguments.questions or arguments.frames or arguments.scenes:
-        raise Refused("house makes its own questions and scenes: it takes no --questions, --frames or --scenes.")
     seed, houses, each = arguments.seed or 0, arguments.tasks or range(HOUSES), arguments.episodes or EACH
     if not 0 <= seed <= MAX_SEED or len(houses) * each > MAX_HOUSE_QUESTIONS:
         raise Refused(f"house takes a seed from 0 to {MAX_SEED}, and at most {MAX_HOUSE_QUESTIONS} questions.")
@@ -131,13 +134,41 @@ def _with_scenes(questions: dict[EpisodeSetup, Question], folder: Path) -> dict[
     }
 
 
+def question_contents(questions: Iterable[Question], judge: ModelSettings | None) -> dict[str, str]:
+    """For a run's manifest: the judge, and one digest of what each question is answered from."""
+    sources = [(question.id, *_source_of(question)) for question in questions]
+    digests = {path: path_digest(path) for path in {path for _, paths, _ in sources for path in paths}}
+    seen = [(name, [digests[path] for path in paths], row) for name, paths, row in sources]
+    contents = model_contents("judge", judge)
+    if digests:
+        contents["digest of the frames or scenes"] = digest(repr(seen).encode())
+    return contents
+
+
+def _source_of(question: Question) -> tuple[list[Path], str]:
+    """Its files, and its row if that is a parquet file."""
+    if ".parquet#" in question.memory:
+        file, _, row = question.memory.rpartition("#")
+        return [Path(file)], row
+    if question.memory:
+        return [Path(question.memory)], ""
+    if question.visit and question.visit.scene.endswith(".glb"):
+        scene = Path(question.visit.scene)
+        return [file for file in (scene, scene.with_suffix(".navmesh")) if file.exists()], ""
+    return [], ""
+
+
+def _same_reasoner(stored: Manifest, ours: Manifest) -> bool:
+    """In all that was noted of its model and code."""
+    return all(stored.contents.get(name, value) == value for name, value in ours.contents.items())
+
+
 def calibrated(eqa: Eqa, source: Path, risk: float, found: Asked) -> Eqa:
     """With the threshold that a run's whole walks give."""
-    run, ours = RunFolder(source), eqa.manifest().settings
+    run, ours = RunFolder(source), eqa.manifest()
     records, manifest = read_run(run), run.manifest()
-    if not (eqa.reasoner.stops_early and all(each.choices for each in found.questions.values())):
-        raise Refused("--stop-from is for multiple choice, with frontier, random_walk or explore_eqa.")
-    if not manifest or any(manifest.settings.get(name) != ours[name] for name in ("policy", "model", "stop_at")):
+    same_settings = manifest and all(manifest.settings.get(name) == ours.settings[name] for name in CALIBRATED_FOR)
+    if not (manifest and same_settings and _same_reasoner(manifest, ours)):
         raise Refused(f"{source} must be a run of the same reasoner and model, without early stopping.")
     if shared := {each.question.scene for each in records if each.question} & {
         each.scene for each in found.questions.values()

@@ -32,10 +32,12 @@ class Controls:
         """A page can ask for approval, and cannot waive it: without `ask`, the graph's own rule holds."""
         unwanted = self._unwanted
         self._mission.wait(unwanted, PATIENCE)
-        result = self._mission(unwanted, goal=goal, approval="ask" if ask else "")
+        try:
+            result = self._mission(unwanted, goal=goal, approval="ask" if ask else "")
+        finally:  # a mission that lost its server has a bag too
+            self._after_mission()
         if not result.outcome:  # it never began, so no event tells of it
             convert.status_from(result.status).check()
-        self._after_mission()
 
     def answer(self, question: Question, yes: bool) -> None:
         if question.kind == MissionEvent.AWAITING_APPROVAL:

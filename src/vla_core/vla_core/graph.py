@@ -59,3 +59,6 @@ class Policy:
     profile: Mapping[str, Any] = field(default_factory=dict)  # of a learned policy, to be kept with the run
     heavy: bool = False  # a sweep should not load it once for each core
     published: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by suite: success rate and source
+    contents: Mapping[str, str] = field(default_factory=dict)  # digests of the files that results depend on
+    unloads: bool = False  # it can put down whatever the hand holds, on any surface of the scene
+    learned: bool = True  # it takes the request's replan, checkpoint, chunking, latency and timeout; if not, none

@@ -14,6 +14,7 @@ from vla_runs.folder import EpisodeRecord, RunFolder
 from vla_runs.reading import open_bag
 
 SAME_PLACE = 1e-4  # m; LIBERO's seed moves fixtures by millimetres
+SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,33 @@ class Comparison:
     overall: Paired
     tasks: dict[tuple[int, str], Paired]
     left_out: Counter[str]
+    errors: Counter[tuple[int, str]]  # pairs with one, by task
+    best_for_a: Paired  # with A's errors as successes, and B's as failures
+    best_for_b: Paired
+
+    @property
+    def better(self) -> str | None:
+        """The run that is better however the errors would have ended."""
+        if self.best_for_b.difference < 0 and self.best_for_b.p_value < SIGNIFICANCE:
+            return "A"
+        if self.best_for_a.difference > 0 and self.best_for_a.p_value < SIGNIFICANCE:
+            return "B"
+        return None
 
 
 def compare(a: RunFolder, b: RunFolder) -> Comparison:
     ours, theirs = ({record.id: record for record in read_run(run)} for run in (a, b))
     left_out = Counter({"ran in only one": len(ours.keys() ^ theirs.keys())})
     tasks = defaultdict(list)
+    errors = Counter[tuple[int, str]]()
+    best_for_a, best_for_b = [], []
     for name in sorted(ours.keys() & theirs.keys()):
         first, second = ours[name], theirs[name]
         if "error" in (first.outcome, second.outcome):
             left_out["ended in error"] += 1
+            errors[_group(second if first.outcome == "error" else first)] += 1
+            best_for_a.append((first.outcome != "failure", second.outcome == "success"))
+            best_for_b.append((first.outcome == "success", second.outcome != "failure"))
         elif first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
             left_out["had different goals"] += 1
         elif first.suite.endswith(":live"):
@@ -73,13 +91,23 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
         elif not _same_scene(a, first, b, second):
             left_out["began in different scenes"] += 1
         else:
-            group = (0, first.question.category) if first.question else (first.task, first.instruction)
-            tasks[group].append((first.outcome == "success", second.outcome == "success"))
+            tasks[_group(first)].append((first.outcome == "success", second.outcome == "success"))
     if not tasks:
         why = ", ".join(f"{count} {reason}" for reason, count in (+left_out).items())
         raise Refused(f"No episodes can be paired: {why}. Run both with the same suite and --seed.")
     everything = [pair for pairs in tasks.values() for pair in pairs]
-    return Comparison(Paired.of(everything), {task: Paired.of(pairs) for task, pairs in tasks.items()}, +left_out)
+    return Comparison(
+        overall=Paired.of(everything),
+        tasks={task: Paired.of(tasks[task]) for task in dict.fromkeys([*tasks, *errors])},
+        left_out=+left_out,
+        errors=errors,
+        best_for_a=Paired.of(everything + best_for_a),
+        best_for_b=Paired.of(everything + best_for_b),
+    )
+
+
+def _group(record: EpisodeRecord) -> tuple[int, str]:
+    return (0, record.question.category) if record.question else (record.task, record.instruction)
 
 
 def _same_scene(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: EpisodeRecord) -> bool:
@@ -90,7 +118,8 @@ def _same_scene(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: Episod
 
 def _start(run: RunFolder, record: EpisodeRecord) -> dict[str, Any]:
     with open_bag(run.bag(record.id)) as bag:
-        objects = bag.first("/scene").objects
+        scene = bag.first("/scene")
+        objects = scene.objects if scene else ()
         poses = {item.name: item.pose for item in objects}
         poses[""] = bag.first("/observation").tool_pose
     # Where the benchmark tells no poses, only the seed says whether two scenes are the same.

@@ -11,9 +11,9 @@ from vla_core.mission import LabelledCase, Question, Verifier
 from vla_core.models.client import ModelClient
 from vla_core.pictures import to_jpeg
 from vla_core.status import BadSetup, Fault
-from vla_eval.metrics import wilson
+from vla_eval.metrics import open_range, range_words, wilson
 from vla_eval.sweep import MAX_ERRORS_IN_A_ROW
-from vla_runs.folder import RunFolder
+from vla_runs.folder import RunFolder, json_line
 
 RULES = {"first": "one verdict", "confirmed": "with confirmation"}
 
@@ -67,7 +67,7 @@ def grade(
             result.tokens += call.prompt_tokens + call.completion_tokens
             result.latency += call.latency
         with (out.path / "cases.jsonl").open("a", encoding="utf-8") as file:
-            file.write(result.model_dump_json() + "\n")
+            file.write(json_line(result))
         yield result
         errors = errors + 1 if result.error else 0
         if errors >= MAX_ERRORS_IN_A_ROW:
@@ -76,36 +76,42 @@ def grade(
 
 def summarise(results: Sequence[Graded]) -> dict[str, Any]:
     """A case without a verdict is counted beside the rates."""
-    judged = [result for result in results if not result.error]
 
     def wrong(cases: Sequence[Graded], rule: str) -> dict[str, Any]:
-        count = sum(getattr(case, rule) != case.done for case in cases)
-        rate = count / len(cases) if cases else None
-        return {"wrong": count, "of": len(cases), "rate": rate, "ci95": wilson(count, len(cases))}
+        judged = [case for case in cases if not case.error]
+        count = sum(getattr(case, rule) != case.done for case in judged)
+        rate = count / len(judged) if judged else None
+        row = {"wrong": count, "of": len(judged), "rate": rate, "ci95": wilson(count, len(judged))}
+        errors = len(cases) - len(judged)
+        return row | {"errors": errors, "range": open_range(count, len(judged), errors)} if errors else row
 
     rates = {
         rule: {
-            "false_done": wrong([case for case in judged if not case.done], rule),
-            "missed_done": wrong([case for case in judged if case.done], rule),
+            "false_done": wrong([case for case in results if not case.done], rule),
+            "missed_done": wrong([case for case in results if case.done], rule),
         }
         for rule in RULES
     }
-    kinds = sorted({case.kind for case in judged})
+    kinds = sorted({case.kind for case in results})
     return {
         "cases": len(results),
-        "errors": len(results) - len(judged),
+        "errors": sum(bool(result.error) for result in results),
         **rates,
-        "per_kind": {kind: wrong([case for case in judged if case.kind == kind], "confirmed") for kind in kinds},
+        "per_kind": {kind: wrong([case for case in results if case.kind == kind], "confirmed") for kind in kinds},
         "tokens": sum(result.tokens for result in results),
         "latency": sum(result.latency for result in results),
     }
 
 
+def _errors(row: dict[str, Any]) -> str:
+    return f", {row['errors']} in error{range_words(row, 'range')}" if "errors" in row else ""
+
+
 def lines(summary: dict[str, Any]) -> Iterator[str]:
     for kind, row in summary["per_kind"].items():
-        yield f"  {kind:16} {row['wrong']:3} of {row['of']:<3} wrong"
+        yield f"  {kind:16} {row['wrong']:3} of {row['of']:<3} wrong{_errors(row)}"
     for rule, words in RULES.items():
         for name, row in summary[rule].items():
             spread = " ({:.0%}; 95% interval {:.0%} to {:.0%})".format(row["rate"], *row["ci95"]) if row["of"] else ""
-            yield f"{name.replace('_', '-').capitalize()}, {words}: {row['wrong']} of {row['of']}{spread}"
+            yield f"{name.replace('_', '-').capitalize()}, {words}: {row['wrong']} of {row['of']}{spread}{_errors(row)}"
     yield f"{summary['errors']} errors, {summary['tokens']} tokens, {summary['latency']:.0f} s in the model."

@@ -22,10 +22,24 @@ def wilson(count: int, trials: int) -> list[float] | None:
     return [middle - half if count else 0.0, middle + half if count < trials else 1.0]
 
 
-def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
-    """Errors stand beside the rate, which is over the episodes that ran to a verdict."""
+def open_range(total: float, judged: int, errors: int, best: float = 1.0) -> list[float]:
+    """The mean if every error had scored nothing, and if each had scored `best`. `total` is the sum over `judged`."""
+    return [total / (judged + errors), (total + best * errors) / (judged + errors)]
+
+
+def range_words(row: dict[str, Any], key: str = "success_range") -> str:
+    """To follow a count of errors."""
+    return ", so between {:.1%} and {:.1%} of all".format(*row[key]) if key in row else ""
+
+
+def tally(records: Sequence[EpisodeRecord], unassigned: int = 0) -> dict[str, Any]:
+    """Errors stand beside the rate, which is over the episodes that ran to a verdict.
+
+    `unassigned` counts further errors that may belong to this group.
+    """
     counts = Counter(record.outcome for record in records)
     judged = counts["success"] + counts["failure"]
+    errors = counts["error"] + unassigned
     at_any_step = sum(bool(record.first_success) for record in records if record.outcome != "error")
     return {
         "episodes": len(records),
@@ -34,6 +48,7 @@ def tally(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         "errors": counts["error"],
         "success_rate": counts["success"] / judged if judged else None,
         "ci95": wilson(counts["success"], judged),
+        **({"success_range": open_range(counts["success"], judged, errors)} if errors else {}),
         **({"successes_at_any_step": at_any_step} if at_any_step else {}),
         **({"mean_scores": means} if (means := _mean_scores(records)) else {}),
     }
@@ -68,21 +83,28 @@ def _missions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         return {}
     judged = [(record.outcome, facts.claimed) for record, facts in missions if record.judge == "simulator"]
     kinds = sorted({kind for _, facts in missions for kind in facts.faults})
+    unassigned = sum(record.outcome == "error" and not (record.mission and record.mission.faults) for record in records)
     totals = ("retries", "replans", "model_calls", "tokens", "model_seconds")
     return {
         "missions": {
             "false_claims": judged.count(("failure", True)) if judged else None,
             **{name: sum(getattr(facts, name) for _, facts in missions) for name in totals},
             "per_fault": {
-                kind: tally([record for record, facts in missions if kind in facts.faults]) for kind in kinds
+                kind: tally([record for record, facts in missions if kind in facts.faults], unassigned)
+                for kind in kinds
             },
         }
     }
 
 
+def means_title(summary: dict[str, Any]) -> str:
+    """These scores have no bounds, so errors leave no range to give."""
+    return f"Means, without the {summary['errors']} in error" if summary["errors"] else "Means"
+
+
 def further_lines(summary: dict[str, Any]) -> Iterator[str]:
     if means := summary.get("mean_scores"):
-        yield f"Means: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
+        yield f"{means_title(summary)}: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
     if not (missions := summary.get("missions")):
         return
     if missions["false_claims"] is not None:
@@ -101,4 +123,4 @@ def headline(tallied: dict[str, Any]) -> str:
         text += " ({:.1%}; 95% interval {:.1%} to {:.1%})".format(tallied["success_rate"], *tallied["ci95"])
     if tallied.get("successes_at_any_step", 0) > tallied["successes"]:
         text += f", {tallied['successes_at_any_step']} at some step"
-    return f"{text}, {errors} {'error' if errors == 1 else 'errors'}"
+    return f"{text}, {errors} {'error' if errors == 1 else 'errors'}{range_words(tallied)}"

@@ -7,6 +7,7 @@ from typing import Any
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
 from vla_runs.folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
+from vla_runs.membership import require_member
 from vla_runs.reading import Bag, open_bag
 
 # Endings that say nothing about the skill.
@@ -24,6 +25,7 @@ def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:
     fields: dict[str, Any] = {"id": bag_id, "bag": f"bags/{bag_id}", **(named.groupdict() if named else {})}
     try:
         with open_bag(run.bag(bag_id)) as bag:
+            require_member(run, bag_id, bag)
             if start := bag.first("/episode_start"):
                 fields |= {name: getattr(start, name) for name in ("suite", "task", "episode", "seed", "instruction")}
             return EpisodeRecord(**fields, **_judge(bag, start))

@@ -16,10 +16,11 @@ from vla_core.files import write_whole
 from vla_core.status import BadSetup, Ended, Fault, Status
 from vla_eval.episode import Job
 from vla_eval.worker import GraphFor, LocalWorker
-from vla_ros.supervisor import GRACE
-from vla_runs.folder import RunFolder
+from vla_ros.running import SHUTDOWN_TIMEOUT_S
+from vla_runs.folder import SERVER_FILE, RunFolder
 
 POLL = 0.2  # s
+IDENTITY_FILES = ("run.json", SERVER_FILE)  # which a worker needs, and the last of which it may be the first to write
 
 
 @contextmanager
@@ -46,13 +47,16 @@ class _Actor:
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
 
-    def attempt(self, job: Job) -> tuple[Status, dict[str, bytes]]:
+    def attempt(self, job: Job, identity: dict[str, bytes]) -> tuple[Status, dict[str, bytes], dict[str, bytes]]:
+        """Returns how it ended, the bag's files, and the run's identity files."""
         bag = self._run.bag(job.id)
+        _write_missing(self._run, identity)
         try:
             self._worker.attempt(job)
-            return Status(), {str(file.relative_to(bag)): file.read_bytes() for file in bag.rglob("*.*")}
+            files = {str(file.relative_to(bag)): file.read_bytes() for file in bag.rglob("*.*")}
+            return Status(), files, _identity_of(self._run)
         except Ended as ended:
-            return ended.status, {}
+            return ended.status, {}, {}
         finally:
             shutil.rmtree(bag, ignore_errors=True)
 
@@ -93,16 +97,17 @@ class RayWorker:
         return self._placed is None
 
     def attempt(self, job: Job) -> None:
-        reply = self._actor.attempt.remote(job)
+        reply = self._actor.attempt.remote(job, _identity_of(self._run))
         while not ray.wait([reply], timeout=POLL)[0]:
             if self._canceled.is_set():
                 self._actor.cancel.remote()
         try:
-            status, files = ray.get(reply)
+            status, files, identity = ray.get(reply)
         except RayError as error:
             self.close()
             raise Fault(f"The Ray worker was lost: {_last_line(error)}") from None
         status.check()
+        _write_missing(self._run, identity)
         self._run.set_aside(job.id)
         # The MCAP file goes last: once it is whole, the episode counts as done.
         for name, content in sorted(files.items(), key=lambda file: file[0].endswith(".mcap")):
@@ -113,8 +118,18 @@ class RayWorker:
         if actor is not None:
             if self._placed is None:
                 with suppress(RayError):
-                    ray.get(actor.close.remote(), timeout=2 * GRACE)
+                    ray.get(actor.close.remote(), timeout=2 * SHUTDOWN_TIMEOUT_S)
             ray.kill(actor)
+
+
+def _identity_of(run: RunFolder) -> dict[str, bytes]:
+    return {name: (run.path / name).read_bytes() for name in IDENTITY_FILES if (run.path / name).exists()}
+
+
+def _write_missing(run: RunFolder, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        if not (run.path / name).exists():
+            write_whole(run.path / name, content)
 
 
 def _last_line(error: Exception) -> str:

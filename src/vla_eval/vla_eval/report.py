@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from vla_core.pictures import from_file, to_jpeg
 from vla_core.status import Fault
 from vla_eval.films import examples
-from vla_eval.metrics import further_lines, headline
+from vla_eval.metrics import further_lines, headline, range_words
 from vla_eval.motion_pictures import draw_motion
 from vla_ros.convert import scene_from, seconds
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
@@ -55,6 +55,7 @@ def write_report(
         records=records,
         summary=summary,
         headline=headline(summary),
+        range_words=range_words,
         further_lines=list(further_lines(summary)),
         reasons=sorted(reasons.values(), key=lambda group: -len(group)),
         details=[detail for detail in details if detail.video or detail.story or detail.policy or detail.programs],
@@ -109,8 +110,8 @@ def _add_policy(detail: Detail, bag: Bag) -> None:
 def _add_plans(detail: Detail, bag: Bag) -> None:
     detail.programs = list(bag.messages("/programs"))
     if plans := list(islice(bag.messages("/motion_plans"), MAX_MOTIONS)):
-        scenes = list(bag.messages("/scene"))
-        for plan in plans:
+        scenes = list(bag.messages("/scene")) or list(bag.messages("/perceived_scene"))
+        for plan in plans if scenes else ():
             seen = min(scenes, key=lambda scene: abs(seconds(scene.header.stamp) - seconds(plan.stamp)))
             picture = draw_motion(Motion.of(plan), scene_from(seen))
             detail.motions.append((plan.purpose, b64encode(to_jpeg(picture)).decode()))

@@ -9,7 +9,7 @@ from vla_core.status import BadSetup, Code, Ended, Fault, Refused
 from vla_eval.episode import Job
 from vla_eval.outcomes import read_record
 from vla_eval.schedule import Schedule
-from vla_eval.scoring import read_run
+from vla_eval.scoring import read_begun
 from vla_eval.worker import Worker
 from vla_runs.folder import EpisodeRecord, RunFolder
 from vla_runs.writing import write_error_bag
@@ -22,8 +22,7 @@ class Sweep:
     def __init__(self, run: RunFolder, canceled: threading.Event, attempts: int = 3) -> None:
         """Whatever the run's bags already hold counts as done, but for errors."""
         self.on_record: Callable[[EpisodeRecord], None] = lambda record: None
-        begun = any(run.path.glob("bags/*")) or any(record.outcome != "error" for record in run.records().values())
-        self.records = {record.id: record for record in read_run(run)} if begun else {}
+        self.records = {record.id: record for record in read_begun(run)}
         self._run, self._canceled, self._attempts = run, canceled, attempts
         self._lock, self._halted = threading.Lock(), threading.Event()
         self._tries: Counter[str] = Counter()

@@ -52,7 +52,6 @@ def test_a_reply_arrives_bit_for_bit(actions):
         ({"actions": None}, "not numbers"),
         ({"actions": [[0] * 7, [0]]}, "differ in length"),
         ({"actions": np.zeros(7)}, r"shape \(7,\)"),
-        ({"actions": np.append(np.zeros(69), np.inf).reshape(10, 7)}, "not finite"),
     ],
 )
 def test_a_bad_reply_is_a_fault_that_names_the_cause(reply, problem):
@@ -60,14 +59,14 @@ def test_a_bad_reply_is_a_fault_that_names_the_cause(reply, problem):
         infer(lambda _: reply)
 
 
-def test_random_bytes_are_a_fault_or_finite_rows():
+def test_random_bytes_are_a_fault_or_rows_of_numbers():
     random = np.random.default_rng(0)
     good = bytearray(pack({"actions": np.zeros((1, 1))}))
     for _ in range(40):
         mangled = good.copy()
         mangled[random.integers(len(good))] = random.integers(256)
         with suppress(Fault):
-            assert np.isfinite(infer(lambda _, mangled=mangled: bytes(mangled))).all()
+            assert infer(lambda _, mangled=mangled: bytes(mangled)).dtype == float
 
 
 def test_a_hung_server_is_a_fault_and_can_be_canceled():

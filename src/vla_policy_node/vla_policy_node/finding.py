@@ -77,7 +77,7 @@ def training_data(profile: Profile) -> Path | None:
 
 
 def fingerprint(profile: Profile) -> str:
-    """Tells a run's resumption from a run of other weights under the same name."""
+    """Of the profile and samples of the weights. Every release's runs have it; `model_digests` covers whole files."""
     digest, path = sha256(profile.but(published=None).model_dump_json().encode()), Path(profile.checkpoint)
     files = [Path(profile.statistics)]
     if profile.plugin:

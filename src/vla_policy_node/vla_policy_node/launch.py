@@ -5,6 +5,7 @@ from pathlib import Path
 from vla_core.graph import NodeSpec, Parameter, Policy, PolicyRequest
 from vla_core.status import Refused
 from vla_policy_node.finding import find_profile, fingerprint
+from vla_policy_node.model_files import model_digests
 from vla_policy_node.profile import Profile
 
 NODE = NodeSpec("vla_policy_node", "policy", "vla_policy_node.node")
@@ -44,6 +45,7 @@ def learned(request: PolicyRequest) -> Policy:
         track="vision",
         author=f"the plug-in {profile.plugin}" if profile.plugin else f"the model at {profile.checkpoint}",
         settings=settings,
+        contents=model_digests(profile),
         departures=tuple(departures),
         ends_by_itself=profile.checkpoint.startswith("replay://"),
         serves=profile.serves,

@@ -1,6 +1,7 @@
 """Serves `execute_skill` with a learned policy."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -14,6 +15,7 @@ from vla_policy_node.executor import Call, Executor, Pacing
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profile import Profile
 from vla_policy_node.ros_link import RosLink, robot_services
+from vla_policy_node.server_identity import CheckedServer, Server
 from vla_ros import convert, topics
 from vla_ros.counted import CountedPublisher
 from vla_ros.remote_robot import Leaser
@@ -26,6 +28,9 @@ class PolicyNode(Node):
         super().__init__("policy")
         self._profile = Profile.model_validate_json(parameter(self, "profile", "{}"))
         self._model = open_model(self._profile, parameter(self, "python", ""), parameter(self, "timeout", 90.0))
+        out = parameter(self, "out", "")
+        if out and isinstance(self._model, Server):
+            self._model = CheckedServer(self._model, Path(out))
         self._pacing = Pacing(**{name: parameter(self, name, usual) for name, usual in vars(Pacing()).items()})
         self._seed = parameter(self, "seed", 0)
         self._runner: Executor | None = None

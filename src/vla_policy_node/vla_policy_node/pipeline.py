@@ -10,7 +10,7 @@ from vla_core.geometry import Array
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault
 from vla_policy_node.agreement import completed
-from vla_policy_node.backends.model import ACTION, Facts, Inputs, Model, Overlap, Predict, Statistics
+from vla_policy_node.backends.model import ACTION, Facts, Inputs, Model, Overlap, Predict, Statistics, require_finite
 from vla_policy_node.profile import Profile
 from vla_policy_node.stages.canonical import Canonical
 from vla_policy_node.stages.inputs import to_model
@@ -66,12 +66,15 @@ class Pipeline:
         """Stage 4, and whether the model holds the instruction to be carried out with these actions."""
         if rows.shape[1] != (size := row_size(self.profile, spec)):
             raise Fault(f"The model sent `actions` of shape {rows.shape}; the robot takes (steps, {size}).")
+        require_finite(rows)
         concluded = False
         if self.profile.actions.concludes:
             ends = np.flatnonzero(rows[:, -1] > 0.5)
             concluded = bool(len(ends))
             rows = rows[: ends[0] + 1 if concluded else None, :-1]
-        return to_robot(self.profile, spec, seen, rows), concluded
+        actions = to_robot(self.profile, spec, seen, rows)
+        require_finite(actions)  # a conversion may overflow
+        return actions, concluded
 
 
 def with_history(inputs: Sequence[Inputs], history: int) -> Inputs:

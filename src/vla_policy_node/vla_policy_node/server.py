@@ -19,8 +19,8 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Ended, Refused
 from vla_core.wire import pack, unpack
 from vla_policy_node.backends.line import MAX_MESSAGE_BYTES
-from vla_policy_node.backends.model import Inputs, Overlap, Predict
-from vla_policy_node.backends.openpi import OURS
+from vla_policy_node.backends.model import Inputs, Overlap, Predict, require_finite
+from vla_policy_node.backends.openpi import OURS, WEIGHTS
 from vla_policy_node.pipeline import Pipeline, with_history
 from vla_policy_node.profile import Camera
 from vla_policy_node.stages.inputs import as_trained
@@ -40,11 +40,15 @@ class _Extras(BaseModel):
 
 
 class PolicyServer:
-    def __init__(self, pipeline: Pipeline, key: str = "") -> None:
+    def __init__(self, pipeline: Pipeline, key: str = "", weights: str = "") -> None:
+        """`weights` is a digest that tells this model from any other."""
         self._pipeline, self._key = pipeline, key
         profile = pipeline.profile.but(checkpoint="", statistics="", normalisation="model", options={})
         facts = asdict(pipeline.facts) | {"statistics": pipeline.statistics}
-        self._metadata = pack({OURS: {"profile": profile.model_dump(mode="json"), "facts": facts}})
+        introduction: dict[str, Any] = {"profile": profile.model_dump(mode="json"), "facts": facts}
+        if weights:
+            introduction[WEIGHTS] = weights
+        self._metadata = pack({OURS: introduction})
 
     def listen(self, host: str, port: int) -> Server:
         """A web page has an origin, and is turned away."""
@@ -88,6 +92,8 @@ class PolicyServer:
             seen.extend(moments)
             overlap = Overlap(extras.consumed, extras.delay, extras.guide)
             rows = pipeline.predict(session, with_history(seen, history), overlap)
+            if extras.seed is None:  # our own client scores such rows as a failure; another might carry them out
+                require_finite(rows)
             timing = {"infer_ms": 1000 * (time.monotonic() - began)}
             connection.send(pack({"actions": rows, "server_timing": timing, "policy_timing": timing}))
 

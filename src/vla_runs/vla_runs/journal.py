@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from vla_core.redaction import redact_values
 from vla_ros.convert import seconds
 
 TYPES = {"observed": "observe", "planned": "plan_created", "step_started": "step_start", "step_ended": "step_complete"}
@@ -56,7 +57,7 @@ class Journal:
     def _append(self, kind: str, stamp: Any, facts: dict[str, Any]) -> None:
         times = {"timestamp": datetime.now().astimezone().isoformat(), "robot_time": seconds(stamp)}
         with (self._folder / "events.jsonl").open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"type": kind, **times, **facts}) + "\n")
+            file.write(json.dumps(redact_values({"type": kind, **times, **facts})) + "\n")
 
 
 def _fields(message: Any) -> dict[str, Any]:

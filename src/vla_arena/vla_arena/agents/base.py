@@ -1,9 +1,14 @@
 """What a player is."""
 
 from collections.abc import Iterator, Mapping
+from math import isfinite
 from typing import Any
 
 from vla_arena_core.messages import Action, Message
+
+
+class NotFinite(ValueError):
+    """An action holds NaN or an infinity."""
 
 
 class Agent:
@@ -41,12 +46,15 @@ def action_of(agent: Agent, state: Message) -> Message:
     given = agent.act(state)
     if not isinstance(given, Mapping):
         raise ValueError(f"{type(agent).__name__}.act must return a dict, not {type(given).__name__}.")
+    numbers: list[float] = []
     action = {"gripper_state": given.get("gripper_state", "open")}
     try:
         for key, usual in (("joint_targets", {}), ("ee_delta", {"dx": 0.0, "dy": 0.0, "dz": 0.0})):
             if given.get(key) is not None:
                 action[key] = usual | {name: float(value) for name, value in dict(given[key]).items()}
+                numbers += action[key].values()
         Action.parse(action)
     except (TypeError, ValueError) as problem:
-        raise ValueError(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None
+        kind = ValueError if all(map(isfinite, numbers)) else NotFinite
+        raise kind(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None
     return action

@@ -21,11 +21,11 @@ from vla_console.history import History
 from vla_core.status import Ended, Refused
 from vla_core.web.site import listen
 from vla_eval.outcomes import read_record
-from vla_eval.scoring import publish
+from vla_eval.scoring import publish, read_begun
 from vla_ros.domain import user_domain
 from vla_ros.private_graph import private_graph
 from vla_ros.supervisor import Graph
-from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_runs.folder import RunFolder
 
 USUAL_PORT = 8788
 RUNS = Path("runs")
@@ -88,19 +88,25 @@ def _listening(port: int | None) -> socket:
 
 @contextmanager
 def _scoring(run: RunFolder, shown: Console) -> Iterator[Callable[[], None]]:
-    """Gives what to call after each mission, so that the page finds the run scored."""
-    records: dict[str, EpisodeRecord] = {}
+    """Gives what to call after each mission, so that the page finds the run scored. The end scores it once more."""
+    records = {record.id: record for record in read_begun(run)}
 
-    def score(closed: list[str]) -> None:
+    def score(bags: list[Path]) -> None:
         try:
-            records.update({bag: read_record(run, bag) for bag in closed if bag not in records})
-            publish(run, list(records.values()))
-            shown.bulletin.post(scored=len(records))
+            for bag in bags:
+                if bag.name not in records or records[bag.name].outcome == "error":  # it may have been closed since
+                    records[bag.name] = read_record(run, bag.name)
+            if records:
+                publish(run, list(records.values()))
+                shown.bulletin.post(scored=len(records))
         except (Ended, OSError) as problem:
             print(f"The run could not be scored: {problem}", file=sys.stderr)
 
     def after_mission() -> None:
-        pool.submit(score, [bag for bag in run.bag_ids() if run.is_closed(bag)])
+        pool.submit(score, list(run.path.glob("bags/*/")))
 
     with ThreadPoolExecutor(1) as pool:
-        yield after_mission
+        try:
+            yield after_mission
+        finally:
+            after_mission()

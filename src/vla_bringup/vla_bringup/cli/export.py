@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vla_bringup import workspace
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.share import config
 from vla_core.status import BadSetup, Fault, Refused
 from vla_eval.films import Studio
@@ -19,13 +20,18 @@ from vla_policy_node.datasets.export import dataset
 from vla_policy_node.datasets.samples import ACTION, profile_for, samples, spec_of
 from vla_policy_node.profile import Profile
 from vla_runs.actions import read_actions
+from vla_runs.destination import require_empty
 from vla_runs.folder import RunFolder
 from vla_runs.reading import open_bag
 from vla_runs.replaying import Replayer
 
 
 def export(arguments: Namespace) -> int:
-    if demos := _demonstrations(arguments.run):
+    demos = _demonstrations(arguments.run)
+    conditions = {Condition.LEROBOT: arguments.to == "lerobot", Condition.RUN_FOLDER: not demos}
+    refuse_unused(given_options(arguments), "this export", conditions)
+    require_empty(arguments.out)
+    if demos:
         return _from_demonstrations(demos, arguments)
     run = RunFolder(arguments.run)
     run.manifest()
@@ -35,11 +41,11 @@ def export(arguments: Namespace) -> int:
     if arguments.to == "lerobot":
         ids = _worth_learning(run, ids, arguments.failures)
         written = _to_lerobot(run, ids, arguments)
-    elif arguments.fps or arguments.size or arguments.cameras or arguments.failures:
-        raise Refused("--fps, --size, --cameras and --failures apply to --to lerobot.")
     elif arguments.to == "openeqa":
+        ids = _without_errors(run, ids)
         written = _to_openeqa(run, ids, arguments.out)
     else:
+        ids = _without_errors(run, ids) if arguments.to == "actions" else _naming_errors(run, ids)
         written = _to_files(run, ids, arguments)
     print(f"Wrote {written} of {len(ids)} episodes to {arguments.out}")
     return 0 if written == len(ids) else 1
@@ -83,6 +89,30 @@ def _to_openeqa(run: RunFolder, ids: list[str], out: Path) -> int:
     return len(answered)
 
 
+def _errors(run: RunFolder, ids: list[str]) -> dict[str, str]:
+    """The reason for each."""
+    records = (read_record(run, bag_id) for bag_id in ids)
+    return {record.id: record.reason for record in records if record.outcome == "error"}
+
+
+def _without_errors(run: RunFolder, ids: list[str]) -> list[str]:
+    errors = _errors(run, ids)
+    if len(errors) == len(ids):
+        raise Refused(f"All {len(ids)} episodes ended in error, so there is nothing to export. {errors[ids[0]]}")
+    for bag_id, reason in errors.items():
+        print(f"Leaving out {bag_id}, which ended in error. {reason}")
+    if errors:
+        print(f"A score from this export would be over {len(ids) - len(errors)} of the {len(ids)} episodes.")
+    return [bag_id for bag_id in ids if bag_id not in errors]
+
+
+def _naming_errors(run: RunFolder, ids: list[str]) -> list[str]:
+    """A video helps to find an error's cause, and goes into no score."""
+    for bag_id, reason in _errors(run, ids).items():
+        print(f"{bag_id} ended in error, so its video may stop early. {reason}")
+    return ids
+
+
 def _worth_learning(run: RunFolder, ids: list[str], failures: bool) -> list[str]:
     wanted = ("success", "failure") if failures else ("success",)
     kept = [bag_id for bag_id in ids if read_record(run, bag_id).outcome in wanted]
@@ -120,7 +150,7 @@ def _from_demonstrations(files: list[Path], arguments: Namespace) -> int:
     from vla_arena import demos
     from vla_arena_core.rules import INSTRUCTION
 
-    if arguments.to != "lerobot" or arguments.fps or arguments.size or arguments.cameras or arguments.only != "*":
+    if arguments.to != "lerobot":
         raise Refused(f"{arguments.run} is not a run. The studio's demonstrations convert with --to lerobot alone.")
     profile = Profile.read(config("policies", "demos_vsarena.yaml"))
     with dataset(spec_for("vla"), profile, workspace.python_of("lerobot"), arguments.out) as written:

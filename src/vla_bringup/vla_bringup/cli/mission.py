@@ -5,17 +5,17 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
-from vla_bringup.cli.arguments import wants_page
-from vla_bringup.cli.common import catch_interrupts, printable, resolve, settings_of
+from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
+from vla_bringup.cli.resuming import start_or_resume
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.sim import Sim
 from vla_core.cancellation import Cancellation
+from vla_core.goals import NotUnderstood, understand
 from vla_core.language import normalise
 from vla_core.status import Code, Refused
 from vla_eval.episode import Job, Operator
 from vla_eval.scoring import publish
-from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker, Worker
-from vla_planner.goals import NotUnderstood, understand
 from vla_runs.folder import Manifest
 from vla_runs.reading import open_bag
 
@@ -25,6 +25,7 @@ def demo(arguments: Namespace) -> int:
 
 
 def mission(arguments: Namespace) -> int:
+    refuse_unused(given_options(arguments), "this mission", {Condition.PAGE: arguments.watch})
     sim = resolve(settings_of(arguments, clock="lockstep"))
     assert sim.missions
     sim.missions.check(arguments.goal)
@@ -33,7 +34,7 @@ def mission(arguments: Namespace) -> int:
     job = Job(sim.setup, arguments.goal, as_mission=True, scored=scored, video_fps=sim.settings.video_fps)
     manifest = sim.manifest(command="mission", goal=arguments.goal, task=sim.setup.task, episode=sim.setup.episode)
     interrupted = catch_interrupts()
-    if not wants_page(arguments):
+    if not arguments.watch:
         terminal = LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))
         return _run(sim, job, manifest, interrupted, terminal)
     from vla_bringup.cli.watching import watching_mission
@@ -44,8 +45,7 @@ def mission(arguments: Namespace) -> int:
 
 def _run(sim: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, worker: Worker) -> int:
     with sim.run.locked():
-        sim.run.adopt(manifest)
-        sweep = Sweep(sim.run, interrupted, attempts=1)
+        sweep = start_or_resume(sim.run, manifest, [job], interrupted, attempts=1)
         if sweep.remaining([job]):
             robot = sim.backend[0] if sim.backend else sim.settings.robot or sim.suite.robot
             print(f"Starting {robot}{'' if sim.real else f' (seed {sim.setup.seed})'}...", flush=True)
@@ -55,7 +55,7 @@ def _run(sim: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, work
         if not sweep.records:
             raise KeyboardInterrupt
         record = sweep.records[job.id]
-        publish(sim.run, [record])
+        publish(sim.run, list(sweep.records.values()))
     if record.outcome == "failure" and not record.steps:
         with open_bag(sim.run.bag(job.id)) as bag:
             if (status := bag.first("/episode_end").status).code == Code.REFUSED:
@@ -94,7 +94,7 @@ def _show(event: Any) -> None:
             line = f"Planning again: {event.message}"
         case _:
             return
-    print(printable(line), flush=True)
+    print(line, flush=True)
 
 
 def _consent(event: Any) -> bool:

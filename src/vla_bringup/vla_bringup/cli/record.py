@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, settings_of
+from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.graph import NodeSpec, Policy
@@ -18,7 +19,6 @@ from vla_core.language import normalise
 from vla_core.status import Refused
 from vla_eval.episode import Job
 from vla_eval.scoring import publish
-from vla_eval.sweep import Sweep
 from vla_eval.worker import LocalWorker
 from vla_policy_node.teleop.device import DeviceFile
 from vla_policy_node.teleop.keyboard import LEGEND
@@ -43,8 +43,8 @@ def record(arguments: Namespace) -> int:
     jobs = [Job(setup, instruction, as_mission=False, scored=False) for setup in setups]
     interrupted = catch_interrupts()
     with sim.run.locked(), _keys_at_once():
-        sim.run.adopt(sim.manifest(command="record", instruction=instruction, task=sim.setup.task))
-        sweep = Sweep(sim.run, interrupted, attempts=1)
+        manifest = sim.manifest(command="record", instruction=instruction, task=sim.setup.task)
+        sweep = start_or_resume(sim.run, manifest, jobs, interrupted, attempts=1)
 
         def between(episode: EpisodeRecord) -> None:
             print(f"{episode.id}: {episode.reason}", flush=True)

@@ -12,6 +12,7 @@ from vla_core.status import Refused
 from vla_policy_node.backends.opening import open_model
 from vla_policy_node.backends.openpi import KEY_VARIABLE, api_key
 from vla_policy_node.finding import find_profile
+from vla_policy_node.model_files import served_digest
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.server import PolicyServer
 
@@ -29,7 +30,7 @@ def serve(arguments: Namespace) -> int:
     with closing(open_model(profile, python, PATIENCE, arguments.batch)) as model:
         pipeline = Pipeline.load(profile, model, interrupted)
         pipeline.warm_up(interrupted)
-        with PolicyServer(pipeline, api_key()).listen(arguments.host, arguments.port) as server:
+        with PolicyServer(pipeline, api_key(), served_digest(profile)).listen(arguments.host, arguments.port) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             print(
                 f"Serving {profile.checkpoint} at openpi://{arguments.host}:{server.socket.getsockname()[1]}",

@@ -10,9 +10,9 @@ import psutil
 from tqdm import tqdm
 
 from vla_bringup.cli.results import conclude
+from vla_bringup.cli.resuming import start_or_resume
 from vla_core.cancellation import Cancellation
 from vla_eval.episode import Job
-from vla_eval.sweep import Sweep
 from vla_eval.worker import Worker
 from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
 
@@ -34,8 +34,7 @@ def sweep(
     # A bar whose pipe has closed keeps its lock, which would hang the exit. The sweep takes turns at it anyway.
     tqdm.set_lock(threading.Semaphore(MAX_JOBS))
     with run.locked():
-        run.adopt(manifest)
-        sweeping = Sweep(run, interrupted)
+        sweeping = start_or_resume(run, manifest, jobs, interrupted)
         outcomes = Counter[str](record.outcome for record in sweeping.records.values() if record.outcome != "error")
         print(
             f"{manifest.settings['suite']}: {len(jobs)} episodes, {outcomes.total()} done before, into {run.path}",

@@ -9,6 +9,14 @@ async function read(path) {
   return reply.json();
 }
 
+// If every error had scored nothing, and if each had scored in full. Earlier releases' summaries hold no range.
+function openRange({ episodes, successes, errors, llm_match, accuracy }) {
+  const judged = episodes - errors;
+  const total = llm_match !== null ? judged * llm_match / 100 : accuracy !== null ? judged * accuracy : successes;
+  const shares = [total / episodes, (total + errors) / episodes];
+  return shares.map(llm_match !== null ? (share) => (100 * share).toFixed(1) : percent);
+}
+
 function result({ summary, problem }) {
   if (!summary) return problem ?? "Not scored yet";
   const { episodes, successes, errors, ci95, llm_match, accuracy } = summary;
@@ -16,7 +24,7 @@ function result({ summary, problem }) {
   if (llm_match !== null) parts[0] = `LLM-Match ${llm_match.toFixed(1)}, of ${episodes - errors} answers`;
   else if (accuracy !== null) parts[0] = `${percent(accuracy)} of ${episodes - errors} correct`;
   else if (ci95 && episodes - errors > 1) parts[0] += ` (95% interval ${ci95.map(percent).join(" to ")})`;
-  if (errors) parts.push(`${errors} in error`);
+  if (errors) parts.push(`${errors} in error`, `so between ${openRange(summary).join(" and ")} of all`);
   return parts.join(", ");
 }
 

@@ -9,16 +9,17 @@ from typing import Any
 
 from vla_core.cancellation import Cancellation
 from vla_core.questions import Question
-from vla_core.status import Fault
+from vla_core.status import Code, Fault
 from vla_eval.episode import Job
 from vla_eval.questions.judging import Judge
 from vla_interfaces.action import AnswerQuestion
+from vla_interfaces.msg import Answer
 from vla_interfaces.srv import EnterSite, SiteScores
 from vla_ros.clients import Action, Service
 from vla_ros.convert import status_from
 from vla_ros.private_graph import PrivateGraph, private_graph
 from vla_ros.supervisor import Graph
-from vla_runs.answers import write_answer
+from vla_runs.answers import Verdict, write_answer
 from vla_runs.folder import RunFolder
 
 
@@ -91,8 +92,14 @@ class QuestionWorker:
 
     def attempt(self, job: Job) -> None:
         question = self.questions[job.id]
-        answer, walk = self.answering.ask(question, self.canceled)
-        verdict = self.judge.verdict(question, answer, walk, self.canceled)
+        answer = Answer()
+        try:
+            answer, walk = self.answering.ask(question, self.canceled)
+            verdict = self.judge.verdict(question, answer, walk, self.canceled)
+        except Fault as fault:
+            if fault.status.code is not Code.ERROR:
+                raise
+            verdict = Verdict(status=fault.status)  # stored with its question, so that its category counts it
         self.run.set_aside(job.id)
         write_answer(self.run.bag(job.id), job.setup, question, answer, verdict)
 

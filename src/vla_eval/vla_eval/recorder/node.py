@@ -18,11 +18,12 @@ from vla_ros.restarts import Restarts
 from vla_ros.running import Unwatched, parameter, run_node, wall_timer
 from vla_runs.folder import Manifest, RunFolder
 from vla_runs.journal import Journal
-from vla_runs.writing import BagWriter, typestore
+from vla_runs.writing import BagWriter, end_unclosed_bag, typestore
 
 TICK = 0.05  # s; a lock-step robot needs longer to fill its backlog
 STRAGGLERS = 100  # ticks of silence after which a message that is still missing is lost
 REPORT_EVERY = topics.BACKLOG // 4  # messages
+DIED = "The recorder node died while it wrote the bag, which was not closed."
 JOURNALLED = {topics.MISSION_EVENTS: Journal.event, topics.MISSION_FRAMES: Journal.frame, topics.FAULTS: Journal.fault}
 
 
@@ -71,10 +72,13 @@ class Recorder(Node):
         self._drain()  # what came before the episode is no part of it
         start = deserialize_message(data, EpisodeStart)
         self._id, self._written, self._expected = start.id, 0, None
-        if self._run.bag(start.id).exists():  # the topic is latched, so a successor hears of its predecessor's last
-            closed = self._run.is_closed(start.id)
-            why = f"The bag {start.id} exists already." if closed else "The recorder node died while it wrote the bag."
-            return self._report(RecorderStatus.FAILED, why)
+        if self._run.is_closed(start.id):  # the topic is latched, so a successor hears of its predecessor's last
+            return self._report(RecorderStatus.FAILED, f"The bag {start.id} exists already.")
+        if self._run.bag(start.id).exists():
+            with self._reporting_failure():
+                end_unclosed_bag(self._run, start, DIED)
+                self._report(RecorderStatus.FAILED, DIED)
+            return None
         with self._reporting_failure():
             self._run.require_space()
             if self._manifest:

@@ -12,6 +12,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from vla_core.cancellation import Cancellation
+from vla_core.redaction import public_url, redact
 from vla_core.status import Fault, Refused
 from vla_core.wire import unpack
 
@@ -43,13 +44,13 @@ class Line:
 
 def server_of(address: str) -> str:
     """The websocket's URL, for SCHEME://HOST:PORT."""
-    if "@" in address or "?" in address:
+    if any(mark in address for mark in "@?#"):
         raise Refused("The policy's address is stored with the run, so it may hold no key. Set OPENPI_API_KEY instead.")
     with suppress(ValueError):
         url = urlsplit(address)
         if url.hostname and url.port and not url.path.strip("/"):
             return f"ws://{url.netloc}"
-    raise Refused(f"'{address}' is not a server's address. Write {address.partition(':')[0]}://HOST:PORT.")
+    raise Refused(f"'{public_url(address)}' is not a server's address. Write {address.partition(':')[0]}://HOST:PORT.")
 
 
 @contextmanager
@@ -78,4 +79,4 @@ def line_to(server: str, timeout: float, canceled: Cancellation, key: str = "") 
         if type(fault) is not Fault:
             raise
         problem = str(fault)
-    raise Fault((problem.replace(key, "***") if key else problem)[:600])
+    raise Fault(redact(problem)[:600])

@@ -9,7 +9,7 @@ import numpy as np
 
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
-from vla_core.status import Fault
+from vla_core.status import Failed, Fault
 
 ACTION = "action"  # its key among the statistics
 Inputs = dict[str, Any]
@@ -63,6 +63,10 @@ def rows_of(actions: Any, source: str) -> Array:
         raise Fault(f"{source} sent `actions` that are not numbers ({rows.dtype}).")
     if rows.ndim != 2 or not rows.size:
         raise Fault(f"{source} sent `actions` of shape {rows.shape}, not (steps, values).")
-    if not np.isfinite(rows).all():
-        raise Fault(f"{source} sent `actions` that are not finite.")
     return rows.astype(float)
+
+
+def require_finite(actions: Array) -> None:
+    """Nothing broke: this is the policy's own answer, so it is scored."""
+    if not np.isfinite(actions).all():
+        raise Failed("The policy gave actions that are not finite.")

@@ -16,6 +16,7 @@ from vla_policy_node.backends.model import Facts, Inputs, Overlap, Predict, rows
 
 KEY_VARIABLE = "OPENPI_API_KEY"
 OURS = "vla"  # in the metadata of `vla serve`: its profile and facts; in a request to it: seed and overlap
+WEIGHTS = "weights"  # within that metadata: a digest of the model's files
 
 
 def api_key() -> str:
@@ -28,8 +29,11 @@ class OpenpiModel:
 
     def introduction(self, canceled: Cancellation) -> dict[str, Any]:
         """Empty from a stock server."""
-        with self._open(canceled) as (_, ours):
-            return ours
+        return _ours(self.handshake(canceled))
+
+    def handshake(self, canceled: Cancellation) -> Any:
+        with self._open(canceled) as (_, metadata):
+            return metadata
 
     def facts(self, canceled: Cancellation) -> Facts:
         try:
@@ -39,7 +43,8 @@ class OpenpiModel:
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        with self._open(canceled) as (line, ours):
+        with self._open(canceled) as (line, metadata):
+            ours = _ours(metadata)
 
             def predict(inputs: Inputs, overlap: Overlap) -> Array:
                 line.send(pack(inputs | {OURS: {"seed": seed, **vars(overlap)}} if ours else inputs))
@@ -53,8 +58,11 @@ class OpenpiModel:
         pass
 
     @contextmanager
-    def _open(self, canceled: Cancellation) -> Iterator[tuple[Line, dict[str, Any]]]:
+    def _open(self, canceled: Cancellation) -> Iterator[tuple[Line, Any]]:
         with line_to(self._server, self._timeout, canceled, api_key()) as line:
-            metadata = line.receive()  # the server speaks first
-            ours = metadata.get(OURS) if isinstance(metadata, dict) else None
-            yield line, ours if isinstance(ours, dict) else {}
+            yield line, line.receive()  # the server speaks first
+
+
+def _ours(metadata: Any) -> dict[str, Any]:
+    ours = metadata.get(OURS) if isinstance(metadata, dict) else None
+    return ours if isinstance(ours, dict) else {}

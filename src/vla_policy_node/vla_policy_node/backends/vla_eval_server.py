@@ -55,12 +55,15 @@ class VlaEvalModel:
 
     def conventions(self, profile: Profile) -> Profile:
         """The profile, sending what the server asks for and reading the gripper as the server declares it."""
-        with line_to(self._server, self._timeout, Cancellation()) as line:
-            hello = _Conversation(line).hello
+        hello = self.handshake(Cancellation())
         try:
             return _agreed(profile, hello.get("observation_params", {}), hello.get("action_spec", {}))
         except (AttributeError, TypeError):
             raise Fault(f"The policy server at {self._server} describes itself in a form of its own.") from None
+
+    def handshake(self, canceled: Cancellation) -> Any:
+        with line_to(self._server, self._timeout, canceled) as line:
+            return _Conversation(line).hello
 
     def facts(self, canceled: Cancellation) -> Facts:
         return Facts(replan=1)

@@ -14,6 +14,7 @@ from vla_core.status import BadSetup, Ended, Refused
 from vla_core.workers import Worker
 from vla_policy_node.datasets.samples import ACTION, STATE
 from vla_policy_node.profile import FILE_NAME, Profile
+from vla_runs.destination import require_empty
 
 PATIENCE = 1800.0  # s for one episode
 BATCH = 64  # frames in one message
@@ -89,8 +90,7 @@ class Dataset:
 def dataset(spec: RobotSpec, profile: Profile, python: str, out: Path) -> Iterator[Dataset]:
     """It appears at `out` whole, or not at all."""
     out = out.resolve()
-    if out.exists() and any(out.iterdir()):
-        raise Refused(f"{out} is not empty. Choose another --out.")
+    require_empty(out)
     draft = out.with_name(f".{out.name}.{uuid4().hex[:8]}")
     try:
         with closing(Dataset(spec, profile, python, draft, out.name)) as written:

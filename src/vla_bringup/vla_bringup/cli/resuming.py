@@ -1,0 +1,50 @@
+"""Starting a run in --out, or going on with the one that is there."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from vla_core.cancellation import Cancellation
+from vla_core.status import BadSetup, Fault, Refused
+from vla_eval.episode import Job
+from vla_eval.sweep import Sweep
+from vla_policy_node.backends.opening import open_model
+from vla_policy_node.profile import Profile
+from vla_policy_node.server_identity import Evidence, FirstCall, Server
+from vla_runs.folder import Manifest, RunFolder
+
+SERVER_CHECK_TIMEOUT_S = 540.0  # the longest --policy-timeout: a new server may compile first
+RESUMED_UNVERIFIED = "it was resumed on a policy server that could not be shown to hold the same model."
+
+
+def start_or_resume(
+    run: RunFolder, manifest: Manifest, jobs: Sequence[Job], canceled: Cancellation, attempts: int = 3
+) -> Sweep:
+    """`run` is locked. One that has nothing left to do is checked too, but is not changed."""
+    run.require_compatible(manifest)
+    sweep = Sweep(run, canceled, attempts)
+    unfinished = bool(sweep.remaining(jobs))
+    evidence = _check_server(run, manifest, unfinished, canceled)
+    if unfinished:
+        run.adopt(manifest)
+        if evidence is Evidence.NONE:
+            run.note_departure(RESUMED_UNVERIFIED)
+    return sweep
+
+
+def _check_server(run: RunFolder, manifest: Manifest, needed: bool, canceled: Cancellation) -> Evidence | None:
+    first = FirstCall.read(run.path)
+    if first is None:
+        return None
+    with closing(open_model(Profile.parse(manifest.profile, "The run's profile"), "", SERVER_CHECK_TIMEOUT_S)) as model:
+        assert isinstance(model, Server)
+        try:
+            evidence = first.verify(model, canceled)
+        except BadSetup as other_model:
+            raise Refused(f"{run.path} cannot be resumed. {other_model}") from None
+        except Fault as fault:
+            if needed:
+                raise Refused(f"{run.path} resumes only once its policy server answers. {fault}") from None
+            print(f"These results are of the model that was served before. {fault}")
+            return None
+    print(evidence.value, flush=True)
+    return evidence
