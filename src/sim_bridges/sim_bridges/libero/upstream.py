@@ -13,6 +13,7 @@ import mujoco
 
 from sim_bridges.libero.task_file import JOINT_PREDICATES
 from sim_bridges.libero.tasks import read_bddl
+from sim_bridges.mujoco_world.devices import cuda_devices_hidden
 from vla_core.status import BadSetup
 
 
@@ -25,7 +26,7 @@ def stock_environment(bddl: Path, **options: Any) -> Any:
     settings = sys.modules.setdefault("robosuite.macros_private", ModuleType("robosuite.macros_private"))
     vars(settings).update(FILE_LOGGING_LEVEL=None)
     # LIBERO asks a question on its first import if it sees a terminal.
-    with redirect_stdout(io.StringIO()):
+    with redirect_stdout(io.StringIO()), cuda_devices_hidden():
         import libero.libero
 
         libero.libero._assets_path_cache = assets
