@@ -98,7 +98,9 @@ def parse_yaml(content: str | bytes, source: str, unused_except: Collection[str]
         root = loader.get_single_node()
         if root is None:
             return None
-        slips = {node.start_mark.line + 1: cause for node, cause in find_slips(root, unused_except)}
+        slips: dict[int, str] = {}
+        for node, cause in find_slips(root, unused_except):
+            slips.setdefault(node.start_mark.line + 1, cause)
         if slips:
             shown = sorted(slips.items())[:MAX_SLIPS_SHOWN]
             raise Refused("\n".join(f"{source}, line {line}: {cause}" for line, cause in shown))

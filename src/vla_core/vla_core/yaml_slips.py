@@ -48,14 +48,14 @@ def _source(node: yaml.Node) -> str:
 
 def _keys_without_colons(mapping: yaml.MappingNode) -> Iterator[Slip]:
     for key, value in mapping.value:
-        if mapping.flow_style and value.value == "" and value.start_mark.pointer <= _next_token(key):
+        if mapping.flow_style and value.value == "" and value.start_mark.index <= _next_token(key):
             yield key, "a comma cuts a value in two. Put text in quotes, and write a number with a decimal point."
 
 
 def _next_token(node: yaml.Node) -> int:
     """Its place in the source."""
-    token = TOKEN_START.search(_source(node), node.end_mark.pointer)
-    return token.start() if token else node.end_mark.pointer
+    token = TOKEN_START.search(_source(node), node.end_mark.index)
+    return token.start() if token else node.end_mark.index
 
 
 def _joined_items(sequence: yaml.SequenceNode) -> Iterator[Slip]:
@@ -78,10 +78,10 @@ def _cut_or_joined_text(scalar: yaml.Node) -> Iterator[Slip]:
     source = _source(scalar)
     start = scalar.start_mark
     end = scalar.end_mark
-    comment = COMMENT.match(source, end.pointer)
+    comment = COMMENT.match(source, end.index)
     if comment and not NUMBER.fullmatch(text) and _is_cut_by_comment(text, comment[0]):
         yield scalar, "a '#' cuts the text short. Put the text in quotes, or begin a comment with two spaces and '# '."
-    broken_lines = source[start.pointer - start.column : end.pointer].splitlines()[:-1]
+    broken_lines = source[start.index - start.column : end.index].splitlines()[:-1]
     if any(len(line) <= WRAP_COLUMN for line in broken_lines):
         yield scalar, "the next line joins this text. Mend its indent, or put text of several lines in quotes."
     if len(text) > 1 and text[0] in CURLY_QUOTES and text[-1] in CURLY_QUOTES:
