@@ -9,6 +9,7 @@ from typing import Any
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
 from vla_core.models.client import Unusable
 from vla_core.models.exchange import Request
+from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY
 from vla_core.models.replies import find_json, record
 from vla_core.status import Fault
 
@@ -17,9 +18,17 @@ CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|\d{1,3}\b)+)[.
 GUESS = "Answer in a few words. If you cannot tell, give your best guess."
 MAX_TOKENS = 1024  # far more than an answer takes, since one that is cut off is an error
 MAX_FIELD_CHARACTERS = 500
+# Asked if a view suffices for a question, a small model may answer that question, and leave yes and no under 1%.
+MIN_YES_OR_NO_PROBABILITY = 1e-6
 
 
-def weigh(inquiry: Inquiry, parts: Parts, question: str, choices: Sequence[str]) -> list[float]:
+def weigh(
+    inquiry: Inquiry,
+    parts: Parts,
+    question: str,
+    choices: Sequence[str],
+    min_probability: float = MIN_OPTIONS_PROBABILITY,
+) -> list[float]:
     """By each choice's first word, which small models know better than letters; by letters where those are alike."""
     firsts = [re.split(r"\W", choice.strip().casefold())[0] for choice in choices]
     if all(firsts) and not any(one.startswith(other) for one, other in permutations(firsts, 2)):
@@ -30,11 +39,11 @@ def weigh(inquiry: Inquiry, parts: Parts, question: str, choices: Sequence[str])
         options = list(ascii_uppercase[: len(choices)])
         listed = "".join(f"\n{letter}. {choice}" for letter, choice in zip(options, choices, strict=True))
         text = f"{question}{listed}\nAnswer with the letter alone."
-    return inquiry.model.likelihoods(Request("", (*parts, text)), options, inquiry.canceled)
+    return inquiry.model.likelihoods(Request("", (*parts, text)), options, inquiry.canceled, min_probability)
 
 
 def affirms(inquiry: Inquiry, parts: Parts, question: str) -> float:
-    return weigh(inquiry, parts, question, ("yes", "no"))[0]
+    return weigh(inquiry, parts, question, ("yes", "no"), MIN_YES_OR_NO_PROBABILITY)[0]
 
 
 def say(inquiry: Inquiry, parts: Parts, max_tokens: int = MAX_TOKENS) -> str:

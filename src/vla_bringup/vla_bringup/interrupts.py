@@ -17,7 +17,7 @@ def block_interrupts() -> None:
 
 
 def exit_on_interrupt() -> None:
-    """For imports, which have nothing to undo, and which may swallow a KeyboardInterrupt or make another error of it."""
+    """For imports, which have nothing to undo, and may swallow a KeyboardInterrupt or make another error of it."""
     signal.signal(signal.SIGINT, lambda *_: _exit_interrupted())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 

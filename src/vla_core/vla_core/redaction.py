@@ -202,7 +202,7 @@ def _query_secrets(url: str) -> Iterator[str]:
 
 
 def _is_public(path_part: str, model: str) -> bool:
-    return bool(API_PATH_PART.fullmatch(path_part)) or path_part.casefold() in model.casefold().split("/")
+    return bool(API_PATH_PART.fullmatch(path_part)) or path_part.casefold() in model.casefold()
 
 
 def _looks_like_a_key(text: str) -> bool:

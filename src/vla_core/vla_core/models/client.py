@@ -14,7 +14,7 @@ from typing import TypeVar
 from vla_core.cancellation import Cancellation
 from vla_core.files import write_whole
 from vla_core.models.exchange import Backend, ModelCall, Reply, Request
-from vla_core.models.likelihoods import option_probabilities
+from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY, option_probabilities
 from vla_core.models.replies import Unusable, without_thinking
 from vla_core.models.settings import ModelSettings
 from vla_core.redaction import redact, redact_values
@@ -66,10 +66,22 @@ class ModelClient:
         except Unusable as problem:
             raise Fault(str(problem)) from None
 
-    def likelihoods(self, request: Request, options: Sequence[str], canceled: Cancellation) -> list[float]:
-        """How likely the reply is to begin with each option, summing to 1. Their first tokens must differ."""
-        request = replace(request, options=tuple(options), max_tokens=1, schema=None)
-        return self._exchange(request, lambda reply: option_probabilities(reply, options, self.author), canceled)
+    def likelihoods(
+        self,
+        request: Request,
+        options: Sequence[str],
+        canceled: Cancellation,
+        min_probability: float = MIN_OPTIONS_PROBABILITY,
+    ) -> list[float]:
+        """How likely the reply is to begin with each option, summing to 1. Their first tokens must differ.
+
+        It is a `Fault` if together they have less than `min_probability`.
+        """
+
+        def read(reply: Reply) -> list[float]:
+            return option_probabilities(reply, options, self.author, min_probability)
+
+        return self._exchange(replace(request, options=tuple(options), max_tokens=1, schema=None), read, canceled)
 
     def apart(self) -> "ModelClient":
         """The same model, with a record of calls of its own, for one of several tasks that run side by side."""

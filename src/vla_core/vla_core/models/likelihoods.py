@@ -12,7 +12,7 @@ MAX_LOGPROB = 1e-3  # 0, but for rounding
 MIN_OPTIONS_PROBABILITY = 0.01
 
 
-def option_probabilities(reply: Reply, options: Sequence[str], author: str) -> list[float]:
+def option_probabilities(reply: Reply, options: Sequence[str], author: str, min_probability: float) -> list[float]:
     """They sum to 1."""
     if reply.has_reasoning or THINKING_BEGINS.search(reply.text):
         raise Fault(
@@ -31,7 +31,7 @@ def option_probabilities(reply: Reply, options: Sequence[str], author: str) -> l
         if len(begun) == 1:
             weights[begun[0]] += math.exp(logprob)
     total = sum(weights)
-    if total < MIN_OPTIONS_PROBABILITY:
+    if total < min_probability:
         likeliest = reply.text or max(reply.log_likelihoods, key=reply.log_likelihoods.__getitem__)
         raise Fault(
             f"No likely first token of {author} tells {', '.join(options)} apart: together they have a probability "
