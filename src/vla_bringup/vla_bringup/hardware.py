@@ -28,11 +28,9 @@ class Hardware:
     @classmethod
     def resolve(cls, settings: SimSettings) -> "Hardware | None":
         if settings.robot not in (REAL, EMULATED):
-            if settings.cell:
-                raise Refused(f"--cell applies to --robot {REAL} and {EMULATED}.")
             return None
-        if settings.clock != "realtime" or settings.track not in ("", "vision") or settings.faults:
-            raise Refused(f"The robot '{settings.robot}' runs in real time, on the vision track, and without --faults.")
+        if settings.clock != "realtime" or settings.track not in ("", "vision"):
+            raise Refused(f"The robot '{settings.robot}' runs in real time, and on the vision track.")
         plugins.find("motion planner", settings.motion_planner)
         cell = Cell.read(settings.cell)
         workspace.require("piper")

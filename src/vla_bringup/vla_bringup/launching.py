@@ -12,6 +12,7 @@ from launch_ros.actions import Node
 from vla_bringup.live import DEFAULTS, SETTINGS, live
 from vla_bringup.share import config
 from vla_core.graph import NodeSpec
+from vla_core.terminal import sanitized
 from vla_ros.restarts import Succession
 from vla_ros.shared_memory import reclaim
 from vla_ros.supervisor import NODE_ENVIRONMENT
@@ -59,7 +60,7 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
         parameters = [dict(node.parameters)]
         return Node(package=node.package, executable=node.executable, parameters=parameters, on_exit=ended, **own)
 
-    actions = [action(node, {}) for node in graph.nodes]
+    actions = [action(node, succession.environment if succession else {}) for node in graph.nodes]
     if started.urdf and "robot_state_publisher" in get_packages_with_prefixes():
         parameters = {"robot_description": started.urdf, "use_sim_time": True}
         actions.append(
@@ -75,4 +76,4 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
                 **common,
             )
         )
-    return [*actions, *(LogInfo(msg=note) for note in started.notes)]
+    return [*actions, *(LogInfo(msg=sanitized(note)) for note in started.notes)]

@@ -6,8 +6,10 @@ from typing import Any
 
 from vla_bringup.eqa import Eqa
 from vla_bringup.hardware import REAL
+from vla_bringup.options import Condition, UnusedOption, refuse_unused
 from vla_bringup.settings import EqaSettings, Settings, SimSettings
 from vla_bringup.sim import Sim
+from vla_core.status import Refused
 from vla_description import desk
 from vla_description.urdf import piper_urdf
 from vla_ros.supervisor import Graph
@@ -27,12 +29,16 @@ class Live:
 
 
 def live(kind: str, values: Mapping[str, Any]) -> Live:
-    values = {**DEFAULTS.get(kind, {}), **values}
     if kind == "eqa":
         eqa = Eqa.resolve(EqaSettings.parse(values), "questions")
         note = f"Questions are recorded in {eqa.run.path}; `vla score` on it writes the report."
         return Live(f"the scene {eqa.settings.scene}", eqa.live_graph(), eqa.settings.rviz, [note], sim_time=False)
-    sim = Sim.resolve(SimSettings.parse(values))
+    settings = SimSettings.parse(values, **DEFAULTS.get(kind, {}))
+    try:
+        refuse_unused(settings.given, "a graph with record:=false", {Condition.RECORDING: settings.record})
+        sim = Sim.resolve(settings)
+    except UnusedOption as unused:
+        raise Refused(f"The setting {unused.option} {unused.reason}") from None
     sim.require_kind(kind)
     notes = [f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."] * sim.settings.record
     urdf = piper_urdf(() if sim.hardware else desk.FURNITURE) if sim.suite.robot == "desk" else ""

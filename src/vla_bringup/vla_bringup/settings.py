@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from vla_core.spelling import did_you_mean
 from vla_core.status import Refused
@@ -19,17 +19,28 @@ class Settings(BaseModel):
     network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
     rviz: bool = Field(False, description="start RViz (ros2 launch only)")
 
+    _defaults: Mapping[str, Any] = PrivateAttr(default={})  # a command's own
+
     @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
+    def parse(cls, values: Mapping[str, Any], **defaults: Any) -> Self:
+        values = {**defaults, **values}
         for name in values:
             if name not in cls.model_fields:
                 hint = did_you_mean(name, cls.model_fields)
                 raise Refused(f"Unknown setting '{name}'.{hint} The settings are: {', '.join(cls.model_fields)}.")
         try:
-            return cls(**{name: value for name, value in values.items() if value not in ("", None)})
+            settings = cls(**{name: value for name, value in values.items() if value not in ("", None)})
         except ValidationError as invalid:
             error = invalid.errors()[0]
             raise Refused(f"{error['loc'][0]} cannot be '{error['input']}': {error['msg']}.") from None
+        settings._defaults = defaults
+        return settings
+
+    @property
+    def given(self) -> list[str]:
+        """The names of those that are not at their defaults."""
+        fields = type(self).model_fields
+        return [name for name, value in self if value != self._defaults.get(name, fields[name].default)]
 
 
 class SimSettings(Settings):

@@ -14,6 +14,7 @@ from vla_bringup import arena, skills, suites
 from vla_bringup.config_file import Config, from_environment
 from vla_bringup.hardware import EMULATED, REAL, Hardware
 from vla_bringup.missions import BACKEND, Missions, ready
+from vla_bringup.options import Condition, flag_of, refuse_unused
 from vla_bringup.perception import Perception
 from vla_bringup.provenance import manifest_of
 from vla_bringup.settings import Settings, SimSettings
@@ -59,6 +60,7 @@ class Sim:
 
         `skill` takes the place of the policy that the settings name.
         """
+        given = settings.given
         settings = arena.resolved(settings)
         file, hardware = Config.read(settings.config), Hardware.resolve(settings)
         settings = settings.model_copy(update={"track": settings.track or ("vision" if hardware else "state")})
@@ -75,9 +77,8 @@ class Sim:
             settings = skills.named_in(file, settings, notes.append)
             make_policy, suite = skills.maker(settings.policy), suites.chosen(settings)
             policy = make_policy(skills.request(settings, suite, writer.author if writer else ""))
-        if writer and policy.author != writer.author:
-            raise Refused("--program-model applies to voxposer, whose programs it writes.")
-        suites.require_options(settings, suite)
+        _refuse_unused_by_robot(given, settings, suite, hardware, policy)
+        _refuse_unused_by_policy(given, settings, policy, writer)
         seed = suite.seed if settings.seed is None else settings.seed
         setup = suite.setup(settings.task, settings.episode, seed)
         planning = None
@@ -86,6 +87,7 @@ class Sim:
         if missions or (missions is None and suite.as_mission):
             planning = Missions.resolve(settings, file, suite.mission, policy, bool(backend))
             notes += planning.notes()
+        _refuse_unused_by_missions(given, settings, suite, planning, writer)
         perception = None
         if hardware:
             hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
@@ -126,6 +128,8 @@ class Sim:
             options["noisy_depth"] = True
         environment = network_environment(settings)
         nodes = [self.policy.node.configured(recorded=settings.record, perceived=perceived)]
+        if self.policy.profile and settings.record:  # a policy server's first answer is kept with the run
+            nodes[0] = nodes[0].configured(out=str(run.path))
         if self.backend:
             nodes[0] = nodes[0].configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND))
             environment[mcp_backend.COMMAND] = json.dumps(self.backend)
@@ -190,6 +194,54 @@ def run_folder(settings: Settings, file: Config, name: str) -> RunFolder:
     runs = Path(file.path(file.agent.session_dir) or "runs")
     out = Path(settings.out) if settings.out else runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
     return RunFolder(out.expanduser().resolve())
+
+
+def _refuse_unused_by_robot(
+    given: list[str], settings: SimSettings, suite: Suite, hardware: Hardware | None, policy: Policy
+) -> None:
+    refuse_unused(given, "an MCP back end", {Condition.OWN_ROBOT: suite is not BACKEND_SUITE})
+    simulated = not (settings.arena or (hardware and hardware.real))
+    conditions = {
+        Condition.PIPER: hardware,
+        Condition.SIMULATED_SCENE: simulated,
+        Condition.SEEDED: simulated or policy.learned,
+        Condition.LIVE_ARENA: settings.arena,
+        Condition.OWN_CLOCK: not settings.arena,
+        Condition.FAST_RENDERING: suite.takes("render"),
+        Condition.DRIFT_CHECK: suite.takes("allow_drift"),
+        Condition.MISSING_MESHES: suite.takes("stand_in"),
+        Condition.FAULTS: suite.takes("faults") and not hardware,
+    }
+    taken = ", ".join(flag_of(option) for option in suites.DEPARTURES if suite.takes(option))
+    subject = f"{suite.name}, which takes {taken}" if taken else suite.name
+    refuse_unused(given, f"the robot {hardware.robot}" if hardware else subject, conditions)
+
+
+def _refuse_unused_by_policy(
+    given: list[str], settings: SimSettings, policy: Policy, writer: ModelSettings | None
+) -> None:
+    conditions = {
+        Condition.LEARNED_POLICY: policy.learned,
+        Condition.INFERENCE: not policy.profile.get("checkpoint", "").startswith("replay://"),
+        Condition.PROGRAMS: writer and policy.author == writer.author,
+        Condition.WATCHED_SKILL: not policy.ends_by_itself,
+    }
+    refuse_unused(given, f"the policy {settings.policy}", conditions)
+
+
+def _refuse_unused_by_missions(
+    given: list[str], settings: SimSettings, suite: Suite, missions: Missions | None, writer: ModelSettings | None
+) -> None:
+    refuse_unused(given, f"{suite.name}, whose tasks go straight to the policy", {Condition.MISSIONS: missions})
+    planner = missions and missions.planner.model
+    verifier = missions and missions.verifier.model
+    conditions = {
+        Condition.MAIN_MODEL: planner or (verifier and not settings.verifier_model),
+        Condition.VERIFIER_MODEL: verifier,
+        Condition.ANY_MODEL: planner or verifier or writer,
+    }
+    roles = f"the planner {missions.planner.plugin} and the verifier {missions.verifier.plugin}" if missions else ""
+    refuse_unused(given, roles or f"the policy {settings.policy}", conditions)
 
 
 def _reads_scene(policy: Policy, missions: Missions | None, backend: list[str]) -> bool:

@@ -47,16 +47,3 @@ def chosen(settings: SimSettings) -> Suite:
 
 def robot_options(settings: SimSettings) -> dict[str, Any]:
     return settings.model_dump(include=set(DEPARTURES), exclude_defaults=True)
-
-
-def require_options(settings: SimSettings, suite: Suite) -> None:
-    for option in robot_options(settings):
-        if not suite.takes(option):
-            taken = ", ".join(_flag(each) for each in DEPARTURES if suite.takes(each))
-            raise Refused(
-                f"{_flag(option)} does not apply to {suite.name}{f', which takes {taken}' * bool(taken)}. Leave it out."
-            )
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"

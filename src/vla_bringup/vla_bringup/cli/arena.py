@@ -6,11 +6,13 @@ from argparse import Namespace
 from vla_arena.board import Board
 from vla_arena.harness.app import SECRET_VARIABLE, server
 from vla_arena.harness.referee import Referee
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_console import PAGES
 from vla_core.status import Refused
 
 
 def serve(arguments: Namespace) -> int:
+    refuse_unused(given_options(arguments), "--layouts public", {Condition.SEEDED: arguments.layouts != "public"})
     board = Board.open(arguments.db)
     referee = Referee(board, arguments.layouts, arguments.clock == "lockstep", arguments.seed)
     secret = os.environ.get(SECRET_VARIABLE, "").strip()

@@ -1,12 +1,11 @@
 """What each command accepts."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
 from vla_bringup.commands import SUMMARIES
-from vla_core.status import Refused
 
 MAX_INDEX = 9999
 LEARNED = "a profile, a checkpoint's folder, openpi://HOST:PORT, vla-eval://HOST:PORT or replay://BAG"
@@ -58,19 +57,13 @@ def size(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def wants_page(arguments: Namespace) -> bool:
-    if not arguments.watch and (arguments.speed or arguments.port is not None):
-        raise Refused("--speed and --port are for a run that is watched. Add --watch.")
-    return bool(arguments.watch)
-
-
 def parser() -> ArgumentParser:
     top = ArgumentParser(prog="vla")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, handler: str) -> ArgumentParser:
         added = commands.add_parser(name, help=SUMMARIES[name], description=SUMMARIES[name])
-        added.set_defaults(handler=handler)
+        added.set_defaults(handler=handler, parser=added)
         return added
 
     demo = command("demo", "mission:demo")
@@ -178,6 +171,7 @@ def parser() -> ArgumentParser:
     move = command("move", "move:move")
     move.add_argument("target", nargs="+", metavar="TARGET", help="home, rest, or the tool's x y z in metres")
     move.add_argument("--power-off", action="store_true", help="with rest: then switch the motors off")
+    move.add_argument("--resume", action="store_true", help="first clear the arm's errors, such as a collision")
     move.add_argument("--robot", required=True, choices=["piper", "piper_emulated"])
     calibrate = command("calibrate", "calibrate:calibrate")
     calibrate.add_argument("--board", type=Path, metavar="PDF", help="only write the board to print")
@@ -260,7 +254,7 @@ def _add_arena(arena: ArgumentParser) -> None:
         "board": "print the ratings",
     }.items():
         added[verb] = verbs.add_parser(verb, help=summary, description=summary)
-        added[verb].set_defaults(handler=f"arena:{verb}")
+        added[verb].set_defaults(handler=f"arena:{verb}", parser=added[verb])
         added[verb].add_argument("--db", type=Path, default="runs/arena.sqlite", help="default: runs/arena.sqlite")
     for verb in ("key", "revoke"):
         added[verb].add_argument("name", metavar="AGENT")
@@ -284,8 +278,8 @@ def _add_questions(ask: ArgumentParser, sweep: ArgumentParser) -> None:
     about = ask.add_mutually_exclusive_group()
     about.add_argument("--bag", type=Path, help="an episode's bag, or a run that has one")
     about.add_argument("--frames", "--video", type=Path, metavar="PATH", help="a folder of pictures, or a video")
-    about.add_argument("--house", type=seed, default=0, metavar="N", help="to explore (default: 0)")
-    ask.add_argument("--seed", type=seed, default=0, help="of the houses (default: 0)")
+    about.add_argument("--house", type=seed, metavar="N", help="to explore (default: 0)")
+    ask.add_argument("--seed", type=seed, help="of the houses (default: 0)")
     ask.add_argument("--choices", nargs="+", default=[], metavar="TEXT", help="for multiple choice")
     ask.add_argument("--policy", help="the reasoner (default: relevant_frames, or in a house frontier)")
     ask.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME (default: a small local one)")
@@ -300,6 +294,6 @@ def _add_questions(ask: ArgumentParser, sweep: ArgumentParser) -> None:
     suites.add_argument("--scenes", type=Path, metavar="DIR", help="HM3D's, to explore in habitat-sim")
     suites.add_argument("--judge-model", metavar="NAME", help="marks answers in free text")
     suites.add_argument("--stop-from", type=Path, metavar="RUN", help="stop early, as calibrated on this run elsewhere")
-    suites.add_argument("--risk", type=risk, default=0.2, help="of ruling the true answer out then (default: 0.2)")
+    suites.add_argument("--risk", type=risk, help="of ruling the true answer out then (default: 0.2)")
     for each in (ask, suites):
         each.add_argument("--max-frames", type=positive, metavar="N", help="of a memory (default: 32)")

@@ -11,6 +11,7 @@ from vla_bringup import workspace
 from vla_bringup.cli.common import settings_of
 from vla_bringup.cli.move import moving
 from vla_bringup.hardware import REAL, Hardware
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_core.files import write_whole
 from vla_core.status import Code, Ended, Refused
 from vla_description import piper
@@ -20,6 +21,7 @@ SETTLING = 0.5  # s, for the arm and for a camera's delay
 
 
 def calibrate(arguments: Namespace) -> int:
+    refuse_unused(given_options(arguments), "writing the board", {Condition.CALIBRATION: not arguments.board})
     workspace.require("piper")
     from piper_driver.cameras import calibration  # it needs that part
 

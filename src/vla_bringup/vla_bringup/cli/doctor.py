@@ -9,12 +9,14 @@ from piper_driver.cell import Cell
 from sim_bridges.simpler import examination
 from sim_bridges.simpler.tasks import POINTING, PYTHONS
 from vla_bringup import workspace
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import network_environment
 from vla_ros.domain import user_domain
 
 
 def doctor(arguments: Namespace) -> int:
+    refuse_unused(given_options(arguments), "SimplerEnv", {Condition.PIPER: arguments.part != "simpler"})
     cell, checks = Cell.read(arguments.cell or ""), []
     if arguments.part == "simpler" or (not arguments.part and os.environ.get(PYTHONS["simpler"])):
         checks.append(examination.findings())

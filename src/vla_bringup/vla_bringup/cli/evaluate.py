@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from vla_bringup import suites, workspace
-from vla_bringup.cli.arguments import wants_page
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.sweeping import MAX_JOBS, graphs_that_fit, sweep
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.sim import Sim
 from vla_bringup.skills import USUAL
 from vla_core.cancellation import Cancellation
@@ -19,26 +19,29 @@ from vla_eval.worker import LocalWorker, Worker
 from vla_runs.folder import Manifest
 
 WORKER_BYTES = 3_500_000_000  # a graph with a LIBERO scene, its textures and its renderer
-FOR_MISSIONS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}
+FOR_MISSIONS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}  # each turns missions on
 QUESTION_SUITES = ("house", "openeqa", "hmeqa", "express")
-FOR_QUESTIONS = ("questions", "frames", "scenes", "judge_model", "max_frames", "stop_from")
 MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
-    watch, asks = wants_page(arguments), arguments.suite.partition(":")[0] in QUESTION_SUITES
+    watch = arguments.watch
+    asks = arguments.suite.partition(":")[0] in QUESTION_SUITES
+    given = given_options(arguments)
+    if asks and arguments.track == "vision":  # as questions always are
+        given.remove("track")
+    refuse_unused(given, arguments.suite, {Condition.ROBOT_SUITE: not asks, Condition.QUESTION_SUITE: asks})
+    refuse_unused(given, "this sweep", {Condition.PAGE: watch, Condition.LOCAL: not arguments.ray})
     if not arguments.policy:
         if not asks:
             suites.chosen(settings_of(arguments))  # no policy would mend a suite that is unknown or not installed
         raise Refused(f"--policy is required, such as --policy {'frontier' if asks else USUAL}. See `vla eval --help`.")
-    if watch and (asks or arguments.ray):
-        raise Refused("--watch shows a robot on this machine, so it cannot go with a question suite or with --ray.")
     if asks:
         from vla_bringup.cli import questions
 
         return questions.evaluate(arguments)
-    if given := [name for name in FOR_QUESTIONS if getattr(arguments, name)]:
-        raise Refused(f"--{given[0].replace('_', '-')} is for {', '.join(QUESTION_SUITES)}, not for {arguments.suite}.")
+    if not arguments.ray and (arguments.workers or 0) > MAX_LOCAL_WORKERS:
+        raise Refused(f"--workers is at most {MAX_LOCAL_WORKERS} on one machine. For more, use --ray.")
     settings = settings_of(arguments, clock="lockstep")
     sim = resolve(settings, missions=True if settings.model_fields_set & FOR_MISSIONS else None)
     if sim.hardware and sim.hardware.real:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from rclpy.node import Node
 
 from vla_bringup.cli.common import settings_of
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.share import config
 from vla_bringup.sim import Sim
-from vla_core.status import Refused
 from vla_ros.domain import user_domain
 from vla_ros.network import loopback_environment
 from vla_ros.private_graph import spinning_node
@@ -29,8 +29,7 @@ def robot_of(sim: Sim) -> str:
 def attached(arguments: Namespace, name: str) -> Iterator[Node]:
     """A spinning node in the user's domain, and in the namespace that `--attach` names."""
     settings = settings_of(arguments, namespace=arguments.attach)
-    if others := sorted(settings.model_fields_set - {"namespace"}):
-        raise Refused(f"A running graph has its own settings, so --attach cannot go with: {', '.join(others)}.")
+    refuse_unused(given_options(arguments), "a running graph, which has its own settings", {Condition.OWN_GRAPH: False})
     os.environ.update(loopback_environment(config("dds", "loopback.xml")))
     with spinning_node(name, user_domain(), Graph((), settings.namespace).ros_arguments()) as node:
         yield node

@@ -13,6 +13,7 @@ from typing import Any
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.joining import attached, robot_of
 from vla_bringup.config_file import usual_config
+from vla_bringup.options import Condition, refuse_unused
 from vla_core.status import Ended
 from vla_planner.servers.arm import arm_server
 from vla_planner.servers.link import Link
@@ -48,10 +49,8 @@ def _own_graph(arguments: Namespace) -> Iterator[tuple[Link, Check, dict[str, An
     settings = settings_of(arguments, config="" if chosen else usual_config())
     if arguments.server == "arm":  # it is a back end itself, and is given its steps
         simulated = settings.robot or ("" if settings.suite else "desk")
-        verifier_model = settings.verifier_model or settings.model
-        settings = settings.model_copy(
-            update={"robot": simulated, "planner": "rules", "verifier_model": verifier_model}
-        )
+        refuse_unused(settings.given, "the server `arm`", {Condition.PLANNING: settings.planner == "rules"})
+        settings = settings.model_copy(update={"robot": simulated, "planner": "rules"})
     sim = resolve(settings)
     source = f", set up by {settings.config}" if settings.config else ""
     print(f"Serving {robot_of(sim)}{source}. Missions are recorded in {sim.run.path}", file=sys.stderr)

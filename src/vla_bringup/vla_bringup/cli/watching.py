@@ -7,11 +7,11 @@ from typing import Any
 
 from vla_bringup.cli.console import RUNS, opened, watched
 from vla_bringup.cli.joining import robot_of
+from vla_bringup.options import Condition, given_options, refuse_unused
 from vla_bringup.sim import Sim
 from vla_console.console import Console, Powers
 from vla_console.history import History
 from vla_core.cancellation import Cancellation
-from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup
 from vla_eval.episode import Operator
 from vla_eval.worker import LocalWorker, Worker
@@ -52,8 +52,7 @@ class AwaitedWorker(ShownWorker):
 def watching_mission(
     sim: Sim, arguments: Namespace, interrupted: Cancellation, see: Callable[[Any], None]
 ) -> Iterator[Worker]:
-    if arguments.speed and sim.settings.clock == "realtime":
-        raise Refused("A world in real time keeps its own pace. Leave --speed out.")
+    refuse_unused(given_options(arguments), "this mission", {Condition.LOCKSTEP: sim.settings.clock == "lockstep"})
 
     def consents(event: Any) -> bool:
         print("Waiting for your answer on the page.", flush=True)

@@ -1,0 +1,187 @@
+"""When each option applies. One that is given where it would have no effect is refused, here and nowhere else.
+
+An option is a flag of a command, or a setting of `vla up` and the launch files; both go by the same name. `REQUIRES`
+lists the conditions that each needs. The code that works a condition out passes it to `refuse_unused`.
+"""
+
+from argparse import Namespace
+from collections.abc import Collection, Mapping
+from enum import Enum
+
+from vla_core.status import Refused
+
+
+class Condition(Enum):
+    """Each value completes "It applies to ..."."""
+
+    OWN_GRAPH = "a graph that this command starts, without --attach"
+    ROBOT_SUITE = "robots' suites"
+    OWN_ROBOT = "a simulator or the Piper, not an MCP back end"
+    PIPER = "the robots piper and piper_emulated"
+    SIMULATED_SCENE = "a scene that is laid out here, in a simulator"
+    SEEDED = "scenes, layouts and houses that are drawn at random here, and learned policies"
+    OWN_CLOCK = "a robot whose clock is not a live harness's"
+    LIVE_ARENA = "a live match, which needs --arena ws://HOST:PORT"
+    FAST_RENDERING = "LIBERO's renderer"
+    DRIFT_CHECK = "LIBERO, which has a drift check"
+    MISSING_MESHES = "SimplerEnv's tables"
+    FAULTS = "a suite that can set faults off, such as desk_cleanup"
+    LEARNED_POLICY = "learned policies"
+    INFERENCE = "a policy that waits for a model's answers"
+    PROGRAMS = "voxposer, whose programs a model can write"
+    WATCHED_SKILL = "a policy that does not end by itself"
+    MISSIONS = "missions. --planner rules runs a suite's tasks as missions"
+    PLANNING = "a server that plans"
+    ANY_MODEL = "runs that use a language model, as with --model"
+    MAIN_MODEL = "a planner or verifier that needs a model, and is given no other"
+    VERIFIER_MODEL = "a verifier that needs a model"
+    PROMPT = "a verifier that reads a prompt from that folder"
+    RECORDING = "a graph that records"
+    PAGE = "a run that is watched, with --watch"
+    LOCAL = "workers on this machine, without --ray"
+    LOCKSTEP = "lock-step: a world in real time keeps its own pace"
+    QUESTION_SUITE = "the question suites house, openeqa, hmeqa and express"
+    QUESTION_FILE = "openeqa, hmeqa and express: house makes its own questions and scenes"
+    SIGHT = "a reasoner that looks at frames"
+    SEVERAL_FRAMES = "a reasoner that looks at several frames of a memory"
+    WALK = "a reasoner that walks through a house or a scene"
+    FREE_TEXT = "answers in free text: multiple choice is marked by its key"
+    CAN_STOP_EARLY = "multiple choice, with frontier, random_walk or explore_eqa"
+    STOPS_EARLY = "early stopping, with --stop-from"
+    LEROBOT = "--to lerobot"
+    RUN_FOLDER = "a run, not the studio's demonstrations"
+    CALIBRATION = "a calibration, without --board"
+
+
+ALWAYS: tuple[Condition, ...] = ()
+_GRAPH = (Condition.OWN_GRAPH,)
+_ROBOT_GRAPH = (*_GRAPH, Condition.ROBOT_SUITE)
+_ROBOT = (*_ROBOT_GRAPH, Condition.OWN_ROBOT)
+_LEARNED = (*_ROBOT, Condition.LEARNED_POLICY)
+_MISSION = (*_ROBOT_GRAPH, Condition.MISSIONS)
+_QUESTIONS = (Condition.QUESTION_SUITE,)
+_DATA_SET = (Condition.LEROBOT, Condition.RUN_FOLDER)
+
+REQUIRES: dict[str, tuple[Condition, ...]] = {
+    # The graph
+    "attach": ALWAYS,
+    "namespace": ALWAYS,
+    "network": ALWAYS,
+    "rviz": ALWAYS,
+    "config": _ROBOT_GRAPH,
+    "record": ALWAYS,
+    "out": (*_GRAPH, Condition.RECORDING),
+    "video_fps": (*_MISSION, Condition.RECORDING),
+    # The robot and its scene
+    "robot": _ROBOT_GRAPH,
+    "suite": _GRAPH,
+    "task": (*_ROBOT, Condition.SIMULATED_SCENE),
+    "episode": (*_ROBOT, Condition.SIMULATED_SCENE),
+    "seed": (*_GRAPH, Condition.OWN_ROBOT, Condition.SEEDED),
+    "clock": (*_ROBOT, Condition.OWN_CLOCK),
+    "track": _ROBOT,
+    "cell": (*_ROBOT_GRAPH, Condition.PIPER, Condition.CALIBRATION),
+    "motion_planner": (*_ROBOT_GRAPH, Condition.PIPER, Condition.CALIBRATION),
+    "render": (*_ROBOT, Condition.FAST_RENDERING),
+    "allow_drift": (*_ROBOT, Condition.DRIFT_CHECK),
+    "stand_in": (*_ROBOT, Condition.MISSING_MESHES),
+    "faults": (*_ROBOT, Condition.FAULTS),
+    "arena": _ROBOT,
+    "agent": (*_ROBOT, Condition.LIVE_ARENA),
+    # The policy
+    "policy": (*_GRAPH, Condition.OWN_ROBOT),
+    "checkpoint": _LEARNED,
+    "replan": _LEARNED,
+    "chunking": _LEARNED,
+    "latency": _LEARNED,
+    "policy_timeout": (*_LEARNED, Condition.INFERENCE),
+    "program_model": (*_ROBOT, Condition.PROGRAMS),
+    # Missions and language models
+    "mission": (*_MISSION, Condition.PROMPT),
+    "planner": (*_MISSION, Condition.PLANNING),
+    "verifier": _MISSION,
+    "approval": _MISSION,
+    "recovery": _MISSION,
+    "skill_timeout": _MISSION,
+    "stall_timeout": (*_MISSION, Condition.OWN_ROBOT),
+    "verify_interval": (*_MISSION, Condition.WATCHED_SKILL),
+    "model": (*_GRAPH, Condition.MAIN_MODEL),
+    "verifier_model": (*_MISSION, Condition.VERIFIER_MODEL),
+    "model_timeout": (*_GRAPH, Condition.ANY_MODEL),
+    "model_cache": (*_GRAPH, Condition.ANY_MODEL),
+    # Sweeps and pages
+    "tasks": ALWAYS,
+    "episodes": ALWAYS,
+    "workers": ALWAYS,
+    "max_steps": (Condition.WALK,),
+    "instruction": (Condition.ROBOT_SUITE,),
+    "no_frames": (Condition.ROBOT_SUITE,),
+    "videos": (Condition.ROBOT_SUITE,),
+    "ray": (Condition.ROBOT_SUITE,),
+    "watch": (Condition.ROBOT_SUITE, Condition.LOCAL),
+    "speed": (Condition.PAGE, Condition.LOCKSTEP),
+    "port": (Condition.PAGE,),
+    "runs": ALWAYS,
+    # Questions
+    "questions": (*_QUESTIONS, Condition.QUESTION_FILE),
+    "frames": (*_QUESTIONS, Condition.QUESTION_FILE, Condition.SIGHT),
+    "scenes": (*_QUESTIONS, Condition.QUESTION_FILE, Condition.SIGHT),
+    "bag": (Condition.SIGHT,),
+    "house": (Condition.SIGHT,),
+    "scene": ALWAYS,  # in a live graph, each goal may name another reasoner
+    "choices": ALWAYS,
+    "max_frames": (*_QUESTIONS, Condition.SEVERAL_FRAMES),
+    "judge_model": (*_QUESTIONS, Condition.FREE_TEXT),
+    "stop_from": (*_QUESTIONS, Condition.CAN_STOP_EARLY),
+    "risk": (*_QUESTIONS, Condition.STOPS_EARLY),
+    # Exports
+    "to": ALWAYS,
+    "only": (Condition.RUN_FOLDER,),
+    "fps": _DATA_SET,
+    "size": _DATA_SET,
+    "cameras": _DATA_SET,
+    "failures": _DATA_SET,
+    # The arm
+    "power_off": ALWAYS,
+    "resume": ALWAYS,
+    "board": ALWAYS,
+    "result": (Condition.CALIBRATION,),
+    "teleop": ALWAYS,
+    # Servers and graders
+    "host": ALWAYS,
+    "batch": ALWAYS,
+    "db": ALWAYS,
+    "layouts": ALWAYS,
+    "cases": ALWAYS,
+    "debug": ALWAYS,  # asks for what always happens
+}
+FLAGS = {"recovery": "--no-recovery", "approval": "--ask or --yes", "result": "--out"}  # where not the option's name
+
+
+class UnusedOption(Refused):
+    def __init__(self, option: str, reason: str) -> None:
+        super().__init__(f"{flag_of(option)} {reason}")
+        self.option = option
+        self.reason = reason
+
+
+def refuse_unused(given: Collection[str], subject: str, conditions: Mapping[Condition, object]) -> None:
+    """`conditions` says of those that are known here whether they hold for `subject`."""
+    for option in given:
+        for condition in REQUIRES[option]:
+            if condition in conditions and not conditions[condition]:
+                reason = f"does not apply to {subject}. It applies to {condition.value}. Leave it out."
+                raise UnusedOption(option, reason)
+
+
+def given_options(arguments: Namespace) -> list[str]:
+    """Those of a command line that are not at their defaults."""
+    return [
+        name
+        for name, value in vars(arguments).items()
+        if name in REQUIRES and value != arguments.parser.get_default(name)
+    ]
+
+
+def flag_of(option: str) -> str:
+    return FLAGS.get(option, f"--{option.replace('_', '-')}")
