@@ -24,6 +24,8 @@ LINGERING = 1.0  # s for which a rival's command or an error frame counts
 LISTENING = 0.02  # s between two polls, at most
 BACKLOG = 2000  # frames read in one go, so that a flood cannot hold the sender up
 YES = 0xAE
+SPEED_UNIT_RAD_S = 0.01  # in the reply with a joint's limits. The SDK's comments say 0.001, which is wrong
+GRIPPER_ENABLE_AND_CLEAR = 3
 
 
 class Arm:
@@ -69,7 +71,7 @@ class Arm:
                 elif len(frame.data) == 8 and frame.arbitration_id == LIMITS:
                     # The SDK's table of them holds one object six times, and so the last joint's limits for all.
                     joint, high, low, speed = struct.unpack(">BhhHx", frame.data)
-                    self.limits[joint] = low / 10, high / 10, speed / 1000
+                    self.limits[joint] = low / 10, high / 10, speed * SPEED_UNIT_RAD_S
                 elif frame.arbitration_id in also:
                     self.sdk.ParseCANFrame(frame)
         for identifier, frame in newest.items():
@@ -89,6 +91,7 @@ class Arm:
             gripper.status_code,
             now - self._rival_at < LINGERING,
             now - self._error_at < LINGERING,
+            grip_effort=gripper.grippers_effort / 1000,
         )
 
     def send(self, target: Array, effort: float, grips: bool) -> None:
@@ -104,6 +107,10 @@ class Arm:
 
     def clear_errors(self) -> None:
         self.sdk.JointConfig(7, clear_err=YES)
+
+    def clear_gripper_errors(self, width: float, effort: float) -> None:
+        """The joints' command does not reach the gripper, which has its own."""
+        self.sdk.GripperCtrl(round(1e6 * width), round(1000 * effort), GRIPPER_ENABLE_AND_CLEAR, 0)
 
     def sink(self) -> None:
         self.sdk.EmergencyStop(1)

@@ -42,11 +42,22 @@ class Envelope:
         inside = (self._workspace.size / 2 - np.abs(frames[-1, :3, 3] - self._workspace.centre)).min()
         lowest = min(points[:, 2].min() for points in links)
         hand = np.vstack(links[WRIST - 2 :])
-        apart = min(
-            solids.distance((hand - frame[:3, 3]) @ frame[:3, :3]).min()
+        distances = [
+            solids.distance((hand - frame[:3, 3]) @ frame[:3, :3])
             for solids, frame in zip(self._trunk, (np.eye(4), *frames), strict=False)
-        )
-        return np.array([inside + 2 * WORKSPACE_SLACK, lowest - self._table + PRESSING, apart - SELF])
+        ]
+        apart = _margin(np.min(distances, axis=0) - SELF)
+        return np.array([inside + 2 * WORKSPACE_SLACK, lowest - self._table + PRESSING, apart])
+
+
+def _margin(clearances: Array) -> float:
+    """The least of the points' clearances; or, where some are negative, minus the norm of those.
+
+    The deepest point alone gives no way out: as one point leaves a link, the next goes in.
+    """
+    if clearances.min() >= 0:
+        return float(clearances.min())
+    return -float(np.linalg.norm(np.minimum(clearances, 0)))
 
 
 def _surface(shapes: tuple[Shape, ...]) -> Array:

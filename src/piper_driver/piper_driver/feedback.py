@@ -19,7 +19,9 @@ REPORTS = {
     **{identifier: f"drive {number}" for number, identifier in enumerate(DRIVES, start=1)},
 }
 
-_RESET = "Fold the arm by hand or support it, call `power_off`, then `resume`."
+_RESET = "Fold the arm by hand, call `power_off`, then `resume`."
+LOWERING = "call `damped_stop`, which lets the arm sink, and `power_off` once it lies still"
+_LOWER = f"Support the arm, {LOWERING}. Turn the joint back by hand, then call `resume`."
 _CABLE = "Switch it off at rest, and check the cables between its joints."
 _COOL = "Let it cool for ten minutes, then call `resume`."
 _OTHER = "Another program sent it that. End that program, then call `resume`."
@@ -37,7 +39,7 @@ STATUSES = {
     DAMPED: "The arm is in its damped stop, and sinks. Once it lies still, call `power_off`, then `resume`.",
     0x02: f"The arm found no joint angles for a pose. {_OTHER}",
     0x03: f"The arm met a singularity on the way to a pose. {_OTHER}",
-    0x04: "The arm refused a target beyond its limits. Run `vla doctor` to see them, then call `resume`.",
+    0x04: "The arm refused a target beyond its limits. Call `resume`. `vla doctor` shows them while no driver runs.",
     0x05: f"The arm has lost contact with a joint. {_CABLE}",
     0x06: "A joint's brake is not released. Switch the arm off and on at rest.",
     0x07: "The arm detected a collision. Clear the obstacle, then call `resume`.",
@@ -76,6 +78,7 @@ class Feedback:
     gripper: int = ENABLED
     rival: bool = False  # commands that are not ours were on the bus within the last second
     garbled: bool = False  # and so were error frames
+    grip_effort: float = 0.0  # N m, negative while the fingers squeeze
 
     @property
     def stale(self) -> list[int]:
@@ -84,6 +87,10 @@ class Feedback:
     @property
     def enabled(self) -> bool:
         return all(bits & ENABLED for bits in self.drives)
+
+    @property
+    def gripper_faulted(self) -> bool:
+        return any(self.gripper >> bit & 1 for bit in GRIPPER_BITS)
 
     def silence(self) -> str:
         """Why its joints are not known, if they are not."""
@@ -117,7 +124,7 @@ class Feedback:
             if self.errors >> joint & 1:
                 return f"The arm has lost contact with joint {joint + 1}. {_CABLE}"
             if self.errors >> (8 + joint) & 1:
-                return f"Joint {joint + 1} is beyond its limit. {_RESET}"
+                return f"Joint {joint + 1} is beyond its limit. {_LOWER}"
         return STATUSES.get(self.status, STATUSES[0x0A]) if self.status else ""
 
     def trouble(self) -> str:

@@ -19,6 +19,7 @@ AGREEING = 0.003  # m between the flange by our kinematics and by the arm's own
 WIDER = np.radians(65)  # by which some models' limits pass those of the plain one
 JOINTS = range(1, 7)
 STROKES = (70, 100)  # mm
+MAX_REPORTED_SPEED_RAD_S = 30.0  # the SDK's `MotorMaxSpdSet` writes up to 3000, in the belief that this is 3 rad/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,9 @@ def identify(arm: Arm) -> tuple[Identity, Feedback]:
         )
     rows, chain = np.array([arm.limits[joint] for joint in JOINTS]), piper.CHAIN
     (lower, upper), speeds = np.radians(rows[:, :2].T) + arm.offsets, rows[:, 2]
-    sane = (lower > chain.lower - WIDER) & (upper < chain.upper + WIDER) & (speeds >= 0.1) & (speeds <= 10)
+    sane = (lower > chain.lower - WIDER) & (upper < chain.upper + WIDER)
+    sane &= (speeds >= 0.1) & (speeds <= MAX_REPORTED_SPEED_RAD_S)
+    speeds = np.minimum(speeds, chain.max_velocity)
     lower, upper = np.maximum(lower, chain.lower), np.minimum(upper, chain.upper)
     sane &= (lower < piper.HOME) & (upper > piper.HOME)
     if not sane.all():

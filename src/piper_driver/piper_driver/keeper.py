@@ -7,7 +7,8 @@ from ruckig import InputParameter, OutputParameter, Ruckig, RuckigError, Synchro
 
 from piper_driver.cell import Limits
 from piper_driver.envelope import RULES, Envelope
-from piper_driver.feedback import CAN_CONTROL, Feedback
+from piper_driver.feedback import CAN_CONTROL, ENABLED, LOWERING, Feedback
+from piper_driver.gripper_monitor import GripperMonitor
 from piper_driver.identity import Identity
 from vla_core.geometry import Array
 from vla_core.status import Refused
@@ -39,6 +40,7 @@ class Keeper:
         self._input.max_acceleration, self._input.max_jerk = [limits.joint_acceleration] * 6, [limits.joint_jerk] * 6
         self._feedback, self._felt_at, self.velocities = feedback, -np.inf, np.zeros(6)
         self.grips = False  # until it is asked for another width, the gripper is left alone, with whatever it holds
+        self._gripper = GripperMonitor(limits.grip_effort)
         self._stand_at(np.append(feedback.joints, feedback.width))
 
     def command(self, values: Array, epoch: int, sent_at: float, now: float) -> None:
@@ -68,9 +70,11 @@ class Keeper:
             raise Refused(fault)
         past = np.maximum(self._low[:6] - feedback.joints, feedback.joints - self._high[:6])
         if past.max() > BEYOND:
+            powered = any(bits & ENABLED for bits in feedback.drives)
+            first = f"Support the arm, {LOWERING}. " if powered else ""
             raise Refused(
                 f"Joint {past.argmax() + 1} is {np.degrees(past.max()):.0f} degrees beyond its limit. "
-                "With the motors off, turn it back by hand."
+                f"{first}With the motors off, turn it back by hand."
             )
         self.grips &= feedback.enabled
         self._stand_at(np.append(feedback.joints, self.stream[6] if self.grips else feedback.width))
@@ -90,6 +94,9 @@ class Keeper:
     def _advance(self, feedback: Feedback, now: float) -> str:
         if self._in_motion and now - self._commanded_at > SILENCE:
             return f"No target came for {SILENCE:g} s in mid-motion. Check the robot node, then call `resume`."
+        if self.grips and (stall := self._gripper.fault(self.stream[6], feedback, now)):
+            self.stream = np.append(self.stream[:6], feedback.width)  # or the arm could not move after `resume`
+            return stall
         if not self._step():
             return "No smooth way to a target was found. Call `resume` to go on."
         following = np.append(self._output.new_position, self._target[6])
@@ -147,4 +154,5 @@ class Keeper:
         self.stream = self._target = np.clip(values, self._low, self._high)
         self._floors = np.minimum(self._envelope.margins(self.stream) - YIELDING, 0)
         self._input.current_position, self._in_motion, self._commanded_at = self.stream[:6].tolist(), False, 0.0
+        self._gripper.reset()
         self._input.current_velocity = self._input.current_acceleration = [0.0] * 6

@@ -25,10 +25,11 @@ PRIORITY = 20
 class DriverNode(Node):
     def __init__(self) -> None:
         super().__init__("piper")
-        cell = Cell.model_validate_json(parameter(self, "cell", "{}"))
-        if parameter(self, "emulated", False):  # the emulator starts with this node
+        cell = Cell.model_validate_json(parameter(self, "cell", "{}", "The cell's file, as JSON."))
+        if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
             sockets.connect(cell.can.channel, PATIENCE).close()
-        self._sender = sender = Sender(cell, parameter(self, "link", "vla-piper"))
+        link = parameter(self, "link", "vla-piper", "The name of the socket that the robot node connects to.")
+        self._sender = sender = Sender(cell, link)
         self._channel, self._cause, self._stopping = cell.can.channel, "", Event()
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         services: dict[str, tuple[Callable[[], None], str]] = {

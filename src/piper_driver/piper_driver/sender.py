@@ -11,7 +11,7 @@ import numpy as np
 from piper_driver import sockets
 from piper_driver.arm import Arm
 from piper_driver.cell import Cell
-from piper_driver.feedback import DAMPED
+from piper_driver.feedback import DAMPED, LOWERING
 from piper_driver.identity import identify
 from piper_driver.keeper import PERIOD, Keeper
 from vla_core.status import LATCHED_STOP, BadSetup, Refused
@@ -21,6 +21,7 @@ from vla_description import piper
 ENABLING = 3.0  # s
 STILL = 0.02  # rad/s
 FOLDED = 0.12  # rad from the rest posture, in the two joints that carry the arm
+SPEED_PERCENT = 115  # of the stream's top speed, that the firmware may use to catch up with it
 FAREWELL = 5  # periods of holding before the process ends
 
 
@@ -77,12 +78,14 @@ class Sender:
             arm.send(keeper.stream, self._effort, keeper.grips)  # first, or the firmware would go for its last target
             if self.feedback.fault():
                 arm.clear_errors()
+            if self.feedback.gripper_faulted:
+                arm.clear_gripper_errors(keeper.stream[6], self._effort)
             # Even where nothing seems wrong: a driver that was killed may have left another speed or mode.
             trouble = "not asked yet"
             while trouble:
                 if time.monotonic() > deadline:
                     raise Refused(f"The arm was not ready within {ENABLING:g} s. {trouble}")
-                arm.enable(min(100, math.ceil(115 * keeper.speeds.max() / piper.CHAIN.max_velocity.max())))
+                arm.enable(min(100, math.ceil(SPEED_PERCENT * (keeper.speeds / self.identity.speeds).max())))
                 self._catch_up()
                 keeper.prepare(self.feedback)
                 arm.send(keeper.stream, self._effort, keeper.grips)
@@ -105,7 +108,12 @@ class Sender:
             if silence := feedback.silence():
                 raise Refused(silence)
             if not (folded or feedback.status == DAMPED) or np.abs(self.keeper.velocities).max() > STILL:
-                raise Refused("The arm would fall, so it stays powered. Move it to `rest` first.")
+                if feedback.status == DAMPED:
+                    raise Refused("The arm is still sinking. Call `power_off` again once it lies still.")
+                raise Refused(
+                    "The arm would fall, so it stays powered. Move it to `rest` first. "
+                    f"If it cannot get there, support it, {LOWERING}."
+                )
             self.keeper.latch("The motors were switched off. Call `resume` to switch them on.")
             self._arm.cut_power()
 

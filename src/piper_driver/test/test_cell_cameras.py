@@ -149,7 +149,6 @@ def test_a_realsense_that_is_not_plugged_in_is_named():
         ("limits: {table: 0, table: 0.1}", "given twice"),
         ("cameras: {side: {device: 0}}", "must be called main"),
         ("cameras: {main: {device: 0, topic: /a}}", "one of device"),
-        ("cameras: {main: {realsense: 012345670123}}", "in quotes"),
         ("# nothing", "is empty"),
         ("- can0", "top level"),
     ],

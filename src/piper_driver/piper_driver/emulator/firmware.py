@@ -17,12 +17,17 @@ TOP_SPEED, ACCELERATION = 3.0, 5.0  # rad/s and rad/s^2
 CLOSING_IN = 25.0  # 1/s, over the last bit of a move
 ENABLES = 3  # frames before the motors come on
 COLLIDING = 60.0  # N m
+SPEED_UNIT_RAD_S = 0.01  # in the reply with a joint's limits
+GRIPPER_READY = 0xC0  # enabled and zeroed
+DRIVER_FAULT = 0x20
 FAULTED = 3  # the joint that fails: the forearm's roll
 FAULTS = {
     "bus_loss": "no frame passes either way",
     "frozen_feedback": "the joints' reports keep coming, with the same values",
     "partial_feedback": "joints 3 and 4 are no longer reported",
     "joint_fault": "joint 4's driver fails, and the joint goes limp",
+    "dead_gripper": "the gripper ignores commands, and reports no fault",
+    "gripper_fault": "the gripper's driver fails",
     "collision": "the arm detects a collision, and stops",
     "teach_mode": "the button on the arm is pressed",
     "corrupt_limits": "joint 2 reports impossible limits",
@@ -42,10 +47,14 @@ class Firmware:
         self._pending, self._velocity = np.zeros(6), np.zeros(6)
         self._reported = self._setpoint = motors.joints
         self.width = motors.width
+        self._grip_effort = 0  # as commanded, in 0.001 N m
+        self._gripper_faulted = False
 
     def inject(self, fault: str) -> None:
         """Any other name ends them all, but what the arm has latched stays until it is cleared."""
         self.faults = self.faults | {fault} if fault in FAULTS else set()
+        if fault == "gripper_fault":
+            self._gripper_faulted = True
         if fault == "teach_mode":
             self._mode = 2
         self._status = {"collision": 7, "joint_fault": 9}.get(fault, self._status)
@@ -66,8 +75,8 @@ class Firmware:
                 self._pending[first : first + 2] = UNIT * np.array(struct.unpack(">ii", data))
                 if identifier == 0x157:
                     self._aim(self._pending + self._offsets)
-            case 0x159, _, _ if data[6] & 1:
-                self.width = min(max(1e-6 * struct.unpack_from(">i", data)[0], 0.0), piper.GRIPPER.max_width)
+            case 0x159, _, _ if "dead_gripper" not in self.faults:
+                self._grip(*struct.unpack(">iHBx", data))
             case 0x471, _, switch:
                 self._enables = self._enables + 1 if switch == 2 else 0
             case 0x475, _, _ if data[5] == 0xAE and self._status in (4, 7, 9):
@@ -76,7 +85,7 @@ class Firmware:
                 high, low = (round(10 * np.degrees(ends[joint - 1])) for ends in (piper.CHAIN.upper, piper.CHAIN.lower))
                 if joint == 2 and "corrupt_limits" in self.faults:
                     high, low = -0x7FFF, 0x7FFF
-                return [(0x473, struct.pack(">BhhHx", joint, high, low, round(1000 * TOP_SPEED)))]
+                return [(0x473, struct.pack(">BhhHx", joint, high, low, round(TOP_SPEED / SPEED_UNIT_RAD_S)))]
             case 0x477, 4, _:
                 return [(0x47E, bytes([100, round(1000 * piper.GRIPPER.max_width), 1]))]
             case 0x4AF, 1, _:
@@ -108,6 +117,13 @@ class Firmware:
     def _offsets(self) -> Array:
         return np.radians([0, -2, 2, 0, 0, 0]) * ("old_firmware" in self.faults)
 
+    def _grip(self, micrometres: int, effort: int, code: int) -> None:
+        if code & 2:
+            self._gripper_faulted = "gripper_fault" in self.faults
+        if code & 1 and not self._gripper_faulted:
+            self.width = min(max(1e-6 * micrometres, 0.0), piper.GRIPPER.max_width)
+            self._grip_effort = effort
+
     def _aim(self, target: Array) -> None:
         beyond = np.maximum(piper.CHAIN.lower - target, target - piper.CHAIN.upper).max() > 2 * UNIT
         if self._status in (0, 4):
@@ -130,7 +146,9 @@ class Firmware:
         for index, pair in enumerate([*pose, *angles]):
             if index != 4 or "partial_feedback" not in self.faults:
                 yield 0x2A2 + index, struct.pack(">ii", *pair)
-        yield 0x2A8, struct.pack(">ihBx", round(1e6 * self._motors.width), 0, 0xC0)
+        effort = round(self._grip_effort * self._motors.grip_load)
+        gripper = GRIPPER_READY | DRIVER_FAULT if self._gripper_faulted else GRIPPER_READY
+        yield 0x2A8, struct.pack(">ihBx", round(1e6 * self._motors.width), effort, gripper)
         for joint, (speed, torque) in enumerate(
             zip(self._motors.speeds.tolist(), self._motors.torques.tolist(), strict=True)
         ):

@@ -39,6 +39,11 @@ class Motors:
     def width(self) -> float:
         return float(self._data.qpos[6] - self._data.qpos[7])
 
+    @property
+    def grip_load(self) -> float:
+        """The fingers' force as a share of their greatest: -1 while they squeeze."""
+        return float(self._data.actuator_force[6] / self._model.actuator_forcerange[6, 1])
+
     def drive(self, joints: Array, width: float, powered: np.ndarray, damped: bool) -> None:
         model = self._model
         if self._state != (state := (powered.tobytes(), damped)):

@@ -18,7 +18,9 @@ PRIORITY = 10  # under the sender's; a real arm has a processor of its own
 class EmulatorNode(Node):
     def __init__(self) -> None:
         super().__init__("emulator")
-        self._bench = Bench(parameter(self, "channel", "vla-emulated"), parameter(self, "faults", "").split())
+        channel = parameter(self, "channel", "vla-emulated", "The name of the emulated CAN bus.")
+        faults = parameter(self, "faults", "", "Faults that the arm starts with, separated by spaces.")
+        self._bench = Bench(channel, faults.split())
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
         wall_timer(self, 1.0, self._watch)

@@ -7,12 +7,18 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from piper_driver.cell import Limits
 from piper_driver.emulator.bench import BenchClient
+from piper_driver.envelope import Envelope
+from piper_driver.moves.planning import plan_move
+from piper_driver.moves.problem import Problem
+from piper_driver.moves.sampling import SamplingPlanner
 from piper_driver.moves.timing import timed
 from piper_driver.robot import PiperRobot
 from vla_core import plugins
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
+from vla_core.scene import Scene
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 from vla_description import desk, piper
@@ -60,13 +66,15 @@ class EmulatedPiper(PiperRobot):
         self._bench = BenchClient(cell["can"]["channel"])
         self._cameras = EmulatedRig(self._bench)
         self._cameras.frame("main", True)  # OpenGL starts now, not in mid-motion
+        self._envelope = Envelope(Limits.model_validate(cell["limits"]))
         super().__init__(link, cell, rig=self._cameras)
 
     def reset(self, setup: EpisodeSetup) -> None:
         """As a lab does between trials: the arm goes home, through the guard, and the desk is laid out."""
         self._setup = setup
-        space, start = self.spec.action_space, self.state().joint_positions[:6]
-        for joints in timed(np.array([np.clip(start, space.low[:6], space.high[:6]), piper.HOME]), self.spec):
+        space = self.spec.action_space
+        problem = Problem(self.spec, self._envelope, Scene(()), self.state().joint_positions[:6], space.gripper_open)
+        for joints in timed(plan_move(SamplingPlanner(), problem, np.array(piper.HOME)), self.spec):
             if cause := self.latched().cause:
                 raise Fault(cause)
             self.apply(np.append(joints, space.gripper_open))

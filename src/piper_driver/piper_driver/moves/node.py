@@ -1,6 +1,5 @@
 """Serves `move_to`. Whichever planner found a path, it is checked here, and then sent through the guard."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from rclpy.node import Node
 
 from piper_driver.cell import Limits
 from piper_driver.envelope import Envelope
+from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import MotionPlanner, Problem
 from piper_driver.moves.timing import timed
 from vla_core import plugins
@@ -31,8 +31,10 @@ THERE = 0.02  # rad
 class MoverNode(Node):
     def __init__(self) -> None:
         super().__init__("mover")
-        self._planner: MotionPlanner = plugins.load("motion planner", parameter(self, "planner", "ompl"))()
-        self._envelope = Envelope(Limits.model_validate_json(parameter(self, "limits", "{}")))
+        planner = parameter(self, "planner", "ompl", "The motion planner's plug-in.")
+        limits = parameter(self, "limits", "{}", "The `limits` of the cell's file, as JSON.")
+        self._planner: MotionPlanner = plugins.load("motion planner", planner)()
+        self._envelope = Envelope(Limits.model_validate_json(limits))
         self._envelope.margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
         self._eyes, self._leaser, self._observe = Eyes(self), Leaser(self), Service(self, Observe, "observe")
         self._execute = Service(self, ExecuteChunk, "execute_chunk", patience=float("inf"))
@@ -42,13 +44,11 @@ class MoverNode(Node):
         # Planning holds no lease: OMPL keeps the interpreter, and so the heartbeat, while it searches.
         with self._leaser.lease("", 0.0) as lease:
             spec, first = lease.spec, convert.state_from(self._observe.checked().observation)
+            start = np.array(lease.action[:6])  # the guard measures a way back from the last target
         scene = self._eyes.look()[1] if self._eyes.perceive else Scene(())
-        problem = Problem(spec, self._envelope, scene, first.joint_positions[:6], first.gripper_width)
+        problem = Problem(spec, self._envelope, scene, start, first.gripper_width)
         end = _end(goal.request, problem)
-        corners = self._planner.plan(problem, end)
-        if not all(problem.is_free_between(*leg, share=0.5) for leg in pairwise(corners)):
-            raise Failed("The planner's path is not free, so nothing moved.")
-        path = timed(corners, spec)
+        path = timed(plan_move(self._planner, problem, end), spec)
         with self._leaser.lease("", 0.0) as lease:
             now = self._observe.checked().observation
             if np.abs(np.subtract(now.joint_positions, first.joint_positions)).max() > THERE:

@@ -1,5 +1,6 @@
 """One move to be planned: where it starts, where it may end, and which postures are free."""
 
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -30,14 +31,23 @@ class Problem:
     def __init__(self, spec: RobotSpec, envelope: Envelope, scene: Scene, start: Array, width: float) -> None:
         """The guard's envelope knows the table."""
         self.chain, self._envelope, self.width = spec.chain, envelope, width
-        self.start, self.table = np.clip(start, spec.chain.lower, spec.chain.upper), spec.table or 0.0
+        self.table = spec.table or 0.0
         self.obstacles = [item for item in scene.objects if not item.is_furniture]
         self._solids = Solids(self.obstacles)
-        self._least = np.minimum(ROOM, self._margins(self.start) - 2e-4)  # what starts too near may stay so
+        self._start_at(start)
+
+    def starting_at(self, start: Array) -> "Problem":
+        moved = copy(self)
+        moved._start_at(start)
+        return moved
+
+    def _start_at(self, start: Array) -> None:
+        self.start = np.clip(start, self.chain.lower, self.chain.upper)
+        self.least = np.minimum(ROOM, self.margins(self.start) - 2e-4)  # what starts too near may stay so
 
     def is_free(self, joints: Array, share: float = 1.0) -> bool:
         """With a share of the room that plans leave."""
-        return bool((self._margins(joints) >= np.minimum(self._least, share * self._least)).all())
+        return bool((self.margins(joints) >= np.minimum(self.least, share * self.least)).all())
 
     def is_free_between(self, start: Array, end: Array, share: float = 1.0) -> bool:
         count = int(np.abs(end - start).max() / STEP) + 2
@@ -45,7 +55,7 @@ class Problem:
 
     def require_free(self, goal: Array) -> Array:
         goal = np.clip(goal, self.chain.lower, self.chain.upper)
-        if (broken := self._margins(goal) < self._least).any():
+        if (broken := self.margins(goal) < self.least).any():
             raise Refused(f"That posture {(*RULES, 'is too near an object')[broken.argmax()]}, or nearly so.")
         return goal
 
@@ -69,6 +79,7 @@ class Problem:
             )
         return self.require_free(reached)
 
-    def _margins(self, joints: Array) -> Array:
+    def margins(self, joints: Array) -> Array:
+        """In metres: for each of the guard's rules, and then from the obstacles."""
         points = np.vstack(self._envelope.points(self.chain.link_frames(joints), self.width))
         return np.append(self._envelope.margins(np.append(joints, self.width)), self._solids.distance(points).min())

@@ -33,7 +33,7 @@ class SamplingPlanner:
         setup.setPlanner(geometric.RRTConnect(setup.getSpaceInformation()))
         setup.solve(PATIENCE)
         if not setup.haveExactSolutionPath():
-            raise Failed(f"No free path was found within {PATIENCE:g} s.")
+            raise Failed(f"No free path was found within {PATIENCE:g} s. Clear the space round the arm, and try again.")
         path = setup.getSolutionPath()
         geometric.PathSimplifier(setup.getSpaceInformation()).reduceVertices(path)
         return np.array([_angles(path.getState(index)) for index in range(path.getStateCount())])

@@ -14,12 +14,14 @@ from vla_bringup.hardware import Hardware
 from vla_bringup.perception import Perception
 from vla_bringup.settings import SimSettings
 from vla_bringup.sim import arm_nodes, network_environment
-from vla_core.status import Failed, Refused
+from vla_core.status import Code, Ended, Refused
 from vla_interfaces.action import MoveTo
 from vla_ros import convert
 from vla_ros.clients import Action, Service
 from vla_ros.private_graph import PrivateGraph, private_graph
 from vla_ros.supervisor import Graph
+
+SERVICES_AS_OPTIONS = "With `vla move`, --resume calls `resume`, and `rest --power-off` calls `power_off`."
 
 
 def move(arguments: Namespace) -> int:
@@ -31,13 +33,31 @@ def move(arguments: Namespace) -> int:
     if not hardware.sees_depth:
         print("No calibrated camera has depth, so the path keeps clear only of the table and the arm itself.")
     with moving(settings, hardware, hardware.sees_depth) as (graph, move_to):
-        move_to(**goal)
+        try:
+            if arguments.resume:
+                _call(graph, "resume")
+            move_to(**goal)
+        except Ended as ended:
+            if ended.status.code is not Code.STOPPED:
+                raise
+            if not arguments.power_off:
+                raise Ended(f"{ended} {SERVICES_AS_OPTIONS}", Code.STOPPED) from None
+            try:  # an arm that cannot move may be folded already, or have sunk, which the driver checks
+                _call(graph, "power_off")
+            except Ended:
+                raise Ended(f"{ended} {SERVICES_AS_OPTIONS}", Code.STOPPED) from None
+            print(f"The arm's motors are off. It did not go to `rest`, because: {ended}")
+            return 0
         if arguments.power_off:
-            reply = Service(graph.node, Trigger, "power_off", graph.supervisor.check)()
-            if not reply.success:
-                raise Failed(reply.message)
+            _call(graph, "power_off")
     print("The arm is at rest, with its motors off." if arguments.power_off else "The arm is there, and holds.")
     return 0
+
+
+def _call(graph: PrivateGraph, service: str) -> None:
+    reply = Service(graph.node, Trigger, service, graph.supervisor.check)()
+    if not reply.success:
+        raise Ended(reply.message, Code.STOPPED)
 
 
 @contextmanager
