@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from vla_core.status import Refused
-
 Parameter = str | int | float | bool
 
 
@@ -36,12 +34,6 @@ class PolicyRequest:
     seed: int = 0
     profiles: Path = Path()  # the folder of the built-in ones
     python_of: Callable[[str], str] = str  # the interpreter of an optional part, which is set up if need be
-
-    def require_no_model_options(self) -> None:
-        if self.replan or self.checkpoint or self.latency or self.chunking != "auto":
-            raise Refused(
-                f"{self.name} is no learned policy: it takes no --replan, --checkpoint, --chunking or --latency."
-            )
 
 
 @dataclass(frozen=True)
