@@ -151,6 +151,8 @@ def _echoed_forms(secret: str) -> set[str]:
     raw = _as_bytes(secret)
     in_base64 = b64encode(raw).decode()
     in_text = {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], html.escape(secret)}
+    if len(secret) >= LONG_KEY_CHARACTERS:
+        in_text.add(secret.casefold())
     return in_text | {quote(raw), quote(raw, safe=""), quote_plus(raw), in_base64, quote(in_base64, safe="")}
 
 

@@ -45,8 +45,3 @@ def catch_interrupts() -> Cancellation:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, handle)
     return interrupted
-
-
-def printable(text: str) -> str:
-    """For what a model or a file wrote, which must not drive the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
