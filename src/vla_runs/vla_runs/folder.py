@@ -191,6 +191,7 @@ class RunFolder:
             os.close(folder)
 
     def require_space(self) -> None:
+        require_writable(self.path)
         free = shutil.disk_usage(nearest_existing(self.path)).free
         if free < MIN_FREE_BYTES:
             raise Refused(
