@@ -175,3 +175,18 @@ def test_the_real_local_model_sees_a_picture_gives_likelihoods_and_keeps_to_a_sc
         held = replace(request, schema=schema | {"additionalProperties": False})
         assert model.ask(held, json.loads, NEVER) in ({"colour": "red"}, {"colour": "blue"})
         assert model.take_calls()[-1].completion_tokens > 0
+
+
+@pytest.mark.parametrize("verifier", ["vlm", "scene"])
+def test_a_plan_that_only_waves_is_no_success_for_another_goal(vla, tmp_path, verifier):
+    plans = iter([plan("Wave hello.")])
+
+    def answer(request):
+        return (
+            {"reason": "The can is on the desk.", "verdict": "continue"} if verifying(request) else next(plans, plan())
+        )
+
+    with serving(answer) as address:
+        words = ("mission", "put the can in the bin", "--model", "m", "--verifier", verifier, "--out", "run")
+        assert "The last check failed" in vla(*words, status=1, OPENAI_BASE_URL=address)
+    assert records(tmp_path / "run")[0]["outcome"] == "failure"

@@ -1,6 +1,6 @@
 """What an instruction asks for, once its words are tied to objects, and whether that is so yet."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,12 +28,10 @@ class Put:
     every: bool = False  # otherwise one of them
     pushed: bool = False
 
-    def waiting(self, scene: Scene) -> list[str]:
+    def waiting(self, scene: Scene, held: Collection[str] = ()) -> list[str]:
+        """What is `held` may be inside its container already, and still has to be let go."""
         here = [item for item in scene.objects if item.name in self.things]
-        return [item.name for item in here if not is_at(item, self.destination, scene)]
-
-    def done(self, scene: Scene) -> bool:
-        return not self.waiting(scene)
+        return [item.name for item in here if item.name in held or not is_at(item, self.destination, scene)]
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,11 @@ class Follower:
             if now > width - ARRIVED if width > first else stalled and self._aperture <= max(width, now - SQUEEZE):
                 return
             before = now
+        if width - before > RESTING and before - first < ARRIVED:
+            raise Failed(
+                f"The gripper stayed at {1000 * before:.0f} mm when it was to open to {1000 * width:.0f} mm: "
+                "it is blocked, or ignores commands."
+            )
 
     def _travel(self, start: Array, leg: list[Waypoint]) -> Iterator[Array]:
         poses = np.array([start, *(waypoint.pose.matrix for waypoint in leg)])

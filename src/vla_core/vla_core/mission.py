@@ -1,6 +1,6 @@
 """The contracts of planners and verifiers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -43,6 +43,11 @@ class PlanStep:
     rationale: str = field(default="", compare=False)
 
 
+def goal_of(steps: Sequence[PlanStep]) -> str:
+    """The goal of a plan that was given without one."""
+    return " ".join(step.instruction for step in steps)
+
+
 @dataclass(frozen=True)
 class Plan:
     """With neither steps nor anything unmet, the goal is met. With only the latter, it is impossible."""
@@ -65,6 +70,7 @@ class History:
 class Verdict:
     verdict: Literal["completed", "continue", "failed"]  # `continue`: not yet; `failed`: something has gone wrong
     reason: str
+    final: bool = False  # with `failed`: no further motion can mend it, so the mission ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +110,10 @@ class Planner(Protocol):
 
 
 class Verifier(Protocol):
-    """Registers under `vla.verifiers`. It keeps nothing between questions."""
+    """Registers under `vla.verifiers`. It keeps nothing between questions.
+
+    One that cannot judge every goal has a method `check(goal)` too, which raises `Refused` before anything moves.
+    """
 
     track: Track
     needs_model: bool

@@ -164,6 +164,17 @@ class Scene:
         """The loose objects that may be between the fingers."""
         return [item for item in self.objects if item.movable and item.bounds.contains(tool.position, IN_HAND)]
 
+    def is_put_away(self, item: SceneObject) -> bool:
+        """Whether it is in or on something other than a table or the floor."""
+        places = (other for other in self.objects if other.name != item.name and not other.is_furniture)
+        return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
+
+    def with_discoveries(self, later: "Scene") -> "Scene":
+        """Each object as it was when it was first known for what it is. Cameras find what was hidden at the start."""
+        known = {(item.name, item.label) for item in self.objects}
+        found = [item for item in later.objects if (item.name, item.label) not in known]
+        return Scene((*self.without(*(item.name for item in found)).objects, *found))
+
     def contents(self) -> str:
         return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
 

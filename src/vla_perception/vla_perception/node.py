@@ -1,6 +1,5 @@
 """Serves `perceive`: one memory of the scene, which the skill, the planner and the verifier share."""
 
-import json
 from queue import Empty, SimpleQueue
 from threading import Lock
 
@@ -15,7 +14,7 @@ from vla_perception.sights import Sight
 from vla_ros import convert, topics
 from vla_ros.clients import PATIENCE, Service
 from vla_ros.restarts import Restarts
-from vla_ros.running import parameter, run_node
+from vla_ros.running import parameter, run_node, vocabulary_of
 from vla_ros.servers import serve_blocking
 from vla_ros.spec_json import spec_from
 
@@ -23,9 +22,10 @@ from vla_ros.spec_json import spec_from
 class PerceptionNode(Node):
     def __init__(self) -> None:
         super().__init__("perception")
-        self._masks, python = parameter(self, "masks", False), parameter(self, "python", "")  # that runs the detector
+        self._masks = parameter(self, "masks", False, "Whether the simulator's masks name the objects.")
+        python = parameter(self, "python", "", "The interpreter that runs the detector; empty for no detector.")
         self._detector = OwlDetector(python) if python else None
-        self._vocabulary = json.loads(parameter(self, "vocabulary", "[]"))
+        self._vocabulary = vocabulary_of(self)
         self._measure, self._looking = Service(self, Measure, "measure"), Lock()
         self._perceiver: Perceiver | None = None
         self._last: list[Observation] = []

@@ -16,7 +16,7 @@ class Crew:
         self.verdicts = {moment: iter(words) for moment, words in verdicts.items()}
         self.ran, self.approvals, self.told, self.histories = [], [], [], []
 
-    def begin(self, goal=None):
+    def begin(self, goal=None, given=()):
         pass
 
     settle = begin

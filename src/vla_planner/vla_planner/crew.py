@@ -17,6 +17,7 @@ from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.srv import Checkpoint, Halt, Settle, Verify
 from vla_planner.events import Reporter
 from vla_planner.mission import Run
+from vla_planner.unloading import UnloadingPlanner
 from vla_ros import convert
 from vla_ros.answers import Answers
 from vla_ros.clients import Action, Service
@@ -42,10 +43,13 @@ class Limits:
 class Peers:
     """The clients that outlast a mission."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, goal_service: str) -> None:
         self.eyes, self.heartbeat, self.approvals = Eyes(node), Heartbeat(node), Answers()
         self.skill = Action(node, ExecuteSkill, "execute_skill")
         self.verify = Service(node, Verify, "verify", patience=VERDICT_PATIENCE)
+        self.verify_goal = self.verify
+        if goal_service != "verify":
+            self.verify_goal = Service(node, Verify, goal_service, patience=VERDICT_PATIENCE)
         self.checkpoint = Service(node, Checkpoint, "checkpoint", patience=float("inf"))
         self.halt, self.settle = Service(node, Halt, "halt"), Service(node, Settle, "settle")
 
@@ -53,7 +57,7 @@ class Peers:
 @dataclass
 class RosCrew:
     peers: Peers
-    planner: Planner
+    planner: Planner | UnloadingPlanner
     model: ModelClient | None  # the planner's
     limits: Limits
     goal: Goal
@@ -63,11 +67,14 @@ class RosCrew:
     def __post_init__(self) -> None:
         self._canceled = self._verdict_unwanted = self.goal.canceled
 
-    def begin(self, goal: str) -> None:
+    def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None:
         self.peers.halt.wait(self._canceled)
         self.peers.eyes.about = goal
         whole = convert.step_message(PlanStep(goal, "until_clear"))
-        self.peers.verify.checked(self._canceled, moment=Verify.Request.MISSION_BASELINE, step=whole)
+        steps = [convert.step_message(step) for step in given]
+        self.peers.verify_goal.checked(self._canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
+        if given and isinstance(self.planner, UnloadingPlanner):
+            self.planner.check_given(given)
 
     def look(self) -> View:
         on_state = self.planner.track == "state"
@@ -107,7 +114,8 @@ class RosCrew:
     def verify(self, moment: Moment, step: PlanStep, done: Sequence[PlanStep] = ()) -> Verdict:
         canceled, began = self._verdict_unwanted if moment == "running" else self._canceled, time.monotonic()
         steps = [convert.step_message(each) for each in done]
-        response = self.peers.verify(canceled, moment=moment, step=convert.step_message(step), done=steps)
+        service = self.peers.verify_goal if moment == "goal" else self.peers.verify
+        response = service(canceled, moment=moment, step=convert.step_message(step), done=steps)
         self.reporter.calls(response.calls)
         convert.status_from(response.status).check()
         verdict = convert.verdict_from(response.verdict)

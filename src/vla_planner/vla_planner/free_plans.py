@@ -7,6 +7,7 @@ import numpy as np
 
 from vla_core.chores import Chore, Give, Hold, Hover, Operate, Put, lasting
 from vla_core.geometry import Array
+from vla_core.grasp_state import in_hand
 from vla_core.grounding import Errand, ground
 from vla_core.mission import MAX_STEPS, History, Plan, PlanStep, View
 from vla_core.phrases import POSITIONS, matching
@@ -22,32 +23,39 @@ def plan_freely(goal: str, view: View, history: History) -> Plan:
     if first is None or now is None:
         raise Refused("This robot gives no object poses, so list its skills in tasks.yaml, or plan with a model.")
     hand = history.first.state.tool_pose.position if history.first.state else np.zeros(3)
+    held_at_first = [item.name for item in in_hand(first, history.first.state)]
     try:
-        errands = [replace(errand, chore=_settled(errand.chore, first, hand)) for errand in ground(goal, first)]
+        errands = [
+            replace(errand, chore=_settled(errand.chore, first, hand, held_at_first)) for errand in ground(goal, first)
+        ]
     except Refused as refusal:
         return Plan(unmet=(str(refusal),))
     if len(errands) > MAX_STEPS:
         raise Refused(f"The goal takes {len(errands)} steps; the limit is {MAX_STEPS}.")
     kept, done, steps = lasting([errand.chore for errand in errands]), Counter(history.done), list[PlanStep]()
+    held = [item.name for item in in_hand(now, view.state)]
     for errand in errands:
-        step, chore = PlanStep(_sentence(errand, first), "single", "A part of the goal."), errand.chore
-        holds = isinstance(chore, Put | Operate) and chore.done(now)
+        step, chore = PlanStep(sentence(errand, first), "single", "A part of the goal."), errand.chore
+        if isinstance(chore, Put):
+            holds = not chore.waiting(now, held)
+        else:
+            holds = isinstance(chore, Operate) and chore.done(now)
         done[step] -= 1
         if (chore in kept and not holds) if done[step] >= 0 else (steps or not holds):
             steps.append(step)
     return Plan(tuple(steps))
 
 
-def _settled(chore: Chore, scene: Scene, hand: Array) -> Chore:
+def _settled(chore: Chore, scene: Scene, hand: Array, held: list[str]) -> Chore:
     """Where any one of several will do, the nearest is chosen, so that a second plan means the same one."""
     if isinstance(chore, Hold) or (isinstance(chore, Put | Give) and not chore.every):
-        waiting = chore.waiting(scene) if isinstance(chore, Put) else []
+        waiting = chore.waiting(scene, held) if isinstance(chore, Put) else []
         nearest = min(waiting or chore.things, key=lambda name: float(np.linalg.norm(scene[name].centroid - hand)))
         return replace(chore, things=(nearest,))
     return chore
 
 
-def _sentence(errand: Errand, scene: Scene) -> str:
+def sentence(errand: Errand, scene: Scene) -> str:
     def named(*names: str) -> str:
         return " and ".join(_phrase(name, scene) for name in names)
 

@@ -45,7 +45,7 @@ class Run:
 class Crew(Protocol):
     """Everything that a mission asks of others. Each call raises `Ended` if the mission cannot go on."""
 
-    def begin(self, goal: str) -> None: ...
+    def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None: ...
 
     def look(self) -> View: ...
 
@@ -105,9 +105,9 @@ class Mission:
 
     def run_given(self, steps: Sequence[PlanStep]) -> tuple[Outcome, Status]:
         """A plan that no planner wrote, and that none may change."""
-        self._crew.begin(self._goal)
+        self._crew.begin(self._goal, steps)
         self._announce(Plan(tuple(steps)), author="the caller")
-        problem = self._carry_out(steps)
+        problem = self._carry_out(steps) or self._last_check()
         return self._failure(problem) if problem else self._success(())
 
     def _success(self, unmet: Sequence[str]) -> tuple[Outcome, Status]:
@@ -178,8 +178,5 @@ class Mission:
         return self._crew.verify("confirming", step)
 
     def _last_check(self) -> str:
-        done = self._history.done
-        if done and all(isinstance(parse_instruction(step.instruction), Wave) for step in done):
-            return ""
-        verdict = self._crew.verify("goal", PlanStep(self._goal, "until_clear"), done)
+        verdict = self._crew.verify("goal", PlanStep(self._goal, "until_clear"), self._history.done)
         return "" if verdict.verdict == "completed" else f"The last check failed: {verdict.reason}"

@@ -1,13 +1,13 @@
 """The mission server: serves `run_mission`, one goal at a time."""
 
-import json
 import time
 from datetime import datetime
 
 from rclpy.node import Node
 from std_msgs.msg import Bool, String
 
-from vla_core.mission import MAX_STEPS, RULES, Planner, PlanStep
+from vla_core.goals import load_to_put_down
+from vla_core.mission import MAX_STEPS, RULES, Planner, PlanStep, goal_of
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
@@ -15,13 +15,14 @@ from vla_interfaces.srv import Approve, EndEpisode, StartEpisode
 from vla_planner.crew import Limits, Peers, RosCrew
 from vla_planner.events import Reporter
 from vla_planner.mission import Mission, Outcome
+from vla_planner.unloading import UnloadingPlanner
 from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
 from vla_ros.briefing import briefed
 from vla_ros.captions import Captions
 from vla_ros.clients import Service
 from vla_ros.counted import CountedPublisher
-from vla_ros.running import parameter, run_node, status_of
+from vla_ros.running import parameter, run_node, status_of, vocabulary_of
 from vla_ros.servers import Goal, in_thread, serve, serve_action
 
 STRAGGLING = 0.5  # s; DDS holds a first message back from a new recorder until its next heartbeat
@@ -30,19 +31,22 @@ STRAGGLING = 0.5  # s; DDS holds a first message back from a new recorder until 
 class MissionServer(Node):
     def __init__(self) -> None:
         super().__init__("mission_server")
-        self._vocabulary = tuple(json.loads(parameter(self, "vocabulary", "[]")))
-        self._planner: Planner
-        self._planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
+        self._vocabulary = vocabulary_of(self)
+        planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
         self._limits = Limits(
-            parameter(self, "skill_timeout", 60.0),
-            parameter(self, "stall_timeout", 5.0),
-            parameter(self, "verify_interval", 0.0),
-            parameter(self, "recovery", True),
+            parameter(self, "skill_timeout", 60.0, "Robot seconds for one run of a skill."),
+            parameter(self, "stall_timeout", 5.0, "Robot seconds that a skill may leave the arm still; 0 for any."),
+            parameter(self, "verify_interval", 0.0, "Robot seconds between verdicts; 0 to wait for the skill's end."),
+            parameter(self, "recovery", True, "Whether a failed step is tried and planned again."),
         )
-        self._asks_approval, self._video_fps = parameter(self, "approval", True), parameter(self, "video_fps", 5.0)
+        self._asks_approval = parameter(self, "approval", True, "Whether plans need approval, unless a goal says.")
+        self._video_fps = parameter(self, "video_fps", 5.0, "Frames a second of the main camera in each bag.")
         self._goal: Goal | None = None
         self._stopped = False
-        self._peers = Peers(self)
+        self._peers = Peers(self, parameter(self, "goal_service", "verify", "The service that checks the whole goal."))
+        self._planner: Planner | UnloadingPlanner = planner
+        if parameter(self, "unloads", False, "Whether the skill can put down what was left in the hand."):
+            self._planner = UnloadingPlanner(planner, self._vocabulary, self._peers.eyes.look)
         self._start, self._end = Service(self, StartEpisode, "start_episode"), Service(self, EndEpisode, "end_episode")
         self._events = CountedPublisher(self, topics.MISSION_EVENTS)
         self._frames = CountedPublisher(self, topics.MISSION_FRAMES)
@@ -75,14 +79,15 @@ class MissionServer(Node):
     def _record(self, goal: Goal) -> Status:
         """A mission gets a bag of its own, unless whoever sent it has opened an episode."""
         request, given = goal.request, self._given_steps(goal.request)
+        text = request.goal or goal_of([convert.step_from(step) for step in request.plan])
         if request.approval not in ("", "ask", "skip"):
             raise Refused(f"approval is '{request.approval}'; it must be ask, skip or empty.")
         if not given:
-            self._planner.check(request.goal)
+            self._planner.check(text)
         self._peers.settle.checked(goal.canceled, seconds=0.0)  # refused if the robot is stopped or has an owner
         self._events.wait_for_recorder()
         self._frames.wait_for_recorder()
-        name, text = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}", request.goal or given[0].instruction
+        name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
         started = self._start(id=name, instruction=text, video_fps=self._video_fps, opener=self.get_name())
         opened = convert.status_from(started.status)
         if opened.code is not Code.BUSY:
@@ -99,6 +104,9 @@ class MissionServer(Node):
     def _given_steps(self, request: RunMission.Goal) -> list[PlanStep]:
         if len(request.plan) > MAX_STEPS:
             raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_STEPS}.")
+        unloads = isinstance(self._planner, UnloadingPlanner)
+        if unloads and len(request.plan) == 1 and load_to_put_down(request.plan[0].instruction) is not None:
+            return []  # where the load goes has still to be planned
         for step in request.plan:
             if self._vocabulary and step.instruction not in self._vocabulary:
                 raise Refused(f"'{step.instruction[:200]}' is not an entry of the vocabulary, word for word.")

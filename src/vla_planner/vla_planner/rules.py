@@ -1,22 +1,20 @@
 """The built-in planner: matches a goal's wishes with the vocabulary, and with what the scene still needs."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vla_core.cancellation import Cancellation
 from vla_core.chores import Put
+from vla_core.goals import DISPOSAL, NotUnderstood, Wish, understand
+from vla_core.grasp_state import in_hand
 from vla_core.grounding import ground, require_clauses
 from vla_core.language import Handover, Instruction, Placement, Wave, names, normalise, parse_instruction
 from vla_core.mission import MAX_STEPS, Brief, History, Plan, PlanStep, Track, View
 from vla_core.phrases import find, matching
-from vla_core.scene import Scene, SceneObject
+from vla_core.scene import Scene
 from vla_core.status import Refused
 from vla_planner.free_plans import plan_freely
-from vla_planner.goals import NotUnderstood, Wish, understand
-
-DISPOSAL = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class RulePlanner:
         errands: list[_Errand] = []
         unmet: list[str] = []
         for clause in self._understand(goal):
-            found = [errand for wish in clause for errand in self._errands(wish, view.scene, unmet)]
+            found = [errand for wish in clause for errand in self._errands(wish, view, unmet)]
             # What is in the hand cannot wait. What has failed goes last, when less is in its way.
             errands += sorted(found, key=lambda errand: (not _in_hand(errand, view), _failures(errand, history)))
         steps: list[PlanStep] = []
@@ -87,9 +85,9 @@ class RulePlanner:
         except NotUnderstood as problem:
             raise self._refusal(f"The goal '{goal}' is outside the mission's vocabulary: {problem}.") from None
 
-    def _errands(self, wish: Wish | Wave | _Errand, scene: Scene | None, unmet: list[str]) -> Iterator[_Errand]:
+    def _errands(self, wish: Wish | Wave | _Errand, view: View, unmet: list[str]) -> Iterator[_Errand]:
         everything = isinstance(wish, Wish) and wish.thing is None
-        for one in self._each_kind(wish, scene) if isinstance(wish, Wish) and everything else [wish]:
+        for one in self._each_kind(wish, view) if isinstance(wish, Wish) and everything else [wish]:
             try:
                 yield self._errand(one, first_fit=everything)
             except _Unmet as problem:
@@ -107,8 +105,9 @@ class RulePlanner:
             raise Refused(f"To {_in_words(wish)} could mean {' or '.join(map(repr, fits))}. Say which.")
         return _Errand(fits[0], self._skills[fits[0]], wish.count, wish)
 
-    def _each_kind(self, wish: Wish, scene: Scene | None) -> list[Wish]:
+    def _each_kind(self, wish: Wish, view: View) -> list[Wish]:
         """A wish for each kind of loose object. The tallest go first: they stand in the hand's way."""
+        scene, held = view.scene, _held(view)
         if scene is None:
             raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
         placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
@@ -119,7 +118,8 @@ class RulePlanner:
         for item in scene.objects:
             served = any(names(skill.thing, item.label) for skill in placements)
             receives = any(names(skill.target, item.label) for skill in placements)
-            wanted = served or not (receives or _put_away(item, scene))
+            # A load that no skill serves is put down first, and only then is it known to be out of place.
+            wanted = served or not (receives or item.name in held or scene.is_put_away(item))
             if item.movable and wanted and not any(names(kept, item.label) for kept in wish.kept):
                 kinds[item.label] = max(kinds.get(item.label, 0.0), item.bounds.size[2])
         return [replace(wish, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
@@ -162,14 +162,12 @@ def _in_words(wish: Wish | Wave) -> str:
     return f"{'throw' if wish.discard else 'put'} the {wish.thing} {where}"
 
 
-def _put_away(item: SceneObject, scene: Scene) -> bool:
-    places = (other for other in scene.objects if other is not item and not other.is_furniture)
-    return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
+def _held(view: View) -> list[str]:
+    return [item.name for item in in_hand(view.scene, view.state)]
 
 
 def _in_hand(errand: _Errand, view: View) -> bool:
-    held = view.scene.at_tool(view.state.tool_pose) if view.scene and view.state else []
-    return any(names(getattr(errand.skill, "thing", ""), item.label) for item in held)
+    return any(names(getattr(errand.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state))
 
 
 def _failures(errand: _Errand, history: History) -> int:
@@ -185,14 +183,17 @@ def _overtaken(errand: _Errand, later: list[_Errand], history: History) -> bool:
 
 def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: list[str]) -> list[PlanStep]:
     """What is still to do of an errand that follows `earlier` single runs of the same skill."""
-    skill, wish, scene, first = errand.skill, errand.wish, view.scene, _first_seen(history.first.scene, view.scene)
+    skill, wish, scene, first = errand.skill, errand.wish, view.scene, history.first.scene
+    if first and scene:
+        first = first.with_discoveries(scene)
     achieved = sum(step.instruction == errand.entry for step in history.done)
     rationale, left = "Asked for by name.", MAX_STEPS if errand.count or not achieved else 0
     if wish and isinstance(skill, Placement | Handover):
         _require_same(wish, skill, first)
         if scene and first:
-            waiting = _waiting(errand.entry, skill, scene)
-            achieved, left = len(_waiting(errand.entry, skill, first)) - len(waiting), len(waiting)
+            waiting = _waiting(errand.entry, skill, scene, _held(view))
+            left = len(waiting)
+            achieved = len(_waiting(errand.entry, skill, first, _held(history.first))) - left
             rationale = f"{'At hand' if wish.handover else 'Out of place'}: {', '.join(waiting)}."
             if (there := len(find(first, skill.thing))) < (errand.count or 0):
                 unmet.append(f"The scene holds {there} of the {errand.count} {wish.thing} asked for.")
@@ -200,15 +201,6 @@ def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: l
         return [PlanStep(errand.entry, "until_clear", rationale)] if left else []
     still = min(earlier + errand.count - achieved, left) - (max(0, min(earlier - achieved, left)) if earlier else 0)
     return [PlanStep(errand.entry, "single", rationale)] * still
-
-
-def _first_seen(first: Scene | None, now: Scene | None) -> Scene | None:
-    """Each object as it was when it was first known for what it is. Cameras find what was hidden at the start."""
-    if not (first and now):
-        return first
-    known = {(item.name, item.label) for item in first.objects}
-    found = [item for item in now.objects if (item.name, item.label) not in known]
-    return Scene((*first.without(*(item.name for item in found)).objects, *found))
 
 
 def _require_same(wish: Wish, skill: Placement | Handover, scene: Scene | None) -> None:
@@ -225,8 +217,8 @@ def _require_same(wish: Wish, skill: Placement | Handover, scene: Scene | None) 
             raise _Unmet(f"No skill tells the {said} from any other {known}.")
 
 
-def _waiting(entry: str, skill: Placement | Handover, scene: Scene) -> list[str]:
+def _waiting(entry: str, skill: Placement | Handover, scene: Scene, held: list[str]) -> list[str]:
     if isinstance(skill, Handover) or not matching(scene, skill.thing):  # what was handed over has left the scene
         return [item.name for item in matching(scene, skill.thing)]
     chores = (errand.chore for errand in ground(entry, scene))
-    return [name for chore in chores if isinstance(chore, Put) for name in chore.waiting(scene)]
+    return [name for chore in chores if isinstance(chore, Put) for name in chore.waiting(scene, held)]

@@ -10,10 +10,10 @@ from vla_core.models import replies
 from vla_core.models.client import Unusable
 from vla_core.models.exchange import Request
 from vla_core.pictures import to_jpeg
+from vla_core.prompts import VOCABULARY_MARKER
 from vla_core.status import BadSetup, Failed, Refused
 from vla_planner.vocabulary import as_yaml
 
-MARKER = "{tasks_yaml_injected_here}"
 LONG_EDGE = 768  # pixels
 MAX_TOKENS = 2048
 MAX_SENTENCE = 300
@@ -22,7 +22,7 @@ MOST_ASKED = 12  # steps in the schema; more can follow at the last check
 PROMPT = f"""\
 You plan for a robot arm. It has these skills and no others:
 
-{MARKER}
+{VOCABULARY_MARKER}
 Look at the pictures, and list the steps that reach the goal. Plan only for objects that you see and that are not \
 yet in place. Move nothing that the goal does not ask for. Tall objects stand in the hand's way, so take them \
 first."""
@@ -42,8 +42,8 @@ class VlmPlanner:
     def __init__(self, brief: Brief) -> None:
         self._vocabulary, self._model = brief.vocabulary, brief.model
         prompt = brief.prompt or PROMPT
-        self._system = (prompt if MARKER in prompt else f"{prompt}\n\n{MARKER}").replace(
-            MARKER, as_yaml(brief.vocabulary) if brief.vocabulary else ANY_SKILL
+        self._system = (prompt if VOCABULARY_MARKER in prompt else f"{prompt}\n\n{VOCABULARY_MARKER}").replace(
+            VOCABULARY_MARKER, as_yaml(brief.vocabulary) if brief.vocabulary else ANY_SKILL
         )
         step = replies.record(
             instruction=replies.choice(*brief.vocabulary) if brief.vocabulary else replies.text(MAX_SENTENCE),
@@ -92,7 +92,9 @@ class VlmPlanner:
         unmet = whole.get("cannot_do") or []
         if not isinstance(unmet, list) or not all(isinstance(part, str) for part in unmet):
             raise Unusable('"cannot_do" must be a list of sentences.')
-        return Plan(steps, tuple(dict.fromkeys(_sentence(part) for part in unmet[:MAX_STEPS] if part.strip())))
+        if len(unmet) > MAX_STEPS:
+            raise Unusable(f'"cannot_do" may hold at most {MAX_STEPS} sentences.')
+        return Plan(steps, tuple(dict.fromkeys(_sentence(part) for part in unmet if part.strip())))
 
     def _step(self, number: int, step: Any) -> PlanStep:
         if not isinstance(step, dict) or not isinstance(step.get("instruction"), str):

@@ -10,12 +10,16 @@ from vla_ros.running import parameter
 from vla_ros.topics import Topic
 
 
+def is_recorded(node: Node) -> bool:
+    return bool(parameter(node, "recorded", False, "Whether the graph has a recorder, which episodes wait for."))
+
+
 class CountedPublisher:
     """The counts travel in an action's result to whoever closes the episode."""
 
     def __init__(self, node: Node, topic: Topic) -> None:
         self._topic, self._publisher = topic, topic.publisher(node)
-        self._recorded = parameter(node, "recorded", False)
+        self._recorded = is_recorded(node)
 
     def wait_for_recorder(self) -> None:
         wait_until(lambda: not self._recorded or self._publisher.get_subscription_count() > 0, "The recorder")

@@ -29,9 +29,11 @@ class Eyes:
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
         self._observe = Service(node, Observe, "observe", check)
-        self.perceive = Service(node, Perceive, "perceive", check) if parameter(node, "perceived", False) else None
+        perceived = parameter(node, "perceived", False, "Whether objects come from perception, not the simulator.")
+        self.perceive = Service(node, Perceive, "perceive", check) if perceived else None
         self.about = ""  # the goal or instruction whose things perception is to look for
         self.stamp = Time()  # of the last look, on the robot's clock
+        self.episode = 0  # of the last `view`
 
     def look(self) -> tuple[RobotState, Scene]:
         response = self.perceive.checked(about=self.about) if self.perceive else self._observe.checked(scene=True)
@@ -49,6 +51,7 @@ class Eyes:
         }
         observation = response.observation
         self.stamp = observation.header.stamp
+        self.episode = observation.episode
         state = convert.state_from(observation) if observation.joint_positions else None
         objects = convert.scene_from(response.scene) if response.scene.objects else None
         return View(frames, state, objects), convert.seconds(observation.header.stamp)

@@ -6,6 +6,7 @@ import signal
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from pathlib import Path
 from threading import Lock
 
 from rclpy.node import Node
@@ -16,6 +17,7 @@ from vla_ros.topics import Topic
 
 RESTARTS = Topic("restarts", Restart, kept=True)
 PREDECESSOR = "VLA_PREDECESSOR"  # in a successor's environment
+STOP_FILE = "VLA_STOP_FILE"  # in each node's environment: a file that is not empty while the stop is latched
 BAD_SETUP_STATUS = 2
 RELAPSES, WITHIN = 3, 20.0  # so many crashes of one node in so many seconds, and a restart will not mend it
 _joining = Lock()
@@ -31,6 +33,9 @@ class Succession:
 
     def __init__(self) -> None:
         self._crashes: dict[str, deque[float]] = {}
+        # In this process's memory, so that it outlives any node and is never left behind.
+        self._stop_file = open(os.memfd_create("vla-stop"), "rb")  # noqa: SIM115
+        self.environment = {STOP_FILE: f"/proc/{os.getpid()}/fd/{self._stop_file.fileno()}"}  # for every node
 
     def after(self, name: str, status: int) -> dict[str, str] | None:
         """The environment that its successor needs, or None if it should have none."""
@@ -40,7 +45,18 @@ class Succession:
         relapsed = len(crashes) == RELAPSES and time.monotonic() - crashes[0] < WITHIN
         if status == BAD_SETUP_STATUS or relapsed:
             return None
-        return {PREDECESSOR: json.dumps({"message": f"{ending(name, status)} It was restarted.", "died": time.time()})}
+        restart = {"message": f"{ending(name, status)} It was restarted.", "died": time.time()}
+        return self.environment | {PREDECESSOR: json.dumps(restart)}
+
+
+def stop_was_latched() -> bool:
+    """Whether this node's predecessor died with the stop latched."""
+    return STOP_FILE in os.environ and bool(Path(os.environ[STOP_FILE]).read_text())
+
+
+def remember_stop(latched: bool) -> None:
+    if STOP_FILE in os.environ:
+        Path(os.environ[STOP_FILE]).write_text("latched" if latched else "")
 
 
 class Restarts:

@@ -1,5 +1,6 @@
 """A node's life as a process."""
 
+import json
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, ParameterType
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -17,12 +19,20 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from vla_core.status import Code, Ended, Status
+from vla_core.terminal import sanitize_output
 from vla_ros.restarts import BAD_SETUP_STATUS, RESTARTS, announcement
 from vla_ros.shared_memory import reclaim
 from vla_ros.start import started
 
 SUPERVISOR = "VLA_SUPERVISOR_PID"
+SHUTDOWN_TIMEOUT_S = 15  # for a node to end by itself, after which it is killed
+SHUTDOWN_POLL_S = 0.2
 DISCOVERY = 0.6  # s for all nodes to find one that was restarted, so that they hear of it at the same moment
+USE_SIM_TIME = ParameterDescriptor(
+    type=ParameterType.PARAMETER_BOOL,
+    description="ROS's own. The nodes take the time from the robot's messages.",
+    read_only=True,
+)
 
 
 class Unwatched(ReentrantCallbackGroup):
@@ -34,9 +44,11 @@ class Unwatched(ReentrantCallbackGroup):
 
 def run_node(make: Callable[[], Node]) -> None:
     """Spin until a signal comes or the supervisor dies. Either is acted on between callbacks, so bags close whole."""
+    sanitize_output()
     stopping = threading.Event()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a node that still waits for another just ends
     supervisor = int(os.environ.get(SUPERVISOR, 0))
+    threading.Thread(target=_enforce_shutdown, args=(stopping, supervisor), daemon=True).start()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make()
@@ -44,6 +56,7 @@ def run_node(make: Callable[[], Node]) -> None:
         rclpy.shutdown()
         print(ended, file=sys.stderr)
         sys.exit(BAD_SETUP_STATUS)
+    node.set_descriptor("use_sim_time", USE_SIM_TIME)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     executor = SingleThreadedExecutor()
@@ -53,17 +66,34 @@ def run_node(make: Callable[[], Node]) -> None:
         publisher = RESTARTS.publisher(node)
         once: Timer = wall_timer(node, DISCOVERY, lambda: (once.cancel(), publisher.publish(restart)))
     try:
-        while not stopping.is_set() and supervisor in (0, os.getppid()):
-            executor.spin_once(timeout_sec=0.2)
+        while not stopping.is_set():
+            executor.spin_once(timeout_sec=SHUTDOWN_POLL_S)
     finally:
+        signal.alarm(SHUTDOWN_TIMEOUT_S)  # DDS's teardown can spin for ever, with the interpreter's lock held
         node.destroy_node()
         rclpy.shutdown()
         if supervisor not in (0, os.getppid()):
             reclaim()
 
 
-def parameter(node: Node, name: str, default: Any) -> Any:
-    return (node.get_parameter(name) if node.has_parameter(name) else node.declare_parameter(name, default)).value
+def _enforce_shutdown(stopping: threading.Event, supervisor: int) -> None:
+    """Has the kernel end a node that is stuck in its set-up or a callback, once it should have stopped."""
+    while not stopping.wait(SHUTDOWN_POLL_S):
+        if supervisor not in (0, os.getppid()):
+            stopping.set()
+    signal.alarm(SHUTDOWN_TIMEOUT_S)
+
+
+def parameter(node: Node, name: str, default: Any, description: str = "") -> Any:
+    """A parameter's value. It is read once, at the node's start, so it is declared read-only."""
+    if not node.has_parameter(name):
+        node.declare_parameter(name, default, ParameterDescriptor(description=description, read_only=True))
+    return node.get_parameter(name).value
+
+
+def vocabulary_of(node: Node) -> tuple[str, ...]:
+    entries = parameter(node, "vocabulary", "[]", "The instructions that a plan may use, as JSON; none allows any.")
+    return tuple(json.loads(entries))
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:

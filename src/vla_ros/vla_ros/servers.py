@@ -17,7 +17,7 @@ from vla_core.status import Code, Ended, Status
 from vla_interfaces.msg import Restart
 from vla_ros import topics
 from vla_ros.convert import status_message
-from vla_ros.restarts import Restarts
+from vla_ros.restarts import Restarts, remember_stop, stop_was_latched
 from vla_ros.running import status_of
 
 RESULT_LIFETIME = 10  # s; rclpy slows down with every result that it keeps
@@ -53,18 +53,21 @@ def serve_trigger(node: Node, name: str, act: Callable[[], None], message: str) 
     node.create_service(Trigger, name, callback)
 
 
-def announce_stops(node: Node) -> Callable[[bool], None]:
+def announce_stops(node: Node, stopped_now: bool) -> Callable[[bool], None]:
     publisher = topics.STOPPED.publisher(node)
-    publisher.publish(Bool(data=False))
+    publisher.publish(Bool(data=stopped_now))
     return lambda stopped: publisher.publish(Bool(data=stopped))
 
 
 def serve_stop(node: Node, stop: Callable[[], None], resume: Callable[[], None]) -> None:
-    """`stop`, `resume`, and the topic that says which holds."""
-    announce = announce_stops(node)
+    """`stop`, `resume`, and the topic that says which holds. A stop outlasts a restart of the node."""
+    if latched := stop_was_latched():
+        stop()
+    announce = announce_stops(node, latched)
 
     def switch(act: Callable[[], None]) -> None:
         act()
+        remember_stop(act is stop)
         announce(act is stop)
 
     serve_trigger(node, "stop", lambda: switch(stop), "The robot holds its pose until `resume` is called.")

@@ -21,8 +21,9 @@ class SiteNode(Node):
         self._entered: Site | None = None
         feeds = (topics.image(CAMERA.name), topics.depth(CAMERA.name), topics.camera_info(CAMERA.name), topics.TF)
         self._feeds = [topic.publisher(self) for topic in feeds]
-        if scene := parameter(self, "scene", ""):
-            self._enter(EnterSite.Request(site=parameter(self, "site", "house"), scene=scene), None)
+        if scene := parameter(self, "scene", "", "The scene to enter at the start; empty for none."):
+            site = parameter(self, "site", "house", "The site plug-in that loads that scene.")
+            self._enter(EnterSite.Request(site=site, scene=scene), None)
         serve(self, EnterSite, "enter_site", self._enter)
         serve(self, Walk, "walk", self._walk)
         serve(self, SiteScores, "site_scores", self._scores)

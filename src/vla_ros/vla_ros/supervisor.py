@@ -15,10 +15,9 @@ from threading import Lock
 from vla_core.graph import NodeSpec
 from vla_core.status import BadSetup, Fault
 from vla_ros.restarts import BAD_SETUP_STATUS, Succession, ending
-from vla_ros.running import SUPERVISOR
+from vla_ros.running import SHUTDOWN_TIMEOUT_S, SUPERVISOR
 from vla_ros.shared_memory import reclaim
 
-GRACE = 15.0  # s for a node to end by itself
 # The nodes work on small arrays, where BLAS's threads only take cores from each other.
 NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 # By default, each frame gets fresh pages from the kernel, which costs more than filling them.
@@ -55,7 +54,7 @@ class Supervisor:
         with ExitStack() as undo:
             undo.callback(self.stop)
             for node in self._graph.nodes:
-                self._start(node, {})
+                self._start(node, self._succession.environment if self._succession else {})
             undo.pop_all()
         return self
 
@@ -74,7 +73,7 @@ class Supervisor:
         for process in self.processes.values():
             process.terminate()
             process.send_signal(signal.SIGCONT)
-        deadline = time.monotonic() + GRACE
+        deadline = time.monotonic() + SHUTDOWN_TIMEOUT_S
         for process in self.processes.values():
             try:
                 process.wait(max(0.0, deadline - time.monotonic()))

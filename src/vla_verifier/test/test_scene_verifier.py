@@ -50,4 +50,5 @@ def test_a_verdict_compares_the_scene_with_its_baseline(step, before, after, ver
 )
 def test_the_last_check_notices_a_step_that_was_undone(done, now, verdict):
     steps = tuple(PlanStep(*step) for step in done)
-    assert judge("goal", PlanStep("tidy up", "until_clear"), world(OUT, OUT), now, steps) == verdict
+    goal = " ".join(step.instruction for step in steps)
+    assert judge("goal", PlanStep(goal, "until_clear"), world(OUT, OUT), now, steps) == verdict

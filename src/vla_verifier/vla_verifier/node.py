@@ -1,18 +1,17 @@
 """Serves `verify`. It only looks, so the control loop never waits for it."""
 
-from dataclasses import replace
 from typing import get_args
 
 from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
-from vla_core.mission import Moment, Question, Verifier, View
-from vla_core.status import Refused
+from vla_core.mission import Moment, Question, Verifier, View, goal_of
+from vla_core.status import Failed, Refused
 from vla_interfaces.srv import Verify
 from vla_ros import convert
 from vla_ros.briefing import briefed
 from vla_ros.remote_robot import Eyes
-from vla_ros.running import run_node
+from vla_ros.running import parameter, run_node, vocabulary_of
 from vla_ros.servers import serve_blocking
 
 
@@ -20,11 +19,11 @@ class VerifierNode(Node):
     def __init__(self) -> None:
         super().__init__("verifier")
         self._verifier: Verifier
-        self._verifier, self._model = briefed(self, "verifier", "scene")
+        self._verifier, self._model = briefed(self, "verifier", "scene", vocabulary_of(self))
         self._eyes, self._obsolete = Eyes(self), Cancellation()
         self._mission_began: View | None = None
         self._step_began: View | None = None
-        serve_blocking(self, Verify, "verify", self._verify)
+        serve_blocking(self, Verify, parameter(self, "service", "verify", "The name to serve under."), self._verify)
 
     def _verify(self, request: Verify.Request, response: Verify.Response) -> None:
         moment, on_state = request.moment, self._verifier.track == "state"
@@ -33,6 +32,10 @@ class VerifierNode(Node):
         if moment != request.RUNNING:  # nobody waits for an earlier answer any more
             self._obsolete.set()
             self._obsolete = Cancellation()
+        done = tuple(map(convert.step_from, request.done))
+        goal_is_the_plan = bool(done) and request.step.instruction == goal_of(done)
+        if moment == request.MISSION_BASELINE and hasattr(self._verifier, "check") and not goal_is_the_plan:
+            self._verifier.check(request.step.instruction)
         self._eyes.about = request.step.instruction
         canceled, (now, _) = self._obsolete, self._eyes.view(scene=on_state, cameras=() if on_state else None)
         if moment == request.MISSION_BASELINE:
@@ -43,14 +46,14 @@ class VerifierNode(Node):
         before = self._mission_began if moment == request.GOAL else self._step_began
         if before is None:
             raise Refused("There is no baseline to compare with. Take one first.")
-        question = Question(moment, convert.step_from(request.step), before, now)
+        question = Question(moment, convert.step_from(request.step), before, now, done)
         try:
-            verdict = self._verifier.judge(
-                replace(question, done=tuple(map(convert.step_from, request.done))), canceled
-            )
+            verdict = self._verifier.judge(question, canceled)
         finally:
             response.calls = convert.call_messages(self._model.take_calls() if self._model else ())
         response.verdict = convert.verdict_message(verdict)
+        if verdict.final:
+            raise Failed(verdict.reason)
 
 
 def main() -> None:

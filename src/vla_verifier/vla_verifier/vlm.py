@@ -62,10 +62,12 @@ def _task(question: Question) -> str:
     if question.moment != "goal":
         mode = f"Completion mode: {step.completion_mode} ({MODES[step.completion_mode]})"
         return f"Instruction: {step.instruction}\n{mode}\n{MOMENTS[question.moment]}"
-    done = "".join(f"\n- {each.instruction}" for each in question.done) or " nothing"
+    done = "".join(f"\n- {each.instruction} ({MODES[each.completion_mode]})" for each in question.done) or " nothing"
     return (
         f"Instruction: {step.instruction}\nThis is the whole goal, and the arm has finished. It did:{done}\n"
-        "Is all of the goal met now? Take gestures and hand-overs in that list as done."
+        "Is all of the goal met now? Judge the goal, not the list, but take gestures and hand-overs in it as done. "
+        "The gripper must be empty, unless the goal is to hold something. If an object that the goal does not ask "
+        "for was carried off, the work has failed."
     )
 
 
@@ -75,7 +77,7 @@ def read_verdict(reply: str) -> Verdict:
     if found:
         words, reason = {str(found["verdict"]).strip().casefold()}, str(found.get("reason") or "")
     else:
-        lines = replies.without_thinking(reply).splitlines()
+        lines = reply.splitlines()
         bare = [re.sub(r"^verdict\W*", "", line.casefold().strip("*`'\". !\t")) for line in lines]
         words = set(bare) & set(VERDICTS)
         reason = " ".join(line for line, word in zip(lines, bare, strict=True) if word and word not in words)

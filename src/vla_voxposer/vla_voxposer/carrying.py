@@ -86,6 +86,12 @@ class Carry:
             if not is_at(self._item, destination, pilot.scene):
                 pilot.follow(pilot.through(release.way_in[-1:], 0.0))
                 raise
+        self.withdraw()
+
+    def withdraw(self) -> None:
+        """Let go of the object at its destination, and back away."""
+        pilot, destination = self._pilot, self._destination
+        assert destination
         pilot.follow([Waypoint(pilot.tool, self._opening)])
         backwards = pilot.tool.apply(np.outer(BACKING, (0, 0, -1)))
         pilot.withdraw(self._opening, length=BACKING[np.argmin(self._item.bounds.contains(backwards, 0.012))])
@@ -114,6 +120,7 @@ class Carry:
         self._tried.append(np.linalg.inv(planned.pose.matrix) @ grasp.pose)
         pilot.follow([*pilot.through([grasp.pose], grasp.opening), *pilot.through([option.lifted], 0.0)])
         self._require_load()
+        pilot.carried.add(self._name)
 
     def _options(
         self, item: SceneObject, gaps: Sequence[float] = GAPS, tried: int = GRASPS_TRIED

@@ -56,13 +56,15 @@ class Composer:
             held = pilot.load()
             away = {name: np.linalg.norm(pilot.scene[name].centroid - pilot.tool.position) for name in waiting}
             choices = [held.name] if held else sorted(waiting, key=lambda name: away[name])
+            if not (every or held):  # where any one will do, no second is taken while the first is still astray
+                choices = [name for name in choices if name in pilot.carried] or choices
             for name in choices:
                 try:
                     self._move_one(chore, name, [other for other in waiting if other != name and every])
                     moved.add(name)
                     break
                 except NoWay:  # another may be easier, and then be out of this one's way
-                    if name == choices[-1]:
+                    if name == choices[-1] or (not every and name in pilot.carried):
                         raise
             if not every:
                 return
@@ -72,12 +74,7 @@ class Composer:
         here = [item.name for item in scene.objects if item.name in chore.things]
         if isinstance(chore, Hold) and held and held.name in here:
             return []
-        # What is in the hand may be inside its container already, and still has to be let go.
-        return [
-            name
-            for name in here
-            if not isinstance(chore, Put) or name in chore.waiting(scene) or (held and held.name == name)
-        ]
+        return chore.waiting(scene, self._pilot.in_hand()) if isinstance(chore, Put) else here
 
     def _move_one(self, chore: Put | Give | Hold, name: str, later: list[str]) -> None:
         pilot, destination = self._pilot, chore.destination if isinstance(chore, Put) else None
@@ -90,8 +87,8 @@ class Composer:
 
         def attempt() -> None:
             if isinstance(chore, Put) and not pilot.holds(pilot.scene[name]):
-                if is_at(pilot.scene[name], chore.destination, pilot.scene):  # it fell in
-                    return
+                if is_at(pilot.scene[name], chore.destination, pilot.scene):  # it fell in, or had just been let go
+                    return carry.withdraw() if name in pilot.in_hand() else None
                 if chore.pushed and can_push(pilot, name, chore.destination):
                     return push(pilot, name, chore.destination)
             carry.pick()
@@ -126,4 +123,4 @@ class Composer:
 
     def _require_empty_hand(self, *but: str) -> None:
         if (held := self._pilot.load()) and held.name not in but:
-            raise Failed(f"The hand holds the {held.label}, and would drop it. Ask for that to be put somewhere first.")
+            raise Failed(f"The hand holds the {held.label}, and would drop it. Have it put on the table first.")

@@ -1,5 +1,6 @@
 """How a graph starts this skill."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -13,12 +14,12 @@ from vla_core.status import Refused
 def voxposer(request: PolicyRequest) -> Policy:
     if request.name != "voxposer":
         raise Refused("voxposer takes no address.")
-    request.require_no_model_options()
     node = NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node")
+    policy = Policy(node, "state", RULES, ends_by_itself=True, unloads=True, learned=False)
     if request.model:
         settings = {"program_model": request.model}
-        return Policy(node.configured(writer="model"), "state", request.model, settings, ends_by_itself=True)
-    return Policy(node, "state", RULES, ends_by_itself=True, serves=partial(_serves, request.labels))
+        return replace(policy, node=node.configured(writer="model"), author=request.model, settings=settings)
+    return replace(policy, serves=partial(_serves, request.labels))
 
 
 def _serves(labels: tuple[str, ...], instruction: str) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vla_core.arm import Arm
-from vla_core.distance import Solids
 from vla_core.follower import Waypoint
 from vla_core.geometry import Array, Pose
+from vla_core.grasp_state import in_hand, is_gripped
 from vla_core.guard import SPEEDS
 from vla_core.scene import SceneObject
 from vla_core.status import Code, Ended, Failed
@@ -19,7 +19,6 @@ from vla_voxposer.space import OPEN, Space
 from vla_voxposer.transit import Route, plan_transit
 
 CLOSE_SPEED = 0.16  # m/s
-PINCHED = 0.007  # m between each pad and an object that they hold
 SETTLING, SETTLING_LOOKS = 0.1, 20  # s between looks at a released object, and the most looks
 PRESS = {"tool_delta": 0.008, "joint_position": 0.0}  # m into what the hand bears on; a stiff arm must only touch
 SHORT = 0.03  # m that the hand backs out, at least
@@ -41,6 +40,7 @@ class Pilot:
     arm: Arm
     onlooker: Onlooker = field(default_factory=Onlooker)
     manner: Manner = field(default_factory=Manner)
+    carried: set[str] = field(default_factory=set)  # the objects that it has lifted
 
     def __post_init__(self) -> None:
         self.spec, self._phase = self.arm.spec, ""
@@ -48,6 +48,7 @@ class Pilot:
 
     def look(self) -> None:
         state, self.scene = self.arm.look()
+        self._state = state
         self.tool, self.width = state.tool_pose, state.gripper_width
         self.joints = state.joint_positions[: len(self.spec.chain.joints)]
 
@@ -67,13 +68,15 @@ class Pilot:
         return float(opening_for(self.spec, self.width, 0.008))
 
     def holds(self, item: SceneObject) -> bool:
-        x, side, z = np.meshgrid([-0.005, 0.005], [-0.5, 0.5], [-0.006, 0.0, 0.006], indexing="ij")
-        pads = self.tool.apply(np.stack([x, side * self.width, z], axis=-1))
-        return bool(Solids([item]).distance(pads).min(axis=(0, 2)).max() < PINCHED / 2)
+        return is_gripped(item, self.tool, self.width)
 
     def load(self) -> SceneObject | None:
         """What both pads touch, as after a skill that was canceled part of the way."""
         return next((item for item in self.scene.objects if item.movable and self.holds(item)), None)
+
+    def in_hand(self) -> list[str]:
+        """The load, and what is between the open fingers."""
+        return [item.name for item in in_hand(self.scene, self._state)]
 
     def route(self, space: Space, body: Array, way_in: Array, joints: Array) -> Route | None:
         """To the outer end of a way out, from the pose at which the arm has the angles `joints`."""

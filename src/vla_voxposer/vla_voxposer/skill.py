@@ -22,9 +22,13 @@ def perform(
     onlooker: Onlooker | None = None,
     attempts: int = ATTEMPTS,
     write: Writer = write_by_grammar,
+    carried: set[str] | None = None,
 ) -> str:
-    """Say what was done. Raises `Refused` or `NothingToDo` before anything moves, or `Failed`."""
-    pilot = Pilot(arm, onlooker or Onlooker())
+    """Say what was done. Raises `Refused` or `NothingToDo` before anything moves, or `Failed`.
+
+    `carried` names what earlier tries at the same instruction lifted, and gains what this one does.
+    """
+    pilot = Pilot(arm, onlooker or Onlooker(), carried=set() if carried is None else carried)
     _, subtasks = write(instruction, pilot.scene)
     pilot.look()  # a model takes its time
     composer = Composer(pilot, attempts)

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from vla_bringup.workspace.build import colcon
 from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.survivors import TEST_RUN, end_survivors
 
 PYTEST = ("--numprocesses=2", "--durations=8")
 
@@ -18,6 +19,7 @@ def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
     """Run every check, even after one fails. Returns the exit status."""
     tools = layout.prefix / "bin"
     with tempfile.TemporaryDirectory(prefix="vla-test-") as results:
+        environ = {**environ, "COLCON_DEFAULTS_FILE": os.devnull, TEST_RUN: results}
         checks: dict[str, list[str | Path]] = {
             "ruff check": [tools / "ruff", "check"],
             "ruff format": [tools / "ruff", "format", "--check"],
@@ -33,8 +35,9 @@ def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
         failed = []
         for name, command in checks.items():
             print(f"\n== {name}", flush=True)
-            if subprocess.call(command, cwd=layout.root, env={**environ, "COLCON_DEFAULTS_FILE": os.devnull}):
+            if subprocess.call(command, cwd=layout.root, env=environ):
                 failed.append(name)
+        failed += [f"a process was left behind: {command}" for command in end_survivors(results)]
         outcomes = read_outcomes(Path(results))
     print()
     for test, outcome in outcomes:

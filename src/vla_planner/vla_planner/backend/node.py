@@ -12,10 +12,12 @@ from vla_interfaces import msg
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.srv import Checkpoint, EndEpisode, Halt, Observe, Settle, StartEpisode, Verify
 from vla_planner.backend import COMMAND, SUITE
+from vla_planner.backend.goal_check import goal_verdict
 from vla_planner.backend.session import Session
 from vla_planner.backend.tasks import WATCH, Tasks
 from vla_ros import convert, topics
 from vla_ros.clients import wait_until
+from vla_ros.counted import is_recorded
 from vla_ros.running import parameter, run_node, wall_timer
 from vla_ros.servers import Goal, in_thread, serve_action, serve_blocking, serve_stop
 
@@ -27,7 +29,7 @@ class BackendNode(Node):
         self._session = Session(json.loads(os.environ[COMMAND]))
         super().__init__("mcp_backend")
         self._tasks = tasks = Tasks(self._session)
-        self._recorded, self._episode, self._recorder = parameter(self, "recorded", False), "", msg.RecorderStatus()
+        self._recorded, self._episode, self._recorder = is_recorded(self), "", msg.RecorderStatus()
         self._start, self._end = topics.EPISODE_START.publisher(self), topics.EPISODE_END.publisher(self)
         topics.RECORDER_STATUS.subscribe(self, lambda status: setattr(self, "_recorder", status))
         topics.HEARTBEAT.subscribe(self, lambda message: tasks.leases.heard(message.data))
@@ -39,7 +41,7 @@ class BackendNode(Node):
         serve_blocking(self, Observe, "observe", self._observe)
         serve_blocking(self, StartEpisode, "start_episode", self._start_episode)
         serve_blocking(self, EndEpisode, "end_episode", self._end_episode)
-        if parameter(self, "verifies", True):
+        if parameter(self, "verifies", True, "Whether the back end's own verifier serves `verify`."):
             serve_blocking(self, Verify, "verify", self._verify)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
@@ -54,7 +56,11 @@ class BackendNode(Node):
         return Status()
 
     def _verify(self, request: Verify.Request, response: Verify.Response) -> None:
-        response.verdict = convert.verdict_message(self._tasks.verdict(request.moment))
+        if request.moment == request.GOAL:
+            verdict = goal_verdict(request.step.instruction, [convert.step_from(step) for step in request.done])
+        else:
+            verdict = self._tasks.verdict(request.moment)
+        response.verdict = convert.verdict_message(verdict)
 
     def _settle(self, request: Settle.Request, _: Settle.Response) -> None:
         self._tasks.require_free()

@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
 
 from vla_core.pictures import from_file
+from vla_core.redaction import redact
 from vla_core.status import BadSetup, Fault
+from vla_core.terminal import relayed_stderr
 from vla_planner.backend import search_path
 
 TOOLS = ("vla_observe", "vla_start", "vla_status", "vla_verify_once", "vla_stop")
@@ -22,8 +25,9 @@ class Session:
     def __init__(self, command: Sequence[str]) -> None:
         """The server gets PATH and the few other variables that MCP passes on, and so none of our keys."""
         server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"PATH": search_path()})
-        client = Client(server, read_timeout_seconds=PATIENCE, mode="legacy", validate_tool_results=False)
         self._stack = ExitStack()
+        transport = stdio_client(server, self._stack.enter_context(relayed_stderr()))
+        client = Client(transport, read_timeout_seconds=PATIENCE, mode="legacy", validate_tool_results=False)
         self._portal = self._stack.enter_context(start_blocking_portal())
         try:
             self._client = self._stack.enter_context(self._portal.wrap_async_context_manager(client))
@@ -68,7 +72,7 @@ class Session:
         answer = answer if isinstance(answer, dict) else {}
         # In a status, `error` describes the task; anywhere else it means that the call failed.
         if result.is_error or (answer.get("error") and "state" not in answer):
-            raise Fault(f"The back end refused {tool}: {str(answer.get('error') or text)[:300]}")
+            raise Fault(f"The back end refused {tool}: {redact(str(answer.get('error') or text))[:300]}")
         return answer, result.content
 
 

@@ -52,8 +52,6 @@ class Tasks:
 
     def verdict(self, moment: str) -> Verdict:
         """The back end judges only while a task runs, so after that its last word stands."""
-        if moment == "goal":
-            return Verdict("completed", "The back end verified each step, and cannot check a whole goal.")
         if moment.endswith("baseline"):
             return UNJUDGED
         with self._asking:

@@ -109,7 +109,7 @@ class _Tools:
     def status(self) -> dict[str, Any]:
         """The state of the latest task: idle, running, completed, failed or stopped."""
         task, mission = self._task, self._link.mission
-        verdicts = mission.of_kind("verdict") if mission else []
+        verdicts = [event for event in mission.of_kind("verdict") if event.step] if mission else []
         words = [event.verdict.verdict for event in reversed(verdicts)]
         error = mission.status.message if mission and mission.status and mission.state == "failed" else None
         return {

@@ -33,8 +33,7 @@ class Commands:
         serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.sponsor, r.seconds))
         serve(node, Settle, "settle", lambda request, _: self._until(controller.settle, request.seconds))
         if controller.latch:
-            controller.on_stop = announce_stops(node)
-            controller.on_stop(bool(controller.latch.cause))
+            controller.on_stop = announce_stops(node, bool(controller.latch.cause))
         else:
             serve_stop(node, controller.stop, controller.resume)
 

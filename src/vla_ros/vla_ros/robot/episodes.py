@@ -33,10 +33,14 @@ class Episodes:
         streams: Streams,
         setup: EpisodeSetup,
         recorded: bool,
+        track: str,
         wake: Callable[[], None],
     ) -> None:
         self._node, self._controller, self._streams, self._setup = node, controller, streams, setup
         self._recorded, self._wake = recorded, wake
+        self._hides_scene = track != "state"
+        self._withheld_scenes: list[msg.Scene] = []
+        self._began_with_reset = False
         self._id, self._opener, self._scored, self._changing = "", "", False, False
         self._recorder, self._heard_at = NOT_RECORDING, time.monotonic()
         self._waiting: Outcome | None = None
@@ -110,7 +114,10 @@ class Episodes:
         self._streams.counts.clear()
         self._streams.video_fps, self._streams.omit_frames = request.video_fps, request.omit_frames
         self._streams.step()
-        self._streams.scene()
+        self._began_with_reset = request.reset
+        self._withheld_scenes = [self._streams.scene()]
+        if not self._hides_scene:
+            self._streams.publish_scene(self._withheld_scenes.pop())
 
     async def _end_episode(self, request: EndEpisode.Request, response: EndEpisode.Response) -> None:
         controller, streams = self._controller, self._streams
@@ -118,7 +125,7 @@ class Episodes:
             raise Refused("No episode is open.")
         controller.end_episode()
         streams.finish_video()
-        streams.scene()
+        self._publish_scenes()
         streams.video_fps, streams.omit_frames = 0.0, False
         scores = controller.robot.scores()
         self._end.publish(
@@ -139,6 +146,19 @@ class Episodes:
             await self._recorder_is(lambda: self._recorder.state == self._recorder.CLOSED)
         finally:
             self._id = ""
+
+    def _publish_scenes(self) -> None:
+        """Off the state track, the true scene is for the bag alone, and goes out only once the episode is over.
+
+        In a world that goes on, this episode's last scene is the next one's first. There, nobody else may hear it.
+        """
+        scenes = [*self._withheld_scenes, self._streams.scene()]
+        self._withheld_scenes = []
+        if self._hides_scene and not self._began_with_reset and self._streams.scene_is_overheard():
+            self._node.get_logger().warning("Another node subscribes to `scene`, so this bag gets no true scene.")
+            return
+        for scene in scenes:
+            self._streams.publish_scene(scene)
 
     def _on_restart(self, restart: msg.Restart) -> None:
         """A lease does not outlive it, because one of its holders may be the node that died."""

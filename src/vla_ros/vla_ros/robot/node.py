@@ -10,6 +10,7 @@ from vla_core.control import Controller
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, load_suite
 from vla_interfaces.srv import Measure, Observe
+from vla_ros.counted import is_recorded
 from vla_ros.robot.commands import Commands
 from vla_ros.robot.episodes import Episodes
 from vla_ros.robot.streams import Streams
@@ -27,27 +28,31 @@ class RobotNode(Node):
     def __init__(self) -> None:
         super().__init__("robot")
         setup = EpisodeSetup(
-            parameter(self, "suite", "desk_cleanup"),
-            *(parameter(self, name, 0) for name in ("task", "episode", "seed")),
+            parameter(self, "suite", "desk_cleanup", "The suite whose scene is laid out first."),
+            parameter(self, "task", 0, "The index of that scene's task."),
+            parameter(self, "episode", 0, "The index of its start state."),
+            parameter(self, "seed", 0, "The seed of its layout."),
         )
         suite = load_suite(setup.suite)
         suite.check(setup)
-        lockstep, recorded = parameter(self, "lockstep", False), parameter(self, "recorded", False)
-        robot = plugins.load("robot", parameter(self, "robot", suite.robot))(
-            **json.loads(parameter(self, "options", "{}"))
-        )
+        lockstep = parameter(self, "lockstep", False, "Whether the world moves only while it has a command.")
+        recorded = is_recorded(self)
+        plugin = parameter(self, "robot", suite.robot, "The robot plug-in to host.")
+        options = parameter(self, "options", "{}", "The plug-in's keyword arguments, as JSON.")
+        self._track = parameter(self, "track", "state", "What may be observed: state, masks or vision.")
+        robot = plugins.load("robot", plugin)(**json.loads(options))
         self._controller = controller = Controller(robot, setup, lockstep)
         self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
         self._streams = Streams(self, controller, recorded)
         self._commands = Commands(self, controller, self._streams, self._wake)
-        self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._wake)
-        self._track = parameter(self, "track", "state")
+        self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._track, self._wake)
         Views(self, controller, self._track)
         serve(self, Observe, "observe", self._observe)
         serve(self, Measure, "measure", self._measure)
         # A timer that ran late counts once, so the robot's own stalls are not held against a lease.
         wall_timer(self, WATCH, self._watch)
-        period, speed = robot.spec.action_space.period, parameter(self, "speed", 0.0)  # times the wall's clock, at most
+        period = robot.spec.action_space.period
+        speed = parameter(self, "speed", 0.0, "In lock-step, the most robot seconds to a wall second; 0 for any.")
         self._pace, self._due_at = period / speed if speed and lockstep else 0.0, 0.0
         if self._pace:
             wall_timer(self, min(max(self._pace / 2, 0.005), CATCH_UP), self._wake)
@@ -97,6 +102,7 @@ class RobotNode(Node):
         response.images = self._streams.images(every or request.cameras)
         if request.scene:
             response.scene = self._streams.scene()
+            self._streams.publish_scene(response.scene)
 
     def _measure(self, request: Measure.Request, response: Measure.Response) -> None:
         if request.masks and self._track == "vision":

@@ -93,9 +93,14 @@ class Streams:
         return observation
 
     def scene(self) -> msg.Scene:
-        scene = convert.scene_message(self._header(), self._robot.scene())
+        return convert.scene_message(self._header(), self._robot.scene())
+
+    def publish_scene(self, scene: msg.Scene) -> None:
         self._publish(topics.SCENE, scene)
-        return scene
+
+    def scene_is_overheard(self) -> bool:
+        """Whether anyone but the recorder subscribes to the true scene."""
+        return self._watched(topics.SCENE)
 
     def require_cameras(self, cameras: Sequence[str]) -> None:
         for camera in cameras:

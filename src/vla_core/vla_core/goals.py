@@ -1,6 +1,7 @@
-"""The goals that the built-in planner understands. Every word is accounted for, or the goal is refused."""
+"""The goals that the built-in planner and verifier read. Every word is accounted for, or the goal is refused."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from vla_core.language import (
@@ -41,6 +42,12 @@ EXCEPT = re.compile(
 CLAUSES = re.compile(
     rf"(?:[,;.]? (?:and then|and|then)|[,;.]) (?=(?:{PUT}|{TAKE}|{TIDY}|{GIVE}|wave|say)\b(?! (?:it|them)\b))"
 )
+DISPOSAL = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
+PUT_DOWN = (
+    re.compile(r"(?:put|set|lay) down (?P<thing>.+)"),
+    re.compile(r"(?:put|set|lay) (?P<thing>.+) down"),
+    re.compile(r"(?:let go(?: of)?|release|drop)(?: (?P<thing>it|that))?"),
+)
 LIST = re.compile(r",? and |, ")
 ONLY = re.compile(r"^(?:only|just|nothing but) |,? (?:only|and nothing else)$")
 EVERY = re.compile(r"^(?:all of|all|both of|both|every|each of|each) ")
@@ -77,6 +84,18 @@ def understand(goal: str) -> list[list[Wish | Wave]]:
     if len({wish.kept for wish in wishes if wish.thing is None}) > 1:
         raise NotUnderstood("one part of it clears away what another part leaves")
     return clauses
+
+
+def load_to_put_down(goal: str) -> str | None:
+    """For a goal such as "put the pen down", the object's name; empty for "put it down". None for any other goal."""
+    words = normalise(goal)
+    for form in PUT_DOWN:
+        if request := form.fullmatch(words):
+            if request["thing"] in (None, "it", "that"):
+                return ""
+            with suppress(NotUnderstood):
+                return _name(bare(request["thing"]))
+    return None
 
 
 def _clause(words: str) -> list[Wish | Wave]:
