@@ -38,6 +38,7 @@
   <exec_depend>vla_verifier</exec_depend>
   <exec_depend>vla_voxposer</exec_depend>
   <test_depend>nav_msgs</test_depend>
+  <test_depend>rcl_interfaces</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-mcp-pip</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</test_depend>
   <test_depend>python3-pil</test_depend>

@@ -31,6 +31,8 @@ WORDS = {
 SECTIONS = ("", "top", "shelf", "bottom", "middle", *DIRECTIONS)
 NEAR = 0.08  # m between an object and another that it is beside
 STANDING = 0.04  # m above a surface, at most
+TRAY_HEIGHT_M = 0.03  # at most
+TRAY_RIM_M = 0.004  # over its floor, at least
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def locate(destination: Destination, scene: Scene, item: SceneObject) -> Place:
         aim = np.append(item.foot[:2], aim[2])
     if target.is_furniture:  # whose cells are far apart
         return _on_the_ground(_around(aim, 0.25, 3 * SPACING), aim, None, Scene((target,)))
-    inside = surface.walled and destination.relation == "in"
+    inside = (surface.walled or is_tray(target)) and destination.relation == "in"
     return Place(cells, aim, target, inside, surface.headroom, surface.normal, surface.depth)
 
 
@@ -99,6 +101,13 @@ def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
 
 def is_container(item: SceneObject) -> bool:
     return bool(_compartments(item))
+
+
+def is_tray(item: SceneObject) -> bool:
+    """A fixed, shallow container, whose rim is too low to count as walls."""
+    if item.movable or item.is_furniture or item.bounds.size[2] > TRAY_HEIGHT_M:
+        return False
+    return any(floor.centre[2] < item.bounds.high[2] - TRAY_RIM_M for floor in surfaces(item))
 
 
 def _headroom(item: SceneObject) -> float:

@@ -11,16 +11,13 @@ from vla_core.grounding import Errand, ground
 from vla_core.language import Lift, Placement, Reach, names, parse, parse_instruction
 from vla_core.mission import History, Plan, Planner, PlanStep, View
 from vla_core.phrases import matching
-from vla_core.places import Destination, is_at, is_container
+from vla_core.places import Destination, is_at, is_container, is_tray
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
-from vla_core.surfaces import surfaces
 from vla_planner.free_plans import sentence
 
 PUT_IT_DOWN = "Put it down."  # accepted as a goal or a given step, whatever the vocabulary
-TRAY_HEIGHT_M = 0.03  # at most; anything deeper may be a cup or a bin
-TRAY_RIM_M = 0.004  # over its floor, at least
 
 Look = Callable[[], tuple[RobotState, Scene]]
 
@@ -76,9 +73,7 @@ class UnloadingPlanner:
         return Destination("on", table.name)
 
     def _is_spare_tray(self, tray: SceneObject, objects: Sequence[SceneObject]) -> bool:
-        if tray.bounds.size[2] > TRAY_HEIGHT_M or tray.is_furniture:
-            return False
-        if not any(floor.centre[2] < tray.bounds.high[2] - TRAY_RIM_M for floor in surfaces(tray)):
+        if not is_tray(tray):
             return False
         reserved = any(names(skill.target, tray.label) for skill in self._placements)
         return not reserved and not any(item is not tray and item.is_at("in", tray) for item in objects)
