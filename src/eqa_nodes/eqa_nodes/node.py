@@ -13,13 +13,13 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from eqa_nodes.display import Display
-from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
+from eqa_nodes.inquiry import NO_CHOICE, Answer, Inquiry, Reasoner, Shot
 from eqa_nodes.memories import Recorded
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.questions import Question, check_wording
 from vla_core.sites import Stand
-from vla_core.status import BadSetup, Code, Ended, Status
+from vla_core.status import BadSetup, Code, Ended, Fault, Status
 from vla_core.suite import EpisodeSetup
 from vla_interfaces import msg
 from vla_interfaces.action import AnswerQuestion
@@ -36,6 +36,12 @@ from vla_runs.folder import Manifest, RunFolder
 if TYPE_CHECKING:
     from eqa_nodes.exploration import Exploration, Step
 
+LIMITS = {
+    "max_frames": "The most frames of a memory that the model sees.",
+    "max_steps": "The most steps of a walk; 0 for the protocol's budget.",
+    "stop_at": "The threshold, from 0 to 1, at which a walk stops early; 1 for never.",
+}
+
 
 class RemoteSite:
     def __init__(self, walk: Service, canceled: Cancellation) -> None:
@@ -51,15 +57,16 @@ class RemoteSite:
 class Answerer(Node):
     def __init__(self) -> None:
         super().__init__("answerer")
-        self._model, self._usual = model_of("reasoner"), parameter(self, "reasoner", "multi_frame")
+        self._model = model_of("reasoner")
+        self._usual = parameter(self, "reasoner", "multi_frame", "The reasoner for a question that names none.")
         self._reasoners: dict[str, Reasoner] = {self._usual: plugins.load("reasoner", self._usual)}
-        self._limits = {
-            name: parameter(self, name, getattr(Inquiry, name)) for name in ("max_frames", "max_steps", "stop_at")
-        }
-        python = parameter(self, "python", "")
+        self._limits = {name: parameter(self, name, getattr(Inquiry, name), text) for name, text in LIMITS.items()}
+        python = parameter(self, "python", "", "The interpreter that runs the detector.")
         self._python, self._detector = python, Finder(python) if self._reasoners[self._usual].detects else None
-        self._walk = Service(self, Walk, "walk") if parameter(self, "has_site", False) else None
-        self._out, self._manifest = parameter(self, "out", ""), parameter(self, "manifest", "")
+        has_site = parameter(self, "has_site", False, "Whether a site node serves `walk`.")
+        self._walk = Service(self, Walk, "walk") if has_site else None
+        self._out = parameter(self, "out", "", "The run folder for each question's bag; empty for none.")
+        self._manifest = parameter(self, "manifest", "", "The content of that run's run.json.")
         self._display, self._walking, self._loading = Display(self), threading.Lock(), threading.Lock()
         serve_action(self, AnswerQuestion, "answer_question", lambda goal: in_thread(self, lambda: self._serve(goal)))
 
@@ -82,14 +89,18 @@ class Answerer(Node):
 
         asked = request.question, tuple(request.choices), self._model.apart(), goal.canceled, self._finder
         inquiry = Inquiry(*asked, Recorded(request.memory) if request.memory else None, on_step=on_step, **self._limits)
-        with self._site(inquiry, wanted=reasoner.sees and not request.memory):
-            answer = reasoner.answer(inquiry)
-        goal.result.answer = _message(inquiry, answer, *walks)
+        try:
+            with self._site(inquiry, wanted=reasoner.sees and not request.memory):
+                answer = reasoner.answer(inquiry)
+            goal.result.answer = _message(inquiry, answer, *walks)
+        except Fault as fault:
+            calls = convert.call_messages(inquiry.model.take_calls())
+            self._record(inquiry, msg.Answer(choice=NO_CHOICE, calls=calls), Verdict(status=fault.status))
+            raise
         for exploration in walks:
             self._display.show(exploration, answer.text)
         self._display.cite(answer.evidence)
-        if self._out:
-            self._record(inquiry, goal.result.answer)
+        self._record(inquiry, goal.result.answer, Verdict())
         return Status(message=answer.text)
 
     @contextmanager
@@ -112,8 +123,10 @@ class Answerer(Node):
             self._detector = self._detector or Finder(self._python)
         return self._detector
 
-    def _record(self, inquiry: Inquiry, answer: msg.Answer) -> None:
+    def _record(self, inquiry: Inquiry, answer: msg.Answer, verdict: Verdict) -> None:
         """In a live graph, where no evaluator does it."""
+        if not self._out:
+            return
         run, name = RunFolder(Path(self._out)), f"question-{datetime.now():%Y%m%d-%H%M%S-%f}"
         with self._loading:
             run.adopt(Manifest.model_validate_json(self._manifest))
@@ -122,7 +135,7 @@ class Answerer(Node):
             EpisodeSetup("ask"),
             Question(name, inquiry.question, choices=inquiry.choices),
             answer,
-            Verdict(),
+            verdict,
         )
 
 

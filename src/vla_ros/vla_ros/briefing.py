@@ -25,7 +25,8 @@ def model_of(role: str) -> ModelClient:
 
 def briefed(node: Node, role: str, default: str, vocabulary: tuple[str, ...] = ()) -> tuple[Any, ModelClient | None]:
     """The plug-in for the role `planner` or `verifier`, and the model that it was given."""
-    kind, folder = plugins.load(role, parameter(node, role, default)), parameter(node, "mission", "")
+    kind = plugins.load(role, parameter(node, role, default, f"The name of the {role}'s plug-in."))
+    folder = parameter(node, "mission", "", "The mission folder, which holds the prompts.")
     if not kind.needs_model:
         return kind(Brief(vocabulary)), None
     model = model_of(role)
