@@ -28,7 +28,7 @@ CAMERAS, TRACK = ["main"], TRACKS["vla"]
 class AgentNode(Node):
     def __init__(self) -> None:
         super().__init__("agent")
-        name = parameter(self, "agent", "stacker")
+        name = parameter(self, "agent", "stacker", "The agent that plays: a built-in one, or FILE:CLASS.")
         if name.startswith(SCHEME):  # for the modules beside its file
             sys.path.append(str(Path(name.removeprefix(SCHEME)).parent))
         self._agent, self._leaser = make_agent(name), Leaser(self)

@@ -22,17 +22,28 @@ from vla_ros.remote_robot import Leaser
 from vla_ros.running import parameter, run_node
 from vla_ros.servers import Goal, in_thread, serve_action
 
+PACING = {  # the parameters that are fields of `Pacing`
+    "lockstep": "Whether the robot waits for each inference.",
+    "chunking": "How a chunk joins the last: auto, wait, switch, blend or rtc.",
+    "replan": "Steps between inferences; 0 leaves it to the profile.",
+    "latency": "Seconds that each inference takes on the robot's clock.",
+}
+
 
 class PolicyNode(Node):
     def __init__(self) -> None:
         super().__init__("policy")
-        self._profile = Profile.model_validate_json(parameter(self, "profile", "{}"))
-        self._model = open_model(self._profile, parameter(self, "python", ""), parameter(self, "timeout", 90.0))
-        out = parameter(self, "out", "")
+        self._profile = Profile.model_validate_json(parameter(self, "profile", "{}", "The policy's profile, as JSON."))
+        python = parameter(self, "python", "", "The interpreter that runs the model.")
+        timeout = parameter(self, "timeout", 90.0, "Wall seconds that one inference may take.")
+        self._model = open_model(self._profile, python, timeout)
+        out = parameter(self, "out", "", "The run folder, which notes a server's identity.")
         if out and isinstance(self._model, Server):
             self._model = CheckedServer(self._model, Path(out))
-        self._pacing = Pacing(**{name: parameter(self, name, usual) for name, usual in vars(Pacing()).items()})
-        self._seed = parameter(self, "seed", 0)
+        self._pacing = Pacing(
+            **{name: parameter(self, name, getattr(Pacing, name), text) for name, text in PACING.items()}
+        )
+        self._seed = parameter(self, "seed", 0, "The seed of the model's noise.")
         self._runner: Executor | None = None
         # No goal is taken, and so no clock runs, until it is ready.
         if "://" not in self._profile.checkpoint or self._profile.plugin:

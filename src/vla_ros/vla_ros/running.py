@@ -84,7 +84,7 @@ def _enforce_shutdown(stopping: threading.Event, supervisor: int) -> None:
     signal.alarm(SHUTDOWN_TIMEOUT_S)
 
 
-def parameter(node: Node, name: str, default: Any, description: str = "") -> Any:
+def parameter(node: Node, name: str, default: Any, description: str) -> Any:
     """A parameter's value. It is read once, at the node's start, so it is declared read-only."""
     if not node.has_parameter(name):
         node.declare_parameter(name, default, ParameterDescriptor(description=description, read_only=True))

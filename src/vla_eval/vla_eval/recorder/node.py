@@ -31,8 +31,8 @@ class Recorder(Node):
     def __init__(self) -> None:
         typestore()
         super().__init__("recorder")
-        self._run = RunFolder(Path(parameter(self, "out", "")))
-        self._manifest = parameter(self, "manifest", "")  # for a run that nobody else has started
+        self._run = RunFolder(Path(parameter(self, "out", "", "The run folder.")))
+        self._manifest = parameter(self, "manifest", "", "The run.json to write, if nobody else has started the run.")
         self._bag: BagWriter | None = None
         self._id, self._written, self._silence = "", 0, 0
         self._expected: dict[str, int] | None = None

@@ -20,9 +20,11 @@ from vla_ros.servers import Goal, in_thread, serve_action
 class TeleopNode(Node):
     def __init__(self) -> None:
         super().__init__("teleop")
-        self._terminal, self._fps = parameter(self, "terminal", ""), parameter(self, "fps", 10)
-        device = parameter(self, "device", "")
-        self._device = Device(DeviceFile.model_validate_json(device), parameter(self, "python", "")) if device else None
+        self._terminal = parameter(self, "terminal", "", "The terminal that keys are read from.")
+        self._fps = parameter(self, "fps", 10, "Frames a second of every camera in the bag.")
+        device = parameter(self, "device", "", "A LeRobot teleoperator's file, as JSON; empty for the keyboard.")
+        python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
+        self._device = Device(DeviceFile.model_validate_json(device), python) if device else None
         self._leaser, self._robot = Leaser(self), robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
