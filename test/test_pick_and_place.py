@@ -11,7 +11,7 @@ from vla_core.places import Destination, is_at
 from vla_core.status import Code, Ended, Failed, Refused
 from vla_core.suite import EpisodeSetup, load_suite
 from vla_voxposer.pilot import Onlooker
-from vla_voxposer.skill import perform
+from vla_voxposer.skill import NothingToDo, perform
 
 CLEANING = ["bottle in the box", "can in the bin", *["paper ball in the bin"] * 2, *["pen in the holder"] * 2]
 
@@ -111,3 +111,13 @@ def test_the_same_code_does_reworded_tasks_in_libero(panda, suite, task, words):
     with pytest.raises(Ended) as over:
         perform(LocalArm(controller), words)
     assert over.value.status.code is Code.EPISODE_OVER and panda.succeeded()
+
+
+def test_another_try_at_a_step_for_one_pen_takes_no_second_pen():
+    controller, carried = desk(), set()
+    arm = LocalArm(controller)
+    perform(arm, "put the pen in the holder", carried=carried)
+    with pytest.raises(NothingToDo):
+        perform(arm, "put the pen in the holder", carried=carried)
+    scene = controller.robot.scene()
+    assert sum(scene[pen].is_at("in", scene["pen_holder"]) for pen in ("pen_1", "pen_2")) == 1

@@ -32,7 +32,7 @@ class Crew:
     def approve(self, steps):
         self.approvals.append(list(steps))
 
-    def execute(self, step, poll):
+    def execute(self, step, poll, retry):
         self.ran.append(step.instruction)
         return next(self.runs, Run(Status()))
 

@@ -100,7 +100,8 @@ class RosCrew:
             raise Ended("The plan was not approved, so none of it ran.", Code.CANCELED)
         self.tell("approved", "The plan is approved.")
 
-    def execute(self, step: PlanStep, poll: Callable[[], Verdict]) -> Run:
+    def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> Run:
+        self._retry = retry
         peers, sponsor, over = self.peers, self.peers.heartbeat.rename(), Cancellation()
         try:
             # Straight to the robot: by way of the skill, a stop would wait for whatever the skill is doing.
@@ -148,6 +149,7 @@ class RosCrew:
                 stall_timeout=self.limits.stall_timeout,
                 sponsor=sponsor,
                 single_attempt=not self.limits.recovery,
+                retry=self._retry,
             )
         for count in result.counts:
             add_count(self.goal.result.counts, count.topic, count.count)

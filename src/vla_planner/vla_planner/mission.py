@@ -53,8 +53,11 @@ class Crew(Protocol):
 
     def approve(self, steps: Sequence[PlanStep]) -> None: ...
 
-    def execute(self, step: PlanStep, poll: Callable[[], Verdict]) -> Run:
-        """A skill that does not end by itself runs until `poll` gives more than `continue`."""
+    def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> Run:
+        """A skill that does not end by itself runs until `poll` gives more than `continue`.
+
+        With `retry`, it is another try at a step for one object.
+        """
 
     def verify(self, moment: Moment, step: PlanStep, done: Sequence[PlanStep] = ()) -> Verdict: ...
 
@@ -150,7 +153,8 @@ class Mission:
         if verdict.verdict != "continue":
             return verdict
         for _ in range(MAX_RUNS):
-            run = crew.execute(step, lambda: crew.verify("running", step))
+            retry = failures > 0 and step.completion_mode == "single"
+            run = crew.execute(step, lambda: crew.verify("running", step), retry)
             if run.status.code not in TRIED:
                 run.status.check()
             verdict = self._judge(step, run)

@@ -33,7 +33,6 @@ class Eyes:
         self.perceive = Service(node, Perceive, "perceive", check) if perceived else None
         self.about = ""  # the goal or instruction whose things perception is to look for
         self.stamp = Time()  # of the last look, on the robot's clock
-        self.episode = 0  # of the last `view`
 
     def look(self) -> tuple[RobotState, Scene]:
         response = self.perceive.checked(about=self.about) if self.perceive else self._observe.checked(scene=True)
@@ -51,7 +50,6 @@ class Eyes:
         }
         observation = response.observation
         self.stamp = observation.header.stamp
-        self.episode = observation.episode
         state = convert.state_from(observation) if observation.joint_positions else None
         objects = convert.scene_from(response.scene) if response.scene.objects else None
         return View(frames, state, objects), convert.seconds(observation.header.stamp)

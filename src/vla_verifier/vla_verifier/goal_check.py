@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vla_core.chores import Give, Hold, Hover, Operate, Put
+from vla_core.geometry import Bounds
 from vla_core.goals import DISPOSAL, NotUnderstood, Wish, load_to_put_down, understand
 from vla_core.grounding import ground
 from vla_core.language import Placement, Wave, names, parse, parse_instruction
@@ -178,8 +179,7 @@ def _carried_off(asked: Sequence[Condition], verified: Sequence[Condition], befo
         if item.name not in _names(scene.objects):
             moved += [item.name] if item.name in handed_over else []
         elif item.movable or scene[item.name].movable:
-            distance = np.linalg.norm(scene[item.name].bounds.centre - item.bounds.centre)
-            moved += [item.name] if distance > CARRIED_OFF_M else []
+            moved += [item.name] if _has_left(item.bounds, scene[item.name].bounds) else []
 
     allowance: Counter[tuple[str, ...]] = Counter()
     for condition in asked:
@@ -190,6 +190,12 @@ def _carried_off(asked: Sequence[Condition], verified: Sequence[Condition], befo
             allowed |= set(objects)
     carriers = [item for item in first.objects if item.name in allowed or item.joint]
     return [name for name in moved if name not in allowed and not _rode_on(first[name], carriers, scene)]
+
+
+def _has_left(before: Bounds, now: Bounds) -> bool:
+    """A box that has only grown or shrunk, as the cameras saw more of its object, has not."""
+    far = np.linalg.norm(now.centre - before.centre) > CARRIED_OFF_M
+    return bool(far and not (now.contains(before.centre) or before.contains(now.centre)))
 
 
 def _rode_on(item: SceneObject, carriers: Sequence[SceneObject], now: Scene) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Subtask:
 class Composer:
     def __init__(self, pilot: Pilot, attempts: int) -> None:
         self._pilot, self._attempts = pilot, attempts
+        self._lifted_in_earlier_tries = set(pilot.carried)
         self.done: list[str] = []  # a sentence for each thing that was changed
 
     def run(self, subtask: Subtask) -> None:
@@ -50,14 +51,14 @@ class Composer:
 
     def _move_things(self, chore: Put | Give | Hold) -> None:
         pilot, every = self._pilot, not isinstance(chore, Hold) and chore.every
+        if not every and (lifted := tuple(name for name in chore.things if name in self._lifted_in_earlier_tries)):
+            chore = replace(chore, things=lifted)  # where any one will do, no second is taken for the first
         moved: set[str] = set()
         while waiting := [name for name in self._waiting(chore) if name not in moved]:
             self._require_empty_hand(*waiting)
             held = pilot.load()
             away = {name: np.linalg.norm(pilot.scene[name].centroid - pilot.tool.position) for name in waiting}
             choices = [held.name] if held else sorted(waiting, key=lambda name: away[name])
-            if not (every or held):  # where any one will do, no second is taken while the first is still astray
-                choices = [name for name in choices if name in pilot.carried] or choices
             for name in choices:
                 try:
                     self._move_one(chore, name, [other for other in waiting if other != name and every])

@@ -39,8 +39,7 @@ class VoxPoserNode(Node):
         super().__init__("voxposer")
         self._eyes, self._leaser, self._follow = Eyes(self), Leaser(self), RemoteArm.client(self)
         self._confirmations = Answers()
-        self._single_step: tuple[int, str] | None = None
-        self._carried: set[str] = set()
+        self._carried: set[str] = set()  # in the last goal and its retries
         writer = parameter(self, "writer", "grammar", "Who writes the programs: grammar or model.")
         self._model = model_of("writer") if writer == "model" else None
         self._programs, self._plans, self._scenes = (
@@ -79,22 +78,12 @@ class VoxPoserNode(Node):
             arm = RemoteArm(lease, self._eyes, self._follow, goal.canceled, confirmed)
             attempts = 1 if request.single_attempt else ATTEMPTS
             onlooker = Onlooker(report, sketch)
-            carried = self._carried_for(request)
+            carried = self._carried = self._carried if request.retry else set()
             try:
                 done = perform(arm, request.instruction, onlooker, attempts, partial(self._write, goal), carried)
             except NothingToDo as nothing:
                 goal.result.idle, done = True, str(nothing)
         return Status(message=done)
-
-    def _carried_for(self, request: ExecuteSkill.Goal) -> set[str]:
-        """A step for one object may be tried again within its episode, and must then mean the same object."""
-        if request.completion_mode != "single":
-            return set()
-        self._eyes.view(cameras=())
-        if (step := (self._eyes.episode, request.instruction)) != self._single_step:
-            self._single_step = step
-            self._carried = set()
-        return self._carried
 
     def _write(self, goal: Goal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
         model, source = self._model, ""
