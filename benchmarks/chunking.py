@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from vla_runs.actions import read_actions
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
 
 RATE, AFTER = 30, 8
 

@@ -15,17 +15,17 @@ import numpy as np
 from std_srvs.srv import Trigger
 
 from piper_driver import sockets
-from piper_driver.keeper import PERIOD
 from piper_driver.local_bus import FRAME
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from piper_driver.safety_monitor import PERIOD
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import topics
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph
-from vla_runs.reading import open_bag
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.private_graph import private_graph
+from vla_runs.bag_reader import open_bag
 
 
 def commands(bus, seconds):
@@ -50,8 +50,8 @@ def main():
         with private_graph(description, Path(out, "logs")) as graph:
             node, facts, random = graph.node, {}, np.random.default_rng(0)
             skill, stop, resume = (
-                Action(node, ExecuteSkill, "execute_skill"),
-                *(Service(node, Trigger, n) for n in ("stop", "resume")),
+                BlockingActionClient(node, ExecuteSkill, "execute_skill"),
+                *(BlockingServiceClient(node, Trigger, n) for n in ("stop", "resume")),
             )
             topics.DIAGNOSTICS.subscribe(
                 node, lambda report: facts.update({v.key: v.value for v in report.status[0].values})
@@ -59,7 +59,7 @@ def main():
             for camera in ("main", "wrist"):  # a listener makes the robot publish at the camera's rate
                 topics.image(camera).subscribe(node, lambda _: None, raw=True)
             skill(Cancellation(), instruction="move 25 cm above the table")
-            Service(node, StartEpisode, "start_episode").checked(id="timing")
+            BlockingServiceClient(node, StartEpisode, "start_episode").checked(id="timing")
             began, bus, over = (
                 time.monotonic(),
                 sockets.connect(description.nodes[0].parameters["channel"]),
@@ -87,7 +87,7 @@ def main():
             over.set()
             waving.result()
             seconds = time.monotonic() - began
-            Service(node, EndEpisode, "end_episode").checked()
+            BlockingServiceClient(node, EndEpisode, "end_episode").checked()
         with open_bag(sim.run.bag("timing")) as bag:
             rates = [bag.counts[f"/camera/{camera}/image_raw"] / seconds for camera in ("main", "wrist")]
     print(f"Real-time scheduling: {facts['real_time_scheduling']}. Frames a second in the bag: {np.round(rates, 1)}")

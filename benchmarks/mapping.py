@@ -14,8 +14,8 @@ import numpy as np
 
 from eqa_nodes.exploration import Exploration, Tour
 from eqa_nodes.inquiry import Inquiry, Shot
-from eqa_nodes.mapping.floor import FloorMap
-from eqa_nodes.reasoners.seeking import RandomWalk
+from eqa_nodes.mapping.floor_map import FloorMap
+from eqa_nodes.reasoners.frontier import RandomWalk
 from sim_bridges.house.site import House
 from vla_core.cancellation import Cancellation
 from vla_core.sites import CAMERA, Visit

@@ -27,7 +27,7 @@ actions: {mode: joint_position, rate: 30, replan: 3, gripper: {open: 0.1, closed
 
 def timed_robot():
     from sim_bridges.desk.robot import DeskRobot
-    from vla_core.control import Controller
+    from vla_core.control.controller import Controller
     from vla_ros.robot.node import main
 
     render, submit, frames, seen = DeskRobot.frame, Controller.submit, {}, []
@@ -46,19 +46,19 @@ def timed_robot():
 
 
 def idle_policy():
-    from vla_policy_node.backends import opening
+    from vla_policy_node.backends import factory
     from vla_policy_node.node import main
 
-    opening.HOSTED["lerobot"] = "overhead_lerobot:Idle"
+    factory.HOSTED["lerobot"] = "overhead_lerobot:Idle"
     main()
 
 
 def ours(folder):
-    from vla_bringup.settings import SimSettings
-    from vla_bringup.sim import Sim
+    from vla_bringup.graphs.settings import SimSettings
+    from vla_bringup.graphs.sim import Sim
     from vla_core.cancellation import Cancellation
-    from vla_eval.episode import Job
-    from vla_eval.worker import LocalWorker
+    from vla_eval.sweeps.episode_runner import Job
+    from vla_eval.sweeps.worker import LocalWorker
 
     (folder / "config.json").write_text('{"type": "act"}')
     (folder / "profile.yaml").write_text(PROFILE)

@@ -12,14 +12,14 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 from scipy.signal import savgol_filter
 
 from sim_bridges.libero.robot import LiberoRobot
-from vla_core.distance import Solids
 from vla_core.geometry import Bounds, vector3
+from vla_core.shapes.signed_distance import Solids
 from vla_core.suite import EpisodeSetup
-from vla_voxposer.clouds import hand_cloud
-from vla_voxposer.maps import ValueMaps
-from vla_voxposer.path import cheapest_path
-from vla_voxposer.poses import DOWNWARD, posed
-from vla_voxposer.transit import TRIES
+from vla_voxposer.planning.body_points import hand_cloud
+from vla_voxposer.planning.path_search import cheapest_path
+from vla_voxposer.planning.poses import DOWNWARD, posed
+from vla_voxposer.planning.transit import TRIES
+from vla_voxposer.planning.value_maps import ValueMaps
 from vla_voxposer.warm_up import warm_up
 
 SIDE, VOXEL, MOTIONS = 100, 0.01, 10

@@ -19,7 +19,7 @@ import numpy as np
 from sim_bridges.simpler.arms import ARMS
 from sim_bridges.simpler.tasks import suite_tasks
 from vla_core.cancellation import Cancellation
-from vla_core.workers import Worker
+from vla_core.ipc.workers import WorkerProcess
 from vla_policy_node.stand_in import serving
 
 CHUNK = np.outer([1, 1, -1, -1], [0.01, 0.01, -0.01, 0, 0, 0.05, 1])
@@ -49,7 +49,9 @@ def ours(task, episodes):
 
 def stock(task, episodes):
     actions = np.tile(CHUNK, (task.max_steps // 4, 1))
-    with closing(Worker(os.environ["VLA_SIMPLER_PYTHON"], "sim_bridges.simpler.hosts.stock:Stock", {})) as worker:
+    with closing(
+        WorkerProcess(os.environ["VLA_SIMPLER_PYTHON"], "sim_bridges.simpler.hosts.stock:Stock", {})
+    ) as worker:
         for each in task.episodes[:episodes]:
             arguments = {"build": each.build, "base": each.base, "objects": each.objects, "actions": actions}
             spent = worker.call("episode", arguments, 600, Cancellation())["cpu"]

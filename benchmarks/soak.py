@@ -18,18 +18,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from vla_bringup.settings import Settings
-from vla_bringup.sim import network_environment
+from vla_bringup.graphs.settings import Settings
+from vla_bringup.graphs.sim import network_environment
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Fault
 from vla_interfaces.action import RunMission
 from vla_interfaces.srv import EndEpisode, StartEpisode
-from vla_ros.clients import Action, Service, wait_until
-from vla_ros.network import private_domain
-from vla_ros.private_graph import spinning_node
-from vla_ros.restarts import Restarts
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient, wait_until
+from vla_ros.runtime.network import private_domain
+from vla_ros.runtime.private_graph import spinning_node
+from vla_ros.runtime.restarts import RestartListener
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import RunFolder
 
 GOALS = ("put the can in the bin", "put the pens away", "put the bottle in the white box", "put the paper balls away")
 NEVER = Cancellation()
@@ -41,9 +41,12 @@ def modules(up):
 
 def missions(node, up, count, kill_every, draws):
     """For each: its code, its reason, its seconds, the node that was killed in it, and every process's MB."""
-    mission, restarts = Action(node, RunMission, "run_mission"), []
-    start, end = Service(node, StartEpisode, "start_episode"), Service(node, EndEpisode, "end_episode")
-    Restarts.of(node).listen(restarts.append)
+    mission, restarts = BlockingActionClient(node, RunMission, "run_mission"), []
+    start, end = (
+        BlockingServiceClient(node, StartEpisode, "start_episode"),
+        BlockingServiceClient(node, EndEpisode, "end_episode"),
+    )
+    RestartListener.of(node).listen(restarts.append)
     for number in range(count):
         if number % len(GOALS) == 0:
             start.checked(id=f"layout-{number}", reset=True, suite="desk_cleanup", seed=7000 + number)

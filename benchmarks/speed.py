@@ -24,7 +24,7 @@ from sim_bridges.libero.suite import MAX_STEPS, STORED_STATES
 from sim_bridges.libero.tasks import suite_tasks
 from vla_policy_node.stand_in import serving, wander
 from vla_runs.actions import read_actions
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
 
 SEED = 7
 

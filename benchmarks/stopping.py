@@ -17,16 +17,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from std_srvs.srv import Trigger
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.models.stand_in import serving
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import PlanStep
 from vla_policy_node import stand_in
 from vla_ros import topics
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.private_graph import private_graph
 
 SWAY = 0.0625  # marks the policy's actions
 
@@ -42,8 +42,8 @@ def measure(name, trials, instruction, commanded, ready, **settings):
             heard, node, random = [], graph.node, np.random.default_rng(0)
             topics.ACTION.subscribe(node, lambda action: heard.append((time.monotonic(), np.array(action.values))))
             run, (stop, resume) = (
-                Action(node, RunMission, "run_mission"),
-                (Service(node, Trigger, n) for n in ("stop", "resume")),
+                BlockingActionClient(node, RunMission, "run_mission"),
+                (BlockingServiceClient(node, Trigger, n) for n in ("stop", "resume")),
             )
             for how in ("stop", "cancel"):
                 counts, delays = [], []

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_interfaces.srv import Observe
-from vla_ros.clients import Service
-from vla_ros.private_graph import private_graph
+from vla_ros.clients import BlockingServiceClient
+from vla_ros.runtime.private_graph import private_graph
 
 NEVER = Cancellation()
 STILL = 0.01  # rad
@@ -61,7 +61,7 @@ def live(out, **settings):
 
 class Watcher:
     def __init__(self, node):
-        self._observe = Service(node, Observe, "observe")
+        self._observe = BlockingServiceClient(node, Observe, "observe")
 
     def now(self):
         return self._observe().observation

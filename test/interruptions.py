@@ -9,16 +9,16 @@ from queue import SimpleQueue
 from graphs import NEVER, eventually
 from std_srvs.srv import SetBool, Trigger
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Fault
 from vla_interfaces.action import RunMission
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import topics
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph
-from vla_ros.restarts import Restarts
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.private_graph import private_graph
+from vla_ros.runtime.restarts import RestartListener
 
 GOALS = (
     "put the bottle in the box",
@@ -50,16 +50,16 @@ class Desk:
         node, check = graph.node, graph.supervisor.check
         self.processes = graph.supervisor.processes
         self.check = check
-        self.run_mission = Action(node, RunMission, "run_mission", check)
-        self.start = Service(node, StartEpisode, "start_episode", check)
-        self.end = Service(node, EndEpisode, "end_episode", check)
-        self.stop = Service(node, Trigger, "stop")
-        self.resume = Service(node, Trigger, "resume")
-        self.confirm = Service(node, SetBool, "confirm")
+        self.run_mission = BlockingActionClient(node, RunMission, "run_mission", check)
+        self.start = BlockingServiceClient(node, StartEpisode, "start_episode", check)
+        self.end = BlockingServiceClient(node, EndEpisode, "end_episode", check)
+        self.stop = BlockingServiceClient(node, Trigger, "stop")
+        self.resume = BlockingServiceClient(node, Trigger, "resume")
+        self.confirm = BlockingServiceClient(node, SetBool, "confirm")
         self.step, self.due, self.restarts, self.endings = 0, None, Counter(), SimpleQueue()
         topics.OBSERVATION.subscribe(node, self._on_step)
         topics.EPISODE_END.subscribe(node, self.endings.put)
-        Restarts.of(node).listen(lambda restart: self.restarts.update([restart.node]))
+        RestartListener.of(node).listen(lambda restart: self.restarts.update([restart.node]))
 
     def lay_out(self, seed):
         if self.end().status.code == Code.OK:  # of a test that failed

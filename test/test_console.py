@@ -14,17 +14,17 @@ from websockets.sync.client import connect
 
 from vla_bringup.cli.arguments import parser
 from vla_bringup.cli.evaluate import evaluate
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_bringup.workspace import SetupFailed
-from vla_console.console import LOOPBACK, Console, Powers
-from vla_console.history import History
+from vla_console.console import LOOPBACK, Console, Permissions
+from vla_console.run_browser import RunBrowser
 from vla_core.status import Ended, Refused
-from vla_core.web.site import listen
-from vla_ros.private_graph import private_graph
-from vla_ros.progress import Progress, Step
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
-from vla_runs.reading import open_bag
+from vla_core.web.server import listen
+from vla_ros.mission_progress import MissionProgress, StepProgress
+from vla_ros.runtime.private_graph import private_graph
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 PATIENCE = 120_000  # ms
 MARKUP = "<img src=x onerror=document.title='oops'>"
@@ -119,8 +119,10 @@ def test_words_stay_words_and_a_report_runs_no_script(tmp_path, page):
     run.adopt(Manifest(settings={"goal": MARKUP}))
     run.append(EpisodeRecord(id="a", outcome="failure", reason=MARKUP, bag="bags/a"))
     run.write("report.html", "<title>report</title><script>document.title = 'oops'</script><p>Shown")
-    console = Console(History(tmp_path), Powers.ALL, title=MARKUP)
-    said = Progress(MARKUP, MARKUP, {1: Step(MARKUP, "failed", "failed", MARKUP)}, (MARKUP,), remark=MARKUP)
+    console = Console(RunBrowser(tmp_path), Permissions.ALL, title=MARKUP)
+    said = MissionProgress(
+        MARKUP, MARKUP, {1: StepProgress(MARKUP, "failed", "failed", MARKUP)}, (MARKUP,), remark=MARKUP
+    )
     console.bulletin.post(mission=asdict(replace(said, outcome="failed")), vocabulary=[MARKUP])
     with listen(LOOPBACK, 0) as listening, console.serving(listening):
         page.goto(f"http://{LOOPBACK}:{listening.getsockname()[1]}/#runs")

@@ -9,36 +9,40 @@ from vla_core.status import Code
 from vla_interfaces.action import RunMission
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import topics
-from vla_ros.clients import Action, Service
-from vla_ros.restarts import Restarts
-from vla_runs.reading import open_bag
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.restarts import RestartListener
+from vla_runs.bag_reader import open_bag
 
 
 def test_every_parameter_is_described_and_none_can_be_set_to_no_effect(tmp_path):
     with live(tmp_path, clock="lockstep", track="masks") as graph:
         for node in graph.supervisor.processes:
-            names = Service(graph.node, ListParameters, f"{node}/list_parameters")().result.names
-            described = Service(graph.node, DescribeParameters, f"{node}/describe_parameters")(names=names).descriptors
+            names = BlockingServiceClient(graph.node, ListParameters, f"{node}/list_parameters")().result.names
+            described = BlockingServiceClient(graph.node, DescribeParameters, f"{node}/describe_parameters")(
+                names=names
+            ).descriptors
             assert len(described) > 2
             assert [each.name for each in described if not (each.description and each.read_only)] == [], node
         approval = Parameter("approval", value=True).to_parameter_msg()
-        (result,) = Service(graph.node, SetParameters, "mission_server/set_parameters")(parameters=[approval]).results
+        (result,) = BlockingServiceClient(graph.node, SetParameters, "mission_server/set_parameters")(
+            parameters=[approval]
+        ).results
         assert not result.successful and "read-only" in result.reason
 
 
 def test_a_stop_stays_latched_when_the_robot_node_is_restarted(tmp_path):
     with live(tmp_path, clock="lockstep", record=False) as graph:
         restarts, check = [], graph.supervisor.check
-        Restarts.of(graph.node).listen(restarts.append)
-        run_mission = Action(graph.node, RunMission, "run_mission", check)
+        RestartListener.of(graph.node).listen(restarts.append)
+        run_mission = BlockingActionClient(graph.node, RunMission, "run_mission", check)
         run_mission.wait()
-        assert Service(graph.node, Trigger, "stop")().success
+        assert BlockingServiceClient(graph.node, Trigger, "stop")().success
         graph.supervisor.processes["robot"].kill()
         eventually(lambda: check() or restarts)
         assert eventually(lambda: (code := run_mission(NEVER, goal="wave").status.code) != Code.ERROR and [code]) == [
             Code.STOPPED
         ]
-        assert Service(graph.node, Trigger, "resume")().success
+        assert BlockingServiceClient(graph.node, Trigger, "resume")().success
         assert run_mission(NEVER, goal="wave").status.code == Code.OK
 
 
@@ -47,12 +51,14 @@ def test_off_the_state_track_nobody_hears_the_true_scene_of_an_episode_that_is_o
         heard = []
         subscription = topics.SCENE.subscribe(graph.node, heard.append)
         eventually(subscription.get_publisher_count)
-        run_mission = Action(graph.node, RunMission, "run_mission")
+        run_mission = BlockingActionClient(graph.node, RunMission, "run_mission")
         assert run_mission(NEVER, goal="wave").status.code == Code.OK  # the world goes on after it
-        Service(graph.node, StartEpisode, "start_episode").checked(id="laid-out", reset=True, suite="desk_cleanup")
+        BlockingServiceClient(graph.node, StartEpisode, "start_episode").checked(
+            id="laid-out", reset=True, suite="desk_cleanup"
+        )
         assert run_mission(NEVER, goal="wave").status.code == Code.OK
         assert not heard
-        Service(graph.node, EndEpisode, "end_episode").checked()
+        BlockingServiceClient(graph.node, EndEpisode, "end_episode").checked()
     with open_bag(tmp_path / "bags" / "laid-out") as bag:
         first, last = bag.messages("/scene")
         assert first.objects and first.header.stamp.sec < last.header.stamp.sec

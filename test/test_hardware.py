@@ -12,29 +12,29 @@ from graphs import NEVER, Watcher, eventually, records
 from rviz import Rviz
 from std_srvs.srv import Trigger
 
-from piper_driver.emulator.bench import BenchClient
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from piper_driver.emulator.server import EmulatorClient
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.status import Code, Refused
 from vla_description import piper
 from vla_interfaces.action import ExecuteSkill, MoveTo, RunMission
 from vla_interfaces.srv import InjectFault
 from vla_ros import topics
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.private_graph import private_graph
 
 pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup test`")
 
 
 class Cell:
     def __init__(self, graph, channel):
-        self.graph, self.node, self.bench, self.said = graph, graph.node, BenchClient(channel), []
-        self.mission, self.watcher = Action(self.node, RunMission, "run_mission"), Watcher(self.node)
+        self.graph, self.node, self.bench, self.said = graph, graph.node, EmulatorClient(channel), []
+        self.mission, self.watcher = BlockingActionClient(self.node, RunMission, "run_mission"), Watcher(self.node)
         self.pool = ThreadPoolExecutor()
         topics.DIAGNOSTICS.subscribe(self.node, lambda report: self.said.append(report.status[0].message))
 
     def call(self, name):
-        return Service(self.node, Trigger, name)()
+        return BlockingServiceClient(self.node, Trigger, name)()
 
     def waving(self):
         result = self.pool.submit(self.mission, NEVER, goal="Wave hello")
@@ -67,7 +67,7 @@ def test_a_stop_latches_until_it_is_released_and_then_a_move_works(cell):
     result = cell.waving()
     assert cell.call("stop").success
     assert result.result().status.code == Code.STOPPED and cell.holds("stop is latched")
-    move = Action(cell.node, MoveTo, "move_to")
+    move = BlockingActionClient(cell.node, MoveTo, "move_to")
     assert move(NEVER, posture="home").status.code == Code.STOPPED
     assert not cell.call("power_off").success and cell.call("resume").success
     assert (status := move(NEVER, posture="home").status).code == Code.OK, status.message
@@ -76,7 +76,7 @@ def test_a_stop_latches_until_it_is_released_and_then_a_move_works(cell):
 
 def test_a_mission_ends_with_the_arms_own_cause(cell):
     result = cell.waving()
-    Service(cell.node, InjectFault, "inject_fault").checked(fault="collision")
+    BlockingServiceClient(cell.node, InjectFault, "inject_fault").checked(fault="collision")
     assert "detected a collision" in result.result().status.message and cell.holds("collision")
     assert cell.call("resume").success
 
@@ -89,12 +89,14 @@ def test_the_arm_stays_up_as_one_process_after_another_is_killed(cell):
     silence = "No target came"  # on a busy machine, the driver's own watch can latch before the lease lapses
     assert cell.holds(f"mission_server|{silence}") and cell.call("resume").success
 
-    cell.pool.submit(Action(cell.node, ExecuteSkill, "execute_skill"), NEVER, instruction="wave")
+    cell.pool.submit(BlockingActionClient(cell.node, ExecuteSkill, "execute_skill"), NEVER, instruction="wave")
     eventually(cell.watcher.moving)
     processes["voxposer"].kill()
     assert cell.holds(f"voxposer|{silence}") and cell.call("resume").success
 
-    moved = cell.pool.submit(Action(cell.node, MoveTo, "move_to"), NEVER, joints=[-1.0, 0.5, -1.0, 0.0, 0.5, 0.0])
+    moved = cell.pool.submit(
+        BlockingActionClient(cell.node, MoveTo, "move_to"), NEVER, joints=[-1.0, 0.5, -1.0, 0.0, 0.5, 0.0]
+    )
     eventually(lambda: moved.done() or cell.watcher.moving())
     processes["piper"].kill()
     assert cell.holds() and cell.bench.ask()["qpos"][0] > -0.9

@@ -17,21 +17,21 @@ from PIL import Image
 
 from sim_bridges.desk.robot import DeskRobot
 from vla_core.arm import LocalArm
-from vla_core.control import Controller
+from vla_core.control.controller import Controller
 from vla_core.status import Code, Ended
 from vla_core.suite import load_suite
 from vla_policy_node.backends.openpi import OpenpiModel
-from vla_policy_node.executor import Executor, Pacing
-from vla_policy_node.local_link import LocalLink
+from vla_policy_node.executor import ChunkExecutor, Pacing
+from vla_policy_node.local_robot_client import LocalRobotClient
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.mistakes import usual_mistakes
-from vla_policy_node.probe.trials import Bench, likeliest
-from vla_policy_node.profile import Gripper, Profile
+from vla_policy_node.probe.trials import TrialRunner, likeliest
+from vla_policy_node.profiles.profile import GripperProfile, Profile
 from vla_policy_node.stages.canonical import to_canonical
 from vla_policy_node.stages.inputs import to_model
 from vla_policy_node.stand_in import serving
 from vla_runs.actions import read_actions
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
 from vla_voxposer.skill import perform
 
 SUITE, CAN = replace(load_suite("desk_skills"), max_steps=150), "Put the can in the bin."
@@ -95,8 +95,8 @@ def episode(robot, address, profile=PROFILE, **pacing):
     advance = controller.advance
     controller.advance = lambda: actions.append(advance())
     with pytest.raises(Ended) as ending:
-        executor = Executor(Pipeline.load(profile, OpenpiModel(address, 30), NEVER), Pacing(**pacing))
-        executor.run(LocalLink(controller), CAN, NEVER, calls.append)
+        executor = ChunkExecutor(Pipeline.load(profile, OpenpiModel(address, 30), NEVER), Pacing(**pacing))
+        executor.run(LocalRobotClient(controller), CAN, NEVER, calls.append)
     return np.array(actions), calls, ending.value.status
 
 
@@ -139,13 +139,13 @@ def test_a_policy_that_leaps_fails_and_moves_nothing(desk):
             PROFILE.but(cameras=dict(zip(PROFILE.cameras, list(PROFILE.cameras.values())[::-1], strict=True))),
             "Swapped cameras",
         ),
-        (PROFILE.acting(gripper=Gripper(open=0, closed=0.1)), "Inverted gripper"),
+        (PROFILE.acting(gripper=GripperProfile(open=0, closed=0.1)), "Inverted gripper"),
     ],
 )
 def test_trials_name_a_planted_mistake(desk, planted, named):
     robot, _, address = desk
     pipeline = Pipeline.load(planted, OpenpiModel(address, 30), NEVER)
-    bench = Bench(robot, SUITE, [(setup, CAN) for setup in SETUPS], pipeline, Pacing(), NEVER)
+    bench = TrialRunner(robot, SUITE, [(setup, CAN) for setup in SETUPS], pipeline, Pacing(), NEVER)
     (found,) = likeliest(bench, 0, list(usual_mistakes(pipeline.profile))[:2], print)
     assert found.name.startswith(named)
 

@@ -20,7 +20,7 @@ from sim_bridges.libero.stock import StockLibero
 from sim_bridges.libero.tasks import suite_tasks
 from vla_policy_node.stand_in import digest, serving, wander
 from vla_runs.actions import read_actions
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
 
 pytestmark = pytest.mark.skipif("VLA_LIBERO_ASSETS" not in os.environ, reason="LIBERO is not set up: `vla setup test`")
 

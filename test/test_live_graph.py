@@ -20,11 +20,11 @@ from vla_eval.scoring import read_run
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import ActionChunk
 from vla_ros import convert, topics
-from vla_ros.clients import Action, Service
-from vla_ros.network import private_domain
-from vla_ros.private_graph import spinning_node
-from vla_ros.remote_robot import Leaser
-from vla_runs.folder import RunFolder
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.remote_robot import LeaseClient
+from vla_ros.runtime.network import private_domain
+from vla_ros.runtime.private_graph import spinning_node
+from vla_runs.run_folder import RunFolder
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def watcher(graph):
 
 @pytest.fixture(scope="module")
 def run_mission(graph):
-    return Action(graph.node, RunMission, "run_mission")
+    return BlockingActionClient(graph.node, RunMission, "run_mission")
 
 
 def test_no_frame_of_300_is_lost_at_30_hz(graph):
@@ -68,7 +68,7 @@ def test_a_nan_action_gets_one_message_and_moves_nothing(graph, watcher):
     refusals, publisher = [], topics.ACTION_CHUNK.publisher(graph.node)
     subscription = topics.REFUSALS.subscribe(graph.node, refusals.append)
     eventually(lambda: publisher.get_subscription_count() and subscription.get_publisher_count())
-    with Leaser(graph.node).lease("", 0.0) as lease:
+    with LeaseClient(graph.node).lease("", 0.0) as lease:
         now = watcher.now()
         actions = np.array([[*now.joint_positions[:6], 0.1]] * 3) + np.outer([1, 2, np.nan], [0.05, 0, 0, 0, 0, 0, 0])
         publisher.publish(
@@ -107,7 +107,7 @@ def test_cancelling_stops_the_arm_and_a_second_goal_does_not_take_over(run_missi
 
 
 def test_the_stop_holds_the_arm_until_it_is_released(graph, run_mission, watcher):
-    stop, resume = (Service(graph.node, Trigger, name) for name in ("stop", "resume"))
+    stop, resume = (BlockingServiceClient(graph.node, Trigger, name) for name in ("stop", "resume"))
     with ThreadPoolExecutor() as pool:
         result = pool.submit(run_mission, NEVER, goal="clean the desk")
         eventually(watcher.moving)
@@ -132,7 +132,7 @@ def test_two_graphs_do_not_see_each_other(graph, tmp_path):
 def test_the_arm_stops_when_a_holder_of_its_lease_hangs(tmp_path, victim):
     with live(tmp_path) as graph, ThreadPoolExecutor() as pool:
         watcher = Watcher(graph.node)
-        result = pool.submit(Action(graph.node, RunMission, "run_mission"), NEVER, goal="clean the desk")
+        result = pool.submit(BlockingActionClient(graph.node, RunMission, "run_mission"), NEVER, goal="clean the desk")
         eventually(watcher.moving)
         graph.supervisor.processes[victim].send_signal(signal.SIGSTOP)
         watcher.travel(40)

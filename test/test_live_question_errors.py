@@ -1,11 +1,11 @@
 from graphs import NEVER, records
 
-from vla_bringup.live import live
+from vla_bringup.graphs.live import live
 from vla_core.models.stand_in import completion, serving
 from vla_core.status import Code
 from vla_interfaces.action import AnswerQuestion
-from vla_ros.clients import Action
-from vla_ros.private_graph import private_graph
+from vla_ros.clients import BlockingActionClient
+from vla_ros.runtime.private_graph import private_graph
 
 
 def test_a_live_question_whose_reply_is_filtered_is_stored_as_an_error(vla, tmp_path, monkeypatch):
@@ -13,7 +13,9 @@ def test_a_live_question_whose_reply_is_filtered_is_stored_as_an_error(vla, tmp_
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         settings = {"policy": "blind", "model": "m", "out": str(tmp_path / "run")}
         with private_graph(live("eqa", settings).graph) as graph:
-            result = Action(graph.node, AnswerQuestion, "answer_question")(NEVER, question="What is on the shelf?")
+            result = BlockingActionClient(graph.node, AnswerQuestion, "answer_question")(
+                NEVER, question="What is on the shelf?"
+            )
     assert result.status.code == Code.ERROR
     vla("score", "run", status=1)
     (record,) = records(tmp_path / "run")

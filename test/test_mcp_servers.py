@@ -14,8 +14,8 @@ from anyio.from_thread import start_blocking_portal
 from graphs import Watcher, events, eventually, live, records
 from mcp import Client, StdioServerParameters
 
+from vla_core.images import from_file
 from vla_core.models.stand_in import serving
-from vla_core.pictures import from_file
 
 COMMAND = [sys.executable, "-m", "vla_bringup.cli", "mcp"]
 CAN, PEN = "Put the can in the bin.", "Put the pen in the pen holder."

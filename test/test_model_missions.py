@@ -13,15 +13,15 @@ from graphs import NEVER, Watcher, events, eventually, live, records, summary
 from std_srvs.srv import Trigger
 
 from vla_core.cancellation import Cancellation
+from vla_core.images import to_jpeg
 from vla_core.models.client import ModelClient
-from vla_core.models.exchange import Request
+from vla_core.models.messages import Request
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import Raw, serving
-from vla_core.pictures import to_jpeg
 from vla_core.status import Code
 from vla_interfaces.action import RunMission
 from vla_policy_node import stand_in
-from vla_ros.clients import Action, Service
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 
 KEY = "sk-never-written-down"
 SMOL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -116,8 +116,10 @@ def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_tw
     with serving(answer) as address, stand_in.serving(sway) as policy, ThreadPoolExecutor() as pool:
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         with live(tmp_path, robot="libero", policy=policy, replan=100, model="m", verify_interval=0.2) as graph:
-            watcher, stop = Watcher(graph.node), Service(graph.node, Trigger, "stop")
-            result = pool.submit(Action(graph.node, RunMission, "run_mission"), canceled, goal="put the milk away")
+            watcher, stop = Watcher(graph.node), BlockingServiceClient(graph.node, Trigger, "stop")
+            result = pool.submit(
+                BlockingActionClient(graph.node, RunMission, "run_mission"), canceled, goal="put the milk away"
+            )
             eventually(thinking.is_set)
             stop.wait()
             eventually(lambda: watcher.now().queued_actions > 20)

@@ -9,16 +9,16 @@ import pytest
 from graphs import live, records, summary
 
 from sim_bridges.desk.robot import DeskRobot
-from vla_core.distance import Solids
+from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Code
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
-from vla_perception.perceiver import UNKNOWN, Perceiver
-from vla_perception.sights import Sight
-from vla_ros.clients import Service
+from vla_perception.pipeline import UNKNOWN, PerceptionPipeline
+from vla_perception.segmentation.depth_views import DepthView
+from vla_ros.clients import BlockingServiceClient
 from vla_ros.convert import scene_from
-from vla_ros.remote_robot import Eyes
-from vla_runs.reading import open_bag
+from vla_ros.remote_robot import ObservationClient
+from vla_runs.bag_reader import open_bag
 
 needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="`vla setup models`")
 
@@ -31,7 +31,9 @@ def robot():
 
 
 def seen(robot, perceiver, afresh=False):
-    sights = [Sight(each, robot.camera_pose(each.name), robot.frame(each.name, True)) for each in robot.spec.cameras]
+    sights = [
+        DepthView(each, robot.camera_pose(each.name), robot.frame(each.name, True)) for each in robot.spec.cameras
+    ]
     perceiver.see(robot.state(), sights, afresh)
     return perceiver.scene()
 
@@ -47,7 +49,7 @@ def calls_everything_a_thing(portraits, phrases):
 @pytest.mark.parametrize("seed", range(200, 203))
 def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(robot, seed):
     robot.reset(EpisodeSetup("desk_cleanup", seed=seed))
-    scene = seen(robot, Perceiver(robot.spec, calls_everything_a_thing))
+    scene = seen(robot, PerceptionPipeline(robot.spec, calls_everything_a_thing))
     for item in robot.scene().without("desk", "tray", "screwdriver").objects:
         # One end of a pen may be hidden, so it is the middle that was found that must lie in the object.
         assert not item.movable or Solids([item]).distance(nearest(scene, item).bounds.centre) < 0
@@ -58,7 +60,7 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
 
 def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes(robot):
     robot.reset(EpisodeSetup("desk_cleanup", seed=200))
-    perceiver = Perceiver(robot.spec, calls_everything_a_thing, ["take the widget"])
+    perceiver = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
     seen(robot, perceiver)
     before = seen(robot, perceiver)
     name = nearest(before, robot.scene()["can"]).name
@@ -72,7 +74,7 @@ def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes
 
 def test_a_lost_object_is_remembered_until_the_next_mission(robot):
     robot.reset(EpisodeSetup("desk_cleanup", seed=200))
-    perceiver = Perceiver(robot.spec, calls_everything_a_thing, ["take the widget"])
+    perceiver = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
     can = nearest(seen(robot, perceiver), robot.scene()["can"])
     robot.data.joint("can").qpos[0] = 3.0
     mujoco.mj_forward(robot.model, robot.data)
@@ -82,10 +84,10 @@ def test_a_lost_object_is_remembered_until_the_next_mission(robot):
 
 def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):
     with live(tmp_path, track="masks", clock="lockstep", record=False) as graph:
-        status = Service(graph.node, Observe, "observe")(scene=True).status
+        status = BlockingServiceClient(graph.node, Observe, "observe")(scene=True).status
         assert status.code == Code.REFUSED and "perceive" in status.message
         graph.node.declare_parameter("perceived", True)
-        assert Eyes(graph.node).look()[1]["bottle"].label == "blue water bottle"
+        assert ObservationClient(graph.node).look()[1]["bottle"].label == "blue water bottle"
 
 
 @pytest.mark.slow

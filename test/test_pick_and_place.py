@@ -6,11 +6,11 @@ import pytest
 from sim_bridges.desk.robot import DeskRobot
 from sim_bridges.libero.robot import LiberoRobot
 from vla_core.arm import LocalArm
-from vla_core.control import Controller
-from vla_core.places import Destination, is_at
+from vla_core.control.controller import Controller
+from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.status import Code, Ended, Failed, Refused
 from vla_core.suite import EpisodeSetup, load_suite
-from vla_voxposer.pilot import Onlooker
+from vla_voxposer.motion_executor import MotionCallbacks
 from vla_voxposer.skill import NothingToDo, perform
 
 CLEANING = ["bottle in the box", "can in the bin", *["paper ball in the bin"] * 2, *["pen in the holder"] * 2]
@@ -40,7 +40,7 @@ def test_an_object_that_leaves_the_hand_is_picked_up_again():
             can.qpos = [0.3, 0.22, *start[2:]]
             controller.robot.apply(controller.robot.data.ctrl[:7] * [1, 1, 1, 1, 1, 1, 2])
 
-    perform(LocalArm(controller), "put the can in the bin", Onlooker(snatch_once))
+    perform(LocalArm(controller), "put the can in the bin", MotionCallbacks(snatch_once))
     scene = controller.robot.scene()
     assert phases[:4] == ["picking", "placing"] * 2 and scene["can"].is_at("in", scene["bin"])
 
@@ -64,12 +64,12 @@ def test_an_object_left_in_the_hand_is_put_away_and_never_dropped(words):
     controller, phases = desk(), []
     arm = LocalArm(controller)
     with pytest.raises(KeyboardInterrupt):
-        perform(arm, f"put the {words}", Onlooker(interrupt))
+        perform(arm, f"put the {words}", MotionCallbacks(interrupt))
     steps = controller.step
     with pytest.raises(Failed, match="would drop it"):
         perform(arm, "put the can in the bin")
     assert controller.step == steps
-    perform(arm, f"put the {words}", Onlooker(phases.append))
+    perform(arm, f"put the {words}", MotionCallbacks(phases.append))
     assert [phase.split()[0] for phase in phases] == ["placing"]
 
 
@@ -79,7 +79,9 @@ def test_the_piper_lifts_moves_round_a_zone_and_sets_things_beside_others():
     perform(arm, "pick up the can")
     assert scene()["can"].foot[2] > 0.02
     perform(
-        arm, "move 10 cm above the box, avoiding the bottle", Onlooker(motion=lambda _, route, __: path.append(route))
+        arm,
+        "move 10 cm above the box, avoiding the bottle",
+        MotionCallbacks(motion=lambda _, route, __: path.append(route)),
     )
     assert np.linalg.norm(controller.state.tool_pose.position[:2] - scene()["box"].foot[:2]) < 0.01
     assert np.linalg.norm(path[0].poses[:, :3, 3] - scene()["bottle"].centroid, axis=1).min() > 0.09

@@ -11,9 +11,9 @@ from graphs import records, summary
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
-from vla_core.wire import pack, unpack
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
+from vla_core.ipc.serialization import pack, unpack
 
 RELEASED = Path(__file__).resolve().parents[1] / "src/vla_eval/test/released/0.1.0-policy"
 SWEEP = ("eval", "desk_skills", "--tasks", "0,1", "--episodes", 1, "--max-steps", 3, "--workers", 1, "--out", "run")

@@ -10,13 +10,13 @@ from graphs import NEVER, eventually, node_of, records, summary
 from PIL import Image
 from rviz import Rviz
 
-from eqa_nodes import display
-from vla_bringup.live import live
+from eqa_nodes import visualization
+from vla_bringup.graphs.live import live
 from vla_core.models.stand_in import serving
 from vla_core.status import Code
 from vla_interfaces.action import AnswerQuestion
-from vla_ros.clients import Action
-from vla_ros.private_graph import private_graph
+from vla_ros.clients import BlockingActionClient
+from vla_ros.runtime.private_graph import private_graph
 
 COUNT = 150
 
@@ -73,18 +73,18 @@ def test_a_live_graph_explores_for_rviz_reads_a_memory_and_records_both(vla, tmp
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         settings = {"policy": "multi_frame", "model": "m", "max_frames": 4, "out": str(tmp_path / "run")}
         with private_graph(live("eqa", settings).graph) as graph:
-            ask, shown, steps = Action(graph.node, AnswerQuestion, "answer_question"), {}, []
-            for topic in (display.MAP, display.PATH, display.FRONTIERS):
+            ask, shown, steps = BlockingActionClient(graph.node, AnswerQuestion, "answer_question"), {}, []
+            for topic in (visualization.MAP, visualization.PATH, visualization.FRONTIERS):
                 topic.subscribe(graph.node, lambda message, topic=topic: shown.update({topic: message}))
             rviz = Rviz(graph.node, "eqa")
             walked = ask(NEVER, steps.append, question="What is here?").answer
             assert (walked.text, walked.evidence[0].header.frame_id, len(walked.steps)) == ("I saw 4.", "step 2", 4)
-            eventually(lambda: len(shown) == 3 and len(shown[display.PATH].poses) == len(steps) == 4)
+            eventually(lambda: len(shown) == 3 and len(shown[visualization.PATH].poses) == len(steps) == 4)
             eventually(lambda: "view/plan" in rviz.heard and rviz.heard["view/plan"].markers[-1].text == "I saw 4.")
             assert rviz.check()["view/plan"].markers[1].text == "What is here?"
             assert ask(NEVER, question="And here?", memory=str(tmp_path)).answer.text == "I saw 1."
             assert ask(NEVER, question=" ").status.code == Code.REFUSED
-    grid, start = shown[display.MAP], shown[display.PATH].poses[0].pose.position
+    grid, start = shown[visualization.MAP], shown[visualization.PATH].poses[0].pose.position
     column, row = (int((getattr(start, axis) - getattr(grid.info.origin.position, axis)) / 0.1) for axis in "xy")
     assert 0 in np.reshape(grid.data, (grid.info.height, -1))[row - 5 : row + 5, column - 5 : column + 5]
     assert "2 answered" in vla("score", "run") and 'alt="The map"' in (tmp_path / "run" / "report.html").read_text()

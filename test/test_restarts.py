@@ -8,16 +8,16 @@ from importlib.util import find_spec
 import pytest
 from graphs import NEVER, all_gone, eventually
 
-from vla_bringup.live import live
+from vla_bringup.graphs.live import live
 from vla_core.status import Code, Fault
 from vla_eval.scoring import read_run
 from vla_interfaces.action import RunMission
-from vla_ros.clients import Action
-from vla_ros.network import private_domain
-from vla_ros.private_graph import private_graph, spinning_node
-from vla_ros.restarts import Restarts
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
+from vla_ros.clients import BlockingActionClient
+from vla_ros.runtime.network import private_domain
+from vla_ros.runtime.private_graph import private_graph, spinning_node
+from vla_ros.runtime.restarts import RestartListener
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import RunFolder
 
 WAVES = ", then ".join(["wave hello"] * 10)  # wherever it is cut short, the hand is empty
 
@@ -34,8 +34,8 @@ def reason_after(kill, run_mission):
 def test_a_killed_node_costs_one_mission_which_says_why(tmp_path):
     victims, restarts = ["voxposer", "mission_server", "robot", "recorder"], []
     with private_graph(live("sim", {"out": str(tmp_path), "clock": "lockstep", "video_fps": 0}).graph) as graph:
-        run_mission = Action(graph.node, RunMission, "run_mission", graph.supervisor.check)
-        Restarts.of(graph.node).listen(lambda restart: restarts.append(restart.node))
+        run_mission = BlockingActionClient(graph.node, RunMission, "run_mission", graph.supervisor.check)
+        RestartListener.of(graph.node).listen(lambda restart: restarts.append(restart.node))
         for victim in victims:
             process = graph.supervisor.processes[victim]
             assert re.search(f"The {victim} node (was killed by SIGKILL|died)", reason_after(process.kill, run_mission))
@@ -63,7 +63,7 @@ def test_ros2_launch_restarts_a_node_too(vla):
         words = "launch", "vla_bringup", "sim.launch.py", "out:=run", "clock:=lockstep"
         launch = vla.start(*words, command=["ros2"], ROS_DOMAIN_ID=str(domain))
         skill = eventually(lambda: next((each for each in launch.children() if each.name() == "voxposer"), None))
-        run_mission = Action(node, RunMission, "run_mission")
+        run_mission = BlockingActionClient(node, RunMission, "run_mission")
         assert "The voxposer node was killed" in reason_after(lambda: skill.is_running() and skill.kill(), run_mission)
         assert run_mission(NEVER, goal="put the can in the bin").status.code == Code.OK
         nodes = launch.children()

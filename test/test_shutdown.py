@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from vla_bringup.share import config
-from vla_ros.network import loopback_environment, private_domain
-from vla_ros.running import SUPERVISOR
+from vla_ros.runtime.network import loopback_environment, private_domain
+from vla_ros.runtime.node_process import SUPERVISOR
 
 NODE = """
 import itertools, sys, time

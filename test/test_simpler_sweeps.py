@@ -11,17 +11,17 @@ from graphs import NEVER, eventually, node_of, records, summary
 
 from sim_bridges.simpler.robot import SimplerRobot
 from sim_bridges.simpler.tasks import suite_tasks
-from vla_core.control import Controller
+from vla_core.control.controller import Controller
+from vla_core.ipc.workers import WorkerProcess
 from vla_core.suite import load_suite
-from vla_core.workers import Worker
 from vla_policy_node.backends.openpi import OpenpiModel
-from vla_policy_node.executor import Executor, Pacing
-from vla_policy_node.local_link import LocalLink
+from vla_policy_node.executor import ChunkExecutor, Pacing
+from vla_policy_node.local_robot_client import LocalRobotClient
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.stand_in import serving
 from vla_runs.actions import read_actions
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
 
 PYTHON = os.environ.get("VLA_SIMPLER_PYTHON")
 installed = pytest.mark.skipif(not PYTHON, reason="SimplerEnv is on no registry: set VLA_SIMPLER_PYTHON")
@@ -64,7 +64,7 @@ def test_a_list_of_actions_gives_what_simplerenvs_own_loop_gives(vla, tmp_path, 
     (tmp_path / "script.yaml").write_text(PROFILE.format(**ROBOTS[suite]))
     with serving(scripted) as address:
         vla(*sweep, "--policy", "script.yaml", "--checkpoint", address, "--max-steps", 48, "--out", "run")
-    with closing(Worker(PYTHON, "sim_bridges.simpler.hosts.stock:Stock", {})) as stock:
+    with closing(WorkerProcess(PYTHON, "sim_bridges.simpler.hosts.stock:Stock", {})) as stock:
         for number, (episode, actions) in enumerate(zip(suite_tasks(suite)[0].episodes, scripts, strict=False)):
             arguments = {"build": episode.build, "base": episode.base, "objects": episode.objects, "actions": actions}
             theirs = stock.call("episode", arguments, 300, NEVER)
@@ -107,6 +107,6 @@ def test_a_policy_that_concludes_is_given_the_next_instruction_and_then_ends():
     with closing(SimplerRobot()) as robot, serving(hasty) as address:
         controller = Controller(robot, suite.setup(0, 0, 0), lockstep=True)
         assert sum(item.label == "drawer" for item in robot.scene().objects) == 3
-        executor = Executor(Pipeline.load(profile, OpenpiModel(address, 30), NEVER), Pacing())
-        executor.run(LocalLink(controller), controller.first_instruction, NEVER, lambda _: None)
+        executor = ChunkExecutor(Pipeline.load(profile, OpenpiModel(address, 30), NEVER), Pacing())
+        executor.run(LocalRobotClient(controller), controller.first_instruction, NEVER, lambda _: None)
     assert prompts == ["open top drawer"] * 2 + ["place apple into top drawer"] * 2

@@ -9,18 +9,18 @@ import pytest
 from graphs import NEVER, eventually
 from std_srvs.srv import Trigger
 
-from vla_bringup.hardware import Hardware
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import arm_nodes, network_environment
-from vla_core.follower import Waypoint
+from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import arm_nodes, network_environment
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.status import Code
 from vla_interfaces.action import MoveTo
 from vla_interfaces.srv import Observe
 from vla_ros import convert, topics
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import private_graph
-from vla_ros.remote_robot import Leaser, RemoteArm
-from vla_ros.supervisor import Graph
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.remote_robot import LeaseClient, RemoteArm
+from vla_ros.runtime.private_graph import private_graph
+from vla_ros.runtime.supervisor import Graph
 
 pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup test`")
 
@@ -38,7 +38,7 @@ def node():
 
 
 def move(node, posture):
-    return Action(node, MoveTo, "move_to")(NEVER, posture=posture).status
+    return BlockingActionClient(node, MoveTo, "move_to")(NEVER, posture=posture).status
 
 
 def test_an_arm_that_has_sagged_into_its_self_collision_margin_goes_home(node):
@@ -50,11 +50,11 @@ def test_a_gripper_that_ignores_its_command_fails_the_motion_and_the_arm_can_sti
     said = []
     topics.DIAGNOSTICS.subscribe(node, lambda report: said.append(report.status[0].message))
     follow = RemoteArm.client(node)
-    with Leaser(node).lease("", 0.0) as lease:
-        here = convert.state_from(Service(node, Observe, "observe").checked().observation).tool_pose
+    with LeaseClient(node).lease("", 0.0) as lease:
+        here = convert.state_from(BlockingServiceClient(node, Observe, "observe").checked().observation).tool_pose
         status = follow(NEVER, lease=lease.id, waypoints=convert.waypoint_messages([Waypoint(here, 0.08)])).status
     assert status.code != Code.OK and "gripper" in status.message
     eventually(lambda: said and "ignores commands" in said[-1], 10)
-    assert Service(node, Trigger, "resume")().success
+    assert BlockingServiceClient(node, Trigger, "resume")().success
     status = move(node, "rest")
     assert status.code == Code.OK, status.message

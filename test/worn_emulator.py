@@ -1,23 +1,23 @@
 """The emulator's node, for an arm whose wrist has sagged against its base, and whose gripper ignores commands."""
 
-from piper_driver.emulator import bench, node
+from piper_driver.emulator import node, server
 
 GRIPPER_COMMAND = 0x159
 SAGGED_RAD = 1.06
 
 
-class SaggedMotors(bench.Motors):
+class SaggedMotors(server.Motors):
     def __init__(self):
         super().__init__()
         self.desk.data.qpos[4] = SAGGED_RAD
 
 
-class DeafFirmware(bench.Firmware):
+class DeafFirmware(server.Firmware):
     def hear(self, identifier, data):
         return [] if identifier == GRIPPER_COMMAND else super().hear(identifier, data)
 
 
 if __name__ == "__main__":
-    bench.Motors = SaggedMotors
-    bench.Firmware = DeafFirmware
+    server.Motors = SaggedMotors
+    server.Firmware = DeafFirmware
     node.main()

@@ -13,8 +13,8 @@ import commands  # noqa: F401  each of these adds its cases
 import servers  # noqa: F401
 from bench import CASES, Absent, Bench
 
-from vla_bringup.settings import Settings
-from vla_bringup.sim import network_environment
+from vla_bringup.graphs.settings import Settings
+from vla_bringup.graphs.sim import network_environment
 from vla_core.models.stand_in import serving
 
 

@@ -13,8 +13,8 @@ from uuid import uuid4
 import numpy as np
 from PIL import Image
 
-from vla_ros.network import private_domain
-from vla_ros.private_graph import spinning_node
+from vla_ros.runtime.network import private_domain
+from vla_ros.runtime.private_graph import spinning_node
 
 VLA = Path(__file__).resolve().parents[2] / "vla"
 CASES = []

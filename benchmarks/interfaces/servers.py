@@ -15,18 +15,18 @@ from vla_arena import Stacker, run_match
 from vla_core.cancellation import Cancellation
 from vla_interfaces.action import AnswerQuestion, ExecuteSkill, RunMission
 from vla_interfaces.srv import Observe, Verify
-from vla_ros.clients import Action, Service, wait_until
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient, wait_until
 from vla_ros.convert import status_from
 
 ROS, NEVER = "ROS action", Cancellation()
 
 
 def ready_for_goals(node):
-    mission = Action(node, RunMission, "run_mission")
+    mission = BlockingActionClient(node, RunMission, "run_mission")
     others = (
-        Action(node, ExecuteSkill, "execute_skill"),
-        Service(node, Verify, "verify"),
-        Service(node, Observe, "observe"),
+        BlockingActionClient(node, ExecuteSkill, "execute_skill"),
+        BlockingServiceClient(node, Verify, "verify"),
+        BlockingServiceClient(node, Observe, "observe"),
     )
     for server in (mission, *others):
         server.wait()
@@ -50,13 +50,13 @@ def ros_mission(bench, count):
 @case("Both cameras", "ROS service", 20, "looks")
 def ros_looks(bench, count):
     with bench.up("sim") as node:
-        (observe := Service(node, Observe, "observe")).checked(all_cameras=True)
+        (observe := BlockingServiceClient(node, Observe, "observe")).checked(all_cameras=True)
         return timed(lambda: observe.checked(all_cameras=True), count)
 
 
 def ros_question(bench, settings, **goal):
     with bench.up("eqa", "policy:=multi_frame", "model:=m", *settings) as node:
-        (ask := Action(node, AnswerQuestion, "answer_question")).wait()
+        (ask := BlockingActionClient(node, AnswerQuestion, "answer_question")).wait()
         return timed(lambda: status_from(ask(NEVER, question="What is here?", **goal).status).check())
 
 

@@ -9,18 +9,18 @@ from zlib import crc32
 import numpy as np
 
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
-from eqa_nodes.mapping.floor import FloorMap
+from eqa_nodes.mapping.floor_map import FloorMap
 from eqa_nodes.mapping.viewpoints import Surroundings, Viewpoint, viewpoints
-from vla_core.sites import Stand, step_budget
+from vla_core.sites import Pose2D, step_budget
 from vla_core.status import Refused
 
 ARRIVED = 1.0  # m
 
 
 @dataclass
-class Step:
+class ExplorationStep:
     shot: Shot
-    stand: Stand
+    stand: Pose2D
     relevance: float = 0.0
     likelihoods: Sequence[float] = ()
 
@@ -29,7 +29,7 @@ class Exploration:
     def __init__(self, inquiry: Inquiry) -> None:
         if not inquiry.walker:
             raise Refused("This reasoner explores, so it needs a house or a Habitat scene, not recorded frames.")
-        self.inquiry, self._walker, self.steps = inquiry, inquiry.walker, list[Step]()
+        self.inquiry, self._walker, self.steps = inquiry, inquiry.walker, list[ExplorationStep]()
         first = self._walker.look(None)
         assert first.stand
         self.floor, self.budget = FloorMap(first.stand), inquiry.max_steps or step_budget(self._walker.area)
@@ -37,7 +37,7 @@ class Exploration:
         self._add(first)
 
     @property
-    def now(self) -> Step:
+    def now(self) -> ExplorationStep:
         return self.steps[-1]
 
     def viewpoints(self) -> list[Viewpoint]:
@@ -46,7 +46,7 @@ class Exploration:
     def surroundings(self, radius: int) -> Surroundings:
         return Surroundings(self.floor, self.now.stand, radius)
 
-    def most_relevant(self, count: int) -> list[Step]:
+    def most_relevant(self, count: int) -> list[ExplorationStep]:
         """In the order of the walk. Among equals, the later ones."""
         best = sorted(range(len(self.steps)), key=lambda index: (self.steps[index].relevance, index))[-count:]
         return [self.steps[index] for index in sorted(best)]
@@ -68,14 +68,14 @@ class Exploration:
         assert shot.stand and shot.depth is not None
         self.floor.fuse(shot.stand, shot.depth)
         self.floor.doubt(shot.stand)
-        self.steps.append(Step(shot, shot.stand))
+        self.steps.append(ExplorationStep(shot, shot.stand))
 
 
 class Guide(Protocol):
     def consider(self, exploration: Exploration) -> Answer | None:
         """The latest view. An answer ends the walk."""
 
-    def next_stand(self, exploration: Exploration) -> Stand | None: ...
+    def next_stand(self, exploration: Exploration) -> Pose2D | None: ...
 
     def conclude(self, exploration: Exploration) -> Answer:
         """When there is no step left, or nowhere to go."""
@@ -87,7 +87,7 @@ class Tour:
     def consider(self, exploration: Exploration) -> Answer | None:
         return None
 
-    def next_stand(self, exploration: Exploration) -> Stand | None:
+    def next_stand(self, exploration: Exploration) -> Pose2D | None:
         return next((viewpoint.step for viewpoint in exploration.viewpoints()), None)
 
     def conclude(self, exploration: Exploration) -> Answer:

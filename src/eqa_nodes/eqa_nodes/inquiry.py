@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from vla_core.cancellation import Cancellation
+from vla_core.images import to_jpeg
 from vla_core.models.client import ModelClient
-from vla_core.pictures import to_jpeg
-from vla_core.sites import Stand
+from vla_core.sites import Pose2D
 from vla_core.status import Fault
-from vla_perception.finder import Finder
+from vla_perception.naming.frame_detector import FrameDetector
 
 if TYPE_CHECKING:
     from eqa_nodes.exploration import Exploration
@@ -26,7 +26,7 @@ class Shot:
     name: str  # by which an answer cites it
     rgb: np.ndarray
     depth: np.ndarray | None = None
-    stand: Stand | None = None
+    stand: Pose2D | None = None
 
     @cached_property
     def jpeg(self) -> bytes:
@@ -41,7 +41,7 @@ class Memory(Protocol):
 class Walker(Protocol):
     area: float
 
-    def look(self, goal: Stand | None) -> Shot:
+    def look(self, goal: Pose2D | None) -> Shot:
         """After a step towards `goal`, if there is one."""
 
 
@@ -51,7 +51,7 @@ class Inquiry:
     choices: tuple[str, ...]
     model: ModelClient
     canceled: Cancellation
-    finder: Callable[[], Finder]  # the detector, which loads when it is first asked for
+    finder: Callable[[], FrameDetector]  # the detector, which loads when it is first asked for
     memory: Memory | None = None
     walker: Walker | None = None
     max_frames: int = 32

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
+from eqa_nodes.detection import points_in
 from eqa_nodes.inquiry import Shot
-from eqa_nodes.mapping.floor import CELL, FloorMap, corner_of
+from eqa_nodes.mapping.floor_map import CELL, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE
-from eqa_nodes.sighting import points_in
 from vla_core.geometry import Bounds
-from vla_perception.colours import likeness, shares
-from vla_perception.finder import Found
+from vla_perception.naming.colours import likeness, shares
+from vla_perception.naming.frame_detector import Detection
 
 SURE = 0.12  # the detector's score, for a thing to be kept
 SAME_PLACE, SAME_LOOK, NEAR = 0.8, 0.85, 1.2  # m, likeness of colours, m
@@ -35,7 +35,7 @@ class SceneGraph:
     def __init__(self) -> None:
         self.things: list[Thing] = []
 
-    def add(self, shot: Shot, detections: Iterable[Found]) -> None:
+    def add(self, shot: Shot, detections: Iterable[Detection]) -> None:
         """Two of one label are one thing if they are in one place, or without depth if they look alike."""
         for found in detections:
             left, top, right, bottom = found.box.astype(int)

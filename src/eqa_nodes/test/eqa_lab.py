@@ -10,8 +10,8 @@ from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import completion, serving
-from vla_core.sites import CAMERA, Stand
-from vla_perception.finder import Found
+from vla_core.sites import CAMERA, Pose2D
+from vla_perception.naming.frame_detector import Detection
 
 ROOM, CRATE = np.array([(0, 0, 0), (7, 5, 2.6)]), np.array([(5.5, 3.5, 0), (6.1, 4.1, 0.6)])
 RAYS = np.dstack([*np.indices((480, 640))[::-1], np.ones((480, 640))]) @ np.linalg.inv(CAMERA.intrinsics).T
@@ -23,7 +23,7 @@ class Room:
     area = 35.0
 
     def __init__(self):
-        self.stand, self.looks = Stand(1.5, 1.5, np.pi), 0
+        self.stand, self.looks = Pose2D(1.5, 1.5, np.pi), 0
 
     def look(self, goal):
         self.stand, self.looks = goal or self.stand, self.looks + 1
@@ -42,7 +42,7 @@ class RedFinder:
         rows, columns = np.nonzero(rgb[..., 0] > 200)
         if len(rows) < 400 or "crate" not in phrases:
             return []
-        return [Found("crate", 0.8, np.array([columns.min(), rows.min(), columns.max(), rows.max()], float))]
+        return [Detection("crate", 0.8, np.array([columns.min(), rows.min(), columns.max(), rows.max()], float))]
 
 
 def likely(**chances):

@@ -3,9 +3,9 @@ import math
 import pytest
 from eqa_lab import inquiry
 
-from eqa_nodes.asking import decide
 from eqa_nodes.inquiry import Answer
-from eqa_nodes.reasoners.recall import BLIND
+from eqa_nodes.prompts import decide
+from eqa_nodes.reasoners.memory_baselines import BLIND
 from vla_core.models.replies import text
 from vla_core.models.stand_in import completion
 from vla_core.status import Fault

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eqa_nodes.memories import Recorded, require_frames
-from vla_core.pictures import to_jpeg
+from eqa_nodes.episodic_memory import Recorded, require_frames
+from vla_core.images import to_jpeg
 from vla_core.status import Refused
 from vla_runs.video import write_video
 

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from eqa_lab import CRATE, Room, inquiry, likely
 
-from eqa_nodes import stopping
-from eqa_nodes.asking import answer_from, weigh
+from eqa_nodes import early_stopping
 from eqa_nodes.exploration import Exploration, Tour
 from eqa_nodes.inquiry import Shot
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED
+from eqa_nodes.prompts import answer_from, weigh
+from eqa_nodes.question_parsing import things_in
 from eqa_nodes.reasoners.explore_eqa import EXPLORE_EQA
+from eqa_nodes.reasoners.frontier import FRONTIER
 from eqa_nodes.reasoners.grapheqa import GRAPHEQA
 from eqa_nodes.reasoners.graphpad import GRAPHPAD
-from eqa_nodes.reasoners.recall import RELEVANT_FRAMES
-from eqa_nodes.reasoners.seeking import FRONTIER
+from eqa_nodes.reasoners.memory_baselines import RELEVANT_FRAMES
 from eqa_nodes.reasoners.tooleqa import TOOLEQA
-from eqa_nodes.wording import things_in
 from vla_core.status import Refused
 
 COLOURS = ("blue", "red")
@@ -125,9 +125,11 @@ def test_choices_that_begin_alike_go_by_letter():
 
 def test_the_calibrated_threshold_keeps_the_true_answer_as_often_as_promised():
     draws = np.random.default_rng(0).beta(1, 3, (2000, 20))
-    assert np.mean([row[-1] <= stopping.threshold(row[:-1], 0.2) for row in draws]) == pytest.approx(0.8, abs=0.025)
+    assert np.mean([row[-1] <= early_stopping.threshold(row[:-1], 0.2) for row in draws]) == pytest.approx(
+        0.8, abs=0.025
+    )
     with pytest.raises(Refused, match="at least 9"):
-        stopping.threshold([0.1] * 8, 0.1)
+        early_stopping.threshold([0.1] * 8, 0.1)
 
 
 @pytest.mark.parametrize(

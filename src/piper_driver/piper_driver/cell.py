@@ -6,9 +6,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, StringConstraints, model_validator
 
-from vla_core.files import read_yaml
+from vla_core.config.config_schema import ConfigSection, unit
+from vla_core.config.files import read_yaml
 from vla_core.geometry import Pose
-from vla_core.sections import Section, unit
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
@@ -24,12 +24,12 @@ Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metr
 Corner = tuple[Coordinate, Coordinate, Coordinate]
 
 
-class Bus(Section):
+class Bus(ConfigSection):
     interface: Annotated[str, StringConstraints(to_lower=True)] = "socketcan"  # python-can's name
     channel: str = "can0"
 
 
-class Limits(Section):
+class CellLimits(ConfigSection):
     """The greatest speed and acceleration that the firmware accepts are 3 rad/s and 5 rad/s^2."""
 
     joint_speed: Annotated[float, Field(ge=0.1, le=3), unit("rad/s")] = 1.2
@@ -55,7 +55,7 @@ class Limits(Section):
         return self
 
 
-class Camera(Section):
+class CellCamera(ConfigSection):
     device: str | None = Field(default=None, min_length=1)  # for OpenCV: a path, or an index
     realsense: str | None = Field(default=None, min_length=1)  # a serial number
     topic: str | None = Field(default=None, min_length=1)  # of colour images, with `camera_info` beside it
@@ -94,10 +94,10 @@ class Camera(Section):
         return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, self.has_depth and bool(self.pose))
 
 
-class Cell(Section):
+class Cell(ConfigSection):
     can: Bus = Bus()
-    limits: Limits = Limits()
-    cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], Camera] = Field(
+    limits: CellLimits = CellLimits()
+    cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], CellCamera] = Field(
         default={}, max_length=4
     )
 

@@ -9,13 +9,13 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from piper_driver import sockets
+from piper_driver.can_sender import CanSender
 from piper_driver.cell import Cell
 from piper_driver.scheduling import be_punctual
-from piper_driver.sender import Sender
 from vla_core.status import Fault
 from vla_ros import topics
 from vla_ros.clients import PATIENCE
-from vla_ros.running import parameter, run_node, wall_timer
+from vla_ros.runtime.node_process import parameter, run_node, wall_timer
 from vla_ros.servers import serve_trigger
 
 REPORTING = 0.5  # s
@@ -29,7 +29,7 @@ class DriverNode(Node):
         if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
             sockets.connect(cell.can.channel, PATIENCE).close()
         link = parameter(self, "link", "vla-piper", "The name of the socket that the robot node connects to.")
-        self._sender = sender = Sender(cell, link)
+        self._sender = sender = CanSender(cell, link)
         self._channel, self._cause, self._stopping = cell.can.channel, "", Event()
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         services: dict[str, tuple[Callable[[], None], str]] = {

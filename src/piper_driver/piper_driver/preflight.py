@@ -5,11 +5,11 @@ from contextlib import closing
 
 import numpy as np
 
-from piper_driver.arm import Arm
-from piper_driver.cameras.feed import Feed
+from piper_driver.arm_info import identify
+from piper_driver.cameras.capture import CameraCapture
 from piper_driver.cameras.rig import OPENING
 from piper_driver.cell import Cell
-from piper_driver.identity import identify
+from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.status import BadSetup
 
 Finding = tuple[bool, str]  # whether it is in order, and a sentence
@@ -17,7 +17,7 @@ Finding = tuple[bool, str]  # whether it is in order, and a sentence
 
 def findings(cell: Cell, domain: int) -> Iterator[Finding]:
     try:
-        with closing(Arm(cell.can)) as arm:
+        with closing(SdkAdapter(cell.can)) as arm:
             yield True, f"The adapter {cell.can.channel} is open."
             identity, feedback = identify(arm)
         ranges = ", ".join(f"{low:.0f} to {high:.0f}" for low, high in np.degrees([identity.lower, identity.upper]).T)
@@ -30,7 +30,7 @@ def findings(cell: Cell, domain: int) -> Iterator[Finding]:
     except BadSetup as problem:
         yield False, str(problem)
     for name, camera in cell.cameras.items():
-        with closing(Feed(name, camera, domain)) as feed:
+        with closing(CameraCapture(name, camera, domain)) as feed:
             feed.wait(OPENING)
             stale = feed.stale()
         yield not stale, stale or f"The camera '{name}' gives frames{' with depth' * camera.has_depth}."

@@ -9,14 +9,14 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.cameras.rig import CellRig, Rig
-from piper_driver.cell import Cell, Limits
+from piper_driver.cell import Cell, CellLimits
 from vla_core.geometry import Array, Bounds, Pose
+from vla_core.ipc.serialization import pack, unpack
 from vla_core.robot import Frame, Latch, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
-from vla_core.wire import pack, unpack
 from vla_description import piper
 from vla_description.urdf import piper_urdf
 
@@ -99,7 +99,7 @@ class PiperRobot(Robot):
                 raise Fault(f"The driver has been silent for {SILENCE:g} s. The arm holds its last target.")
 
 
-def _spec(name: str, arm: dict[str, Any], limits: Limits, rig: Rig) -> RobotSpec:
+def _spec(name: str, arm: dict[str, Any], limits: CellLimits, rig: Rig) -> RobotSpec:
     ranges = np.column_stack([arm["lower"], arm["upper"], arm["speeds"]]).tolist()
     joints = tuple(
         replace(joint, lower=lower, upper=upper, max_velocity=speed)

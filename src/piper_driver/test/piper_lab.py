@@ -11,16 +11,16 @@ from uuid import uuid4
 import can
 import numpy as np
 
+from piper_driver.can_sender import CanSender
 from piper_driver.cell import Bus, Cell
-from piper_driver.emulator.bench import BenchClient
-from piper_driver.moves.timing import timed
+from piper_driver.emulator.server import EmulatorClient
+from piper_driver.moves.time_parameterization import timed
 from piper_driver.robot import PiperRobot
-from piper_driver.sender import Sender
 from vla_description import piper
 
 EMULATOR = """
 import sys, threading
-from piper_driver.emulator.bench import Bench
+from piper_driver.emulator.server import Bench
 from piper_driver.scheduling import be_punctual
 stopping = threading.Event()
 threading.Thread(target=lambda: (sys.stdin.read(), stopping.set()), daemon=True).start()
@@ -48,7 +48,7 @@ class Lab:
             [sys.executable, "-c", EMULATOR, self.cell.can.channel, *faults], stdin=subprocess.PIPE
         )
         self._closers.append(emulator.communicate)
-        self.bench = BenchClient(self.cell.can.channel)
+        self.bench = EmulatorClient(self.cell.can.channel)
         self.bus = can.Bus(self.cell.can.channel, "vla_local")
         notifier = can.Notifier(self.bus, [self._note], timeout=0.05)
         self._closers += [self.bench.close, self.bus.shutdown, notifier.stop]
@@ -56,7 +56,7 @@ class Lab:
 
     def drive(self):
         gc.freeze()  # as the driver's node does: a full collection outlasts the silence that latches a hold
-        self.sender, stopping = Sender(self.cell, self.link), threading.Event()
+        self.sender, stopping = CanSender(self.cell, self.link), threading.Event()
         thread = threading.Thread(target=self.sender.run, args=(stopping,))
         thread.start()
         self.robot = PiperRobot(self.link, self.cell.model_dump())

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from piper_driver.cameras import calibration
-from piper_driver.cameras.feed import Feed
-from piper_driver.cell import Camera, Cell
+from piper_driver.cameras.capture import CameraCapture
+from piper_driver.cell import Cell, CellCamera
 from piper_driver.emulator.robot import MOUNTS
 from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
@@ -21,8 +21,8 @@ from vla_core.status import Failed, Refused
 from vla_description import piper
 from vla_description.parts import at
 from vla_ros import convert
-from vla_ros.network import loopback_environment, private_domain
-from vla_ros.private_graph import spinning_node
+from vla_ros.runtime.network import loopback_environment, private_domain
+from vla_ros.runtime.private_graph import spinning_node
 
 SPECS = {"main": CameraSpec("main", 640, 480, 48, 30), "wrist": CameraSpec("wrist", 640, 480, 65, 30)}
 
@@ -84,7 +84,9 @@ def test_a_board_that_slid_is_noticed():
 
 
 def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
-    with closing(Feed("main", Camera(device=str(tmp_path / "camera.avi"), width=64, height=48), 0)) as feed:
+    with closing(
+        CameraCapture("main", CellCamera(device=str(tmp_path / "camera.avi"), width=64, height=48), 0)
+    ) as feed:
         soon(lambda: "OpenCV reads nothing" in feed.stale())
         film = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
         for _ in range(5):
@@ -98,7 +100,7 @@ def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
 def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch):
     for name, value in loopback_environment(Path(__file__).parents[3] / "config/dds/loopback.xml").items():
         monkeypatch.setenv(name, value)
-    camera = Camera(topic="/c/image", depth_topic="/c/depth", width=64, height=48, pose=(0, 0, 0, 0, 0, 0, 1))
+    camera = CellCamera(topic="/c/image", depth_topic="/c/depth", width=64, height=48, pose=(0, 0, 0, 0, 0, 0, 1))
     bgr, stopping = np.zeros((48, 64, 3), np.uint8), Event()
     bgr[18:23, 38:43, 2] = 255  # round the lens's own centre
     colour = convert.image_message(Header(), bgr)
@@ -112,7 +114,7 @@ def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(mo
     with (
         private_domain() as domain,
         spinning_node("camera", domain, []) as node,
-        closing(Feed("main", camera, domain)) as feed,
+        closing(CameraCapture("main", camera, domain)) as feed,
     ):
         publishers = [(node.create_publisher(type(each), f"/c/{name}", 1), each) for name, each in messages.items()]
 
@@ -134,7 +136,7 @@ def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(mo
 
 
 def test_a_realsense_that_is_not_plugged_in_is_named():
-    with closing(Feed("main", Camera(realsense="000000000001"), 0)) as feed:
+    with closing(CameraCapture("main", CellCamera(realsense="000000000001"), 0)) as feed:
         assert "'main' is missing" in soon(lambda: "sent no frame" not in feed.stale() and feed.stale(), 15)
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from piper_lab import Lab, soon
 
-from piper_driver.arm import Arm
+from piper_driver.can_sender import CanSender
 from piper_driver.cell import Bus, Cell
 from piper_driver.local_bus import FRAME
 from piper_driver.preflight import findings
 from piper_driver.robot import PiperRobot
-from piper_driver.sender import Sender
+from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.status import BadSetup, Fault, Refused
 from vla_description import piper
 
@@ -47,7 +47,7 @@ def stays_up(lab):
 
 
 def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
-    with can.Bus("vectors", "virtual") as ear, closing(Arm(Bus(interface="virtual", channel="vectors"))) as arm:
+    with can.Bus("vectors", "virtual") as ear, closing(SdkAdapter(Bus(interface="virtual", channel="vectors"))) as arm:
         arm.enable(50)
         arm.send(np.append(np.radians([10, 20, -30, 0, 0, 0]), 0.035), 1.0, True)
         sent = [f"{frame.arbitration_id:x}#{frame.data.hex()}" for frame in iter(lambda: ear.recv(0), None)]
@@ -93,7 +93,7 @@ def test_a_commander_that_falls_silent_in_mid_motion_latches_a_hold(raised):
 def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(raised):
     lab = raised
     with pytest.raises(BadSetup, match="Another driver"):
-        Sender(lab.cell, "another")
+        CanSender(lab.cell, "another")
     with pytest.raises(Fault, match="another commander"):
         PiperRobot(lab.link, lab.cell.model_dump())
     assert not lab.go(UP)
@@ -166,7 +166,7 @@ def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypa
     def problems(cell=lab.cell):
         return " ".join(sentence for fine, sentence in findings(cell, 0) if not fine)
 
-    monkeypatch.setattr("piper_driver.identity.PATIENCE", 0.5)
+    monkeypatch.setattr("piper_driver.arm_info.PATIENCE", 0.5)
     monkeypatch.setattr("piper_driver.preflight.OPENING", 0.5)
     assert "no CAN adapter" in problems()
     lab.switch_on()
@@ -202,4 +202,4 @@ def test_a_socketcan_adapters_settings_are_checked_before_it_is_opened(tmp_path,
     (tmp_path / "ip").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BadSetup, match=words):
-        Arm(Bus())
+        SdkAdapter(Bus())

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from piper_lab import soon
 
-from piper_driver.cell import Limits
+from piper_driver.arm_info import ArmInfo
+from piper_driver.cell import CellLimits
 from piper_driver.feedback import REPORTS, Feedback
-from piper_driver.identity import Identity
-from piper_driver.keeper import PERIOD, Keeper
 from piper_driver.robot import GRIPPING
+from piper_driver.safety_monitor import PERIOD, SafetyMonitor
 from vla_description import piper
 
-IDENTITY = Identity("S-V1.8-2", piper.CHAIN.lower, piper.CHAIN.upper, piper.CHAIN.max_velocity, 0.1)
+IDENTITY = ArmInfo("S-V1.8-2", piper.CHAIN.lower, piper.CHAIN.upper, piper.CHAIN.max_velocity, 0.1)
 START = 0.04
 
 
@@ -23,7 +23,7 @@ def at(width):
 
 def commanded(width, fingers, seconds):
     """`fingers` gives the feedback at a time."""
-    keeper = Keeper(IDENTITY, Limits(), at(START))
+    keeper = SafetyMonitor(IDENTITY, CellLimits(), at(START))
     keeper.release()
     for now in np.arange(0, seconds, PERIOD):
         keeper.command(np.append(piper.HOME, width), keeper.epoch, now, now)

@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 from piper_sdk import C_PiperForwardKinematics
 
-from piper_driver.arm import Arm
-from piper_driver.cell import Bus, Limits
-from piper_driver.envelope import Envelope
+from piper_driver.arm_info import OLD_OFFSETS, ArmInfo
+from piper_driver.cell import Bus, CellLimits
 from piper_driver.feedback import MODES, REPORTS, STATUSES, Feedback
-from piper_driver.identity import OLD_OFFSETS, Identity
-from piper_driver.keeper import PERIOD, Keeper
+from piper_driver.safety_envelope import SafetyEnvelope
+from piper_driver.safety_monitor import PERIOD, SafetyMonitor
+from piper_driver.sdk_adapter import SdkAdapter
 from vla_description import piper
 
-CHAIN, LIMITS = piper.CHAIN, Limits()
-IDENTITY = Identity("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
+CHAIN, LIMITS = piper.CHAIN, CellLimits()
+IDENTITY = ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
 FRESH = dict.fromkeys(REPORTS, 0.0)
 
 
@@ -27,7 +27,7 @@ def at(joints, **more):
 
 
 def released(joints=piper.HOME):
-    keeper = Keeper(IDENTITY, LIMITS, at(joints))
+    keeper = SafetyMonitor(IDENTITY, LIMITS, at(joints))
     keeper.release()
     return keeper
 
@@ -44,8 +44,8 @@ def spoiled(random, values, epoch, now):
 
 def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
     random, keeper, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
-    envelope, causes, runs, now = Envelope(LIMITS), Counter(), [[]], 0.0
-    with can.Bus("fuzz", "virtual") as ear, closing(Arm(Bus(interface="virtual", channel="fuzz"))) as arm:
+    envelope, causes, runs, now = SafetyEnvelope(LIMITS), Counter(), [[]], 0.0
+    with can.Bus("fuzz", "virtual") as ear, closing(SdkAdapter(Bus(interface="virtual", channel="fuzz"))) as arm:
         sent, target = [], keeper.stream
         for number in range(10_000):
             if number % 60 == 0:  # both head anywhere, too fast, and past every limit
@@ -94,11 +94,11 @@ def test_a_slow_approach_is_held_before_it_breaks_a_rule(start, goal, rule):
         keeper.command(np.append(joints, 0.05), 1, step * PERIOD, step * PERIOD)
         keeper.tick(at(keeper.stream), step * PERIOD)
     assert any(words in keeper.cause for words in rule.split("|")), keeper.cause
-    assert Envelope(LIMITS).margins(keeper.stream).min() > -1e-3
+    assert SafetyEnvelope(LIMITS).margins(keeper.stream).min() > -1e-3
 
 
 def test_the_hand_may_not_touch_the_base():
-    random, envelope = np.random.default_rng(0), Envelope(LIMITS)
+    random, envelope = np.random.default_rng(0), SafetyEnvelope(LIMITS)
     postures = random.uniform(CHAIN.lower, CHAIN.upper, (100_000, 6))
     tools = CHAIN.forward(postures)[:, :3, 3]
     inside = postures[(np.hypot(*tools[:, :2].T) < 0.035) & (tools[:, 2] > 0.01) & (tools[:, 2] < 0.14)]

@@ -4,20 +4,20 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 import pytest
 
-from piper_driver.cell import Limits
-from piper_driver.envelope import Envelope
+from piper_driver.cell import CellLimits
 from piper_driver.moves.moveit import corners_of, moveit_config
+from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.problem import Problem
-from piper_driver.moves.sampling import SamplingPlanner
-from piper_driver.moves.timing import timed
-from vla_core import guard
-from vla_core.distance import Solids
+from piper_driver.moves.time_parameterization import timed
+from piper_driver.safety_envelope import SafetyEnvelope
+from vla_core.control import guard
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape
+from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Refused
 from vla_description import piper
 
-SPEC, ENVELOPE = piper.spec("piper", ()), Envelope(Limits())
+SPEC, ENVELOPE = piper.spec("piper", ()), SafetyEnvelope(CellLimits())
 POST = SceneObject("post", "post", False, Pose((0.3, 0, 0.15)), (Shape("box", Pose(), (0.04, 0.04, 0.15)),))
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from piper_driver import identity
-from piper_driver.arm import Arm
-from piper_driver.cell import Bus, Limits
+from piper_driver import arm_info
+from piper_driver.cell import Bus, CellLimits
 from piper_driver.emulator.firmware import Firmware
-from piper_driver.keeper import Keeper
+from piper_driver.safety_monitor import SafetyMonitor
+from piper_driver.sdk_adapter import SdkAdapter
 from vla_description import piper
 
 # For each joint: the greatest and least angle, and the top speed.
@@ -38,21 +38,21 @@ def frames(joints, flange, gripper, limits):
 @contextmanager
 def identified(monkeypatch, report, limits=LIMITS):
     """The arm sends all its frames whenever the driver waits."""
-    with can.Bus("real", "virtual") as bus, closing(Arm(Bus(interface="virtual", channel="real"))) as arm:
+    with can.Bus("real", "virtual") as bus, closing(SdkAdapter(Bus(interface="virtual", channel="real"))) as arm:
 
         def send(_seconds):
             for identifier, data in frames(*report, limits):
                 bus.send(can.Message(arbitration_id=identifier, data=data, is_extended_id=False))
 
-        monkeypatch.setattr(identity, "time", SimpleNamespace(sleep=send, monotonic=identity.time.monotonic))
-        yield identity.identify(arm)
+        monkeypatch.setattr(arm_info, "time", SimpleNamespace(sleep=send, monotonic=arm_info.time.monotonic))
+        yield arm_info.identify(arm)
 
 
 @pytest.mark.parametrize(("reported", "in_force"), [(300, 1.2), (3000, 1.2), (80, 0.8)])
 def test_a_reported_speed_of_300_is_three_radians_a_second_and_the_cell_bounds_it(monkeypatch, reported, in_force):
     with identified(monkeypatch, LEFT, [(high, low, reported) for high, low, _ in LIMITS]) as (arm, feedback):
         np.testing.assert_allclose(arm.speeds, min(reported / 100, 3))
-        np.testing.assert_allclose(Keeper(arm, Limits(), feedback).speeds, in_force)
+        np.testing.assert_allclose(SafetyMonitor(arm, CellLimits(), feedback).speeds, in_force)
         np.testing.assert_allclose(np.degrees(arm.upper), (150, 180, 0, 89, 70, 120))
         np.testing.assert_allclose(np.degrees(arm.lower), (-150, 0, -170, -89, -70, -120))
         assert (arm.firmware, arm.stroke) == ("S-V1.9-1", 0.1)
@@ -68,7 +68,7 @@ def test_real_joint_angles_give_the_flange_pose_that_the_arm_reports(monkeypatch
         assert np.degrees((Rotation.from_matrix(flange[:3, :3]) * turn.inv()).magnitude()) < 0.05
         assert (feedback.width, feedback.grip_effort) == pytest.approx((width, effort))
         assert not feedback.trouble()
-        Keeper(arm, Limits(), feedback).prepare(feedback)
+        SafetyMonitor(arm, CellLimits(), feedback).prepare(feedback)
 
 
 def test_the_emulator_reports_its_limits_as_a_real_arm_does():

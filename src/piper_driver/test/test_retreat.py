@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from piper_driver.cell import Limits
-from piper_driver.envelope import Envelope
+from piper_driver.arm_info import ArmInfo
+from piper_driver.cell import CellLimits
 from piper_driver.feedback import REPORTS, Feedback
-from piper_driver.identity import Identity
-from piper_driver.keeper import PERIOD, YIELDING, Keeper
+from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import ROOM, Problem
-from piper_driver.moves.sampling import SamplingPlanner
-from piper_driver.moves.timing import timed
-from vla_core import guard
+from piper_driver.moves.time_parameterization import timed
+from piper_driver.safety_envelope import SafetyEnvelope
+from piper_driver.safety_monitor import PERIOD, YIELDING, SafetyMonitor
+from vla_core.control import guard
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_description import piper
 
 CHAIN = replace(piper.CHAIN, joints=tuple(replace(each, max_velocity=1.2) for each in piper.CHAIN.joints))
 SPEC = piper.spec("piper", (), CHAIN)
-ENVELOPE = Envelope(Limits())
+ENVELOPE = SafetyEnvelope(CellLimits())
 WIDTH = 0.02
 
 
@@ -46,7 +46,9 @@ def starts(seed, count):
 
 
 def backs_out(start, goal, *objects):
-    keeper = Keeper(Identity("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1), Limits(), at(start))
+    keeper = SafetyMonitor(
+        ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1), CellLimits(), at(start)
+    )
     keeper.prepare(at(start))
     keeper.release()
     problem = Problem(SPEC, ENVELOPE, Scene(objects), start, WIDTH)

@@ -7,10 +7,10 @@ import pytest
 
 from sim_bridges.desk.robot import SPEC, DeskRobot
 from sim_bridges.libero.panda import ACTION_SPACE
-from vla_core import guard
 from vla_core.arm import LocalArm
-from vla_core.control import Controller
-from vla_core.follower import Waypoint
+from vla_core.control import guard
+from vla_core.control.controller import Controller
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Pose
 from vla_core.status import Code, Ended, Failed, Refused
 from vla_core.suite import EpisodeSetup, load_suite

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import numpy as np
 
-from sim_bridges.house.plan import plan_for
+from sim_bridges.house.floor_plan import plan_for
 from sim_bridges.house.questions import question
 from sim_bridges.house.site import House
 from vla_core.sites import CAMERA, MAX_HOP, Visit

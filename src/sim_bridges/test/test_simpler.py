@@ -9,8 +9,8 @@ from sim_bridges.simpler.objects import Objects
 from sim_bridges.simpler.robot import SimplerRobot
 from sim_bridges.simpler.tasks import TASKS, load
 from vla_core.conformance import RobotConformance
-from vla_core.distance import Solids
 from vla_core.geometry import Pose
+from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, load_suite
 

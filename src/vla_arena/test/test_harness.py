@@ -12,7 +12,7 @@ from websockets.sync.server import serve
 
 from vla_arena import Agent, Stacker, run_match
 from vla_arena.board import Board
-from vla_arena.harness import line, referee
+from vla_arena.harness import match_server, websocket
 from vla_arena.harness.app import server
 from vla_arena_core import arm, client, rules
 from vla_arena_core.layouts import PUBLIC, layout_of
@@ -51,7 +51,7 @@ def harness(tmp_path):
 
         def start(**options):
             board = Board.open(tmp_path / "board.sqlite")
-            running, listening = server(referee.Referee(board, **options), tmp_path, SECRET, "127.0.0.1", 0)
+            running, listening = server(match_server.MatchServer(board, **options), tmp_path, SECRET, "127.0.0.1", 0)
             (thread := threading.Thread(target=running.run, args=([listening],))).start()
             stack.callback(thread.join)
             stack.callback(setattr, running, "should_exit", True)
@@ -115,7 +115,7 @@ def test_once_there_is_a_key_each_agent_needs_its_own(harness):
 
 def test_without_a_key_it_will_not_listen_beyond_loopback(tmp_path):
     with pytest.raises(Refused, match="arena key"):
-        server(referee.Referee(Board.open(tmp_path / "board")), tmp_path, "", "0.0.0.0", 0)
+        server(match_server.MatchServer(Board.open(tmp_path / "board")), tmp_path, "", "0.0.0.0", 0)
 
 
 def test_only_the_secret_writes_a_result(harness):
@@ -141,8 +141,8 @@ def test_another_sites_page_is_turned_away(harness):
 
 
 def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_board(harness, monkeypatch):
-    monkeypatch.setattr(referee, "HELLO_WITHIN", 0.5)
-    monkeypatch.setattr(line, "DEAF_AFTER", 0.5)
+    monkeypatch.setattr(match_server, "HELLO_WITHIN", 0.5)
+    monkeypatch.setattr(websocket, "DEAF_AFTER", 0.5)
     arena = harness(lockstep=True)
 
     def last_word(*sent, first=(HELLO,)):
@@ -176,7 +176,7 @@ def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_
 
 
 def test_in_real_time_agents_queue_and_a_silent_one_loses_its_turn(harness, monkeypatch):
-    monkeypatch.setattr(referee, "MAX_WAITING", 1)
+    monkeypatch.setattr(match_server, "MAX_WAITING", 1)
     arena, hello = harness(), HELLO | {"mode": "state"}
     with arena.socket(hello) as first:
         assert json.loads(first.recv(5))["scene"]["blocks"][2]["target_pose"][:3] == pytest.approx((0.48, 0.8575, 0.22))
@@ -189,7 +189,7 @@ def test_in_real_time_agents_queue_and_a_silent_one_loses_its_turn(harness, monk
 
 
 def test_a_slow_agent_is_held_still_and_never_late(harness, monkeypatch):
-    monkeypatch.setitem(rules.TRACKS, "vla", rules.Track(12, 144, 0.5, 2))
+    monkeypatch.setitem(rules.TRACKS, "vla", rules.ArenaTrack(12, 144, 0.5, 2))
     places = []
 
     class Slow(Agent):

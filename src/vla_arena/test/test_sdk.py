@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from vla_arena import Agent, ColorSeek, ReplayAgent, Stacker, load_episode, run_match
+from vla_arena.cube_detection import locate
 from vla_arena.demos import Recording, samples
-from vla_arena.sight import locate
 from vla_arena_core.camera import draw
 from vla_arena_core.layouts import layout_of
 from vla_arena_core.match import Match

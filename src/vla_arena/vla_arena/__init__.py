@@ -5,6 +5,6 @@ from vla_arena.agents.color_seek import ColorSeek
 from vla_arena.agents.replay import ReplayAgent
 from vla_arena.agents.stacker import Stacker
 from vla_arena.demos import load_episode
-from vla_arena.playing import run_match
+from vla_arena.match_runner import run_match
 
 __all__ = ["Agent", "ColorSeek", "ReplayAgent", "Stacker", "load_episode", "run_match"]

@@ -10,12 +10,12 @@ import numpy as np
 
 from vla_arena_core import arm, messages
 from vla_arena_core.camera import SIZE, draw
-from vla_arena_core.layouts import Layout
+from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import INSTRUCTION, TASK
 from vla_arena_core.world import Snapshot
-from vla_core.files import read_json
-from vla_core.spelling import with_known_keys
+from vla_core.config.files import read_json
+from vla_core.config.spelling import with_known_keys
 from vla_core.status import Refused
 
 FORMAT, RATE, MAX_FRAMES = "vsarena-demo-v1", 5, 300
@@ -24,7 +24,7 @@ KEYS = ("format", "observation_mode", "instruction", "hz", "layout", "frames")
 
 
 class Recording:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: CubeLayout) -> None:
         self.frames: list[Message] = []
         self._layout = layout
 
@@ -78,7 +78,7 @@ def load_episode(source: str | Path | Mapping[str, Any]) -> Message:
 def _frame(frame: Any, where: str) -> Message:
     match frame := _spelt(frame, ("images", "scene", "action"), where):
         case {"images": _, "action": action}:
-            match action := _spelt(action, messages.Action.model_fields, where):
+            match action := _spelt(action, messages.ArenaAction.model_fields, where):
                 case {"gripper_state": "open" | "closed"}:
                     _check_joints(action.get("joint_targets"), f"{where}: joint_targets")
                     if isinstance(scene := frame.get("scene"), Mapping):
@@ -91,7 +91,7 @@ def _check_joints(joints: Any, where: str) -> None:
     if not joints:
         return
     try:
-        messages.Action.parse({"gripper_state": "open", "joint_targets": joints})
+        messages.ArenaAction.parse({"gripper_state": "open", "joint_targets": joints})
     except ValueError:
         raise ValueError(f"{where} takes {', '.join(arm.NAMES)}, as numbers in radians within a turn of 0.") from None
 

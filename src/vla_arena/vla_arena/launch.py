@@ -7,7 +7,7 @@ from vla_arena import Agent, ColorSeek, Stacker
 from vla_arena_core.rules import INSTRUCTION
 from vla_core.digests import file_digest, named_digests, script_inputs
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
-from vla_core.language import normalise
+from vla_core.language.grammar import normalise
 from vla_core.mission import RULES
 from vla_core.status import Refused
 

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from vla_arena_core import arm, camera, frames
 from vla_arena_core.layouts import HELD_OUT, PUBLIC, held_out, layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.messages import Action, by_delta, image_in, joints_in, to_joints
+from vla_arena_core.messages import ArenaAction, by_delta, image_in, joints_in, to_joints
 from vla_arena_core.rules import CUBES, height_of
 from vla_arena_core.world import World
 
@@ -42,7 +42,7 @@ def test_the_chain_with_z_up_is_the_same_arm():
 
 
 def test_no_commands_take_the_arm_into_the_table_or_past_its_limits():
-    random, now = np.random.default_rng(0), arm.Arm()
+    random, now = np.random.default_rng(0), arm.ArenaArm()
     for targets in random.uniform(-4, 4, (200, 4)):
         before, now = now, now.after(targets, random.random() < 0.5, 12)
         assert now.clears() and np.abs(np.subtract(now.joints, before.joints)).max() <= 0.68 + 1e-9
@@ -126,9 +126,9 @@ def test_five_actions_that_the_contest_rejects_end_a_match(action):
 
 
 def test_a_delta_wins_even_when_zero_and_omitted_joints_stay():
-    both = Action.parse(to_joints((1, 1, -1, 0), False) | by_delta((0, 0, 0), False))
+    both = ArenaAction.parse(to_joints((1, 1, -1, 0), False) | by_delta((0, 0, 0), False))
     assert both.targets(arm.START) == pytest.approx(arm.START)
-    assert Action.parse({"gripper_state": "open", "joint_targets": {"joint_2": 1}}).targets(arm.START) == (
+    assert ArenaAction.parse({"gripper_state": "open", "joint_targets": {"joint_2": 1}}).targets(arm.START) == (
         0,
         1,
         -1.92,

@@ -64,7 +64,7 @@ def inverse(target: Point, pitch: float = LEVEL) -> Joints:
     return atan2(-z, x), shoulder, elbow, clamp(pitch - shoulder - elbow, *LIMITS[3])
 
 
-class Arm(NamedTuple):
+class ArenaArm(NamedTuple):
     joints: Joints = START
     grip: float = 0.0  # from open to closed
 
@@ -72,14 +72,14 @@ class Arm(NamedTuple):
     def jaws(self) -> float:
         return JAWS_OPEN + self.grip * (JAWS_CLOSED - JAWS_OPEN)
 
-    def after(self, targets: Sequence[float], closed: bool, ticks: int = 1) -> "Arm":
+    def after(self, targets: Sequence[float], closed: bool, ticks: int = 1) -> "ArenaArm":
         """A tick that would take it into the table is undone, the gripper's share too."""
         arm, most = self, JOINT_SPEED / PHYSICS_HZ
         goals = [clamp(target, *limits) for target, limits in zip(targets, LIMITS, strict=True)]
         for _ in range(ticks):
             joints = tuple(clamp(goal, now - most, now + most) for goal, now in zip(goals, arm.joints, strict=True))
             grip = clamp(arm.grip + (GRIP_SPEED if closed else -GRIP_SPEED) / PHYSICS_HZ, 0.0, 1.0)
-            moved = Arm(joints, float(closed) if abs(grip - closed) < 0.01 else grip)
+            moved = ArenaArm(joints, float(closed) if abs(grip - closed) < 0.01 else grip)
             if moved == arm or not moved.clears():
                 break
             arm = moved

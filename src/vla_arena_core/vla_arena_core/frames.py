@@ -6,7 +6,7 @@ import numpy as np
 
 from vla_arena_core import arm, rules
 from vla_core.geometry import Pose
-from vla_core.kinematics import Chain, Joint
+from vla_core.kinematics.chain import Chain, Joint
 from vla_core.scene import SceneObject, Shape
 
 _ABOUT_X = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])

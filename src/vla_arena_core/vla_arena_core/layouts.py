@@ -24,7 +24,7 @@ APART = 0.06  # along one axis at least, so that random cubes do not touch
 
 
 @dataclass(frozen=True)
-class Layout:
+class CubeLayout:
     spots: Spots
     kind: str = "custom"
     name: str = "custom"
@@ -34,28 +34,28 @@ class Layout:
         return {"set": self.kind, "id": self.name, "seed": self.seed}
 
 
-PUBLIC = Layout(((0.26, -0.16), (0.36, 0.0), (0.28, 0.16)), "public", "public.canonical")
+PUBLIC = CubeLayout(((0.26, -0.16), (0.36, 0.0), (0.28, 0.16)), "public", "public.canonical")
 
 
-def layout_of(kind: str, seed: int) -> Layout:
+def layout_of(kind: str, seed: int) -> CubeLayout:
     if kind not in KINDS:
         raise ValueError(f"A layout is {', '.join(KINDS)}, not {kind!r}.")
     return PUBLIC if kind == "public" else held_out(seed) if kind == "held_out" else _random(seed)
 
 
-def held_out(seed: int) -> Layout:
+def held_out(seed: int) -> CubeLayout:
     """As the contest draws them: the seed's lowest bits choose one of eight, and others move each cube."""
     number = seed % len(HELD_OUT)
     spots = tuple(
         (x + JITTER * ((seed >> 3 * cube & 7) - 3), z + JITTER * ((seed >> 5 * cube + 2 & 7) - 3))
         for cube, (x, z) in enumerate(HELD_OUT[number])
     )
-    return Layout(spots, "held_out", f"held_out.layout-{number}", seed)
+    return CubeLayout(spots, "held_out", f"held_out.layout-{number}", seed)
 
 
-def _random(seed: int) -> Layout:
+def _random(seed: int) -> CubeLayout:
     random = np.random.default_rng(seed)
     while True:
         spots = random.uniform(*REGION, (3, 2))
         if all(np.abs(one - other).max() >= APART for one, other in combinations(spots, 2)):
-            return Layout(tuple((x, z) for x, z in spots.tolist()), "random", "random", seed)
+            return CubeLayout(tuple((x, z) for x, z in spots.tolist()), "random", "random", seed)

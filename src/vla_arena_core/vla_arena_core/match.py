@@ -9,8 +9,8 @@ from uuid import uuid4
 from vla_arena_core import messages, scores
 from vla_arena_core.arm import tool
 from vla_arena_core.camera import draw
-from vla_arena_core.layouts import Layout
-from vla_arena_core.messages import Action, Message, failure
+from vla_arena_core.layouts import CubeLayout
+from vla_arena_core.messages import ArenaAction, Message, failure
 from vla_arena_core.rules import CUBES, GRACE_TICKS, MAX_INVALID, PHYSICS_HZ, TRACKS
 from vla_arena_core.world import Snapshot, World
 
@@ -20,9 +20,9 @@ MAX_SAMPLES = 48  # in a result's replay
 
 @dataclass
 class _Episode:
-    layout: Layout
+    layout: CubeLayout
     answered_at: float
-    action: Action | None = None
+    action: ArenaAction | None = None
     strikes: int = 0
     invalid: int = 0
     efforts: list[float] = field(default_factory=list)
@@ -30,7 +30,7 @@ class _Episode:
 
 
 class Match:
-    def __init__(self, mode: str, layouts: Sequence[Layout], now: float = 0.0) -> None:
+    def __init__(self, mode: str, layouts: Sequence[CubeLayout], now: float = 0.0) -> None:
         """The last layout is scored; one before it is the control. In lock-step, `now` is always 0."""
         self.id, self.mode, self.track = str(uuid4()), mode, TRACKS[mode]
         self._layouts, self._control = list(layouts), dict[str, Any]()
@@ -44,7 +44,7 @@ class Match:
         """Returns the error to send, if there is one."""
         episode = self._episode
         try:
-            episode.action, episode.answered_at, episode.strikes = Action.parse(action), now, 0
+            episode.action, episode.answered_at, episode.strikes = ArenaAction.parse(action), now, 0
         except ValueError as problem:
             return self.reject("protocol.invalid_action", str(problem))
         return None

@@ -29,7 +29,7 @@ class Delta(_Strict):
     dz: Reach
 
 
-class Action(_Strict):
+class ArenaAction(_Strict):
     gripper_state: Literal["open", "closed"]
     joint_targets: dict[JointName, Annotated[float, Field(ge=-2 * pi, le=2 * pi)]] = {}
     ee_delta: Delta | None = None
@@ -41,7 +41,7 @@ class Action(_Strict):
         return self
 
     @classmethod
-    def parse(cls, sent: Any) -> "Action":
+    def parse(cls, sent: Any) -> "ArenaAction":
         """Raises `ValueError`."""
         try:
             return cls.model_validate(sent)

@@ -17,7 +17,7 @@ CUBES = {"block_cyan": (0, 174, 239), "block_orange": (247, 148, 30), "block_mag
 
 
 @dataclass(frozen=True)
-class Track:
+class ArenaTrack:
     ticks: int  # of physics, from one state to the next
     length: int  # in ticks
     late_after: float  # s
@@ -28,7 +28,7 @@ class Track:
         return self.ticks / PHYSICS_HZ
 
 
-TRACKS = {"vla": Track(12, 3600, 2.0, 8), "state": Track(3, 2400, 0.15, 20)}
+TRACKS = {"vla": ArenaTrack(12, 3600, 2.0, 8), "state": ArenaTrack(3, 2400, 0.15, 20)}
 
 
 def height_of(layer: int) -> float:

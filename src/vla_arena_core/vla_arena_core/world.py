@@ -10,8 +10,8 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_arena_core.arm import Arm, orientation, tool
-from vla_arena_core.layouts import Layout
+from vla_arena_core.arm import ArenaArm, orientation, tool
+from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.rules import CUBES, EDGE, PHYSICS_HZ, TABLE_TOP, TABLE_X, TABLE_Z, height_of
 
 SUBSTEPS = 4  # in a tick; MuJoCo's contacts would be too soft at 60 Hz
@@ -29,7 +29,7 @@ UPRIGHT = (1.0, 0.0, 0.0, 0.0)
 @dataclass(frozen=True)
 class Snapshot:
     tick: int
-    arm: Arm
+    arm: ArenaArm
     cubes: list[list[float]]  # x, y, z and a quaternion as xyzw
     held: int | None
 
@@ -64,8 +64,8 @@ def _model() -> mujoco.MjModel:
 
 
 class World:
-    def __init__(self, layout: Layout) -> None:
-        self.arm, self.tick = Arm(), 0
+    def __init__(self, layout: CubeLayout) -> None:
+        self.arm, self.tick = ArenaArm(), 0
         self.held: int | None = None
         self._model = copy(_model())
         self._data = mujoco.MjData(self._model)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.status import Refused
 
 PLANNER_KEY, VERIFIER_KEY = "sk-planner-secret", "sk-verifier-secret"

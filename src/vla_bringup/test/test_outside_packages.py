@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from vla_bringup.workspace import SetupFailed, outside
-from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace import SetupFailed, user_packages
+from vla_bringup.workspace.layout import WorkspaceLayout
 from vla_bringup.workspace.steps import complete
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -37,7 +37,7 @@ def robots(layout):
 
 @pytest.fixture
 def layout(tmp_path):
-    layout = Layout(ROOT, tmp_path / "state" / "wheels", installed=False, ros=None)
+    layout = WorkspaceLayout(ROOT, tmp_path / "state" / "wheels", installed=False, ros=None)
     make_environment(layout)
     return layout
 
@@ -48,7 +48,7 @@ def package(tmp_path):
 
 
 def add(layout, given):
-    outside.add(layout, OFFLINE, *outside.identify(layout, str(given)))
+    user_packages.add(layout, OFFLINE, *user_packages.identify(layout, str(given)))
 
 
 def test_the_example_is_under_100_lines_with_its_manifest_and_its_tests():
@@ -74,17 +74,17 @@ def test_a_package_follows_its_manifest_into_a_new_environment_until_it_is_remov
     manifest = package / "pyproject.toml"
     manifest.write_text(manifest.read_text().replace("[project]", '[project]\ndependencies = ["vla-stack"]'))
     add(layout, package)
-    assert all(step.done() for step in outside.steps(layout, OFFLINE))
+    assert all(step.done() for step in user_packages.steps(layout, OFFLINE))
     manifest.write_text(manifest.read_text().replace('toybox = "toybox:Toybox"', 'renamed = "toybox:Toybox"'))
-    assert not any(step.done() for step in outside.steps(layout, OFFLINE))
+    assert not any(step.done() for step in user_packages.steps(layout, OFFLINE))
     make_environment(layout)
-    complete(outside.steps(layout, OFFLINE), layout.state)
+    complete(user_packages.steps(layout, OFFLINE), layout.state)
     assert "renamed" in robots(layout)
     shutil.rmtree(package)
     with pytest.raises(SetupFailed, match="--remove vla-toybox"):
-        complete(outside.steps(layout, OFFLINE), layout.state)
-    outside.remove(layout, OFFLINE, "vla_toybox")
-    assert "renamed" not in robots(layout) and not outside.steps(layout, OFFLINE)
+        complete(user_packages.steps(layout, OFFLINE), layout.state)
+    user_packages.remove(layout, OFFLINE, "vla_toybox")
+    assert "renamed" not in robots(layout) and not user_packages.steps(layout, OFFLINE)
 
 
 def test_a_package_that_would_move_a_pin_is_refused_and_blocks_no_later_command(layout, package):
@@ -92,7 +92,7 @@ def test_a_package_that_would_move_a_pin_is_refused_and_blocks_no_later_command(
     manifest.write_text(manifest.read_text().replace("[project]", '[project]\ndependencies = ["mujoco>=4"]'))
     with pytest.raises(SetupFailed, match=r"mujoco==3\.3\.7"):
         add(layout, package)
-    assert not outside.steps(layout, OFFLINE)
+    assert not user_packages.steps(layout, OFFLINE)
 
 
 @pytest.mark.parametrize(

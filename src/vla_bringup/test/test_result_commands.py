@@ -12,12 +12,12 @@ from vla_core.questions import Question
 from vla_core.status import Code, Refused, Status
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.msg import Answer
-from vla_runs.answers import Verdict, write_answer
-from vla_runs.folder import Manifest, RunFolder
+from vla_runs.question_bags import AnswerScore, write_answer
+from vla_runs.run_folder import Manifest, RunFolder
 
-RIGHT = Verdict(True, {"llm_match": 100, "mark": 5})
-WRONG = Verdict(False, {"llm_match": 0, "mark": 1})
-BROKEN = Verdict(status=Status(Code.ERROR, "The judge hung."))
+RIGHT = AnswerScore(True, {"llm_match": 100, "mark": 5})
+WRONG = AnswerScore(False, {"llm_match": 0, "mark": 1})
+BROKEN = AnswerScore(status=Status(Code.ERROR, "The judge hung."))
 
 
 def answered(path, verdicts):

@@ -11,8 +11,8 @@ from vla_arena.launch import agent
 from vla_bringup import workspace
 from vla_bringup.cli import questions
 from vla_bringup.cli.arguments import parser
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.graph import PolicyRequest
 from vla_core.status import Refused

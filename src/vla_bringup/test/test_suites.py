@@ -1,7 +1,7 @@
 import pytest
 
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.status import Refused
 
 

@@ -2,7 +2,7 @@ import os
 import signal
 import subprocess
 
-from vla_bringup.workspace.survivors import TEST_RUN, end_survivors
+from vla_bringup.workspace.leaked_processes import TEST_RUN, end_survivors
 
 
 def test_a_process_that_outlives_its_test_run_is_named_and_ended_and_no_other_is(tmp_path):

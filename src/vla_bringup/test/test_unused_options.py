@@ -10,7 +10,7 @@ import pytest
 
 from vla_bringup import workspace
 from vla_bringup.cli.arguments import parser
-from vla_bringup.settings import EqaSettings, SimSettings
+from vla_bringup.graphs.settings import EqaSettings, SimSettings
 from vla_core.status import Refused
 
 SKILLS = "eval desk_skills --policy voxposer"

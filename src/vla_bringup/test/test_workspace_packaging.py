@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from ament_index_python import get_package_prefix, get_package_share_path
 
-from vla_bringup.workspace.layout import Layout, locate
+from vla_bringup.workspace.layout import WorkspaceLayout, locate
 from vla_bringup.workspace.packages import pinned
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -75,7 +75,7 @@ def test_every_requirement_is_pinned_to_one_version():
 
 
 def test_a_sourced_jazzy_keeps_its_numpy_and_the_wheels_keep_theirs(tmp_path):
-    wheels = Layout(ROOT, tmp_path, installed=False, ros=None)
+    wheels = WorkspaceLayout(ROOT, tmp_path, installed=False, ros=None)
     for jazzy in (replace(wheels, ros=tmp_path), locate({"VLA_LIKE_JAZZY": "1"})):
         assert pinned(jazzy)["numpy"] == "numpy==1.26.4" != pinned(wheels)["numpy"]
         assert pinned(jazzy).keys() == pinned(wheels).keys() and jazzy.state != locate({}).state

@@ -13,7 +13,7 @@ import pytest
 from vla_bringup.commands import SUMMARIES
 from vla_bringup.workspace import SetupFailed, build, libero, packages, system
 from vla_bringup.workspace.environment import SEARCH_PATHS, activated, for_tools, overlay_file
-from vla_bringup.workspace.layout import Layout, locate, sourced_ros
+from vla_bringup.workspace.layout import WorkspaceLayout, locate, sourced_ros
 from vla_bringup.workspace.parts import set_up
 from vla_bringup.workspace.steps import Attempt
 
@@ -29,7 +29,7 @@ def write(path, text="", mode=0o644):
 
 @pytest.fixture
 def layout(tmp_path):
-    layout = Layout(tmp_path / "root", tmp_path / "root/.vla/wheels", installed=False, ros=None)
+    layout = WorkspaceLayout(tmp_path / "root", tmp_path / "root/.vla/wheels", installed=False, ros=None)
     (layout.prefix / "lib/python3.11/site-packages").mkdir(parents=True)
     write(overlay_file(layout), json.dumps({name: [str(layout.install / "ours")] for name in SEARCH_PATHS}))
     return layout

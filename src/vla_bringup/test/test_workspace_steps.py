@@ -8,13 +8,13 @@ from threading import Barrier
 import pytest
 
 from vla_bringup.workspace.checks import read_outcomes
-from vla_bringup.workspace.steps import SetupFailed, Step, complete
+from vla_bringup.workspace.steps import SetupFailed, SetupStep, complete
 
 
 def test_a_step_runs_again_only_when_its_fingerprint_changes(tmp_path):
     attempts = []
     for fingerprint in ("a", "a", "b", "b"):
-        complete([Step("step", tmp_path / "stamp", fingerprint, attempts.append)], tmp_path)
+        complete([SetupStep("step", tmp_path / "stamp", fingerprint, attempts.append)], tmp_path)
     assert [attempt.resumed for attempt in attempts] == [False, False]
 
 
@@ -29,7 +29,7 @@ complete([Step("step", state / "stamp", "a", action)], state)
 """
     assert subprocess.call([sys.executable, "-c", script, tmp_path]) == -signal.SIGKILL
     seen = []
-    step = Step("step", tmp_path / "stamp", "a", lambda a: seen.append((a.resumed, (tmp_path / "late").exists())))
+    step = SetupStep("step", tmp_path / "stamp", "a", lambda a: seen.append((a.resumed, (tmp_path / "late").exists())))
     complete([step], tmp_path)
     assert seen == [(True, True)]
     assert step.done()
@@ -38,7 +38,7 @@ complete([Step("step", state / "stamp", "a", action)], state)
 def test_simultaneous_set_ups_do_the_work_once(tmp_path):
     runs = tmp_path / "runs"
     command = ["sh", "-c", "echo run >> runs; sleep 0.2"]
-    step = Step("step", tmp_path / "stamp", "a", lambda attempt: attempt.run(command, os.environ, ""))
+    step = SetupStep("step", tmp_path / "stamp", "a", lambda attempt: attempt.run(command, os.environ, ""))
     together = Barrier(4)
 
     def set_up(_):
@@ -53,7 +53,7 @@ def test_simultaneous_set_ups_do_the_work_once(tmp_path):
 
 def test_a_failed_command_shows_the_advice_its_output_and_the_log(tmp_path):
     command = ["sh", "-c", "echo disk on fire >&2; exit 3"]
-    step = Step("step", tmp_path / "stamp", "a", lambda attempt: attempt.run(command, os.environ, "Put it out."))
+    step = SetupStep("step", tmp_path / "stamp", "a", lambda attempt: attempt.run(command, os.environ, "Put it out."))
     with pytest.raises(SetupFailed, match=r"Put it out\.\n  disk on fire\n.*setup\.log"):
         complete([step], tmp_path)
     assert not step.done()
@@ -63,7 +63,7 @@ def test_a_state_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     state = tmp_path / "file" / "state"
     with pytest.raises(SetupFailed, match=str(state)):
-        complete([Step("step", tmp_path / "stamp", "a", print)], state)
+        complete([SetupStep("step", tmp_path / "stamp", "a", print)], state)
 
 
 def test_errors_count_as_failures_in_the_test_summary(tmp_path):

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
-from vla_core.files import read_json
+from vla_core.config.config_schema import ConfigSection, unit
+from vla_core.config.files import read_json
+from vla_core.config.spelling import squeezed
 from vla_core.models.settings import LOCAL, ModelSettings
 from vla_core.redaction import register_key, register_url
-from vla_core.sections import Section, unit
-from vla_core.spelling import squeezed
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
@@ -20,7 +20,7 @@ USUAL_PLACES = ("~/.vlapilot/config.json", "~/.vla/config.json")
 ADDRESSES = {"openrouter": "https://openrouter.ai/api/v1", "ark": "https://ark.cn-beijing.volces.com/api/v3"}
 
 
-class _Section(Section):
+class _Section(ConfigSection):
     """Other keys are allowed: a back end reads its own from the same file."""
 
     model_config = ConfigDict(extra="allow", str_strip_whitespace=True)
@@ -36,7 +36,7 @@ class _Section(Section):
             if isinstance(value, _Section):
                 yield from value.unused(f"{prefix}{key}.")
 
-    def keys_of(self, others: Mapping[str, type[Section]], prefix: str) -> Iterator[tuple[str, str]]:
+    def keys_of(self, others: Mapping[str, type[ConfigSection]], prefix: str) -> Iterator[tuple[str, str]]:
         """Its unused keys that one of the `others` reads, as paths here and there."""
         for key in self.model_extra or ():
             for other_prefix, other in others.items():
@@ -89,8 +89,8 @@ class _Document(_Section):
 
     def misplaced(self) -> Iterator[tuple[str, str]]:
         """Keys that a brace has put in the wrong object, each with its right place. `arm` may hold a back end's own."""
-        outer: dict[str, type[Section]] = {"": _Document, "agent.": _Agent, "arm.": _Arm}
-        inner: dict[str, type[Section]] = {"agent.planner.": _Model, "arm.verify.": _Verify}
+        outer: dict[str, type[ConfigSection]] = {"": _Document, "agent.": _Agent, "arm.": _Arm}
+        inner: dict[str, type[ConfigSection]] = {"agent.planner.": _Model, "arm.verify.": _Verify}
         yield from self.keys_of(outer | inner, "")
         yield from self.agent.keys_of(outer | inner, "agent.")
         yield from self.agent.planner.keys_of(outer, "agent.planner.")

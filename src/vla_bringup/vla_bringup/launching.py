@@ -9,13 +9,13 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutd
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from vla_bringup.live import DEFAULTS, SETTINGS, live
+from vla_bringup.graphs.live import DEFAULTS, SETTINGS, live
 from vla_bringup.share import config
 from vla_core.graph import NodeSpec
 from vla_core.terminal import sanitized
-from vla_ros.restarts import Succession
-from vla_ros.shared_memory import reclaim
-from vla_ros.supervisor import NODE_ENVIRONMENT
+from vla_ros.runtime.restarts import RestartPolicy
+from vla_ros.runtime.shared_memory import reclaim
+from vla_ros.runtime.supervisor import NODE_ENVIRONMENT
 
 
 def description(kind: str) -> LaunchDescription:
@@ -46,7 +46,7 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
         "additional_env": {**NODE_ENVIRONMENT, **graph.environment},
         "output": "screen",
     }
-    succession = Succession() if graph.restarts else None
+    succession = RestartPolicy() if graph.restarts else None
 
     def action(node: NodeSpec, inherited: dict[str, str]) -> Node:
         def ended(event: ProcessExited, context: LaunchContext) -> Node | Shutdown | None:

@@ -11,7 +11,7 @@ from enum import Enum
 from vla_core.status import Refused
 
 
-class Condition(Enum):
+class OptionCondition(Enum):
     """Each value completes "It applies to ..."."""
 
     OWN_GRAPH = "a graph that this command starts, without --attach"
@@ -53,16 +53,16 @@ class Condition(Enum):
     CALIBRATION = "a calibration, without --board"
 
 
-ALWAYS: tuple[Condition, ...] = ()
-_GRAPH = (Condition.OWN_GRAPH,)
-_ROBOT_GRAPH = (*_GRAPH, Condition.ROBOT_SUITE)
-_ROBOT = (*_ROBOT_GRAPH, Condition.OWN_ROBOT)
-_LEARNED = (*_ROBOT, Condition.LEARNED_POLICY)
-_MISSION = (*_ROBOT_GRAPH, Condition.MISSIONS)
-_QUESTIONS = (Condition.QUESTION_SUITE,)
-_DATA_SET = (Condition.LEROBOT, Condition.RUN_FOLDER)
+ALWAYS: tuple[OptionCondition, ...] = ()
+_GRAPH = (OptionCondition.OWN_GRAPH,)
+_ROBOT_GRAPH = (*_GRAPH, OptionCondition.ROBOT_SUITE)
+_ROBOT = (*_ROBOT_GRAPH, OptionCondition.OWN_ROBOT)
+_LEARNED = (*_ROBOT, OptionCondition.LEARNED_POLICY)
+_MISSION = (*_ROBOT_GRAPH, OptionCondition.MISSIONS)
+_QUESTIONS = (OptionCondition.QUESTION_SUITE,)
+_DATA_SET = (OptionCondition.LEROBOT, OptionCondition.RUN_FOLDER)
 
-REQUIRES: dict[str, tuple[Condition, ...]] = {
+REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
     # The graph
     "attach": ALWAYS,
     "namespace": ALWAYS,
@@ -70,73 +70,73 @@ REQUIRES: dict[str, tuple[Condition, ...]] = {
     "rviz": ALWAYS,
     "config": _ROBOT_GRAPH,
     "record": ALWAYS,
-    "out": (*_GRAPH, Condition.RECORDING),
-    "video_fps": (*_MISSION, Condition.RECORDING),
+    "out": (*_GRAPH, OptionCondition.RECORDING),
+    "video_fps": (*_MISSION, OptionCondition.RECORDING),
     # The robot and its scene
     "robot": _ROBOT_GRAPH,
     "suite": _GRAPH,
-    "task": (*_ROBOT, Condition.SIMULATED_SCENE),
-    "episode": (*_ROBOT, Condition.SIMULATED_SCENE),
-    "seed": (*_GRAPH, Condition.OWN_ROBOT, Condition.SEEDED),
-    "clock": (*_ROBOT, Condition.OWN_CLOCK),
+    "task": (*_ROBOT, OptionCondition.SIMULATED_SCENE),
+    "episode": (*_ROBOT, OptionCondition.SIMULATED_SCENE),
+    "seed": (*_GRAPH, OptionCondition.OWN_ROBOT, OptionCondition.SEEDED),
+    "clock": (*_ROBOT, OptionCondition.OWN_CLOCK),
     "track": _ROBOT,
-    "cell": (*_ROBOT_GRAPH, Condition.PIPER, Condition.CALIBRATION),
-    "motion_planner": (*_ROBOT_GRAPH, Condition.PIPER, Condition.CALIBRATION),
-    "render": (*_ROBOT, Condition.FAST_RENDERING),
-    "allow_drift": (*_ROBOT, Condition.DRIFT_CHECK),
-    "stand_in": (*_ROBOT, Condition.MISSING_MESHES),
-    "faults": (*_ROBOT, Condition.FAULTS),
+    "cell": (*_ROBOT_GRAPH, OptionCondition.PIPER, OptionCondition.CALIBRATION),
+    "motion_planner": (*_ROBOT_GRAPH, OptionCondition.PIPER, OptionCondition.CALIBRATION),
+    "render": (*_ROBOT, OptionCondition.FAST_RENDERING),
+    "allow_drift": (*_ROBOT, OptionCondition.DRIFT_CHECK),
+    "stand_in": (*_ROBOT, OptionCondition.MISSING_MESHES),
+    "faults": (*_ROBOT, OptionCondition.FAULTS),
     "arena": _ROBOT,
-    "agent": (*_ROBOT, Condition.LIVE_ARENA),
+    "agent": (*_ROBOT, OptionCondition.LIVE_ARENA),
     # The policy
-    "policy": (*_GRAPH, Condition.OWN_ROBOT),
+    "policy": (*_GRAPH, OptionCondition.OWN_ROBOT),
     "checkpoint": _LEARNED,
     "replan": _LEARNED,
     "chunking": _LEARNED,
     "latency": _LEARNED,
-    "policy_timeout": (*_LEARNED, Condition.INFERENCE),
-    "program_model": (*_ROBOT, Condition.PROGRAMS),
+    "policy_timeout": (*_LEARNED, OptionCondition.INFERENCE),
+    "program_model": (*_ROBOT, OptionCondition.PROGRAMS),
     # Missions and language models
-    "mission": (*_MISSION, Condition.PROMPT),
-    "planner": (*_MISSION, Condition.PLANNING),
+    "mission": (*_MISSION, OptionCondition.PROMPT),
+    "planner": (*_MISSION, OptionCondition.PLANNING),
     "verifier": _MISSION,
     "approval": _MISSION,
     "recovery": _MISSION,
     "skill_timeout": _MISSION,
-    "stall_timeout": (*_MISSION, Condition.OWN_ROBOT),
-    "verify_interval": (*_MISSION, Condition.WATCHED_SKILL),
-    "model": (*_GRAPH, Condition.MAIN_MODEL),
-    "verifier_model": (*_MISSION, Condition.VERIFIER_MODEL),
-    "model_timeout": (*_GRAPH, Condition.ANY_MODEL),
-    "model_cache": (*_GRAPH, Condition.ANY_MODEL),
+    "stall_timeout": (*_MISSION, OptionCondition.OWN_ROBOT),
+    "verify_interval": (*_MISSION, OptionCondition.WATCHED_SKILL),
+    "model": (*_GRAPH, OptionCondition.MAIN_MODEL),
+    "verifier_model": (*_MISSION, OptionCondition.VERIFIER_MODEL),
+    "model_timeout": (*_GRAPH, OptionCondition.ANY_MODEL),
+    "model_cache": (*_GRAPH, OptionCondition.ANY_MODEL),
     # Sweeps and pages
     "tasks": ALWAYS,
     "episodes": ALWAYS,
     "workers": ALWAYS,
-    "max_steps": (Condition.WALK,),
-    "instruction": (Condition.ROBOT_SUITE,),
-    "no_frames": (Condition.ROBOT_SUITE,),
-    "videos": (Condition.ROBOT_SUITE,),
-    "ray": (Condition.ROBOT_SUITE,),
-    "watch": (Condition.ROBOT_SUITE, Condition.LOCAL),
-    "speed": (Condition.PAGE, Condition.LOCKSTEP),
-    "port": (Condition.PAGE,),
+    "max_steps": (OptionCondition.WALK,),
+    "instruction": (OptionCondition.ROBOT_SUITE,),
+    "no_frames": (OptionCondition.ROBOT_SUITE,),
+    "videos": (OptionCondition.ROBOT_SUITE,),
+    "ray": (OptionCondition.ROBOT_SUITE,),
+    "watch": (OptionCondition.ROBOT_SUITE, OptionCondition.LOCAL),
+    "speed": (OptionCondition.PAGE, OptionCondition.LOCKSTEP),
+    "port": (OptionCondition.PAGE,),
     "runs": ALWAYS,
     # Questions
-    "questions": (*_QUESTIONS, Condition.QUESTION_FILE),
-    "frames": (*_QUESTIONS, Condition.QUESTION_FILE, Condition.SIGHT),
-    "scenes": (*_QUESTIONS, Condition.QUESTION_FILE, Condition.SIGHT),
-    "bag": (Condition.SIGHT,),
-    "house": (Condition.SIGHT,),
+    "questions": (*_QUESTIONS, OptionCondition.QUESTION_FILE),
+    "frames": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.SIGHT),
+    "scenes": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.SIGHT),
+    "bag": (OptionCondition.SIGHT,),
+    "house": (OptionCondition.SIGHT,),
     "scene": ALWAYS,  # in a live graph, each goal may name another reasoner
     "choices": ALWAYS,
-    "max_frames": (*_QUESTIONS, Condition.SEVERAL_FRAMES),
-    "judge_model": (*_QUESTIONS, Condition.FREE_TEXT),
-    "stop_from": (*_QUESTIONS, Condition.CAN_STOP_EARLY),
-    "risk": (*_QUESTIONS, Condition.STOPS_EARLY),
+    "max_frames": (*_QUESTIONS, OptionCondition.SEVERAL_FRAMES),
+    "judge_model": (*_QUESTIONS, OptionCondition.FREE_TEXT),
+    "stop_from": (*_QUESTIONS, OptionCondition.CAN_STOP_EARLY),
+    "risk": (*_QUESTIONS, OptionCondition.STOPS_EARLY),
     # Exports
     "to": ALWAYS,
-    "only": (Condition.RUN_FOLDER,),
+    "only": (OptionCondition.RUN_FOLDER,),
     "fps": _DATA_SET,
     "size": _DATA_SET,
     "cameras": _DATA_SET,
@@ -145,7 +145,7 @@ REQUIRES: dict[str, tuple[Condition, ...]] = {
     "power_off": ALWAYS,
     "resume": ALWAYS,
     "board": ALWAYS,
-    "result": (Condition.CALIBRATION,),
+    "result": (OptionCondition.CALIBRATION,),
     "teleop": ALWAYS,
     # Servers and graders
     "host": ALWAYS,
@@ -165,7 +165,7 @@ class UnusedOption(Refused):
         self.reason = reason
 
 
-def refuse_unused(given: Collection[str], subject: str, conditions: Mapping[Condition, object]) -> None:
+def refuse_unused(given: Collection[str], subject: str, conditions: Mapping[OptionCondition, object]) -> None:
     """`conditions` says of those that are known here whether they hold for `subject`."""
     for option in given:
         for condition in REQUIRES[option]:

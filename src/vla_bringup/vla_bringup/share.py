@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ament_index_python import get_package_share_path
 
-from vla_core.files import any_case
+from vla_core.config.files import any_case
 from vla_core.status import Refused
 
 

@@ -9,10 +9,10 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from vla_console.console import LOOPBACK, Console, Powers
-from vla_console.history import History
-from vla_core.web.site import listen
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
+from vla_console.console import LOOPBACK, Console, Permissions
+from vla_console.run_browser import RunBrowser
+from vla_core.web.server import listen
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 
 class Served:
@@ -36,7 +36,7 @@ class Served:
 
 @contextmanager
 def serving(folder, powers):
-    console = Console(History(folder), powers, title="nothing")
+    console = Console(RunBrowser(folder), powers, title="nothing")
     with listen(LOOPBACK, 0) as listening, console.serving(listening):
         yield Served(console, listening.getsockname()[1])
 
@@ -57,7 +57,7 @@ def served(tmp_path_factory):
     (root / "runs/link").symlink_to(root / "outside")
     for link in ("runs/linking/report.html", "runs/good/videos/b.mp4"):
         (root / link).symlink_to(root / "outside/report.html")
-    with serving(root / "runs", Powers.ALL) as served:
+    with serving(root / "runs", Permissions.ALL) as served:
         yield served
 
 
@@ -124,7 +124,7 @@ def test_malformed_huge_and_hasty_messages_are_refused(served):
 
 @pytest.mark.parametrize(
     ("powers", "message"),
-    [(Powers.NONE, {"type": "stop"}), (Powers.ONE_MISSION, {"type": "run", "goal": "wave"})],
+    [(Permissions.NONE, {"type": "stop"}), (Permissions.ONE_MISSION, {"type": "run", "goal": "wave"})],
 )
 def test_a_page_that_watches_cannot_steer(tmp_path, powers, message):
     with serving(tmp_path, powers) as served:

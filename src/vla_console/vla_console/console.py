@@ -14,18 +14,18 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from rclpy.node import Node
 
 from vla_console import PAGES
-from vla_console.bulletin import Bulletin
 from vla_console.controls import Controls
-from vla_console.history import History
-from vla_console.onlooker import Onlooker
+from vla_console.graph_listener import GraphListener
+from vla_console.run_browser import RunBrowser
+from vla_console.state_cache import StateCache
 from vla_core.cancellation import Cancellation
-from vla_core.language import MAX_CHARACTERS
+from vla_core.language.grammar import MAX_CHARACTERS
 from vla_core.status import Ended, Refused
-from vla_core.web.line import RATE, Closing, Line
-from vla_core.web.site import conversation, page, site
-from vla_ros.answers import Answers
-from vla_ros.progress import Question
-from vla_ros.running import status_of
+from vla_core.web.server import conversation, page, site
+from vla_core.web.websocket import RATE, CloseRequest, LimitedWebSocket
+from vla_ros.mission_progress import PendingPrompt
+from vla_ros.operator_prompts import OperatorPrompts
+from vla_ros.runtime.node_process import status_of
 
 LOOPBACK = "127.0.0.1"
 PERIOD = 1 / 30  # s between bundles of news, at least
@@ -35,47 +35,49 @@ CLOSING = 30.0  # s for a canceled mission to close its bag
 TOO_FAST = {"notice": f"The page sent more than {RATE} messages a second."}
 
 
-class Powers(Enum):
+class Permissions(Enum):
     ALL = ("run", "answer", "stop", "resume")
     ONE_MISSION = ("answer", "stop")  # that a command has sent
     NONE = ()  # a sweep tries an interrupted episode again, so even a stop could pick its results
 
 
-class Order(BaseModel):
+class PageRequest(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class Run(Order):
+class RunRequest(PageRequest):
     type: Literal["run"]
     goal: str = Field(max_length=MAX_CHARACTERS, pattern=r"^[^\x00]*$")
     ask: bool = False
 
 
-class Answer(Order):
+class AnswerRequest(PageRequest):
     type: Literal["answer"]
     id: str
     yes: bool
 
 
-class Switch(Order):
+class ControlRequest(PageRequest):
     type: Literal["stop", "resume"]
 
 
-ORDERS = TypeAdapter[Run | Answer | Switch](Annotated[Run | Answer | Switch, Field(discriminator="type")])
+ORDERS = TypeAdapter[RunRequest | AnswerRequest | ControlRequest](
+    Annotated[RunRequest | AnswerRequest | ControlRequest, Field(discriminator="type")]
+)
 
 
 class Console:
-    def __init__(self, history: History, powers: Powers, **about: Any) -> None:
+    def __init__(self, history: RunBrowser, powers: Permissions, **about: Any) -> None:
         """`about` is for the page: a `title`, and whether the robot is `real`."""
-        self.bulletin, self._history, self._powers = Bulletin(), history, powers
+        self.bulletin, self._history, self._powers = StateCache(), history, powers
         self.bulletin.post(console={"powers": powers.value, "max_goal": MAX_CHARACTERS, **about})
-        self._graph: tuple[Onlooker, Controls | None] | None = None
-        self._answers = Answers()
+        self._graph: tuple[GraphListener, Controls | None] | None = None
+        self._answers = OperatorPrompts()
         self._pending: dict[threading.Thread, str] = {}
 
     @contextmanager
     def serving(self, listening: socket) -> Iterator[None]:
-        live = conversation("/live", partial(Line, too_fast=TOO_FAST, deaf_after=DEAF_AFTER), self._host)
+        live = conversation("/live", partial(LimitedWebSocket, too_fast=TOO_FAST, deaf_after=DEAF_AFTER), self._host)
         server = site([live, *page(PAGES / "console.html"), *self._history.routes()], ["localhost", LOOPBACK])
         (thread := threading.Thread(target=server.run, args=([listening],), daemon=True)).start()
         try:
@@ -88,7 +90,7 @@ class Console:
     def showing(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> Iterator[None]:
         """`node` is spinning. At the end, missions that were sent from here are canceled: nobody could stop them."""
         controls = Controls(node, after_mission) if self._powers.value else None
-        self._graph = Onlooker(node, self.bulletin), controls
+        self._graph = GraphListener(node, self.bulletin), controls
         try:
             yield
         finally:
@@ -100,13 +102,13 @@ class Console:
 
     def consents(self, event: Any) -> bool:
         """Waits for a page's answer, for a command that passes it on to its mission itself."""
-        question = Question.of(event)
+        question = PendingPrompt.of(event)
         return bool(question and self._answers.wait(question.id, lambda: None, Cancellation()))
 
-    async def _host(self, line: Line) -> None:
+    async def _host(self, line: LimitedWebSocket) -> None:
         """A page gets news only when it has asked for more, so what it shows is never old."""
         if self.bulletin.pages >= MAX_PAGES:
-            raise Closing({"notice": f"{MAX_PAGES} pages are open already. Close one."})
+            raise CloseRequest({"notice": f"{MAX_PAGES} pages are open already. Close one."})
         self.bulletin.pages += 1
         seen, notices, ready = dict[str, str](), SimpleQueue[str](), False
         try:
@@ -148,19 +150,19 @@ class Console:
         self._pending[thread := threading.Thread(target=obey, daemon=True)] = order.type
         thread.start()
 
-    def _obey(self, order: Run | Answer | Switch) -> None:
+    def _obey(self, order: RunRequest | AnswerRequest | ControlRequest) -> None:
         if order.type not in self._powers.value:
             raise Refused(f"This page watches a run, and cannot `{order.type}`. For that, use `vla console`.")
         onlooker, controls = self._graph or (None, None)
         if not (onlooker and controls):
             raise Ended("No graph is running.")
-        if isinstance(order, Run):
+        if isinstance(order, RunRequest):
             controls.run(order.goal, order.ask)
-        elif isinstance(order, Switch):
+        elif isinstance(order, ControlRequest):
             (controls.stop if order.type == "stop" else controls.resume)()
         elif not ((question := onlooker.progress.question) and question.id == order.id):
             raise Refused("That question is no longer open.")
-        elif self._powers is Powers.ALL:
+        elif self._powers is Permissions.ALL:
             controls.answer(question, order.yes)
         elif not self._answers.give(question.id, order.yes):
             raise Refused("The mission is not ready for the answer. Give it again.")

@@ -12,8 +12,8 @@ from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
 from vla_interfaces.srv import Approve
 from vla_ros import convert
-from vla_ros.clients import Action, Service
-from vla_ros.progress import Question
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.mission_progress import PendingPrompt
 
 # s to wait for a server. A command must not lie in wait for a node that comes back minutes later.
 PATIENCE = 3.0
@@ -23,9 +23,11 @@ HEAD_START = 0.2  # s for a stop to reach its mission before the cancellation do
 
 class Controls:
     def __init__(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> None:
-        self._mission, self._after_mission = Action(node, RunMission, "run_mission"), after_mission
+        self._mission, self._after_mission = BlockingActionClient(node, RunMission, "run_mission"), after_mission
         kinds = {"stop": Trigger, "resume": Trigger, "approve": Approve, "confirm": SetBool}
-        self._services = {name: Service(node, kind, name, patience=ANSWER_WITHIN) for name, kind in kinds.items()}
+        self._services = {
+            name: BlockingServiceClient(node, kind, name, patience=ANSWER_WITHIN) for name, kind in kinds.items()
+        }
         self._unwanted = Cancellation()
 
     def run(self, goal: str, ask: bool) -> None:
@@ -39,7 +41,7 @@ class Controls:
         if not result.outcome:  # it never began, so no event tells of it
             convert.status_from(result.status).check()
 
-    def answer(self, question: Question, yes: bool) -> None:
+    def answer(self, question: PendingPrompt, yes: bool) -> None:
         if question.kind == MissionEvent.AWAITING_APPROVAL:
             self._ready("approve").checked(plan_id=question.id, reject=not yes)
         else:
@@ -57,7 +59,7 @@ class Controls:
         unwanted, self._unwanted = self._unwanted, Cancellation()
         threading.Timer(delay, unwanted.set).start()
 
-    def _ready(self, name: str) -> Service:
+    def _ready(self, name: str) -> BlockingServiceClient:
         self._services[name].wait(patience=PATIENCE)
         return self._services[name]
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from vla_core.chunks import ChunkQueue, blended, paced
+from vla_core.control.chunk_splicing import ChunkQueue, blended, paced
+from vla_core.control.guard import check_actions
 from vla_core.geometry import Bounds, Pose
-from vla_core.guard import check_actions
-from vla_core.kinematics import Chain, Joint
+from vla_core.kinematics.chain import Chain, Joint
 from vla_core.spec import ActionSpace, GripperSpec, RobotSpec
 from vla_core.status import Refused
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from vla_core.distance import Solids
 from vla_core.geometry import Pose
-from vla_core.kinematics import Chain, Joint, pose_error
+from vla_core.kinematics.chain import Chain, Joint, pose_error
 from vla_core.scene import SceneObject, Shape
+from vla_core.shapes.signed_distance import Solids
 
 
 def random_pose(random, spread=1.0):

@@ -5,13 +5,13 @@ import time
 import numpy as np
 import pytest
 
-from vla_core.chores import Hold, Hover, Operate, Put
 from vla_core.geometry import Pose
-from vla_core.grounding import ground
-from vla_core.places import Destination, is_at, locate
+from vla_core.language.grounding import ground
+from vla_core.language.spatial_relations import Destination, is_at, locate
+from vla_core.language.subgoals import Hold, Hover, Operate, Put
 from vla_core.scene import Articulation, Scene, SceneObject, Shape
+from vla_core.shapes.support_surfaces import surfaces
 from vla_core.status import Refused
-from vla_core.surfaces import surfaces
 
 
 def box(centre, half):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from vla_core.language import Placement, names, parse_instruction
+from vla_core.language.grammar import Placement, names, parse_instruction
 from vla_core.status import Refused
 
 

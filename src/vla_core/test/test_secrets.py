@@ -11,7 +11,7 @@ import pytest
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
-from vla_core.models.exchange import Request
+from vla_core.models.messages import Request
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import Raw, completion, serving
 from vla_core.status import Code, Fault, Refused, Status

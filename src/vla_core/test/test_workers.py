@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from vla_core.cancellation import Cancellation
+from vla_core.ipc.workers import WorkerProcess
 from vla_core.status import BadSetup, Ended, Fault, Refused
-from vla_core.workers import Worker
 
 HOSTED = """
 import os, time
@@ -33,7 +33,7 @@ class Hosted:
 def start(tmp_path, monkeypatch):
     (tmp_path / "hosted.py").write_text(HOSTED)
     monkeypatch.syspath_prepend(tmp_path)
-    return lambda factor=2: closing(Worker(sys.executable, "hosted:Hosted", {"factor": factor}))
+    return lambda factor=2: closing(WorkerProcess(sys.executable, "hosted:Hosted", {"factor": factor}))
 
 
 def call(worker, method, timeout=60, canceled=None, **arguments):

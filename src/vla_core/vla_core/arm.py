@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from vla_core.control import Controller
-from vla_core.follower import Waypoint
+from vla_core.control.controller import Controller
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec

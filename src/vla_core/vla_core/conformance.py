@@ -12,11 +12,11 @@ import pytest
 
 from vla_core import plugins
 from vla_core.arm import LocalArm
-from vla_core.control import Controller
-from vla_core.distance import Solids
-from vla_core.follower import Waypoint, separation
+from vla_core.control.controller import Controller
+from vla_core.control.waypoint_follower import Waypoint, separation
 from vla_core.geometry import Array
 from vla_core.robot import Robot
+from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import CameraSpec
 from vla_core.suite import EpisodeSetup, load_suite
 

@@ -2,7 +2,7 @@
 
 import re
 
-from vla_core.language import singular
+from vla_core.language.grammar import singular
 
 # Spellings of one thing. Labels and phrases both pass through them.
 SAME = {

@@ -74,7 +74,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class VerificationQuery:
     moment: Moment
     step: PlanStep  # at the moment `goal`, its instruction is the goal
     before: View  # when the step, or for `goal` the mission, began
@@ -120,5 +120,5 @@ class Verifier(Protocol):
 
     def __init__(self, brief: Brief) -> None: ...
 
-    def judge(self, question: Question, canceled: Cancellation) -> Verdict:
+    def judge(self, question: VerificationQuery, canceled: Cancellation) -> Verdict:
         """At `baseline`, `completed` means that there is nothing to do. Raises `Fault` if it cannot judge."""

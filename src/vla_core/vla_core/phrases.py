@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.language import MAX_CLAUSE_WORDS, RELATION, singular
+from vla_core.language.grammar import MAX_CLAUSE_WORDS, RELATION, singular
+from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_at
 from vla_core.lexicon import PACKAGES, closeness, words_of
-from vla_core.places import DIRECTIONS, Destination, is_at
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
@@ -50,7 +50,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Found:
+class PhraseMatch:
     items: tuple[SceneObject, ...]
     every: bool = False  # otherwise any one of them will do
 
@@ -73,24 +73,24 @@ def position_named(word: str) -> str:
 def matching(scene: Scene, phrase: str) -> list[SceneObject]:
     """All that the phrase can mean, of whatever kind."""
     try:
-        return list(Finder(scene).candidates(phrase).items)
+        return list(PhraseResolver(scene).candidates(phrase).items)
     except Refused:
         return []
 
 
 def find(scene: Scene, phrase: str) -> list[SceneObject]:
     """All objects of the one kind that the phrase names."""
-    return list(_of_one_kind(Finder(scene).candidates(phrase), phrase).items)
+    return list(_of_one_kind(PhraseResolver(scene).candidates(phrase), phrase).items)
 
 
-class Finder:
+class PhraseResolver:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._outcome = scene, cache(self._attempt)
 
-    def groups(self, phrase: str) -> list[Found]:
+    def groups(self, phrase: str) -> list[PhraseMatch]:
         """One for each entry of a list, such as "the can and both pens"."""
 
-        def split(at: re.Match[str]) -> list[Found]:
+        def split(at: re.Match[str]) -> list[PhraseMatch]:
             return [self.group(phrase[: at.start()].removeprefix("both the ")), *self.groups(phrase[at.end() :])]
 
         splits = [partial(split, at) for at in re.finditer(r",? and |, ", phrase)]
@@ -99,7 +99,7 @@ class Finder:
         whole = [lambda: [self.group(phrase)]]
         return first_that_holds(iter(splits[:2] + whole if re.search(r" and the |,", phrase) else whole + splits[:2]))
 
-    def group(self, phrase: str) -> Found:
+    def group(self, phrase: str) -> PhraseMatch:
         found = self.candidates(phrase)
         return found if found.every else _of_one_kind(found, phrase)
 
@@ -115,13 +115,13 @@ class Finder:
             raise Refused(f"'between {phrase}' must name two objects.")
         return items[0], items[1]
 
-    def candidates(self, phrase: str) -> Found:
+    def candidates(self, phrase: str) -> PhraseMatch:
         found = self._outcome(phrase)
         if isinstance(found, Refused):
             raise found
         return found
 
-    def _attempt(self, phrase: str) -> Found | Refused:
+    def _attempt(self, phrase: str) -> PhraseMatch | Refused:
         # "The middle layer of the drawer" is a drawer, and "the bottle of wine" a wine bottle.
         phrase = re.sub(
             rf"\b({POSITION}) (?:layer|level|tier) of (?=the .*(?:drawers?|cabinet)$)", r"\1 drawer of ", phrase
@@ -136,11 +136,11 @@ class Finder:
         except Refused as refusal:
             return refusal
 
-    def _plain(self, phrase: str) -> Found:
+    def _plain(self, phrase: str) -> PhraseMatch:
         parts = DETERMINER.fullmatch(phrase)
         rest = parts["rest"] if parts else ""
         if named := [item for item in self._scene.objects if item.name.casefold() == rest]:
-            return Found(tuple(named))
+            return PhraseMatch(tuple(named))
         items = self._described(rest)
         if not (parts and items):
             raise Refused(f"There is no '{rest}' in the scene. {self._scene.contents()}")
@@ -148,7 +148,7 @@ class Finder:
         if number and len(items) != number:
             raise Refused(f"The scene holds {len(items)} of '{rest}', not {number}.")
         plural = singular(noun) != noun and "one of" not in phrase and len(items) > 1
-        return Found(tuple(items), bool(parts["every"]) or plural)
+        return PhraseMatch(tuple(items), bool(parts["every"]) or plural)
 
     def _described(self, words: str) -> list[SceneObject]:
         asked, objects = words_of(words), self._scene.objects
@@ -173,7 +173,7 @@ class Finder:
     def _ajar(self, item: SceneObject) -> bool:
         return any(part.ajar for part in (item, *self._scene.parts(item.name)))
 
-    def _qualified(self, phrase: str, link: re.Match[str]) -> Found:
+    def _qualified(self, phrase: str, link: re.Match[str]) -> PhraseMatch:
         found, quality = self.candidates(phrase[: link.start()]), phrase[link.end() :]
         kept = self._having(list(found.items), quality, found.every)
         items = tuple(item for item in found.items if (item in kept) != bool(link["not"]))
@@ -234,7 +234,7 @@ class Finder:
         return -_gap(item, other) if holds else -np.inf
 
 
-def _of_one_kind(found: Found, phrase: str) -> Found:
+def _of_one_kind(found: PhraseMatch, phrase: str) -> PhraseMatch:
     if len(labels := sorted({item.label for item in found.items})) > 1:
         raise Refused(f"'{phrase}' could mean {' or '.join(labels)}. Say which.")
     return found

@@ -5,7 +5,7 @@ from functools import lru_cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any
 
-from vla_core.spelling import did_you_mean
+from vla_core.config.spelling import did_you_mean
 from vla_core.status import BadSetup, Refused
 
 GROUPS = {

@@ -18,7 +18,7 @@ HEIGHT, TILT = 1.5, radians(30)
 MAX_HOP = 3.0  # m of walking in one step
 
 
-class Stand(NamedTuple):
+class Pose2D(NamedTuple):
     x: float
     y: float
     yaw: float
@@ -41,14 +41,14 @@ class Visit:
 class Site(ABC):
     """Registers under `vla.sites`. It is built with no arguments, and entered before anything else is asked."""
 
-    stand: Stand
+    stand: Pose2D
     area: float  # m^2 of the floor's bounding box
 
     @abstractmethod
     def enter(self, visit: Visit) -> None: ...
 
     @abstractmethod
-    def walk(self, goal: Stand) -> float:
+    def walk(self, goal: Pose2D) -> float:
         """Towards the nearest place that can be reached, for at most MAX_HOP, and face that way. Returns the metres."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from vla_core.geometry import Array, Bounds, Vector3
-from vla_core.kinematics import Chain
+from vla_core.kinematics.chain import Chain
 
 ANY_SPEED = 100.0  # m/s; JSON has no infinity
 
@@ -50,7 +50,7 @@ class GripperSpec:
 
 
 @dataclass(frozen=True)
-class Ball:
+class CollisionSphere:
     """A part of the arm behind the hand, for collision checks."""
 
     link: int  # the index of the joint that carries it
@@ -100,7 +100,7 @@ class RobotSpec:
     cameras: tuple[CameraSpec, ...]  # the first is the main one
     action_space: ActionSpace
     workspace: Bounds  # for the tool, in the world frame
-    balls: tuple[Ball, ...] = ()
+    balls: tuple[CollisionSphere, ...] = ()
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
     tool_speed: float = ANY_SPEED  # m/s that waypoints and spliced chunks are slowed to
     table: float | None = None  # its height, on a robot whose cameras may be out of true

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from vla_core.geometry import Array, Pose, Vector3, vector3
-from vla_description.parts import Camera, Colour, Part, Prop, at, ball, box, looking, rod
+from vla_description.parts import CameraMount, Colour, Part, Prop, at, ball, box, looking, rod
 
 WOOD = (0.74, 0.57, 0.38)
 WHITE = (0.95, 0.95, 0.93)
@@ -22,7 +22,7 @@ ITEM_RADII = (0.22, 0.40)  # m from the base
 ITEM_BEARINGS = (radians(-32), radians(36))
 ITEM_GAP = 0.045  # m between any two items: room for a finger
 
-MAIN_CAMERA = Camera("main", "world", looking((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
+MAIN_CAMERA = CameraMount("main", "world", looking((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Inertial:
 
 
 @dataclass(frozen=True)
-class Motion:
+class JointModel:
     """How a link moves about or along its z axis."""
 
     joint: str
@@ -47,7 +47,7 @@ class Link:
     origin: Pose
     inertial: Inertial
     parts: tuple[Part, ...]
-    motion: Motion | None = None
+    motion: JointModel | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Prop:
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraMount:
     name: str
     parent: str
     pose: Pose  # the optical frame: z forward, x right, y down

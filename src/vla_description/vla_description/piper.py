@@ -7,9 +7,9 @@ joint speed is the most that the firmware accepts. The shapes are our own approx
 from math import pi, radians
 
 from vla_core.geometry import Bounds, Pose
-from vla_core.kinematics import Chain, Joint
-from vla_core.spec import ActionSpace, Ball, CameraSpec, GripperSpec, RobotSpec
-from vla_description.parts import Camera, Inertial, Link, Motion, at, box, looking, rod
+from vla_core.kinematics.chain import Chain, Joint
+from vla_core.spec import ActionSpace, CameraSpec, CollisionSphere, GripperSpec, RobotSpec
+from vla_description.parts import CameraMount, Inertial, JointModel, Link, at, box, looking, rod
 
 BLACK = (0.13, 0.13, 0.14)
 GRAPHITE = (0.27, 0.28, 0.30)
@@ -23,8 +23,8 @@ REST = (0.0,) * 6  # folded, where it cannot fall
 HOME = (0.0, 0.85, -0.95, 0.0, 1.05, 0.0)  # the wrist camera looks over the desk
 
 
-def _turns(number: int, lower_deg: float, upper_deg: float) -> Motion:
-    return Motion(f"joint{number}", "revolute", radians(lower_deg), radians(upper_deg), effort=100, velocity=3)
+def _turns(number: int, lower_deg: float, upper_deg: float) -> JointModel:
+    return JointModel(f"joint{number}", "revolute", radians(lower_deg), radians(upper_deg), effort=100, velocity=3)
 
 
 def _finger(number: int, direction: int) -> Link:
@@ -38,7 +38,7 @@ def _finger(number: int, direction: int) -> Link:
             box((0, -0.0175, 0.003), (0.009, 0.0175, 0.003), BLACK),
             box((0, -0.051, 0.007), (0.012, 0.0165, 0.006), GRAPHITE),
         ),
-        Motion(f"gripper_joint{number}", "prismatic", lower, upper, effort=10, velocity=3, direction=direction),
+        JointModel(f"gripper_joint{number}", "prismatic", lower, upper, effort=10, velocity=3, direction=direction),
     )
 
 
@@ -140,7 +140,7 @@ LINKS = (
     _finger(2, -1),
 )
 
-WRIST_CAMERA = Camera("wrist", "gripper_base", looking((-0.046, 0, 0.049), (0, 0, 0.22), up=(-1, 0, 0)), 65)
+WRIST_CAMERA = CameraMount("wrist", "gripper_base", looking((-0.046, 0, 0.049), (0, 0, 0.22), up=(-1, 0, 0)), 65)
 
 CHAIN = Chain(
     Pose(),
@@ -164,10 +164,10 @@ GRIPPER = GripperSpec(
 )
 GIRTH = 0.066  # m, to the corners of the base
 BALLS = (  # the elbow, the forearm and the wrist
-    Ball(2, (0.0, 0.0, 0.0), 0.034),
-    *(Ball(2, (-0.022, -length, 0.0), 0.022) for length in (0.05, 0.09, 0.13, 0.165)),
-    Ball(2, (-0.022, -0.19, 0.0), 0.03),
-    Ball(3, (0.0, 0.0, 0.0), 0.03),
+    CollisionSphere(2, (0.0, 0.0, 0.0), 0.034),
+    *(CollisionSphere(2, (-0.022, -length, 0.0), 0.022) for length in (0.05, 0.09, 0.13, 0.165)),
+    CollisionSphere(2, (-0.022, -0.19, 0.0), 0.03),
+    CollisionSphere(3, (0.0, 0.0, 0.0), 0.03),
 )
 WORKSPACE = Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6))
 

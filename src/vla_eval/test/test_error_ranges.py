@@ -6,14 +6,14 @@ from vla_core.cancellation import Cancellation
 from vla_core.questions import Question
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
-from vla_eval import grading
-from vla_eval.episode import Job
+from vla_eval import verifier_grading
 from vla_eval.metrics import further_lines, headline
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions.worker import QuestionWorker
 from vla_eval.scoring import publish
-from vla_eval.sweep import Sweep
-from vla_runs.folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.sweep import Sweep
+from vla_runs.run_folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 
 
 def records(outcomes, **fields):
@@ -66,6 +66,8 @@ def test_a_question_that_got_no_answer_counts_in_its_category(tmp_path):
 
 def test_a_verifiers_error_rate_has_the_range():
     case = {"kind": "on the rim", "instruction": "", "completion_mode": "single", "done": False, "frames": []}
-    summary = grading.summarise([grading.Graded(**case), *[grading.Graded(**case, error="No reply.")] * 3])
-    shown = [line for line in grading.lines(summary) if "rim" in line or line.startswith("False-done")]
+    summary = verifier_grading.summarise(
+        [verifier_grading.Graded(**case), *[verifier_grading.Graded(**case, error="No reply.")] * 3]
+    )
+    shown = [line for line in verifier_grading.lines(summary) if "rim" in line or line.startswith("False-done")]
     assert len(shown) == 3 and all("3 in error, so between 0.0% and 75.0%" in line for line in shown)

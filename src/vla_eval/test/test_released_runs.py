@@ -8,8 +8,8 @@ import pytest
 
 from vla_core.status import Refused
 from vla_eval.scoring import publish, read_run
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import RunFolder
 
 RELEASED = Path(__file__).with_name("released")
 

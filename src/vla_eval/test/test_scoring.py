@@ -8,10 +8,10 @@ from vla_core.status import Code, Refused
 from vla_eval.metrics import tally
 from vla_eval.outcomes import read_record
 from vla_eval.scoring import publish, read_run
-from vla_eval.sweep import Sweep
+from vla_eval.sweeps.sweep import Sweep
 from vla_ros import topics
-from vla_runs.folder import RunFolder
-from vla_runs.writing import BagWriter, typestore
+from vla_runs.bag_writer import BagWriter, typestore
+from vla_runs.run_folder import RunFolder
 
 ID = "suite-t02-e005"
 

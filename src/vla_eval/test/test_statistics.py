@@ -4,9 +4,9 @@ from scipy.stats import binomtest
 
 from vla_core.suite import EpisodeSetup
 from vla_eval.compare import Paired
-from vla_eval.episode import Job
 from vla_eval.metrics import wilson
-from vla_eval.schedule import Schedule
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.schedule import Schedule
 
 
 def test_wilsons_interval_is_scipys_to_the_bit():

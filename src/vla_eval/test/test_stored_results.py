@@ -7,11 +7,11 @@ import pytest
 
 from vla_core.status import Code, Refused
 from vla_eval.scoring import publish, read_run
-from vla_eval.sweep import Sweep
+from vla_eval.sweeps.sweep import Sweep
 from vla_interfaces import msg
 from vla_ros import topics
-from vla_runs.folder import Manifest, RunFolder
-from vla_runs.writing import write_bag, write_error_bag
+from vla_runs.bag_writer import write_bag, write_error_bag
+from vla_runs.run_folder import Manifest, RunFolder
 
 FIRST, SECOND = "suite-t00-e000", "suite-t00-e001"
 

@@ -10,8 +10,8 @@ from scipy.stats import binomtest, norm
 
 from vla_core.status import Refused
 from vla_eval.scoring import read_run
-from vla_runs.folder import EpisodeRecord, RunFolder
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 SAME_PLACE = 1e-4  # m; LIBERO's seed moves fixtures by millimetres
 SIGNIFICANCE = 0.05

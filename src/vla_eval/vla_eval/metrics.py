@@ -8,7 +8,7 @@ from typing import Any
 
 from scipy.special import ndtri
 
-from vla_runs.folder import EpisodeRecord
+from vla_runs.run_folder import EpisodeRecord
 
 Z95 = float(ndtri(0.975))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
-from vla_runs.folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
+from vla_runs.bag_reader import Bag, open_bag
 from vla_runs.membership import require_member
-from vla_runs.reading import Bag, open_bag
+from vla_runs.run_folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 
 # Endings that say nothing about the skill.
 INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP, Code.RESTARTED}

@@ -9,10 +9,10 @@ from vla_eval.metrics import summarise
 from vla_eval.outcomes import read_record
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions import report as question_report
-from vla_eval.report import write_report
-from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_eval.reports.report import write_report
+from vla_runs.bag_reader import open_bag
 from vla_runs.membership import carried_manifest
-from vla_runs.reading import open_bag
+from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 
 def read_run(run: RunFolder) -> list[EpisodeRecord]:

@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 
-from vla_core.distance import Solids
 from vla_core.geometry import Bounds, Pose
-from vla_core.places import is_container
+from vla_core.language.spatial_relations import is_container
 from vla_core.robot import Frame
 from vla_core.scene import SceneObject, Shape
+from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import CameraSpec
 from vla_core.status import Fault
 from vla_description.desk import Container
 from vla_description.parts import at, looking
-from vla_perception.cloud import Cloud
-from vla_perception.fitting import fit
-from vla_perception.sights import Sight, Table, empty
+from vla_perception.geometry.shape_fitting import fit
+from vla_perception.segmentation.depth_views import DepthView, TablePlane, empty
+from vla_perception.segmentation.point_cloud import PointCloud
 
 CAMERA = CameraSpec("main", 200, 150, 30, 30)
 WITHIN = Bounds((-0.3, -0.3, -0.1), (0.3, 0.3, 0.4))
@@ -29,13 +29,13 @@ def sight_of(objects, random, noise=0.003):
     ranges = Solids(objects).crossings(pose.position, rays @ pose.rotation.T / lengths[..., None], 3.0)[..., 0, 0]
     depth = np.nan_to_num(ranges / lengths)
     depth += noise * depth**2 * random.standard_normal(depth.shape)
-    return Sight(CAMERA, pose, Frame(np.zeros((*depth.shape, 3), np.uint8), depth.astype(np.float32)))
+    return DepthView(CAMERA, pose, Frame(np.zeros((*depth.shape, 3), np.uint8), depth.astype(np.float32)))
 
 
 def fitted(item, random):
     sights = [sight_of([TABLE, item], random)]
-    table = Table.find(sights, WITHIN)
-    group = Cloud.join(*sights[0].cloud(0, WITHIN, table).groups())
+    table = TablePlane.find(sights, WITHIN)
+    group = PointCloud.join(*sights[0].cloud(0, WITHIN, table).groups())
     return fit(group, table.height, lambda points: empty(sights, points, 0.0))
 
 
@@ -71,11 +71,11 @@ def test_a_container_gets_walls_and_a_floor(sides, seed):
 @pytest.mark.parametrize("noise", [0.001, 0.004])
 def test_a_bare_table_gives_its_height_and_the_noise_and_no_object(noise):
     sight = sight_of([TABLE], np.random.default_rng(0), noise)
-    table = Table.find([sight], WITHIN)
+    table = TablePlane.find([sight], WITHIN)
     assert table.height == pytest.approx(0, abs=5e-4) and table.noise == pytest.approx(noise, rel=0.15)
     assert not sight.cloud(0, WITHIN, table).groups()
 
 
 def test_cameras_that_measure_nothing_are_an_error():
     with pytest.raises(Fault, match="no level table"):
-        Table.find([sight_of([], np.random.default_rng(0))], WITHIN)
+        TablePlane.find([sight_of([], np.random.default_rng(0))], WITHIN)

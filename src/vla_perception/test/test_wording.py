@@ -1,7 +1,7 @@
 import pytest
 
-from vla_perception.builds import doubt
-from vla_perception.wording import MOST_KINDS, Kind, kinds_in
+from vla_perception.naming.queries import MOST_KINDS, ObjectQuery, kinds_in
+from vla_perception.naming.size_priors import doubt
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from vla_perception.wording import MOST_KINDS, Kind, kinds_in
     ],
 )
 def test_the_things_of_a_sentence_are_found(sentence, kinds):
-    assert kinds_in([sentence]) == tuple(Kind(*kind) for kind in kinds)
+    assert kinds_in([sentence]) == tuple(ObjectQuery(*kind) for kind in kinds)
 
 
 def test_the_number_of_kinds_is_bounded():

@@ -8,13 +8,13 @@ from rclpy.node import Node
 from vla_core.status import Fault
 from vla_interfaces.msg import Observation, Restart
 from vla_interfaces.srv import Measure, Perceive
-from vla_perception.detector import OwlDetector
-from vla_perception.perceiver import Perceiver
-from vla_perception.sights import Sight
+from vla_perception.naming.crop_detector import OwlDetector
+from vla_perception.pipeline import PerceptionPipeline
+from vla_perception.segmentation.depth_views import DepthView
 from vla_ros import convert, topics
-from vla_ros.clients import PATIENCE, Service
-from vla_ros.restarts import Restarts
-from vla_ros.running import parameter, run_node, vocabulary_of
+from vla_ros.clients import PATIENCE, BlockingServiceClient
+from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
+from vla_ros.runtime.restarts import RestartListener
 from vla_ros.servers import serve_blocking
 from vla_ros.spec_json import spec_from
 
@@ -26,12 +26,12 @@ class PerceptionNode(Node):
         python = parameter(self, "python", "", "The interpreter that runs the detector; empty for no detector.")
         self._detector = OwlDetector(python) if python else None
         self._vocabulary = vocabulary_of(self)
-        self._measure, self._looking = Service(self, Measure, "measure"), Lock()
-        self._perceiver: Perceiver | None = None
+        self._measure, self._looking = BlockingServiceClient(self, Measure, "measure"), Lock()
+        self._perceiver: PerceptionPipeline | None = None
         self._last: list[Observation] = []
         self._steps, self._felt, self._layout = SimpleQueue[Observation](), (0, 0), -1
         topics.OBSERVATION.subscribe(self, self._on_step)
-        Restarts.of(self).listen(self._on_restart)
+        RestartListener.of(self).listen(self._on_restart)
         serve_blocking(self, Perceive, "perceive", self._perceive)
 
     def destroy_node(self) -> None:
@@ -63,7 +63,10 @@ class PerceptionNode(Node):
             measured = self._measure.checked(masks=self._masks, last=self._last)
             now, spec = measured.observation, spec_from(measured.robot_spec)
             if self._perceiver is None or measured.layout != self._layout:
-                self._perceiver, self._layout = Perceiver(spec, self._detector, self._vocabulary), measured.layout
+                self._perceiver, self._layout = (
+                    PerceptionPipeline(spec, self._detector, self._vocabulary),
+                    measured.layout,
+                )
                 self._felt = now.episode, now.step
             try:
                 while self._felt < (now.episode, now.step):
@@ -73,7 +76,7 @@ class PerceptionNode(Node):
             if measured.sights:
                 views = zip((camera for camera in spec.cameras if camera.has_depth), measured.sights, strict=True)
                 sights = [
-                    Sight(camera, convert.pose_from(view.pose), convert.seen_from(view)) for camera, view in views
+                    DepthView(camera, convert.pose_from(view.pose), convert.seen_from(view)) for camera, view in views
                 ]
                 afresh = all(last.episode != now.episode for last in self._last)
                 self._perceiver.see(convert.state_from(now), sights, afresh)

@@ -1,7 +1,7 @@
 import pytest
 
 from vla_core.mission import PlanStep
-from vla_planner.backend.goal_check import goal_verdict
+from vla_planner.mcp.backend.goal_check import goal_verdict
 
 CAN, WAVE = PlanStep("Put the can in the bin.", "single"), PlanStep("Wave hello.", "single")
 

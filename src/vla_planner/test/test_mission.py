@@ -2,7 +2,7 @@ import pytest
 
 from vla_core.mission import Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Fault, Status
-from vla_planner.mission import ATTEMPTS, MAX_RUNS, REPLANS, Mission, Outcome, Run
+from vla_planner.mission import ATTEMPTS, MAX_RUNS, REPLANS, Mission, MissionOutcome, SkillResult
 
 PENS, CAN, BOTTLE = PlanStep("pens", "until_clear"), PlanStep("can", "single"), PlanStep("bottle", "single")
 DONE, NOT_YET = "completed", "continue"
@@ -34,7 +34,7 @@ class Crew:
 
     def execute(self, step, poll, retry):
         self.ran.append(step.instruction)
-        return next(self.runs, Run(Status()))
+        return next(self.runs, SkillResult(Status()))
 
     def verify(self, moment, step, done=()):
         word = next(self.verdicts.get(moment, iter(())), NOT_YET if moment == "baseline" else DONE)
@@ -48,13 +48,13 @@ class Crew:
 
 def run(crew, recovery=True):
     outcome, status = Mission("goal", crew, recovery).run()
-    assert status.ok == (outcome in (Outcome.COMPLETED, Outcome.ALREADY_MET))
+    assert status.ok == (outcome in (MissionOutcome.COMPLETED, MissionOutcome.ALREADY_MET))
     return outcome, status.message
 
 
 def test_a_skill_runs_until_its_step_is_verified():
     crew = Crew([PENS, CAN], ended=[NOT_YET])
-    assert run(crew) == (Outcome.COMPLETED, "2 of 2 steps completed and verified.")
+    assert run(crew) == (MissionOutcome.COMPLETED, "2 of 2 steps completed and verified.")
     assert crew.ran == ["pens", "pens", "can"] and "retrying" not in crew.told
 
 
@@ -64,50 +64,50 @@ def test_a_skill_runs_until_its_step_is_verified():
         {"ended": ["failed"]},
         {"ended": [NOT_YET]},
         {"confirming": [NOT_YET]},
-        {"ended": [NOT_YET], "runs": [Run(Status(Code.TIMEOUT, "late"))]},
-        {"runs": [Run(Status(), verdict=Verdict("failed", "dropped"))]},
+        {"ended": [NOT_YET], "runs": [SkillResult(Status(Code.TIMEOUT, "late"))]},
+        {"runs": [SkillResult(Status(), verdict=Verdict("failed", "dropped"))]},
     ],
     ids=str,
 )
 def test_a_step_that_goes_wrong_is_tried_again_unless_recovery_is_off(trouble):
     crew = Crew([CAN], **trouble)
-    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * 2 and "retrying" in crew.told
+    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * 2 and "retrying" in crew.told
     crew = Crew([CAN, BOTTLE], **trouble)
     outcome, message = run(crew, recovery=False)
-    assert outcome is Outcome.FAILED and message.startswith("Step 1 failed: ") and crew.ran == ["can"]
+    assert outcome is MissionOutcome.FAILED and message.startswith("Step 1 failed: ") and crew.ran == ["can"]
 
 
 def test_a_step_that_keeps_failing_goes_back_to_the_planner_with_the_reason():
     crew = Crew([CAN, BOTTLE], [BOTTLE, CAN], ended=["failed"] * ATTEMPTS)
-    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * ATTEMPTS + ["bottle", "can"]
+    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * ATTEMPTS + ["bottle", "can"]
     assert (crew.histories[1].failed, crew.histories[1].problem) == ((CAN,), "Step 1 failed: ended says so")
 
 
 def test_recovery_is_bounded():
     crew = Crew(*[[CAN]] * 99, ended=["failed"] * 999)
-    assert run(crew)[0] is Outcome.FAILED and len(crew.ran) == ATTEMPTS * (REPLANS + 1)
+    assert run(crew)[0] is MissionOutcome.FAILED and len(crew.ran) == ATTEMPTS * (REPLANS + 1)
     crew = Crew([PENS], ended=[NOT_YET] * 999)
-    assert run(crew, recovery=False)[0] is Outcome.FAILED and len(crew.ran) == MAX_RUNS
+    assert run(crew, recovery=False)[0] is MissionOutcome.FAILED and len(crew.ran) == MAX_RUNS
 
 
 @pytest.mark.parametrize("objection", [{"goal": [NOT_YET]}, {}], ids=["verifier", "planner"])
 def test_what_the_last_check_finds_is_mended_or_else_reported(objection):
     crew = Crew([CAN], [CAN], **objection)
-    assert run(crew)[0] is Outcome.COMPLETED and crew.ran == ["can"] * 2
+    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * 2
     outcome, message = run(Crew([CAN], [CAN], **objection), recovery=False)
-    assert outcome is Outcome.FAILED and message.startswith("The last check")
+    assert outcome is MissionOutcome.FAILED and message.startswith("The last check")
 
 
 def test_no_success_is_claimed_while_the_verifier_objects_even_if_the_planner_sees_nothing_to_do():
     for plans in ([[CAN]], []):
-        assert run(Crew(*plans, goal=[NOT_YET] * 9)) == (Outcome.FAILED, "The last check failed: goal says so")
+        assert run(Crew(*plans, goal=[NOT_YET] * 9)) == (MissionOutcome.FAILED, "The last check failed: goal says so")
 
 
 def test_a_goal_that_is_met_impossible_or_partly_possible_is_reported_as_such():
-    assert run(Crew([]))[0] is Outcome.ALREADY_MET
-    assert run(Crew(Plan(unmet=("No laptop.",)))) == (Outcome.IMPOSSIBLE, "The goal is impossible. No laptop.")
+    assert run(Crew([]))[0] is MissionOutcome.ALREADY_MET
+    assert run(Crew(Plan(unmet=("No laptop.",)))) == (MissionOutcome.IMPOSSIBLE, "The goal is impossible. No laptop.")
     outcome, message = run(crew := Crew(Plan((CAN,), ("No laptop.",))))
-    assert outcome is Outcome.PARTIAL and "No laptop." in message and crew.ran == ["can"]
+    assert outcome is MissionOutcome.PARTIAL and "No laptop." in message and crew.ran == ["can"]
 
 
 def test_approval_is_asked_again_only_for_what_was_not_approved():
@@ -121,7 +121,7 @@ def test_approval_is_asked_again_only_for_what_was_not_approved():
     ("trouble", "code"),
     [
         ({"ended": [Fault("unreachable")]}, Code.ERROR),
-        *(({"runs": [Run(Status(code, "why"))]}, code) for code in (Code.STOPPED, Code.CANCELED, Code.ERROR)),
+        *(({"runs": [SkillResult(Status(code, "why"))]}, code) for code in (Code.STOPPED, Code.CANCELED, Code.ERROR)),
     ],
 )
 def test_an_error_or_a_stop_is_never_tried_again(trouble, code):

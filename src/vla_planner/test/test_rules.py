@@ -7,7 +7,7 @@ from vla_core.mission import Brief, History, PlanStep, View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Refused
-from vla_planner.rules import RulePlanner
+from vla_planner.planners.rules import RulePlanner
 
 PEN, CAN, BOTTLE = "Put the pen in the pen holder.", "Put the can in the bin.", "Put the bottle into the white box."
 GIVE_PEN, GIVE_BOTTLE, WAVE = "Hand me the pen.", "Place the bottle in front of the human.", "Wave hello."

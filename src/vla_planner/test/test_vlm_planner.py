@@ -10,7 +10,7 @@ from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import serving
 from vla_core.status import Failed
-from vla_planner.vlm import VlmPlanner
+from vla_planner.planners.vlm import VlmPlanner
 
 CAN, PEN = "Put the can in the bin.", "Hand me the pen."
 STEP = {"step": 1, "instruction": CAN, "completion_mode": "single", "rationale": "It is there."}

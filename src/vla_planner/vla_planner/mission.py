@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Protocol
 
-from vla_core.language import Wave, parse_instruction
+from vla_core.language.grammar import Wave, parse_instruction
 from vla_core.mission import History, Moment, Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Status
 
@@ -16,7 +16,7 @@ MAX_RUNS = 30  # of one step's skill
 TRIED = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)
 
 
-class Outcome(StrEnum):
+class MissionOutcome(StrEnum):
     COMPLETED = "completed"
     ALREADY_MET = "already_met"
     PARTIAL = "partial"
@@ -26,7 +26,7 @@ class Outcome(StrEnum):
     ERROR = "error"
 
     @classmethod
-    def of(cls, code: Code) -> "Outcome":
+    def of(cls, code: Code) -> "MissionOutcome":
         """For a mission that was cut short."""
         if code in (Code.CANCELED, Code.STOPPED, Code.EPISODE_OVER):
             return cls.STOPPED
@@ -34,7 +34,7 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Run:
+class SkillResult:
     """How one run of a skill ended. The arm holds."""
 
     status: Status
@@ -42,7 +42,7 @@ class Run:
     verdict: Verdict | None = None  # that cut it short
 
 
-class Crew(Protocol):
+class MissionClients(Protocol):
     """Everything that a mission asks of others. Each call raises `Ended` if the mission cannot go on."""
 
     def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None: ...
@@ -53,7 +53,7 @@ class Crew(Protocol):
 
     def approve(self, steps: Sequence[PlanStep]) -> None: ...
 
-    def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> Run:
+    def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> SkillResult:
         """A skill that does not end by itself runs until `poll` gives more than `continue`.
 
         With `retry`, it is another try at a step for one object.
@@ -69,7 +69,7 @@ class Crew(Protocol):
 
 
 class Mission:
-    def __init__(self, goal: str, crew: Crew, recovery: bool = True) -> None:
+    def __init__(self, goal: str, crew: MissionClients, recovery: bool = True) -> None:
         self._goal, self._crew = goal, crew
         self._attempts, self._replans = (ATTEMPTS, REPLANS) if recovery else (1, 0)
         self._approved: set[PlanStep] = set()
@@ -80,7 +80,7 @@ class Mission:
     def completed(self) -> int:
         return len(self._history.done)
 
-    def run(self) -> tuple[Outcome, Status]:
+    def run(self) -> tuple[MissionOutcome, Status]:
         crew = self._crew
         crew.begin(self._goal)
         self._history = History(crew.look())
@@ -89,10 +89,10 @@ class Mission:
         while True:
             self._announce(plan)
             if unmet and not plan.steps and not self._begun:
-                return Outcome.IMPOSSIBLE, Status(Code.REFUSED, f"The goal is impossible. {' '.join(unmet)}")
+                return MissionOutcome.IMPOSSIBLE, Status(Code.REFUSED, f"The goal is impossible. {' '.join(unmet)}")
             problem = self._carry_out(plan.steps) or ("" if unmet else self._last_check())
             if not problem and not self._begun:
-                return Outcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
+                return MissionOutcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
             if problem and replans == self._replans:
                 return self._failure(problem)
             tried, self._history = plan, replace(self._history, problem=problem)
@@ -106,23 +106,25 @@ class Mission:
             replans += 1
             crew.tell("replanning", problem)
 
-    def run_given(self, steps: Sequence[PlanStep]) -> tuple[Outcome, Status]:
+    def run_given(self, steps: Sequence[PlanStep]) -> tuple[MissionOutcome, Status]:
         """A plan that no planner wrote, and that none may change."""
         self._crew.begin(self._goal, steps)
         self._announce(Plan(tuple(steps)), author="the caller")
         problem = self._carry_out(steps) or self._last_check()
         return self._failure(problem) if problem else self._success(())
 
-    def _success(self, unmet: Sequence[str]) -> tuple[Outcome, Status]:
+    def _success(self, unmet: Sequence[str]) -> tuple[MissionOutcome, Status]:
         done = f"{self.completed} of {self.planned} steps completed and verified."
         if unmet:
-            return Outcome.PARTIAL, Status(Code.FAILED, f"The goal is only partly possible. {' '.join(unmet)} {done}")
+            return MissionOutcome.PARTIAL, Status(
+                Code.FAILED, f"The goal is only partly possible. {' '.join(unmet)} {done}"
+            )
         if self._history.failed:
             done = f"The goal is met: {self.completed} steps were verified, after {len(self._history.failed)} failed."
-        return Outcome.COMPLETED, Status(message=done)
+        return MissionOutcome.COMPLETED, Status(message=done)
 
-    def _failure(self, problem: str) -> tuple[Outcome, Status]:
-        return Outcome.FAILED, Status(Code.FAILED, problem)
+    def _failure(self, problem: str) -> tuple[MissionOutcome, Status]:
+        return MissionOutcome.FAILED, Status(Code.FAILED, problem)
 
     def _announce(self, plan: Plan, **facts: str) -> None:
         self.planned = self._begun + len(plan.steps)
@@ -172,7 +174,7 @@ class Mission:
             crew.settle()
         return Verdict("failed", f"The skill ran {MAX_RUNS} times. {verdict.reason}")
 
-    def _judge(self, step: PlanStep, run: Run) -> Verdict:
+    def _judge(self, step: PlanStep, run: SkillResult) -> Verdict:
         if isinstance(parse_instruction(step.instruction), Wave) and (run.verdict or run.status.ok):
             return run.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
         verdict = run.verdict or self._crew.verify("ended", step)

@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from vla_core.files import any_case, read_yaml
-from vla_core.language import MAX_CHARACTERS
-from vla_core.spelling import check_not_switched_off, with_known_keys
+from vla_core.config.files import any_case, read_yaml
+from vla_core.config.spelling import check_not_switched_off, with_known_keys
+from vla_core.language.grammar import MAX_CHARACTERS
 from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024

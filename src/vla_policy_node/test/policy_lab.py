@@ -8,7 +8,7 @@ from vla_core.geometry import Pose
 from vla_core.robot import RobotState
 from vla_core.spec import CameraSpec
 from vla_description import piper
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.stages.canonical import to_canonical
 
 PROFILES = Path(__file__).resolve().parents[3] / "config" / "policies"

@@ -16,14 +16,14 @@ from websockets.sync.client import connect
 
 from vla_core.cancellation import Cancellation
 from vla_core.graph import PolicyRequest
+from vla_core.ipc.serialization import pack
 from vla_core.status import BadSetup, Fault
-from vla_core.wire import pack
+from vla_policy_node.backends.factory import open_model
 from vla_policy_node.backends.model import Overlap
-from vla_policy_node.backends.opening import open_model
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.conformance import ModelConformance
-from vla_policy_node.finding import find_profile
 from vla_policy_node.pipeline import Pipeline
+from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.server import PolicyServer
 from vla_policy_node.stages.inputs import to_model
 

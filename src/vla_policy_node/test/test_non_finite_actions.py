@@ -6,11 +6,11 @@ import pytest
 from websockets.sync.client import connect
 
 from vla_core.cancellation import Cancellation
-from vla_core.wire import pack
+from vla_core.ipc.serialization import pack
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.server import PolicyServer
 from vla_policy_node.stand_in import serving
 

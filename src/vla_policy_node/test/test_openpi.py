@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from vla_core.cancellation import Cancellation
+from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Code, Ended, Fault
-from vla_core.wire import pack, unpack
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.conformance import ModelConformance

@@ -6,10 +6,10 @@ from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.graph import PolicyRequest
 from vla_core.status import BadSetup, Refused
+from vla_policy_node.backends.factory import open_model
 from vla_policy_node.backends.model import Overlap
-from vla_policy_node.backends.opening import open_model
 from vla_policy_node.conformance import ModelConformance
-from vla_policy_node.finding import find_profile, fingerprint
+from vla_policy_node.profiles.profile_resolution import find_profile, fingerprint
 
 SOURCE = """
 class Counter:

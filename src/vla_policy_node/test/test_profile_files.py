@@ -5,7 +5,7 @@ import random
 import pytest
 
 from vla_core.status import Refused
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.teleop.device import DeviceFile
 
 PROFILE = """robots: desk

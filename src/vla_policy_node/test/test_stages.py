@@ -11,17 +11,17 @@ from vla_core.geometry import Pose
 from vla_core.graph import PolicyRequest
 from vla_core.spec import ActionSpace
 from vla_core.status import BadSetup, Failed, Fault, Refused
-from vla_policy_node.agreement import completed, require_familiar, require_robot
-from vla_policy_node.backends.model import Facts, Overlap
+from vla_policy_node.backends.model import ModelInfo, Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
-from vla_policy_node.finding import find_profile
 from vla_policy_node.launch import learned
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profile import Camera, Profile
+from vla_policy_node.profiles.compatibility import completed, require_familiar, require_robot
+from vla_policy_node.profiles.profile import CameraProfile, Profile
+from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.stages.inputs import as_trained, to_model
 from vla_policy_node.stages.outputs import to_robot
 from vla_policy_node.stages.rotations import SIZES, decoded, encoded, unwrapped_vector
-from vla_policy_node.stages.sticky import Sticky
+from vla_policy_node.stages.sticky_gripper import StickyGripper
 from vla_policy_node.stand_in import serving
 
 DELTAS = ActionSpace("tool_delta", 20, (-1,) * 7, (1,) * 7, (0.05,) * 3 + (0.5,) * 3, -1, 1, saturates=True)
@@ -66,7 +66,7 @@ def test_libero_images_are_mirrored_and_resized():
 
 
 def test_padding_centres_the_picture_on_black():
-    padded = as_trained(Camera(key="k", size=(32, 32), fit="pad"), np.full((48, 64, 3), 200, np.uint8))
+    padded = as_trained(CameraProfile(key="k", size=(32, 32), fit="pad"), np.full((48, 64, 3), 200, np.uint8))
     assert (padded[4:28] == 200).all() and not padded[:4].any() and not padded[28:].any()
 
 
@@ -134,11 +134,11 @@ DEGREES = {"min": [-30, 40, -70, -5, 50, -30, 0], "max": [30, 100, -40, 5, 70, 3
 @pytest.mark.parametrize(
     ("facts", "problem"),
     [
-        (Facts({"observation.images.top": [48, 64, 3]}), "takes observation.images.top, but the profile sends"),
-        (Facts(SHAPES, action_size=14), "emits 14 values.*another robot"),
-        (Facts(SHAPES | {"observation.state": [8]}), "takes 8 values.*another robot"),
-        (Facts(SHAPES, statistics={"observation.state": DEGREES}), "value 2 is -0.9.*other units"),
-        (Facts(SHAPES, statistics={"action": DEGREES}), "joint 2 was sent to about 70"),
+        (ModelInfo({"observation.images.top": [48, 64, 3]}), "takes observation.images.top, but the profile sends"),
+        (ModelInfo(SHAPES, action_size=14), "emits 14 values.*another robot"),
+        (ModelInfo(SHAPES | {"observation.state": [8]}), "takes 8 values.*another robot"),
+        (ModelInfo(SHAPES, statistics={"observation.state": DEGREES}), "value 2 is -0.9.*other units"),
+        (ModelInfo(SHAPES, statistics={"action": DEGREES}), "joint 2 was sent to about 70"),
     ],
 )
 def test_a_checkpoint_for_another_robot_is_refused(facts, problem):
@@ -154,7 +154,7 @@ def test_a_checkpoint_for_another_robot_is_refused(facts, problem):
 )
 def test_what_no_adapter_bridges_is_refused(changes, problem):
     with pytest.raises(BadSetup, match=problem):
-        require_robot(profile(changes), Facts(), replace(SPEC, action_space=DELTAS))
+        require_robot(profile(changes), ModelInfo(), replace(SPEC, action_space=DELTAS))
 
 
 def test_the_profile_normalises_for_a_bare_network_and_needs_every_statistic(tmp_path):
@@ -209,7 +209,7 @@ def test_a_checkpoint_finds_its_data_sets_profile_which_cannot_vouch_for_code(tm
 
 def test_the_sticky_gripper_repeats_a_large_change_and_loses_a_reversal_in_that_time():
     openings = np.array([1, 0.9, 0.1, 0.1, 1, *[1] * 13, 0.8])
-    changes, states = Sticky(15).closings(openings)
+    changes, states = StickyGripper(15).closings(openings)
     np.testing.assert_allclose(changes, [0, 0.1, *[0.8] * 15, 0, 0.2])
     np.testing.assert_array_equal(states[3].closings(openings[4:])[0], changes[4:])
 

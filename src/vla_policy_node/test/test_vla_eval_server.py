@@ -18,7 +18,7 @@ from vla_core.status import Fault, Refused
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.vla_eval_server import VlaEvalModel
 from vla_policy_node.conformance import ModelConformance
-from vla_policy_node.finding import find_profile
+from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.stages.inputs import to_model
 
 pytestmark = pytest.mark.skipif("VLA_PEERS_PYTHON" not in os.environ, reason="vla-eval is not set up: `vla setup test`")

@@ -13,18 +13,18 @@ import numpy as np
 import pytest
 
 from vla_core.cancellation import Cancellation
-from vla_core.chunks import Timing
 from vla_core.conformance import InstalledSuite
-from vla_core.control import Controller
+from vla_core.control.chunk_splicing import ChunkTiming
+from vla_core.control.controller import Controller
 from vla_core.geometry import Array
 from vla_core.graph import PolicyRequest
 from vla_core.robot import Robot
 from vla_core.suite import EpisodeSetup, load_suite
-from vla_policy_node.agreement import require_robot
+from vla_policy_node.backends.factory import open_model
 from vla_policy_node.backends.model import Inputs, Model, Overlap
-from vla_policy_node.backends.opening import open_model
-from vla_policy_node.finding import find_profile
 from vla_policy_node.pipeline import Pipeline
+from vla_policy_node.profiles.compatibility import require_robot
+from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.stages.canonical import Canonical, to_canonical
 
 PATIENCE = 600.0  # s for one inference
@@ -93,5 +93,5 @@ class PolicyConformance(InstalledSuite, ModelConformance):
             rows = pipeline.predict(session, pipeline.inputs(looks[:1]), Overlap())
         actions, _ = pipeline.actions(robot.spec, looks[0], rows)
         controller = Controller(robot, setup, lockstep=True)
-        controller.submit(controller.acquire(["test"]), 0, 0, actions, timing=Timing(splice=True))
+        controller.submit(controller.acquire(["test"]), 0, 0, actions, timing=ChunkTiming(splice=True))
         assert controller.advance() is not None

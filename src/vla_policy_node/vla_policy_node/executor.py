@@ -1,6 +1,6 @@
 """Runs a policy on a robot: look, infer, hand the chunk over, and look again while the rest of it runs.
 
-The robot splices each chunk in (`vla_core.chunks`), because only it knows how far it has got.
+The robot splices each chunk in (`vla_core.control.chunk_splicing`), because only it knows how far it has got.
 """
 
 import math
@@ -14,18 +14,18 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_core.chunks import Timing
-from vla_core.control import MAX_CHUNK_AGE
+from vla_core.control.chunk_splicing import ChunkTiming
+from vla_core.control.controller import MAX_CHUNK_AGE
 from vla_core.geometry import Array
 from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 from vla_core.status import BadSetup, Fault
-from vla_policy_node.agreement import require_familiar, require_robot
 from vla_policy_node.backends.model import Inputs, Overlap
 from vla_policy_node.pipeline import Pipeline
+from vla_policy_node.profiles.compatibility import require_familiar, require_robot
 from vla_policy_node.stages.canonical import Canonical, to_canonical
 from vla_policy_node.stages.outputs import stride
-from vla_policy_node.stages.sticky import Sticky
+from vla_policy_node.stages.sticky_gripper import StickyGripper
 
 BLEND = 0.25  # s
 LATENCIES = 5  # that the next one is estimated from
@@ -47,7 +47,7 @@ class Pacing:
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class RobotObservation:
     state: RobotState
     images: Mapping[str, np.ndarray]  # which last for the next 16 looks
     step: int
@@ -58,30 +58,32 @@ class Look:
     held: int = 0
 
 
-class Link(Protocol):
+class RobotClient(Protocol):
     """The robot, under a lease. Calls raise `Ended` when that is over."""
 
     spec: RobotSpec
 
-    def observe(self, cameras: Sequence[str]) -> Look: ...
+    def observe(self, cameras: Sequence[str]) -> RobotObservation: ...
 
-    def execute(self, answered: Look, actions: Array | None, timing: Timing, cameras: Sequence[str]) -> Look:
+    def execute(
+        self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]
+    ) -> RobotObservation:
         """Without actions, the last chunk goes on."""
 
 
 @dataclass
 class Call:
-    look: Look
+    look: RobotObservation
     inputs: Inputs
     rows: Array
     seed: int
     latency: float
     replan: int
-    after: Look | None = None  # None if the skill ended during its chunk
+    after: RobotObservation | None = None  # None if the skill ended during its chunk
 
 
 @dataclass
-class Executor:
+class ChunkExecutor:
     pipeline: Pipeline
     pacing: Pacing
     seed: int = 0
@@ -91,15 +93,19 @@ class Executor:
         self._method, self._warm = self.pacing.method(self.pipeline.facts.guided), self.pacing.lockstep
         self._latencies: deque[float] = deque([self.pacing.latency], LATENCIES)
 
-    def run(self, link: Link, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]) -> None:
+    def run(
+        self, link: RobotClient, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]
+    ) -> None:
         """Returns only if the model says that it is done. Most never do."""
         pipeline, spec, cameras = self.pipeline, link.spec, list(self.pipeline.profile.cameras)
         require_robot(pipeline.profile, pipeline.facts, spec)
         seen: deque[Canonical] = deque(maxlen=pipeline.profile.history)
 
-        sticky = fresh = Sticky(0 if pipeline.profile.actions.gripper.relative else spec.action_space.sticky_steps)
+        sticky = fresh = StickyGripper(
+            0 if pipeline.profile.actions.gripper.relative else spec.action_space.sticky_steps
+        )
 
-        def see(look: Look) -> Look:
+        def see(look: RobotObservation) -> RobotObservation:
             now = to_canonical(spec, look.state, look.images, look.instruction or instruction)
             if seen and seen[-1].instruction != now.instruction:
                 seen.clear()
@@ -141,12 +147,14 @@ class Executor:
                 elif concluded:
                     return
 
-    def _execute(self, link: Link, look: Look, actions: Array, replan: int, concludes: bool) -> Iterator[Look]:
+    def _execute(
+        self, link: RobotClient, look: RobotObservation, actions: Array, replan: int, concludes: bool
+    ) -> Iterator[RobotObservation]:
         """Yields the looks that the next call needs, a row apart."""
         profile, rate = self.pipeline.profile, link.spec.action_space.rate_hz
         cameras, gap = list(profile.cameras), max(1, round(stride(profile, link.spec)))
         earlier = min((profile.history or 1) - 1, (replan - 1) // gap)
-        timing = Timing(
+        timing = ChunkTiming(
             splice=True,
             blend=round(BLEND * rate) if self._method in ("blend", "rtc") else 0,
             delay=round(self.pacing.latency * rate) if self.pacing.lockstep else 0,
@@ -155,7 +163,7 @@ class Executor:
         )
         yield (look := link.execute(look, actions[:replan] if self._method == "wait" else actions, timing, cameras))
         for _ in range(earlier):
-            yield (look := link.execute(look, None, Timing(reply_after=int(look.progress) + gap), cameras))
+            yield (look := link.execute(look, None, ChunkTiming(reply_after=int(look.progress) + gap), cameras))
 
     def _replan(self, available: int, steps: float, concluded: bool) -> int:
         """The steps until the next look."""

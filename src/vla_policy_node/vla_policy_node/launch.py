@@ -4,9 +4,9 @@ from pathlib import Path
 
 from vla_core.graph import NodeSpec, Parameter, Policy, PolicyRequest
 from vla_core.status import Refused
-from vla_policy_node.finding import find_profile, fingerprint
-from vla_policy_node.model_files import model_digests
-from vla_policy_node.profile import Profile
+from vla_policy_node.model_digests import model_digests
+from vla_policy_node.profiles.profile import Profile
+from vla_policy_node.profiles.profile_resolution import find_profile, fingerprint
 
 NODE = NodeSpec("vla_policy_node", "policy", "vla_policy_node.node")
 SMALL = 500 * 2**20  # bytes of weights that each worker of a sweep may load for itself

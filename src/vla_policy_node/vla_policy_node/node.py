@@ -10,17 +10,17 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import PolicyCall
-from vla_policy_node.backends.opening import open_model
-from vla_policy_node.executor import Call, Executor, Pacing
+from vla_policy_node.backends.factory import open_model
+from vla_policy_node.executor import Call, ChunkExecutor, Pacing
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profile import Profile
-from vla_policy_node.ros_link import RosLink, robot_services
+from vla_policy_node.profiles.profile import Profile
+from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
 from vla_policy_node.server_identity import CheckedServer, Server
 from vla_ros import convert, topics
-from vla_ros.counted import CountedPublisher
-from vla_ros.remote_robot import Leaser
-from vla_ros.running import parameter, run_node
-from vla_ros.servers import Goal, in_thread, serve_action
+from vla_ros.counted_publisher import CountedPublisher
+from vla_ros.remote_robot import LeaseClient
+from vla_ros.runtime.node_process import parameter, run_node
+from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
 PACING = {  # the parameters that are fields of `Pacing`
     "lockstep": "Whether the robot waits for each inference.",
@@ -44,11 +44,11 @@ class PolicyNode(Node):
             **{name: parameter(self, name, getattr(Pacing, name), text) for name, text in PACING.items()}
         )
         self._seed = parameter(self, "seed", 0, "The seed of the model's noise.")
-        self._runner: Executor | None = None
+        self._runner: ChunkExecutor | None = None
         # No goal is taken, and so no clock runs, until it is ready.
         if "://" not in self._profile.checkpoint or self._profile.plugin:
             self._executor_for(Cancellation()).pipeline.warm_up(Cancellation())
-        self._leaser, self._calls = Leaser(self), CountedPublisher(self, topics.POLICY_CALLS)
+        self._leaser, self._calls = LeaseClient(self), CountedPublisher(self, topics.POLICY_CALLS)
         self._robot = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
@@ -56,13 +56,13 @@ class PolicyNode(Node):
         self._model.close()
         super().destroy_node()
 
-    def _executor_for(self, canceled: Cancellation) -> Executor:
+    def _executor_for(self, canceled: Cancellation) -> ChunkExecutor:
         """A server may come up later than this node."""
         if self._runner is None:
-            self._runner = Executor(Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed)
+            self._runner = ChunkExecutor(Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed)
         return self._runner
 
-    def _execute(self, goal: Goal) -> Status:
+    def _execute(self, goal: ActiveGoal) -> Status:
         request, canceled = goal.request, goal.canceled
         self._profile.require_instruction(request.instruction)
         self._calls.wait_for_recorder()
@@ -77,9 +77,9 @@ class PolicyNode(Node):
 
         with (
             ThreadPoolExecutor(1) as aside,  # while the model thinks
-            self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease,
+            self._leaser.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease,
         ):
-            link = RosLink(lease, *self._robot, canceled)
+            link = RosRobotClient(lease, *self._robot, canceled)
             executor.run(link, request.instruction, canceled, lambda call: aside.submit(record, call))
         return Status(message="The policy holds the instruction to be carried out.")
 

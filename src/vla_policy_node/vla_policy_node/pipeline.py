@@ -9,20 +9,29 @@ from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault
-from vla_policy_node.agreement import completed
-from vla_policy_node.backends.model import ACTION, Facts, Inputs, Model, Overlap, Predict, Statistics, require_finite
-from vla_policy_node.profile import Profile
+from vla_policy_node.backends.model import (
+    ACTION,
+    Inputs,
+    Model,
+    ModelInfo,
+    Overlap,
+    Predict,
+    Statistics,
+    require_finite,
+)
+from vla_policy_node.profiles.compatibility import completed
+from vla_policy_node.profiles.profile import Profile
+from vla_policy_node.profiles.statistics import centre_and_spread, read_statistics
 from vla_policy_node.stages.canonical import Canonical
 from vla_policy_node.stages.inputs import to_model
 from vla_policy_node.stages.outputs import row_size, to_robot
-from vla_policy_node.statistics import centre_and_spread, read_statistics
 
 
 @dataclass(frozen=True)
 class Pipeline:
     profile: Profile
     model: Model
-    facts: Facts
+    facts: ModelInfo
     statistics: Statistics  # the profile's, or else the model's
 
     @classmethod

@@ -16,13 +16,13 @@ from websockets.http11 import Request, Response
 from websockets.sync.server import Server, ServerConnection, serve
 
 from vla_core.cancellation import Cancellation
+from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Ended, Refused
-from vla_core.wire import pack, unpack
-from vla_policy_node.backends.line import MAX_MESSAGE_BYTES
 from vla_policy_node.backends.model import Inputs, Overlap, Predict, require_finite
 from vla_policy_node.backends.openpi import OURS, WEIGHTS
+from vla_policy_node.backends.websocket_client import MAX_MESSAGE_BYTES
 from vla_policy_node.pipeline import Pipeline, with_history
-from vla_policy_node.profile import Camera
+from vla_policy_node.profiles.profile import CameraProfile
 from vla_policy_node.stages.inputs import as_trained
 
 # What openpi's own LIBERO client sends.
@@ -121,11 +121,11 @@ class PolicyServer:
         moments = zip(*columns.values(), strict=True)
         return [{**dict(zip(columns, each, strict=True)), profile.prompt.key: prompt} for each in moments], extras
 
-    def _frames(self, camera: Camera, frames: np.ndarray) -> list[np.ndarray]:
+    def _frames(self, camera: CameraProfile, frames: np.ndarray) -> list[np.ndarray]:
         """The caller has turned them as in training. Only their size is seen to."""
         if frames.dtype != np.uint8 or frames.shape[-1] != 3:
             raise Refused(f"'{camera.key}' must be bytes of height x width x 3, not {frames.dtype} {frames.shape[1:]}.")
-        resizing = Camera(key=camera.key, size=camera.size, fit=camera.fit, filter=camera.filter)
+        resizing = CameraProfile(key=camera.key, size=camera.size, fit=camera.fit, filter=camera.filter)
         return [as_trained(resizing, frame) for frame in frames[-(self._pipeline.profile.history or 1) :]]
 
     def _states(self, key: str, states: np.ndarray) -> list[np.ndarray]:

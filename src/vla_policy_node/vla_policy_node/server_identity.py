@@ -13,15 +13,15 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from vla_core.cancellation import Cancellation
+from vla_core.config.files import write_whole
 from vla_core.digests import digest
-from vla_core.files import write_whole
 from vla_core.geometry import Array
+from vla_core.ipc.serialization import pack, unpack
 from vla_core.redaction import redact_values
 from vla_core.status import BadSetup, Fault
-from vla_core.wire import pack, unpack
-from vla_policy_node.backends.model import Facts, Inputs, Model, Overlap, Predict
+from vla_policy_node.backends.model import Inputs, Model, ModelInfo, Overlap, Predict
 from vla_policy_node.backends.openpi import OURS, WEIGHTS
-from vla_runs.folder import SERVER_FILE
+from vla_runs.run_folder import SERVER_FILE
 
 SAME_ANSWER_RTOL = 1e-3  # rounding differs with a batch's size
 SAME_ANSWER_ATOL = 1e-5
@@ -100,7 +100,7 @@ class CheckedServer:
         self._first: FirstCall | None = None
         self._was_lost = False
 
-    def facts(self, canceled: Cancellation) -> Facts:
+    def facts(self, canceled: Cancellation) -> ModelInfo:
         with self._noting_outage():
             return self._server.facts(canceled)
 

@@ -14,7 +14,7 @@ import numpy as np
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import ServerConnection, serve
 
-from vla_core.wire import pack, unpack
+from vla_core.ipc.serialization import pack, unpack
 
 Observation = dict[str, Any]
 HORIZON = 10

@@ -3,7 +3,7 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import Header
 
-from vla_core.follower import Waypoint
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Code, Refused

@@ -1,7 +1,7 @@
 import pytest
 
 from vla_core.status import Refused
-from vla_ros.domain import user_domain
+from vla_ros.runtime.domain import user_domain
 
 
 @pytest.mark.parametrize(("given", "domain"), [("", 0), ("7", 7), (" 232 ", 232)])

@@ -1,7 +1,7 @@
 from functools import reduce
 
 from vla_interfaces.msg import MissionEvent, PlanStep, Verdict
-from vla_ros.progress import Progress
+from vla_ros.mission_progress import MissionProgress
 
 A, B, C = (PlanStep(instruction=letter) for letter in "abc")
 REPLANNED = [
@@ -15,7 +15,7 @@ REPLANNED = [
 
 
 def test_a_new_plan_replaces_the_steps_that_had_not_begun():
-    now = reduce(Progress.after, REPLANNED, Progress())
+    now = reduce(MissionProgress.after, REPLANNED, MissionProgress())
     assert [(step.instruction, step.state, step.retries) for step in now.steps.values()] == [
         ("a", "failed", 1),
         ("c", "waiting", 0),
@@ -24,6 +24,8 @@ def test_a_new_plan_replaces_the_steps_that_had_not_begun():
 
 
 def test_the_end_closes_the_question_and_the_next_mission_starts_afresh():
-    ended = reduce(Progress.after, [*REPLANNED, MissionEvent(kind="finished", outcome="stopped")], Progress())
+    ended = reduce(
+        MissionProgress.after, [*REPLANNED, MissionEvent(kind="finished", outcome="stopped")], MissionProgress()
+    )
     assert (ended.running, ended.question, ended.outcome) == (False, None, "stopped")
-    assert ended.after(MissionEvent(kind="observed")) == Progress(running=True)
+    assert ended.after(MissionEvent(kind="observed")) == MissionProgress(running=True)

@@ -1,15 +1,15 @@
 import signal
 
-from vla_ros.restarts import Succession
+from vla_ros.runtime.restarts import RestartPolicy
 
 
 def test_a_node_that_keeps_crashing_or_is_badly_set_up_gets_no_successor():
-    succession = Succession()
+    succession = RestartPolicy()
     assert [bool(succession.after("robot", 1)) for _ in range(3)] == [True, True, False]
     assert succession.after("verifier", -signal.SIGSEGV) and not succession.after("recorder", 2)
 
 
 def test_crashes_that_are_far_apart_do_not_add_up(monkeypatch):
-    succession, clock = Succession(), iter(range(0, 1000, 15))
-    monkeypatch.setattr("vla_ros.restarts.time.monotonic", lambda: next(clock))
+    succession, clock = RestartPolicy(), iter(range(0, 1000, 15))
+    monkeypatch.setattr("vla_ros.runtime.restarts.time.monotonic", lambda: next(clock))
     assert all(succession.after("robot", 1) for _ in range(10))

@@ -15,8 +15,8 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Fault
 from vla_ros import topics
 from vla_ros.convert import status_from
-from vla_ros.restarts import Restarts
-from vla_ros.running import Unwatched
+from vla_ros.runtime.node_process import ManualCallbackGroup
+from vla_ros.runtime.restarts import RestartListener
 
 PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
 POLL = 0.005  # s between looks for something that is about to happen
@@ -50,7 +50,7 @@ def _result(future: Future, check: Check, canceled: Cancellation) -> Any:
 class _Remote:
     def __init__(self, node: Node, name: str, ready: Callable[[], bool], check: Check, patience: float) -> None:
         self._node, self._name, self._ready, self._check, self._patience = node, name, ready, check, patience
-        self._restarts = Restarts.of(node)
+        self._restarts = RestartListener.of(node)
 
     def wait(self, canceled: Cancellation | None = None, patience: float = PATIENCE) -> None:
         def check() -> None:
@@ -88,7 +88,7 @@ class _Remote:
         return _result(future, watch, given_up)
 
 
-class Service(_Remote):
+class BlockingServiceClient(_Remote):
     def __init__(
         self, node: Node, kind: Any, name: str, check: Check = lambda: None, patience: float = PATIENCE
     ) -> None:
@@ -112,11 +112,11 @@ class Service(_Remote):
         self._client.call_async(self._request(**fields))
 
 
-class DirectService(_Remote):
+class DirectServiceClient(_Remote):
     """For one caller at a time, who waits for the reply on its own thread. That saves the executor's two turns."""
 
     def __init__(self, node: Node, kind: Any, name: str) -> None:
-        self._client, self._kind = node.create_client(kind, name, callback_group=Unwatched()), kind
+        self._client, self._kind = node.create_client(kind, name, callback_group=ManualCallbackGroup()), kind
         self._waiting = rclpy_implementation.WaitSet(0, 0, 0, 1, 0, 0, node.context.handle)
         super().__init__(node, name, self._client.service_is_ready, lambda: None, PATIENCE)
 
@@ -136,7 +136,7 @@ class DirectService(_Remote):
             self._watch(same, deadline)
 
 
-class Action(_Remote):
+class BlockingActionClient(_Remote):
     def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
         self._client, self._goal = ActionClient(node, kind, name, **topics.GOALS), kind.Goal
         super().__init__(node, name, self._client.server_is_ready, check, PATIENCE)

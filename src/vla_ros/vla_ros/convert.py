@@ -11,11 +11,11 @@ from geometry_msgs import msg as geometry
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
-from vla_core.follower import Waypoint
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Array, Pose, vector3
+from vla_core.images import to_jpeg
 from vla_core.mission import PlanStep, Verdict
-from vla_core.models.exchange import ModelCall
-from vla_core.pictures import to_jpeg
+from vla_core.models.messages import ModelCall
 from vla_core.robot import Frame, Masks, RobotState
 from vla_core.scene import Articulation, Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec

@@ -6,7 +6,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from vla_ros import topics
-from vla_ros.running import wall_timer
+from vla_ros.runtime.node_process import wall_timer
 
 PERIOD = 0.2  # s
 

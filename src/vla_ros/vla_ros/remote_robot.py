@@ -10,7 +10,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
-from vla_core.follower import Waypoint
+from vla_core.control.waypoint_follower import Waypoint
 from vla_core.mission import View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
@@ -18,19 +18,19 @@ from vla_core.spec import RobotSpec
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.srv import Acquire, Observe, Perceive, Release
 from vla_ros import convert
-from vla_ros.clients import Action, Check, Service
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient, Check
 from vla_ros.heartbeat import Heartbeat
-from vla_ros.running import parameter
+from vla_ros.runtime.node_process import parameter
 from vla_ros.spec_json import spec_from
 
 
-class Eyes:
+class ObservationClient:
     """Looks, and cannot move anything. With the node's parameter `perceived`, its scenes come from the cameras."""
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
-        self._observe = Service(node, Observe, "observe", check)
+        self._observe = BlockingServiceClient(node, Observe, "observe", check)
         perceived = parameter(node, "perceived", False, "Whether objects come from perception, not the simulator.")
-        self.perceive = Service(node, Perceive, "perceive", check) if perceived else None
+        self.perceive = BlockingServiceClient(node, Perceive, "perceive", check) if perceived else None
         self.about = ""  # the goal or instruction whose things perception is to look for
         self.stamp = Time()  # of the last look, on the robot's clock
 
@@ -56,7 +56,7 @@ class Eyes:
 
 
 class Lease:
-    def __init__(self, acquire: Callable[[], Acquire.Response], release: Service) -> None:
+    def __init__(self, acquire: Callable[[], Acquire.Response], release: BlockingServiceClient) -> None:
         self._acquire, self._release = acquire, release
         self.take()
 
@@ -70,14 +70,21 @@ class Lease:
         self._release(lease=self.id)
 
 
-class Leaser:
+class LeaseClient:
     def __init__(self, node: Node) -> None:
         self._name = Heartbeat(node).name
-        self._acquire, self._release = Service(node, Acquire, "acquire"), Service(node, Release, "release")
+        self._acquire, self._release = (
+            BlockingServiceClient(node, Acquire, "acquire"),
+            BlockingServiceClient(node, Release, "release"),
+        )
 
     @contextmanager
-    def lease(self, sponsor: str, timeout: float, stall_timeout: float = 0.0) -> Iterator[Lease]:
-        terms = {"holders": [self._name, *filter(None, [sponsor])], "timeout": timeout, "stall_timeout": stall_timeout}
+    def lease(self, lease_owner: str, timeout: float, stall_timeout: float = 0.0) -> Iterator[Lease]:
+        terms = {
+            "holders": [self._name, *filter(None, [lease_owner])],
+            "timeout": timeout,
+            "stall_timeout": stall_timeout,
+        }
         lease = Lease(partial(self._acquire.checked, None, **terms), self._release)
         try:
             yield lease
@@ -90,8 +97,8 @@ class RemoteArm:
     """The Arm contract, for the length of one lease."""
 
     lease: Lease
-    eyes: Eyes
-    follow_waypoints: Action
+    eyes: ObservationClient
+    follow_waypoints: BlockingActionClient
     canceled: Cancellation
     confirmed: Callable[[], None]  # waits for a person, or raises
 
@@ -99,8 +106,8 @@ class RemoteArm:
         self.spec: RobotSpec = self.lease.spec
 
     @staticmethod
-    def client(node: Node) -> Action:
-        return Action(node, FollowWaypoints, "follow_waypoints")
+    def client(node: Node) -> BlockingActionClient:
+        return BlockingActionClient(node, FollowWaypoints, "follow_waypoints")
 
     def look(self) -> tuple[RobotState, Scene]:
         return self.eyes.look()

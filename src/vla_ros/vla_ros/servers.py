@@ -17,8 +17,8 @@ from vla_core.status import Code, Ended, Status
 from vla_interfaces.msg import Restart
 from vla_ros import topics
 from vla_ros.convert import status_message
-from vla_ros.restarts import Restarts, remember_stop, stop_was_latched
-from vla_ros.running import status_of
+from vla_ros.runtime.node_process import status_of
+from vla_ros.runtime.restarts import RestartListener, remember_stop, stop_was_latched
 
 RESULT_LIFETIME = 10  # s; rclpy slows down with every result that it keeps
 
@@ -74,7 +74,7 @@ def serve_stop(node: Node, stop: Callable[[], None], resume: Callable[[], None])
     serve_trigger(node, "resume", lambda: switch(resume), "The robot takes commands again.")
 
 
-class Outcome:
+class ThreadSafeFuture:
     """Something that a coroutine awaits, and that any thread may settle."""
 
     def __init__(self, node: Node) -> None:
@@ -88,7 +88,7 @@ class Outcome:
 
 async def in_thread(node: Node, work: Callable[[], Any]) -> Any:
     """Run blocking work while the node goes on spinning."""
-    outcome = Outcome(node)
+    outcome = ThreadSafeFuture(node)
 
     def run() -> None:
         try:
@@ -103,19 +103,19 @@ async def in_thread(node: Node, work: Callable[[], Any]) -> Any:
     return value
 
 
-class Goal:
+class ActiveGoal:
     def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
         self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
         self.canceled = Cancellation()
         self.upset: Status | None = None  # why it was canceled, if another node's death was the cause
 
 
-def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awaitable[Status]]) -> None:
+def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[ActiveGoal], Awaitable[Status]]) -> None:
     """Every goal is accepted, so that even a refusal comes back with its reason."""
-    goals: dict[bytes, Goal] = {}
+    goals: dict[bytes, ActiveGoal] = {}
 
     async def execute(handle: ServerGoalHandle) -> Any:
-        goal = goals[bytes(handle.goal_id.uuid)] = Goal(handle, kind.Result())
+        goal = goals[bytes(handle.goal_id.uuid)] = ActiveGoal(handle, kind.Result())
         try:
             status = Status(Code.CANCELED, "Canceled.") if handle.is_cancel_requested else await pursue(goal)
         except Exception as error:
@@ -142,7 +142,7 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[Goal], Awai
             goal.upset = Status(Code.ERROR, restart.message)
             goal.canceled.set()
 
-    group, restarts = ReentrantCallbackGroup(), Restarts.of(node)
+    group, restarts = ReentrantCallbackGroup(), RestartListener.of(node)
     restarts.actions.append(name)
     restarts.listen(upset)
     ActionServer(

@@ -6,11 +6,11 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from vla_core import plugins
-from vla_core.sites import CAMERA, Site, Stand, Visit
+from vla_core.sites import CAMERA, Pose2D, Site, Visit
 from vla_core.status import Refused
 from vla_interfaces.srv import EnterSite, SiteScores, Walk
 from vla_ros import convert, topics
-from vla_ros.running import parameter, run_node
+from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import serve
 
 
@@ -46,7 +46,7 @@ class SiteNode(Node):
         return self._entered
 
     def _walk(self, request: Walk.Request, response: Walk.Response) -> None:
-        site, goal = self._site(), Stand(request.x, request.y, request.yaw)
+        site, goal = self._site(), Pose2D(request.x, request.y, request.yaw)
         if not np.all(np.abs(goal) < 1e6):
             raise Refused(f"Nobody can walk to {tuple(goal)}.")
         if not request.stay:

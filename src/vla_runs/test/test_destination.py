@@ -1,7 +1,7 @@
 import pytest
 
 from vla_core.status import Refused
-from vla_runs.folder import Manifest, RunFolder
+from vla_runs.run_folder import Manifest, RunFolder
 
 
 @pytest.mark.parametrize("out", ["notes.txt", "notes.txt/run"])

@@ -1,8 +1,8 @@
 import pytest
 
 from vla_core.status import Refused
-from vla_runs import folder
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
+from vla_runs import run_folder
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 
 def test_a_run_resumes_only_with_the_same_settings(tmp_path):
@@ -31,7 +31,7 @@ def test_two_commands_cannot_write_one_run(tmp_path):
 
 
 def test_too_little_space_is_refused_before_anything_is_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "MIN_FREE_BYTES", 2**60)
+    monkeypatch.setattr(run_folder, "MIN_FREE_BYTES", 2**60)
     with pytest.raises(Refused, match="MiB are free"):
         RunFolder(tmp_path / "new" / "run").require_space()
     assert not any(tmp_path.iterdir())

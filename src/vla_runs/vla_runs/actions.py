@@ -5,7 +5,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.status import Fault
 from vla_ros.spec_json import spec_from
-from vla_runs.reading import Bag
+from vla_runs.bag_reader import Bag
 
 
 def read_actions(bag: Bag) -> Array:

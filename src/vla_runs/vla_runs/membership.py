@@ -3,8 +3,8 @@
 from pydantic import ValidationError
 
 from vla_core.status import Fault, Refused
-from vla_runs.folder import Manifest, RunFolder
-from vla_runs.reading import Bag
+from vla_runs.bag_reader import Bag
+from vla_runs.run_folder import Manifest, RunFolder
 
 MANIFEST_TOPIC = "/run"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vla_core.files import write_whole
+from vla_core.config.files import write_whole
 from vla_ros.convert import seconds
-from vla_runs.reading import Bag
+from vla_runs.bag_reader import Bag
 
 MAIN_CAMERA = "/camera/main/image_raw"
 TICK = Fraction(1, 1000)

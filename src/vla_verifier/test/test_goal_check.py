@@ -3,7 +3,7 @@
 import pytest
 
 from vla_core.geometry import Pose
-from vla_core.mission import Brief, PlanStep, Question, View
+from vla_core.mission import Brief, PlanStep, VerificationQuery, View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Refused
@@ -26,7 +26,7 @@ def world(ball_0=OUT, ball_1=OUT, cube=OUT, holding=None):
 
 def check(goal, now, *done, before=None, vocabulary=VOCABULARY):
     steps = tuple(PlanStep(instruction, "single") for instruction in done)
-    question = Question("goal", PlanStep(goal, "until_clear"), before or world(), now, steps)
+    question = VerificationQuery("goal", PlanStep(goal, "until_clear"), before or world(), now, steps)
     return SceneVerifier(Brief(vocabulary)).judge(question, None)
 
 
@@ -97,7 +97,7 @@ def test_the_hand_may_be_full_if_the_goal_says_so():
 
 
 def test_a_step_for_one_object_fails_if_two_were_moved():
-    question = Question("ended", PlanStep(PUT_BALL, "single"), world(), world(BIN, BIN))
+    question = VerificationQuery("ended", PlanStep(PUT_BALL, "single"), world(), world(BIN, BIN))
     assert SceneVerifier(Brief()).judge(question, None).verdict == "failed"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from vla_core.geometry import Pose
-from vla_core.mission import Brief, PlanStep, Question, View
+from vla_core.mission import Brief, PlanStep, VerificationQuery, View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_verifier.scene import SceneVerifier
@@ -18,7 +18,7 @@ def world(*balls, tool=(0, 0, 1), height=0.02):
 
 
 def judge(*question):
-    return SceneVerifier(Brief()).judge(Question(*question), None).verdict
+    return SceneVerifier(Brief()).judge(VerificationQuery(*question), None).verdict
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vla_core.cancellation import Cancellation
-from vla_core.mission import Brief, PlanStep, Question, Verdict, View
+from vla_core.mission import Brief, PlanStep, Verdict, VerificationQuery, View
 from vla_core.models.client import ModelClient, Unusable
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import serving
@@ -47,7 +47,7 @@ def test_anything_less_plain_is_no_verdict(reply):
 
 def judge(answer):
     with serving(answer) as url, closing(ModelClient(ModelSettings(name="m", base_url=url))) as model:
-        question = Question("ended", PlanStep("Put it away.", "until_clear"), VIEW, VIEW)
+        question = VerificationQuery("ended", PlanStep("Put it away.", "until_clear"), VIEW, VIEW)
         return VlmVerifier(Brief(prompt="My criteria", model=model)).judge(question, Cancellation())
 
 

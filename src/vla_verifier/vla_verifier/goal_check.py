@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from vla_core.chores import Give, Hold, Hover, Operate, Put
 from vla_core.geometry import Bounds
-from vla_core.goals import DISPOSAL, NotUnderstood, Wish, load_to_put_down, understand
-from vla_core.grounding import ground
-from vla_core.language import Placement, Wave, names, parse, parse_instruction
-from vla_core.mission import PlanStep, Question, Verdict, View, goal_of
+from vla_core.language.goals import DISPOSAL, GoalClause, NotUnderstood, load_to_put_down, understand
+from vla_core.language.grammar import Placement, Wave, names, parse, parse_instruction
+from vla_core.language.grounding import ground
+from vla_core.language.spatial_relations import WORDS, Destination
+from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put
+from vla_core.mission import PlanStep, Verdict, VerificationQuery, View, goal_of
 from vla_core.phrases import find, matching
-from vla_core.places import WORDS, Destination
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
-from vla_verifier.conditions import Condition, held, scene_of
+from vla_verifier.postconditions import Postcondition, held, scene_of
 
 CARRIED_OFF_M = 0.05  # that an object's middle has moved; less is a nudge, or the cameras' error
 
@@ -39,7 +39,7 @@ class GoalCheck:
                 f"The scene verifier could not check the goal '{goal}': {problem}. Reword it, or use --verifier vlm."
             ) from None
 
-    def verdict(self, question: Question) -> Verdict:
+    def verdict(self, question: VerificationQuery) -> Verdict:
         goal, now = question.step.instruction, question.now
         first = scene_of(question.before).with_discoveries(scene_of(now))
         before = replace(question.before, scene=first)
@@ -60,12 +60,12 @@ class GoalCheck:
             return Verdict("continue", f"The hand still holds the {scene_of(now)[loads[0]].label}.")
         return Verdict("completed", "All that the goal asks for is so, and nothing else was moved.")
 
-    def _conditions(self, goal: str, before: View, now: View) -> list[Condition]:
+    def _conditions(self, goal: str, before: View, now: View) -> list[Postcondition]:
         first = scene_of(before)
         if load_to_put_down(goal) is not None:
             return []
         try:
-            return [Condition.of(errand.chore, 1) for errand in ground(goal, first)]
+            return [Postcondition.of(errand.chore, 1) for errand in ground(goal, first)]
         except Refused as refusal:
             try:
                 wishes = [wish for clause in understand(goal) for wish in clause]
@@ -74,16 +74,16 @@ class GoalCheck:
         conditions = []
         for wish in wishes:
             if isinstance(wish, Wave):
-                conditions.append(Condition(wish, 1))
+                conditions.append(Postcondition(wish, 1))
             elif wish.thing is None:
                 conditions += self._everything(wish, first, scene_of(now))
             elif wish.handover:
-                conditions.append(Condition(Give(_names(find(first, wish.thing))), wish.count))
+                conditions.append(Postcondition(Give(_names(find(first, wish.thing))), wish.count))
             else:
                 conditions.append(self._put(wish, find(first, wish.thing), first, scene_of(now)))
         return conditions
 
-    def _everything(self, wish: Wish, first: Scene, now: Scene) -> Iterator[Condition]:
+    def _everything(self, wish: GoalClause, first: Scene, now: Scene) -> Iterator[Postcondition]:
         kept = [item.name for phrase in wish.kept for item in matching(first, phrase)]
         targets = [wish.target, *(skill.target for skill in self._placements.values())]
         for item in first.without(*kept).objects:
@@ -94,11 +94,11 @@ class GoalCheck:
             if has_skill or not (receives or first.is_put_away(item)):
                 yield self._put(wish, [item], first, now)
 
-    def _put(self, wish: Wish, items: list[SceneObject], first: Scene, now: Scene) -> Condition:
+    def _put(self, wish: GoalClause, items: list[SceneObject], first: Scene, now: Scene) -> Postcondition:
         label = items[0].label
         if wish.target:
             sentence = f"put {items[0].name} {WORDS.get(wish.relation, wish.relation)} the {wish.target}"
-            return Condition(Put(_names(items), _destination(sentence, first)), wish.count)
+            return Postcondition(Put(_names(items), _destination(sentence, first)), wish.count)
         homes = [
             _destination(entry, first)
             for entry, skill in self._placements.items()
@@ -114,7 +114,7 @@ class GoalCheck:
         if not homes:
             raise Refused(f"The {label} has not been {'thrown' if wish.discard else 'put'} away.")
         puts = (Put(_names(items), home) for home in homes)
-        return Condition(min(puts, key=lambda put: len(put.waiting(now))), wish.count)
+        return Postcondition(min(puts, key=lambda put: len(put.waiting(now))), wish.count)
 
 
 def _names(items: Sequence[SceneObject]) -> tuple[str, ...]:
@@ -127,27 +127,27 @@ def _destination(sentence: str, scene: Scene) -> Destination:
     return put.destination
 
 
-def _conditions_of_steps(steps: Sequence[PlanStep], first: Scene) -> Iterator[Condition]:
+def _conditions_of_steps(steps: Sequence[PlanStep], first: Scene) -> Iterator[Postcondition]:
     for step in steps:
         with suppress(Refused):  # its words made sense only in the middle of the mission
             count = 1 if step.completion_mode == "single" else None
-            yield from [Condition.of(errand.chore, count) for errand in ground(step.instruction, first)]
+            yield from [Postcondition.of(errand.chore, count) for errand in ground(step.instruction, first)]
 
 
-def _merged(conditions: Sequence[Condition]) -> list[Condition]:
+def _merged(conditions: Sequence[Postcondition]) -> list[Postcondition]:
     """ "A pen" twice over is two pens."""
-    merged: list[Condition] = []
+    merged: list[Postcondition] = []
     for condition in conditions:
         for earlier in [each for each in merged if each.chore == condition.chore]:
             merged.remove(earlier)
             count = earlier.count + condition.count if earlier.count and condition.count else None
-            condition = Condition(condition.chore, count)
+            condition = Postcondition(condition.chore, count)
         merged.append(condition)
     return merged
 
 
 def _verdict(
-    condition: Condition, later: Sequence[Condition], verified: Sequence[Condition], before: View, now: View
+    condition: Postcondition, later: Sequence[Postcondition], verified: Sequence[Postcondition], before: View, now: View
 ) -> Verdict:
     """What leaves no trace, or is undone by a later part of the goal, counts if a verified step did it."""
     chore = condition.chore
@@ -162,7 +162,7 @@ def _verdict(
     return condition.verdict(before, now)
 
 
-def _does(step: Condition, asked: Condition) -> bool:
+def _does(step: Postcondition, asked: Postcondition) -> bool:
     done, wanted = step.chore, asked.chore
     if isinstance(wanted, Operate | Hover) or type(done) is not type(wanted):
         return done == wanted
@@ -170,7 +170,9 @@ def _does(step: Condition, asked: Condition) -> bool:
     return same_place and bool(set(step.objects) & set(asked.objects))
 
 
-def _carried_off(asked: Sequence[Condition], verified: Sequence[Condition], before: View, now: View) -> list[str]:
+def _carried_off(
+    asked: Sequence[Postcondition], verified: Sequence[Postcondition], before: View, now: View
+) -> list[str]:
     """The loose objects that have moved and were not to; of a kind that was to, all, if more moved than was asked."""
     first, scene = scene_of(before), scene_of(now)
     handed_over = {name for step in verified if isinstance(step.chore, Give) for name in step.objects}
@@ -209,7 +211,7 @@ def _rode_on(item: SceneObject, carriers: Sequence[SceneObject], now: Scene) -> 
     )
 
 
-def _may_hold(load: str, asked: Sequence[Condition], before: View) -> bool:
+def _may_hold(load: str, asked: Sequence[Postcondition], before: View) -> bool:
     """Whether the goal ends with picking it up, or only moves a hand that held it already."""
     handling = [condition for condition in asked if not isinstance(condition.chore, Hover)]
     if not handling:

@@ -5,13 +5,13 @@ from typing import get_args
 from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
-from vla_core.mission import Moment, Question, Verifier, View, goal_of
+from vla_core.mission import Moment, VerificationQuery, Verifier, View, goal_of
 from vla_core.status import Failed, Refused
 from vla_interfaces.srv import Verify
 from vla_ros import convert
-from vla_ros.briefing import briefed
-from vla_ros.remote_robot import Eyes
-from vla_ros.running import parameter, run_node, vocabulary_of
+from vla_ros.plugin_loader import briefed
+from vla_ros.remote_robot import ObservationClient
+from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
 from vla_ros.servers import serve_blocking
 
 
@@ -20,7 +20,7 @@ class VerifierNode(Node):
         super().__init__("verifier")
         self._verifier: Verifier
         self._verifier, self._model = briefed(self, "verifier", "scene", vocabulary_of(self))
-        self._eyes, self._obsolete = Eyes(self), Cancellation()
+        self._eyes, self._obsolete = ObservationClient(self), Cancellation()
         self._mission_began: View | None = None
         self._step_began: View | None = None
         serve_blocking(self, Verify, parameter(self, "service", "verify", "The name to serve under."), self._verify)
@@ -46,7 +46,7 @@ class VerifierNode(Node):
         before = self._mission_began if moment == request.GOAL else self._step_began
         if before is None:
             raise Refused("There is no baseline to compare with. Take one first.")
-        question = Question(moment, convert.step_from(request.step), before, now, done)
+        question = VerificationQuery(moment, convert.step_from(request.step), before, now, done)
         try:
             verdict = self._verifier.judge(question, canceled)
         finally:

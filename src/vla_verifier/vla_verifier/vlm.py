@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from vla_core.cancellation import Cancellation
-from vla_core.mission import Brief, Question, Track, Verdict
+from vla_core.images import to_jpeg
+from vla_core.mission import Brief, Track, Verdict, VerificationQuery
 from vla_core.models import replies
 from vla_core.models.client import Unusable
-from vla_core.models.exchange import Request
-from vla_core.pictures import to_jpeg
+from vla_core.models.messages import Request
 from vla_core.status import BadSetup, Fault
 
 VERDICTS = ("completed", "continue", "failed")
@@ -42,7 +42,7 @@ class VlmVerifier:
     def __init__(self, brief: Brief) -> None:
         self._prompt, self._model = brief.prompt or PROMPT, brief.model
 
-    def judge(self, question: Question, canceled: Cancellation) -> Verdict:
+    def judge(self, question: VerificationQuery, canceled: Cancellation) -> Verdict:
         if self._model is None:
             raise BadSetup("The vlm verifier needs a model. Name one with --model.")
         if question.moment == "baseline":
@@ -57,7 +57,7 @@ class VlmVerifier:
             raise Fault(f"The verifier cannot judge: {unusable}") from None
 
 
-def _task(question: Question) -> str:
+def _task(question: VerificationQuery) -> str:
     step = question.step
     if question.moment != "goal":
         mode = f"Completion mode: {step.completion_mode} ({MODES[step.completion_mode]})"

@@ -4,17 +4,17 @@ from contextlib import closing
 import pytest
 
 from vla_core.cancellation import Cancellation
-from vla_core.chores import Put
 from vla_core.geometry import Pose
+from vla_core.language.spatial_relations import Destination
+from vla_core.language.subgoals import Put
 from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import serving
-from vla_core.places import Destination
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Failed, Refused
 from vla_voxposer.programs.api import CALLS, manual
-from vla_voxposer.programs.grammar import write_by_grammar
-from vla_voxposer.programs.model import write_by_model
+from vla_voxposer.programs.grammar_writer import write_by_grammar
+from vla_voxposer.programs.model_writer import write_by_model
 from vla_voxposer.programs.sandbox import BadProgram, run_program
 
 

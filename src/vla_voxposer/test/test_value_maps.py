@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from vla_core.distance import Solids
 from vla_core.geometry import Bounds, Pose
 from vla_core.scene import SceneObject, Shape
-from vla_voxposer.maps import FREE_SPEED, Manner, ValueMaps, Zone
-from vla_voxposer.path import cheapest_path
-from vla_voxposer.pinches import pinches
-from vla_voxposer.poses import about
+from vla_core.shapes.signed_distance import Solids
+from vla_voxposer.grasping.antipodal_grasps import pinches
+from vla_voxposer.planning.path_search import cheapest_path
+from vla_voxposer.planning.poses import about
+from vla_voxposer.planning.value_maps import FREE_SPEED, MotionConstraints, ValueMaps, Zone
 
 START, GOAL = np.array([0, -0.25, 0.15]), np.array([0, 0.25, 0.15])
 MIDDLE = Zone(Bounds((0, 0, 0.15), (0, 0, 0.15)), 0.08)
@@ -39,8 +39,8 @@ def test_a_path_keeps_a_hanging_load_clear_of_a_wall(seed):
 
 
 def test_a_programs_zones_bend_slow_and_open():
-    assert MIDDLE.depth(cheapest_path(maps(manner=Manner(avoidance=(MIDDLE,))), 12)).max() < 0
-    manner, line = Manner(velocity=((MIDDLE, 0.25),), gripper=((MIDDLE, 1.0),)), np.linspace(START, GOAL, 3)
+    assert MIDDLE.depth(cheapest_path(maps(manner=MotionConstraints(avoidance=(MIDDLE,))), 12)).max() < 0
+    manner, line = MotionConstraints(velocity=((MIDDLE, 0.25),), gripper=((MIDDLE, 1.0),)), np.linspace(START, GOAL, 3)
     np.testing.assert_allclose(maps(manner=manner).velocity(line, np.ones(3)) / FREE_SPEED, [1, 0.25, 1])
     assert manner.opening(line, 0.0).tolist() == [0, 1, 0]
 

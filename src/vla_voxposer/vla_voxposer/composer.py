@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vla_core.chores import Give, Hold, Operate, Put
-from vla_core.language import Wave
-from vla_core.places import Destination, is_at
+from vla_core.language.grammar import Wave
+from vla_core.language.spatial_relations import Destination, is_at
+from vla_core.language.subgoals import Give, Hold, Operate, Put
 from vla_core.status import Failed
-from vla_voxposer.carrying import Carry, NoWay
-from vla_voxposer.maps import Manner
-from vla_voxposer.offering import wave
-from vla_voxposer.operating import Operator
-from vla_voxposer.pilot import Missed, Pilot
-from vla_voxposer.pushing import can_push, push
-from vla_voxposer.reaching import Move, move
+from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor
+from vla_voxposer.planning.value_maps import MotionConstraints
+from vla_voxposer.primitives.articulation import ArticulationPrimitive
+from vla_voxposer.primitives.handover import wave
+from vla_voxposer.primitives.move_to_zone import Move, move
+from vla_voxposer.primitives.pick_and_place import NoMotionFound, PickAndPlace
+from vla_voxposer.primitives.pushing import can_push, push
 
 SHUT, WIDE_OPEN = 0.6, 0.975  # the openness under which a drawer or door is in the way, and under which it may be
 
@@ -24,11 +24,11 @@ SHUT, WIDE_OPEN = 0.6, 0.975  # the openness under which a drawer or door is in 
 @dataclass(frozen=True)
 class Subtask:
     chore: Put | Give | Hold | Operate | Wave | Move
-    manner: Manner = field(default_factory=Manner)
+    manner: MotionConstraints = field(default_factory=MotionConstraints)
 
 
 class Composer:
-    def __init__(self, pilot: Pilot, attempts: int) -> None:
+    def __init__(self, pilot: MotionExecutor, attempts: int) -> None:
         self._pilot, self._attempts = pilot, attempts
         self._lifted_in_earlier_tries = set(pilot.carried)
         self.done: list[str] = []  # a sentence for each thing that was changed
@@ -64,7 +64,7 @@ class Composer:
                     self._move_one(chore, name, [other for other in waiting if other != name and every])
                     moved.add(name)
                     break
-                except NoWay:  # another may be easier, and then be out of this one's way
+                except NoMotionFound:  # another may be easier, and then be out of this one's way
                     if name == choices[-1] or (not every and name in pilot.carried):
                         raise
             if not every:
@@ -80,11 +80,11 @@ class Composer:
     def _move_one(self, chore: Put | Give | Hold, name: str, later: list[str]) -> None:
         pilot, destination = self._pilot, chore.destination if isinstance(chore, Put) else None
         self._open_the_way(name, destination)
-        carry = Carry(pilot, name, destination, later)
+        carry = PickAndPlace(pilot, name, destination, later)
         drawer = pilot.scene[destination.target].joint if destination and destination.relation == "in" else None
         if destination and drawer and drawer.openness < WIDE_OPEN and not (pilot.load() or carry.has_ample_room()):
-            with suppress(Missed, NoWay):
-                Operator(pilot, Operate(destination.target, "open")).stroke()
+            with suppress(ExecutionFailed, NoMotionFound):
+                ArticulationPrimitive(pilot, Operate(destination.target, "open")).stroke()
 
         def attempt() -> None:
             if isinstance(chore, Put) and not pilot.holds(pilot.scene[name]):
@@ -111,14 +111,14 @@ class Composer:
 
     def _operate(self, chore: Operate) -> None:
         self._require_empty_hand()
-        self._persist(Operator(self._pilot, chore).run)
+        self._persist(ArticulationPrimitive(self._pilot, chore).run)
         self.done.append(f"Left {chore.part} {chore.state}.")
 
     def _persist(self, attempt: Callable[[], None]) -> None:
         for left in reversed(range(self._attempts)):
             try:
                 return attempt()
-            except Missed:
+            except ExecutionFailed:
                 if not left:
                     raise
 

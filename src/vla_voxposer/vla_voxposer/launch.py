@@ -5,7 +5,7 @@ from functools import partial
 from itertools import combinations
 
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
-from vla_core.language import PRONOUNS, parse
+from vla_core.language.grammar import PRONOUNS, parse
 from vla_core.lexicon import closeness, words_of
 from vla_core.mission import RULES
 from vla_core.status import Refused

@@ -15,19 +15,19 @@ from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import Program
 from vla_ros import convert, topics
-from vla_ros.answers import Answers
-from vla_ros.briefing import model_of
-from vla_ros.counted import CountedPublisher
-from vla_ros.remote_robot import Eyes, Leaser, RemoteArm
-from vla_ros.running import parameter, run_node
-from vla_ros.servers import Goal, in_thread, serve_action
+from vla_ros.counted_publisher import CountedPublisher
+from vla_ros.operator_prompts import OperatorPrompts
+from vla_ros.plugin_loader import model_of
+from vla_ros.remote_robot import LeaseClient, ObservationClient, RemoteArm
+from vla_ros.runtime.node_process import parameter, run_node
+from vla_ros.servers import ActiveGoal, in_thread, serve_action
 from vla_voxposer.composer import Subtask
-from vla_voxposer.pilot import Onlooker
-from vla_voxposer.programs.grammar import write_by_grammar
-from vla_voxposer.programs.model import write_by_model
-from vla_voxposer.sketches import markers, plan_message
+from vla_voxposer.motion_executor import MotionCallbacks
+from vla_voxposer.planning.transit import Route
+from vla_voxposer.programs.grammar_writer import write_by_grammar
+from vla_voxposer.programs.model_writer import write_by_model
 from vla_voxposer.skill import ATTEMPTS, NothingToDo, perform
-from vla_voxposer.transit import Route
+from vla_voxposer.visualization import markers, plan_message
 from vla_voxposer.warm_up import warm_up
 
 HANDOVER = "hand-over"
@@ -37,8 +37,8 @@ class VoxPoserNode(Node):
     def __init__(self) -> None:
         warm_up()
         super().__init__("voxposer")
-        self._eyes, self._leaser, self._follow = Eyes(self), Leaser(self), RemoteArm.client(self)
-        self._confirmations = Answers()
+        self._eyes, self._leaser, self._follow = ObservationClient(self), LeaseClient(self), RemoteArm.client(self)
+        self._confirmations = OperatorPrompts()
         self._carried: set[str] = set()  # in the last goal and its retries
         writer = parameter(self, "writer", "grammar", "Who writes the programs: grammar or model.")
         self._model = model_of("writer") if writer == "model" else None
@@ -54,7 +54,7 @@ class VoxPoserNode(Node):
         response.message = "" if response.success else "Nothing is being held out."
         return response
 
-    def _execute(self, goal: Goal) -> Status:
+    def _execute(self, goal: ActiveGoal) -> Status:
         request = goal.request
 
         def report(phase: str, awaiting: bool = False) -> None:
@@ -74,10 +74,10 @@ class VoxPoserNode(Node):
         for publisher in (self._programs, self._plans, self._scenes):
             publisher.wait_for_recorder()
         self._eyes.about = request.instruction
-        with self._leaser.lease(request.sponsor, request.timeout, request.stall_timeout) as lease:
+        with self._leaser.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease:
             arm = RemoteArm(lease, self._eyes, self._follow, goal.canceled, confirmed)
             attempts = 1 if request.single_attempt else ATTEMPTS
-            onlooker = Onlooker(report, sketch)
+            onlooker = MotionCallbacks(report, sketch)
             carried = self._carried = self._carried if request.retry else set()
             try:
                 done = perform(arm, request.instruction, onlooker, attempts, partial(self._write, goal), carried)
@@ -85,7 +85,7 @@ class VoxPoserNode(Node):
                 goal.result.idle, done = True, str(nothing)
         return Status(message=done)
 
-    def _write(self, goal: Goal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
+    def _write(self, goal: ActiveGoal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
         model, source = self._model, ""
         if self._eyes.perceive:
             header = Header(stamp=self._eyes.stamp, frame_id=convert.WORLD)

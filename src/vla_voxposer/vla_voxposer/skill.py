@@ -5,8 +5,8 @@ from collections.abc import Callable
 from vla_core.arm import Arm
 from vla_core.scene import Scene
 from vla_voxposer.composer import Composer, Subtask
-from vla_voxposer.pilot import Onlooker, Pilot
-from vla_voxposer.programs.grammar import write_by_grammar
+from vla_voxposer.motion_executor import MotionCallbacks, MotionExecutor
+from vla_voxposer.programs.grammar_writer import write_by_grammar
 
 ATTEMPTS = 3
 Writer = Callable[[str, Scene], tuple[str, list[Subtask]]]  # gives a program's text, and what it asks for
@@ -19,7 +19,7 @@ class NothingToDo(Exception):
 def perform(
     arm: Arm,
     instruction: str,
-    onlooker: Onlooker | None = None,
+    onlooker: MotionCallbacks | None = None,
     attempts: int = ATTEMPTS,
     write: Writer = write_by_grammar,
     carried: set[str] | None = None,
@@ -28,7 +28,7 @@ def perform(
 
     `carried` names what earlier tries at the same instruction lifted, and gains what this one does.
     """
-    pilot = Pilot(arm, onlooker or Onlooker(), carried=set() if carried is None else carried)
+    pilot = MotionExecutor(arm, onlooker or MotionCallbacks(), carried=set() if carried is None else carried)
     _, subtasks = write(instruction, pilot.scene)
     pilot.look()  # a model takes its time
     composer = Composer(pilot, attempts)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from vla_core.distance import Solids
 from vla_core.geometry import Bounds, Pose
-from vla_core.kinematics import Chain, Joint, pose_error
-from vla_voxposer.maps import ValueMaps
-from vla_voxposer.path import cheapest_path
+from vla_core.kinematics.chain import Chain, Joint, pose_error
+from vla_core.shapes.signed_distance import Solids
+from vla_voxposer.planning.path_search import cheapest_path
+from vla_voxposer.planning.value_maps import ValueMaps
 
 
 def warm_up() -> None:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from eqa_nodes.mapping.floor import CELL, LATTICE, FloorMap, corner_of
+from eqa_nodes.mapping.floor_map import CELL, LATTICE, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, ray_gains
-from vla_core.routes import Routes
-from vla_core.sites import MAX_HOP, Stand
+from vla_core.grid_search import GridSearch
+from vla_core.sites import MAX_HOP, Pose2D
 
 ANGLES = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 RAYS, IN_VIEW = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]), 15
@@ -26,8 +26,8 @@ BEEN = 0.5  # m from an earlier stand within which its view is not tried again
 
 @dataclass(frozen=True)
 class Viewpoint:
-    goal: Stand
-    step: Stand  # the first on the way there
+    goal: Pose2D
+    step: Pose2D  # the first on the way there
     gain: float  # m^2 that it should show
     distance: float  # m of walking
 
@@ -44,7 +44,7 @@ def _worth(gains: np.ndarray | float, cells: np.ndarray | float) -> np.ndarray:
 class Surroundings:
     """The floor within a walk of `radius` cells."""
 
-    def __init__(self, floor: FloorMap, stand: Stand, radius: int) -> None:
+    def __init__(self, floor: FloorMap, stand: Pose2D, radius: int) -> None:
         window = floor.window(floor.cell(stand[:2]), radius + SIGHT + 1)
         self._floor, self._corner = floor, corner_of(window)
         states, (row, column) = floor.states[window], (floor.cell(stand[:2]) - self._corner).tolist()
@@ -53,7 +53,7 @@ class Surroundings:
         walkable[underfoot], walkable[row, column] = states[underfoot] != OCCUPIED, True
         rows, columns = np.ogrid[: len(states), : states.shape[1]]
         walkable &= (rows - row) ** 2 <= radius**2 - (columns - column) ** 2
-        self._routes = Routes(walkable, (row, column), radius)
+        self._routes = GridSearch(walkable, (row, column), radius)
         self._opaque = ndimage.maximum_filter(floor.opaque(window), 2)
         afar = floor.nearest[window] > WELL_SEEN
         things = THINGS * ndimage.maximum_filter(floor.things(window) & afar, 2)
@@ -74,10 +74,10 @@ class Surroundings:
             worths[np.hypot(*(cells - cells[best]).T) < APART] = 0
         return found
 
-    def anywhere(self, random: np.random.Generator) -> Stand:
+    def anywhere(self, random: np.random.Generator) -> Pose2D:
         return self._stand(random.choice(np.argwhere(self._routes.distances <= HOP)), random.uniform(-np.pi, np.pi))
 
-    def facing(self, point: np.ndarray, apart: float) -> Stand:
+    def facing(self, point: np.ndarray, apart: float) -> Pose2D:
         """A step towards the nearest place that is so many metres from a point."""
         cells = np.argwhere(np.isfinite(self._routes.distances))
         off = np.abs(np.hypot(*(self._floor.point(cells + self._corner) - point).T) - apart)
@@ -85,7 +85,7 @@ class Surroundings:
         cell = np.array(self._routes.towards(tuple(goal), HOP))
         return self._stand(cell, np.arctan2(*(point - self._floor.point(cell + self._corner))[::-1]))
 
-    def _on_the_way(self, goal: np.ndarray) -> Stand:
+    def _on_the_way(self, goal: np.ndarray) -> Pose2D:
         cell = np.array(self._routes.towards(tuple(goal), HOP))
         return self._stand(cell, self._best_views(cell[None])[1][0])
 
@@ -97,12 +97,12 @@ class Surroundings:
         sectors = ndimage.convolve1d(gains, np.ones(IN_VIEW), axis=1, mode="wrap") * CELL**2
         return sectors.max(axis=1), ANGLES[sectors.argmax(axis=1)]
 
-    def _stand(self, cell: np.ndarray, yaw: float) -> Stand:
+    def _stand(self, cell: np.ndarray, yaw: float) -> Pose2D:
         x, y = self._floor.point(cell + self._corner).tolist()
-        return Stand(x, y, float(yaw))
+        return Pose2D(x, y, float(yaw))
 
 
-def viewpoints(floor: FloorMap, stand: Stand) -> list[Viewpoint]:
+def viewpoints(floor: FloorMap, stand: Pose2D) -> list[Viewpoint]:
     """The best first. None when all that can be reached has been seen from near."""
     found = Surroundings(floor, stand, NEAR).viewpoints()
     if found and found[0].gain >= PLENTY:
@@ -114,7 +114,7 @@ def viewpoints(floor: FloorMap, stand: Stand) -> list[Viewpoint]:
     return []
 
 
-def _rivalled_within(floor: FloorMap, stand: Stand, found: list[Viewpoint]) -> int:
+def _rivalled_within(floor: FloorMap, stand: Pose2D, found: list[Viewpoint]) -> int:
     """How far a walk could go and still beat the best that is near, by what each place last offered."""
     if not found or np.count_nonzero(floor.promises) <= SMALL:
         return EVERYWHERE

@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.special import softmax
 
-from eqa_nodes.asking import affirms, weigh
-from eqa_nodes.exploration import Exploration, Step
+from eqa_nodes.exploration import Exploration, ExplorationStep
 from eqa_nodes.inquiry import Reasoner, Shot
-from eqa_nodes.reasoners.weighing import Weighing
-from vla_core.sites import CAMERA, Stand
+from eqa_nodes.prompts import affirms, weigh
+from eqa_nodes.reasoners.choice_scoring import Weighing
+from vla_core.sites import CAMERA, Pose2D
 
 LETTERS = "ABC"
 UNGUIDED = 2  # steps at the start, while the values say little
@@ -18,7 +18,7 @@ AHEAD = np.linspace(0, 2, 5)[:, None]  # m from a viewpoint, along which its val
 
 
 class ExploreEqa(Weighing):
-    def weigh(self, exploration: Exploration, step: Step) -> None:
+    def weigh(self, exploration: Exploration, step: ExplorationStep) -> None:
         inquiry, picture = exploration.inquiry, [step.shot.jpeg]
         if (step.shot.rgb.max(axis=2) == 0).mean() >= 0.5:  # outside the scan
             return
@@ -26,7 +26,7 @@ class ExploreEqa(Weighing):
         if inquiry.choices:
             step.likelihoods = weigh(inquiry, picture, inquiry.question, inquiry.choices)
 
-    def next_stand(self, exploration: Exploration) -> Stand | None:
+    def next_stand(self, exploration: Exploration) -> Pose2D | None:
         if not (viewpoints := exploration.viewpoints()):
             return None
         _vote(exploration, np.array([each.goal[:2] for each in viewpoints]))

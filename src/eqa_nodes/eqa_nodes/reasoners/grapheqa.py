@@ -2,13 +2,13 @@
 
 from math import dist
 
-from eqa_nodes.asking import answer_from, decide, numbered
+from eqa_nodes.detection import everything_in, relevance_of, subject_in
 from eqa_nodes.exploration import Exploration
 from eqa_nodes.inquiry import Answer, Reasoner
+from eqa_nodes.prompts import answer_from, decide, numbered
 from eqa_nodes.scene_graph import SceneGraph
-from eqa_nodes.sighting import everything_in, relevance_of, subject_in
 from vla_core.models.replies import choice, text
-from vla_core.sites import Stand
+from vla_core.sites import Pose2D
 
 MAX_STEPS, FRAMES = 20, 2
 VIEWING = 1.3  # m from a thing
@@ -17,7 +17,7 @@ VIEWING = 1.3  # m from a thing
 class GraphGuide:
     def __init__(self) -> None:
         self._graph, self._visited = SceneGraph(), set[str]()
-        self._goal: Stand | None = None
+        self._goal: Pose2D | None = None
 
     def consider(self, exploration: Exploration) -> Answer | None:
         inquiry, step = exploration.inquiry, exploration.now
@@ -52,7 +52,7 @@ class GraphGuide:
                 self._visited.add(name)
         return None
 
-    def next_stand(self, exploration: Exploration) -> Stand | None:
+    def next_stand(self, exploration: Exploration) -> Pose2D | None:
         return self._goal
 
     def conclude(self, exploration: Exploration) -> Answer:

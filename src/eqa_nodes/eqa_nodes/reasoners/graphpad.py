@@ -1,11 +1,11 @@
 """GraphPad: the model mends and annotates a scene graph of a memory, until that can answer the question."""
 
-from eqa_nodes.asking import answer_from, decide, numbered, say
+from eqa_nodes.detection import crop, everything_in
 from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
-from eqa_nodes.reasoners.recall import recalled
+from eqa_nodes.prompts import answer_from, decide, numbered, say
+from eqa_nodes.question_parsing import things_in
+from eqa_nodes.reasoners.memory_baselines import recalled
 from eqa_nodes.scene_graph import SceneGraph
-from eqa_nodes.sighting import crop, everything_in
-from eqa_nodes.wording import things_in
 from vla_core.models.replies import choice, text
 
 KEYFRAMES, MAX_CALLS, MAX_ANALYSED = 5, 20, 3

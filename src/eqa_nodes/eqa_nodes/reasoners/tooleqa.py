@@ -4,14 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from eqa_nodes.asking import answer_from, decide, say
+from eqa_nodes.detection import crop, everything_in, points_in
 from eqa_nodes.exploration import Exploration
 from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
-from eqa_nodes.sighting import crop, everything_in, points_in
+from eqa_nodes.prompts import answer_from, decide, say
 from vla_core.geometry import Bounds
 from vla_core.models.replies import choice, text
-from vla_core.sites import Stand
-from vla_perception.finder import Found
+from vla_core.sites import Pose2D
+from vla_perception.naming.frame_detector import Detection
 
 TURNS = {"move_forward": 0.0, "turn_left": np.pi / 2, "turn_right": -np.pi / 2, "turn_around": np.pi}
 TOOLS = {
@@ -56,11 +56,11 @@ class ToolLoop:
             self._inquiry.notes.append(result)
         return self.conclude(exploration)
 
-    def next_stand(self, exploration: Exploration) -> Stand | None:
+    def next_stand(self, exploration: Exploration) -> Pose2D | None:
         """The direction is a hint, which favours the frontiers that lie that way."""
         here = exploration.now.stand
 
-        def favour(goal: Stand) -> float:
+        def favour(goal: Pose2D) -> float:
             far = np.hypot(goal.x - here.x, goal.y - here.y) > 0.5
             bearing = np.arctan2(goal.y - here.y, goal.x - here.x) if far else goal.yaw
             return float(np.exp(np.cos(bearing - here.yaw - self._turn)))
@@ -83,7 +83,9 @@ class ToolLoop:
     def _use(self, tool: str, given: str, shot: Shot) -> str:
         if tool == "visual_question":
             return say(self._inquiry, [shot.jpeg, f"{given}\nAnswer briefly."])
-        found: list[Found] = [each for each in everything_in(self._inquiry, shot, [given]) if each.label == given][:3]
+        found: list[Detection] = [each for each in everything_in(self._inquiry, shot, [given]) if each.label == given][
+            :3
+        ]
         if not found:
             return f"no {given} is there"
         if tool == "locate_2d":

@@ -43,7 +43,7 @@ TOUR = np.array(
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class BoardObservation:
     camera: CameraSpec
     tool: Pose
     corners: Array  # (n, 3) on the board
@@ -71,22 +71,22 @@ def board_pdf() -> bytes:
     return pdf.getvalue()
 
 
-def view_of(camera: CameraSpec, tool: Pose, rgb: np.ndarray) -> View | None:
+def view_of(camera: CameraSpec, tool: Pose, rgb: np.ndarray) -> BoardObservation | None:
     pixels, numbers, _, _ = cv2.aruco.CharucoDetector(_board()).detectBoard(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
     if numbers is None or len(numbers) < FEWEST_CORNERS:
         return None
     corners = np.array(_board().getChessboardCorners(), float)[np.ravel(numbers)]
-    return View(camera, tool, corners, np.reshape(pixels, (-1, 2)).astype(float))
+    return BoardObservation(camera, tool, corners, np.reshape(pixels, (-1, 2)).astype(float))
 
 
-def solve(views: Sequence[View], on_hand: Mapping[str, bool]) -> tuple[dict[str, Pose], float]:
+def solve(views: Sequence[BoardObservation], on_hand: Mapping[str, bool]) -> tuple[dict[str, Pose], float]:
     """Each camera's pose from the tool or the base, and what error is left, in pixels."""
     held, own = not any(on_hand.values()), {name: [v for v in views if v.camera.name == name] for name in on_hand}
     for name, seen in own.items():
         if len(seen) < (FEWEST_VIEWS if on_hand[name] != held else 1):
             raise Failed(f"The camera '{name}' saw the board at {len(seen)} postures. Move the board into its view.")
 
-    def carried(view: View) -> Array:
+    def carried(view: BoardObservation) -> Array:
         """From the frame that the board is fixed in to that of the camera's mount."""
         return np.asarray(
             view.tool.matrix if held else view.tool.inverse().matrix if on_hand[view.camera.name] else np.eye(4)
@@ -127,7 +127,7 @@ def _board_pose(carried: Sequence[Array], located: Sequence[Array]) -> Array:
     return board
 
 
-def _located(view: View) -> Array:
+def _located(view: BoardObservation) -> Array:
     """The board in the camera's frame."""
     _, turn, offset = cv2.solvePnP(view.corners, view.pixels, view.camera.intrinsics, None, flags=cv2.SOLVEPNP_IPPE)
     return _matrix(offset.ravel(), turn.ravel())
@@ -137,6 +137,6 @@ def _matrix(offset: Array, turn: Array) -> Array:
     return Pose.of(offset, Rotation.from_rotvec(turn).as_matrix()).matrix
 
 
-def _misses(view: View, board: Array) -> Array:
+def _misses(view: BoardObservation, board: Array) -> Array:
     rays = (view.corners @ board[:3, :3].T + board[:3, 3]) @ view.camera.intrinsics.T
     return np.ravel(rays[:, :2] / rays[:, 2:] - view.pixels)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from piper_driver.cameras.feed import Feed
-from piper_driver.cell import Camera
+from piper_driver.cameras.capture import CameraCapture
+from piper_driver.cell import CellCamera
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
@@ -28,10 +28,10 @@ class Rig(Protocol):
 
 
 class CellRig:
-    def __init__(self, cameras: Mapping[str, Camera], domain: int) -> None:
+    def __init__(self, cameras: Mapping[str, CellCamera], domain: int) -> None:
         """Raises `BadSetup` if one gives no frames."""
         self._cameras = cameras
-        self._feeds = {name: Feed(name, cameras[name], domain) for name in sorted(cameras, key="main".__ne__)}
+        self._feeds = {name: CameraCapture(name, cameras[name], domain) for name in sorted(cameras, key="main".__ne__)}
         self.specs = tuple(feed.spec for feed in self._feeds.values())
         for feed in self._feeds.values():
             if feed.stale():

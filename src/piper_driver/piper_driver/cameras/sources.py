@@ -11,11 +11,11 @@ import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
-from piper_driver.cell import Camera
+from piper_driver.cell import CellCamera
 from vla_core.robot import Frame
 from vla_core.status import Fault
 from vla_ros.convert import seconds
-from vla_ros.private_graph import spinning_node
+from vla_ros.runtime.private_graph import spinning_node
 
 PATIENCE, POLL = 3.0, 0.005  # s for a frame, and between looks for one
 PAIRED = 0.1  # s between a colour image and its depth
@@ -32,11 +32,11 @@ class Optics:
 Shots = Iterator[tuple[Frame, Optics | None]]  # without optics, the frame is taken to be as its spec says
 
 
-def shots(camera: Camera, domain: int) -> Shots:
+def shots(camera: CellCamera, domain: int) -> Shots:
     return _device(camera) if camera.device else _realsense(camera) if camera.realsense else _topics(camera, domain)
 
 
-def _device(camera: Camera) -> Shots:
+def _device(camera: CellCamera) -> Shots:
     name = str(camera.device)
     capture = cv2.VideoCapture(int(name) if name.isdecimal() else name)
     try:
@@ -51,7 +51,7 @@ def _device(camera: Camera) -> Shots:
         capture.release()
 
 
-def _realsense(camera: Camera) -> Shots:
+def _realsense(camera: CellCamera) -> Shots:
     import pyrealsense2 as rs  # it needs libusb, which other cameras do not
 
     serials = [device.get_info(rs.camera_info.serial_number) for device in rs.context().query_devices()]
@@ -77,7 +77,7 @@ def _realsense(camera: Camera) -> Shots:
         pipeline.stop()
 
 
-def _topics(camera: Camera, domain: int) -> Shots:
+def _topics(camera: CellCamera, domain: int) -> Shots:
     topic, colours = str(camera.topic), deque[Image](maxlen=1)
     latest: dict[str, Any] = {}
     wanted = {topic.rpartition("/")[0] + "/camera_info": CameraInfo} | (

@@ -4,12 +4,12 @@ from threading import Event, Thread
 
 from rclpy.node import Node
 
-from piper_driver.emulator.bench import Bench
 from piper_driver.emulator.firmware import FAULTS
+from piper_driver.emulator.server import EmulatorServer
 from piper_driver.scheduling import be_punctual
 from vla_core.status import Fault, Refused
 from vla_interfaces.srv import InjectFault
-from vla_ros.running import parameter, run_node, wall_timer
+from vla_ros.runtime.node_process import parameter, run_node, wall_timer
 from vla_ros.servers import serve
 
 PRIORITY = 10  # under the sender's; a real arm has a processor of its own
@@ -20,7 +20,7 @@ class EmulatorNode(Node):
         super().__init__("emulator")
         channel = parameter(self, "channel", "vla-emulated", "The name of the emulated CAN bus.")
         faults = parameter(self, "faults", "", "Faults that the arm starts with, separated by spaces.")
-        self._bench = Bench(channel, faults.split())
+        self._bench = EmulatorServer(channel, faults.split())
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
         wall_timer(self, 1.0, self._watch)

@@ -7,14 +7,14 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from piper_driver.cell import Limits
-from piper_driver.emulator.bench import BenchClient
-from piper_driver.envelope import Envelope
+from piper_driver.cell import CellLimits
+from piper_driver.emulator.server import EmulatorClient
+from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import Problem
-from piper_driver.moves.sampling import SamplingPlanner
-from piper_driver.moves.timing import timed
+from piper_driver.moves.time_parameterization import timed
 from piper_driver.robot import PiperRobot
+from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core import plugins
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
@@ -31,7 +31,7 @@ SETTLING = 0.6  # s
 class EmulatedRig:
     """It renders a copy of the emulator's world, so that no frame delays the bus."""
 
-    def __init__(self, bench: BenchClient) -> None:
+    def __init__(self, bench: EmulatorClient) -> None:
         self._bench, self.desk = bench, plugins.load("robot", "desk")(noisy_depth=True)
         self.specs, self._mounts = self.desk.spec.cameras, dict(MOUNTS)
 
@@ -63,10 +63,10 @@ class EmulatedPiper(PiperRobot):
     name = "piper_emulated"
 
     def __init__(self, link: str, cell: dict[str, Any], domain: int = 0) -> None:
-        self._bench = BenchClient(cell["can"]["channel"])
+        self._bench = EmulatorClient(cell["can"]["channel"])
         self._cameras = EmulatedRig(self._bench)
         self._cameras.frame("main", True)  # OpenGL starts now, not in mid-motion
-        self._envelope = Envelope(Limits.model_validate(cell["limits"]))
+        self._envelope = SafetyEnvelope(CellLimits.model_validate(cell["limits"]))
         super().__init__(link, cell, rig=self._cameras)
 
     def reset(self, setup: EpisodeSetup) -> None:

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from piper_driver.envelope import TRUNK
 from piper_driver.moves.problem import ROOM, Problem
+from piper_driver.safety_envelope import TRUNK
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.status import BadSetup, Failed
 from vla_description import piper

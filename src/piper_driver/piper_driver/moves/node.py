@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 
-from piper_driver.cell import Limits
-from piper_driver.envelope import Envelope
+from piper_driver.cell import CellLimits
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import MotionPlanner, Problem
-from piper_driver.moves.timing import timed
+from piper_driver.moves.time_parameterization import timed
+from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core import plugins
 from vla_core.geometry import Array, Pose
 from vla_core.scene import Scene
@@ -19,10 +19,10 @@ from vla_interfaces.action import MoveTo
 from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import ExecuteChunk, Observe
 from vla_ros import convert
-from vla_ros.clients import Service
-from vla_ros.remote_robot import Eyes, Leaser
-from vla_ros.running import parameter, run_node
-from vla_ros.servers import Goal, in_thread, serve_action
+from vla_ros.clients import BlockingServiceClient
+from vla_ros.remote_robot import LeaseClient, ObservationClient
+from vla_ros.runtime.node_process import parameter, run_node
+from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
 POSTURES = {"home": piper.HOME, "rest": piper.REST}
 THERE = 0.02  # rad
@@ -34,13 +34,17 @@ class MoverNode(Node):
         planner = parameter(self, "planner", "ompl", "The motion planner's plug-in.")
         limits = parameter(self, "limits", "{}", "The `limits` of the cell's file, as JSON.")
         self._planner: MotionPlanner = plugins.load("motion planner", planner)()
-        self._envelope = Envelope(Limits.model_validate_json(limits))
+        self._envelope = SafetyEnvelope(CellLimits.model_validate_json(limits))
         self._envelope.margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
-        self._eyes, self._leaser, self._observe = Eyes(self), Leaser(self), Service(self, Observe, "observe")
-        self._execute = Service(self, ExecuteChunk, "execute_chunk", patience=float("inf"))
+        self._eyes, self._leaser, self._observe = (
+            ObservationClient(self),
+            LeaseClient(self),
+            BlockingServiceClient(self, Observe, "observe"),
+        )
+        self._execute = BlockingServiceClient(self, ExecuteChunk, "execute_chunk", patience=float("inf"))
         serve_action(self, MoveTo, "move_to", lambda goal: in_thread(self, lambda: self._move(goal)))
 
-    def _move(self, goal: Goal) -> Status:
+    def _move(self, goal: ActiveGoal) -> Status:
         # Planning holds no lease: OMPL keeps the interpreter, and so the heartbeat, while it searches.
         with self._leaser.lease("", 0.0) as lease:
             spec, first = lease.spec, convert.state_from(self._observe.checked().observation)

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from piper_driver.envelope import RULES
 from piper_driver.moves.problem import ROOM, MotionPlanner, Problem
 from piper_driver.moves.retreat import retreat
+from piper_driver.safety_envelope import RULES
 from vla_core.geometry import Array
 from vla_core.status import Failed
 

@@ -6,11 +6,11 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from piper_driver.envelope import RULES, Envelope
-from vla_core.distance import Solids
+from piper_driver.safety_envelope import RULES, SafetyEnvelope
 from vla_core.geometry import Array, Pose
-from vla_core.kinematics import pose_error
+from vla_core.kinematics.chain import pose_error
 from vla_core.scene import Scene
+from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 
@@ -28,7 +28,7 @@ class MotionPlanner(Protocol):
 
 
 class Problem:
-    def __init__(self, spec: RobotSpec, envelope: Envelope, scene: Scene, start: Array, width: float) -> None:
+    def __init__(self, spec: RobotSpec, envelope: SafetyEnvelope, scene: Scene, start: Array, width: float) -> None:
         """The guard's envelope knows the table."""
         self.chain, self._envelope, self.width = spec.chain, envelope, width
         self.table = spec.table or 0.0

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
-from sim_bridges.desk.faults import Saboteur
+from sim_bridges.desk.fault_injection import FaultInjector
+from sim_bridges.desk.handover_partner import HandoverPartner
 from sim_bridges.desk.score import fulfilled
-from sim_bridges.desk.visitor import Visitor
 from sim_bridges.mujoco_world.cameras import Cameras
 from sim_bridges.mujoco_world.objects import ObjectReader, free_joint_values
 from vla_core.geometry import Array, Pose
@@ -50,7 +50,7 @@ class DeskRobot(Robot):
         self.lay_out(self.layout(setup))
         self.data.qpos[:JOINTS] = [*piper.HOME, piper.FINGER_TRAVEL, -piper.FINGER_TRAVEL]
         self._setup, self._injected = setup, None
-        self._saboteur = Saboteur(self.model, self.data, setup) if self._faults else None
+        self._saboteur = FaultInjector(self.model, self.data, setup) if self._faults else None
         for _ in range(SETTLING_STEPS):
             self.apply(np.array([*piper.HOME, piper.GRIPPER.max_width]))
 
@@ -65,7 +65,7 @@ class DeskRobot(Robot):
             joint = self.data.joint(name)
             joint.qpos, joint.qvel = values, 0
         self.data.xfrc_applied, self.data.mocap_pos = 0, self.model.body("visitor").pos
-        self.visitor = Visitor(self.model, self.data)
+        self.visitor = HandoverPartner(self.model, self.data)
 
     def apply(self, action: Array) -> None:
         self.visitor.watch(action[-1])

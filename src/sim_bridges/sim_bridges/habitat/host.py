@@ -14,7 +14,7 @@ HFOV = 120  # degrees
 STOREY = 0.5  # m above or below the start at which a walk ends: the map is of one floor
 
 
-class Host:
+class HabitatHost:
     def __init__(self, scene: str, size: list[int], height: float, tilt: float) -> None:
         settings, agent = habitat_sim.SimulatorConfiguration(), habitat_sim.agent.AgentConfiguration()
         settings.scene_id, agent.sensor_specifications = scene, []

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from vla_core.cancellation import Cancellation
+from vla_core.ipc.workers import WorkerProcess
 from vla_core.robot import Frame
-from vla_core.sites import CAMERA, HEIGHT, MAX_HOP, TILT, Site, Stand, Visit
+from vla_core.sites import CAMERA, HEIGHT, MAX_HOP, TILT, Pose2D, Site, Visit
 from vla_core.status import BadSetup
-from vla_core.workers import Worker
 
 PYTHON = "VLA_HABITAT_PYTHON"
 PATIENCE = 110.0  # s
@@ -32,20 +32,22 @@ def scenes_in(folder: Path) -> dict[str, Path]:
 class Habitat(Site):
     def __init__(self) -> None:
         self._scene = ""
-        self._worker: Worker | None = None
+        self._worker: WorkerProcess | None = None
 
     def enter(self, visit: Visit) -> None:
         if visit.scene != self._scene:
             self.close()
             camera = {"size": [CAMERA.height, CAMERA.width], "height": HEIGHT, "tilt": TILT}
-            self._worker = Worker(python(), "sim_bridges.habitat.host:Host", {"scene": visit.scene, **camera})
+            self._worker = WorkerProcess(
+                python(), "sim_bridges.habitat.host:HabitatHost", {"scene": visit.scene, **camera}
+            )
             self._scene = visit.scene
         stand, self.area = self._call("enter", start=visit.start, goal=visit.goal)
-        self.stand = Stand(*stand)
+        self.stand = Pose2D(*stand)
 
-    def walk(self, goal: Stand) -> float:
+    def walk(self, goal: Pose2D) -> float:
         stand, length = self._call("walk", goal=tuple(goal), most=MAX_HOP)
-        self.stand = Stand(*stand)
+        self.stand = Pose2D(*stand)
         return float(length)
 
     def frame(self) -> Frame:

@@ -3,8 +3,8 @@
 import mujoco
 import numpy as np
 
-from sim_bridges.house.plan import Plan
-from sim_bridges.house.things import COLOURS, THINGS, Part, box
+from sim_bridges.house.floor_plan import FloorPlan
+from sim_bridges.house.furnishings import COLOURS, THINGS, Part, box
 from vla_core.sites import CAMERA
 
 CEILING = 2.6
@@ -14,7 +14,7 @@ LIGHTS = ((0.5, 0.3, -1), (-0.6, -0.25, -0.5), (0.2, -0.8, -0.3))
 SIDES = 24  # of a taper
 
 
-def compiled(plan: Plan) -> mujoco.MjModel:
+def compiled(plan: FloorPlan) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
     view = spec.visual
     view.global_.offwidth, view.global_.offheight = CAMERA.width, CAMERA.height

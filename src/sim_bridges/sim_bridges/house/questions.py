@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sim_bridges.house.plan import ROOMS, plan_for
-from sim_bridges.house.things import ASKED, COLOURS
+from sim_bridges.house.floor_plan import ROOMS, plan_for
+from sim_bridges.house.furnishings import ASKED, COLOURS
 from vla_core.questions import Question
 from vla_core.sites import Visit
 

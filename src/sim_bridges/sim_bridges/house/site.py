@@ -5,12 +5,12 @@ import re
 import mujoco
 import numpy as np
 
+from sim_bridges.house.floor_plan import CELL, plan_for
 from sim_bridges.house.model import compiled
-from sim_bridges.house.plan import CELL, plan_for
 from sim_bridges.mujoco_world.cameras import Cameras
+from vla_core.grid_search import Cell, GridSearch
 from vla_core.robot import Frame
-from vla_core.routes import Cell, Routes
-from vla_core.sites import CAMERA, MAX_HOP, Site, Stand, Visit
+from vla_core.sites import CAMERA, MAX_HOP, Pose2D, Site, Visit
 from vla_core.status import Refused
 
 SEEN_WITHIN = 5.0  # m, for a piece of floor to count as seen
@@ -34,10 +34,10 @@ class House(Site):
         self._seen = np.zeros(len(self._floor), bool)
         self._to_goal = self._goal_distance()
 
-    def walk(self, goal: Stand) -> float:
+    def walk(self, goal: Pose2D) -> float:
         routes = self._routes()
         cell: Cell = routes.towards(routes.nearest(np.divide(goal[:2], CELL)), MAX_HOP / CELL)
-        self.stand = Stand(cell[0] * CELL, cell[1] * CELL, goal.yaw)
+        self.stand = Pose2D(cell[0] * CELL, cell[1] * CELL, goal.yaw)
         return float(routes.distances[cell] * CELL)
 
     def frame(self) -> Frame:
@@ -57,8 +57,8 @@ class House(Site):
             self._cameras.pop().close()
         self._scene = ""
 
-    def _routes(self) -> Routes:
-        return Routes(self._plan.walkable, (round(self.stand.x / CELL), round(self.stand.y / CELL)))
+    def _routes(self) -> GridSearch:
+        return GridSearch(self._plan.walkable, (round(self.stand.x / CELL), round(self.stand.y / CELL)))
 
     def _goal_distance(self) -> float:
         if not self._goal:

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from sim_bridges.libero.simulation import Simulation
-from sim_bridges.libero.tasks import Task
+from sim_bridges.libero.tasks import LiberoTask
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
 
@@ -44,11 +44,11 @@ def thumbnails(frames: list[np.ndarray]) -> dict[str, Array]:
     return {"pixels": blocks.mean(axis=(2, 4)).round().astype(np.uint8)}
 
 
-def key(task: Task, what: str) -> str:
+def key(task: LiberoTask, what: str) -> str:
     return f"{task.bddl.parent.name}/{task.bddl.stem}/{what}"
 
 
-def check(task: Task, found: dict[str, Array]) -> None:
+def check(task: LiberoTask, found: dict[str, Array]) -> None:
     with np.load(REFERENCE) as reference:
         for what, values in found.items():
             expected = reference[key(task, what)].astype(float)

@@ -8,8 +8,8 @@ import numpy as np
 from sim_bridges.mujoco_world.cameras import Cameras, Quality
 from sim_bridges.mujoco_world.objects import mujoco_pose
 from vla_core.geometry import Bounds, Pose, vector3
-from vla_core.kinematics import Chain, Joint
-from vla_core.spec import ActionSpace, Ball, CameraSpec, GripperSpec, RobotSpec
+from vla_core.kinematics.chain import Chain, Joint
+from vla_core.spec import ActionSpace, CameraSpec, CollisionSphere, GripperSpec, RobotSpec
 
 CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}
 COLLISION_GROUP = 0
@@ -88,10 +88,10 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
     )
 
 
-def _balls(model: mujoco.MjModel, link: int) -> list[Ball]:
+def _balls(model: mujoco.MjModel, link: int) -> list[CollisionSphere]:
     """As many as fill the box round the link's mesh."""
     geom = model.geom(f"robot0_link{link + 1}_collision")
     middle, half = np.split(model.geom_aabb[geom.id], 2)
     radius, frame = float(half.min()), mujoco_pose(geom.pos, geom.quat)
     lines = [np.linspace(-spare, spare, int(np.ceil(2 * spare / radius)) + 1) for spare in half - radius]
-    return [Ball(link, vector3(frame.apply(middle + offset)), radius) for offset in product(*lines)]
+    return [CollisionSphere(link, vector3(frame.apply(middle + offset)), radius) for offset in product(*lines)]

@@ -10,7 +10,7 @@ import numpy as np
 from sim_bridges.libero import drift, panda
 from sim_bridges.libero.simulation import Simulation
 from sim_bridges.libero.suite import MAX_STEPS
-from sim_bridges.libero.tasks import Task, suite_tasks
+from sim_bridges.libero.tasks import LiberoTask, suite_tasks
 from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
 from vla_core.geometry import Array, Pose
 from vla_core.robot import Frame, Masks, Robot, RobotState
@@ -34,7 +34,7 @@ class LiberoRobot(Robot):
             self._load(task, checked=setup.suite in MAX_STEPS and not self._allow_drift)
         self.simulation.reset(setup.episode, setup.seed)
 
-    def _load(self, task: Task, checked: bool) -> None:
+    def _load(self, task: LiberoTask, checked: bool) -> None:
         self.close()
         self.simulation = simulation = Simulation(task)
         gc.collect()  # the last scene is a cycle of few objects and many megabytes

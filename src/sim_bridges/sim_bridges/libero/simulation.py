@@ -5,7 +5,7 @@ from contextlib import suppress
 import mujoco
 import numpy as np
 
-from sim_bridges.libero.tasks import Task
+from sim_bridges.libero.tasks import LiberoTask
 from sim_bridges.libero.upstream import restore_colours, stock_environment
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
@@ -18,7 +18,7 @@ PLACEMENT_TRIES = 20
 
 
 class Simulation:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: LiberoTask) -> None:
         self.task = task
         self._wrapper = stock_environment(task.bddl, use_camera_obs=False, has_offscreen_renderer=False)
         self.env = self._wrapper.env

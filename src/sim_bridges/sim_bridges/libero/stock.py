@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from sim_bridges.libero.simulation import SETTLE, SETTLING_STEPS
-from sim_bridges.libero.tasks import Task
+from sim_bridges.libero.tasks import LiberoTask
 from sim_bridges.libero.upstream import stock_environment
 from vla_core.geometry import Array
 
@@ -18,7 +18,7 @@ Observation = dict[str, Any]
 class StockLibero:
     """Keep it in a process of its own: robosuite's renderer assumes that no other exists."""
 
-    def __init__(self, task: Task, cameras: bool = True) -> None:
+    def __init__(self, task: LiberoTask, cameras: bool = True) -> None:
         self._starts, self._instruction = task.start_states(), task.instruction
         self._env = stock_environment(
             task.bddl, camera_heights=256, camera_widths=256, use_camera_obs=cameras, has_offscreen_renderer=cameras

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from math import inf, tau
 
-from vla_core.spelling import did_you_mean
+from vla_core.config.spelling import did_you_mean
 
 SECTIONS = (
     "problem",

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sim_bridges.libero.task_file import checked_instruction
-from vla_core.files import read_text
+from vla_core.config.files import read_text
 from vla_core.geometry import Array
 from vla_core.status import Refused
 
@@ -21,7 +21,7 @@ MAX_BDDL_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Task:
+class LiberoTask:
     bddl: Path
     instruction: str
     states: Path | None  # a file of start states
@@ -60,14 +60,14 @@ def package_folder() -> Path:
 
 
 @cache
-def suite_tasks(suite: str) -> tuple[Task, ...]:
+def suite_tasks(suite: str) -> tuple[LiberoTask, ...]:
     """`suite` is the name of one of LIBERO's, or the path of a task file."""
     if suite.lower().endswith(".bddl"):
         return (_own_task(Path(suite)),)
     folder = package_folder()
     names = runpy.run_path(str(folder / "benchmark" / "libero_suite_task_map.py"))["libero_task_map"]
     return tuple(
-        Task(
+        LiberoTask(
             folder / "bddl_files" / suite / f"{name}.bddl",
             # From the file's name, as in the reference evaluations; the text inside the file sometimes differs.
             re.sub(r"^[A-Z_]+SCENE\d+_", "", name).replace("_", " "),
@@ -81,11 +81,11 @@ def read_bddl(path: Path) -> str:
     return read_text(path, MAX_BDDL_BYTES)
 
 
-def _own_task(path: Path) -> Task:
+def _own_task(path: Path) -> LiberoTask:
     try:
         instruction = checked_instruction(read_bddl(path))
     except ValueError as problem:
         raise Refused(f"{path}, {problem}") from None
     folders = path.parent, path.parent.parent.parent / "init_files" / path.parent.name
     states = (folder / f"{path.stem}{suffix}" for folder in folders for suffix in (".pruned_init", ".init"))
-    return Task(path, instruction, next(filter(Path.is_file, states), None))
+    return LiberoTask(path, instruction, next(filter(Path.is_file, states), None))

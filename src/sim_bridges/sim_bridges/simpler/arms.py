@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from sim_bridges.libero import panda
 from vla_core.geometry import Array, Bounds, Pose
-from vla_core.kinematics import Chain, Joint
+from vla_core.kinematics.chain import Chain, Joint
 from vla_core.robot import RobotState
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
 
@@ -18,7 +18,7 @@ DELTAS: dict[str, Any] = {"mode": "tool_delta", "frame": "base", "saturates": Tr
 
 
 @dataclass(frozen=True)
-class Arm:
+class ArmConventions:
     name: str
     joints: int  # the two fingers come next
     top_speed: float
@@ -61,7 +61,7 @@ class Arm:
         return Pose.from_matrix(moment["tool"] @ self.tool.matrix)
 
 
-WIDOWX = Arm(
+WIDOWX = ArmConventions(
     "widowx",
     joints=6,
     top_speed=3.1,
@@ -83,7 +83,7 @@ WIDOWX = Arm(
     reach=Bounds((0.05, -0.4, -0.05), (0.6, 0.4, 0.45)),
     girth=0.08,
 )
-GOOGLE_ROBOT = Arm(
+GOOGLE_ROBOT = ArmConventions(
     "google_robot",
     joints=7,
     top_speed=1.5,
@@ -102,7 +102,7 @@ GOOGLE_ROBOT = Arm(
     reach=Bounds((0.2, -0.7, 0.2), (1.1, 0.7, 1.3)),
     girth=0.15,
 )
-PANDA = Arm(
+PANDA = ArmConventions(
     "maniskill",
     joints=7,
     top_speed=2.175,

@@ -3,16 +3,16 @@
 from typing import Any
 
 from sim_bridges.simpler.arms import ARMS
-from sim_bridges.simpler.examination import explained
+from sim_bridges.simpler.installation_check import explained
 from sim_bridges.simpler.objects import Objects
 from sim_bridges.simpler.tasks import python_for, suite_tasks
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array, Pose
+from vla_core.ipc.workers import WorkerProcess
 from vla_core.robot import Frame, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.status import BadSetup, Fault
 from vla_core.suite import MAX_SEED, EpisodeSetup
-from vla_core.workers import Worker
 
 HOSTS = {
     "simpler": "sim_bridges.simpler.hosts.simpler_env:SimplerHost",
@@ -25,7 +25,7 @@ PATIENCE = 110.0  # s for a reset, a step or a frame
 class SimplerRobot(Robot):
     def __init__(self, stand_in: bool = False) -> None:
         self._stand_in = stand_in
-        self._worker: Worker | None = None
+        self._worker: WorkerProcess | None = None
         self._untouched: EpisodeSetup | None = None
         self._built: tuple[str, dict[str, Any]] = "", {}
         self._episodes_left, self._concludes = 0, False
@@ -47,7 +47,7 @@ class SimplerRobot(Robot):
             self.close()
             self._built, self._episodes_left = (task.engine, episode.build), EPISODES
             arguments = {"build": episode.build, "stand_in": self._stand_in}
-            self._worker = Worker(python_for(task.engine), HOSTS[task.engine], arguments)
+            self._worker = WorkerProcess(python_for(task.engine), HOSTS[task.engine], arguments)
         self._episodes_left -= 1
         # SimplerEnv's own loop gives no seed, which leaves every episode with the same one.
         seed = (setup.seed * 10_007 + setup.episode) % (MAX_SEED + 1) if setup.seed or episode.drawn else None

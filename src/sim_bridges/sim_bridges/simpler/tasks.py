@@ -20,7 +20,7 @@ BUNDLED_EPISODES = 100
 
 
 @dataclass(frozen=True)
-class Task:
+class SimplerTask:
     name: str
     instruction: str  # the environment words each episode's own
     max_steps: int
@@ -33,15 +33,15 @@ class Task:
         return next(name for name in ("widowx", "google_robot", "maniskill") if self.name.startswith(name))
 
 
-def _widowx(name: str, instruction: str, environment: str, sink: bool = False) -> Task:
+def _widowx(name: str, instruction: str, environment: str, sink: bool = False) -> SimplerTask:
     grid = partial(grids.bridge, name=f"{environment}-v0", sink=sink)
-    return Task(f"widowx_{name}", instruction, 120 if sink else 60, grid)
+    return SimplerTask(f"widowx_{name}", instruction, 120 if sink else 60, grid)
 
 
 def _google(
     name: str, instruction: str, max_steps: int, grid: Callable[..., Iterable[Episode]], **which: object
-) -> Task:
-    return Task(f"google_robot_{name}", instruction, max_steps, partial(grid, **which))
+) -> SimplerTask:
+    return SimplerTask(f"google_robot_{name}", instruction, max_steps, partial(grid, **which))
 
 
 def _each_drawer() -> list[tuple[str, str, tuple[str, ...]]]:
@@ -74,7 +74,7 @@ TASKS = (
         "place_apple_in_closed_top_drawer", "open top drawer", 200, grids.into_drawer, drawers=("top",), apple=True
     ),
 )
-BUNDLED = Task(
+BUNDLED = SimplerTask(
     "maniskill_stack_cube",
     "stack the red cube on the green cube",
     50,
@@ -87,7 +87,7 @@ BUNDLED = Task(
 
 
 @cache
-def suite_tasks(name: str) -> tuple[Task, ...]:
+def suite_tasks(name: str) -> tuple[SimplerTask, ...]:
     plain, _, protocol = name.partition(":")
     if protocol not in ("", "variants", "maniskill"):
         raise Refused(f"'{name}' is not a suite. After the colon comes `variants` or `maniskill`.")
@@ -101,7 +101,7 @@ def suite_tasks(name: str) -> tuple[Task, ...]:
     return tuple(tasks)
 
 
-def _in_maniskill(task: Task) -> Task:
+def _in_maniskill(task: SimplerTask) -> SimplerTask:
     build = {"id": task.episodes[0].build["id"].replace("-v0", "-v1")}
     return replace(task, engine="maniskill", episodes=tuple(replace(each, build=build) for each in task.episodes))
 

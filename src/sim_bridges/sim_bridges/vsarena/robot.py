@@ -8,7 +8,7 @@ import numpy as np
 from sim_bridges.vsarena.suite import LIVE, layout_for
 from vla_arena_core import arm, frames, messages
 from vla_arena_core import camera as raster
-from vla_arena_core.arm import Arm
+from vla_arena_core.arm import ArenaArm
 from vla_arena_core.client import Connection, api_key
 from vla_arena_core.match import Match
 from vla_arena_core.messages import Message
@@ -118,7 +118,7 @@ class ArenaRobot(Robot):
         self._match = None
 
     def _lay_out(self) -> None:
-        self._arm = self._before = Arm()
+        self._arm = self._before = ArenaArm()
         self._closings, self._cubes = list[bool](), list[list[float]]()
         self._image: np.ndarray | None = None
         self._tick, self._episode, self._restarted = 0, 0, False
@@ -141,7 +141,7 @@ class ArenaRobot(Robot):
         ticks, self._tick, self._episode = message["tick"] - self._tick, message["tick"], episode
         closed = len(self._closings) == 2 and self._closings[0]
         grip = self._arm.after(self._arm.joints, closed, ticks).grip
-        self._before, self._arm = self._arm, Arm(messages.joints_in(message), grip)
+        self._before, self._arm = self._arm, ArenaArm(messages.joints_in(message), grip)
         self._seconds = (self._tick + TRACKS[self._mode].ticks) / PHYSICS_HZ
         if self._mode == "vla":
             self._image = messages.image_in(message).reshape(raster.SIZE, raster.SIZE, 3)

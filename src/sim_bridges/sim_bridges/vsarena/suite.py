@@ -3,7 +3,7 @@
 import numpy as np
 
 from vla_arena_core import layouts
-from vla_arena_core.layouts import HELD_OUT, Layout
+from vla_arena_core.layouts import HELD_OUT, CubeLayout
 from vla_arena_core.rules import GRACE_TICKS, INSTRUCTION, TRACKS
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, Suite
@@ -31,7 +31,7 @@ def load(name: str) -> Suite:
     )
 
 
-def layout_for(setup: EpisodeSetup) -> Layout:
+def layout_for(setup: EpisodeSetup) -> CubeLayout:
     seed = int(np.random.SeedSequence([setup.seed, setup.task, setup.episode]).generate_state(1)[0])
     kind = setup.suite.partition(":")[2] or "random"
     return layouts.layout_of(kind, seed - seed % len(HELD_OUT) + setup.task)

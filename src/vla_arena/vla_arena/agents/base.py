@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import Any
 
-from vla_arena_core.messages import Action, Message
+from vla_arena_core.messages import ArenaAction, Message
 
 
 class NotFinite(ValueError):
@@ -53,7 +53,7 @@ def action_of(agent: Agent, state: Message) -> Message:
             if given.get(key) is not None:
                 action[key] = usual | {name: float(value) for name, value in dict(given[key]).items()}
                 numbers += action[key].values()
-        Action.parse(action)
+        ArenaAction.parse(action)
     except (TypeError, ValueError) as problem:
         kind = ValueError if all(map(isfinite, numbers)) else NotFinite
         raise kind(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None

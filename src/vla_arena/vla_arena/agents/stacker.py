@@ -7,10 +7,10 @@ from math import dist
 import numpy as np
 
 from vla_arena.agents.base import Scripted
-from vla_arena.reaching import reach
-from vla_arena.sight import Sighting, locate
+from vla_arena.cube_detection import CubeDetection, locate
+from vla_arena.inverse_kinematics import reach
 from vla_arena_core import arm
-from vla_arena_core.arm import Arm, Joints
+from vla_arena_core.arm import ArenaArm, Joints
 from vla_arena_core.messages import Message, image_in, joints_in, to_joints
 from vla_arena_core.rules import CUBES, EDGE, PAD, SLOTS, TRACKS, Point, height_of
 
@@ -70,13 +70,13 @@ def _over(point: Point) -> Point:
 
 def _rows(start: Joints, end: Joints, halvings: int) -> list[Joints]:
     """Targets that the arm reaches in one cycle each, by a model of it."""
-    if not halvings or Arm(start).after(end, False, TRACKS["vla"].ticks).joints == end:
+    if not halvings or ArenaArm(start).after(end, False, TRACKS["vla"].ticks).joints == end:
         return [end]
     middle = tuple(np.mean([start, end], axis=0).tolist())
     return _rows(start, middle, halvings - 1) + _rows(middle, end, halvings - 1)
 
 
-def _next_move(seen: dict[str, Sighting]) -> tuple[str, Point, Point] | None:
+def _next_move(seen: dict[str, CubeDetection]) -> tuple[str, Point, Point] | None:
     def from_pad(name: str) -> float:
         return max(abs(seen[name].x - PAD[0]), abs(seen[name].z - PAD[1]))
 

@@ -13,19 +13,19 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from vla_arena.board import Result
-from vla_arena.harness.line import line_on
-from vla_arena.harness.referee import Referee
+from vla_arena.harness.match_server import MatchServer
 from vla_arena.harness.studio import Studio
+from vla_arena.harness.websocket import line_on
 from vla_arena_core.messages import first_problem
 from vla_arena_core.rules import PHYSICS_HZ
 from vla_core.status import Refused
-from vla_core.web.site import conversation, listen, page, site
+from vla_core.web.server import conversation, listen, page, site
 
 SECRET_VARIABLE, MIN_SECRET = "HARNESS_INGEST_SECRET", 16
 MAX_RESULT_BYTES = 256 * 1024
 
 
-def _routes(referee: Referee, pages: Path, secret: str) -> list[BaseRoute]:
+def _routes(referee: MatchServer, pages: Path, secret: str) -> list[BaseRoute]:
     board = referee.board
 
     def health(_: Request) -> Response:
@@ -60,7 +60,9 @@ def _routes(referee: Referee, pages: Path, secret: str) -> list[BaseRoute]:
     ]
 
 
-def server(referee: Referee, pages: Path, secret: str, host: str, port: int) -> tuple[uvicorn.Server, socket.socket]:
+def server(
+    referee: MatchServer, pages: Path, secret: str, host: str, port: int
+) -> tuple[uvicorn.Server, socket.socket]:
     """With the socket to run it on, which listens already."""
     local = ip_address(address := socket.gethostbyname(host or "0.0.0.0")).is_loopback
     if not (local or referee.board.has_keys()):

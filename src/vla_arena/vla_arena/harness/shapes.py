@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from vla_arena_core import arm, frames
-from vla_arena_core.arm import Arm
+from vla_arena_core.arm import ArenaArm
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import CUBES, TABLE_TOP
 from vla_core.geometry import Pose
@@ -15,7 +15,7 @@ Colour = tuple[int, int, int]
 TABLE, PAD, LINK, DARK = (74, 82, 98), (70, 130, 165), (222, 226, 232), (48, 52, 60)
 
 
-def shapes(now: Arm, cubes: Mapping[str, Sequence[float]]) -> list[Message]:
+def shapes(now: ArenaArm, cubes: Mapping[str, Sequence[float]]) -> list[Message]:
     things: list[tuple[SceneObject, Colour]] = [(frames.TABLE, TABLE), (frames.PAD, PAD)]
     things += [(frames.cube(name, pose), CUBES[name]) for name, pose in cubes.items()]
     solids = [(thing.pose.matrix, thing.shapes[0], colour) for thing, colour in things]
@@ -30,7 +30,7 @@ def shapes(now: Arm, cubes: Mapping[str, Sequence[float]]) -> list[Message]:
     ]
 
 
-def _links(now: Arm) -> Iterator[tuple[np.ndarray, Shape, Colour]]:
+def _links(now: ArenaArm) -> Iterator[tuple[np.ndarray, Shape, Colour]]:
     base, upper, lower, hand, _ = frames.CHAIN.link_frames(np.array(now.joints))
     pedestal = (arm.SHOULDER[1] - TABLE_TOP) / 2
     yield base, Shape("cylinder", Pose((0, 0, -pedestal)), (0.07, 0.07, pedestal)), DARK

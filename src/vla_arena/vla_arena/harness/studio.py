@@ -8,14 +8,14 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from vla_arena.demos import MAX_FRAMES, RATE, Recording
 from vla_arena.harness.shapes import shapes
-from vla_arena.reaching import reach
+from vla_arena.inverse_kinematics import reach
 from vla_arena_core import arm, messages, scores
 from vla_arena_core.camera import draw
 from vla_arena_core.layouts import KINDS, layout_of
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import CUBES, PHYSICS_HZ, Point
 from vla_arena_core.world import World
-from vla_core.web.line import Closing, Line
+from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
 MAX_DRIVERS = 4
 SPEED = 0.2  # m/s of the tool
@@ -23,7 +23,7 @@ TICKS = 2  # between frames
 LEASH = 0.01  # m that the goal may be from where the arm can be
 
 
-class Wish(BaseModel):
+class DriveCommand(BaseModel):
     """All that the page wants now."""
 
     move: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0, 0, 0)  # each from -1 to 1, with Z up
@@ -33,15 +33,15 @@ class Wish(BaseModel):
     resets: int = 0
 
 
-class Table:
+class StudioSession:
     _goal: Point
 
     def __init__(self) -> None:
-        self._wish = Wish()
+        self._wish = DriveCommand()
         self._recording: Recording | None = None
         self._lay_out()
 
-    def hear(self, wish: Wish) -> None:
+    def hear(self, wish: DriveCommand) -> None:
         """A recording starts from a fresh scene, so that it can be replayed."""
         before, self._wish = self._wish, wish
         starts = wish.recording and not before.recording
@@ -87,24 +87,24 @@ class Studio:
     def __init__(self) -> None:
         self._drivers = 0
 
-    async def host(self, line: Line) -> None:
+    async def host(self, line: LimitedWebSocket) -> None:
         if self._drivers >= MAX_DRIVERS:
-            raise Closing({"type": "error", "message": f"{MAX_DRIVERS} people are driving already."})
+            raise CloseRequest({"type": "error", "message": f"{MAX_DRIVERS} people are driving already."})
         self._drivers += 1
         try:
-            await _drive(line, Table())
+            await _drive(line, StudioSession())
         except ValidationError as invalid:
-            raise Closing({"type": "error", "message": messages.first_problem(invalid, "the message")}) from None
+            raise CloseRequest({"type": "error", "message": messages.first_problem(invalid, "the message")}) from None
         finally:
             self._drivers -= 1
 
 
-async def _drive(line: Line, table: Table) -> None:
+async def _drive(line: LimitedWebSocket, table: StudioSession) -> None:
     due, period = time.monotonic(), TICKS / PHYSICS_HZ
     while True:
         due = max(due + period, time.monotonic() + period / 10)
         while (message := await line.receive(due)) is not None:
-            table.hear(Wish.model_validate(message))
+            table.hear(DriveCommand.model_validate(message))
         for _ in range(TICKS):
             if episode := table.step():
                 await line.send({"type": "demo", "episode": episode})

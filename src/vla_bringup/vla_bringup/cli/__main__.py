@@ -8,7 +8,7 @@ from vla_bringup.memory_limits import require_memory
 from vla_bringup.workspace import SetupFailed
 from vla_core.status import Code, Ended
 from vla_core.terminal import sanitize_output
-from vla_ros.start import started, starting
+from vla_ros.runtime.start import started, starting
 
 FAILED, BAD_INPUT = 1, 2
 MODULES_WITHOUT_GRAPH = ("results", "export", "arena")

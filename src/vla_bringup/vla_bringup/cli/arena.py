@@ -5,16 +5,16 @@ from argparse import Namespace
 
 from vla_arena.board import Board
 from vla_arena.harness.app import SECRET_VARIABLE, server
-from vla_arena.harness.referee import Referee
-from vla_bringup.options import Condition, given_options, refuse_unused
+from vla_arena.harness.match_server import MatchServer
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_console import PAGES
 from vla_core.status import Refused
 
 
 def serve(arguments: Namespace) -> int:
-    refuse_unused(given_options(arguments), "--layouts public", {Condition.SEEDED: arguments.layouts != "public"})
+    refuse_unused(given_options(arguments), "--layouts public", {OptionCondition.SEEDED: arguments.layouts != "public"})
     board = Board.open(arguments.db)
-    referee = Referee(board, arguments.layouts, arguments.clock == "lockstep", arguments.seed)
+    referee = MatchServer(board, arguments.layouts, arguments.clock == "lockstep", arguments.seed)
     secret = os.environ.get(SECRET_VARIABLE, "").strip()
     harness, listening = server(referee, PAGES, secret, arguments.host, arguments.port)
     address = f"{arguments.host}:{listening.getsockname()[1]}"

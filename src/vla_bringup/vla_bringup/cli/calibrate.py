@@ -10,18 +10,18 @@ import yaml
 from vla_bringup import workspace
 from vla_bringup.cli.common import settings_of
 from vla_bringup.cli.move import moving
-from vla_bringup.hardware import REAL, Hardware
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_core.files import write_whole
+from vla_bringup.graphs.hardware import REAL, Hardware
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_core.config.files import write_whole
 from vla_core.status import Code, Ended, Refused
 from vla_description import piper
-from vla_ros.remote_robot import Eyes
+from vla_ros.remote_robot import ObservationClient
 
 SETTLING = 0.5  # s, for the arm and for a camera's delay
 
 
 def calibrate(arguments: Namespace) -> int:
-    refuse_unused(given_options(arguments), "writing the board", {Condition.CALIBRATION: not arguments.board})
+    refuse_unused(given_options(arguments), "writing the board", {OptionCondition.CALIBRATION: not arguments.board})
     workspace.require("piper")
     from piper_driver.cameras import calibration  # it needs that part
 
@@ -41,7 +41,7 @@ def calibrate(arguments: Namespace) -> int:
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Ended("Nothing moved.", Code.CANCELED)
     with moving(settings, hardware, looks=False) as (graph, move_to):
-        eyes = Eyes(graph.node, graph.supervisor.check)
+        eyes = ObservationClient(graph.node, graph.supervisor.check)
         for joints in piper.HOME + calibration.TOUR:
             move_to(joints=joints.tolist())
             time.sleep(SETTLING)

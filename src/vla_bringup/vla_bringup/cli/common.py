@@ -5,9 +5,9 @@ import sys
 from argparse import Namespace
 from typing import Any, TypeVar
 
-from vla_bringup.hardware import EMULATED, REAL
-from vla_bringup.settings import Settings, SimSettings
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.hardware import EMULATED, REAL
+from vla_bringup.graphs.settings import Settings, SimSettings
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 
 Kind = TypeVar("Kind", bound=Settings)

@@ -13,19 +13,19 @@ from dataclasses import replace
 from pathlib import Path
 from socket import socket
 
+from vla_bringup.cli.attaching import attached, robot_of
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
-from vla_bringup.cli.joining import attached, robot_of
-from vla_bringup.sim import ROBOT
-from vla_console.console import LOOPBACK, Console, Powers
-from vla_console.history import History
+from vla_bringup.graphs.sim import ROBOT
+from vla_console.console import LOOPBACK, Console, Permissions
+from vla_console.run_browser import RunBrowser
 from vla_core.status import Ended, Refused
-from vla_core.web.site import listen
+from vla_core.web.server import listen
 from vla_eval.outcomes import read_record
 from vla_eval.scoring import publish, read_begun
-from vla_ros.domain import user_domain
-from vla_ros.private_graph import private_graph
-from vla_ros.supervisor import Graph
-from vla_runs.folder import RunFolder
+from vla_ros.runtime.domain import user_domain
+from vla_ros.runtime.private_graph import private_graph
+from vla_ros.runtime.supervisor import Graph
+from vla_runs.run_folder import RunFolder
 
 USUAL_PORT = 8788
 RUNS = Path("runs")
@@ -38,7 +38,9 @@ def console(arguments: Namespace) -> int:
 
 def _own(arguments: Namespace) -> None:
     sim, interrupted = resolve(settings_of(arguments)), catch_interrupts()
-    shown = Console(History(arguments.runs or RUNS, sim.run.path), Powers.ALL, title=robot_of(sim), real=sim.real)
+    shown = Console(
+        RunBrowser(arguments.runs or RUNS, sim.run.path), Permissions.ALL, title=robot_of(sim), real=sim.real
+    )
     with ExitStack() as stack:
         stack.enter_context(opened(shown, arguments.port))
         stack.enter_context(sim.run.locked())
@@ -54,7 +56,7 @@ def _own(arguments: Namespace) -> None:
 def _attached(arguments: Namespace) -> None:
     interrupted = catch_interrupts()
     title = f"the graph in ROS domain {user_domain()}{f', under {arguments.attach}' * bool(arguments.attach)}"
-    shown = Console(History(arguments.runs or RUNS), Powers.ALL, title=title)
+    shown = Console(RunBrowser(arguments.runs or RUNS), Permissions.ALL, title=title)
     with attached(arguments, "console") as node, opened(shown, arguments.port), shown.showing(node):
         print(f"Serving {title}. Ctrl-C cancels a mission that was sent from here, and leaves the graph.", flush=True)
         while not interrupted.wait(0.1):  # a signal that lands on another thread is handled only when this one wakes

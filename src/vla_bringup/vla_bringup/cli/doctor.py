@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from itertools import chain
 
 from piper_driver.cell import Cell
-from sim_bridges.simpler import examination
+from sim_bridges.simpler import installation_check
 from sim_bridges.simpler.tasks import POINTING, PYTHONS
 from vla_bringup import workspace
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import network_environment
-from vla_ros.domain import user_domain
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import network_environment
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_ros.runtime.domain import user_domain
 
 
 def doctor(arguments: Namespace) -> int:
-    refuse_unused(given_options(arguments), "SimplerEnv", {Condition.PIPER: arguments.part != "simpler"})
+    refuse_unused(given_options(arguments), "SimplerEnv", {OptionCondition.PIPER: arguments.part != "simpler"})
     cell, checks = Cell.read(arguments.cell or ""), []
     if arguments.part == "simpler" or (not arguments.part and os.environ.get(PYTHONS["simpler"])):
-        checks.append(examination.findings())
+        checks.append(installation_check.findings())
     elif not arguments.part:  # it is no problem for one who has come for the arm
         print("absent  ", POINTING)
     if arguments.part != "simpler":

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from vla_bringup import suites, workspace
+from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.sweeping import MAX_JOBS, graphs_that_fit, sweep
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_bringup.sim import Sim
-from vla_bringup.skills import USUAL
+from vla_bringup.graphs import suites
+from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.skills import USUAL
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
-from vla_core.language import normalise
+from vla_core.language.grammar import normalise
 from vla_core.status import Refused
-from vla_eval.episode import Job
-from vla_eval.worker import LocalWorker, Worker
-from vla_runs.folder import Manifest
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_runs.run_folder import Manifest
 
 WORKER_BYTES = 3_500_000_000  # a graph with a LIBERO scene, its textures and its renderer
 FOR_MISSIONS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}  # each turns missions on
@@ -30,8 +31,8 @@ def evaluate(arguments: Namespace) -> int:
     given = given_options(arguments)
     if asks and arguments.track == "vision":  # as questions always are
         given.remove("track")
-    refuse_unused(given, arguments.suite, {Condition.ROBOT_SUITE: not asks, Condition.QUESTION_SUITE: asks})
-    refuse_unused(given, "this sweep", {Condition.PAGE: watch, Condition.LOCAL: not arguments.ray})
+    refuse_unused(given, arguments.suite, {OptionCondition.ROBOT_SUITE: not asks, OptionCondition.QUESTION_SUITE: asks})
+    refuse_unused(given, "this sweep", {OptionCondition.PAGE: watch, OptionCondition.LOCAL: not arguments.ray})
     if not arguments.policy:
         if not asks:
             suites.chosen(settings_of(arguments))  # no policy would mend a suite that is unknown or not installed
@@ -119,13 +120,13 @@ def _one_or_each(values: Iterable[int]) -> int | list[int]:
 
 @contextmanager
 def _workers(
-    sim: Sim, arguments: Namespace, canceled: Cancellation, first: Worker | None, jobs: int
-) -> Iterator[Sequence[Worker]]:
+    sim: Sim, arguments: Namespace, canceled: Cancellation, first: SweepWorker | None, jobs: int
+) -> Iterator[Sequence[SweepWorker]]:
     def numbers(cores: int) -> range:
         return range(max(1, min(arguments.workers or cores, jobs)))
 
     if arguments.ray:
-        from vla_eval.ray_worker import RayWorker, cluster
+        from vla_eval.sweeps.ray_worker import RayWorker, cluster
 
         with cluster(arguments.ray) as cores:
             yield [RayWorker(sim.run, sim.portable_graph(), canceled, number) for number in numbers(cores)]

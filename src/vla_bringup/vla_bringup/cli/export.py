@@ -11,24 +11,24 @@ import numpy as np
 from tqdm import tqdm
 
 from vla_bringup import workspace
-from vla_bringup.options import Condition, given_options, refuse_unused
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_bringup.share import config
 from vla_core.status import BadSetup, Fault, Refused
-from vla_eval.films import Studio
 from vla_eval.outcomes import read_record
+from vla_eval.reports.videos import VideoRenderer
 from vla_policy_node.datasets.export import dataset
 from vla_policy_node.datasets.samples import ACTION, profile_for, samples, spec_of
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_runs.actions import read_actions
-from vla_runs.destination import require_empty
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
-from vla_runs.replaying import Replayer
+from vla_runs.bag_reader import open_bag
+from vla_runs.output_folder import require_empty
+from vla_runs.replay import Replayer
+from vla_runs.run_folder import RunFolder
 
 
 def export(arguments: Namespace) -> int:
     demos = _demonstrations(arguments.run)
-    conditions = {Condition.LEROBOT: arguments.to == "lerobot", Condition.RUN_FOLDER: not demos}
+    conditions = {OptionCondition.LEROBOT: arguments.to == "lerobot", OptionCondition.RUN_FOLDER: not demos}
     refuse_unused(given_options(arguments), "this export", conditions)
     require_empty(arguments.out)
     if demos:
@@ -72,7 +72,7 @@ def _to_files(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
         with open_bag(run.bag(bag_id)) as bag:
             np.save(out / f"{bag_id}.npy", read_actions(bag))
 
-    with closing(Studio(run)) as studio:
+    with closing(VideoRenderer(run)) as studio:
         formats = {"actions": save_actions, "mp4": lambda bag_id: studio.film(bag_id, out / f"{bag_id}.mp4")}
         return each_episode(ids, formats[arguments.to])
 

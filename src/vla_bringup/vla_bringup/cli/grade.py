@@ -6,18 +6,18 @@ from itertools import islice
 
 from tqdm import tqdm
 
-from sim_bridges.desk.near_misses import labelled_cases
+from sim_bridges.desk.verifier_cases import labelled_cases
 from vla_bringup.cli.common import catch_interrupts, settings_of
 from vla_bringup.config_file import Config
-from vla_bringup.missions import Role, folder_of
-from vla_bringup.options import Condition, refuse_unused
-from vla_bringup.sim import run_folder
+from vla_bringup.graphs.missions import Role, folder_of
+from vla_bringup.graphs.sim import run_folder
+from vla_bringup.options import OptionCondition, refuse_unused
 from vla_core import plugins
 from vla_core.mission import Brief
 from vla_core.models.client import ModelClient
 from vla_core.suite import load_suite
-from vla_eval.grading import grade, lines, summarise
-from vla_runs.destination import require_empty
+from vla_eval.verifier_grading import grade, lines, summarise
+from vla_runs.output_folder import require_empty
 from vla_voxposer.skill import perform
 
 
@@ -25,7 +25,9 @@ def grade_verifier(arguments: Namespace) -> int:
     settings = settings_of(arguments)
     config, seed = Config.read(settings.config), load_suite("desk_cleanup").setup(0, 0, settings.seed or 0).seed
     role = Role.verifier(settings, config, folder_of(settings, config, "desk"))
-    conditions = dict.fromkeys((Condition.MAIN_MODEL, Condition.ANY_MODEL, Condition.PROMPT), role.model)
+    conditions = dict.fromkeys(
+        (OptionCondition.MAIN_MODEL, OptionCondition.ANY_MODEL, OptionCondition.PROMPT), role.model
+    )
     refuse_unused(settings.given, f"the verifier {role.plugin}", conditions)
     out = run_folder(settings, config, "verifier")
     require_empty(out.path)

@@ -10,17 +10,17 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from vla_bringup.cli.attaching import attached, robot_of
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
-from vla_bringup.cli.joining import attached, robot_of
 from vla_bringup.config_file import usual_config
-from vla_bringup.options import Condition, refuse_unused
+from vla_bringup.options import OptionCondition, refuse_unused
 from vla_core.status import Ended
-from vla_planner.servers.arm import arm_server
-from vla_planner.servers.link import Link
-from vla_planner.servers.planner import planner_server
+from vla_planner.mcp.arm_server import arm_server
+from vla_planner.mcp.graph_client import GraphClient
+from vla_planner.mcp.planner_server import planner_server
 from vla_ros.clients import Check
-from vla_ros.domain import user_domain
-from vla_ros.private_graph import private_graph
+from vla_ros.runtime.domain import user_domain
+from vla_ros.runtime.private_graph import private_graph
 
 
 def mcp(arguments: Namespace) -> int:
@@ -44,12 +44,12 @@ def mcp(arguments: Namespace) -> int:
 
 
 @contextmanager
-def _own_graph(arguments: Namespace) -> Iterator[tuple[Link, Check, dict[str, Any]]]:
+def _own_graph(arguments: Namespace) -> Iterator[tuple[GraphClient, Check, dict[str, Any]]]:
     chosen = arguments.robot or arguments.mission or arguments.suite
     settings = settings_of(arguments, config="" if chosen else usual_config())
     if arguments.server == "arm":  # it is a back end itself, and is given its steps
         simulated = settings.robot or ("" if settings.suite else "desk")
-        refuse_unused(settings.given, "the server `arm`", {Condition.PLANNING: settings.planner == "rules"})
+        refuse_unused(settings.given, "the server `arm`", {OptionCondition.PLANNING: settings.planner == "rules"})
         settings = settings.model_copy(update={"robot": simulated, "planner": "rules"})
     sim = resolve(settings)
     source = f", set up by {settings.config}" if settings.config else ""
@@ -58,12 +58,12 @@ def _own_graph(arguments: Namespace) -> Iterator[tuple[Link, Check, dict[str, An
     with private_graph(sim.live_graph(), sim.run.path / "logs") as graph:
         (frames := sim.run.path / "frames").mkdir(exist_ok=True)
         check = graph.supervisor.check
-        yield Link(graph.node, check, frames), check, sim.live_manifest().settings
+        yield GraphClient(graph.node, check, frames), check, sim.live_manifest().settings
 
 
 @contextmanager
-def _attached(arguments: Namespace) -> Iterator[tuple[Link, Check, dict[str, Any]]]:
+def _attached(arguments: Namespace) -> Iterator[tuple[GraphClient, Check, dict[str, Any]]]:
     with attached(arguments, f"mcp_{arguments.server}") as node:
         print(f"Serving the graph in ROS domain {(domain := user_domain())}.", file=sys.stderr)
-        link = Link(node, lambda: None, Path(mkdtemp(prefix="vla-frames-")))
+        link = GraphClient(node, lambda: None, Path(mkdtemp(prefix="vla-frames-")))
         yield link, lambda: None, {"ros_domain_id": domain, "namespace": arguments.attach}

@@ -7,17 +7,17 @@ from typing import Any
 
 from vla_bringup.cli.common import catch_interrupts, resolve, settings_of
 from vla_bringup.cli.resuming import start_or_resume
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.sim import Sim
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
-from vla_core.goals import NotUnderstood, understand
-from vla_core.language import normalise
+from vla_core.language.goals import NotUnderstood, understand
+from vla_core.language.grammar import normalise
 from vla_core.status import Code, Refused
-from vla_eval.episode import Job, Operator
 from vla_eval.scoring import publish
-from vla_eval.worker import LocalWorker, Worker
-from vla_runs.folder import Manifest
-from vla_runs.reading import open_bag
+from vla_eval.sweeps.episode_runner import Job, OperatorCallbacks
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import Manifest
 
 
 def demo(arguments: Namespace) -> int:
@@ -25,7 +25,7 @@ def demo(arguments: Namespace) -> int:
 
 
 def mission(arguments: Namespace) -> int:
-    refuse_unused(given_options(arguments), "this mission", {Condition.PAGE: arguments.watch})
+    refuse_unused(given_options(arguments), "this mission", {OptionCondition.PAGE: arguments.watch})
     sim = resolve(settings_of(arguments, clock="lockstep"))
     assert sim.missions
     sim.missions.check(arguments.goal)
@@ -35,7 +35,7 @@ def mission(arguments: Namespace) -> int:
     manifest = sim.manifest(command="mission", goal=arguments.goal, task=sim.setup.task, episode=sim.setup.episode)
     interrupted = catch_interrupts()
     if not arguments.watch:
-        terminal = LocalWorker(sim.run, sim.graph, interrupted, operator=Operator(_show, _consent))
+        terminal = LocalWorker(sim.run, sim.graph, interrupted, operator=OperatorCallbacks(_show, _consent))
         return _run(sim, job, manifest, interrupted, terminal)
     from vla_bringup.cli.watching import watching_mission
 
@@ -43,7 +43,7 @@ def mission(arguments: Namespace) -> int:
         return _run(sim, job, manifest, interrupted, worker)
 
 
-def _run(sim: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, worker: Worker) -> int:
+def _run(sim: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, worker: SweepWorker) -> int:
     with sim.run.locked():
         sweep = start_or_resume(sim.run, manifest, [job], interrupted, attempts=1)
         if sweep.remaining([job]):

@@ -10,16 +10,16 @@ from geometry_msgs.msg import Point
 from std_srvs.srv import Trigger
 
 from vla_bringup.cli.common import catch_interrupts, settings_of
-from vla_bringup.hardware import Hardware
-from vla_bringup.perception import Perception
-from vla_bringup.settings import SimSettings
-from vla_bringup.sim import arm_nodes, network_environment
+from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.perception import Perception
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.sim import arm_nodes, network_environment
 from vla_core.status import Code, Ended, Refused
 from vla_interfaces.action import MoveTo
 from vla_ros import convert
-from vla_ros.clients import Action, Service
-from vla_ros.private_graph import PrivateGraph, private_graph
-from vla_ros.supervisor import Graph
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.runtime.private_graph import PrivateGraph, private_graph
+from vla_ros.runtime.supervisor import Graph
 
 SERVICES_AS_OPTIONS = "With `vla move`, --resume calls `resume`, and `rest --power-off` calls `power_off`."
 
@@ -55,7 +55,7 @@ def move(arguments: Namespace) -> int:
 
 
 def _call(graph: PrivateGraph, service: str) -> None:
-    reply = Service(graph.node, Trigger, service, graph.supervisor.check)()
+    reply = BlockingServiceClient(graph.node, Trigger, service, graph.supervisor.check)()
     if not reply.success:
         raise Ended(reply.message, Code.STOPPED)
 
@@ -68,7 +68,7 @@ def moving(
     nodes = (*arm_nodes(hardware), hardware.mover(looks), *([Perception("vision").node()] if looks else []))
     interrupted, description = catch_interrupts(), Graph(nodes, environment=network_environment(settings))
     with TemporaryDirectory() as logs, private_graph(description, Path(logs)) as graph:
-        action = Action(graph.node, MoveTo, "move_to", graph.supervisor.check)
+        action = BlockingActionClient(graph.node, MoveTo, "move_to", graph.supervisor.check)
         yield graph, lambda **goal: convert.status_from(action(interrupted, **goal).status).check()
 
 

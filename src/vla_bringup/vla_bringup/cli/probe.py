@@ -10,11 +10,11 @@ from vla_core.status import Refused
 from vla_core.suite import load_suite
 from vla_eval.metrics import headline, tally
 from vla_eval.scoring import read_run
-from vla_policy_node.backends.opening import open_model
+from vla_policy_node.backends.factory import open_model
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.probe.inquiry import Inquiry
-from vla_policy_node.profile import Profile
-from vla_runs.folder import EpisodeRecord, RunFolder
+from vla_policy_node.probe.diagnosis import Diagnosis
+from vla_policy_node.profiles.profile import Profile
+from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 PATIENCE = 600.0  # s for one inference
 LEAST = 4  # episodes, below which no remedy can beat chance
@@ -33,7 +33,9 @@ def probe(arguments: Namespace) -> int:
     interrupted, tell = catch_interrupts(), partial(print, flush=True)
     with closing(open_model(profile, python, PATIENCE)) as model:
         pipeline = Pipeline.load(profile, model, interrupted)
-        findings = Inquiry(run, manifest, _chosen(records, arguments.episodes), pipeline, interrupted, tell).findings()
+        findings = Diagnosis(
+            run, manifest, _chosen(records, arguments.episodes), pipeline, interrupted, tell
+        ).findings()
     print(*findings or ["None of the usual mistakes was found. Two at once would hide each other."], sep="\n")
     return 0
 

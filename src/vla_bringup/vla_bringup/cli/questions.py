@@ -4,17 +4,17 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 
+from eqa_nodes.episodic_memory import require_frames
 from eqa_nodes.inquiry import Reasoner
-from eqa_nodes.memories import require_frames
 from vla_bringup.cli.common import catch_interrupts, given_settings
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.sweeping import graphs_that_fit, sweep
 from vla_bringup.config_file import from_environment
-from vla_bringup.eqa import SITE, Eqa
-from vla_bringup.missions import ready
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_bringup.question_suites import asked, calibrated, question_contents
-from vla_bringup.settings import EqaSettings
+from vla_bringup.graphs.eqa import SITE, Eqa
+from vla_bringup.graphs.missions import ready
+from vla_bringup.graphs.question_suites import asked, calibrated, question_contents
+from vla_bringup.graphs.settings import EqaSettings
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
@@ -23,10 +23,10 @@ from vla_core.questions import Question, check_wording
 from vla_core.sites import Visit
 from vla_core.status import Fault, Refused
 from vla_core.suite import EpisodeSetup
-from vla_eval.episode import Job
 from vla_eval.questions.judging import Judge
 from vla_eval.questions.worker import Answering, QuestionWorker
 from vla_eval.scoring import publish
+from vla_eval.sweeps.episode_runner import Job
 
 CONCURRENCY, MAX_CONCURRENCY = 32, 256  # questions that are open at once, at an endpoint
 GRAPH_BYTES = 3_000_000_000  # with a local model and the detector
@@ -37,10 +37,10 @@ def evaluate(arguments: Namespace) -> int:
     given = given_options(arguments)
     houses = arguments.suite.partition(":")[0] == "house"
     conditions = {
-        Condition.QUESTION_FILE: not houses,
-        Condition.SEEDED: houses,
-        Condition.FREE_TEXT: arguments.suite != "house",
-        Condition.STOPS_EARLY: arguments.stop_from,
+        OptionCondition.QUESTION_FILE: not houses,
+        OptionCondition.SEEDED: houses,
+        OptionCondition.FREE_TEXT: arguments.suite != "house",
+        OptionCondition.STOPS_EARLY: arguments.stop_from,
     }
     refuse_unused(given, arguments.suite, conditions)
     _refuse_unused_by_reasoner(given, arguments.policy, at_site=bool(houses or arguments.scenes))
@@ -49,7 +49,9 @@ def evaluate(arguments: Namespace) -> int:
     eqa = Eqa.resolve(given_settings(EqaSettings, arguments), arguments.suite.replace(":", "-"))
     found, judge = asked(arguments, eqa), None
     free_text = not all(each.choices for each in found.questions.values())
-    refuse_unused(given, "these questions", {Condition.FREE_TEXT: free_text, Condition.CAN_STOP_EARLY: not free_text})
+    refuse_unused(
+        given, "these questions", {OptionCondition.FREE_TEXT: free_text, OptionCondition.CAN_STOP_EARLY: not free_text}
+    )
     if arguments.stop_from:
         eqa = calibrated(eqa, arguments.stop_from, arguments.risk or USUAL_RISK, found)
     if free_text:
@@ -71,9 +73,9 @@ def ask(arguments: Namespace) -> int:
     memory = (place := arguments.bag or arguments.frames) and place.expanduser().resolve()
     settings = given_settings(EqaSettings, arguments, policy="relevant_frames" if memory else "frontier")
     given = given_options(arguments)
-    refuse_unused(given, "recorded frames", {Condition.SEEDED: not memory})
+    refuse_unused(given, "recorded frames", {OptionCondition.SEEDED: not memory})
     reasoner = _refuse_unused_by_reasoner(given, settings.policy, at_site=not memory)
-    refuse_unused(given, f"the reasoner {settings.policy}", {Condition.SEEDED: reasoner.sees})
+    refuse_unused(given, f"the reasoner {settings.policy}", {OptionCondition.SEEDED: reasoner.sees})
     if memory:
         require_frames(memory)
     eqa = Eqa.resolve(settings, "ask")
@@ -106,13 +108,13 @@ def _refuse_unused_by_reasoner(given: list[str], name: str, at_site: bool) -> Re
     reasoner: Reasoner = plugins.load("reasoner", name)
     several_views = reasoner.sees and not reasoner.single_view
     conditions = {
-        Condition.SIGHT: reasoner.sees,
-        Condition.SEVERAL_FRAMES: several_views and not reasoner.explores,
-        Condition.WALK: several_views,
-        Condition.CAN_STOP_EARLY: reasoner.stops_early,
+        OptionCondition.SIGHT: reasoner.sees,
+        OptionCondition.SEVERAL_FRAMES: several_views and not reasoner.explores,
+        OptionCondition.WALK: several_views,
+        OptionCondition.CAN_STOP_EARLY: reasoner.stops_early,
     }
     refuse_unused(given, f"the reasoner {name}", conditions)
-    refuse_unused(given, "recorded frames", {Condition.WALK: at_site})
+    refuse_unused(given, "recorded frames", {OptionCondition.WALK: at_site})
     return reasoner
 
 

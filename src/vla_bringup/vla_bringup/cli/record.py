@@ -12,17 +12,17 @@ from contextlib import contextmanager
 from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, settings_of
 from vla_bringup.cli.resuming import start_or_resume
-from vla_bringup.sim import Sim
+from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
 from vla_core.graph import NodeSpec, Policy
-from vla_core.language import normalise
+from vla_core.language.grammar import normalise
 from vla_core.status import Refused
-from vla_eval.episode import Job
 from vla_eval.scoring import publish
-from vla_eval.worker import LocalWorker
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.worker import LocalWorker
 from vla_policy_node.teleop.device import DeviceFile
 from vla_policy_node.teleop.keyboard import LEGEND
-from vla_runs.folder import EpisodeRecord
+from vla_runs.run_folder import EpisodeRecord
 
 TELEOP = NodeSpec("vla_policy_node", "teleop", "vla_policy_node.teleop.node")
 

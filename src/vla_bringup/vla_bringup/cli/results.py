@@ -6,13 +6,13 @@ from contextlib import closing
 from typing import Any
 
 from vla_bringup.cli.export import each_episode
-from vla_bringup.options import Condition, given_options, refuse_unused
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_eval import compare as comparing
-from vla_eval.films import Studio, examples
 from vla_eval.metrics import further_lines, headline, range_words
 from vla_eval.questions import metrics as question_metrics
+from vla_eval.reports.videos import VideoRenderer, examples
 from vla_eval.scoring import publish, read_run, restore_manifest
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
 
@@ -24,7 +24,7 @@ def conclude(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
         if record.steps and not record.question and not run.video(record.id).exists()
     ]
     if videos:
-        with closing(Studio(run)) as studio:
+        with closing(VideoRenderer(run)) as studio:
             each_episode(wanted, lambda bag_id: studio.film(bag_id, run.video(bag_id)))
     summary, manifest = publish(run, records), run.manifest()
     print("\n".join(question_metrics.lines(summary) if "per_category" in summary else _task_lines(summary)))
@@ -63,7 +63,7 @@ def score(arguments: Namespace) -> int:
         restore_manifest(run)
         records = read_run(run)
         of_robot = not any(record.question for record in records)
-        refuse_unused(given_options(arguments), "a run of questions", {Condition.ROBOT_SUITE: of_robot})
+        refuse_unused(given_options(arguments), "a run of questions", {OptionCondition.ROBOT_SUITE: of_robot})
         return conclude(run, records, arguments.videos)
 
 

@@ -5,12 +5,12 @@ from contextlib import closing
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import BadSetup, Fault, Refused
-from vla_eval.episode import Job
-from vla_eval.sweep import Sweep
-from vla_policy_node.backends.opening import open_model
-from vla_policy_node.profile import Profile
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.sweep import Sweep
+from vla_policy_node.backends.factory import open_model
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.server_identity import Evidence, FirstCall, Server
-from vla_runs.folder import Manifest, RunFolder
+from vla_runs.run_folder import Manifest, RunFolder
 
 SERVER_CHECK_TIMEOUT_S = 540.0  # the longest --policy-timeout: a new server may compile first
 RESUMED_UNVERIFIED = "it was resumed on a policy server that could not be shown to hold the same model."

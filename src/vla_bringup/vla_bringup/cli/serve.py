@@ -6,14 +6,15 @@ import threading
 from argparse import Namespace
 from contextlib import closing
 
-from vla_bringup import skills, workspace
+from vla_bringup import workspace
 from vla_bringup.cli.common import catch_interrupts, settings_of
+from vla_bringup.graphs import skills
 from vla_core.status import Refused
-from vla_policy_node.backends.opening import open_model
+from vla_policy_node.backends.factory import open_model
 from vla_policy_node.backends.openpi import KEY_VARIABLE, api_key
-from vla_policy_node.finding import find_profile
-from vla_policy_node.model_files import served_digest
+from vla_policy_node.model_digests import served_digest
 from vla_policy_node.pipeline import Pipeline
+from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.server import PolicyServer
 
 PATIENCE = 600.0  # s for one batch

@@ -12,9 +12,9 @@ from tqdm import tqdm
 from vla_bringup.cli.results import conclude
 from vla_bringup.cli.resuming import start_or_resume
 from vla_core.cancellation import Cancellation
-from vla_eval.episode import Job
-from vla_eval.worker import Worker
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.worker import SweepWorker
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_JOBS = 1_000_000
 
@@ -27,7 +27,7 @@ def sweep(
     run: RunFolder,
     manifest: Manifest,
     jobs: Sequence[Job],
-    workers_for: Callable[[int], AbstractContextManager[Sequence[Worker]]],
+    workers_for: Callable[[int], AbstractContextManager[Sequence[SweepWorker]]],
     interrupted: Cancellation,
     videos: int = 0,
 ) -> int:

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from vla_bringup.cli.common import catch_interrupts
-from vla_bringup.live import live
+from vla_bringup.graphs.live import live
 from vla_core.status import Refused
-from vla_ros.domain import user_domain
-from vla_ros.supervisor import Supervisor
+from vla_ros.runtime.domain import user_domain
+from vla_ros.runtime.supervisor import Supervisor
 
 
 def up(arguments: Namespace) -> int:

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from vla_bringup.cli.attaching import robot_of
 from vla_bringup.cli.console import RUNS, opened, watched
-from vla_bringup.cli.joining import robot_of
-from vla_bringup.options import Condition, given_options, refuse_unused
-from vla_bringup.sim import Sim
-from vla_console.console import Console, Powers
-from vla_console.history import History
+from vla_bringup.graphs.sim import Sim
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_console.console import Console, Permissions
+from vla_console.run_browser import RunBrowser
 from vla_core.cancellation import Cancellation
 from vla_core.suite import EpisodeSetup
-from vla_eval.episode import Operator
-from vla_eval.worker import LocalWorker, Worker
-from vla_ros.private_graph import PrivateGraph, spinning_node
-from vla_ros.supervisor import Graph
-from vla_runs.folder import RunFolder
+from vla_eval.sweeps.episode_runner import OperatorCallbacks
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_ros.runtime.private_graph import PrivateGraph, spinning_node
+from vla_ros.runtime.supervisor import Graph
+from vla_runs.run_folder import RunFolder
 
 RELOAD = 2.0  # s that a page may be gone for, and still be waited for
 
@@ -26,7 +26,12 @@ class ShownWorker(LocalWorker):
     """Each graph that it starts is shown on the console."""
 
     def __init__(
-        self, sim: Sim, console: Console, speed: float, canceled: Cancellation, operator: Operator | None = None
+        self,
+        sim: Sim,
+        console: Console,
+        speed: float,
+        canceled: Cancellation,
+        operator: OperatorCallbacks | None = None,
     ) -> None:
         def graph(run: RunFolder, setup: EpisodeSetup) -> Graph:
             return watched(sim.graph(run, setup), speed)
@@ -51,27 +56,29 @@ class AwaitedWorker(ShownWorker):
 @contextmanager
 def watching_mission(
     sim: Sim, arguments: Namespace, interrupted: Cancellation, see: Callable[[Any], None]
-) -> Iterator[Worker]:
-    refuse_unused(given_options(arguments), "this mission", {Condition.LOCKSTEP: sim.settings.clock == "lockstep"})
+) -> Iterator[SweepWorker]:
+    refuse_unused(
+        given_options(arguments), "this mission", {OptionCondition.LOCKSTEP: sim.settings.clock == "lockstep"}
+    )
 
     def consents(event: Any) -> bool:
         print("Waiting for your answer on the page.", flush=True)
         return console.consents(event)
 
-    with _console(sim, Powers.ONE_MISSION, arguments, interrupted) as console:
+    with _console(sim, Permissions.ONE_MISSION, arguments, interrupted) as console:
         print("It begins when that page is open.", flush=True)
-        yield AwaitedWorker(sim, console, arguments.speed or 1.0, interrupted, Operator(see, consents))
+        yield AwaitedWorker(sim, console, arguments.speed or 1.0, interrupted, OperatorCallbacks(see, consents))
 
 
 @contextmanager
-def watching_sweep(sim: Sim, arguments: Namespace, interrupted: Cancellation) -> Iterator[Worker]:
-    with _console(sim, Powers.NONE, arguments, interrupted) as console:
+def watching_sweep(sim: Sim, arguments: Namespace, interrupted: Cancellation) -> Iterator[SweepWorker]:
+    with _console(sim, Permissions.NONE, arguments, interrupted) as console:
         yield ShownWorker(sim, console, arguments.speed or 0.0, interrupted)
 
 
 @contextmanager
-def _console(sim: Sim, powers: Powers, arguments: Namespace, interrupted: Cancellation) -> Iterator[Console]:
-    console = Console(History(RUNS, sim.run.path), powers, title=robot_of(sim), real=sim.real)
+def _console(sim: Sim, powers: Permissions, arguments: Namespace, interrupted: Cancellation) -> Iterator[Console]:
+    console = Console(RunBrowser(RUNS, sim.run.path), powers, title=robot_of(sim), real=sim.real)
     with opened(console, arguments.port):
         yield console
         console.bulletin.post(over=sim.run.path.name)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vla_bringup.workspace.environment import SEARCH_PATHS, for_tools, overlay_file
-from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.layout import WorkspaceLayout
 from vla_bringup.workspace.packages import patch_cmake_exports
 from vla_bringup.workspace.steps import Attempt, digest, holds, say
 
@@ -16,7 +16,7 @@ from vla_bringup.workspace.steps import Attempt, digest, holds, say
 BUILD_INPUTS = ("package.xml", "setup.py", "setup.cfg", "CMakeLists.txt", "msg/*.msg", "srv/*.srv", "action/*.action")
 
 
-def fingerprints(layout: Layout, underlay: str) -> dict[str, str]:
+def fingerprints(layout: WorkspaceLayout, underlay: str) -> dict[str, str]:
     """Each package's name, and what its build depends on."""
     result = {}
     for manifest in sorted(layout.root.glob("src/*/package.xml")):
@@ -26,7 +26,7 @@ def fingerprints(layout: Layout, underlay: str) -> dict[str, str]:
     return result
 
 
-def colcon(layout: Layout, verb: str) -> list[str | Path]:
+def colcon(layout: WorkspaceLayout, verb: str) -> list[str | Path]:
     """A colcon command that stays out of the build/, install/ and log/ of a plain `colcon build`."""
     return [
         *(layout.python, "-P", "-m", "colcon", "--log-base", layout.state / "log", verb),
@@ -35,7 +35,7 @@ def colcon(layout: Layout, verb: str) -> list[str | Path]:
     ]
 
 
-def build(layout: Layout, packages: Mapping[str, str], attempt: Attempt, environ: Mapping[str, str]) -> None:
+def build(layout: WorkspaceLayout, packages: Mapping[str, str], attempt: Attempt, environ: Mapping[str, str]) -> None:
     stale = [name for name, fingerprint in packages.items() if not holds(_stamp(layout, name), fingerprint)]
     # From scratch, so that neither a deleted message nor a half-written object file survives.
     for folder in [*layout.build.glob("*/"), *layout.install.glob("*/")]:
@@ -67,22 +67,22 @@ def build(layout: Layout, packages: Mapping[str, str], attempt: Attempt, environ
         _stamp(layout, name).write_text(packages[name])
 
 
-def _stamp(layout: Layout, package: str) -> Path:
+def _stamp(layout: WorkspaceLayout, package: str) -> Path:
     return layout.install / package / "built.stamp"
 
 
-def _is_python(layout: Layout, package: str) -> bool:
+def _is_python(layout: WorkspaceLayout, package: str) -> bool:
     return not (layout.root / "src" / package / "CMakeLists.txt").exists()
 
 
-def _read_overlay(layout: Layout, tools: Mapping[str, str]) -> dict[str, list[str]]:
+def _read_overlay(layout: WorkspaceLayout, tools: Mapping[str, str]) -> dict[str, list[str]]:
     script = '. ./local_setup.sh && printf "%s\\n" ' + " ".join(f'"${name}"' for name in SEARCH_PATHS)
     bare = {name: value for name, value in tools.items() if name not in SEARCH_PATHS}
     lines = subprocess.check_output(["sh", "-c", script], env=bare, cwd=layout.install, text=True).splitlines()
     return {name: list(filter(None, line.split(os.pathsep))) for name, line in zip(SEARCH_PATHS, lines, strict=True)}
 
 
-def _link_shared_folders(layout: Layout) -> None:
+def _link_shared_folders(layout: WorkspaceLayout) -> None:
     config, launch = layout.bringup_share / "config", layout.bringup_share / "launch"
     for folder in (config, launch):
         shutil.rmtree(folder, ignore_errors=True)
@@ -94,14 +94,14 @@ def _link_shared_folders(layout: Layout) -> None:
         (launch / name).symlink_to(layout.root / "launch" / name)
 
 
-def _launch_files(layout: Layout) -> list[str]:
+def _launch_files(layout: WorkspaceLayout) -> list[str]:
     folder = layout.root / "launch"
     return sorted(
         str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
     )
 
 
-def _index(layout: Layout, package: str) -> None:
+def _index(layout: WorkspaceLayout, package: str) -> None:
     """Give a package that pip installed what ROS looks for: a marker, a manifest and its executables."""
     from importlib.metadata import entry_points  # slow to import, and only a first use needs it
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from vla_bringup.workspace.build import colcon
-from vla_bringup.workspace.layout import Layout
-from vla_bringup.workspace.survivors import TEST_RUN, end_survivors
+from vla_bringup.workspace.layout import WorkspaceLayout
+from vla_bringup.workspace.leaked_processes import TEST_RUN, end_survivors
 
 PYTEST = ("--numprocesses=2", "--durations=8")
 
 
-def run_checks(layout: Layout, environ: Mapping[str, str]) -> int:
+def run_checks(layout: WorkspaceLayout, environ: Mapping[str, str]) -> int:
     """Run every check, even after one fails. Returns the exit status."""
     tools = layout.prefix / "bin"
     with tempfile.TemporaryDirectory(prefix="vla-test-") as results:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from vla_bringup.commands import SUMMARIES
 from vla_bringup.interrupts import INTERRUPTED_STATUS, block_interrupts, raise_on_interrupt
-from vla_bringup.workspace import outside
+from vla_bringup.workspace import user_packages
 from vla_bringup.workspace.checks import run_checks
 from vla_bringup.workspace.environment import activated, activation
-from vla_bringup.workspace.layout import APART, Layout, locate
+from vla_bringup.workspace.layout import APART, WorkspaceLayout, locate
 from vla_bringup.workspace.parts import PARTS, set_up
 from vla_bringup.workspace.steps import SetupFailed, say
 
@@ -56,17 +56,17 @@ def _run(words: list[str]) -> int:
     return run_checks(layout, activated(layout, os.environ) | ({"VLA_SLOW_TESTS": "1"} if arguments.all else {}))
 
 
-def _set_up(layout: Layout, arguments: argparse.Namespace) -> None:
+def _set_up(layout: WorkspaceLayout, arguments: argparse.Namespace) -> None:
     if arguments.assets and arguments.part not in (None, "libero", "test"):
         raise SetupFailed(f"--assets is for LIBERO, not for {arguments.part}. Run `vla setup libero --assets DIR`.")
-    additions = [outside.identify(layout, given) for given in arguments.add]
+    additions = [user_packages.identify(layout, given) for given in arguments.add]
     for name in arguments.remove:
-        outside.remove(layout, os.environ, name)
+        user_packages.remove(layout, os.environ, name)
     assets = arguments.assets.expanduser().resolve() if arguments.assets else None
     set_up(layout, os.environ, arguments.part or ("libero" if assets else None), assets)
     for name, source in additions:
-        outside.add(layout, os.environ, name, source)
-    added = f", with {', '.join(names)}" if (names := outside.listed(layout)) else ""
+        user_packages.add(layout, os.environ, name, source)
+    added = f", with {', '.join(names)}" if (names := user_packages.listed(layout)) else ""
     print(f"Ready, on {f'the ROS 2 in {layout.ros}' if layout.ros else 'the ROS 2 Jazzy wheels'}{added}.")
 
 
@@ -110,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _shell_lines(layout: Layout) -> str:
+def _shell_lines(layout: WorkspaceLayout) -> str:
     # The `ros2` command must use the transport of the graphs that `vla` starts, and stay on loopback like them.
     variables = activation(layout, os.environ) | {
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(layout.bringup_share / "config" / "dds" / "loopback.xml"),

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vla_bringup.workspace.layout import APART, LIKE_JAZZY, Layout
+from vla_bringup.workspace.layout import APART, LIKE_JAZZY, WorkspaceLayout
 from vla_bringup.workspace.steps import SetupFailed
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -13,12 +13,12 @@ OPENGL_BACK_ENDS = ("egl", "osmesa", "glfw", "glx")
 OPENGL_SWITCHES = ("enable", "enabled", "on", "true", "1", "disable", "disabled", "off", "false", "0")
 
 
-def overlay_file(layout: Layout) -> Path:
+def overlay_file(layout: WorkspaceLayout) -> Path:
     """Caches what colcon's setup script adds to each search path; sourcing it takes too long for every command."""
     return layout.install / "overlay.json"
 
 
-def for_tools(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+def for_tools(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     """The whole environment for installing and building: the ROS underneath, and nothing of the workspace."""
     dropped = {"COLCON_PREFIX_PATH", "PYTHONHOME", *(() if layout.ros else SEARCH_PATHS)}
     kept = {name: value for name, value in environ.items() if name not in dropped}
@@ -27,7 +27,7 @@ def for_tools(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     return kept | _underlay(layout, kept)
 
 
-def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+def activation(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     """The variables to set on top of `environ`. Applying them twice changes nothing."""
     changes = _underlay(layout, environ)
     overlay = json.loads(overlay_file(layout).read_text())
@@ -54,7 +54,7 @@ def activation(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     return changes
 
 
-def activated(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+def activated(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     """The whole environment for running in the workspace."""
     return {name: value for name, value in environ.items() if name != "PYTHONHOME"} | activation(layout, environ)
 
@@ -67,7 +67,7 @@ def _opengl_back_end(environ: Mapping[str, str]) -> str:
     return chosen
 
 
-def _underlay(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
+def _underlay(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     changes = {"PATH": _join([layout.prefix / "bin", *os.get_exec_path(environ)])}
     if not layout.installed:
         changes["VIRTUAL_ENV"] = str(layout.prefix)
@@ -84,7 +84,7 @@ def _underlay(layout: Layout, environ: Mapping[str, str]) -> dict[str, str]:
     return changes
 
 
-def _inherited(layout: Layout, environ: Mapping[str, str], name: str) -> list[Path]:
+def _inherited(layout: WorkspaceLayout, environ: Mapping[str, str], name: str) -> list[Path]:
     """Relative entries depend on the working directory, and the root's launch/ would pass for ROS's `launch`."""
     entries = map(Path, environ.get(name, "").split(os.pathsep))
     return [entry for entry in entries if entry.is_absolute() and entry != layout.root]

@@ -22,7 +22,7 @@ JAZZY_PYTHON = "3.12"
 
 
 @dataclass(frozen=True)
-class Layout:
+class WorkspaceLayout:
     root: Path  # holds src/, launch/, config/ and requirements/
     state: Path  # holds everything generated
     installed: bool  # by pip, as opposed to a checkout
@@ -105,18 +105,18 @@ def sourced_ros(environ: Mapping[str, str]) -> Path | None:
     return None
 
 
-def locate(environ: Mapping[str, str]) -> Layout:
+def locate(environ: Mapping[str, str]) -> WorkspaceLayout:
     """The workspace that this file belongs to."""
     package = Path(__file__).resolve().parents[1]
     if (package / "carried").is_dir():
         cache = Path(environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
         state = cache / "vla-stack" / digest(sys.prefix, sys.version)
-        return Layout(package / "carried", state, installed=True, ros=None)
+        return WorkspaceLayout(package / "carried", state, installed=True, ros=None)
     # A plain `colcon build` copies this file into the checkout's install/ folder.
     for root in package.parents:
         if (root / "vla").is_file() and (root / "requirements").is_dir():
             ros = sourced_ros(environ)
             like_jazzy = not ros and environ.get(LIKE_JAZZY, "") not in ("", "0")
             route = "sourced" if ros else "like-jazzy" if like_jazzy else "wheels"
-            return Layout(root, root / ".vla" / route, installed=False, ros=ros, like_jazzy=like_jazzy)
+            return WorkspaceLayout(root, root / ".vla" / route, installed=False, ros=ros, like_jazzy=like_jazzy)
     raise SetupFailed(f'{package} is outside any vla-stack checkout. Run `eval "$(./vla env)"` in one and try again.')

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vla_bringup.workspace.environment import activated
-from vla_bringup.workspace.layout import Layout
+from vla_bringup.workspace.layout import WorkspaceLayout
 from vla_bringup.workspace.steps import Attempt, SetupFailed
 
 DATASET = "lerobot/libero-assets"
@@ -36,7 +36,7 @@ def check_assets(folder: Path, origin: str) -> None:
         raise SetupFailed(f"{folder} ({origin}) {problem}. Give the folder libero/libero/assets of a LIBERO checkout.")
 
 
-def use_assets(layout: Layout, folder: Path) -> None:
+def use_assets(layout: WorkspaceLayout, folder: Path) -> None:
     # A folder inside the workspace is linked relatively, so that it moves with the checkout.
     target = folder.relative_to(layout.state) if folder.is_relative_to(layout.state) else folder
     draft = layout.libero_assets.with_suffix(f".{os.getpid()}")
@@ -44,7 +44,7 @@ def use_assets(layout: Layout, folder: Path) -> None:
     draft.replace(layout.libero_assets)
 
 
-def download_assets(layout: Layout, folder: Path, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def download_assets(layout: WorkspaceLayout, folder: Path, attempt: Attempt, environ: Mapping[str, str]) -> None:
     advice = (
         f"LIBERO's assets could not be downloaded from the Hugging Face hub ({DATASET}). If you have a copy, run "
         "`./vla setup libero --assets DIR`; or run `./vla setup test` in a checkout, which takes an unofficial copy "
@@ -54,6 +54,6 @@ def download_assets(layout: Layout, folder: Path, attempt: Attempt, environ: Map
     check_assets(folder, f"downloaded from {DATASET}")
 
 
-def write_config(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def write_config(layout: WorkspaceLayout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     """LIBERO writes its configuration on first import, and asks questions then if it has a terminal."""
     attempt.run([layout.python, "-c", "import libero.libero"], activated(layout, environ), "LIBERO does not import.")

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vla_bringup.workspace.environment import for_tools
-from vla_bringup.workspace.layout import JAZZY_PYTHON, LIKE_JAZZY, Layout
+from vla_bringup.workspace.layout import JAZZY_PYTHON, LIKE_JAZZY, WorkspaceLayout
 from vla_bringup.workspace.steps import Attempt, SetupFailed
 
 INDEX_ADVICE = "Check the network and the free disk space; for a mirror, set PIP_INDEX_URL and UV_DEFAULT_INDEX."
 
 
-def base_python(layout: Layout) -> Path:
+def base_python(layout: WorkspaceLayout) -> Path:
     """The interpreter to make the environment from. A sourced ROS works only with the one it was built for."""
     if layout.like_jazzy:
         return _jazzy_python(layout)
@@ -28,7 +28,7 @@ def base_python(layout: Layout) -> Path:
     raise SetupFailed(f"No Python matches the rclpy in {layout.ros}. Use a shell where that ROS is not sourced.")
 
 
-def _jazzy_python(layout: Layout) -> Path:
+def _jazzy_python(layout: WorkspaceLayout) -> Path:
     if layout.python.exists():
         return layout.python.resolve()
     if found := shutil.which(f"python{JAZZY_PYTHON}"):
@@ -39,17 +39,17 @@ def _jazzy_python(layout: Layout) -> Path:
     raise SetupFailed(f"{LIKE_JAZZY} needs python{JAZZY_PYTHON} on the PATH. Install it, or unset that variable.")
 
 
-def pinned(layout: Layout) -> dict[str, str]:
+def pinned(layout: WorkspaceLayout) -> dict[str, str]:
     """Every pin that this environment has or may get, by its package."""
     files = [file.with_suffix(".txt") for file in sorted(layout.root.glob("requirements/*.in"))] + layout.overrides
     return {pin.partition("==")[0]: pin for file in files for pin in file.read_text().split()}
 
 
-def uv_pip(layout: Layout, verb: str) -> list[str | Path]:
+def uv_pip(layout: WorkspaceLayout, verb: str) -> list[str | Path]:
     return [layout.python, "-m", "uv", "pip", verb, "--system-certs", "--python", layout.python]
 
 
-def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def create_venv(layout: WorkspaceLayout, attempt: Attempt, environ: Mapping[str, str]) -> None:
     # A sourced ROS finds its own dependencies (lark, catkin_pkg) among the system's packages.
     options = ["--system-site-packages"] if layout.ros else []
     python, tools = base_python(layout), for_tools(layout, environ)
@@ -62,7 +62,7 @@ def create_venv(layout: Layout, attempt: Attempt, environ: Mapping[str, str]) ->
         shortcut.symlink_to(python)
 
 
-def install_pins(layout: Layout, part: str, attempt: Attempt, environ: Mapping[str, str]) -> None:
+def install_pins(layout: WorkspaceLayout, part: str, attempt: Attempt, environ: Mapping[str, str]) -> None:
     """Install exactly the files' pins: they are complete, so nothing is resolved."""
     command = [*uv_pip(layout, "install"), "--no-deps", "--requirements", layout.pins(part)]
     command += [f"--overrides={file}" for file in layout.overrides]

@@ -67,7 +67,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     title: str
     stamp: Path  # holds the fingerprint once the step has finished, and is empty while it runs
     fingerprint: str
@@ -77,7 +77,7 @@ class Step:
         return holds(self.stamp, self.fingerprint)
 
 
-def complete(steps: Sequence[Step], state: Path) -> None:
+def complete(steps: Sequence[SetupStep], state: Path) -> None:
     """Run, in order, the steps that are not done."""
     if all(step.done() for step in steps):
         return
@@ -100,7 +100,7 @@ def _acquire(lock: IO[str]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
 
 
-def _perform(step: Step, log: Path, lock: IO[str]) -> None:
+def _perform(step: SetupStep, log: Path, lock: IO[str]) -> None:
     say(f"{step.title} ...")
     started = time.monotonic()
     resumed = holds(step.stamp, "")

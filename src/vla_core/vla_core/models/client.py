@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from vla_core.cancellation import Cancellation
-from vla_core.files import write_whole
-from vla_core.models.exchange import Backend, ModelCall, Reply, Request
+from vla_core.config.files import write_whole
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY, option_probabilities
-from vla_core.models.replies import Unusable, without_thinking
+from vla_core.models.messages import Backend, ModelCall, Reply, Request
+from vla_core.models.replies import UnusableReply, without_thinking
 from vla_core.models.settings import ModelSettings
 from vla_core.redaction import redact, redact_values
 from vla_core.status import Fault, Refused
 
-__all__ = ["ModelClient", "Unusable"]
+__all__ = ["ModelClient", "UnusableReply"]
 
 MAX_PICTURES = 50
 MAX_REQUEST_BYTES = 20_000_000  # as sent; the strictest of the common providers' caps
@@ -31,7 +31,7 @@ ATTEMPTS = 3
 T = TypeVar("T")
 
 
-class _CutShort(Unusable):
+class _CutShort(UnusableReply):
     """The limit on tokens is ours, so this is never scored as the model's failure."""
 
 
@@ -42,7 +42,7 @@ class ModelClient:
         self._backend = _backend(settings)
 
     def ask(self, request: Request, read: Callable[[str], T], canceled: Cancellation, attempts: int = ATTEMPTS) -> T:
-        """`read` gets the reply without its thinking, and raises `Unusable` to send it back.
+        """`read` gets the reply without its thinking, and raises `UnusableReply` to send it back.
 
         After the last attempt, so does this. A refusal, or a last reply that was cut off, is a `Fault`.
         """
@@ -55,7 +55,7 @@ class ModelClient:
                 correction = (sent_back.reply, str(sent_back.problem))
                 request = replace(request, corrections=(*request.corrections, correction))
                 if len(request.corrections) >= attempts:
-                    kind = Fault if isinstance(sent_back.problem, _CutShort) else Unusable
+                    kind = Fault if isinstance(sent_back.problem, _CutShort) else UnusableReply
                     tries = f" in {attempts} tries. The last:" if attempts > 1 else "."
                     raise kind(f"{self.author} gave no usable reply{tries} {sent_back.problem}") from None
 
@@ -63,7 +63,7 @@ class ModelClient:
         """Free text, without thinking. A reply that is not a whole answer is a `Fault`."""
         try:
             return self.ask(request, str, canceled, attempts=1)
-        except Unusable as problem:
+        except UnusableReply as problem:
             raise Fault(str(problem)) from None
 
     def likelihoods(
@@ -106,7 +106,7 @@ class ModelClient:
         began = time.monotonic()
         cached = _recall(file)
         if cached:
-            with suppress(Unusable, Fault):  # one that cannot be used is asked for afresh
+            with suppress(UnusableReply, Fault):  # one that cannot be used is asked for afresh
                 cached = _redacted(cached)
                 value = read(cached)
                 self._calls.append(ModelCall(self.author, 0, 0, time.monotonic() - began, True, cached.text, ""))
@@ -120,7 +120,7 @@ class ModelClient:
             value = read(reply)
         except Exception as error:
             problem = str(error)
-            if isinstance(error, Unusable):
+            if isinstance(error, UnusableReply):
                 raise _SentBack(reply.text[:MAX_QUOTED_CHARACTERS], error) from None
             raise
         finally:
@@ -144,7 +144,7 @@ class ModelClient:
 
 
 class _SentBack(Exception):
-    def __init__(self, reply: str, problem: Unusable) -> None:
+    def __init__(self, reply: str, problem: UnusableReply) -> None:
         self.reply = reply
         self.problem = problem
 
@@ -153,11 +153,11 @@ def _answer_in(reply: Reply, max_tokens: int) -> str:
     if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
         raise _CutShort(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
-        raise Unusable(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
+        raise UnusableReply(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
     answer = without_thinking(reply.text)
     has_thinking = reply.has_reasoning or answer != reply.text
     if has_thinking and not answer.strip():
-        raise Unusable("It holds thinking, and no answer after that.")
+        raise UnusableReply("It holds thinking, and no answer after that.")
     return answer
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vla_core.models.exchange import Reply
+from vla_core.models.messages import Reply
 from vla_core.redaction import redact
 
 MAX_QUOTED_CHARACTERS = 300

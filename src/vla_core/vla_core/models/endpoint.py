@@ -10,7 +10,7 @@ import openai
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.completions import quoted, reply_in
-from vla_core.models.exchange import Reply, Request
+from vla_core.models.messages import Reply, Request
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Code, Ended, Fault
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from vla_core.models.exchange import Reply
+from vla_core.models.messages import Reply
 from vla_core.models.replies import THINKING_BEGINS
 from vla_core.status import BadSetup, Fault
 

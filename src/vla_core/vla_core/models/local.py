@@ -3,9 +3,9 @@
 import os
 
 from vla_core.cancellation import Cancellation
-from vla_core.models.exchange import Reply, Request
+from vla_core.ipc.workers import WorkerProcess
+from vla_core.models.messages import Reply, Request
 from vla_core.models.settings import LOCAL, ModelSettings
-from vla_core.workers import Worker
 
 MAX_THREADS = 8
 PATIENCE = 5  # time-outs for one call, which on a CPU takes far longer than a server's
@@ -17,7 +17,7 @@ class LocalModel:
         # Threads that spin while they wait would starve the simulator, and each other in a sweep.
         threads = {"OMP_NUM_THREADS": str(min(len(os.sched_getaffinity(0)), MAX_THREADS)), "OMP_WAIT_POLICY": "PASSIVE"}
         arguments = {"name": settings.name.removeprefix(LOCAL)}
-        self._worker = Worker(settings.python, "vla_core.models.transformers_model:Chat", arguments, threads)
+        self._worker = WorkerProcess(settings.python, "vla_core.models.transformers_model:Chat", arguments, threads)
 
     def complete(self, request: Request, canceled: Cancellation) -> Reply:
         arguments = {

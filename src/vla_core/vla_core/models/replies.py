@@ -10,7 +10,7 @@ THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|◁think▷")
 THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|◁/think▷")
 
 
-class Unusable(ValueError):
+class UnusableReply(ValueError):
     """What is wrong with a reply, in words that the model can act on."""
 
 
@@ -31,7 +31,7 @@ def without_thinking(reply: str) -> str:
     """Some chat templates open the thinking in the prompt, so its end may be all that the reply shows of it."""
     answer = THINKING_ENDS.split(reply)[-1]
     if THINKING_BEGINS.search(answer):
-        raise Unusable("Its thinking never ends, so it holds no answer.")
+        raise UnusableReply("Its thinking never ends, so it holds no answer.")
     return answer
 
 
@@ -48,9 +48,9 @@ def find_json(reply: str, fits: Callable[[Any], bool]) -> Any:
             at, false_starts = max(error.pos, start.end()), false_starts + 1
             continue
         except (RecursionError, ValueError):
-            raise Unusable("Its JSON is nested too deeply, or holds a value that cannot be read.") from None
+            raise UnusableReply("Its JSON is nested too deeply, or holds a value that cannot be read.") from None
         if fits(value):
             if found and found != [value]:
-                raise Unusable("It holds two different answers. Give one.")
+                raise UnusableReply("It holds two different answers. Give one.")
             found = [value]
     return found[0] if found else None

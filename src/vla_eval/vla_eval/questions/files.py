@@ -8,10 +8,10 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
-from vla_core.files import any_case, parse_json, read_json, read_text
+from vla_core.config.files import any_case, parse_json, read_json, read_text
+from vla_core.config.spelling import check_not_switched_off, with_known_keys
 from vla_core.questions import MAX_CHOICES, Question, check_wording
 from vla_core.sites import Visit
-from vla_core.spelling import check_not_switched_off, with_known_keys
 from vla_core.status import Refused
 from vla_eval.questions.tables import parse_list, read_table
 

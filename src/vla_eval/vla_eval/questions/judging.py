@@ -7,10 +7,10 @@ from typing import Any
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient, Unusable
-from vla_core.models.exchange import Request
+from vla_core.models.messages import Request
 from vla_core.questions import Question
 from vla_core.status import Code, Status
-from vla_runs.answers import Verdict
+from vla_runs.question_bags import AnswerScore
 
 MARKS = range(1, 6)
 GOOD = 4  # the least mark of a success
@@ -30,12 +30,14 @@ class Judge:
     model: ModelClient | None
     grounded: bool = False
 
-    def verdict(self, question: Question, answer: Any, walk: Mapping[str, float], canceled: Cancellation) -> Verdict:
+    def verdict(
+        self, question: Question, answer: Any, walk: Mapping[str, float], canceled: Cancellation
+    ) -> AnswerScore:
         if not question.reference:
-            return Verdict(scores=walk)
+            return AnswerScore(scores=walk)
         if question.choices:
             right = question.choices[answer.choice] == question.reference
-            return Verdict(right, {"accuracy": right, **walk})
+            return AnswerScore(right, {"accuracy": right, **walk})
         assert self.model
         model, response = self.model.apart(), trimmed(answer.text)
         try:
@@ -44,9 +46,9 @@ class Judge:
                 if self.grounded
                 else _match(model, question, response, canceled)
             )
-            verdict = Verdict(scores["mark"] >= GOOD, {**scores, **walk})
+            verdict = AnswerScore(scores["mark"] >= GOOD, {**scores, **walk})
         except Unusable as problem:
-            verdict = Verdict(status=Status(Code.ERROR, f"The judge's mark cannot be read. {problem}"))
+            verdict = AnswerScore(status=Status(Code.ERROR, f"The judge's mark cannot be read. {problem}"))
         return replace(verdict, calls=model.take_calls())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from vla_eval.metrics import means_title, open_range, tally, wilson
-from vla_runs.folder import EpisodeRecord
+from vla_runs.run_folder import EpisodeRecord
 
 TITLES = {
     "accuracy": "Accuracy",

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from vla_core.pictures import from_file, to_jpeg
+from vla_core.images import from_file, to_jpeg
 from vla_core.status import Fault
 from vla_eval.questions.metrics import worded
-from vla_eval.report import render
-from vla_runs.folder import EpisodeRecord, Manifest, RunFolder
-from vla_runs.reading import open_bag
+from vla_eval.reports.report import render
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 EACH, MAX_FRAMES, THUMBNAIL = 3, 8, 320  # questions of a category and outcome, frames of one, and pixels
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from vla_core.spelling import squeezed
+from vla_core.config.spelling import squeezed
 
 DELIMITERS = ",;\t|"
 MAX_HEADER_LINE = 20

@@ -10,25 +10,25 @@ from typing import Any
 from vla_core.cancellation import Cancellation
 from vla_core.questions import Question
 from vla_core.status import Code, Fault
-from vla_eval.episode import Job
 from vla_eval.questions.judging import Judge
+from vla_eval.sweeps.episode_runner import Job
 from vla_interfaces.action import AnswerQuestion
 from vla_interfaces.msg import Answer
 from vla_interfaces.srv import EnterSite, SiteScores
-from vla_ros.clients import Action, Service
+from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.convert import status_from
-from vla_ros.private_graph import PrivateGraph, private_graph
-from vla_ros.supervisor import Graph
-from vla_runs.answers import Verdict, write_answer
-from vla_runs.folder import RunFolder
+from vla_ros.runtime.private_graph import PrivateGraph, private_graph
+from vla_ros.runtime.supervisor import Graph
+from vla_runs.question_bags import AnswerScore, write_answer
+from vla_runs.run_folder import RunFolder
 
 
 class _Clients:
     def __init__(self, graph: PrivateGraph) -> None:
         self.check = check = graph.supervisor.check
-        self.answer = Action(graph.node, AnswerQuestion, "answer_question", check)
-        self.enter = Service(graph.node, EnterSite, "enter_site", check)
-        self.scores = Service(graph.node, SiteScores, "site_scores", check)
+        self.answer = BlockingActionClient(graph.node, AnswerQuestion, "answer_question", check)
+        self.enter = BlockingServiceClient(graph.node, EnterSite, "enter_site", check)
+        self.scores = BlockingServiceClient(graph.node, SiteScores, "site_scores", check)
 
 
 class Answering:
@@ -99,7 +99,7 @@ class QuestionWorker:
         except Fault as fault:
             if fault.status.code is not Code.ERROR:
                 raise
-            verdict = Verdict(status=fault.status)  # stored with its question, so that its category counts it
+            verdict = AnswerScore(status=fault.status)  # stored with its question, so that its category counts it
         self.run.set_aside(job.id)
         write_answer(self.run.bag(job.id), job.setup, question, answer, verdict)
 

@@ -14,11 +14,11 @@ from std_msgs.msg import String
 from vla_core.status import Ended
 from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
 from vla_ros import topics
-from vla_ros.restarts import Restarts
-from vla_ros.running import Unwatched, parameter, run_node, wall_timer
-from vla_runs.folder import Manifest, RunFolder
+from vla_ros.runtime.node_process import ManualCallbackGroup, parameter, run_node, wall_timer
+from vla_ros.runtime.restarts import RestartListener
+from vla_runs.bag_writer import BagWriter, end_unclosed_bag, typestore
 from vla_runs.journal import Journal
-from vla_runs.writing import BagWriter, end_unclosed_bag, typestore
+from vla_runs.run_folder import Manifest, RunFolder
 
 TICK = 0.05  # s; a lock-step robot needs longer to fill its backlog
 STRAGGLERS = 100  # ticks of silence after which a message that is still missing is lost
@@ -37,13 +37,15 @@ class Recorder(Node):
         self._id, self._written, self._silence = "", 0, 0
         self._expected: dict[str, int] | None = None
         self._subscribed: dict[topics.Topic, Subscription] = {}
-        self._unwatched = Unwatched()  # the executor takes five times as long over a message as writing it does
+        self._unwatched = (
+            ManualCallbackGroup()
+        )  # the executor takes five times as long over a message as writing it does
         self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
         topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
-        Restarts.of(self).listen(lambda restart: self._close() if restart.node == "robot" else None)
+        RestartListener.of(self).listen(lambda restart: self._close() if restart.node == "robot" else None)
         wall_timer(self, TICK, self._tick)
 
     def destroy_node(self) -> None:

@@ -22,7 +22,7 @@ NEEDS = {"MEAN_STD": ("mean", "std"), "MIN_MAX": ("min", "max"), "QUANTILES": ("
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class LerobotCheckpoint:
     policy: Any
     before: Any
     after: Any
@@ -31,7 +31,7 @@ class Checkpoint:
         return next((step for step in (*self.before.steps, *self.after.steps) if isinstance(step, kind)), None)
 
 
-def load(name: str, options: dict[str, Any], statistics: dict[str, Any]) -> Checkpoint:
+def load(name: str, options: dict[str, Any], statistics: dict[str, Any]) -> LerobotCheckpoint:
     """`name` is a folder, a file of weights in such a folder, or a repository on the hub."""
     path = Path(name) if Path(name).exists() else _downloaded(name)
     folder, weights = (path, path / "model.safetensors") if path.is_dir() else (path.parent, path)
@@ -50,7 +50,7 @@ def load(name: str, options: dict[str, Any], statistics: dict[str, Any]) -> Chec
         renamed = policy._fix_pytorch_state_dict_keys(given, config)
         given = {f"model.{key.removeprefix('model.')}": value for key, value in renamed.items()}
     load_weights(policy, given, str(weights), options.get("weights_prefix"))
-    checkpoint = Checkpoint(policy.to(device).eval(), *_processors(config, folder, statistics))
+    checkpoint = LerobotCheckpoint(policy.to(device).eval(), *_processors(config, folder, statistics))
     _require_statistics(checkpoint, name)
     return checkpoint
 
@@ -84,7 +84,7 @@ def _processors(config: Any, folder: Path, statistics: dict[str, Any]) -> tuple[
     return before, after
 
 
-def _require_statistics(checkpoint: Checkpoint, name: str) -> None:
+def _require_statistics(checkpoint: LerobotCheckpoint, name: str) -> None:
     for kind in (NormalizerProcessorStep, UnnormalizerProcessorStep):
         step = checkpoint.step(kind)
         for key, feature in step.features.items() if step else ():

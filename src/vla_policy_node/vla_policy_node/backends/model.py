@@ -17,7 +17,7 @@ Statistics = dict[str, dict[str, list[float]]]  # by input key, then mean, std, 
 
 
 @dataclass(frozen=True)
-class Facts:
+class ModelInfo:
     """What a model says of itself. A stock server says nothing."""
 
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its inputs; images as height, width, 3
@@ -44,7 +44,7 @@ Predict = Callable[[Inputs, Overlap], Array]
 class Model(Protocol):
     """Each passes `vla_policy_node.conformance.ModelConformance`."""
 
-    def facts(self, canceled: Cancellation) -> Facts:
+    def facts(self, canceled: Cancellation) -> ModelInfo:
         """Waits until the model is loaded."""
 
     def session(self, seed: int, canceled: Cancellation) -> AbstractContextManager[Predict]:

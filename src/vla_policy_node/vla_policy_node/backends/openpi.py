@@ -9,10 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
+from vla_core.ipc.serialization import pack
 from vla_core.status import Fault
-from vla_core.wire import pack
-from vla_policy_node.backends.line import Line, line_to, server_of
-from vla_policy_node.backends.model import Facts, Inputs, Overlap, Predict, rows_of
+from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, rows_of
+from vla_policy_node.backends.websocket_client import PolicyWebSocket, line_to, server_of
 
 KEY_VARIABLE = "OPENPI_API_KEY"
 OURS = "vla"  # in the metadata of `vla serve`: its profile and facts; in a request to it: seed and overlap
@@ -35,9 +35,9 @@ class OpenpiModel:
         with self._open(canceled) as (_, metadata):
             return metadata
 
-    def facts(self, canceled: Cancellation) -> Facts:
+    def facts(self, canceled: Cancellation) -> ModelInfo:
         try:
-            return TypeAdapter(Facts).validate_python(self.introduction(canceled).get("facts", {}))
+            return TypeAdapter(ModelInfo).validate_python(self.introduction(canceled).get("facts", {}))
         except ValidationError:
             raise Fault(f"The policy server at {self._server} describes its model in a form of its own.") from None
 
@@ -58,7 +58,7 @@ class OpenpiModel:
         pass
 
     @contextmanager
-    def _open(self, canceled: Cancellation) -> Iterator[tuple[Line, Any]]:
+    def _open(self, canceled: Cancellation) -> Iterator[tuple[PolicyWebSocket, Any]]:
         with line_to(self._server, self._timeout, canceled, api_key()) as line:
             yield line, line.receive()  # the server speaks first
 

@@ -10,12 +10,12 @@ from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.status import Fault, Refused
 from vla_core.suite import load_suite
-from vla_policy_node.backends.model import Facts, Inputs, Overlap, Predict
-from vla_policy_node.profile import Profile
+from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict
+from vla_policy_node.profiles.profile import Profile
 from vla_ros.spec_json import spec_from
 from vla_runs.actions import read_actions
-from vla_runs.folder import RunFolder
-from vla_runs.reading import open_bag
+from vla_runs.bag_reader import open_bag
+from vla_runs.run_folder import RunFolder
 
 SCHEME = "replay://"
 HORIZON = 60  # rows
@@ -54,8 +54,8 @@ class ReplayModel:
         }
         return Profile.parse(values, "The replay's profile")
 
-    def facts(self, canceled: Cancellation) -> Facts:
-        return Facts(action_size=self._rows.shape[1], replan=HORIZON // 2)
+    def facts(self, canceled: Cancellation) -> ModelInfo:
+        return ModelInfo(action_size=self._rows.shape[1], replan=HORIZON // 2)
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:

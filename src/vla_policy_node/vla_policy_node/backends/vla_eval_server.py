@@ -12,22 +12,22 @@ import numpy as np
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.status import Fault, Refused
-from vla_policy_node.backends.line import Line, line_to, server_of
-from vla_policy_node.backends.model import Facts, Inputs, Overlap, Predict, rows_of
-from vla_policy_node.profile import Gripper, Profile
+from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, rows_of
+from vla_policy_node.backends.websocket_client import PolicyWebSocket, line_to, server_of
+from vla_policy_node.profiles.profile import GripperProfile, Profile
 
 HELLO = {"harness_version": "vla-stack", "protocol_version": 1}
 IMAGES, WRIST = "images.", "images.wrist"
 GRIPPERS = {
-    "binary_close_positive": Gripper(open=-1, closed=1, binary=True),
-    "binary_close_negative": Gripper(open=1, closed=-1, binary=True),
-    "binary_close_01": Gripper(open=0, closed=1, binary=True),
-    "continuous_01": Gripper(open=1, closed=0, binary=True),
+    "binary_close_positive": GripperProfile(open=-1, closed=1, binary=True),
+    "binary_close_negative": GripperProfile(open=1, closed=-1, binary=True),
+    "binary_close_01": GripperProfile(open=0, closed=1, binary=True),
+    "continuous_01": GripperProfile(open=1, closed=0, binary=True),
 }
 
 
 class _Conversation:
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: PolicyWebSocket) -> None:
         self.line, self._numbers = line, count(1)
         self.hello = self.ask("hello", HELLO, "hello")
 
@@ -65,8 +65,8 @@ class VlaEvalModel:
         with line_to(self._server, self._timeout, canceled) as line:
             return _Conversation(line).hello
 
-    def facts(self, canceled: Cancellation) -> Facts:
-        return Facts(replan=1)
+    def facts(self, canceled: Cancellation) -> ModelInfo:
+        return ModelInfo(replan=1)
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:

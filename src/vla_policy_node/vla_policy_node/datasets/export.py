@@ -9,12 +9,12 @@ from typing import Any
 from uuid import uuid4
 
 from vla_core.cancellation import Cancellation
+from vla_core.ipc.workers import WorkerProcess
 from vla_core.spec import RobotSpec
 from vla_core.status import BadSetup, Ended, Refused
-from vla_core.workers import Worker
 from vla_policy_node.datasets.samples import ACTION, STATE
-from vla_policy_node.profile import FILE_NAME, Profile
-from vla_runs.destination import require_empty
+from vla_policy_node.profiles.profile import FILE_NAME, Profile
+from vla_runs.output_folder import require_empty
 
 PATIENCE = 1800.0  # s for one episode
 BATCH = 64  # frames in one message
@@ -24,7 +24,7 @@ class Dataset:
     def __init__(self, spec: RobotSpec, profile: Profile, python: str, root: Path, name: str) -> None:
         self._spec, self._profile, self._python, self._root, self._name = spec, profile, python, root, name
         self._pool = ThreadPoolExecutor(1)
-        self._worker: Worker | None = None
+        self._worker: WorkerProcess | None = None
         self._writing: Future[None] | None = None
         self._instructions: dict[str, None] = {}
 
@@ -46,7 +46,7 @@ class Dataset:
         if self._worker:
             self._worker.close()
 
-    def _start(self, spec: RobotSpec, columns: dict[str, Any]) -> Worker:
+    def _start(self, spec: RobotSpec, columns: dict[str, Any]) -> WorkerProcess:
         joints = [joint.name for joint in spec.chain.joints]
         tool = ["x", "y", "z", "rx", "ry", "rz"]
         in_joints = spec.action_space.mode == "joint_position"
@@ -67,7 +67,7 @@ class Dataset:
             "features": features,
         }
         arguments["fps"] = round(self._profile.actions.rate)
-        return Worker(self._python, "vla_policy_node.datasets.lerobot_writer:Writer", arguments)
+        return WorkerProcess(self._python, "vla_policy_node.datasets.lerobot_writer:Writer", arguments)
 
     def _write(self, task: str, columns: dict[str, Any]) -> None:
         for start in range(0, len(columns[ACTION]), BATCH):

@@ -10,14 +10,14 @@ from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault, Refused
 from vla_core.suite import load_suite
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.stages.canonical import to_canonical
 from vla_policy_node.stages.inputs import to_model
 from vla_ros import convert, topics
 from vla_ros.spec_json import spec_from
 from vla_runs.actions import read_actions
-from vla_runs.reading import Bag
-from vla_runs.replaying import Replayer
+from vla_runs.bag_reader import Bag
+from vla_runs.replay import Replayer
 
 STATE, ACTION, TASK = "observation.state", "action", "task"
 STALE = 0.3  # s; a hiccup of a busy machine must not cost a whole demonstration

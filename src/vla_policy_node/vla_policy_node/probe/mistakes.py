@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from vla_policy_node.profile import Gripper, Profile
+from vla_policy_node.profiles.profile import GripperProfile, Profile
 
 # In this order, two of them in a row are the one at the exclusive or of their indices.
 ORIENTATIONS = ("upright", "mirrored", "upside_down", "rotated")
@@ -21,7 +21,7 @@ class Mistake:
 def usual_mistakes(profile: Profile, robot_cameras: Sequence[str] = ()) -> Iterator[Mistake]:
     cameras = list(profile.cameras)
     gripper = profile.actions.gripper
-    inverted = Gripper(**{**gripper.model_dump(), "open": gripper.closed, "closed": gripper.open})
+    inverted = GripperProfile(**{**gripper.model_dump(), "open": gripper.closed, "closed": gripper.open})
     yield Mistake("Inverted gripper: open and closed are the wrong way round", profile.acting(gripper=inverted))
     for one, other in combinations(cameras, 2):
         swapped = profile.cameras | {one: profile.cameras[other], other: profile.cameras[one]}

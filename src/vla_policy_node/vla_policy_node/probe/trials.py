@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from scipy.stats import fisher_exact
 
 from vla_core.cancellation import Cancellation
-from vla_core.control import Controller
+from vla_core.control.controller import Controller
 from vla_core.robot import Robot
 from vla_core.status import Code, Ended
 from vla_core.suite import EpisodeSetup, Suite
-from vla_policy_node.executor import Call, Executor, Pacing
-from vla_policy_node.local_link import LocalLink
+from vla_policy_node.executor import Call, ChunkExecutor, Pacing
+from vla_policy_node.local_robot_client import LocalRobotClient
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.mistakes import Mistake
-from vla_policy_node.profile import Profile
+from vla_policy_node.profiles.profile import Profile
 
 GLANCE = 3  # episodes in which a remedy must succeed once, to be tried on the rest
 CHANCE = 0.05
 
 
 @dataclass
-class Bench:
+class TrialRunner:
     robot: Robot
     suite: Suite
     episodes: Sequence[tuple[EpisodeSetup, str]]  # with their instructions
@@ -42,10 +42,10 @@ class Bench:
     def _succeeds(self, profile: Profile, setup: EpisodeSetup, instruction: str) -> bool:
         controller, calls = Controller(self.robot, setup, lockstep=True), list[Call]()
         controller.begin_episode(replace(self.suite.for_task(setup.task), ends_on_success=True))
-        executor = Executor(replace(self.pipeline, profile=profile), self.pacing, strict=False)
+        executor = ChunkExecutor(replace(self.pipeline, profile=profile), self.pacing, strict=False)
         try:
             executor.run(
-                LocalLink(controller), instruction or controller.first_instruction, self.canceled, calls.append
+                LocalRobotClient(controller), instruction or controller.first_instruction, self.canceled, calls.append
             )
         except Ended as ended:
             if ended.status.code not in (Code.EPISODE_OVER, Code.FAILED):
@@ -55,7 +55,9 @@ class Bench:
         return self.robot.succeeded()
 
 
-def likeliest(bench: Bench, baseline: int, mistakes: Iterable[Mistake], tell: Callable[[str], None]) -> list[Mistake]:
+def likeliest(
+    bench: TrialRunner, baseline: int, mistakes: Iterable[Mistake], tell: Callable[[str], None]
+) -> list[Mistake]:
     """Those whose remedy does best, if that is better than `baseline` successes by more than chance."""
     scores, total = [], len(bench.episodes)
     for mistake in mistakes:

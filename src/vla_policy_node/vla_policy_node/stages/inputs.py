@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from vla_core.geometry import Array
-from vla_policy_node.profile import Camera, Profile
+from vla_policy_node.profiles.profile import CameraProfile, Profile
 from vla_policy_node.stages.canonical import Canonical
 from vla_policy_node.stages.rotations import encoded
 
@@ -44,14 +44,14 @@ def part(profile: Profile, seen: Canonical, name: str) -> Array:
     return tool.position if name == "tool_position" else encoded(name.removeprefix("tool_"), tool.xyzw)
 
 
-def as_trained(camera: Camera, pixels: np.ndarray) -> np.ndarray:
+def as_trained(camera: CameraProfile, pixels: np.ndarray) -> np.ndarray:
     size = camera.size or pixels.shape[1::-1]
     if size != pixels.shape[1::-1] or camera.orientation in FLIPS or camera.jpeg or camera.crop < 1:
         pixels = np.asarray(_reworked(camera, Image.fromarray(pixels), size))
     return pixels[..., ::-1] if camera.channels == "bgr" else pixels
 
 
-def _reworked(camera: Camera, image: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _reworked(camera: CameraProfile, image: Image.Image, size: tuple[int, int]) -> Image.Image:
     resample = Image.Resampling[camera.filter.upper()]
     if camera.orientation in FLIPS:
         image = image.transpose(FLIPS[camera.orientation])

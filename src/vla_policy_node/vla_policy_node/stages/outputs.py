@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_core.chunks import resampled
-from vla_core.follower import separation
+from vla_core.control.chunk_splicing import resampled
+from vla_core.control.waypoint_follower import separation
 from vla_core.geometry import Array, Pose
 from vla_core.spec import ActionSpace, RobotSpec
 from vla_core.status import Failed
-from vla_policy_node.profile import Gripper, Profile
+from vla_policy_node.profiles.profile import GripperProfile, Profile
 from vla_policy_node.stages.canonical import Canonical
 from vla_policy_node.stages.rotations import SIZES, decoded
 
@@ -43,7 +43,7 @@ def to_robot(profile: Profile, spec: RobotSpec, seen: Canonical, rows: Array) ->
     return resampled(actions, np.arange(len(actions)) * steps, np.arange(np.ceil(len(actions) * steps)))
 
 
-def gripper_values(model: Gripper, space: ActionSpace, values: Array) -> Array:
+def gripper_values(model: GripperProfile, space: ActionSpace, values: Array) -> Array:
     """A gripper that takes changes gets openings from 0 to 1 here, if the model gives no changes. See `Sticky`."""
     ours = (1.0, 0.0) if space.sticky_steps and not model.relative else (space.gripper_open, space.gripper_closed)
     if model.deadband:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from vla_core.status import Failed
-from vla_policy_node.teleop.hand import Wish
+from vla_policy_node.teleop.controller import TeleopCommand
 
 STEP, TURN = 0.01, 0.06  # m and rad
 AXES = ("ws", "ad", "rf", "jl", "ik", "qe")  # plus and minus: along x, y and z, then about them
@@ -25,7 +25,7 @@ class Keyboard:
         self._terminal = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         termios.tcflush(self._terminal, termios.TCIFLUSH)
 
-    def wish(self) -> Wish | None:
+    def wish(self) -> TeleopCommand | None:
         """None when the episode is to be kept. Raises `Failed` when it is not."""
         keys = ""
         with suppress(BlockingIOError):
@@ -35,7 +35,7 @@ class Keyboard:
         if "\n" in keys:
             return None
         presses = np.array([keys.count(plus) - keys.count(minus) for plus, minus in map(tuple, AXES)])
-        return Wish(presses * np.repeat([STEP, TURN], 3), toggles=keys.count(" ") % 2 == 1)
+        return TeleopCommand(presses * np.repeat([STEP, TURN], 3), toggles=keys.count(" ") % 2 == 1)
 
     def close(self) -> None:
         os.close(self._terminal)

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from vla_core.chunks import Timing
+from vla_core.control.chunk_splicing import ChunkTiming
 from vla_core.status import Refused, Status
 from vla_interfaces.action import ExecuteSkill
-from vla_policy_node.ros_link import RosLink, robot_services
+from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
+from vla_policy_node.teleop.controller import TeleopController
 from vla_policy_node.teleop.device import Device, DeviceFile
-from vla_policy_node.teleop.hand import Hand
 from vla_policy_node.teleop.keyboard import Keyboard
-from vla_ros.remote_robot import Leaser
-from vla_ros.running import parameter, run_node
-from vla_ros.servers import Goal, in_thread, serve_action
+from vla_ros.remote_robot import LeaseClient
+from vla_ros.runtime.node_process import parameter, run_node
+from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
 
 class TeleopNode(Node):
@@ -25,7 +25,7 @@ class TeleopNode(Node):
         device = parameter(self, "device", "", "A LeRobot teleoperator's file, as JSON; empty for the keyboard.")
         python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
         self._device = Device(DeviceFile.model_validate_json(device), python) if device else None
-        self._leaser, self._robot = Leaser(self), robot_services(self)
+        self._leaser, self._robot = LeaseClient(self), robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
     def destroy_node(self) -> None:
@@ -33,18 +33,18 @@ class TeleopNode(Node):
             self._device.close()
         super().destroy_node()
 
-    def _execute(self, goal: Goal) -> Status:
+    def _execute(self, goal: ActiveGoal) -> Status:
         if self._device:
             self._device.connect(goal.canceled)
-        with self._leaser.lease(goal.request.sponsor, 0.0) as lease, closing(Keyboard(self._terminal)) as keyboard:
-            link, space = RosLink(lease, *self._robot, goal.canceled), lease.spec.action_space
+        with self._leaser.lease(goal.request.lease_owner, 0.0) as lease, closing(Keyboard(self._terminal)) as keyboard:
+            link, space = RosRobotClient(lease, *self._robot, goal.canceled), lease.spec.action_space
             steps, spare = divmod(round(space.rate_hz), self._fps)
             if spare:
                 raise Refused(f"--fps must divide the robot's {space.rate_hz:g} steps a second.")
             steps = steps if space.mode == "joint_position" else 1  # a data set of deltas needs every step
             cameras = [camera.name for camera in lease.spec.cameras]
             look = link.observe(cameras)
-            hand = Hand(lease.spec, look.state, lease.action)
+            hand = TeleopController(lease.spec, look.state, lease.action)
             self._say(
                 "Recording." + (" A leader arm takes over once it is in the robot's pose." if self._device else "")
             )
@@ -54,7 +54,7 @@ class TeleopNode(Node):
                 following, actions = hand.following, hand.actions(wish, look.state, steps - look.step % steps)
                 if hand.following != following:
                     self._say("The robot follows the leader arm.")
-                look = link.execute(look, actions, Timing(), cameras)
+                look = link.execute(look, actions, ChunkTiming(), cameras)
         return Status(message="The operator kept it.")
 
     def _say(self, line: str) -> None:

@@ -5,22 +5,22 @@ from functools import partial
 
 from rclpy.node import Node
 
-from vla_core.chunks import Timing
-from vla_core.control import Arrived, Controller
+from vla_core.control.chunk_splicing import ChunkTiming
+from vla_core.control.controller import Arrived, Controller
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import Acquire, Checkpoint, ExecuteChunk, Halt, Release, Settle
 from vla_ros import convert, topics
-from vla_ros.robot.streams import Streams
-from vla_ros.servers import Goal, Outcome, announce_stops, serve, serve_action, serve_stop
+from vla_ros.robot.streams import StatePublishers
+from vla_ros.servers import ActiveGoal, ThreadSafeFuture, announce_stops, serve, serve_action, serve_stop
 from vla_ros.spec_json import spec_json
 
 
-class Commands:
-    def __init__(self, node: Node, controller: Controller, streams: Streams, wake: Callable[[], None]) -> None:
+class CommandServers:
+    def __init__(self, node: Node, controller: Controller, streams: StatePublishers, wake: Callable[[], None]) -> None:
         self._node, self._controller, self._streams, self._wake = node, controller, streams, wake
-        self._goal: Goal | None = None
+        self._goal: ActiveGoal | None = None
         self._reached = 0
         self._refusals = topics.REFUSALS.publisher(node)
         topics.HEARTBEAT.subscribe(node, lambda message: controller.leases.heard(message.data))
@@ -29,8 +29,8 @@ class Commands:
         serve(node, Release, "release", lambda request, _: controller.release(request.lease))
         serve(node, ExecuteChunk, "execute_chunk", self._execute_chunk)
         serve_action(node, FollowWaypoints, "follow_waypoints", self._follow)
-        serve(node, Halt, "halt", lambda request, _: controller.dismiss(request.sponsor))
-        serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.sponsor, r.seconds))
+        serve(node, Halt, "halt", lambda request, _: controller.dismiss(request.lease_owner))
+        serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.lease_owner, r.seconds))
         serve(node, Settle, "settle", lambda request, _: self._until(controller.settle, request.seconds))
         if controller.latch:
             controller.on_stop = announce_stops(node, bool(controller.latch.cause))
@@ -58,11 +58,11 @@ class Commands:
             self._refusals.publish(convert.status_message(refusal.status))
 
     def _submit(self, chunk: ActionChunk, reply_after: int, arrived: Arrived) -> None:
-        timing = Timing(chunk.splice, chunk.blend, chunk.delay, reply_after, chunk.concludes)
+        timing = ChunkTiming(chunk.splice, chunk.blend, chunk.delay, reply_after, chunk.concludes)
         self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), arrived, timing)
 
     async def _until(self, command: Callable[..., None], *arguments: object) -> None:
-        arrival = Outcome(self._node)
+        arrival = ThreadSafeFuture(self._node)
         command(*arguments, arrival.settle)
         self._wake()
         (await arrival.future).check()
@@ -71,7 +71,9 @@ class Commands:
         chunk, controller = request.chunk, self._controller
         self._streams.require_cameras(request.cameras)
         if request.reply_after and not chunk.actions:
-            await self._until(partial(controller.go_on, timing=Timing(reply_after=request.reply_after)), chunk.lease)
+            await self._until(
+                partial(controller.go_on, timing=ChunkTiming(reply_after=request.reply_after)), chunk.lease
+            )
         else:
             await self._until(self._submit, chunk, request.reply_after)
         queue = controller.queue
@@ -82,8 +84,8 @@ class Commands:
         else:
             response.images = self._streams.images(request.cameras)
 
-    async def _follow(self, goal: Goal) -> Status:
-        arrival, controller = Outcome(self._node), self._controller
+    async def _follow(self, goal: ActiveGoal) -> Status:
+        arrival, controller = ThreadSafeFuture(self._node), self._controller
         controller.follow(goal.request.lease, convert.waypoints_from(goal.request.waypoints), arrival.settle)
         follower = controller.follower
 

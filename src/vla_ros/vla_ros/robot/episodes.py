@@ -9,28 +9,28 @@ from dataclasses import replace
 from rclpy.node import Node
 from rclpy.task import Future
 
-from vla_core.control import Controller
+from vla_core.control.controller import Controller
 from vla_core.status import Code, Ended, Fault, Refused, Status
 from vla_core.suite import EpisodeSetup, load_suite
 from vla_interfaces import msg
 from vla_interfaces.srv import EndEpisode, StartEpisode
 from vla_ros import convert, topics
-from vla_ros.restarts import Restarts
-from vla_ros.robot.streams import Streams
-from vla_ros.running import wall_timer
-from vla_ros.servers import Outcome, serve
+from vla_ros.robot.streams import StatePublishers
+from vla_ros.runtime.node_process import wall_timer
+from vla_ros.runtime.restarts import RestartListener
+from vla_ros.servers import ThreadSafeFuture, serve
 from vla_ros.spec_json import spec_json
 
 RECORDER_PATIENCE = 60.0  # s on the wall's clock
 NOT_RECORDING = msg.RecorderStatus(state=msg.RecorderStatus.CLOSED)
 
 
-class Episodes:
+class EpisodeServers:
     def __init__(
         self,
         node: Node,
         controller: Controller,
-        streams: Streams,
+        streams: StatePublishers,
         setup: EpisodeSetup,
         recorded: bool,
         track: str,
@@ -43,13 +43,13 @@ class Episodes:
         self._began_with_reset = False
         self._id, self._opener, self._scored, self._changing = "", "", False, False
         self._recorder, self._heard_at = NOT_RECORDING, time.monotonic()
-        self._waiting: Outcome | None = None
+        self._waiting: ThreadSafeFuture | None = None
         self._abandoning: Future | None = None
         self._start, self._end = topics.EPISODE_START.publisher(node), topics.EPISODE_END.publisher(node)
         topics.RECORDER_STATUS.subscribe(node, self._on_recorder)
         serve(node, StartEpisode, "start_episode", self._start_episode)
         serve(node, EndEpisode, "end_episode", self._end_episode)
-        Restarts.of(node).listen(self._on_restart)
+        RestartListener.of(node).listen(self._on_restart)
         self._poll = wall_timer(node, 0.02, self._look_again)
         self._poll.cancel()
 
@@ -184,7 +184,7 @@ class Episodes:
                     raise Fault(self._recorder.message)
                 if time.monotonic() > deadline:
                     raise Fault(f"The recorder did not answer within {RECORDER_PATIENCE:g} s.")
-                self._waiting = Outcome(self._node)
+                self._waiting = ThreadSafeFuture(self._node)
                 await self._waiting.future
         finally:
             self._changing = False

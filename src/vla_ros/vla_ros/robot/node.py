@@ -6,18 +6,18 @@ import time
 from rclpy.node import Node
 
 from vla_core import plugins
-from vla_core.control import Controller
+from vla_core.control.controller import Controller
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, load_suite
 from vla_interfaces.srv import Measure, Observe
-from vla_ros.counted import is_recorded
-from vla_ros.robot.commands import Commands
-from vla_ros.robot.episodes import Episodes
-from vla_ros.robot.streams import Streams
-from vla_ros.robot.views import Views
-from vla_ros.running import parameter, run_node, status_of, wall_timer
+from vla_ros.counted_publisher import is_recorded
+from vla_ros.robot.commands import CommandServers
+from vla_ros.robot.episodes import EpisodeServers
+from vla_ros.robot.streams import StatePublishers
+from vla_ros.runtime.node_process import parameter, run_node, status_of, wall_timer
 from vla_ros.servers import serve
 from vla_ros.spec_json import spec_json
+from vla_ros.visualization.viewer_feeds import ViewerFeeds
 
 BURST = 0.04  # s of lock-step between looks at the inbox
 WATCH = 0.2  # s between checks of the lease, and between reports of progress
@@ -43,10 +43,10 @@ class RobotNode(Node):
         robot = plugins.load("robot", plugin)(**json.loads(options))
         self._controller = controller = Controller(robot, setup, lockstep)
         self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
-        self._streams = Streams(self, controller, recorded)
-        self._commands = Commands(self, controller, self._streams, self._wake)
-        self._episodes = Episodes(self, controller, self._streams, setup, recorded, self._track, self._wake)
-        Views(self, controller, self._track)
+        self._streams = StatePublishers(self, controller, recorded)
+        self._commands = CommandServers(self, controller, self._streams, self._wake)
+        self._episodes = EpisodeServers(self, controller, self._streams, setup, recorded, self._track, self._wake)
+        ViewerFeeds(self, controller, self._track)
         serve(self, Observe, "observe", self._observe)
         serve(self, Measure, "measure", self._measure)
         # A timer that ran late counts once, so the robot's own stalls are not held against a lease.

@@ -11,22 +11,22 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
-from vla_core.control import Controller
-from vla_core.frame_buffer import FrameBuffer
+from vla_core.control.controller import Controller
 from vla_core.geometry import Array
+from vla_core.ipc.frame_buffer import FrameBuffer
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_interfaces import msg
 from vla_ros import convert, topics
-from vla_ros.running import wall_timer
+from vla_ros.runtime.node_process import wall_timer
 from vla_ros.spec_json import spec_json
 
 HEAD_START = 0.015  # s that a policy has its frames before the recorder gets them, unless the world moves on
 NOT_YET_NAMED = "_NODE_NAME_UNKNOWN_"  # rmw's word for a node that it has only begun to discover
 
 
-class Streams:
+class StatePublishers:
     def __init__(self, node: Node, controller: Controller, recorded: bool) -> None:
         self.counts: Counter[str] = Counter()
         self.video_fps, self.omit_frames = 0.0, False

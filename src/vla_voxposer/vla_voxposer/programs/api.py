@@ -7,16 +7,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError, validate_call
 
-from vla_core.chores import STATES, Give, Hold, Operate, Put
 from vla_core.geometry import Bounds, vector3
-from vla_core.language import Wave, normalise
-from vla_core.phrases import Finder
-from vla_core.places import SECTIONS, WORDS, Destination, locate
+from vla_core.language.grammar import Wave, normalise
+from vla_core.language.spatial_relations import SECTIONS, WORDS, Destination, locate
+from vla_core.language.subgoals import STATES, Give, Hold, Operate, Put
+from vla_core.phrases import PhraseResolver
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 from vla_voxposer.composer import Subtask
-from vla_voxposer.maps import Manner, Zone
-from vla_voxposer.reaching import Move
+from vla_voxposer.planning.value_maps import MotionConstraints, Zone
+from vla_voxposer.primitives.move_to_zone import Move
 
 MAX_SUBTASKS, MAX_ZONES = 50, 16
 Metres = Annotated[float, Field(ge=-100, le=100)]
@@ -42,11 +42,11 @@ CALLS = (
 )
 
 
-class Api:
+class ProgramApi:
     """Works on one frozen snapshot, and only takes notes."""
 
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._finder = scene, Finder(scene)
+        self._scene, self._finder = scene, PhraseResolver(scene)
         self.subtasks: list[Subtask] = []
 
     def find(self, phrase: str) -> str:
@@ -177,14 +177,14 @@ class Api:
             raise Refused(f"A program may give at most {MAX_SUBTASKS} sub-tasks.")
         speeds = tuple((_zone(region), share) for region, share in velocity or ())
         grips = tuple((_zone(region), float(state == "open")) for region, state in gripper or ())
-        self.subtasks.append(Subtask(chore, Manner(tuple(map(_zone, avoidance or ())), speeds, grips)))
+        self.subtasks.append(Subtask(chore, MotionConstraints(tuple(map(_zone, avoidance or ())), speeds, grips)))
 
 
 def manual() -> str:
     def entry(name: str) -> str:
-        _, *parameters = inspect.signature(getattr(Api, name)).parameters.values()
+        _, *parameters = inspect.signature(getattr(ProgramApi, name)).parameters.values()
         listed = ", ".join(str(parameter.replace(annotation=parameter.empty)) for parameter in parameters)
-        return f"{name}({listed})\n  {' '.join(str(inspect.getdoc(getattr(Api, name))).split())}"
+        return f"{name}({listed})\n  {' '.join(str(inspect.getdoc(getattr(ProgramApi, name))).split())}"
 
     return "\n".join(map(entry, CALLS))
 
@@ -204,7 +204,7 @@ def _checked(call: Callable[..., Any]) -> Callable[..., Any]:
 
 @cache
 def _validating(name: str) -> Callable[..., Any]:
-    return validate_call(config=ConfigDict(allow_inf_nan=False))(getattr(Api, name))  # type: ignore[no-any-return]
+    return validate_call(config=ConfigDict(allow_inf_nan=False))(getattr(ProgramApi, name))  # type: ignore[no-any-return]
 
 
 def _listed(names: str | list[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from pydantic_monty import Monty, MontyError, MontyRuntimeError, ResourceLimits
 from vla_core.scene import Scene
 from vla_core.status import Refused
 from vla_voxposer.composer import Subtask
-from vla_voxposer.programs.api import Api
+from vla_voxposer.programs.api import ProgramApi
 
 MAX_CHARACTERS = 20_000
 LIMITS: ResourceLimits = {
@@ -39,7 +39,7 @@ def run_program(source: str, scene: Scene) -> list[Subtask]:
         raise BadProgram(f"The program is not valid Python: {error}") from None
     if any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(tree)):
         raise BadProgram("A program may import nothing.")
-    api = Api(scene)
+    api = ProgramApi(scene)
     boxes = {item.name: [api.position(item.name), api.size(item.name)] for item in scene.objects}
     try:
         with Monty(request_timeout=HUNG, execution_clock="cpu") as pool, pool.checkout(limits=LIMITS) as session:

@@ -23,7 +23,7 @@ def placed(points: np.ndarray, pose: Any) -> np.ndarray:
     return np.asarray(points @ matrix(pose)[:3, :3].T + matrix(pose)[:3, 3])
 
 
-class Host(ABC):
+class SapienHost(ABC):
     """`robot`, `tool` and the bodies are SAPIEN's own objects. The environment is never closed: that crashes it."""
 
     robot: Any

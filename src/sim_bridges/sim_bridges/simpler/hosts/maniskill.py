@@ -9,14 +9,14 @@ import torch
 from mani_skill.utils import assets
 from mani_skill.utils.registration import REGISTERED_ENVS
 
-from sim_bridges.simpler.hosts.host import Host, corners, matrix, placed
+from sim_bridges.simpler.hosts.host import SapienHost, corners, matrix, placed
 from vla_core.status import BadSetup
 
 HIDDEN = ("arena", "ground", "table", "goal_site", "dummy")
 CUBES = {"cubeA": "red_cube", "cubeB": "green_cube"}
 
 
-class ManiskillHost(Host):
+class ManiskillHost(SapienHost):
     def __init__(self, build: dict[str, Any], stand_in: bool) -> None:
         super().__init__()
         torch.set_num_threads(1)

@@ -9,7 +9,7 @@ import sapien.core as sapien
 from mani_skill2_real2sim import ASSET_DIR
 from transforms3d.euler import euler2quat
 
-from sim_bridges.simpler.hosts.host import Host, corners, matrix, placed
+from sim_bridges.simpler.hosts.host import SapienHost, corners, matrix, placed
 from sim_bridges.simpler.hosts.meshes import insist_on_meshes, is_present
 
 BUILD_SEED = 2022  # with which an environment resets itself when it is made
@@ -40,7 +40,7 @@ class Examiner:
         return [file.name for file in files if not is_present(file)] + [f"{each.name}/textured.*" for each in bare]
 
 
-class SimplerHost(Host):
+class SimplerHost(SapienHost):
     def __init__(self, build: dict[str, Any], stand_in: bool) -> None:
         super().__init__()
         insist_on_meshes(stand_in)

@@ -1,0 +1,1 @@
+"""Graph descriptions: from settings to the nodes that `vla` and the launch files start."""

@@ -1,0 +1,25 @@
+"""The prompts in a mission folder."""
+
+import re
+from pathlib import Path
+
+from vla_core.config.files import any_case, read_text
+from vla_core.config.spelling import CLOSE, did_you_mean
+from vla_core.status import Refused
+
+FILES = {"planner": "mission_mcp.md", "verifier": "verify.md"}
+MAX_BYTES = 64 * 1024
+VOCABULARY_MARKER = "{tasks_yaml_injected_here}"
+
+
+def read_prompt(mission: Path, role: str) -> str:
+    """Empty if the folder has none."""
+    if not (path := any_case(mission / FILES[role])).exists():
+        return ""
+    if not (prompt := read_text(path, MAX_BYTES).strip()):
+        raise Refused(f"{path} is empty. Write the {role}'s prompt in it, or delete it to use the built-in one.")
+    for marker in re.findall(r"\{[^{}\n]*\}", prompt):
+        hint = did_you_mean(marker, [VOCABULARY_MARKER], CLOSE)
+        if hint and marker != VOCABULARY_MARKER:
+            raise Refused(f"{path}: nothing takes the place of '{marker}'.{hint}")
+    return prompt

@@ -1,0 +1,55 @@
+"""From a wanted tool pose and gripper width to one action in a robot's own action space."""
+
+import numpy as np
+
+from vla_core.geometry import Array
+from vla_core.kinematics.chain import pose_error
+from vla_core.robot import RobotState
+from vla_core.spec import RobotSpec
+
+SPEED_SHARE = 0.8  # of each joint's limit
+CLOSED = 1e-3  # m; any width below this squeezes
+
+
+def gripper_value(spec: RobotSpec, width: float, aperture: float) -> float:
+    """`aperture` is the width that the fingers are going for now. One that steps ends on the next step up."""
+    space, widest = spec.action_space, spec.gripper.max_width
+    opening = min(max(width / widest, 0.0), 1.0)
+    if space.gripper_step:
+        closes = width < CLOSED or aperture - space.gripper_step > width - CLOSED
+        opening = 0.0 if closes else 1.0 if width > min(aperture + CLOSED, widest - CLOSED) else 0.5
+    return space.gripper_closed + opening * (space.gripper_open - space.gripper_closed)
+
+
+def aperture_after(spec: RobotSpec, aperture: float, value: float) -> float:
+    space, widest = spec.action_space, spec.gripper.max_width
+    opening = (value - space.gripper_closed) / (space.gripper_open - space.gripper_closed)
+    width = aperture + space.gripper_step * np.sign(opening - 0.5) if space.gripper_step else opening * widest
+    return float(min(max(width, 0.0), widest))
+
+
+def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gripper: float) -> Array:
+    """The action that takes the tool towards `target` (4, 4) as fast as the limits allow."""
+    space, chain = spec.action_space, spec.chain
+    if space.mode == "joint_position":
+        start = previous[:-1] * space.scale
+        step = chain.inverse(target, start, iterations=2) - start
+        step /= max(1.0, np.max(np.abs(step) / (SPEED_SHARE * chain.max_velocity * space.period)))
+        values = (start + step) / space.scale
+    else:
+        deltas = space.gain * np.array(pose_error(state.tool_pose.matrix, target))
+        if state.tool_target:
+            deltas -= pose_error(state.tool_pose.matrix, state.tool_target.matrix)
+        deltas = (deltas @ chain.base.rotation if space.frame == "base" else deltas) / np.reshape(space.scale, (2, 3))
+        excess = np.max(np.abs(deltas) / np.reshape(space.high[:-1], (2, 3)), axis=1, keepdims=True)
+        values = (deltas / np.maximum(1.0, excess)).ravel()
+    return np.clip(np.append(values, gripper), space.low, space.high)
+
+
+def stay(spec: RobotSpec, state: RobotState, gripper: float) -> Array:
+    """The action that asks for the measured pose."""
+    space = spec.action_space
+    values: Array = np.zeros(space.size - 1)
+    if space.mode == "joint_position":
+        values = state.joint_positions[: len(values)] / space.scale
+    return np.clip(np.append(values, gripper), space.low, space.high)

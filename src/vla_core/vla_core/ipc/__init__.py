@@ -1,0 +1,1 @@
+"""Inter-process communication: worker processes, their wire format, and shared frame buffers."""

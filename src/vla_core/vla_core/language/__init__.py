@@ -1,0 +1,1 @@
+"""Language: the instruction grammar, goals, and their grounding in a scene."""

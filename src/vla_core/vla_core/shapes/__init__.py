@@ -1,0 +1,1 @@
+"""Queries on objects' shapes: signed distances, support surfaces and grasp state."""

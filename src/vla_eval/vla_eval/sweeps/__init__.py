@@ -1,0 +1,1 @@
+"""Sweeps: scheduling episodes on workers, each with a graph of its own."""

@@ -1,0 +1,77 @@
+"""Many episodes on several workers, each result written as it comes."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from vla_core.status import BadSetup, Code, Ended, Fault, Refused
+from vla_eval.outcomes import read_record
+from vla_eval.scoring import read_begun
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.schedule import Schedule
+from vla_eval.sweeps.worker import SweepWorker
+from vla_runs.bag_writer import write_error_bag
+from vla_runs.run_folder import EpisodeRecord, RunFolder
+
+MAX_ERRORS_IN_A_ROW = 10  # episodes, each after all its attempts; then something is broken for good
+PAUSE = 0.5  # s before an error is tried again
+
+
+class Sweep:
+    def __init__(self, run: RunFolder, canceled: threading.Event, attempts: int = 3) -> None:
+        """Whatever the run's bags already hold counts as done, but for errors."""
+        self.on_record: Callable[[EpisodeRecord], None] = lambda record: None
+        self.records = {record.id: record for record in read_begun(run)}
+        self._run, self._canceled, self._attempts = run, canceled, attempts
+        self._lock, self._halted = threading.Lock(), threading.Event()
+        self._tries: Counter[str] = Counter()
+        self._errors_in_a_row = 0
+
+    def remaining(self, jobs: Sequence[Job]) -> list[Job]:
+        return [job for job in jobs if job.id not in self.records or self.records[job.id].outcome == "error"]
+
+    def complete(self, jobs: Sequence[Job], workers: Sequence[SweepWorker]) -> None:
+        jobs = self.remaining(jobs)
+        again = {job.id for job in jobs}
+        self._run.write_records(record for record in self.records.values() if record.id not in again)
+        schedule = Schedule(jobs)
+        with ThreadPoolExecutor(len(workers)) as pool:
+            for thread in [pool.submit(self._work, schedule, worker) for worker in workers]:
+                thread.result()
+
+    def _work(self, schedule: Schedule, worker: SweepWorker) -> None:
+        job = None
+        try:
+            while not (schedule.empty or self._halted.is_set() or self._canceled.is_set()):
+                if worker.available() and (job := schedule.take(job)):
+                    self._run.require_space()
+                    self._attempt(schedule, worker, job)
+        except BaseException:
+            self._halted.set()
+            raise
+        finally:
+            worker.close()
+
+    def _attempt(self, schedule: Schedule, worker: SweepWorker, job: Job) -> None:
+        try:
+            worker.attempt(job)
+        except (BadSetup, Refused):
+            raise
+        except Ended as ended:
+            if ended.status.code is Code.CANCELED:  # before the episode began
+                return
+            self._run.set_aside(job.id)
+            start = {"id": job.id, "instruction": job.instruction, **vars(job.setup)}
+            write_error_bag(self._run.bag(job.id), start, Code.ERROR, str(ended))
+        record = self.records[job.id] = read_record(self._run, job.id)
+        self._tries[job.id] += 1
+        if record.outcome == "error" and self._tries[job.id] < self._attempts and not self._canceled.wait(PAUSE):
+            schedule.put_back(job)
+            return
+        with self._lock:
+            self._run.append(record)
+            self.on_record(record)
+            self._errors_in_a_row = self._errors_in_a_row + 1 if record.outcome == "error" else 0
+            if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
+                raise Fault(f"Stopped after {MAX_ERRORS_IN_A_ROW} episodes in a row ended in error. {record.reason}")

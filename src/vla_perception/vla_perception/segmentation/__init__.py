@@ -1,0 +1,1 @@
+"""Segmentation: from depth images to clusters of points."""

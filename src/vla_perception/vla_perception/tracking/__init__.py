@@ -1,0 +1,1 @@
+"""Object tracking between observations, the hand's load included."""

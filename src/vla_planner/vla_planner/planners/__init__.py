@@ -1,0 +1,1 @@
+"""Task planners: from a goal in words to steps."""

@@ -1,0 +1,82 @@
+"""A websocket to a policy server. Whatever goes wrong with the server is a `Fault`."""
+
+import socket
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from vla_core.cancellation import Cancellation
+from vla_core.ipc.serialization import unpack
+from vla_core.redaction import public_url, redact
+from vla_core.status import Fault, Refused
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+POLL = 0.1  # s between looks at whether the skill was canceled
+
+
+class PolicyWebSocket:
+    def __init__(self, connection: ClientConnection, name: str, timeout: float, canceled: Cancellation) -> None:
+        self.name, self.send = name, connection.send
+        self._connection, self._timeout, self._canceled = connection, timeout, canceled
+
+    def receive(self) -> Any:
+        deadline = time.monotonic() + self._timeout
+        while time.monotonic() < deadline:
+            self._canceled.check()
+            with suppress(TimeoutError):
+                return self._decode(self._connection.recv(POLL))
+        raise TimeoutError
+
+    def _decode(self, message: str | bytes) -> Any:
+        if isinstance(message, str):  # a traceback
+            raise Fault(f"{self.name} reported: {message.strip().rpartition(chr(10))[2]}")
+        try:
+            return unpack(message)
+        except (ValueError, TypeError, KeyError, SyntaxError) as error:
+            raise Fault(f"{self.name} sent a message that is not its protocol's ({type(error).__name__}).") from None
+
+
+def server_of(address: str) -> str:
+    """The websocket's URL, for SCHEME://HOST:PORT."""
+    if any(mark in address for mark in "@?#"):
+        raise Refused("The policy's address is stored with the run, so it may hold no key. Set OPENPI_API_KEY instead.")
+    with suppress(ValueError):
+        url = urlsplit(address)
+        if url.hostname and url.port and not url.path.strip("/"):
+            return f"ws://{url.netloc}"
+    raise Refused(f"'{public_url(address)}' is not a server's address. Write {address.partition(':')[0]}://HOST:PORT.")
+
+
+@contextmanager
+def line_to(server: str, timeout: float, canceled: Cancellation, key: str = "") -> Iterator[PolicyWebSocket]:
+    name = f"The policy server at {server}"
+    try:
+        with connect(
+            server,
+            additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
+            compression=None,
+            proxy=None,
+            max_size=MAX_MESSAGE_BYTES,
+            ping_interval=None,  # a server answers no ping while it infers
+            open_timeout=timeout,
+            close_timeout=1,
+        ) as connection:
+            # A server that has stopped reading would block `send` for ever.
+            connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(timeout) + 1, 0))
+            yield PolicyWebSocket(connection, name, timeout, canceled)
+        return
+    except TimeoutError:
+        problem = f"{name} did not answer within {timeout:g} s. If it needs longer, raise --policy-timeout."
+    except (OSError, WebSocketException) as error:
+        problem = f"{name} cannot be reached, or closed the connection: {error}"
+    except Fault as fault:
+        if type(fault) is not Fault:
+            raise
+        problem = str(fault)
+    raise Fault(redact(problem)[:600])

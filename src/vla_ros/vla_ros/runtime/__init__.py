@@ -1,0 +1,1 @@
+"""Starting, supervising and restarting a graph's processes."""

@@ -1,0 +1,114 @@
+"""Starts a graph's nodes as processes, notices or replaces one that dies, and leaves none behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+
+from vla_core.graph import NodeSpec
+from vla_core.status import BadSetup, Fault
+from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S, SUPERVISOR
+from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RestartPolicy, ending
+from vla_ros.runtime.shared_memory import reclaim
+
+# The nodes work on small arrays, where BLAS's threads only take cores from each other.
+NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# By default, each frame gets fresh pages from the kernel, which costs more than filling them.
+NODE_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: tuple[NodeSpec, ...]
+    namespace: str = ""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    restarts: bool = False  # a node that dies is replaced; otherwise the graph ends with it
+
+    @property
+    def remappings(self) -> list[tuple[str, str]]:
+        """A namespaced graph has a clock and transforms of its own."""
+        return [(f"/{name}", name) for name in ("clock", "tf", "tf_static")] if self.namespace else []
+
+    def ros_arguments(self) -> list[str]:
+        rules = [("__ns", f"/{self.namespace.strip('/')}"), *self.remappings]
+        return ["--ros-args", *(word for old, new in rules for word in ("-r", f"{old}:={new}"))]
+
+
+class Supervisor:
+    """A context manager. With `logs`, each node's output goes to a file there."""
+
+    def __init__(self, graph: Graph, logs: Path | None = None) -> None:
+        self._graph, self._logs = graph, logs
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._succession, self._lock = RestartPolicy() if graph.restarts else None, Lock()
+
+    def __enter__(self) -> "Supervisor":
+        reclaim()
+        with ExitStack() as undo:
+            undo.callback(self.stop)
+            for node in self._graph.nodes:
+                self._start(node, self._succession.environment if self._succession else {})
+            undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def check(self) -> None:
+        with self._lock:
+            for node in self._graph.nodes:
+                if (status := self.processes[node.executable].poll()) is not None:
+                    self._replace(node, status)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._succession = None
+        for process in self.processes.values():
+            process.terminate()
+            process.send_signal(signal.SIGCONT)
+        deadline = time.monotonic() + SHUTDOWN_TIMEOUT_S
+        for process in self.processes.values():
+            try:
+                process.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+        reclaim()
+
+    def _replace(self, node: NodeSpec, status: int) -> None:
+        words = self._last_words(node.executable) if status > 0 else ""
+        told = f"{ending(node.executable, status)} {words}".strip()
+        if not (self._succession and (inherited := self._succession.after(node.executable, status))):
+            raise BadSetup(words) if status == BAD_SETUP_STATUS and words else Fault(told)
+        print(f"{told} Restarting it.", file=sys.stderr, flush=True)
+        reclaim()
+        self._start(node, inherited)
+
+    def _start(self, node: NodeSpec, inherited: Mapping[str, str]) -> None:
+        settings = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in node.parameters.items())
+        # -P: a `launch` or `config` folder in the working directory is not a module.
+        command = [sys.executable, "-P", "-m", "vla_ros.runtime.start", node.module]
+        command += [*self._graph.ros_arguments(), "--disable-external-lib-logs"]
+        command += [word for setting in settings for word in ("-p", setting)]
+        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, **inherited}
+        environment[SUPERVISOR] = str(os.getpid())
+        with ExitStack() as files:
+            log = None
+            if self._logs:
+                self._logs.mkdir(parents=True, exist_ok=True)
+                log = files.enter_context((self._logs / f"{node.executable}.log").open("ab"))
+            # In a session of its own, a node hears of Ctrl-C only once the episode has been closed.
+            self.processes[node.executable] = subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def _last_words(self, name: str) -> str:
+        lines = (self._logs / f"{name}.log").read_text(errors="replace").strip().splitlines() if self._logs else []
+        return lines[-1] if lines else ""

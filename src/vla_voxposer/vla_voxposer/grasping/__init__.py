@@ -1,0 +1,1 @@
+"""Grasp sampling and ranking."""

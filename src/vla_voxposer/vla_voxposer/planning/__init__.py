@@ -1,0 +1,1 @@
+"""Motion planning: value maps, path search and collision checking."""

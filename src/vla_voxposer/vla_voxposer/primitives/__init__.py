@@ -1,0 +1,1 @@
+"""Manipulation primitives: pick, place, push, articulate and hand over."""

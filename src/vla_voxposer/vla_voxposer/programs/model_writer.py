@@ -1,0 +1,67 @@
+"""A language model as the writer. A program that fails goes back to it with the error."""
+
+import re
+
+from vla_core.cancellation import Cancellation
+from vla_core.language.grammar import normalise
+from vla_core.models import replies
+from vla_core.models.client import ModelClient, Unusable
+from vla_core.models.messages import Request
+from vla_core.scene import Scene, SceneObject
+from vla_core.status import Failed, Refused
+from vla_voxposer.composer import Subtask
+from vla_voxposer.programs.api import manual
+from vla_voxposer.programs.sandbox import BadProgram, run_program
+
+PROMPT = f"""\
+You write a short Python program for a robot arm. The program lists sub-tasks; the robot finds the grasps and paths \
+itself, and starts only once the program has run without an error. Nothing can be imported. These functions exist:
+
+{manual()}
+
+For "shut the box and bring the tall jar over to the tray, well clear of the lamp", a program could be:
+
+```python
+set_joint("box_1_door", "closed")
+put(find("tall jar"), "on", "tray_1", avoidance=[zone("lamp_1", 0.1)])
+```
+
+Move nothing that the instruction does not ask for. Answer with the program alone, in one code block. If the \
+instruction cannot be carried out with these objects, answer with one line instead: CANNOT, and the reason."""
+MAX_TOKENS = 1024
+
+
+def write_by_model(
+    model: ModelClient, canceled: Cancellation, instruction: str, scene: Scene
+) -> tuple[str, list[Subtask]]:
+    if not normalise(instruction):
+        raise Refused("The instruction is empty.")
+
+    def read(reply: str) -> tuple[str, list[Subtask]]:
+        text = replies.without_thinking(reply).strip()
+        if refusal := re.match(r"\W*CANNOT\b\W*(.*)", text):
+            return refusal[1][:300], []
+        source = block[1] if (block := re.search(r"```\w*\n(.*?)```", text, re.DOTALL)) else text
+        try:
+            subtasks = run_program(source, scene)
+        except BadProgram as problem:
+            raise Unusable(str(problem)) from None
+        if not subtasks:
+            raise Unusable("The program gives the robot nothing to do.")
+        return source.strip(), subtasks
+
+    objects = "\n".join(_describe(item) for item in scene.objects)
+    request = Request(PROMPT, (f"Objects:\n{objects}\n\nInstruction: {instruction}",), max_tokens=MAX_TOKENS)
+    try:
+        source, subtasks = model.ask(request, read, canceled)
+    except Unusable as unusable:
+        raise Failed(f"There is no working program: {unusable}") from None
+    if not subtasks:
+        raise Refused(f"{model.author} says that this cannot be done: {source}")
+    return source, subtasks
+
+
+def _describe(item: SceneObject) -> str:
+    kind = f"of {item.parent}, {item.joint.openness:.0%} open" if item.joint else "loose" if item.movable else "fixed"
+    where, size = (", ".join(f"{value:.2f}" for value in values) for values in (item.bounds.centre, item.bounds.size))
+    return f"{item.name}: {item.label}, {kind}, at [{where}], size [{size}]"
