@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from eqa_nodes.exploration import Exploration, Tour
+from eqa_nodes.exploration import CoverageStrategy, Exploration
 from eqa_nodes.inquiry import Inquiry, Shot
 from eqa_nodes.mapping.floor_map import FloorMap
-from eqa_nodes.reasoners.frontier import RandomWalk
+from eqa_nodes.reasoners.frontier import RandomWalkStrategy
 from sim_bridges.house.site import House
 from vla_core.cancellation import Cancellation
 from vla_core.sites import CAMERA, Visit
@@ -68,14 +68,14 @@ class Walker:
         return self.shots[-1]
 
 
-class Wander(Tour):
-    next_stand = RandomWalk.next_stand
+class Wander(CoverageStrategy):
+    next_pose = RandomWalkStrategy.next_pose
 
 
-def walked(house, scene, guide, enough=0.9):
+def walked(house, scene, strategy, enough=0.9):
     walker = Walker(house, scene, enough)
     with suppress(Enough):
-        Exploration(Inquiry("", (), None, Cancellation(), None, walker=walker, max_steps=LONGEST)).run(guide)
+        Exploration(Inquiry("", (), None, Cancellation(), None, walker=walker, max_steps=LONGEST)).run(strategy)
     return walker
 
 
@@ -99,14 +99,14 @@ def main():
     parser.add_argument("--houses", type=int, default=10)
     arguments = parser.parse_args()
     with closing(House()) as house:
-        for name, guide in (("Frontier", Tour()), ("Random walk", Wander())):
-            steps = [len(walked(house, f"0-{number}", guide).shots) for number in range(arguments.houses)]
+        for name, strategy in (("Frontier", CoverageStrategy()), ("Random walk", Wander())):
+            steps = [len(walked(house, f"0-{number}", strategy).shots) for number in range(arguments.houses)]
             print(f"{name}: {np.median(steps):g} steps to see 90%, at the median of {steps}", flush=True)
         for scene in ("0-0-3-2", "0-0-8-8"):
-            walker = walked(house, scene, Tour())
+            walker = walked(house, scene, CoverageStrategy())
             cost = 1000 * np.array(walker.thinking[2:])
             print(f"{walker.area:.0f} m2: {np.median(cost):.1f} ms a step at the median, {cost.mean():.1f} on average")
-        fusion(walked(house, "0-0", Tour(), enough=2).shots, arguments.open3d)
+        fusion(walked(house, "0-0", CoverageStrategy(), enough=2).shots, arguments.open3d)
 
 
 if __name__ == "__main__":

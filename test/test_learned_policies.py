@@ -18,6 +18,7 @@ from PIL import Image
 from sim_bridges.desk.robot import DeskRobot
 from vla_core.arm import LocalArm
 from vla_core.control.controller import Controller
+from vla_core.episode import EpisodeTracker
 from vla_core.status import Code, Ended
 from vla_core.suite import load_suite
 from vla_policy_node.backends.openpi import OpenpiModel
@@ -91,7 +92,7 @@ def desk():
 
 def episode(robot, address, profile=PROFILE, **pacing):
     controller, calls, actions = Controller(robot, SETUPS[0], lockstep=True), [], []
-    controller.begin_episode(replace(SUITE, max_steps=300, ends_on_success=True))
+    EpisodeTracker(controller).begin(replace(SUITE, max_steps=300, ends_on_success=True))
     advance = controller.advance
     controller.advance = lambda: actions.append(advance())
     with pytest.raises(Ended) as ending:

@@ -7,6 +7,7 @@ from sim_bridges.desk.robot import DeskRobot
 from sim_bridges.libero.robot import LiberoRobot
 from vla_core.arm import LocalArm
 from vla_core.control.controller import Controller
+from vla_core.episode import EpisodeTracker
 from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.status import Code, Ended, Failed, Refused
 from vla_core.suite import EpisodeSetup, load_suite
@@ -52,7 +53,7 @@ def test_what_cannot_be_grounded_is_refused_before_any_motion(instruction):
     controller = desk()
     with pytest.raises(Refused):
         perform(LocalArm(controller), instruction)
-    assert controller.step == 0
+    assert controller.clock.step == 0
 
 
 @pytest.mark.parametrize("words", CLEANING[::2])
@@ -65,10 +66,10 @@ def test_an_object_left_in_the_hand_is_put_away_and_never_dropped(words):
     arm = LocalArm(controller)
     with pytest.raises(KeyboardInterrupt):
         perform(arm, f"put the {words}", MotionCallbacks(interrupt))
-    steps = controller.step
+    steps = controller.clock.step
     with pytest.raises(Failed, match="would drop it"):
         perform(arm, "put the can in the bin")
-    assert controller.step == steps
+    assert controller.clock.step == steps
     perform(arm, f"put the {words}", MotionCallbacks(phases.append))
     assert [phase.split()[0] for phase in phases] == ["placing"]
 
@@ -109,7 +110,7 @@ def panda():
 )
 def test_the_same_code_does_reworded_tasks_in_libero(panda, suite, task, words):
     controller = Controller(panda, EpisodeSetup(suite, task, 30, 7), lockstep=True)
-    controller.begin_episode(load_suite(suite))
+    EpisodeTracker(controller).begin(load_suite(suite))
     with pytest.raises(Ended) as over:
         perform(LocalArm(controller), words)
     assert over.value.status.code is Code.EPISODE_OVER and panda.succeeded()

@@ -108,5 +108,5 @@ def test_a_policy_that_concludes_is_given_the_next_instruction_and_then_ends():
         controller = Controller(robot, suite.setup(0, 0, 0), lockstep=True)
         assert sum(item.label == "drawer" for item in robot.scene().objects) == 3
         executor = ChunkExecutor(Pipeline.load(profile, OpenpiModel(address, 30), NEVER), Pacing())
-        executor.run(LocalRobotClient(controller), controller.first_instruction, NEVER, lambda _: None)
+        executor.run(LocalRobotClient(controller), robot.instruction(), NEVER, lambda _: None)
     assert prompts == ["open top drawer"] * 2 + ["place apple into top drawer"] * 2

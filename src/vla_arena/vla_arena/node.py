@@ -22,42 +22,47 @@ from vla_ros.remote_robot import LeaseClient
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
-CAMERAS, TRACK = ["main"], TRACKS["vla"]
+AGENT_CAMERAS = ["main"]
+VLA_TRACK = TRACKS["vla"]
 
 
 class AgentNode(Node):
+    """Plays one action of the agent for each observation."""
+
     def __init__(self) -> None:
         super().__init__("agent")
         name = parameter(self, "agent", "stacker", "The agent that plays: a built-in one, or FILE:CLASS.")
         if name.startswith(SCHEME):  # for the modules beside its file
             sys.path.append(str(Path(name.removeprefix(SCHEME)).parent))
-        self._agent, self._leaser = make_agent(name), LeaseClient(self)
-        self._observe, self._execute = (
-            BlockingServiceClient(self, Observe, "observe"),
-            DirectServiceClient(self, ExecuteChunk, "execute_chunk"),
-        )
+        self._agent = make_agent(name)
+        self._leases = LeaseClient(self)
+        self._observe = BlockingServiceClient(self, Observe, "observe")
+        self._execute = DirectServiceClient(self, ExecuteChunk, "execute_chunk")
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._play(goal)))
 
     def _play(self, goal: ActiveGoal) -> Status:
         """Until the match, or whoever sent the goal, ends it."""
         request = goal.request
-        with self._leaser.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease:
-            if lease.spec.action_space.period != TRACK.period:
+        with self._leases.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease:
+            if lease.spec.action_space.period != VLA_TRACK.period:
                 raise BadSetup("An agent plays the `vla` track, and this graph reads the cubes' poses.")
             reset(self._agent)
-            look, last = self._observe.checked(goal.canceled, cameras=CAMERAS), lease.action
+            reply = self._observe.checked(goal.canceled, cameras=AGENT_CAMERAS)
+            last_action = lease.action
             while True:
-                now = look.observation
-                joints: Joints = tuple(now.joint_positions[: len(START)])
-                image = frames.turned_over(convert.pixels_from(look.images[0]))
-                state = messages.seen_state(str(now.episode), now.step * TRACK.ticks, joints, image)
+                observation = reply.observation
+                joints: Joints = tuple(observation.joint_positions[: len(START)])
+                image = frames.turned_over(convert.pixels_from(reply.images[0]))
+                state = messages.seen_state(str(observation.episode), observation.step * VLA_TRACK.ticks, joints, image)
                 action = self._act(state | {"instruction": request.instruction})
                 # A harness would add a delta, or leave a joint alone, where the action before this one ends.
-                then = ArenaArm(joints).after(last[:-1].tolist(), False, TRACK.ticks).joints
-                last = np.array([*action.targets(then), action.closed], float)
-                chunk = ActionChunk(lease=lease.id, episode=now.episode, step=now.step, action_size=len(last))
-                chunk.actions = convert.doubles(last)
-                look = self._execute.checked(goal.canceled, chunk=chunk, cameras=CAMERAS)
+                joints_after = ArenaArm(joints).after(last_action[:-1].tolist(), False, VLA_TRACK.ticks).joints
+                last_action = np.array([*action.targets(joints_after), action.closed], float)
+                chunk = ActionChunk(
+                    lease=lease.id, episode=observation.episode, step=observation.step, action_size=len(last_action)
+                )
+                chunk.actions = convert.doubles(last_action)
+                reply = self._execute.checked(goal.canceled, chunk=chunk, cameras=AGENT_CAMERAS)
 
     def _act(self, state: messages.Message) -> messages.ArenaAction:
         try:

@@ -1,4 +1,4 @@
-"""All that a waypoint skill may do with the robot."""
+"""The arm interface of a waypoint skill."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -14,6 +14,8 @@ UNCONFIRMED = "The hand-over was not confirmed, so the arm keeps hold."
 
 
 class Arm(Protocol):
+    """All that a waypoint skill may do with the robot."""
+
     spec: RobotSpec
 
     def look(self) -> tuple[RobotState, Scene]: ...
@@ -32,7 +34,7 @@ class LocalArm:
         self._confirm = confirm
         self.spec = controller.robot.spec
         self._controller = controller
-        self._lease = controller.acquire(["local"])
+        self._lease = controller.arbiter.acquire(["local"])
 
     def look(self) -> tuple[RobotState, Scene]:
         return self._controller.state, self._controller.robot.scene()

@@ -1,4 +1,4 @@
-"""Giving up on work that is under way."""
+"""Cancellation tokens."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from vla_core.status import Code, Ended
 
 
 class Cancellation(threading.Event):
-    """An event that tells those who wait on something else."""
+    """A cancellation token: an event with listeners, so that it can wake a thread that waits on something else."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Tests that every Robot must pass.
+"""Conformance tests, which every Robot must pass.
 
 Inherit `SuiteConformance` in a pytest class, and name an installed suite in its `suite`. Or inherit `RobotConformance`,
 and give it the fixtures `robot` and `setup`.
@@ -33,6 +33,8 @@ def _world_points(robot: Robot, camera: CameraSpec) -> Array:
 
 
 class RobotConformance:
+    """Checks a robot's kinematics, gripper, axes, cameras, resets and objects against its spec."""
+
     def test_the_state_fits_the_spec(self, robot: Robot, setup: EpisodeSetup) -> None:
         robot.reset(setup)
         spec, state = robot.spec, robot.state()
@@ -129,4 +131,4 @@ class InstalledSuite:
 
 
 class SuiteConformance(InstalledSuite, RobotConformance):
-    pass
+    """`RobotConformance` for the robot of an installed suite."""

@@ -20,7 +20,7 @@ RULES = "built-in rules"  # the author of what no model wrote
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One look. A planner or verifier on the `vision` track gets frames, and one on `state` the scene."""
+    """One observation. A planner or verifier on the `vision` track gets frames, and one on `state` the scene."""
 
     frames: Mapping[str, np.ndarray] = field(default_factory=dict)  # RGB by camera, the main one first
     state: RobotState | None = None  # None behind an MCP back end, as is the scene
@@ -29,7 +29,7 @@ class View:
 
 @dataclass(frozen=True)
 class Brief:
-    """What a planner or verifier is built from."""
+    """The configuration that a planner or verifier is built from."""
 
     vocabulary: tuple[str, ...] = ()  # in both the mission's and the robot's
     prompt: str = ""  # the mission's own, if it has one
@@ -38,6 +38,8 @@ class Brief:
 
 @dataclass(frozen=True)
 class PlanStep:
+    """One instruction for the skill."""
+
     instruction: str  # an entry of the vocabulary
     completion_mode: Mode
     rationale: str = field(default="", compare=False)
@@ -50,7 +52,7 @@ def goal_of(steps: Sequence[PlanStep]) -> str:
 
 @dataclass(frozen=True)
 class Plan:
-    """With neither steps nor anything unmet, the goal is met. With only the latter, it is impossible."""
+    """The steps still to do. With none, the goal is met, or impossible if anything is unmet."""
 
     steps: tuple[PlanStep, ...] = ()
     unmet: tuple[str, ...] = ()  # a sentence for each part of the goal that cannot be done
@@ -68,6 +70,8 @@ class History:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A verifier's answer."""
+
     verdict: Literal["completed", "continue", "failed"]  # `continue`: not yet; `failed`: something has gone wrong
     reason: str
     final: bool = False  # with `failed`: no further motion can mend it, so the mission ends
@@ -75,6 +79,8 @@ class Verdict:
 
 @dataclass(frozen=True, eq=False)
 class VerificationQuery:
+    """What a verifier is asked to judge."""
+
     moment: Moment
     step: PlanStep  # at the moment `goal`, its instruction is the goal
     before: View  # when the step, or for `goal` the mission, began
@@ -84,7 +90,7 @@ class VerificationQuery:
 
 @dataclass(frozen=True, eq=False)
 class LabelledCase:
-    """For grading a verifier."""
+    """A step whose true outcome is known, for grading a verifier."""
 
     kind: str
     step: PlanStep
@@ -95,7 +101,7 @@ class LabelledCase:
 
 
 class Planner(Protocol):
-    """Registers under `vla.planners`."""
+    """Turns a goal into steps. It registers under `vla.planners`."""
 
     track: Track
     needs_model: bool
@@ -110,7 +116,7 @@ class Planner(Protocol):
 
 
 class Verifier(Protocol):
-    """Registers under `vla.verifiers`. It keeps nothing between questions.
+    """Judges steps and goals, and keeps nothing between queries. It registers under `vla.verifiers`.
 
     One that cannot judge every goal has a method `check(goal)` too, which raises `Refused` before anything moves.
     """

@@ -15,6 +15,8 @@ from vla_core.suite import EpisodeSetup
 
 @dataclass(frozen=True, eq=False)
 class RobotState:
+    """The measured state of the arm and its gripper."""
+
     joint_positions: Array  # in the order of the spec's joint_names
     joint_velocities: Array
     tool_pose: Pose
@@ -24,7 +26,7 @@ class RobotState:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Upright and unmirrored."""
+    """A camera image, upright and unmirrored."""
 
     rgb: NDArray[np.uint8]
     depth: NDArray[np.float32] | None = None  # m along the optical axis; 0 where there is no reading
@@ -32,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Masks:
-    """Which object each pixel shows. Only a simulator knows."""
+    """A segmentation: which object each pixel shows. Only a simulator knows."""
 
     owners: NDArray[np.uint8]  # indices into `names`
     depth: NDArray[np.float32]
@@ -59,7 +61,7 @@ class Latch:
 
 
 class Robot(ABC):
-    """Registers under `vla.robots`, and if simulated must pass `vla_core.conformance.RobotConformance`.
+    """A simulator or an arm. It registers under `vla.robots`, and if simulated must pass `RobotConformance`.
 
     It is built with the options that its suite declares, if they were asked for. It is called from one thread, and
     reset before anything else is asked.

@@ -1,4 +1,4 @@
-"""What a Robot declares about itself."""
+"""The robot specification: what a Robot declares about itself."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,8 @@ ANY_SPEED = 100.0  # m/s; JSON has no infinity
 
 @dataclass(frozen=True)
 class CameraSpec:
+    """A pinhole camera."""
+
     name: str
     width: int
     height: int
@@ -39,7 +41,7 @@ class CameraSpec:
 
 @dataclass(frozen=True)
 class GripperSpec:
-    """Boxes are in the tool frame: origin between the pads, z out of the hand, y along the fingers' travel."""
+    """A parallel gripper, in the tool frame: origin between the pads, z out of the hand, y along their travel."""
 
     max_width: float
     travel_time: float  # s to close fully
@@ -60,7 +62,7 @@ class CollisionSphere:
 
 @dataclass(frozen=True)
 class ActionSpace:
-    """An action is the arm's values, then one for the gripper.
+    """The layout and the units of an action: the arm's values, then one for the gripper.
 
     `joint_position` holds absolute angles. `tool_delta` holds an offset and a rotation vector from the
     present tool pose, along the axes of `frame`.
@@ -93,6 +95,8 @@ class ActionSpace:
 
 @dataclass(frozen=True)
 class RobotSpec:
+    """A robot's kinematics, gripper, cameras, action space and limits."""
+
     name: str
     chain: Chain
     finger_joints: tuple[str, ...]

@@ -1,5 +1,6 @@
-"""Why a request ended, as a value and as exceptions."""
+"""Result codes: why a request ended, as a value and as exceptions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -7,6 +8,8 @@ from vla_core.terminal import sanitized
 
 
 class Code(IntEnum):
+    """A result code, as in Status.msg."""
+
     OK = 0
     FAILED = 1
     REFUSED = 2
@@ -22,6 +25,8 @@ class Code(IntEnum):
 
 @dataclass(frozen=True)
 class Status:
+    """A result code with a sentence for the user."""
+
     code: Code = Code.OK
     message: str = ""
 
@@ -35,8 +40,10 @@ class Status:
 
     def check(self) -> None:
         if not self.ok:
-            raise KINDS.get(self.code, Ended)(self.message, self.code)
+            raise EXCEPTION_BY_CODE.get(self.code, Ended)(self.message, self.code)
 
+
+StatusCallback = Callable[[Status], None]  # told once how a command ended
 
 LATCHED_STOP = Status(Code.STOPPED, "The stop is latched. Call `resume` to release it.")
 
@@ -75,4 +82,4 @@ class BadSetup(Fault):
     code = Code.BAD_SETUP
 
 
-KINDS = {kind.code: kind for kind in (Refused, Failed, Fault, BadSetup)}
+EXCEPTION_BY_CODE = {kind.code: kind for kind in (Refused, Failed, Fault, BadSetup)}

@@ -2,13 +2,13 @@ import pytest
 
 from vla_core.mission import Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Fault, Status
-from vla_planner.mission import ATTEMPTS, MAX_RUNS, REPLANS, Mission, MissionOutcome, SkillResult
+from vla_planner.mission import MAX_REPLANS, MAX_SKILL_RUNS, MAX_STEP_ATTEMPTS, Mission, MissionOutcome, SkillResult
 
 PENS, CAN, BOTTLE = PlanStep("pens", "until_clear"), PlanStep("can", "single"), PlanStep("bottle", "single")
 DONE, NOT_YET = "completed", "continue"
 
 
-class Crew:
+class ScriptedClients:
     """Plans, runs and verdicts come from scripts. Past their ends all goes well."""
 
     def __init__(self, *plans, runs=(), **verdicts):
@@ -21,7 +21,7 @@ class Crew:
 
     settle = begin
 
-    def look(self):
+    def observe(self):
         return View()
 
     def plan(self, goal, view, history):
@@ -42,20 +42,20 @@ class Crew:
             raise word
         return Verdict(word, f"{moment} says so")
 
-    def tell(self, kind, message, **facts):
+    def report(self, kind, message, **facts):
         self.told.append(kind)
 
 
-def run(crew, recovery=True):
-    outcome, status = Mission("goal", crew, recovery).run()
+def run(clients, recovery=True):
+    outcome, status = Mission("goal", clients, recovery).run()
     assert status.ok == (outcome in (MissionOutcome.COMPLETED, MissionOutcome.ALREADY_MET))
     return outcome, status.message
 
 
 def test_a_skill_runs_until_its_step_is_verified():
-    crew = Crew([PENS, CAN], ended=[NOT_YET])
-    assert run(crew) == (MissionOutcome.COMPLETED, "2 of 2 steps completed and verified.")
-    assert crew.ran == ["pens", "pens", "can"] and "retrying" not in crew.told
+    clients = ScriptedClients([PENS, CAN], ended=[NOT_YET])
+    assert run(clients) == (MissionOutcome.COMPLETED, "2 of 2 steps completed and verified.")
+    assert clients.ran == ["pens", "pens", "can"] and "retrying" not in clients.told
 
 
 @pytest.mark.parametrize(
@@ -70,51 +70,60 @@ def test_a_skill_runs_until_its_step_is_verified():
     ids=str,
 )
 def test_a_step_that_goes_wrong_is_tried_again_unless_recovery_is_off(trouble):
-    crew = Crew([CAN], **trouble)
-    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * 2 and "retrying" in crew.told
-    crew = Crew([CAN, BOTTLE], **trouble)
-    outcome, message = run(crew, recovery=False)
-    assert outcome is MissionOutcome.FAILED and message.startswith("Step 1 failed: ") and crew.ran == ["can"]
+    clients = ScriptedClients([CAN], **trouble)
+    assert run(clients)[0] is MissionOutcome.COMPLETED and clients.ran == ["can"] * 2 and "retrying" in clients.told
+    clients = ScriptedClients([CAN, BOTTLE], **trouble)
+    outcome, message = run(clients, recovery=False)
+    assert outcome is MissionOutcome.FAILED and message.startswith("Step 1 failed: ") and clients.ran == ["can"]
 
 
 def test_a_step_that_keeps_failing_goes_back_to_the_planner_with_the_reason():
-    crew = Crew([CAN, BOTTLE], [BOTTLE, CAN], ended=["failed"] * ATTEMPTS)
-    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * ATTEMPTS + ["bottle", "can"]
-    assert (crew.histories[1].failed, crew.histories[1].problem) == ((CAN,), "Step 1 failed: ended says so")
+    clients = ScriptedClients([CAN, BOTTLE], [BOTTLE, CAN], ended=["failed"] * MAX_STEP_ATTEMPTS)
+    assert run(clients)[0] is MissionOutcome.COMPLETED and clients.ran == ["can"] * MAX_STEP_ATTEMPTS + [
+        "bottle",
+        "can",
+    ]
+    assert (clients.histories[1].failed, clients.histories[1].problem) == ((CAN,), "Step 1 failed: ended says so")
 
 
 def test_recovery_is_bounded():
-    crew = Crew(*[[CAN]] * 99, ended=["failed"] * 999)
-    assert run(crew)[0] is MissionOutcome.FAILED and len(crew.ran) == ATTEMPTS * (REPLANS + 1)
-    crew = Crew([PENS], ended=[NOT_YET] * 999)
-    assert run(crew, recovery=False)[0] is MissionOutcome.FAILED and len(crew.ran) == MAX_RUNS
+    clients = ScriptedClients(*[[CAN]] * 99, ended=["failed"] * 999)
+    assert run(clients)[0] is MissionOutcome.FAILED and len(clients.ran) == MAX_STEP_ATTEMPTS * (MAX_REPLANS + 1)
+    clients = ScriptedClients([PENS], ended=[NOT_YET] * 999)
+    assert run(clients, recovery=False)[0] is MissionOutcome.FAILED and len(clients.ran) == MAX_SKILL_RUNS
 
 
 @pytest.mark.parametrize("objection", [{"goal": [NOT_YET]}, {}], ids=["verifier", "planner"])
 def test_what_the_last_check_finds_is_mended_or_else_reported(objection):
-    crew = Crew([CAN], [CAN], **objection)
-    assert run(crew)[0] is MissionOutcome.COMPLETED and crew.ran == ["can"] * 2
-    outcome, message = run(Crew([CAN], [CAN], **objection), recovery=False)
+    clients = ScriptedClients([CAN], [CAN], **objection)
+    assert run(clients)[0] is MissionOutcome.COMPLETED and clients.ran == ["can"] * 2
+    outcome, message = run(ScriptedClients([CAN], [CAN], **objection), recovery=False)
     assert outcome is MissionOutcome.FAILED and message.startswith("The last check")
 
 
 def test_no_success_is_claimed_while_the_verifier_objects_even_if_the_planner_sees_nothing_to_do():
     for plans in ([[CAN]], []):
-        assert run(Crew(*plans, goal=[NOT_YET] * 9)) == (MissionOutcome.FAILED, "The last check failed: goal says so")
+        assert run(ScriptedClients(*plans, goal=[NOT_YET] * 9)) == (
+            MissionOutcome.FAILED,
+            "The last check failed: goal says so",
+        )
 
 
 def test_a_goal_that_is_met_impossible_or_partly_possible_is_reported_as_such():
-    assert run(Crew([]))[0] is MissionOutcome.ALREADY_MET
-    assert run(Crew(Plan(unmet=("No laptop.",)))) == (MissionOutcome.IMPOSSIBLE, "The goal is impossible. No laptop.")
-    outcome, message = run(crew := Crew(Plan((CAN,), ("No laptop.",))))
-    assert outcome is MissionOutcome.PARTIAL and "No laptop." in message and crew.ran == ["can"]
+    assert run(ScriptedClients([]))[0] is MissionOutcome.ALREADY_MET
+    assert run(ScriptedClients(Plan(unmet=("No laptop.",)))) == (
+        MissionOutcome.IMPOSSIBLE,
+        "The goal is impossible. No laptop.",
+    )
+    outcome, message = run(clients := ScriptedClients(Plan((CAN,), ("No laptop.",))))
+    assert outcome is MissionOutcome.PARTIAL and "No laptop." in message and clients.ran == ["can"]
 
 
 def test_approval_is_asked_again_only_for_what_was_not_approved():
     one_pen, all_cans = PlanStep("pens", "single", "another rationale"), PlanStep("can", "until_clear")
-    crew = Crew([PENS, CAN], [one_pen, CAN], [all_cans])
-    run(crew)
-    assert crew.approvals == [[PENS, CAN], [all_cans]]
+    clients = ScriptedClients([PENS, CAN], [one_pen, CAN], [all_cans])
+    run(clients)
+    assert clients.approvals == [[PENS, CAN], [all_cans]]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +134,7 @@ def test_approval_is_asked_again_only_for_what_was_not_approved():
     ],
 )
 def test_an_error_or_a_stop_is_never_tried_again(trouble, code):
-    crew = Crew([CAN, BOTTLE], **trouble)
+    clients = ScriptedClients([CAN, BOTTLE], **trouble)
     with pytest.raises(Ended, match=r"Step 1 \(can\)") as raised:
-        run(crew)
-    assert raised.value.status.code is code and crew.ran == ["can"]
+        run(clients)
+    assert raised.value.status.code is code and clients.ran == ["can"]

@@ -1,8 +1,9 @@
-"""Tells the bag, the goal's sender and RViz what a mission does."""
+"""Mission events, for the bag, the goal's sender and RViz."""
 
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
@@ -13,62 +14,76 @@ from vla_core.mission import PlanStep, Verdict
 from vla_core.status import Ended
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent, ModelCall
-from vla_ros import convert
+from vla_ros import convert, topics
 from vla_ros.counted_publisher import CountedPublisher
 from vla_ros.remote_robot import ObservationClient
 from vla_ros.servers import ActiveGoal
 from vla_ros.visualization.text_markers import TextMarkers
 
 
+@dataclass
 class EventReporter:
-    def __init__(
-        self,
-        eyes: ObservationClient,
-        events: CountedPublisher,
-        frames: CountedPublisher,
-        shown: TextMarkers,
-        goal: ActiveGoal,
-        author: str,
-    ) -> None:
-        self.plan_id, self.step = "", 0
-        self._eyes, self._events, self._frames, self._goal, self._author = eyes, events, frames, goal, author
-        self._tag, self._pictures, self._step_began = uuid4().hex[:4], 0, 0.0
-        self._shown, self._lock = shown, threading.Lock()
+    """Stamps and publishes one mission's events, with their frames. Any thread may call it."""
 
-    def tell(
+    observer: ObservationClient
+    publisher: CountedPublisher
+    markers: TextMarkers
+    goal: ActiveGoal
+    author: str  # of the plans
+
+    def __post_init__(self) -> None:
+        self.plan_id = ""
+        self.step = 0
+        self._step_began_s = 0.0
+        self._frame_prefix = uuid4().hex[:4]
+        self._frames_sent = 0
+        self._lock = threading.Lock()
+
+    def report(
         self,
         kind: str,
         message: str,
         plan: Sequence[PlanStep] = (),
         verdict: Verdict | None = None,
         frames: Mapping[str, np.ndarray] | None = None,
-        **facts: Any,
+        **fields: Any,
     ) -> None:
         # Asking the robot for the time costs far less than hearing every tick of /clock.
-        with suppress(Ended):  # a robot that has gone: the last look's time will do
-            self._eyes.view(cameras=())
+        with suppress(Ended):  # a robot that has gone: the last observation's time will do
+            self.observer.view(cameras=())
         with self._lock:
-            stamp = self._eyes.stamp
-            event = MissionEvent(stamp=stamp, kind=kind, message=message, **facts)
-            if kind == event.PLANNED:
-                self.plan_id, event.author = f"p_{uuid4().hex[:8]}", event.author or self._author
-            elif kind == event.STEP_STARTED:
-                self.step, self._step_began = event.step, convert.seconds(stamp)
-            elif kind == event.STEP_ENDED:
-                event.duration = convert.seconds(stamp) - self._step_began
-            event.plan_id, event.plan = self.plan_id, [convert.step_message(step) for step in plan]
+            event = MissionEvent(stamp=self.observer.stamp, kind=kind, message=message, **fields)
+            self._follow(event)
+            event.plan_id = self.plan_id
+            event.plan = [convert.step_message(step) for step in plan]
             if verdict:
                 event.verdict = convert.verdict_message(verdict)
             for camera, pixels in (frames or {}).items():
-                self._pictures += 1
-                occasion = f"step-{event.step}" if event.step else "plan"
-                event.frames.append(name := f"{self._tag}-{self._pictures:03d}-{occasion}-{camera}.jpg")
-                picture = convert.jpeg_message(Header(stamp=stamp, frame_id=name), pixels)
-                self._frames.publish(picture, self._goal.result.counts)
-            self._events.publish(event, self._goal.result.counts)
-            self._goal.feedback(RunMission.Feedback(event=event))
-            self._shown.show(event)
+                self._attach_frame(event, camera, pixels)
+            self.publisher.publish(topics.MISSION_EVENTS, event)
+            self.goal.feedback(RunMission.Feedback(event=event))
+            self.markers.show(event)
 
-    def calls(self, calls: Sequence[ModelCall]) -> None:
+    def report_calls(self, calls: Sequence[ModelCall]) -> None:
         for call in calls:
-            self.tell(MissionEvent.MODEL_CALLED, call.problem or f"{call.model} replied.", calls=[call])
+            self.report(MissionEvent.MODEL_CALLED, call.problem or f"{call.model} replied.", calls=[call])
+
+    def _follow(self, event: MissionEvent) -> None:
+        """Notes the plan and the step in force, and fills in the event's author or duration."""
+        if event.kind == event.PLANNED:
+            self.plan_id = f"p_{uuid4().hex[:8]}"
+            event.author = event.author or self.author
+        elif event.kind == event.STEP_STARTED:
+            self.step = event.step
+            self._step_began_s = convert.seconds(event.stamp)
+        elif event.kind == event.STEP_ENDED:
+            event.duration = convert.seconds(event.stamp) - self._step_began_s
+
+    def _attach_frame(self, event: MissionEvent, camera: str, pixels: np.ndarray) -> None:
+        self._frames_sent += 1
+        occasion = f"step-{event.step}" if event.step else "plan"
+        name = f"{self._frame_prefix}-{self._frames_sent:03d}-{occasion}-{camera}.jpg"
+        event.frames.append(name)
+        self.publisher.publish(
+            topics.MISSION_FRAMES, convert.jpeg_message(Header(stamp=event.stamp, frame_id=name), pixels)
+        )

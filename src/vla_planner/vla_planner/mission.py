@@ -1,4 +1,4 @@
-"""Sees a goal through: plan, approve, run and verify each step, retry, plan again, and check the whole."""
+"""The mission executive: plan, approve, run and verify each step, retry, plan again, and check the whole goal."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,14 +9,16 @@ from vla_core.language.grammar import Wave, parse_instruction
 from vla_core.mission import History, Moment, Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Status
 
-ATTEMPTS = 3  # at one step, before the planner is asked again
-REPLANS = 3
-MAX_RUNS = 30  # of one step's skill
-# A skill that ends so has had its try. Anything else ends the mission.
-TRIED = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)
+MAX_STEP_ATTEMPTS = 3  # before the planner is asked again
+MAX_REPLANS = 3
+MAX_SKILL_RUNS = 30  # for one step
+# A skill that ends with one of these has had its try. Any other code ends the mission.
+RECOVERABLE_CODES = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)
 
 
 class MissionOutcome(StrEnum):
+    """How a mission ended, as in RunMission.action."""
+
     COMPLETED = "completed"
     ALREADY_MET = "already_met"
     PARTIAL = "partial"
@@ -30,7 +32,7 @@ class MissionOutcome(StrEnum):
         """For a mission that was cut short."""
         if code in (Code.CANCELED, Code.STOPPED, Code.EPISODE_OVER):
             return cls.STOPPED
-        return cls.FAILED if code in TRIED else cls.ERROR
+        return cls.FAILED if code in RECOVERABLE_CODES else cls.ERROR
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ class SkillResult:
 
 
 class MissionClients(Protocol):
-    """Everything that a mission asks of others. Each call raises `Ended` if the mission cannot go on."""
+    """Everything that a mission asks of other nodes. Each call raises `Ended` if the mission cannot go on."""
 
     def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None: ...
 
-    def look(self) -> View: ...
+    def observe(self) -> View: ...
 
     def plan(self, goal: str, view: View, history: History) -> Plan: ...
 
@@ -62,127 +64,144 @@ class MissionClients(Protocol):
     def verify(self, moment: Moment, step: PlanStep, done: Sequence[PlanStep] = ()) -> Verdict: ...
 
     def settle(self) -> None:
-        """Let a moment pass."""
+        """Lets a moment pass."""
 
-    def tell(self, kind: str, message: str, **facts: Any) -> None:
-        """An event, as in MissionEvent.msg."""
+    def report(self, kind: str, message: str, **fields: Any) -> None:
+        """Publishes an event, as in MissionEvent.msg."""
 
 
 class Mission:
-    def __init__(self, goal: str, crew: MissionClients, recovery: bool = True) -> None:
-        self._goal, self._crew = goal, crew
-        self._attempts, self._replans = (ATTEMPTS, REPLANS) if recovery else (1, 0)
+    """One goal, from its first plan to its outcome."""
+
+    def __init__(self, goal: str, clients: MissionClients, recovery: bool = True) -> None:
+        self.steps_planned = 0
+        self._goal = goal
+        self._clients = clients
+        self._max_attempts = MAX_STEP_ATTEMPTS if recovery else 1
+        self._max_replans = MAX_REPLANS if recovery else 0
         self._approved: set[PlanStep] = set()
-        self._begun = self.planned = 0
+        self._steps_begun = 0
         self._history = History(View())
 
     @property
-    def completed(self) -> int:
+    def steps_completed(self) -> int:
         return len(self._history.done)
 
     def run(self) -> tuple[MissionOutcome, Status]:
-        crew = self._crew
-        crew.begin(self._goal)
-        self._history = History(crew.look())
-        plan = crew.plan(self._goal, self._history.first, self._history)
-        unmet, replans = plan.unmet, 0
+        clients = self._clients
+        clients.begin(self._goal)
+        self._history = History(clients.observe())
+        plan = clients.plan(self._goal, self._history.first, self._history)
+        unmet = plan.unmet
+        replans = 0
         while True:
             self._announce(plan)
-            if unmet and not plan.steps and not self._begun:
+            if unmet and not plan.steps and not self._steps_begun:
                 return MissionOutcome.IMPOSSIBLE, Status(Code.REFUSED, f"The goal is impossible. {' '.join(unmet)}")
-            problem = self._carry_out(plan.steps) or ("" if unmet else self._last_check())
-            if not problem and not self._begun:
+            problem = self._run_steps(plan.steps)
+            if not problem and not unmet:
+                problem = self._check_goal()
+            if not problem and not self._steps_begun:
                 return MissionOutcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
-            if problem and replans == self._replans:
-                return self._failure(problem)
-            tried, self._history = plan, replace(self._history, problem=problem)
-            plan = crew.plan(self._goal, crew.look(), self._history)
+            if problem and replans == self._max_replans:
+                return _failure(problem)
+
+            # After a failure this gives the next plan. After a success it must find nothing left to do.
+            tried = plan
+            self._history = replace(self._history, problem=problem)
+            plan = clients.plan(self._goal, clients.observe(), self._history)
             unmet = tuple(dict.fromkeys((*unmet, *plan.unmet)))
             if not plan.steps and not problem:
                 return self._success(unmet)
-            problem = problem or f"The last check found more to do: {' '.join(s.instruction for s in plan.steps)}"
-            if replans == self._replans or not (plan.steps or (tried.steps and not unmet)):
-                return self._failure(problem)
+            if not problem:
+                problem = f"The last check found more to do: {' '.join(step.instruction for step in plan.steps)}"
+            worth_checking_again = bool(tried.steps) and not unmet
+            if replans == self._max_replans or not (plan.steps or worth_checking_again):
+                return _failure(problem)
             replans += 1
-            crew.tell("replanning", problem)
+            clients.report("replanning", problem)
 
     def run_given(self, steps: Sequence[PlanStep]) -> tuple[MissionOutcome, Status]:
         """A plan that no planner wrote, and that none may change."""
-        self._crew.begin(self._goal, steps)
+        self._clients.begin(self._goal, steps)
         self._announce(Plan(tuple(steps)), author="the caller")
-        problem = self._carry_out(steps) or self._last_check()
-        return self._failure(problem) if problem else self._success(())
+        problem = self._run_steps(steps) or self._check_goal()
+        return _failure(problem) if problem else self._success(())
 
     def _success(self, unmet: Sequence[str]) -> tuple[MissionOutcome, Status]:
-        done = f"{self.completed} of {self.planned} steps completed and verified."
+        summary = f"{self.steps_completed} of {self.steps_planned} steps completed and verified."
         if unmet:
-            return MissionOutcome.PARTIAL, Status(
-                Code.FAILED, f"The goal is only partly possible. {' '.join(unmet)} {done}"
-            )
-        if self._history.failed:
-            done = f"The goal is met: {self.completed} steps were verified, after {len(self._history.failed)} failed."
-        return MissionOutcome.COMPLETED, Status(message=done)
+            message = f"The goal is only partly possible. {' '.join(unmet)} {summary}"
+            return MissionOutcome.PARTIAL, Status(Code.FAILED, message)
+        if failed := len(self._history.failed):
+            summary = f"The goal is met: {self.steps_completed} steps were verified, after {failed} failed."
+        return MissionOutcome.COMPLETED, Status(message=summary)
 
-    def _failure(self, problem: str) -> tuple[MissionOutcome, Status]:
-        return MissionOutcome.FAILED, Status(Code.FAILED, problem)
-
-    def _announce(self, plan: Plan, **facts: str) -> None:
-        self.planned = self._begun + len(plan.steps)
-        self._crew.tell("planned", self._goal, step=self._begun, plan=plan.steps, unmet=plan.unmet, **facts)
+    def _announce(self, plan: Plan, **fields: str) -> None:
+        """And has it approved, unless all of its steps were."""
+        self.steps_planned = self._steps_begun + len(plan.steps)
+        self._clients.report("planned", self._goal, step=self._steps_begun, plan=plan.steps, unmet=plan.unmet, **fields)
         if not self._approved.issuperset(plan.steps):
-            self._crew.approve(plan.steps)
+            self._clients.approve(plan.steps)
             self._approved |= {*plan.steps, *(replace(step, completion_mode="single") for step in plan.steps)}
 
-    def _carry_out(self, steps: Sequence[PlanStep]) -> str:
-        """Says why it stopped short, if it did."""
+    def _run_steps(self, steps: Sequence[PlanStep]) -> str:
+        """Returns why it stopped short, if it did."""
         for step in steps:
-            self._begun += 1
-            self._crew.tell("step_started", step.instruction, step=self._begun, plan=[step])
+            self._steps_begun += 1
+            number = self._steps_begun
+            self._clients.report("step_started", step.instruction, step=number, plan=[step])
             try:
-                verdict = self._see_through(step)
+                verdict = self._run_step(step)
             except Ended as ended:
-                raise Ended(f"Step {self._begun} ({step.instruction}): {ended}", ended.status.code) from None
-            self._crew.tell("step_ended", verdict.reason, step=self._begun, plan=[step], verdict=verdict)
+                raise Ended(f"Step {number} ({step.instruction}): {ended}", ended.status.code) from None
+            self._clients.report("step_ended", verdict.reason, step=number, plan=[step], verdict=verdict)
             if verdict.verdict != "completed":
                 self._history = replace(self._history, failed=(*self._history.failed, step))
-                return f"Step {self._begun} failed: {verdict.reason}"
+                return f"Step {number} failed: {verdict.reason}"
             self._history = replace(self._history, done=(*self._history.done, step))
         return ""
 
-    def _see_through(self, step: PlanStep) -> Verdict:
-        crew, failures = self._crew, 0
-        verdict = crew.verify("baseline", step)
+    def _run_step(self, step: PlanStep) -> Verdict:
+        clients = self._clients
+        verdict = clients.verify("baseline", step)
         if verdict.verdict != "continue":
             return verdict
-        for _ in range(MAX_RUNS):
+        failures = 0
+        for _ in range(MAX_SKILL_RUNS):
             retry = failures > 0 and step.completion_mode == "single"
-            run = crew.execute(step, lambda: crew.verify("running", step), retry)
-            if run.status.code not in TRIED:
-                run.status.check()
-            verdict = self._judge(step, run)
+            result = clients.execute(step, lambda: clients.verify("running", step), retry)
+            if result.status.code not in RECOVERABLE_CODES:
+                result.status.check()
+            verdict = self._judge(step, result)
             if verdict.verdict == "completed":
                 return verdict
-            moved_one = run.status.ok and not run.idle and not run.verdict and verdict.verdict == "continue"
+            moved_one = result.status.ok and not result.idle and not result.verdict and verdict.verdict == "continue"
             if moved_one and step.completion_mode == "until_clear":
                 continue
             failures += 1
-            reason = f"{'' if moved_one else run.status.message} {verdict.reason}".strip()
+            reason = verdict.reason.strip() if moved_one else f"{result.status.message} {verdict.reason}".strip()
             # A skill that refused, or saw nothing to do, will do the same again.
-            if failures == self._attempts or run.idle or run.status.code is Code.REFUSED:
+            if failures == self._max_attempts or result.idle or result.status.code is Code.REFUSED:
                 return Verdict("failed", reason)
-            crew.tell("retrying", reason, step=self._begun)
-            crew.settle()
-        return Verdict("failed", f"The skill ran {MAX_RUNS} times. {verdict.reason}")
+            clients.report("retrying", reason, step=self._steps_begun)
+            clients.settle()
+        return Verdict("failed", f"The skill ran {MAX_SKILL_RUNS} times. {verdict.reason}")
 
-    def _judge(self, step: PlanStep, run: SkillResult) -> Verdict:
-        if isinstance(parse_instruction(step.instruction), Wave) and (run.verdict or run.status.ok):
-            return run.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
-        verdict = run.verdict or self._crew.verify("ended", step)
+    def _judge(self, step: PlanStep, result: SkillResult) -> Verdict:
+        if isinstance(parse_instruction(step.instruction), Wave) and (result.verdict or result.status.ok):
+            return result.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
+        verdict = result.verdict or self._clients.verify("ended", step)
         if verdict.verdict != "completed":
             return verdict
-        self._crew.settle()
-        return self._crew.verify("confirming", step)
+        self._clients.settle()
+        return self._clients.verify("confirming", step)
 
-    def _last_check(self) -> str:
-        verdict = self._crew.verify("goal", PlanStep(self._goal, "until_clear"), self._history.done)
+    def _check_goal(self) -> str:
+        """Returns why the whole goal is not met, if it is not."""
+        verdict = self._clients.verify("goal", PlanStep(self._goal, "until_clear"), self._history.done)
         return "" if verdict.verdict == "completed" else f"The last check failed: {verdict.reason}"
+
+
+def _failure(problem: str) -> tuple[MissionOutcome, Status]:
+    return MissionOutcome.FAILED, Status(Code.FAILED, problem)

@@ -1,4 +1,4 @@
-"""A mission's crew, over ROS."""
+"""A mission's clients of the robot, the skill and the verifier, over ROS."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -20,19 +20,17 @@ from vla_planner.mission import SkillResult
 from vla_planner.planners.unloading import UnloadingPlanner
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
-from vla_ros.counted_publisher import add_count
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.operator_prompts import OperatorPrompts
 from vla_ros.remote_robot import ObservationClient
-from vla_ros.servers import ActiveGoal
 
-SETTLING = 0.5  # s on the robot's clock before a second look
-VERDICT_PATIENCE = 1800.0  # s; the verifier's own client gives up first, and says why
+CONFIRMATION_DELAY_S = 0.5  # on the robot's clock, before a verdict's second look
+VERDICT_TIMEOUT_S = 1800.0  # the verifier's own model client gives up first, and says why
 
 
 @dataclass(frozen=True)
 class MissionLimits:
-    """Seconds on the robot's clock."""
+    """The limits of each run of a skill, in seconds on the robot's clock."""
 
     skill_timeout: float
     stall_timeout: float
@@ -41,55 +39,57 @@ class MissionLimits:
 
 
 class RosClients:
-    """The clients that outlast a mission."""
+    """The service and action clients, which outlast a mission."""
 
     def __init__(self, node: Node, goal_service: str) -> None:
-        self.eyes, self.heartbeat, self.approvals = ObservationClient(node), Heartbeat(node), OperatorPrompts()
+        self.observer = ObservationClient(node)
+        self.heartbeat = Heartbeat(node)
+        self.approvals = OperatorPrompts()
         self.skill = BlockingActionClient(node, ExecuteSkill, "execute_skill")
-        self.verify = BlockingServiceClient(node, Verify, "verify", patience=VERDICT_PATIENCE)
+        self.verify = BlockingServiceClient(node, Verify, "verify", timeout_s=VERDICT_TIMEOUT_S)
         self.verify_goal = self.verify
         if goal_service != "verify":
-            self.verify_goal = BlockingServiceClient(node, Verify, goal_service, patience=VERDICT_PATIENCE)
-        self.checkpoint = BlockingServiceClient(node, Checkpoint, "checkpoint", patience=float("inf"))
-        self.halt, self.settle = (
-            BlockingServiceClient(node, Halt, "halt"),
-            BlockingServiceClient(node, Settle, "settle"),
-        )
+            self.verify_goal = BlockingServiceClient(node, Verify, goal_service, timeout_s=VERDICT_TIMEOUT_S)
+        self.checkpoint = BlockingServiceClient(node, Checkpoint, "checkpoint", timeout_s=float("inf"))
+        self.halt = BlockingServiceClient(node, Halt, "halt")
+        self.settle = BlockingServiceClient(node, Settle, "settle")
 
 
 @dataclass
 class RosMissionClients:
-    peers: RosClients
+    """`MissionClients` for one goal of the mission server."""
+
+    ros: RosClients
     planner: Planner | UnloadingPlanner
     model: ModelClient | None  # the planner's
     limits: MissionLimits
-    goal: ActiveGoal
+    canceled: Cancellation
     reporter: EventReporter
     asks_approval: bool
 
     def __post_init__(self) -> None:
-        self._canceled = self._verdict_unwanted = self.goal.canceled
+        self._skill_ended = self.canceled  # a verdict on a running skill is not awaited past this
 
     def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None:
-        self.peers.halt.wait(self._canceled)
-        self.peers.eyes.about = goal
+        self.ros.halt.wait(self.canceled)
+        self.ros.observer.about = goal
         whole = convert.step_message(PlanStep(goal, "until_clear"))
         steps = [convert.step_message(step) for step in given]
-        self.peers.verify_goal.checked(self._canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
+        self.ros.verify_goal.checked(self.canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
         if given and isinstance(self.planner, UnloadingPlanner):
             self.planner.check_given(given)
 
-    def look(self) -> View:
+    def observe(self) -> View:
         on_state = self.planner.track == "state"
-        view, _ = self.peers.eyes.view(scene=on_state, cameras=["main"] if on_state else None)
-        self.reporter.tell("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
+        view, _ = self.ros.observer.view(scene=on_state, cameras=["main"] if on_state else None)
+        self.reporter.report("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
         return replace(view, frames={}) if on_state else view
 
     def plan(self, goal: str, view: View, history: History) -> Plan:
         try:
-            return self.planner.plan(goal, view, history, self._canceled)
+            return self.planner.plan(goal, view, history, self.canceled)
         finally:
-            self.reporter.calls(convert.call_messages(self.model.take_calls() if self.model else ()))
+            self.reporter.report_calls(convert.call_messages(self.model.take_calls() if self.model else ()))
 
     def approve(self, steps: Sequence[PlanStep]) -> None:
         if not self.asks_approval:
@@ -97,84 +97,97 @@ class RosMissionClients:
         plan_id = self.reporter.plan_id
 
         def ask() -> None:
-            self.tell("awaiting_approval", f"Call `approve` with the plan_id {plan_id} to run it.")
+            self.report("awaiting_approval", f"Call `approve` with the plan_id {plan_id} to run it.")
 
-        if not self.peers.approvals.wait(plan_id, ask, self._canceled):
+        if not self.ros.approvals.wait(plan_id, ask, self.canceled):
             raise Ended("The plan was not approved, so none of it ran.", Code.CANCELED)
-        self.tell("approved", "The plan is approved.")
+        self.report("approved", "The plan is approved.")
 
     def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> SkillResult:
-        self._retry = retry
-        peers, lease_owner, over = self.peers, self.peers.heartbeat.rename(), Cancellation()
+        lease_owner = self.ros.heartbeat.rename()
+        skill_canceled = Cancellation()
+
+        def halt() -> None:
+            """Straight to the robot: by way of the skill, a stop would wait for whatever the skill is doing."""
+            self.ros.halt.send(lease_owner=lease_owner)
+
+        def run_skill() -> SkillResult:
+            return self._run_skill(step, lease_owner, retry, skill_canceled)
+
         try:
-            # Straight to the robot: by way of the skill, a stop would wait for whatever the skill is doing.
-            with self._canceled.calling(over.set), over.calling(lambda: peers.halt.send(lease_owner=lease_owner)):
+            with self.canceled.calling(skill_canceled.set), skill_canceled.calling(halt):
                 if self.limits.verify_interval:
-                    return self._watched(step, lease_owner, over, poll)
-                return self._run_skill(step, lease_owner, over)
+                    return self._run_until_verdict(run_skill, lease_owner, skill_canceled, poll)
+                return run_skill()
         finally:
-            peers.halt.checked(lease_owner=lease_owner)
+            self.ros.halt.checked(lease_owner=lease_owner)
 
     def verify(self, moment: Moment, step: PlanStep, done: Sequence[PlanStep] = ()) -> Verdict:
-        canceled, began = self._verdict_unwanted if moment == "running" else self._canceled, time.monotonic()
+        began = time.monotonic()
+        canceled = self._skill_ended if moment == "running" else self.canceled
+        service = self.ros.verify_goal if moment == "goal" else self.ros.verify
         steps = [convert.step_message(each) for each in done]
-        service = self.peers.verify_goal if moment == "goal" else self.peers.verify
         response = service(canceled, moment=moment, step=convert.step_message(step), done=steps)
-        self.reporter.calls(response.calls)
+        self.reporter.report_calls(response.calls)
         convert.status_from(response.status).check()
         verdict = convert.verdict_from(response.verdict)
         if moment != "baseline":
-            number, latency = 0 if moment == "goal" else self.reporter.step, time.monotonic() - began
-            self.tell("verdict", verdict.reason, step=number, verdict=verdict, moment=moment, duration=latency)
+            number = 0 if moment == "goal" else self.reporter.step
+            latency = time.monotonic() - began
+            self.report("verdict", verdict.reason, step=number, verdict=verdict, moment=moment, duration=latency)
         return verdict
 
     def settle(self) -> None:
-        self.peers.settle.checked(self._canceled, seconds=SETTLING)
+        self.ros.settle.checked(self.canceled, seconds=CONFIRMATION_DELAY_S)
 
-    def tell(self, kind: str, message: str, **facts: Any) -> None:
+    def report(self, kind: str, message: str, **fields: Any) -> None:
         if kind == "step_ended":
-            facts["frames"] = self.peers.eyes.view(cameras=["main"])[0].frames
-        self.reporter.tell(kind, message, **facts)
+            view, _ = self.ros.observer.view(cameras=["main"])
+            fields["frames"] = view.frames
+        self.reporter.report(kind, message, **fields)
 
-    def _run_skill(self, step: PlanStep, lease_owner: str, over: Cancellation) -> SkillResult:
-        def progress(feedback: ExecuteSkill.Feedback) -> None:
+    def _run_skill(self, step: PlanStep, lease_owner: str, retry: bool, canceled: Cancellation) -> SkillResult:
+        def on_feedback(feedback: ExecuteSkill.Feedback) -> None:
             if feedback.awaiting_confirmation:  # this is the node's own thread, which must not wait for the robot
                 with suppress(RuntimeError):  # feedback that comes after the result
-                    telling.submit(self.tell, "awaiting_confirmation", feedback.phase, step=self.reporter.step)
+                    reporting.submit(self.report, "awaiting_confirmation", feedback.phase, step=self.reporter.step)
 
-        with ThreadPoolExecutor(1) as telling:
-            result = self.peers.skill(
-                over,
-                progress,
+        with ThreadPoolExecutor(1) as reporting:
+            result = self.ros.skill(
+                canceled,
+                on_feedback,
                 instruction=step.instruction,
                 completion_mode=step.completion_mode,
                 timeout=self.limits.skill_timeout,
                 stall_timeout=self.limits.stall_timeout,
                 lease_owner=lease_owner,
                 single_attempt=not self.limits.recovery,
-                retry=self._retry,
+                retry=retry,
             )
-        for count in result.counts:
-            add_count(self.goal.result.counts, count.topic, count.count)
         return SkillResult(convert.status_from(result.status), result.idle)
 
-    def _watched(
-        self, step: PlanStep, lease_owner: str, over: Cancellation, poll: Callable[[], Verdict]
+    def _run_until_verdict(
+        self,
+        run_skill: Callable[[], SkillResult],
+        lease_owner: str,
+        skill_canceled: Cancellation,
+        poll: Callable[[], Verdict],
     ) -> SkillResult:
         """The skill runs on another thread, so it and the robot go on while the verifier thinks."""
-        self.peers.checkpoint.checked(lease_owner=lease_owner, seconds=0.0)
-        self._verdict_unwanted = ended = Cancellation()
-        with ThreadPoolExecutor(1) as pool, over.calling(ended.set):
-            run = pool.submit(self._run_skill, step, lease_owner, over)
-            run.add_done_callback(lambda _: ended.set())
+        self.ros.checkpoint.checked(lease_owner=lease_owner, seconds=0.0)
+        self._skill_ended = ended = Cancellation()
+        with ThreadPoolExecutor(1) as pool, skill_canceled.calling(ended.set):
+            running = pool.submit(run_skill)
+            running.add_done_callback(lambda _: ended.set())
             try:
                 while True:
-                    self.peers.checkpoint.checked(ended, lease_owner=lease_owner, seconds=self.limits.verify_interval)
-                    if (verdict := poll()).verdict != "continue":
+                    self.ros.checkpoint.checked(ended, lease_owner=lease_owner, seconds=self.limits.verify_interval)
+                    verdict = poll()
+                    if verdict.verdict != "continue":
                         return SkillResult(Status(), verdict=verdict)
             except Ended as why:
                 if why.status.code is not Code.CANCELED:
                     raise
-                return run.result()
+                return running.result()
             finally:
-                over.set()
+                skill_canceled.set()

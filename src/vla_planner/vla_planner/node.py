@@ -19,20 +19,22 @@ from vla_planner.planners.unloading import UnloadingPlanner
 from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
 from vla_ros.clients import BlockingServiceClient
-from vla_ros.counted_publisher import CountedPublisher
+from vla_ros.counted_publisher import RecordedTopics
 from vla_ros.plugin_loader import briefed
 from vla_ros.runtime.node_process import parameter, run_node, status_of, vocabulary_of
 from vla_ros.servers import ActiveGoal, in_thread, serve, serve_action
 from vla_ros.visualization.text_markers import TextMarkers
 
-STRAGGLING = 0.5  # s; DDS holds a first message back from a new recorder until its next heartbeat
+LATE_DELIVERY_S = 0.5  # DDS holds a first message back from a new recorder until its next heartbeat
+QUOTED_CHARACTERS = 200
 
 
 class MissionServer(Node):
+    """Checks each goal, gives it an episode if none is open, and runs a `Mission` for it."""
+
     def __init__(self) -> None:
         super().__init__("mission_server")
         self._vocabulary = vocabulary_of(self)
-        planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
         self._limits = MissionLimits(
             parameter(self, "skill_timeout", 60.0, "Robot seconds for one run of a skill."),
             parameter(self, "stall_timeout", 5.0, "Robot seconds that a skill may leave the arm still; 0 for any."),
@@ -41,25 +43,23 @@ class MissionServer(Node):
         )
         self._asks_approval = parameter(self, "approval", True, "Whether plans need approval, unless a goal says.")
         self._video_fps = parameter(self, "video_fps", 5.0, "Frames a second of the main camera in each bag.")
-        self._goal: ActiveGoal | None = None
-        self._stopped = False
-        self._peers = RosClients(
-            self, parameter(self, "goal_service", "verify", "The service that checks the whole goal.")
-        )
+        self._ros = RosClients(self, parameter(self, "goal_service", "verify", "The service that checks a whole goal."))
+
+        planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
         self._planner: Planner | UnloadingPlanner = planner
         if parameter(self, "unloads", False, "Whether the skill can put down what was left in the hand."):
-            self._planner = UnloadingPlanner(planner, self._vocabulary, self._peers.eyes.look)
-        self._start, self._end = (
-            BlockingServiceClient(self, StartEpisode, "start_episode"),
-            BlockingServiceClient(self, EndEpisode, "end_episode"),
-        )
-        self._events = CountedPublisher(self, topics.MISSION_EVENTS)
-        self._frames = CountedPublisher(self, topics.MISSION_FRAMES)
-        self._captions = TextMarkers(self)
+            self._planner = UnloadingPlanner(planner, self._vocabulary, self._ros.observer.look)
+
+        self._goal: ActiveGoal | None = None
+        self._stopped = False
+        self._start_episode = BlockingServiceClient(self, StartEpisode, "start_episode")
+        self._end_episode = BlockingServiceClient(self, EndEpisode, "end_episode")
+        self._recorded_topics = RecordedTopics(self, topics.MISSION_EVENTS, topics.MISSION_FRAMES)
+        self._markers = TextMarkers(self)
         topics.VOCABULARY.publisher(self).publish(String(data=as_yaml(self._vocabulary)))
         topics.STOPPED.subscribe(self, self._on_stopped)
         serve(self, Approve, "approve", self._approve)
-        serve_action(self, RunMission, "run_mission", self._pursue)
+        serve_action(self, RunMission, "run_mission", self._on_goal)
 
     def _on_stopped(self, stopped: Bool) -> None:
         """A mission that is waiting for a model or a person must not go on after `resume`."""
@@ -68,43 +68,32 @@ class MissionServer(Node):
             self._goal.canceled.set()
 
     def _approve(self, request: Approve.Request, _: Approve.Response) -> None:
-        if not self._peers.approvals.give(request.plan_id, not request.reject):
+        if not self._ros.approvals.give(request.plan_id, not request.reject):
             raise Refused(f"No plan '{request.plan_id}' is waiting for approval.")
 
-    async def _pursue(self, goal: ActiveGoal) -> Status:
+    async def _on_goal(self, goal: ActiveGoal) -> Status:
         if self._goal:
             raise Ended("Another mission is running. Cancel it first.", Code.BUSY)
-        self._goal, self._stopped = goal, False
+        self._goal = goal
+        self._stopped = False
         try:
-            status: Status = await in_thread(self, lambda: self._record(goal))
+            status: Status = await in_thread(self, lambda: self._serve_goal(goal))
         finally:
             self._goal = None
         return status
 
-    def _record(self, goal: ActiveGoal) -> Status:
-        """A mission gets a bag of its own, unless whoever sent it has opened an episode."""
-        request, given = goal.request, self._given_steps(goal.request)
+    def _serve_goal(self, goal: ActiveGoal) -> Status:
+        request = goal.request
+        given = self._given_steps(request)
         text = request.goal or goal_of([convert.step_from(step) for step in request.plan])
         if request.approval not in ("", "ask", "skip"):
             raise Refused(f"approval is '{request.approval}'; it must be ask, skip or empty.")
         if not given:
             self._planner.check(text)
-        self._peers.settle.checked(goal.canceled, seconds=0.0)  # refused if the robot is stopped or has an owner
-        self._events.wait_for_recorder()
-        self._frames.wait_for_recorder()
-        name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
-        started = self._start(id=name, instruction=text, video_fps=self._video_fps, opener=self.get_name())
-        opened = convert.status_from(started.status)
-        if opened.code is not Code.BUSY:
-            opened.check()
-        status = self._carry_out(goal, text, given)
-        if opened.ok:
-            ended = self._end(outcome=convert.status_message(status), counts=goal.result.counts)
-            if ended.status.code != Code.OK:  # nobody has waited for the last events, which must not enter the next bag
-                time.sleep(STRAGGLING)
-            if status.code is not Code.ERROR:  # which would be the first cause
-                convert.status_from(ended.status).check()
-        return status
+        self._ros.settle.checked(goal.canceled, seconds=0.0)  # refused if the robot is stopped or has an owner
+        if self._ros.observer.is_episode_open():  # by the goal's sender, such as a sweep, which closes it too
+            return self._run_mission(goal, text, given)
+        return self._run_in_own_episode(goal, text, given)
 
     def _given_steps(self, request: RunMission.Goal) -> list[PlanStep]:
         if len(request.plan) > MAX_STEPS:
@@ -114,26 +103,50 @@ class MissionServer(Node):
             return []  # where the load goes has still to be planned
         for step in request.plan:
             if self._vocabulary and step.instruction not in self._vocabulary:
-                raise Refused(f"'{step.instruction[:200]}' is not an entry of the vocabulary, word for word.")
+                quoted = step.instruction[:QUOTED_CHARACTERS]
+                raise Refused(f"'{quoted}' is not an entry of the vocabulary, word for word.")
         return [convert.step_from(step) for step in request.plan]
 
-    def _carry_out(self, goal: ActiveGoal, text: str, given: list[PlanStep]) -> Status:
-        author = self._model.author if self._model else RULES
-        reporter = EventReporter(self._peers.eyes, self._events, self._frames, self._captions, goal, author)
-        asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
-        crew = RosMissionClients(self._peers, self._planner, self._model, self._limits, goal, reporter, asks)
-        mission = Mission(text, crew, self._limits.recovery)
+    def _run_in_own_episode(self, goal: ActiveGoal, text: str, given: list[PlanStep]) -> Status:
+        name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
+        self._start_episode.checked(id=name, instruction=text, video_fps=self._video_fps, opener=self.get_name())
         try:
-            outcome, status = mission.run_given(given) if given else mission.run()
-        except Exception as error:
-            status = goal.upset or status_of(error)
-            if self._stopped and status.code is Code.CANCELED:
-                why = convert.status_from(self._peers.settle(seconds=0.0).status)
-                status = why if why.code is Code.STOPPED else LATCHED_STOP
-            outcome = MissionOutcome.of(status.code)
-        reporter.tell(MissionEvent.FINISHED, status.message, outcome=str(outcome))
-        result = goal.result
-        result.outcome, result.steps_planned, result.steps_completed = str(outcome), mission.planned, mission.completed
+            status = self._run_mission(goal, text, given)
+        except Ended as ended:  # before the mission began
+            status = ended.status
+        closed = convert.status_from(self._end_episode(outcome=convert.status_message(status)).status)
+        if not closed.ok:  # nobody has waited for the last events, which must not enter the next bag
+            time.sleep(LATE_DELIVERY_S)
+        if status.code is not Code.ERROR:  # which would be the first cause
+            closed.check()
+        return status
+
+    def _run_mission(self, goal: ActiveGoal, text: str, given: list[PlanStep]) -> Status:
+        author = self._model.author if self._model else RULES
+        asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
+        with self._recorded_topics.publishing() as publisher:
+            reporter = EventReporter(self._ros.observer, publisher, self._markers, goal, author)
+            clients = RosMissionClients(
+                self._ros, self._planner, self._model, self._limits, goal.canceled, reporter, asks
+            )
+            mission = Mission(text, clients, self._limits.recovery)
+            try:
+                outcome, status = mission.run_given(given) if given else mission.run()
+            except Exception as error:
+                status = self._cause_of(error, goal)
+                outcome = MissionOutcome.of(status.code)
+            reporter.report(MissionEvent.FINISHED, status.message, outcome=str(outcome))
+        goal.result.outcome = str(outcome)
+        goal.result.steps_planned = mission.steps_planned
+        goal.result.steps_completed = mission.steps_completed
+        return status
+
+    def _cause_of(self, error: Exception, goal: ActiveGoal) -> Status:
+        """A node's death and the stop both reach the mission as a cancellation."""
+        status = goal.restart_error or status_of(error)
+        if self._stopped and status.code is Code.CANCELED:
+            refusal = convert.status_from(self._ros.settle(seconds=0.0).status)  # hardware's names its cause
+            return refusal if refusal.code is Code.STOPPED else LATCHED_STOP
         return status
 
 

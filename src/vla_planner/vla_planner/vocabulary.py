@@ -15,36 +15,38 @@ from vla_core.status import Refused
 
 MAX_BYTES = 256 * 1024
 MAX_TEXT = 60_000  # they go into a prompt, and onto a command line
-ANY = "any"
-SHAPE = "It should read:\n  tasks:\n    - instruction: Put the can in the bin."
+ANY_INSTRUCTION = "any"
+EXPECTED_FORM = "It should read:\n  tasks:\n    - instruction: Put the can in the bin."
 
 
 def as_yaml(vocabulary: Sequence[str]) -> str:
     tasks = [{"instruction": instruction} for instruction in vocabulary]
-    return yaml.safe_dump({"tasks": tasks or ANY}, allow_unicode=True, width=2 * MAX_CHARACTERS)
+    return yaml.safe_dump({"tasks": tasks or ANY_INSTRUCTION}, allow_unicode=True, width=2 * MAX_CHARACTERS)
 
 
 def read_vocabulary(path: Path) -> list[str]:
     """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
     document = read_yaml(any_case(path), MAX_BYTES, unused_except=("tasks", "instruction"))
     tasks = _value(document, "tasks", str(path)) if isinstance(document, dict) else None
-    if isinstance(tasks, str) and tasks.strip().casefold() == ANY:
+    if isinstance(tasks, str) and tasks.strip().casefold() == ANY_INSTRUCTION:
         return []
     if not isinstance(tasks, list) or all(task is None for task in tasks):
-        raise Refused(f"{path} has no list of `tasks`. {SHAPE}")
+        raise Refused(f"{path} has no list of `tasks`. {EXPECTED_FORM}")
     if "instruction" in document:
-        raise Refused(f"{path} has an `instruction` outside its list of `tasks`: a dash or an indent is lost. {SHAPE}")
+        raise Refused(
+            f"{path} has an `instruction` outside its list of `tasks`: a dash or an indent is lost. {EXPECTED_FORM}"
+        )
     instructions = []
     for number, task in enumerate(tasks, start=1):
         if task is None:  # a dash on its own
             continue
         if isinstance(task, str) and re.match(r"\s*\w+:", task):
-            raise Refused(f"{path}: task {number} needs an ordinary space after its colon. {SHAPE}")
+            raise Refused(f"{path}: task {number} needs an ordinary space after its colon. {EXPECTED_FORM}")
         instruction = _value(task, "instruction", f"{path}, task {number}") if isinstance(task, dict) else task
         if not isinstance(instruction, str) or not instruction.strip():
-            raise Refused(f"{path}: task {number} has no `instruction` text. {SHAPE}")
+            raise Refused(f"{path}: task {number} has no `instruction` text. {EXPECTED_FORM}")
         if isinstance(task, dict) and any(map(_holds_a_task, task.values())):
-            raise Refused(f"{path}: another task is indented under task {number}. {SHAPE}")
+            raise Refused(f"{path}: another task is indented under task {number}. {EXPECTED_FORM}")
         if len(instruction) > MAX_CHARACTERS:
             raise Refused(f"{path}: the instruction of task {number} is longer than {MAX_CHARACTERS} characters.")
         instructions.append(" ".join(instruction.split()))

@@ -10,24 +10,32 @@ from vla_policy_node.executor import RobotObservation
 
 
 class LocalRobotClient:
+    """A `RobotClient` that steps a controller in this process."""
+
     def __init__(self, controller: Controller) -> None:
-        self.spec, self._controller = controller.robot.spec, controller
-        self._lease = controller.acquire(["local"])
+        self.spec = controller.robot.spec
+        self._controller = controller
+        self._first_instruction = controller.robot.instruction()
+        self._lease = controller.arbiter.acquire(["local"])
 
     def observe(self, cameras: Sequence[str]) -> RobotObservation:
-        controller, queue = self._controller, self._controller.queue
+        controller = self._controller
+        queue = controller.commands.chunk
+        instruction = controller.robot.instruction()
+        new_instruction = "" if instruction == self._first_instruction else instruction
         images = {name: controller.robot.frame(name).rgb for name in cameras}
         progress = queue.progress, queue.skipped, queue.held
-        return RobotObservation(controller.state, images, controller.step, controller.new_instruction, None, *progress)
+        return RobotObservation(controller.state, images, controller.clock.step, new_instruction, None, *progress)
 
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]
     ) -> RobotObservation:
-        controller, replies = self._controller, list[Status]()
+        controller = self._controller
+        replies: list[Status] = []
         if actions is None:
-            controller.go_on(self._lease, replies.append, timing)
+            controller.continue_chunk(self._lease, timing.reply_after, replies.append)
         else:
-            controller.submit(self._lease, controller.episode, answered.step, actions, replies.append, timing)
+            controller.submit(self._lease, controller.clock.episode, answered.step, actions, replies.append, timing)
         while not replies:
             controller.advance()
         replies[0].check()

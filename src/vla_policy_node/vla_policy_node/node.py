@@ -17,12 +17,12 @@ from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
 from vla_policy_node.server_identity import CheckedServer, Server
 from vla_ros import convert, topics
-from vla_ros.counted_publisher import CountedPublisher
+from vla_ros.counted_publisher import RecordedTopics
 from vla_ros.remote_robot import LeaseClient
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
-PACING = {  # the parameters that are fields of `Pacing`
+PACING_PARAMETERS = {  # the parameters that are fields of `Pacing`
     "lockstep": "Whether the robot waits for each inference.",
     "chunking": "How a chunk joins the last: auto, wait, switch, blend or rtc.",
     "replan": "Steps between inferences; 0 leaves it to the profile.",
@@ -31,6 +31,8 @@ PACING = {  # the parameters that are fields of `Pacing`
 
 
 class PolicyNode(Node):
+    """Runs the chunk executor for each goal, under a lease, and publishes each call of the model."""
+
     def __init__(self) -> None:
         super().__init__("policy")
         self._profile = Profile.model_validate_json(parameter(self, "profile", "{}", "The policy's profile, as JSON."))
@@ -41,15 +43,16 @@ class PolicyNode(Node):
         if out and isinstance(self._model, Server):
             self._model = CheckedServer(self._model, Path(out))
         self._pacing = Pacing(
-            **{name: parameter(self, name, getattr(Pacing, name), text) for name, text in PACING.items()}
+            **{name: parameter(self, name, getattr(Pacing, name), text) for name, text in PACING_PARAMETERS.items()}
         )
         self._seed = parameter(self, "seed", 0, "The seed of the model's noise.")
-        self._runner: ChunkExecutor | None = None
+        self._chunk_executor: ChunkExecutor | None = None
         # No goal is taken, and so no clock runs, until it is ready.
         if "://" not in self._profile.checkpoint or self._profile.plugin:
             self._executor_for(Cancellation()).pipeline.warm_up(Cancellation())
-        self._leaser, self._calls = LeaseClient(self), CountedPublisher(self, topics.POLICY_CALLS)
-        self._robot = robot_services(self)
+        self._leases = LeaseClient(self)
+        self._recorded_topics = RecordedTopics(self, topics.POLICY_CALLS)
+        self._robot_services = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
     def destroy_node(self) -> None:
@@ -58,29 +61,30 @@ class PolicyNode(Node):
 
     def _executor_for(self, canceled: Cancellation) -> ChunkExecutor:
         """A server may come up later than this node."""
-        if self._runner is None:
-            self._runner = ChunkExecutor(Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed)
-        return self._runner
+        if self._chunk_executor is None:
+            self._chunk_executor = ChunkExecutor(
+                Pipeline.load(self._profile, self._model, canceled), self._pacing, self._seed
+            )
+        return self._chunk_executor
 
     def _execute(self, goal: ActiveGoal) -> Status:
-        request, canceled = goal.request, goal.canceled
+        request = goal.request
         self._profile.require_instruction(request.instruction)
-        self._calls.wait_for_recorder()
-        executor = self._executor_for(canceled)
+        executor = self._executor_for(goal.canceled)
 
         def record(call: Call) -> None:
-            if goal.result.counts and call.after and call.after.held:
+            is_first = not publisher.counts
+            if not is_first and call.after and call.after.held:
                 goal.feedback(ExecuteSkill.Feedback(phase=f"held for {call.after.held} steps, for want of actions"))
-            self._calls.publish(
-                _message(executor.pipeline, call, with_images=not goal.result.counts), goal.result.counts
-            )
+            publisher.publish(topics.POLICY_CALLS, _message(executor.pipeline, call, with_images=is_first))
 
         with (
-            ThreadPoolExecutor(1) as aside,  # while the model thinks
-            self._leaser.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease,
+            self._recorded_topics.publishing() as publisher,
+            ThreadPoolExecutor(1) as recording,  # while the model thinks
+            self._leases.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease,
         ):
-            link = RosRobotClient(lease, *self._robot, canceled)
-            executor.run(link, request.instruction, canceled, lambda call: aside.submit(record, call))
+            robot = RosRobotClient(lease, *self._robot_services, goal.canceled)
+            executor.run(robot, request.instruction, goal.canceled, lambda call: recording.submit(record, call))
         return Status(message="The policy holds the instruction to be carried out.")
 
 

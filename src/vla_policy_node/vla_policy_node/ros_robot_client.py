@@ -27,27 +27,33 @@ def robot_services(node: Node) -> tuple[BlockingServiceClient, DirectServiceClie
 
 @dataclass
 class RosRobotClient:
+    """A `RobotClient` over ROS, for the length of one lease. On the robot's machine, frames come in shared memory."""
+
     lease: Lease
     observing: BlockingServiceClient
     executing: DirectServiceClient
     canceled: Cancellation
 
     def __post_init__(self) -> None:
-        self.spec, self._shared = self.lease.spec, frame_buffer.mapped(self.lease.frame_buffer) is not None
+        self.spec = self.lease.spec
+        self._shared = frame_buffer.mapped(self.lease.frame_buffer) is not None
         self._shapes = {camera.name: (camera.height, camera.width, 3) for camera in self.spec.cameras}
 
     def observe(self, cameras: Sequence[str]) -> RobotObservation:
         reply = self.observing.checked(self.canceled, cameras=cameras)
-        return _look(reply.observation, cameras, map(convert.pixels_from, reply.images))
+        return _observation(reply.observation, cameras, map(convert.pixels_from, reply.images))
 
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]
     ) -> RobotObservation:
         chunk = ActionChunk(lease=self.lease.id, episode=answered.message.episode, step=answered.step)
-        chunk.splice, chunk.blend, chunk.delay = timing.splice, timing.blend, timing.delay
+        chunk.splice = timing.splice
+        chunk.blend = timing.blend
+        chunk.delay = timing.delay
         chunk.concludes = timing.concludes
         if actions is not None:
-            chunk.action_size, chunk.actions = actions.shape[1], convert.doubles(actions)
+            chunk.action_size = actions.shape[1]
+            chunk.actions = convert.doubles(actions)
         request = {"chunk": chunk, "cameras": cameras, "reply_after": timing.reply_after, "shared": self._shared}
         try:
             reply = self.executing.checked(self.canceled, **request)
@@ -56,10 +62,10 @@ class RosRobotClient:
         shapes = map(self._shapes.__getitem__, cameras)
         shared = map(partial(frame_buffer.view, self.lease.frame_buffer), reply.offsets, shapes)
         images = shared if self._shared else map(convert.pixels_from, reply.images)
-        return _look(reply.observation, cameras, images, reply.progress, reply.skipped, reply.held)
+        return _observation(reply.observation, cameras, images, reply.progress, reply.skipped, reply.held)
 
 
-def _look(now: Any, cameras: Sequence[str], images: Iterable[np.ndarray], *progress: Any) -> RobotObservation:
+def _observation(now: Any, cameras: Sequence[str], images: Iterable[np.ndarray], *progress: Any) -> RobotObservation:
     return RobotObservation(
         convert.state_from(now), dict(zip(cameras, images, strict=True)), now.step, now.instruction, now, *progress
     )

@@ -1,4 +1,4 @@
-"""Between the contracts and their messages."""
+"""Conversion between `vla_core`'s types and ROS messages."""
 
 from array import array
 from collections.abc import Iterable
@@ -70,7 +70,8 @@ def _fill(position: Any, rotation: geometry.Quaternion, pose: Pose) -> None:
 
 
 def pose_from(message: geometry.Pose) -> Pose:
-    p, q = message.position, message.orientation
+    p = message.position
+    q = message.orientation
     return Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
 
 
@@ -88,7 +89,8 @@ def observation_message(header: Header, state: RobotState, episode: int, step: i
 
 
 def state_from(message: msg.Observation) -> RobotState:
-    positions, velocities = np.array(message.joint_positions), np.array(message.joint_velocities)
+    positions = np.array(message.joint_positions)
+    velocities = np.array(message.joint_velocities)
     return RobotState(positions, velocities, pose_from(message.tool_pose), message.gripper_width)
 
 
@@ -162,7 +164,8 @@ def waypoints_from(messages: Iterable[msg.Waypoint]) -> list[Waypoint]:
 def image_message(header: Header, pixels: np.ndarray) -> Image:
     """RGB bytes, a mask's bytes, or depths in metres."""
     height, width = pixels.shape[:2]
-    encoding = "rgb8" if pixels.ndim == 3 else "mono8" if pixels.dtype == np.uint8 else "32FC1"
+    one_channel = "mono8" if pixels.dtype == np.uint8 else "32FC1"
+    encoding = "rgb8" if pixels.ndim == 3 else one_channel
     data = array("B", pixels.tobytes())
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
@@ -187,7 +190,8 @@ def sight_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
 
 
 def seen_from(sight: msg.Sight) -> Frame | Masks:
-    image, depth = pixels_from(sight.image), pixels_from(sight.depth)
+    image = pixels_from(sight.image)
+    depth = pixels_from(sight.depth)
     return Masks(image, depth, tuple(sight.names), tuple(sight.labels)) if sight.names else Frame(image, depth)
 
 

@@ -1,4 +1,4 @@
-"""Where the latest mission stands, as its events tell it."""
+"""Mission progress: the state of the latest mission, folded from its events."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +7,8 @@ from vla_interfaces.msg import MissionEvent
 
 @dataclass(frozen=True)
 class StepProgress:
+    """The state of one step of the plan."""
+
     instruction: str
     state: str = "waiting"  # then running, and completed, failed or stopped
     verdict: str = ""  # the latest
@@ -16,7 +18,7 @@ class StepProgress:
 
 @dataclass(frozen=True)
 class PendingPrompt:
-    """What a person is being asked."""
+    """An approval or a confirmation that a person is being asked for."""
 
     kind: str  # of the event that asked
     id: str  # an answer repeats it, so that a late one cannot answer the next question
@@ -33,6 +35,8 @@ class PendingPrompt:
 
 @dataclass(frozen=True)
 class MissionProgress:
+    """The plan, the state of each step, and the outcome once there is one."""
+
     goal: str = ""
     author: str = ""
     steps: dict[int, StepProgress] = field(default_factory=dict)  # by their numbers

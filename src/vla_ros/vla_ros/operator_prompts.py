@@ -1,36 +1,44 @@
-"""Waiting for a person to say yes or no."""
+"""Operator prompts: waiting for a person to say yes or no."""
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from vla_core.cancellation import Cancellation
 
-PATIENCE = 600.0  # s on the wall's clock; after that, the scene that the question was about is long gone
+OPERATOR_TIMEOUT_S = 600.0  # on the wall's clock; after that, the scene that the prompt was about is long gone
+
+
+@dataclass(frozen=True)
+class _OpenPrompt:
+    subject: str
+    wakeup: threading.Event = field(default_factory=threading.Event)
+    answers: list[bool] = field(default_factory=list)
 
 
 class OperatorPrompts:
-    """An answer counts only while its question is open, so none can be given in advance."""
+    """One prompt at a time. An answer counts only while its prompt is open, so none can be given in advance."""
 
     def __init__(self) -> None:
-        self._open: tuple[str, threading.Event, list[bool]] | None = None
+        self._open: _OpenPrompt | None = None
 
     def wait(self, subject: str, ask: Callable[[], None], canceled: Cancellation) -> bool:
-        """Silence is a no."""
-        self._open = _, news, answers = subject, threading.Event(), list[bool]()
+        """The first answer. Silence is a no."""
+        prompt = self._open = _OpenPrompt(subject)
         try:
             ask()
-            with canceled.calling(news.set):
-                news.wait(PATIENCE)
+            with canceled.calling(prompt.wakeup.set):
+                prompt.wakeup.wait(OPERATOR_TIMEOUT_S)
         finally:
             self._open = None
         canceled.check()
-        return answers[:1] == [True]
+        return prompt.answers[:1] == [True]
 
     def give(self, subject: str, yes: bool) -> bool:
-        """Whether anyone was waiting for it."""
-        question = self._open
-        if question is None or question[0] != subject:
+        """Returns whether anyone was waiting for the answer."""
+        prompt = self._open
+        if prompt is None or prompt.subject != subject:
             return False
-        question[2].append(yes)
-        question[1].set()
+        prompt.answers.append(yes)
+        prompt.wakeup.set()
         return True

@@ -1,4 +1,4 @@
-"""The robot node, as other nodes use it."""
+"""Clients of the robot node: observations, the lease, and the `Arm` interface over ROS."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,14 +25,17 @@ from vla_ros.spec_json import spec_from
 
 
 class ObservationClient:
-    """Looks, and cannot move anything. With the node's parameter `perceived`, its scenes come from the cameras."""
+    """Observes, and cannot move anything. With the node's parameter `perceived`, its scenes come from perception."""
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
         self._observe = BlockingServiceClient(node, Observe, "observe", check)
         perceived = parameter(node, "perceived", False, "Whether objects come from perception, not the simulator.")
         self.perceive = BlockingServiceClient(node, Perceive, "perceive", check) if perceived else None
-        self.about = ""  # the goal or instruction whose things perception is to look for
-        self.stamp = Time()  # of the last look, on the robot's clock
+        self.about = ""  # the goal or instruction whose objects perception is to look for
+        self.stamp = Time()  # of the last observation, on the robot's clock
+
+    def is_episode_open(self) -> bool:
+        return bool(self._observe.checked().open_episode)
 
     def look(self) -> tuple[RobotState, Scene]:
         response = self.perceive.checked(about=self.about) if self.perceive else self._observe.checked(scene=True)
@@ -42,8 +45,9 @@ class ObservationClient:
     def view(self, scene: bool = False, cameras: Sequence[str] | None = None) -> tuple[View, float]:
         """With the time on the robot's clock. By default, through every camera."""
         if scene and self.perceive:
-            seen, (view, now) = self.look(), self.view(cameras=cameras)
-            return View(view.frames, *seen), now
+            perceived = self.look()
+            view, now = self.view(cameras=cameras)
+            return View(view.frames, *perceived), now
         response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
         frames = {
             image.header.frame_id.removesuffix(convert.OPTICAL): convert.pixels_from(image) for image in response.images
@@ -56,51 +60,53 @@ class ObservationClient:
 
 
 class Lease:
-    def __init__(self, acquire: Callable[[], Acquire.Response], release: BlockingServiceClient) -> None:
-        self._acquire, self._release = acquire, release
-        self.take()
+    """A lease on the robot, as its holder sees it. It can be released and acquired again on the same terms."""
 
-    def take(self) -> None:
+    def __init__(self, acquire: Callable[[], Acquire.Response], release: BlockingServiceClient) -> None:
+        self._acquire = acquire
+        self._release = release
+        self.acquire()
+
+    def acquire(self) -> None:
         response = self._acquire()
         self.id: int = response.lease
-        self.spec, self.action = spec_from(response.robot_spec), np.array(response.action)
+        self.spec = spec_from(response.robot_spec)
+        self.action = np.array(response.action)
         self.frame_buffer: str = response.frame_buffer
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         self._release(lease=self.id)
 
 
 class LeaseClient:
+    """Acquires leases under this node's heartbeat."""
+
     def __init__(self, node: Node) -> None:
         self._name = Heartbeat(node).name
-        self._acquire, self._release = (
-            BlockingServiceClient(node, Acquire, "acquire"),
-            BlockingServiceClient(node, Release, "release"),
-        )
+        self._acquire = BlockingServiceClient(node, Acquire, "acquire")
+        self._release = BlockingServiceClient(node, Release, "release")
 
     @contextmanager
     def lease(self, lease_owner: str, timeout: float, stall_timeout: float = 0.0) -> Iterator[Lease]:
-        terms = {
-            "holders": [self._name, *filter(None, [lease_owner])],
-            "timeout": timeout,
-            "stall_timeout": stall_timeout,
-        }
-        lease = Lease(partial(self._acquire.checked, None, **terms), self._release)
+        """It lapses if this node or `lease_owner`, on whose behalf it acts, falls silent."""
+        holders = [self._name, lease_owner] if lease_owner else [self._name]
+        acquire = partial(self._acquire.checked, None, holders=holders, timeout=timeout, stall_timeout=stall_timeout)
+        lease = Lease(acquire, self._release)
         try:
             yield lease
         finally:
-            lease.give_back()
+            lease.release()
 
 
 @dataclass
 class RemoteArm:
-    """The Arm contract, for the length of one lease."""
+    """The `Arm` interface over ROS, for the length of one lease."""
 
     lease: Lease
-    eyes: ObservationClient
+    observer: ObservationClient
     follow_waypoints: BlockingActionClient
     canceled: Cancellation
-    confirmed: Callable[[], None]  # waits for a person, or raises
+    wait_for_operator: Callable[[], None]  # raises unless a person confirms
 
     def __post_init__(self) -> None:
         self.spec: RobotSpec = self.lease.spec
@@ -110,15 +116,14 @@ class RemoteArm:
         return BlockingActionClient(node, FollowWaypoints, "follow_waypoints")
 
     def look(self) -> tuple[RobotState, Scene]:
-        return self.eyes.look()
+        return self.observer.look()
 
     def follow(self, waypoints: Sequence[Waypoint]) -> None:
-        result = self.follow_waypoints(
-            self.canceled, lease=self.lease.id, waypoints=convert.waypoint_messages(waypoints)
-        )
+        messages = convert.waypoint_messages(waypoints)
+        result = self.follow_waypoints(self.canceled, lease=self.lease.id, waypoints=messages)
         convert.status_from(result.status).check()
 
     def await_confirmation(self) -> None:
-        self.lease.give_back()  # a person's time does not count against the skill's deadline
-        self.confirmed()
-        self.lease.take()
+        self.lease.release()  # a person's time does not count against the skill's deadline
+        self.wait_for_operator()
+        self.lease.acquire()

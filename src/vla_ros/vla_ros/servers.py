@@ -1,4 +1,4 @@
-"""Services and actions whose results carry a Status, whatever goes wrong."""
+"""Service and action servers whose results carry a Status, whatever goes wrong."""
 
 import threading
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ from vla_ros.convert import status_message
 from vla_ros.runtime.node_process import status_of
 from vla_ros.runtime.restarts import RestartListener, remember_stop, stop_was_latched
 
-RESULT_LIFETIME = 10  # s; rclpy slows down with every result that it keeps
+RESULT_TIMEOUT_S = 10  # rclpy slows down with every result that it keeps
 
 
 def serve(node: Node, kind: Any, name: str, handle: Callable[[Any, Any], Awaitable[None] | None]) -> None:
@@ -75,53 +75,57 @@ def serve_stop(node: Node, stop: Callable[[], None], resume: Callable[[], None])
 
 
 class ThreadSafeFuture:
-    """Something that a coroutine awaits, and that any thread may settle."""
+    """A future that a coroutine awaits, and that any thread may set."""
 
     def __init__(self, node: Node) -> None:
         self._executor = node.executor
         self.future = Future()
 
-    def settle(self, value: Any) -> None:
+    def set_result(self, value: Any) -> None:
         self.future.set_result(value)
         self._executor.wake()
 
 
 async def in_thread(node: Node, work: Callable[[], Any]) -> Any:
     """Run blocking work while the node goes on spinning."""
-    outcome = ThreadSafeFuture(node)
+    done = ThreadSafeFuture(node)
 
     def run() -> None:
         try:
-            outcome.settle((work(), None))
+            done.set_result((work(), None))
         except Exception as error:
-            outcome.settle((None, error))
+            done.set_result((None, error))
 
     threading.Thread(target=run, daemon=True).start()
-    value, error = await outcome.future
+    value, error = await done.future
     if error:
         raise error
     return value
 
 
 class ActiveGoal:
+    """An action's goal while it runs: its request, its result so far, its feedback and its cancellation."""
+
     def __init__(self, handle: ServerGoalHandle, result: Any) -> None:
-        self.request, self.result, self.feedback = handle.request, result, handle.publish_feedback
+        self.request = handle.request
+        self.result = result
+        self.feedback = handle.publish_feedback
         self.canceled = Cancellation()
-        self.upset: Status | None = None  # why it was canceled, if another node's death was the cause
+        self.restart_error: Status | None = None  # why it was canceled, if another node's death was the cause
 
 
-def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[ActiveGoal], Awaitable[Status]]) -> None:
+def serve_action(node: Node, kind: Any, name: str, run_goal: Callable[[ActiveGoal], Awaitable[Status]]) -> None:
     """Every goal is accepted, so that even a refusal comes back with its reason."""
     goals: dict[bytes, ActiveGoal] = {}
 
     async def execute(handle: ServerGoalHandle) -> Any:
         goal = goals[bytes(handle.goal_id.uuid)] = ActiveGoal(handle, kind.Result())
         try:
-            status = Status(Code.CANCELED, "Canceled.") if handle.is_cancel_requested else await pursue(goal)
+            status = Status(Code.CANCELED, "Canceled.") if handle.is_cancel_requested else await run_goal(goal)
         except Exception as error:
             status = status_of(error)
         del goals[bytes(handle.goal_id.uuid)]
-        status = status if status.ok else goal.upset or status
+        status = status if status.ok else goal.restart_error or status
         if status.ok:
             handle.succeed()
         elif handle.is_cancel_requested:
@@ -136,22 +140,22 @@ def serve_action(node: Node, kind: Any, name: str, pursue: Callable[[ActiveGoal]
             goal.canceled.set()
         return CancelResponse.ACCEPT
 
-    def upset(restart: Restart) -> None:
+    def cancel_all(restart: Restart) -> None:
         """The goal's sender may be the one that died, and if not, the goal has lost something that it relies on."""
         for goal in list(goals.values()):
-            goal.upset = Status(Code.ERROR, restart.message)
+            goal.restart_error = Status(Code.ERROR, restart.message)
             goal.canceled.set()
 
-    group, restarts = ReentrantCallbackGroup(), RestartListener.of(node)
+    restarts = RestartListener.of(node)
     restarts.actions.append(name)
-    restarts.listen(upset)
+    restarts.listen(cancel_all)
     ActionServer(
         node,
         kind,
         name,
         execute,
-        callback_group=group,
+        callback_group=ReentrantCallbackGroup(),
         cancel_callback=cancel,
-        result_timeout=RESULT_LIFETIME,
-        **topics.GOALS,
+        result_timeout=RESULT_TIMEOUT_S,
+        **topics.ACTION_QOS,
     )

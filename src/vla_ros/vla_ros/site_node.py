@@ -1,4 +1,4 @@
-"""Hosts a Site."""
+"""The site node: hosts a place that question answering explores."""
 
 import numpy as np
 from rclpy.node import Node
@@ -13,8 +13,12 @@ from vla_ros import convert, topics
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import serve
 
+MAX_COORDINATE = 1e6  # m or rad
+
 
 class SiteNode(Node):
+    """Serves `enter_site`, `walk` and `site_scores`, and publishes each view while someone listens."""
+
     def __init__(self) -> None:
         super().__init__("site")
         self._sites: dict[str, Site] = {}
@@ -36,9 +40,11 @@ class SiteNode(Node):
     def _enter(self, request: EnterSite.Request, _: object) -> None:
         if request.site not in self._sites:
             self._sites[request.site] = plugins.load("site", request.site)()
-        self._entered, site = None, self._sites[request.site]
+        self._entered = None
+        site = self._sites[request.site]
         site.enter(Visit(request.site, request.scene, tuple(request.start), tuple(request.goal)))
-        self._entered, self._walked = site, 0.0
+        self._entered = site
+        self._walked = 0.0
 
     def _site(self) -> Site:
         if not self._entered:
@@ -46,14 +52,19 @@ class SiteNode(Node):
         return self._entered
 
     def _walk(self, request: Walk.Request, response: Walk.Response) -> None:
-        site, goal = self._site(), Pose2D(request.x, request.y, request.yaw)
-        if not np.all(np.abs(goal) < 1e6):
+        site = self._site()
+        goal = Pose2D(request.x, request.y, request.yaw)
+        if not np.all(np.abs(goal) < MAX_COORDINATE):
             raise Refused(f"Nobody can walk to {tuple(goal)}.")
         if not request.stay:
             self._walked += site.walk(goal)
-        (response.x, response.y, response.yaw), response.area = map(float, site.stand), site.area
-        now, frame, pose = self.get_clock().now().to_msg(), convert.optical_frame(CAMERA.name), site.stand.camera
-        response.sight = sight = convert.sight_message(header := Header(stamp=now, frame_id=frame), pose, site.frame())
+        response.x, response.y, response.yaw = map(float, site.stand)
+        response.area = site.area
+        now = self.get_clock().now().to_msg()
+        frame = convert.optical_frame(CAMERA.name)
+        header = Header(stamp=now, frame_id=frame)
+        pose = site.stand.camera
+        response.sight = sight = convert.sight_message(header, pose, site.frame())
         where = TFMessage(
             transforms=[convert.transform_message(Header(stamp=now, frame_id=convert.WORLD), frame, pose)]
         )

@@ -4,12 +4,12 @@ from pydantic import TypeAdapter
 
 from vla_core.spec import RobotSpec
 
-SPEC = TypeAdapter(RobotSpec)
+SPEC_ADAPTER = TypeAdapter(RobotSpec)
 
 
 def spec_json(spec: RobotSpec) -> str:
-    return SPEC.dump_json(spec).decode()
+    return SPEC_ADAPTER.dump_json(spec).decode()
 
 
 def spec_from(text: str) -> RobotSpec:
-    return SPEC.validate_json(text)
+    return SPEC_ADAPTER.validate_json(text)

@@ -20,16 +20,22 @@ from vla_interfaces import msg
 
 # The most messages that a lock-step robot runs ahead of the recorder. Every stream keeps this many, so none is lost.
 BACKLOG = 256
-STREAM = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribers match too
+STREAM_QOS = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribers match too
 # For both ends of an action. ROS keeps ten requests by default, and drops the rest of those that come together.
-GOALS = {"goal_service_qos_profile": STREAM, "result_service_qos_profile": STREAM, "cancel_service_qos_profile": STREAM}
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-KEPT = QoSProfile(depth=STREAM.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-LOSSY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+ACTION_QOS = {
+    "goal_service_qos_profile": STREAM_QOS,
+    "result_service_qos_profile": STREAM_QOS,
+    "cancel_service_qos_profile": STREAM_QOS,
+}
+LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+HISTORY_QOS = QoSProfile(depth=STREAM_QOS.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+BEST_EFFORT_QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic's name, type and quality of service."""
+
     name: str
     type: Any
     latched: bool = False
@@ -47,13 +53,18 @@ class Topic:
     def subscribe(
         self, node: Node, callback: Any, raw: bool = False, group: Any = None, past: bool = False
     ) -> Subscription:
-        qos, events = self._qos(past), SubscriptionEventCallbacks(use_default_callbacks=not raw)
+        qos = self._qos(past)
+        events = SubscriptionEventCallbacks(use_default_callbacks=not raw)
         return node.create_subscription(
             self.type, self.name, callback, qos, callback_group=group, event_callbacks=events, raw=raw
         )
 
     def _qos(self, past: bool) -> QoSProfile:
-        return LATCHED if self.latched else LOSSY if self.lossy else KEPT if past else STREAM
+        if self.latched:
+            return LATCHED_QOS
+        if self.lossy:
+            return BEST_EFFORT_QOS
+        return HISTORY_QOS if past else STREAM_QOS
 
 
 CLOCK = Topic("/clock", Clock)
@@ -72,7 +83,8 @@ PROGRAMS = Topic("programs", msg.Program)
 MOTION_PLANS = Topic("motion_plans", msg.MotionPlan)
 EPISODE_START = Topic("episode_start", msg.EpisodeStart, latched=True)
 EPISODE_END = Topic("episode_end", msg.EpisodeEnd)
-QUESTION, ANSWER = Topic("question", msg.Question), Topic("answer", msg.Answer)  # in bags only
+QUESTION = Topic("question", msg.Question)  # in bags only
+ANSWER = Topic("answer", msg.Answer)  # in bags only
 
 ACTION_CHUNK = Topic("action_chunk", msg.ActionChunk)
 REFUSALS = Topic("refusals", msg.Status)

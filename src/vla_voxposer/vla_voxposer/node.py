@@ -1,4 +1,4 @@
-"""Serves `execute_skill` with VoxPoser, and `confirm` for its hand-overs."""
+"""The VoxPoser node: serves `execute_skill`, and `confirm` for its hand-overs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,6 +8,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
 from vla_core.arm import UNCONFIRMED
+from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.mission import RULES
 from vla_core.scene import Scene
@@ -15,7 +16,7 @@ from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import Program
 from vla_ros import convert, topics
-from vla_ros.counted_publisher import CountedPublisher
+from vla_ros.counted_publisher import CountedPublisher, RecordedTopics
 from vla_ros.operator_prompts import OperatorPrompts
 from vla_ros.plugin_loader import model_of
 from vla_ros.remote_robot import LeaseClient, ObservationClient, RemoteArm
@@ -30,76 +31,84 @@ from vla_voxposer.skill import ATTEMPTS, NothingToDo, perform
 from vla_voxposer.visualization import markers, plan_message
 from vla_voxposer.warm_up import warm_up
 
-HANDOVER = "hand-over"
+HANDOVER_SUBJECT = "hand-over"
+HANDOVER_PROMPT = "The arm is holding it out. Take hold of it, then confirm, and the arm lets go."
 
 
 class VoxPoserNode(Node):
+    """Runs `perform` for each goal, under a lease, and publishes its programs and motion plans."""
+
     def __init__(self) -> None:
         warm_up()
         super().__init__("voxposer")
-        self._eyes, self._leaser, self._follow = ObservationClient(self), LeaseClient(self), RemoteArm.client(self)
-        self._confirmations = OperatorPrompts()
-        self._carried: set[str] = set()  # in the last goal and its retries
         writer = parameter(self, "writer", "grammar", "Who writes the programs: grammar or model.")
         self._model = model_of("writer") if writer == "model" else None
-        self._programs, self._plans, self._scenes = (
-            CountedPublisher(self, topic) for topic in (topics.PROGRAMS, topics.MOTION_PLANS, topics.PERCEIVED_SCENE)
-        )
+        self._observer = ObservationClient(self)
+        self._leases = LeaseClient(self)
+        self._follow_waypoints = RemoteArm.client(self)
+        self._confirmations = OperatorPrompts()
+        self._carried: set[str] = set()  # in the last goal and its retries
+        self._recorded_topics = RecordedTopics(self, topics.PROGRAMS, topics.MOTION_PLANS, topics.PERCEIVED_SCENE)
         self._markers = topics.MARKERS.publisher(self)
         self.create_service(SetBool, "confirm", self._confirm)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
+    def _execute(self, goal: ActiveGoal) -> Status:
+        request = goal.request
+        attempts = 1 if request.single_attempt else ATTEMPTS
+        self._observer.about = request.instruction
+        with (
+            self._recorded_topics.publishing() as publisher,
+            self._leases.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease,
+        ):
+            if not request.retry:
+                self._carried = set()
+            wait_for_operator = partial(self._wait_for_operator, goal)
+            arm = RemoteArm(lease, self._observer, self._follow_waypoints, goal.canceled, wait_for_operator)
+            callbacks = MotionCallbacks(
+                lambda phase: goal.feedback(ExecuteSkill.Feedback(phase=phase)), partial(self._publish_plan, publisher)
+            )
+            write = partial(self._write_program, goal.canceled, publisher)
+            try:
+                return Status(message=perform(arm, request.instruction, callbacks, attempts, write, self._carried))
+            except NothingToDo as nothing:
+                goal.result.idle = True
+                return Status(message=str(nothing))
+
+    def _wait_for_operator(self, goal: ActiveGoal) -> None:
+        def ask() -> None:
+            goal.feedback(ExecuteSkill.Feedback(phase=HANDOVER_PROMPT, awaiting_confirmation=True))
+
+        if not self._confirmations.wait(HANDOVER_SUBJECT, ask, goal.canceled):
+            raise Ended(UNCONFIRMED, Code.CANCELED)
+
     def _confirm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        response.success = self._confirmations.give(HANDOVER, request.data)
+        response.success = self._confirmations.give(HANDOVER_SUBJECT, request.data)
         response.message = "" if response.success else "Nothing is being held out."
         return response
 
-    def _execute(self, goal: ActiveGoal) -> Status:
-        request = goal.request
+    def _publish_plan(self, publisher: CountedPublisher, purpose: str, route: Route, grasps: Sequence[Array]) -> None:
+        plan = plan_message(self._observer.stamp, purpose, route, grasps)
+        publisher.publish(topics.MOTION_PLANS, plan)
+        if self._markers.get_subscription_count():
+            self._markers.publish(markers(plan))
 
-        def report(phase: str, awaiting: bool = False) -> None:
-            goal.feedback(ExecuteSkill.Feedback(phase=phase, awaiting_confirmation=awaiting))
-
-        def sketch(purpose: str, route: Route, grasps: Sequence[Array]) -> None:
-            plan = plan_message(self._eyes.stamp, purpose, route, grasps)
-            self._plans.publish(plan, goal.result.counts)
-            if self._markers.get_subscription_count():
-                self._markers.publish(markers(plan))
-
-        def confirmed() -> None:
-            prompt = "The arm is holding it out. Take hold of it, then confirm, and the arm lets go."
-            if not self._confirmations.wait(HANDOVER, lambda: report(prompt, awaiting=True), goal.canceled):
-                raise Ended(UNCONFIRMED, Code.CANCELED)
-
-        for publisher in (self._programs, self._plans, self._scenes):
-            publisher.wait_for_recorder()
-        self._eyes.about = request.instruction
-        with self._leaser.lease(request.lease_owner, request.timeout, request.stall_timeout) as lease:
-            arm = RemoteArm(lease, self._eyes, self._follow, goal.canceled, confirmed)
-            attempts = 1 if request.single_attempt else ATTEMPTS
-            onlooker = MotionCallbacks(report, sketch)
-            carried = self._carried = self._carried if request.retry else set()
-            try:
-                done = perform(arm, request.instruction, onlooker, attempts, partial(self._write, goal), carried)
-            except NothingToDo as nothing:
-                goal.result.idle, done = True, str(nothing)
-        return Status(message=done)
-
-    def _write(self, goal: ActiveGoal, instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
-        model, source = self._model, ""
-        if self._eyes.perceive:
-            header = Header(stamp=self._eyes.stamp, frame_id=convert.WORLD)
-            self._scenes.publish(convert.scene_message(header, scene), goal.result.counts)
+    def _write_program(
+        self, canceled: Cancellation, publisher: CountedPublisher, instruction: str, scene: Scene
+    ) -> tuple[str, list[Subtask]]:
+        model = self._model
+        stamp = self._observer.stamp
+        if self._observer.perceive:
+            header = Header(stamp=stamp, frame_id=convert.WORLD)
+            publisher.publish(topics.PERCEIVED_SCENE, convert.scene_message(header, scene))
+        program = Program(stamp=stamp, instruction=instruction, author=model.author if model else RULES)
+        write = partial(write_by_model, model, canceled) if model else write_by_grammar
         try:
-            source, subtasks = (partial(write_by_model, model, goal.canceled) if model else write_by_grammar)(
-                instruction, scene
-            )
-        finally:
-            author, calls = (model.author, model.take_calls()) if model else (RULES, [])
-            program = Program(stamp=self._eyes.stamp, instruction=instruction, author=author, source=source)
-            program.calls = convert.call_messages(calls)
-            self._programs.publish(program, goal.result.counts)
-        return source, subtasks
+            program.source, subtasks = write(instruction, scene)
+        finally:  # a program that could not be written is recorded too, with the model's tries
+            program.calls = convert.call_messages(model.take_calls() if model else [])
+            publisher.publish(topics.PROGRAMS, program)
+        return program.source, subtasks
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The queue of a policy's actions, and how a new chunk joins the one that is running."""
+"""Chunk splicing: how a policy's new chunk of actions joins the one that is running."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.spec import ANY_SPEED, RobotSpec
 
-MAX_GAP = 0.5  # rad between two rows that is slowed down; more is a mistake, and is left for the guard to refuse
-REMEMBERED = 1024  # steps
+# A jump between two rows up to this is slowed down. More is a mistake, and is left for the guard to refuse.
+MAX_GAP = 0.5
+MAX_DELAY_STEPS = 1024
 
 
 @dataclass(frozen=True)
 class ChunkTiming:
-    """As in ActionChunk.msg and ExecuteChunk.srv."""
+    """How a chunk joins the queue and when it is answered, as in ActionChunk.msg and ExecuteChunk.srv."""
 
     splice: bool = False
     blend: int = 0
@@ -28,7 +29,7 @@ def resampled(rows: Array, times: Array, at: Array) -> Array:
 
 
 def blended(old: Array, new: Array, rows: int) -> Array:
-    """Both start now. The gripper follows the new chunk at once: half a grip holds nothing."""
+    """Cross-fades two chunks that both start now. The gripper switches at once: half a grip holds nothing."""
     overlap = min(rows, len(old), len(new))
     old_share = np.arange(overlap, 0, -1)[:, None] / (overlap + 1)
     joined = new.copy()
@@ -38,7 +39,8 @@ def blended(old: Array, new: Array, rows: int) -> Array:
 
 def paced(spec: RobotSpec, previous: Array, rows: Array) -> tuple[Array, Array]:
     """The same path within the robot's speeds, and for each of its actions how many of `rows` are then done."""
-    space, numbers = spec.action_space, np.arange(len(rows) + 1.0)
+    space = spec.action_space
+    numbers = np.arange(len(rows) + 1.0)
     if space.mode != "joint_position":
         return rows, numbers[1:]
     path = np.vstack([previous, rows])
@@ -56,14 +58,14 @@ def paced(spec: RobotSpec, previous: Array, rows: Array) -> tuple[Array, Array]:
 
 
 class ChunkQueue:
-    """Progress is counted in a chunk's own rows, however many steps they take."""
+    """The actions of the running chunk. Progress is counted in a chunk's own rows, however many steps they take."""
 
     actions: Array  # that are still to come
     progress: float
     _done: Array
 
     def __init__(self) -> None:
-        self._gains: deque[float] = deque(maxlen=REMEMBERED)  # of each recent step; 0 for a hold
+        self._recent_progress: deque[float] = deque(maxlen=MAX_DELAY_STEPS)  # of each recent step; 0 for a hold
         self.replace(np.empty((0, 0)))
 
     def __len__(self) -> int:
@@ -74,21 +76,24 @@ class ChunkQueue:
 
     def splice(self, spec: RobotSpec, previous: Array, rows: Array, age: int, blend: int) -> None:
         """`rows` answer the observation of `age` steps ago."""
-        gains = [self._gains[-back] for back in range(1, min(age, len(self._gains)) + 1)]
-        skipped = min(round(sum(gains)), len(rows))
+        recent = [self._recent_progress[-back] for back in range(1, min(age, len(self._recent_progress)) + 1)]
+        skipped = min(round(sum(recent)), len(rows))
         rows = rows[skipped:]
         if blend and self:
             rows = blended(self._rows[round(self.progress) - self.skipped :], rows, blend)
         actions, done = paced(spec, previous, rows) if len(rows) else (rows, np.empty(0))
-        self._load(rows, actions, skipped + done, skipped, gains.count(0.0))
+        self._load(rows, actions, skipped + done, skipped, recent.count(0.0))
 
     def take(self) -> Array | None:
         """Call this once a step."""
-        before, action = self.progress, None
+        before = self.progress
+        action = None
         if self:
-            action, self.progress = self.actions[0], float(self._done[0])
-            self.actions, self._done = self.actions[1:], self._done[1:]
-        self._gains.append(self.progress - before)
+            action = self.actions[0]
+            self.progress = float(self._done[0])
+            self.actions = self.actions[1:]
+            self._done = self._done[1:]
+        self._recent_progress.append(self.progress - before)
         return action
 
     def clear(self) -> None:
@@ -96,6 +101,9 @@ class ChunkQueue:
 
     def _load(self, rows: Array, actions: Array, done: Array, skipped: int, held: int) -> None:
         """`held` counts the steps without an action since the observation that the chunk answers."""
-        self._rows, self.actions, self._done = rows, actions, done
+        self._rows = rows
+        self.actions = actions
+        self._done = done
         self.progress = float(skipped)
-        self.skipped, self.held = skipped, held
+        self.skipped = skipped
+        self.held = held

@@ -1,9 +1,10 @@
-"""Checks on everything that could move the robot. They refuse; they never alter."""
+"""The guard: checks on every command that could move the robot. They refuse, and never alter."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from vla_core.control.clock import RobotClock
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Array
 from vla_core.robot import RobotState
@@ -13,13 +14,25 @@ from vla_core.status import Fault, Refused
 MAX_ACTIONS = 10_000
 MAX_WAYPOINTS = 1_000
 SPEEDS = (0.005, 1.0)  # m/s
-MAX_DWELL = 60.0  # s
-WORKSPACE_SLACK = 0.005  # m; joint targets for a waypoint on the boundary may land just past it
+MAX_DWELL_S = 60.0
+MAX_CHUNK_AGE_S = 1.0  # since the observation that it answers, in real time
+QUATERNION_TOLERANCE = 0.01
+WORKSPACE_SLACK = 0.005  # joint targets for a waypoint on the boundary may land just past it
 
 
 def check_state(state: RobotState) -> None:
     if not (np.isfinite(state.joint_positions).all() and np.isfinite(state.tool_pose.xyz).all()):
         raise Fault("The robot reports a state that is not finite.")
+
+
+def check_freshness(spec: RobotSpec, clock: RobotClock, episode: int, step: int, lockstep: bool, busy: bool) -> None:
+    """A chunk must answer a recent observation; in lock-step, the present one, while no other chunk is `busy`."""
+    oldest = clock.step if lockstep else clock.step - MAX_CHUNK_AGE_S * spec.action_space.rate_hz
+    if episode != clock.episode or not oldest <= step <= clock.step or (lockstep and busy):
+        raise Refused(
+            f"The chunk answers step {step} of episode {episode}, which is stale: "
+            f"the robot is at step {clock.step} of episode {clock.episode}."
+        )
 
 
 def check_values(spec: RobotSpec, actions: Array) -> None:
@@ -58,7 +71,7 @@ def check_waypoints(spec: RobotSpec, waypoints: Sequence[Waypoint]) -> None:
         pose = waypoint.pose
         if not np.isfinite([*pose.xyz, *pose.xyzw, waypoint.gripper_width, waypoint.speed, waypoint.dwell]).all():
             problem = "holds a value that is not finite."
-        elif abs(np.linalg.norm(pose.xyzw) - 1) > 0.01:
+        elif abs(np.linalg.norm(pose.xyzw) - 1) > QUATERNION_TOLERANCE:
             problem = "has an orientation that is not a unit quaternion."
         elif not spec.workspace.contains(pose.position):
             problem = _leaves_workspace(spec, pose.position)
@@ -66,8 +79,8 @@ def check_waypoints(spec: RobotSpec, waypoints: Sequence[Waypoint]) -> None:
             problem = f"asks for a gripper width outside 0 to {spec.gripper.max_width:g} m."
         elif not SPEEDS[0] <= waypoint.speed <= SPEEDS[1]:
             problem = f"asks for a speed outside {SPEEDS[0]:g} to {SPEEDS[1]:g} m/s."
-        elif not 0 <= waypoint.dwell <= MAX_DWELL:
-            problem = f"asks for a dwell outside 0 to {MAX_DWELL:g} s."
+        elif not 0 <= waypoint.dwell <= MAX_DWELL_S:
+            problem = f"asks for a dwell outside 0 to {MAX_DWELL_S:g} s."
         else:
             continue
         raise Refused(f"Waypoint {number} {problem}")

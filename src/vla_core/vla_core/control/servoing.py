@@ -1,4 +1,4 @@
-"""From a wanted tool pose and gripper width to one action in a robot's own action space."""
+"""Cartesian servoing: from a wanted tool pose and gripper width to one action in a robot's own action space."""
 
 import numpy as np
 
@@ -13,16 +13,23 @@ CLOSED = 1e-3  # m; any width below this squeezes
 
 def gripper_value(spec: RobotSpec, width: float, aperture: float) -> float:
     """`aperture` is the width that the fingers are going for now. One that steps ends on the next step up."""
-    space, widest = spec.action_space, spec.gripper.max_width
+    space = spec.action_space
+    widest = spec.gripper.max_width
     opening = min(max(width / widest, 0.0), 1.0)
     if space.gripper_step:
-        closes = width < CLOSED or aperture - space.gripper_step > width - CLOSED
-        opening = 0.0 if closes else 1.0 if width > min(aperture + CLOSED, widest - CLOSED) else 0.5
+        if width < CLOSED or aperture - space.gripper_step > width - CLOSED:
+            opening = 0.0
+        elif width > min(aperture + CLOSED, widest - CLOSED):
+            opening = 1.0
+        else:
+            opening = 0.5  # neither sign, so the fingers stay
     return space.gripper_closed + opening * (space.gripper_open - space.gripper_closed)
 
 
 def aperture_after(spec: RobotSpec, aperture: float, value: float) -> float:
-    space, widest = spec.action_space, spec.gripper.max_width
+    """The width that the fingers go for once the gripper has been sent `value`."""
+    space = spec.action_space
+    widest = spec.gripper.max_width
     opening = (value - space.gripper_closed) / (space.gripper_open - space.gripper_closed)
     width = aperture + space.gripper_step * np.sign(opening - 0.5) if space.gripper_step else opening * widest
     return float(min(max(width, 0.0), widest))
@@ -30,7 +37,8 @@ def aperture_after(spec: RobotSpec, aperture: float, value: float) -> float:
 
 def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gripper: float) -> Array:
     """The action that takes the tool towards `target` (4, 4) as fast as the limits allow."""
-    space, chain = spec.action_space, spec.chain
+    space = spec.action_space
+    chain = spec.chain
     if space.mode == "joint_position":
         start = previous[:-1] * space.scale
         step = chain.inverse(target, start, iterations=2) - start

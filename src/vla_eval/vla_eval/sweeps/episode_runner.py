@@ -1,4 +1,4 @@
-"""Runs one episode on a graph, from reset to closed bag."""
+"""The episode runner: one episode on a graph, from reset to closed bag."""
 
 import threading
 import time
@@ -19,11 +19,13 @@ from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.runtime.private_graph import PrivateGraph
 
-HUNG = 1800.0  # s on the wall's clock with no news; a person or a model may take many minutes
+EPISODE_HANG_TIMEOUT_S = 1800.0  # on the wall's clock with no news; a person or a model may take many minutes
 
 
 @dataclass(frozen=True)
 class Job:
+    """One episode that is to be run."""
+
     setup: EpisodeSetup
     instruction: str
     as_mission: bool
@@ -41,40 +43,45 @@ class Job:
 
 @dataclass(frozen=True)
 class OperatorCallbacks:
-    """Whoever follows a mission's events. By default nobody does, so nothing is approved or confirmed."""
+    """A person who follows a mission's events. By default nobody does, so nothing is approved or confirmed."""
 
     see: Callable[[Any], None] = lambda event: None
     consents: Callable[[Any], bool] = lambda event: False  # may wait for a person
 
 
 class EpisodeRunner:
+    """Opens each episode, sends its goal to the mission server or the skill, and closes it."""
+
     def __init__(self, graph: PrivateGraph, canceled: Cancellation, operator: OperatorCallbacks) -> None:
         node = graph.node
-        self._supervisor, self._canceled, self._operator = graph.supervisor, canceled, operator
-        self._name, self._progress_at, self._open = Heartbeat(node).name, time.monotonic(), False
+        self._supervisor = graph.supervisor
+        self._canceled = canceled
+        self._operator = operator
+        self._name = Heartbeat(node).name
+        self._progress_at = time.monotonic()
+        self._open = False
         self._start = BlockingServiceClient(
-            node, StartEpisode, "start_episode", self._check, HUNG
+            node, StartEpisode, "start_episode", self._check, EPISODE_HANG_TIMEOUT_S
         )  # an arena has a queue
         self._end = BlockingServiceClient(node, EndEpisode, "end_episode", self._check)
         self._settle = BlockingServiceClient(node, Settle, "settle", self._check)
         self._mission = BlockingActionClient(node, RunMission, "run_mission", self._check)
         self._skill = BlockingActionClient(node, ExecuteSkill, "execute_skill", self._check)
-        self._approve, self._confirm = (
-            BlockingServiceClient(node, Approve, "approve"),
-            BlockingServiceClient(node, SetBool, "confirm"),
-        )
+        self._approve = BlockingServiceClient(node, Approve, "approve")
+        self._confirm = BlockingServiceClient(node, SetBool, "confirm")
         topics.RECORDER_STATUS.subscribe(node, self._progressed, raw=True)
 
     def ready(self, job: Job) -> None:
         self._progressed()
-        self._skill.wait(patience=HUNG)  # its model may have to be downloaded
+        self._skill.wait(timeout_s=EPISODE_HANG_TIMEOUT_S)  # its model may have to be downloaded
         if job.as_mission:
             self._mission.wait()
         self._start.wait()
 
     def run(self, job: Job) -> None:
         """Raises `Fault` if the graph could not record the episode; the graph is then of no more use."""
-        self._open, self._declined = True, False
+        self._open = True
+        self._declined = False
         started = self._start.checked(
             self._canceled,
             id=job.id,
@@ -86,20 +93,19 @@ class EpisodeRunner:
             omit_frames=not job.record_frames,
             **vars(job.setup),
         )
-        counts = []
         try:
             if job.as_mission:
                 result = self._mission(self._canceled, self._on_feedback, goal=started.instruction)
             else:
                 result = self._run_skill(job, started.instruction)
-            outcome, counts = result.status, result.counts
+            outcome = result.status
             if self._declined and outcome.code == Code.CANCELED:
                 outcome.code = int(Code.FAILED)  # of the plan; as an error it would drop out of the success rate
         except Ended as ended:
             if ended.status.code is not Code.CANCELED:
                 raise
             outcome = convert.status_message(ended.status)
-        self._end.checked(outcome=outcome, counts=counts)
+        self._end.checked(outcome=outcome)
         self._open = False
         if outcome.code == Code.BAD_SETUP:
             convert.status_from(outcome).check()
@@ -134,5 +140,5 @@ class EpisodeRunner:
         self._supervisor.check()
         if self._canceled.is_set() and not self._open:
             raise Ended("Interrupted.", Code.CANCELED)
-        if time.monotonic() - self._progress_at > HUNG:
-            raise Fault(f"The episode made no progress for {HUNG:g} s.")
+        if time.monotonic() - self._progress_at > EPISODE_HANG_TIMEOUT_S:
+            raise Fault(f"The episode made no progress for {EPISODE_HANG_TIMEOUT_S:g} s.")

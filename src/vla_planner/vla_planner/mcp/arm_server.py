@@ -18,7 +18,7 @@ from vla_planner.mcp.tools import Camera, ToolServer, status_block
 from vla_planner.mission import MissionOutcome
 
 VerifyMode = Literal["standalone", "manual"]
-CONFIRMATIONS = 2  # the mission's: a verdict, and a second look
+VERDICTS_REQUIRED = 2  # the mission's: a verdict, and a second look
 WORKFLOW = """\
 You direct a robot arm that runs one skill at a time.
 Read vla://tasks/vocabulary for its skills, and call vla_observe to see the scene. Pass one entry, word for word, \
@@ -27,17 +27,18 @@ awaited, ask the person to take hold of the object before you call vla_confirm. 
 time."""
 
 
-def arm_server(link: GraphClient, settings: Mapping[str, Any]) -> ToolServer:
+def arm_server(graph: GraphClient, settings: Mapping[str, Any]) -> ToolServer:
     """`settings` are shown to clients, so they must hold no key."""
-    server, tools = ToolServer("vla-pi05-piper", log_level="WARNING"), _Tools(link)
+    server = ToolServer("vla-pi05-piper", log_level="WARNING")
+    tools = _Tools(graph)
     for name in ("observe", "start", "status", "verify_once", "stop"):
         server.offer(f"vla_{name}", getattr(tools, name))
-    server.offer("vla_confirm", link.confirm)
+    server.offer("vla_confirm", graph.confirm)
 
     @server.resource("vla://tasks/vocabulary", mime_type="application/yaml")
     def vocabulary() -> str:
         """The instructions that vla_start takes."""
-        return link.vocabulary()
+        return graph.vocabulary()
 
     @server.resource("vla://config/current", mime_type="application/json")
     def configuration() -> str:
@@ -62,7 +63,7 @@ class _Task:
     polls: int = 0
     reported: bool = False  # vla_verify_once has told how it ended
 
-    def hear(self, _: MissionHandle, event: MissionEvent) -> None:
+    def on_event(self, _: MissionHandle, event: MissionEvent) -> None:
         if event.kind == event.VERDICT:
             self.verified_at = datetime.now().isoformat(timespec="seconds")
         elif event.kind == event.FINISHED:
@@ -70,14 +71,14 @@ class _Task:
 
 
 class _Tools:
-    def __init__(self, link: GraphClient) -> None:
-        self._link = link
+    def __init__(self, graph: GraphClient) -> None:
+        self._graph = graph
         self._task: _Task | None = None
 
     def observe(self, cameras: list[Camera] | None = None) -> Any:
         """The arm's status, then a picture from each camera (by default, the main one). Moves nothing."""
         try:
-            view, _ = self._link.eyes.view(cameras=cameras or ["main"])
+            view, _ = self._graph.observer.view(cameras=cameras or ["main"])
         except Ended as ended:
             return {"status": "error", "error": str(ended)}
         status = self.status()
@@ -89,15 +90,17 @@ class _Tools:
         self, instruction: str, completion_mode: Mode = "single", verify_mode: VerifyMode = "standalone"
     ) -> dict[str, Any]:
         """Set the arm moving on one entry of the vocabulary. With verify_mode manual, poll vla_verify_once."""
-        link, task = self._link, _Task(PlanStep(instruction, completion_mode), verify_mode)
-        with link.lock:
-            if link.busy:
+        graph = self._graph
+        task = _Task(PlanStep(instruction, completion_mode), verify_mode)
+        with graph.lock:
+            if graph.busy:
                 raise Refused("A task is running. Wait for it, or call vla_stop.")
-            earlier, self._task = (link.mission, self._task), task
-            mission = link.start(instruction, "skip", [task.step], task.hear)
+            earlier = (graph.mission, self._task)
+            self._task = task
+            mission = graph.start(instruction, "skip", [task.step], task.on_event)
         mission.wait_for("step_started")
         if mission.status and not mission.of_kind("step_started"):
-            link.mission, self._task = earlier
+            graph.mission, self._task = earlier
             return {"error": mission.status.message, "instruction": instruction}
         return {
             "status": "started",
@@ -108,7 +111,8 @@ class _Tools:
 
     def status(self) -> dict[str, Any]:
         """The state of the latest task: idle, running, completed, failed or stopped."""
-        task, mission = self._task, self._link.mission
+        task = self._task
+        mission = self._graph.mission
         verdicts = [event for event in mission.of_kind("verdict") if event.step] if mission else []
         words = [event.verdict.verdict for event in reversed(verdicts)]
         error = mission.status.message if mission and mission.status and mission.state == "failed" else None
@@ -125,21 +129,25 @@ class _Tools:
             "last_verify_at": task.verified_at if task else None,
             "last_verify_error": error if mission and mission.outcome == MissionOutcome.ERROR else None,
             "completed_verify_streak": next((n for n, word in enumerate(words) if word != "completed"), len(words)),
-            "completed_verify_required": CONFIRMATIONS,
+            "completed_verify_required": VERDICTS_REQUIRED,
             "error": error,
             "awaiting_confirmation": bool(mission and mission.awaits_confirmation),
         }
 
     def verify_once(self) -> dict[str, Any]:
         """In manual mode, the verdict so far: continue, completed (once it is confirmed), failed or error."""
-        task, mission = self._task, self._link.mission
+        task = self._task
+        mission = self._graph.mission
         if not (task and mission) or task.reported or mission.state == "stopped":
             raise Refused("No task is running.")
         if task.verify_mode != "manual":
             raise Refused("The task was not started with verify_mode manual. Use vla_status.")
-        ending, status = mission.status, self.status()
-        task.polls, task.reported = task.polls + 1, ending is not None
-        verdict, reason = "continue", status["last_verify_reason"] or "The skill is at work."
+        ending = mission.status
+        status = self.status()
+        task.polls += 1
+        task.reported = ending is not None
+        verdict = "continue"
+        reason = status["last_verify_reason"] or "The skill is at work."
         if ending:
             verdict = "error" if mission.outcome == MissionOutcome.ERROR else mission.state
             reason = status["error"] or status["last_verify_reason"] or ending.message
@@ -156,5 +164,5 @@ class _Tools:
 
     def stop(self) -> dict[str, Any]:
         """Hold the arm where it is, and end the task."""
-        self._link.stop()
+        self._graph.stop()
         return {"status": "stopped"}

@@ -30,14 +30,18 @@ class MissionHandle:
         self.events: list[MissionEvent] = []
         self.status: Status | None = None  # once it has ended
         self.outcome = ""
-        self._canceled, self._news, self._on_event = Cancellation(), threading.Condition(), on_event
+        self._canceled = Cancellation()
+        self._changed = threading.Condition()
+        self._on_event = on_event
         threading.Thread(target=self._run, args=(send,), daemon=True).start()
 
     @property
     def state(self) -> str:
         if self.status is None:
             return "running"
-        return "completed" if self.status.ok else "stopped" if self.outcome == MissionOutcome.STOPPED else "failed"
+        if self.status.ok:
+            return "completed"
+        return "stopped" if self.outcome == MissionOutcome.STOPPED else "failed"
 
     @property
     def awaits_confirmation(self) -> bool:
@@ -48,8 +52,8 @@ class MissionHandle:
 
     def wait_for(self, kind: str = "") -> None:
         """Returns at such an event, or at the end."""
-        with self._news:
-            self._news.wait_for(lambda: self.status or self.of_kind(kind))
+        with self._changed:
+            self._changed.wait_for(lambda: self.status or self.of_kind(kind))
 
     def stop(self) -> None:
         """Returns once the arm holds and the bag is closed."""
@@ -58,37 +62,38 @@ class MissionHandle:
 
     def _run(self, send: Callable[..., Any]) -> None:
         try:
-            result = send(self._canceled, self._hear)
-            status, outcome = convert.status_from(result.status), result.outcome
+            result = send(self._canceled, self._on_feedback)
+            status = convert.status_from(result.status)
+            outcome = result.outcome
         except Exception as error:
-            status, outcome = status_of(error), ""
-        with self._news:
+            status = status_of(error)
+            outcome = ""
+        with self._changed:
             self.outcome = outcome or MissionOutcome.of(status.code)
             self.status = status
-            self._news.notify_all()
+            self._changed.notify_all()
 
-    def _hear(self, feedback: RunMission.Feedback) -> None:
-        with self._news:
+    def _on_feedback(self, feedback: RunMission.Feedback) -> None:
+        with self._changed:
             self.events.append(feedback.event)
             self._on_event(self, feedback.event)
-            self._news.notify_all()
+            self._changed.notify_all()
 
 
 class GraphClient:
-    def __init__(self, node: Node, check: Check, pictures: Path) -> None:
-        """`check` raises if the graph has broken. Frames are saved in `pictures`, for clients that want paths."""
+    """The clients through which an MCP server observes the robot and runs one mission at a time."""
+
+    def __init__(self, node: Node, check: Check, frames_folder: Path) -> None:
+        """`check` raises if the graph has broken. Frames are saved in `frames_folder`, for clients that want paths."""
         self.mission: MissionHandle | None = None  # the latest
         self.lock = threading.Lock()  # round looking at it and starting another
-        self.eyes, self.approve, self.pictures = (
-            ObservationClient(node, check),
-            BlockingServiceClient(node, Approve, "approve", check),
-            pictures,
-        )
-        self._run, self._confirm = (
-            BlockingActionClient(node, RunMission, "run_mission", check),
-            BlockingServiceClient(node, SetBool, "confirm", check),
-        )
-        self._check, self._vocabulary = check, ""
+        self.observer = ObservationClient(node, check)
+        self.approve = BlockingServiceClient(node, Approve, "approve", check)
+        self.frames_folder = frames_folder
+        self._run = BlockingActionClient(node, RunMission, "run_mission", check)
+        self._confirm = BlockingServiceClient(node, SetBool, "confirm", check)
+        self._check = check
+        self._vocabulary = ""
         topics.VOCABULARY.subscribe(node, lambda message: setattr(self, "_vocabulary", message.data))
         self._frames = topics.MISSION_FRAMES.subscribe(node, self._save)
 
@@ -128,9 +133,9 @@ class GraphClient:
 
     def paths(self, event: MissionEvent) -> list[str]:
         """Topics have no order between them, so a picture may come just after its event."""
-        files = [self.pictures / Path(name).name for name in event.frames]
+        files = [self.frames_folder / Path(name).name for name in event.frames]
         wait_until(lambda: all(file.exists() for file in files), "A frame of the mission", self._check)
         return [str(file) for file in files]
 
     def _save(self, picture: CompressedImage) -> None:
-        write_whole(self.pictures / Path(picture.header.frame_id).name, bytes(picture.data))
+        write_whole(self.frames_folder / Path(picture.header.frame_id).name, bytes(picture.data))

@@ -12,30 +12,33 @@ from vla_planner.mcp.graph_client import GraphClient, MissionHandle
 from vla_planner.mcp.tools import Camera, ToolServer, status_block
 from vla_ros import convert
 
-KEPT = 100  # finished plans whose progress can still be asked for
+MAX_PLANS_KEPT = 100  # finished plans whose progress can still be asked for
 
 
-def planner_server(link: GraphClient) -> ToolServer:
-    server, tools = ToolServer("vlapilot", log_level="WARNING"), _Tools(link)
+def planner_server(graph: GraphClient) -> ToolServer:
+    server = ToolServer("vlapilot", log_level="WARNING")
+    tools = _Tools(graph)
     for name in ("scene", "plan", "execute", "progress", "stop"):
         server.offer(f"vla_{name}", getattr(tools, name))
-    server.offer("vla_confirm", link.confirm)
+    server.offer("vla_confirm", graph.confirm)
     return server
 
 
 class _Tools:
-    def __init__(self, link: GraphClient) -> None:
-        self._link = link
+    def __init__(self, graph: GraphClient) -> None:
+        self._graph = graph
         self._plans: dict[str, MissionHandle] = {}
         self._executed: set[str] = set()
 
     def scene(self, cameras: list[Camera] | None = None) -> dict[str, Any]:
         """Look through the robot's cameras (by default, all). Moves nothing. Frames come back as file paths."""
-        view, _ = self._link.eyes.view(cameras=cameras or None)
-        paths = [self._link.pictures / f"scene-{time.time():.0f}-{uuid4().hex[:4]}-{name}.jpg" for name in view.frames]
+        view, _ = self._graph.observer.view(cameras=cameras or None)
+        paths = [
+            self._graph.frames_folder / f"scene-{time.time():.0f}-{uuid4().hex[:4]}-{name}.jpg" for name in view.frames
+        ]
         for path, frame in zip(paths, view.frames.values(), strict=True):
             write_whole(path, to_jpeg(frame))
-        mission = self._link.mission if self._link.busy else None
+        mission = self._graph.mission if self._graph.busy else None
         task = next((event.message for event in reversed(mission.of_kind("step_started"))), None) if mission else None
         state = "running" if task else "idle"
         return {
@@ -49,47 +52,50 @@ class _Tools:
 
     def plan(self, instruction: str) -> dict[str, Any]:
         """Plan a goal given in words. Nothing moves until vla_execute. `unmet` lists parts that cannot be done."""
-        link = self._link
+        graph = self._graph
         if not instruction.strip():
             raise Refused("The instruction is empty.")
-        with link.lock:
-            if link.busy:
-                plan_id = self._id_of(link.mission)
+        with graph.lock:
+            if graph.busy:
+                plan_id = self._id_of(graph.mission)
                 status = self._status(plan_id) if plan_id else "planning"
                 return {"error": "A plan exists. Finish it, or call vla_stop.", "plan_id": plan_id, "status": status}
-            mission = link.start(instruction, "ask", on_event=self._refuse_additions)
+            mission = graph.start(instruction, "ask", on_event=self._refuse_additions)
         mission.wait_for("awaiting_approval")
         if mission.status and not mission.status.ok:
             return {"error": mission.status.message, "outcome": mission.outcome}
-        planned, observed = mission.of_kind("planned")[-1], mission.of_kind("observed")[-1]
-        self._plans = dict([*self._plans.items(), (planned.plan_id, mission)][-KEPT:])
+        planned = mission.of_kind("planned")[-1]
+        observed = mission.of_kind("observed")[-1]
+        self._plans = dict([*self._plans.items(), (planned.plan_id, mission)][-MAX_PLANS_KEPT:])
         return {
             "plan_id": planned.plan_id,
             "instruction": instruction,
             "observation_summary": mission.status.message if mission.status else observed.message,
             "steps": [{"step": n, **vars(convert.step_from(step))} for n, step in enumerate(planned.plan, start=1)],
-            "image_paths": link.paths(observed),
+            "image_paths": graph.paths(observed),
             "unmet": list(planned.unmet),
         }
 
     def execute(self, plan_id: str) -> dict[str, Any]:
         """Approve a pending plan, which sets the robot moving. Returns at once; follow it with vla_progress."""
-        with self._link.lock:
+        with self._graph.lock:
             if (status := self._status(plan_id)) != "pending":
                 return {"error": f"The plan is {status}, not pending.", "plan_id": plan_id}
             if self._plans[plan_id].status is None:
-                self._link.approve.checked(plan_id=plan_id)
+                self._graph.approve.checked(plan_id=plan_id)
             self._executed.add(plan_id)
         return {"status": "started", "plan_id": plan_id, "total_steps": _total(self._plans[plan_id])}
 
     def progress(self, plan_id: str) -> dict[str, Any]:
         """Where a plan stands. While `awaiting_confirmation` is true, the arm holds something out: see vla_confirm."""
-        status, mission = self._status(plan_id), self._plans[plan_id]
-        started, total = mission.of_kind("step_started"), _total(mission)
+        status = self._status(plan_id)
+        mission = self._plans[plan_id]
+        started = mission.of_kind("step_started")
+        total = _total(mission)
         step = next(iter(started[-1].plan if started else mission.of_kind("planned")[-1].plan), None)
         elapsed = 0.0
         if started and status == "running":
-            elapsed = self._link.eyes.view(cameras=())[1] - convert.seconds(started[-1].stamp)
+            elapsed = self._graph.observer.view(cameras=())[1] - convert.seconds(started[-1].stamp)
         error = mission.status.message if mission.status and not mission.status.ok else None
         if status == "failed" and _wanted_more(mission):
             wanted = " ".join(step.instruction for step in mission.of_kind("planned")[-1].plan)
@@ -110,8 +116,8 @@ class _Tools:
 
     def stop(self) -> dict[str, Any]:
         """Hold the arm where it is, and discard the plan."""
-        mission = self._link.mission if self._link.busy else None
-        self._link.stop()
+        mission = self._graph.mission if self._graph.busy else None
+        self._graph.stop()
         ended = mission.of_kind("step_ended") if mission else []
         return {
             "status": "stopped",
@@ -133,7 +139,7 @@ class _Tools:
     def _refuse_additions(self, mission: MissionHandle, event: MissionEvent) -> None:
         """A client approves once, so a plan never goes back to pending."""
         if event.kind == event.AWAITING_APPROVAL and _wanted_more(mission):
-            self._link.approve.send(plan_id=event.plan_id, reject=True)
+            self._graph.approve.send(plan_id=event.plan_id, reject=True)
 
     def _result(self, event: MissionEvent) -> dict[str, Any]:
         return {
@@ -143,7 +149,7 @@ class _Tools:
             "status": event.verdict.verdict,
             "verify_reason": event.verdict.reason,
             "duration_s": round(event.duration, 1),
-            "image_paths": self._link.paths(event),
+            "image_paths": self._graph.paths(event),
         }
 
 

@@ -17,6 +17,8 @@ Camera = Literal["main", "wrist"]
 
 
 class ToolServer(MCPServer):
+    """An MCP server whose tools are blocking functions."""
+
     def offer(self, name: str, work: Callable[..., Any]) -> None:
         """`work` blocks, on a thread of its own, so that a stop is heard while another call waits."""
 

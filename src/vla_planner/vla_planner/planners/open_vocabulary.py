@@ -1,11 +1,10 @@
-"""The built-in planner's plan for a mission that allows any instruction: a step for each thing that the goal asks."""
+"""Open-vocabulary plans, for a mission that allows any instruction: a step for each thing that the goal asks."""
 
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from vla_core.geometry import Array
 from vla_core.language.grounding import GroundedGoal, ground
 from vla_core.language.spatial_relations import WORDS, Destination
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, lasting
@@ -15,71 +14,87 @@ from vla_core.scene import Scene
 from vla_core.shapes.grasp_state import in_hand
 from vla_core.status import Refused
 
-VERBS = {"open": "Open", "closed": "Close", "on": "Turn on", "off": "Turn off"}
+OPERATION_VERBS = {"open": "Open", "closed": "Close", "on": "Turn on", "off": "Turn off"}
 
 
-def plan_freely(goal: str, view: View, history: History) -> Plan:
-    first, now = history.first.scene, view.scene
+def plan_open_vocabulary(goal: str, view: View, history: History) -> Plan:
+    first = history.first.scene
+    now = view.scene
     if first is None or now is None:
         raise Refused("This robot gives no object poses, so list its skills in tasks.yaml, or plan with a model.")
-    hand = history.first.state.tool_pose.position if history.first.state else np.zeros(3)
-    held_at_first = [item.name for item in in_hand(first, history.first.state)]
     try:
-        errands = [
-            replace(errand, chore=_settled(errand.chore, first, hand, held_at_first)) for errand in ground(goal, first)
+        parts = [
+            replace(part, chore=_with_one_object(part.chore, first, history.first)) for part in ground(goal, first)
         ]
     except Refused as refusal:
         return Plan(unmet=(str(refusal),))
-    if len(errands) > MAX_STEPS:
-        raise Refused(f"The goal takes {len(errands)} steps; the limit is {MAX_STEPS}.")
-    kept, done, steps = lasting([errand.chore for errand in errands]), Counter(history.done), list[PlanStep]()
-    held = [item.name for item in in_hand(now, view.state)]
-    for errand in errands:
-        step, chore = PlanStep(sentence(errand, first), "single", "A part of the goal."), errand.chore
-        if isinstance(chore, Put):
-            holds = not chore.waiting(now, held)
+    if len(parts) > MAX_STEPS:
+        raise Refused(f"The goal takes {len(parts)} steps; the limit is {MAX_STEPS}.")
+
+    must_last = lasting([part.chore for part in parts])
+    verified = Counter(history.done)
+    steps: list[PlanStep] = []
+    for part in parts:
+        step = PlanStep(sentence(part, first), "single", "A part of the goal.")
+        holds = _holds(part.chore, now, view)
+        if verified[step]:
+            verified[step] -= 1
+            needed = part.chore in must_last and not holds
         else:
-            holds = isinstance(chore, Operate) and chore.done(now)
-        done[step] -= 1
-        if (chore in kept and not holds) if done[step] >= 0 else (steps or not holds):
+            needed = bool(steps) or not holds  # an earlier step may undo it
+        if needed:
             steps.append(step)
     return Plan(tuple(steps))
 
 
-def _settled(chore: Subgoal, scene: Scene, hand: Array, held: list[str]) -> Subgoal:
+def _holds(subgoal: Subgoal, scene: Scene, view: View) -> bool:
+    if isinstance(subgoal, Put):
+        return not subgoal.waiting(scene, [item.name for item in in_hand(scene, view.state)])
+    return isinstance(subgoal, Operate) and subgoal.done(scene)
+
+
+def _with_one_object(subgoal: Subgoal, scene: Scene, view: View) -> Subgoal:
     """Where any one of several will do, the nearest is chosen, so that a second plan means the same one."""
-    if isinstance(chore, Hold) or (isinstance(chore, Put | Give) and not chore.every):
-        waiting = chore.waiting(scene, held) if isinstance(chore, Put) else []
-        nearest = min(waiting or chore.things, key=lambda name: float(np.linalg.norm(scene[name].centroid - hand)))
-        return replace(chore, things=(nearest,))
-    return chore
+    if not (isinstance(subgoal, Hold) or (isinstance(subgoal, Put | Give) and not subgoal.every)):
+        return subgoal
+    hand = view.state.tool_pose.position if view.state else np.zeros(3)
+    held = [item.name for item in in_hand(scene, view.state)]
+    waiting = subgoal.waiting(scene, held) if isinstance(subgoal, Put) else []
+    nearest = min(waiting or subgoal.things, key=lambda name: float(np.linalg.norm(scene[name].centroid - hand)))
+    return replace(subgoal, things=(nearest,))
 
 
-def sentence(errand: GroundedGoal, scene: Scene) -> str:
+def sentence(part: GroundedGoal, scene: Scene) -> str:
+    """An instruction that grounds to this part of the goal again."""
+
     def named(*names: str) -> str:
         return " and ".join(_phrase(name, scene) for name in names)
 
-    match chore := errand.chore:
+    match subgoal := part.chore:
         case Put(things, place):
-            words = f"{'Push' if chore.pushed else 'Put'} {named(*things)} {_relation(place)} "
-            words += named(place.target, *filter(None, [place.other]))
+            targets = [place.target, place.other] if place.other else [place.target]
+            words = f"{'Push' if subgoal.pushed else 'Put'} {named(*things)} {_relation(place)} {named(*targets)}"
         case Give(things):
             words = f"Hand me {named(*things)}"
         case Hold(things):
             words = f"Pick up {named(*things)}"
-        case Operate(part, state):
-            words = f"{VERBS[state]} {named(part)}"
+        case Operate(name, state):
+            words = f"{OPERATION_VERBS[state]} {named(name)}"
         case Hover(target, height):
             words = f"Move {100 * height:g} cm above {named(target)}"
         case _:
             words = "Wave"
-    return f"{words}{' slowly' * errand.slowly}{f', avoiding {named(*errand.avoiding)}' * bool(errand.avoiding)}."
+    if part.slowly:
+        words += " slowly"
+    if part.avoiding:
+        words += f", avoiding {named(*part.avoiding)}"
+    return f"{words}."
 
 
 def _relation(place: Destination) -> str:
     if place.section in ("top", "shelf"):
         return "on top of" if place.section == "top" else "on the shelf of"
-    return WORDS[place.relation] + f" the {place.section} part of" * bool(place.section)
+    return f"{WORDS[place.relation]} the {place.section} part of" if place.section else WORDS[place.relation]
 
 
 def _phrase(name: str, scene: Scene) -> str:

@@ -1,4 +1,4 @@
-"""The built-in planner: matches a goal's wishes with the vocabulary, and with what the scene still needs."""
+"""The rule-based planner: matches a goal's clauses with the vocabulary, and with what the scene still needs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,104 +14,111 @@ from vla_core.phrases import find, matching
 from vla_core.scene import Scene
 from vla_core.shapes.grasp_state import in_hand
 from vla_core.status import Refused
-from vla_planner.planners.open_vocabulary import plan_freely
+from vla_planner.planners.open_vocabulary import plan_open_vocabulary
 
 
 @dataclass(frozen=True)
-class _Errand:
-    """A wish, with the entry of the vocabulary that serves it."""
+class _SkillRequest:
+    """A clause, with the entry of the vocabulary that serves it."""
 
     entry: str
     skill: Instruction | None  # None for an entry that is only known by name
     count: int | None = 1
-    wish: GoalClause | None = None
+    clause: GoalClause | None = None
 
 
-class _Unmet(Exception):
+class _UnmetClause(Exception):
     """A part of the goal that is understood, and cannot be done."""
 
 
 class RulePlanner:
+    """The built-in `Planner`. It reads the goal with a grammar, and the state of the work from the scene."""
+
     track: Track = "state"
     needs_model = False
 
     def __init__(self, brief: Brief) -> None:
         skills = {entry: parse_instruction(entry) for entry in brief.vocabulary}
-        self._skills = {entry: skill if _matchable(entry, skill) else None for entry, skill in skills.items()}
+        self._skills = {entry: skill if _is_matchable(entry, skill) else None for entry, skill in skills.items()}
 
     def check(self, goal: str) -> None:
         if not self._skills:
             require_clauses(goal)
             return
         unmet = []
-        for wish in (wish for clause in self._understand(goal) for wish in clause):
+        for clause in (clause for part in self._understand(goal) for clause in part):
             try:
-                if not (isinstance(wish, GoalClause) and wish.thing is None):
-                    self._errand(wish)
+                if not (isinstance(clause, GoalClause) and clause.thing is None):
+                    self._request_for(clause)
                 return
-            except _Unmet as problem:
+            except _UnmetClause as problem:
                 unmet.append(str(problem))
         raise self._refusal(f"The goal '{goal}' is impossible with the mission's vocabulary. {' '.join(unmet)}")
 
     def plan(self, goal: str, view: View, history: History, canceled: Cancellation) -> Plan:
         if not self._skills:
-            return plan_freely(goal, view, history)
-        errands: list[_Errand] = []
+            return plan_open_vocabulary(goal, view, history)
+        requests: list[_SkillRequest] = []
         unmet: list[str] = []
-        for clause in self._understand(goal):
-            found = [errand for wish in clause for errand in self._errands(wish, view, unmet)]
+        for part in self._understand(goal):
+            found = [request for clause in part for request in self._requests_for(clause, view, unmet)]
             # What is in the hand cannot wait. What has failed goes last, when less is in its way.
-            errands += sorted(found, key=lambda errand: (not _in_hand(errand, view), _failures(errand, history)))
+            requests += sorted(
+                found, key=lambda request: (not _is_for_the_load(request, view), _failures(request, history))
+            )
         steps: list[PlanStep] = []
         asked: Counter[str] = Counter()
-        for index, errand in enumerate(errands):
+        for index, request in enumerate(requests):
             try:
-                if not _overtaken(errand, errands[index + 1 :], history):
-                    wanted = _steps(errand, asked[errand.entry], view, history, unmet)
-                    steps += [step for step in wanted if errand.count or step not in steps]
-            except _Unmet as problem:
+                if not _is_superseded(request, requests[index + 1 :], history):
+                    wanted = _remaining_steps(request, asked[request.entry], view, history, unmet)
+                    steps += [step for step in wanted if request.count or step not in steps]
+            except _UnmetClause as problem:
                 unmet.append(str(problem))
-            asked[errand.entry] += errand.count or 0
+            asked[request.entry] += request.count or 0
         if len(steps) > MAX_STEPS:
             raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_STEPS}.")
         return Plan(tuple(steps), tuple(dict.fromkeys(unmet)))
 
-    def _understand(self, goal: str) -> list[list[GoalClause | Wave | _Errand]]:
+    def _understand(self, goal: str) -> list[list[GoalClause | Wave | _SkillRequest]]:
         for entry, skill in self._skills.items():
             if normalise(entry) == normalise(goal) and skill is None:
-                return [[_Errand(entry, None)]]
+                return [[_SkillRequest(entry, None)]]
         try:
-            return [list(clause) for clause in understand(goal)]
+            return [list(part) for part in understand(goal)]
         except NotUnderstood as problem:
             raise self._refusal(f"The goal '{goal}' is outside the mission's vocabulary: {problem}.") from None
 
-    def _errands(self, wish: GoalClause | Wave | _Errand, view: View, unmet: list[str]) -> Iterator[_Errand]:
-        everything = isinstance(wish, GoalClause) and wish.thing is None
-        for one in self._each_kind(wish, view) if isinstance(wish, GoalClause) and everything else [wish]:
+    def _requests_for(
+        self, clause: GoalClause | Wave | _SkillRequest, view: View, unmet: list[str]
+    ) -> Iterator[_SkillRequest]:
+        everything = isinstance(clause, GoalClause) and clause.thing is None
+        for one in self._clause_per_kind(clause, view) if isinstance(clause, GoalClause) and everything else [clause]:
             try:
-                yield self._errand(one, first_fit=everything)
-            except _Unmet as problem:
+                yield self._request_for(one, first_fit=everything)
+            except _UnmetClause as problem:
                 unmet.append(str(problem))
 
-    def _errand(self, wish: GoalClause | Wave | _Errand, first_fit: bool = False) -> _Errand:
-        if isinstance(wish, _Errand):
-            return wish
-        fits = [entry for entry, skill in self._skills.items() if _serves(skill, wish)]
+    def _request_for(self, clause: GoalClause | Wave | _SkillRequest, first_fit: bool = False) -> _SkillRequest:
+        if isinstance(clause, _SkillRequest):
+            return clause
+        fits = [entry for entry, skill in self._skills.items() if _serves(skill, clause)]
         if not fits:
-            raise _Unmet(f"No skill can {_in_words(wish)}.")
-        if isinstance(wish, Wave):
-            return _Errand(fits[0], wish)
+            raise _UnmetClause(f"No skill can {_in_words(clause)}.")
+        if isinstance(clause, Wave):
+            return _SkillRequest(fits[0], clause)
         if len(fits) > 1 and not first_fit:
-            raise Refused(f"To {_in_words(wish)} could mean {' or '.join(map(repr, fits))}. Say which.")
-        return _Errand(fits[0], self._skills[fits[0]], wish.count, wish)
+            raise Refused(f"To {_in_words(clause)} could mean {' or '.join(map(repr, fits))}. Say which.")
+        return _SkillRequest(fits[0], self._skills[fits[0]], clause.count, clause)
 
-    def _each_kind(self, wish: GoalClause, view: View) -> list[GoalClause]:
-        """A wish for each kind of loose object. The tallest go first: they stand in the hand's way."""
-        scene, held = view.scene, _held(view)
+    def _clause_per_kind(self, clause: GoalClause, view: View) -> list[GoalClause]:
+        """A clause for each kind of loose object. The tallest go first: they stand in the hand's way."""
+        scene = view.scene
+        held = _held(view)
         if scene is None:
             raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
         placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
-        for kept in wish.kept:  # a misspelt name must not lead to the object being moved
+        for kept in clause.kept:  # a misspelt name must not lead to the object being moved
             if not matching(scene, kept) and not any(names(kept, skill.thing) for skill in placements):
                 raise Refused(f"There is no '{kept}' to leave. {scene.contents()}")
         kinds: dict[str, float] = {}
@@ -120,16 +127,16 @@ class RulePlanner:
             receives = any(names(skill.target, item.label) for skill in placements)
             # A load that no skill serves is put down first, and only then is it known to be out of place.
             wanted = served or not (receives or item.name in held or scene.is_put_away(item))
-            if item.movable and wanted and not any(names(kept, item.label) for kept in wish.kept):
+            if item.movable and wanted and not any(names(kept, item.label) for kept in clause.kept):
                 kinds[item.label] = max(kinds.get(item.label, 0.0), item.bounds.size[2])
-        return [replace(wish, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
+        return [replace(clause, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
 
     def _refusal(self, problem: str) -> Refused:
         skills = "".join(f"\n  {entry}" for entry in self._skills)
         return Refused(f"{problem} Ask to clean the desk, or for any of:{skills}")
 
 
-def _matchable(entry: str, skill: Instruction | None) -> bool:
+def _is_matchable(entry: str, skill: Instruction | None) -> bool:
     """Any other entry can only be asked for word for word."""
     try:
         return isinstance(skill, Placement | Handover | Wave) and bool(understand(entry))
@@ -137,88 +144,101 @@ def _matchable(entry: str, skill: Instruction | None) -> bool:
         return False
 
 
-def _serves(skill: Instruction | None, wish: GoalClause | Wave) -> bool:
-    if isinstance(wish, Wave):
+def _serves(skill: Instruction | None, clause: GoalClause | Wave) -> bool:
+    if isinstance(clause, Wave):
         return isinstance(skill, Wave)
-    if not isinstance(skill, Handover if wish.handover else Placement) or not _alike(wish.thing or "", skill.thing):
+    if not isinstance(skill, Handover if clause.handover else Placement) or not _same_name(
+        clause.thing or "", skill.thing
+    ):
         return False
     return isinstance(skill, Handover) or bool(
-        (not wish.target or (wish.relation == skill.relation and _alike(wish.target, skill.target)))
-        and (not wish.discard or DISPOSAL.search(skill.target))
+        (not clause.target or (clause.relation == skill.relation and _same_name(clause.target, skill.target)))
+        and (not clause.discard or DISPOSAL.search(skill.target))
     )
 
 
-def _alike(phrase: str, known: str) -> bool:
-    """Either may be the fuller name. `_require_same` checks extra words against the scene."""
+def _same_name(phrase: str, known: str) -> bool:
+    """Either may be the fuller name. `_require_same_objects` checks extra words against the scene."""
     return names(phrase, known) or names(known, phrase)
 
 
-def _in_words(wish: GoalClause | Wave) -> str:
-    if isinstance(wish, Wave):
+def _in_words(clause: GoalClause | Wave) -> str:
+    if isinstance(clause, Wave):
         return "wave"
-    if wish.handover:
-        return f"hand over the {wish.thing}"
-    where = f"{wish.relation} the {wish.target}" if wish.target else "away"
-    return f"{'throw' if wish.discard else 'put'} the {wish.thing} {where}"
+    if clause.handover:
+        return f"hand over the {clause.thing}"
+    where = f"{clause.relation} the {clause.target}" if clause.target else "away"
+    return f"{'throw' if clause.discard else 'put'} the {clause.thing} {where}"
 
 
 def _held(view: View) -> list[str]:
     return [item.name for item in in_hand(view.scene, view.state)]
 
 
-def _in_hand(errand: _Errand, view: View) -> bool:
-    return any(names(getattr(errand.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state))
+def _is_for_the_load(request: _SkillRequest, view: View) -> bool:
+    return any(names(getattr(request.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state))
 
 
-def _failures(errand: _Errand, history: History) -> int:
-    return sum(step.instruction == errand.entry for step in history.failed)
+def _failures(request: _SkillRequest, history: History) -> int:
+    return sum(step.instruction == request.entry for step in history.failed)
 
 
-def _overtaken(errand: _Errand, later: list[_Errand], history: History) -> bool:
+def _is_superseded(request: _SkillRequest, later: list[_SkillRequest], history: History) -> bool:
     """It has been done, and a later part of the goal moves the same things on."""
-    thing = getattr(errand.skill, "thing", "")
-    moved_on = any(other.entry != errand.entry and _alike(thing, getattr(other.skill, "thing", "")) for other in later)
-    return moved_on and any(step.instruction == errand.entry for step in history.done)
+    thing = getattr(request.skill, "thing", "")
+    moved_on = any(
+        other.entry != request.entry and _same_name(thing, getattr(other.skill, "thing", "")) for other in later
+    )
+    return moved_on and any(step.instruction == request.entry for step in history.done)
 
 
-def _steps(errand: _Errand, earlier: int, view: View, history: History, unmet: list[str]) -> list[PlanStep]:
-    """What is still to do of an errand that follows `earlier` single runs of the same skill."""
-    skill, wish, scene, first = errand.skill, errand.wish, view.scene, history.first.scene
+def _remaining_steps(
+    request: _SkillRequest, earlier: int, view: View, history: History, unmet: list[str]
+) -> list[PlanStep]:
+    """What is still to do of a request that follows `earlier` single runs of the same skill."""
+    skill = request.skill
+    clause = request.clause
+    scene = view.scene
+    first = history.first.scene
     if first and scene:
         first = first.with_discoveries(scene)
-    achieved = sum(step.instruction == errand.entry for step in history.done)
-    rationale, left = "Asked for by name.", MAX_STEPS if errand.count or not achieved else 0
-    if wish and isinstance(skill, Placement | Handover):
-        _require_same(wish, skill, first)
+    achieved = sum(step.instruction == request.entry for step in history.done)
+    rationale = "Asked for by name."
+    left = MAX_STEPS if request.count or not achieved else 0  # without a scene, only the history tells
+    if clause and isinstance(skill, Placement | Handover):
+        _require_same_objects(clause, skill, first)
         if scene and first:
-            waiting = _waiting(errand.entry, skill, scene, _held(view))
+            waiting = _waiting(request.entry, skill, scene, _held(view))
             left = len(waiting)
-            achieved = len(_waiting(errand.entry, skill, first, _held(history.first))) - left
-            rationale = f"{'At hand' if wish.handover else 'Out of place'}: {', '.join(waiting)}."
-            if (there := len(find(first, skill.thing))) < (errand.count or 0):
-                unmet.append(f"The scene holds {there} of the {errand.count} {wish.thing} asked for.")
-    if errand.count is None:
-        return [PlanStep(errand.entry, "until_clear", rationale)] if left else []
-    still = min(earlier + errand.count - achieved, left) - (max(0, min(earlier - achieved, left)) if earlier else 0)
-    return [PlanStep(errand.entry, "single", rationale)] * still
+            achieved = len(_waiting(request.entry, skill, first, _held(history.first))) - left
+            rationale = f"{'At hand' if clause.handover else 'Out of place'}: {', '.join(waiting)}."
+            there = len(find(first, skill.thing))
+            if there < (request.count or 0):
+                unmet.append(f"The scene holds {there} of the {request.count} {clause.thing} asked for.")
+    if request.count is None:
+        return [PlanStep(request.entry, "until_clear", rationale)] if left else []
+    runs_with_earlier = min(earlier + request.count - achieved, left)
+    earlier_runs = max(0, min(earlier - achieved, left)) if earlier else 0
+    return [PlanStep(request.entry, "single", rationale)] * (runs_with_earlier - earlier_runs)
 
 
-def _require_same(wish: GoalClause, skill: Placement | Handover, scene: Scene | None) -> None:
+def _require_same_objects(clause: GoalClause, skill: Placement | Handover, scene: Scene | None) -> None:
     """The skill must mean the very objects that the goal does, or it would move others."""
-    pairs = [(wish.thing or "", skill.thing)]
-    pairs += [(wish.target or skill.target, skill.target)] if isinstance(skill, Placement) else []
+    pairs = [(clause.thing or "", skill.thing)]
+    if isinstance(skill, Placement):
+        pairs.append((clause.target or skill.target, skill.target))
     for said, known in pairs:
         if scene is None:
             if not names(said, known):
-                raise _Unmet(f"No skill tells the {said} from any other {known}.")
+                raise _UnmetClause(f"No skill tells the {said} from any other {known}.")
         elif absent := next((phrase for phrase in (said, known) if not matching(scene, phrase)), None):
-            raise _Unmet(f"There is no '{absent}' in the scene.")
+            raise _UnmetClause(f"There is no '{absent}' in the scene.")
         elif find(scene, said) != find(scene, known):
-            raise _Unmet(f"No skill tells the {said} from any other {known}.")
+            raise _UnmetClause(f"No skill tells the {said} from any other {known}.")
 
 
 def _waiting(entry: str, skill: Placement | Handover, scene: Scene, held: list[str]) -> list[str]:
     if isinstance(skill, Handover) or not matching(scene, skill.thing):  # what was handed over has left the scene
         return [item.name for item in matching(scene, skill.thing)]
-    chores = (errand.chore for errand in ground(entry, scene))
+    chores = (grounded.chore for grounded in ground(entry, scene))
     return [name for chore in chores if isinstance(chore, Put) for name in chore.waiting(scene, held)]

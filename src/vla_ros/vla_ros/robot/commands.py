@@ -1,4 +1,4 @@
-"""The ways into the controller: leases, chunks, waypoints and the stop."""
+"""The robot node's command servers: the lease, chunks, waypoints and the stop."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,48 +6,63 @@ from functools import partial
 from rclpy.node import Node
 
 from vla_core.control.chunk_splicing import ChunkTiming
-from vla_core.control.controller import Arrived, Controller
-from vla_core.status import Code, Ended, Status
+from vla_core.control.controller import Controller
+from vla_core.status import Code, Ended, Status, StatusCallback
 from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import Acquire, Checkpoint, ExecuteChunk, Halt, Release, Settle
 from vla_ros import convert, topics
-from vla_ros.robot.streams import StatePublishers
+from vla_ros.robot.publishers import StatePublishers
 from vla_ros.servers import ActiveGoal, ThreadSafeFuture, announce_stops, serve, serve_action, serve_stop
 from vla_ros.spec_json import spec_json
 
 
 class CommandServers:
-    def __init__(self, node: Node, controller: Controller, streams: StatePublishers, wake: Callable[[], None]) -> None:
-        self._node, self._controller, self._streams, self._wake = node, controller, streams, wake
-        self._goal: ActiveGoal | None = None
-        self._reached = 0
+    """Binds a controller to ROS. `wake` has a lock-step robot take its next steps."""
+
+    def __init__(
+        self, node: Node, controller: Controller, publishers: StatePublishers, wake: Callable[[], None]
+    ) -> None:
+        self._node = node
+        self._controller = controller
+        self._publishers = publishers
+        self._wake = wake
+        self._waypoint_goal: ActiveGoal | None = None
+        self._waypoints_reported = 0
         self._refusals = topics.REFUSALS.publisher(node)
-        topics.HEARTBEAT.subscribe(node, lambda message: controller.leases.heard(message.data))
+
+        arbiter = controller.arbiter
+        topics.HEARTBEAT.subscribe(node, lambda message: arbiter.leases.heard(message.data))
         topics.ACTION_CHUNK.subscribe(node, self._on_chunk)
         serve(node, Acquire, "acquire", self._acquire)
-        serve(node, Release, "release", lambda request, _: controller.release(request.lease))
+        serve(node, Release, "release", lambda request, _: arbiter.release(request.lease))
         serve(node, ExecuteChunk, "execute_chunk", self._execute_chunk)
         serve_action(node, FollowWaypoints, "follow_waypoints", self._follow)
-        serve(node, Halt, "halt", lambda request, _: controller.dismiss(request.lease_owner))
-        serve(node, Checkpoint, "checkpoint", lambda r, _: self._until(controller.checkpoint, r.lease_owner, r.seconds))
-        serve(node, Settle, "settle", lambda request, _: self._until(controller.settle, request.seconds))
-        if controller.latch:
-            controller.on_stop = announce_stops(node, bool(controller.latch.cause))
+        serve(node, Halt, "halt", lambda request, _: arbiter.dismiss(request.lease_owner))
+        serve(node, Checkpoint, "checkpoint", self._checkpoint)
+        serve(node, Settle, "settle", self._settle)
+        if arbiter.hardware_latch:  # its driver serves `stop` and `resume`
+            arbiter.on_hardware_stop = announce_stops(node, bool(arbiter.hardware_latch.cause))
         else:
-            serve_stop(node, controller.stop, controller.resume)
+            serve_stop(node, arbiter.stop, arbiter.resume)
 
     def report_progress(self) -> None:
-        follower = self._controller.follower
-        if self._goal and follower and follower.reached != self._reached:
-            self._reached = follower.reached
-            self._goal.feedback(FollowWaypoints.Feedback(reached=self._reached))
+        follower = self._controller.commands.follower
+        if self._waypoint_goal and follower and follower.reached != self._waypoints_reported:
+            self._waypoints_reported = follower.reached
+            self._waypoint_goal.feedback(FollowWaypoints.Feedback(reached=follower.reached))
 
     def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
-        response.lease = self._controller.acquire(request.holders, request.timeout, request.stall_timeout)
+        response.lease = self._controller.arbiter.acquire(request.holders, request.timeout, request.stall_timeout)
         response.robot_spec = spec_json(self._controller.robot.spec)
-        response.action = convert.doubles(self._controller.action)
-        response.frame_buffer = self._streams.frame_buffer().address
+        response.action = convert.doubles(self._controller.setpoint.action)
+        response.frame_buffer = self._publishers.frame_buffer().address
+
+    async def _checkpoint(self, request: Checkpoint.Request, _: Checkpoint.Response) -> None:
+        await self._run(partial(self._controller.arbiter.set_checkpoint, request.lease_owner, request.seconds))
+
+    async def _settle(self, request: Settle.Request, _: Settle.Response) -> None:
+        await self._run(partial(self._controller.settle, request.seconds))
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         try:
@@ -57,45 +72,48 @@ class CommandServers:
             self._node.get_logger().error(f"Chunk refused: {refusal}", throttle_duration_sec=1.0)
             self._refusals.publish(convert.status_message(refusal.status))
 
-    def _submit(self, chunk: ActionChunk, reply_after: int, arrived: Arrived) -> None:
+    def _submit(self, chunk: ActionChunk, reply_after: int, on_done: StatusCallback) -> None:
         timing = ChunkTiming(chunk.splice, chunk.blend, chunk.delay, reply_after, chunk.concludes)
-        self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), arrived, timing)
+        self._controller.submit(chunk.lease, chunk.episode, chunk.step, convert.actions_from(chunk), on_done, timing)
 
-    async def _until(self, command: Callable[..., None], *arguments: object) -> None:
-        arrival = ThreadSafeFuture(self._node)
-        command(*arguments, arrival.settle)
+    async def _run(self, command: Callable[[StatusCallback], None]) -> None:
+        """Starts a command and waits for its end. Raises unless that is OK."""
+        done = ThreadSafeFuture(self._node)
+        command(done.set_result)
         self._wake()
-        (await arrival.future).check()
+        (await done.future).check()
 
     async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
-        chunk, controller = request.chunk, self._controller
-        self._streams.require_cameras(request.cameras)
+        chunk = request.chunk
+        self._publishers.require_cameras(request.cameras)
         if request.reply_after and not chunk.actions:
-            await self._until(
-                partial(controller.go_on, timing=ChunkTiming(reply_after=request.reply_after)), chunk.lease
-            )
+            await self._run(partial(self._controller.continue_chunk, chunk.lease, request.reply_after))
         else:
-            await self._until(self._submit, chunk, request.reply_after)
-        queue = controller.queue
-        response.progress, response.skipped, response.held = queue.progress, queue.skipped, queue.held
-        response.observation = self._streams.observation()
+            await self._run(partial(self._submit, chunk, request.reply_after))
+        queue = self._controller.commands.chunk
+        response.progress = queue.progress
+        response.skipped = queue.skipped
+        response.held = queue.held
+        response.observation = self._publishers.observation()
         if request.shared:
-            response.offsets = self._streams.shared_images(request.cameras)
+            response.offsets = self._publishers.shared_images(request.cameras)
         else:
-            response.images = self._streams.images(request.cameras)
+            response.images = self._publishers.images(request.cameras)
 
     async def _follow(self, goal: ActiveGoal) -> Status:
-        arrival, controller = ThreadSafeFuture(self._node), self._controller
-        controller.follow(goal.request.lease, convert.waypoints_from(goal.request.waypoints), arrival.settle)
-        follower = controller.follower
+        controller = self._controller
+        done = ThreadSafeFuture(self._node)
+        controller.follow(goal.request.lease, convert.waypoints_from(goal.request.waypoints), done.set_result)
+        follower = controller.commands.follower
 
         def cancel() -> None:
-            if controller.follower is follower:
+            if controller.commands.follower is follower:
                 controller.halt(Status(Code.CANCELED, "Canceled. The robot holds its pose."))
 
-        self._goal, self._reached = goal, 0
-        self._streams.waypoints([waypoint.pose for waypoint in goal.request.waypoints])
+        self._waypoint_goal = goal
+        self._waypoints_reported = 0
+        self._publishers.publish_waypoints([waypoint.pose for waypoint in goal.request.waypoints])
         self._wake()
         with goal.canceled.calling(cancel):
-            status: Status = await arrival.future
+            status: Status = await done.future
         return status

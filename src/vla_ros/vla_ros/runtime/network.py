@@ -1,4 +1,4 @@
-"""Keeps DDS on this machine, and gives one-shot runs a domain of their own."""
+"""DDS isolation: keeps traffic on loopback, and gives one-shot runs a domain of their own."""
 
 import os
 import socket
@@ -10,8 +10,12 @@ from vla_core.status import Fault
 from vla_ros.runtime.domain import user_domain
 
 # The domains whose ports lie outside Linux's ephemeral range, least used first.
-DOMAINS = (*range(231, 214, -1), *range(100, 0, -1))
-PARTICIPANTS = 32  # as many as the profile looks for
+PRIVATE_DOMAINS = (*range(231, 214, -1), *range(100, 0, -1))
+MAX_PARTICIPANTS = 32  # as many as the profile looks for
+RTPS_BASE_PORT = 7400
+RTPS_PORTS_PER_DOMAIN = 250
+PARTICIPANT_PORT_OFFSET = 10  # each participant takes two ports from here on
+CLAIM_PORT_OFFSET = 5  # RTPS leaves 2 to 9 unused
 
 
 def loopback_environment(profile: Path) -> dict[str, str]:
@@ -28,21 +32,21 @@ def loopback_environment(profile: Path) -> dict[str, str]:
 @contextmanager
 def private_domain() -> Iterator[int]:
     """A domain that nothing on this machine is in. The claim is a bound port, so it ends with the process."""
-    for domain in DOMAINS:
+    for domain in PRIVATE_DOMAINS:
         if domain == user_domain():
             continue
-        first = 7400 + 250 * domain  # RTPS leaves 2 to 9 unused, and puts participants at 10, 12, ...
+        first = RTPS_BASE_PORT + RTPS_PORTS_PER_DOMAIN * domain
         with ExitStack() as claim:
             try:
-                claim.enter_context(_bound(first + 5))
-                for participant in range(PARTICIPANTS):
-                    with _bound(first + 10 + 2 * participant):
+                claim.enter_context(_bound(first + CLAIM_PORT_OFFSET))
+                for participant in range(MAX_PARTICIPANTS):
+                    with _bound(first + PARTICIPANT_PORT_OFFSET + 2 * participant):
                         pass
             except OSError:
                 continue
             yield domain
             return
-    raise Fault(f"All {len(DOMAINS)} private ROS domains are in use. Wait for another run to end.")
+    raise Fault(f"All {len(PRIVATE_DOMAINS)} private ROS domains are in use. Wait for another run to end.")
 
 
 @contextmanager

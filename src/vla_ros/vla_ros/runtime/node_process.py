@@ -1,4 +1,4 @@
-"""A node's life as a process."""
+"""A node's process: its parameters, its spin loop and its shutdown."""
 
 import json
 import os
@@ -20,14 +20,14 @@ from rclpy.timer import Timer
 
 from vla_core.status import Code, Ended, Status
 from vla_core.terminal import sanitize_output
-from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RESTARTS, announcement
+from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RESTARTS, restart_message
 from vla_ros.runtime.shared_memory import reclaim
 from vla_ros.runtime.start import started
 
 SUPERVISOR = "VLA_SUPERVISOR_PID"
 SHUTDOWN_TIMEOUT_S = 15  # for a node to end by itself, after which it is killed
 SHUTDOWN_POLL_S = 0.2
-DISCOVERY = 0.6  # s for all nodes to find one that was restarted, so that they hear of it at the same moment
+RESTART_DISCOVERY_S = 0.6  # for all nodes to find one that was restarted, so that they hear of it at the same moment
 USE_SIM_TIME = ParameterDescriptor(
     type=ParameterType.PARAMETER_BOOL,
     description="ROS's own. The nodes take the time from the robot's messages.",
@@ -36,7 +36,7 @@ USE_SIM_TIME = ParameterDescriptor(
 
 
 class ManualCallbackGroup(ReentrantCallbackGroup):
-    """For entities that the executor is to leave alone, because their owner takes their messages itself."""
+    """A callback group for entities that the executor is to leave alone: their owner takes their messages itself."""
 
     def can_execute(self, entity: object) -> bool:
         return False
@@ -62,9 +62,7 @@ def run_node(make: Callable[[], Node]) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     started()
-    if restart := announcement(node):
-        publisher = RESTARTS.publisher(node)
-        once: Timer = wall_timer(node, DISCOVERY, lambda: (once.cancel(), publisher.publish(restart)))
+    _announce_restart(node)
     try:
         while not stopping.is_set():
             executor.spin_once(timeout_sec=SHUTDOWN_POLL_S)
@@ -74,6 +72,19 @@ def run_node(make: Callable[[], Node]) -> None:
         rclpy.shutdown()
         if supervisor not in (0, os.getppid()):
             reclaim()
+
+
+def _announce_restart(node: Node) -> None:
+    restart = restart_message(node)
+    if restart is None:
+        return
+    publisher = RESTARTS.publisher(node)
+
+    def announce() -> None:
+        timer.cancel()
+        publisher.publish(restart)
+
+    timer = wall_timer(node, RESTART_DISCOVERY_S, announce)
 
 
 def _enforce_shutdown(stopping: threading.Event, supervisor: int) -> None:

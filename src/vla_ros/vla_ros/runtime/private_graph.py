@@ -1,4 +1,4 @@
-"""A graph that only this process sees, with a node of our own inside it."""
+"""Private graphs: a graph that only this process sees, with a node of our own inside it."""
 
 import os
 import threading
@@ -18,6 +18,8 @@ from vla_ros.runtime.supervisor import Graph, Supervisor
 
 @dataclass(frozen=True)
 class PrivateGraph:
+    """A running graph in a ROS domain and a namespace of its own."""
+
     node: Node  # already spinning
     supervisor: Supervisor
 
@@ -39,7 +41,8 @@ def spinning_node(name: str, domain: int, ros_arguments: list[str]) -> Iterator[
     context = Context()
     context.init([*ros_arguments, "--disable-external-lib-logs"], domain_id=domain)
     node = Node(name, context=context, enable_rosout=False, start_parameter_services=False)
-    executor, stopping = SingleThreadedExecutor(context=context), threading.Event()
+    executor = SingleThreadedExecutor(context=context)
+    stopping = threading.Event()
     executor.add_node(node)
 
     def spin() -> None:

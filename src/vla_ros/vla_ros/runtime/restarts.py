@@ -1,4 +1,4 @@
-"""How a graph learns that one of its nodes died and was replaced. DDS goes on listing the dead one for 20 s."""
+"""Node restarts: when one is made, and how the graph learns of it. DDS goes on listing a dead node for 20 s."""
 
 import json
 import os
@@ -19,17 +19,18 @@ RESTARTS = Topic("restarts", Restart, kept=True)
 PREDECESSOR = "VLA_PREDECESSOR"  # in a successor's environment
 STOP_FILE = "VLA_STOP_FILE"  # in each node's environment: a file that is not empty while the stop is latched
 BAD_SETUP_STATUS = 2
-RELAPSES, WITHIN = 3, 20.0  # so many crashes of one node in so many seconds, and a restart will not mend it
-_joining = Lock()
+MAX_CRASHES = 3  # of one node within the window, after which a restart will not mend it
+CRASH_WINDOW_S = 20.0
+_listener_lock = Lock()
 
 
-def ending(name: str, status: int) -> str:
+def exit_description(name: str, status: int) -> str:
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
     return f"The {name} node {how}."
 
 
 class RestartPolicy:
-    """For whoever starts the nodes."""
+    """Decides whether a node that died is restarted. The supervisor and the launch files each keep one."""
 
     def __init__(self) -> None:
         self._crashes: dict[str, deque[float]] = {}
@@ -39,13 +40,13 @@ class RestartPolicy:
 
     def after(self, name: str, status: int) -> dict[str, str] | None:
         """The environment that its successor needs, or None if it should have none."""
-        crashes = self._crashes.setdefault(name, deque(maxlen=RELAPSES))
+        crashes = self._crashes.setdefault(name, deque(maxlen=MAX_CRASHES))
         if status != -signal.SIGKILL:
             crashes.append(time.monotonic())
-        relapsed = len(crashes) == RELAPSES and time.monotonic() - crashes[0] < WITHIN
-        if status == BAD_SETUP_STATUS or relapsed:
+        crash_loop = len(crashes) == MAX_CRASHES and time.monotonic() - crashes[0] < CRASH_WINDOW_S
+        if status == BAD_SETUP_STATUS or crash_loop:
             return None
-        restart = {"message": f"{ending(name, status)} It was restarted.", "died": time.time()}
+        restart = {"message": f"{exit_description(name, status)} It was restarted.", "died": time.time()}
         return self.environment | {PREDECESSOR: json.dumps(restart)}
 
 
@@ -60,18 +61,19 @@ def remember_stop(latched: bool) -> None:
 
 
 class RestartListener:
-    """One for each node."""
+    """Hears of other nodes' restarts. Each node has one."""
 
     def __init__(self, node: Node) -> None:
         self.actions: list[str] = []  # that the node serves
-        self._born = time.time()
+        self._started_at = time.time()
         self._listeners: list[Callable[[Restart], None]] = []
-        self._counts, self._last = Counter[str](), dict[str, str]()
+        self._counts: Counter[str] = Counter()  # of restarts, by service or action
+        self._last: dict[str, str] = {}  # the message of the latest
         RESTARTS.subscribe(node, self._on_restart, past=True)
 
     @staticmethod
     def of(node: Node) -> "RestartListener":
-        with _joining:
+        with _listener_lock:
             if not hasattr(node, "vla_restarts"):
                 node.vla_restarts = RestartListener(node)
         restarts: RestartListener = node.vla_restarts
@@ -91,7 +93,7 @@ class RestartListener:
         return check
 
     def _on_restart(self, restart: Restart) -> None:
-        if restart.died < self._born:
+        if restart.died < self._started_at:
             return
         self._last |= dict.fromkeys(restart.servers, restart.message)
         self._counts.update(restart.servers)
@@ -99,8 +101,8 @@ class RestartListener:
             listener(restart)
 
 
-def announcement(node: Node) -> Restart | None:
-    """If this process is a successor. Ask once the node serves all that it will."""
+def restart_message(node: Node) -> Restart | None:
+    """None unless this process replaces one that died. Call it once the node serves all that it will."""
     if not (predecessor := os.environ.pop(PREDECESSOR, "")):
         return None
     servers = [*(service.srv_name for service in node.services), *RestartListener.of(node).actions]

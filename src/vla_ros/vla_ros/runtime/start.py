@@ -6,17 +6,19 @@ import sys
 
 from vla_core.terminal import sanitize_output
 
-USUAL, RARELY = 700, 500_000  # new objects between collections
+# New objects between garbage collections.
+GC_THRESHOLD = 700
+GC_THRESHOLD_DURING_IMPORTS = 500_000
 
 
 def starting() -> None:
     """Imports make many objects and next to no garbage, so looking for it only costs time."""
-    gc.set_threshold(RARELY)
+    gc.set_threshold(GC_THRESHOLD_DURING_IMPORTS)
 
 
 def started() -> None:
     gc.freeze()
-    gc.set_threshold(USUAL)
+    gc.set_threshold(GC_THRESHOLD)
 
 
 if __name__ == "__main__":

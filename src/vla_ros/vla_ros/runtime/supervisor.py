@@ -1,4 +1,4 @@
-"""Starts a graph's nodes as processes, notices or replaces one that dies, and leaves none behind."""
+"""Process supervision for a graph's nodes."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from threading import Lock
 from vla_core.graph import NodeSpec
 from vla_core.status import BadSetup, Fault
 from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S, SUPERVISOR
-from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RestartPolicy, ending
+from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RestartPolicy, exit_description
 from vla_ros.runtime.shared_memory import reclaim
 
 # The nodes work on small arrays, where BLAS's threads only take cores from each other.
@@ -26,6 +26,8 @@ NODE_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRES
 
 @dataclass(frozen=True)
 class Graph:
+    """The description of a ROS graph: its nodes, their namespace and their environment."""
+
     nodes: tuple[NodeSpec, ...]
     namespace: str = ""
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -42,19 +44,24 @@ class Graph:
 
 
 class Supervisor:
-    """A context manager. With `logs`, each node's output goes to a file there."""
+    """Starts a graph's nodes, notices or restarts one that dies, and leaves none behind.
+
+    It is a context manager. With `logs`, each node's output goes to a file there.
+    """
 
     def __init__(self, graph: Graph, logs: Path | None = None) -> None:
-        self._graph, self._logs = graph, logs
+        self._graph = graph
+        self._logs = logs
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._succession, self._lock = RestartPolicy() if graph.restarts else None, Lock()
+        self._restart_policy = RestartPolicy() if graph.restarts else None
+        self._lock = Lock()
 
     def __enter__(self) -> "Supervisor":
         reclaim()
         with ExitStack() as undo:
             undo.callback(self.stop)
             for node in self._graph.nodes:
-                self._start(node, self._succession.environment if self._succession else {})
+                self._start(node, self._restart_policy.environment if self._restart_policy else {})
             undo.pop_all()
         return self
 
@@ -69,7 +76,7 @@ class Supervisor:
 
     def stop(self) -> None:
         with self._lock:
-            self._succession = None
+            self._restart_policy = None
         for process in self.processes.values():
             process.terminate()
             process.send_signal(signal.SIGCONT)
@@ -83,11 +90,12 @@ class Supervisor:
         reclaim()
 
     def _replace(self, node: NodeSpec, status: int) -> None:
-        words = self._last_words(node.executable) if status > 0 else ""
-        told = f"{ending(node.executable, status)} {words}".strip()
-        if not (self._succession and (inherited := self._succession.after(node.executable, status))):
-            raise BadSetup(words) if status == BAD_SETUP_STATUS and words else Fault(told)
-        print(f"{told} Restarting it.", file=sys.stderr, flush=True)
+        last_line = self._last_log_line(node.executable) if status > 0 else ""
+        cause = f"{exit_description(node.executable, status)} {last_line}".strip()
+        inherited = self._restart_policy.after(node.executable, status) if self._restart_policy else None
+        if inherited is None:
+            raise BadSetup(last_line) if status == BAD_SETUP_STATUS and last_line else Fault(cause)
+        print(f"{cause} Restarting it.", file=sys.stderr, flush=True)
         reclaim()
         self._start(node, inherited)
 
@@ -109,6 +117,6 @@ class Supervisor:
                 command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
 
-    def _last_words(self, name: str) -> str:
+    def _last_log_line(self, name: str) -> str:
         lines = (self._logs / f"{name}.log").read_text(errors="replace").strip().splitlines() if self._logs else []
         return lines[-1] if lines else ""

@@ -1,4 +1,4 @@
-"""What RViz cannot draw from a robot's URDF, as markers."""
+"""Markers for what RViz cannot draw from a robot's URDF."""
 
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -9,12 +9,13 @@ from vla_core.scene import Scene
 from vla_core.shapes import proxy_geometry
 from vla_ros import convert
 
-TYPES = {"box": Marker.CUBE, "sphere": Marker.SPHERE, "cylinder": Marker.CYLINDER, "capsule": Marker.CYLINDER}
+MARKER_TYPES = {"box": Marker.CUBE, "sphere": Marker.SPHERE, "cylinder": Marker.CYLINDER, "capsule": Marker.CYLINDER}
 
 
-def outlines(robot: Robot, state: RobotState, scene: Scene) -> MarkerArray:
+def scene_markers(robot: Robot, state: RobotState, scene: Scene) -> MarkerArray:
     """The objects, and the arm if it has no URDF."""
-    spec, header = robot.spec, Header(frame_id=convert.WORLD)
+    spec = robot.spec
+    header = Header(frame_id=convert.WORLD)
     bodies = [
         ("objects", item.pose, [(shape, proxy_geometry.colour_of(item)) for shape in item.shapes])
         for item in scene.objects
@@ -28,8 +29,9 @@ def outlines(robot: Robot, state: RobotState, scene: Scene) -> MarkerArray:
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for group, pose, parts in bodies:
         for shape, (r, g, b) in parts:
-            marker = Marker(header=header, ns=group, id=len(markers), type=TYPES[shape.kind])
-            marker.pose, marker.color = convert.pose_message(pose @ shape.pose), ColorRGBA(r=r, g=g, b=b, a=1.0)
+            marker = Marker(header=header, ns=group, id=len(markers), type=MARKER_TYPES[shape.kind])
+            marker.pose = convert.pose_message(pose @ shape.pose)
+            marker.color = ColorRGBA(r=r, g=g, b=b, a=1.0)
             marker.scale.x, marker.scale.y, marker.scale.z = (2.0 * float(half) for half in shape.half_size)
             markers.append(marker)
     return MarkerArray(markers=markers)

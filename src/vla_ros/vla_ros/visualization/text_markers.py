@@ -14,19 +14,28 @@ from vla_ros.mission_progress import MissionProgress
 
 Colour = tuple[float, float, float]
 
-WHITE, GREY, BLUE = (0.95, 0.95, 0.95), (0.6, 0.6, 0.6), (0.4, 0.7, 1.0)
-GREEN, AMBER, RED = (0.3, 0.85, 0.5), (0.95, 0.7, 0.3), (1.0, 0.4, 0.4)
-COLOURS = {"waiting": GREY, "running": BLUE, "completed": GREEN, "already_met": GREEN, "stopped": AMBER}
-MAX_STEPS, MAX_CHARACTERS = 8, 90  # shown at once, and in a line
+WHITE = (0.95, 0.95, 0.95)
+GREY = (0.6, 0.6, 0.6)
+BLUE = (0.4, 0.7, 1.0)
+GREEN = (0.3, 0.85, 0.5)
+AMBER = (0.95, 0.7, 0.3)
+RED = (1.0, 0.4, 0.4)
+STATE_COLOURS = {"waiting": GREY, "running": BLUE, "completed": GREEN, "already_met": GREEN, "stopped": AMBER}
+MAX_STEPS_SHOWN = 8
+MAX_LINE_LENGTH = 90
 
 
 class TextMarkers:
+    """Shows the running mission's plan and verdicts in RViz."""
+
     def __init__(self, node: Node) -> None:
-        self._publisher, self._progress = topics.VIEW_PLAN.publisher(node), MissionProgress()
+        self._publisher = topics.VIEW_PLAN.publisher(node)
+        self._progress = MissionProgress()
         self._publisher.publish(caption_markers([("No mission yet.", GREY)]))
 
     def show(self, event: MissionEvent) -> None:
-        before, self._progress = self._progress, self._progress.after(event)
+        before = self._progress
+        self._progress = before.after(event)
         if self._progress != before:
             self._publisher.publish(caption_markers(list(_lines(self._progress))))
 
@@ -37,7 +46,7 @@ def caption_markers(lines: list[tuple[str, Colour]], foot: Vector3 = (0, 0, 0.7)
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for number, (text, (r, g, b)) in enumerate(lines):
         marker = Marker(header=header, ns="plan", id=number, type=Marker.TEXT_VIEW_FACING)
-        marker.text = textwrap.shorten(text, MAX_CHARACTERS, placeholder="...")
+        marker.text = textwrap.shorten(text, MAX_LINE_LENGTH, placeholder="...")
         marker.color = ColorRGBA(r=r, g=g, b=b, a=1.0)
         marker.pose = convert.pose_message(Pose(foot).moved((0, 0, 1.3 * height * (len(lines) - number))))
         marker.scale.x, marker.scale.z = 0.4 * height, height  # RViz takes x for the width of a space
@@ -48,13 +57,13 @@ def caption_markers(lines: list[tuple[str, Colour]], foot: Vector3 = (0, 0, 0.7)
 def _lines(progress: MissionProgress) -> Iterator[tuple[str, Colour]]:
     yield progress.goal or "Planning...", WHITE
     begun = sum(step.state != "waiting" for step in progress.steps.values())
-    for number, step in list(progress.steps.items())[max(0, begun - MAX_STEPS + 2) :][:MAX_STEPS]:
+    for number, step in list(progress.steps.items())[max(0, begun - MAX_STEPS_SHOWN + 2) :][:MAX_STEPS_SHOWN]:
         verdict = f" [{step.verdict}: {step.reason}]" if step.verdict else ""
-        yield f"{number}. {step.instruction}{verdict}", COLOURS.get(step.state, RED)
+        yield f"{number}. {step.instruction}{verdict}", STATE_COLOURS.get(step.state, RED)
     if question := progress.question:
         approval = question.kind == MissionEvent.AWAITING_APPROVAL
         yield f"Waiting for approval of {question.id}." if approval else question.text, AMBER
     if outcome := progress.outcome:
-        yield f"{outcome.replace('_', ' ').capitalize()}: {progress.remark}", COLOURS.get(outcome, RED)
+        yield f"{outcome.replace('_', ' ').capitalize()}: {progress.remark}", STATE_COLOURS.get(outcome, RED)
     elif progress.remark:
         yield progress.remark, GREY

@@ -17,17 +17,19 @@ from vla_core.status import BadSetup, Fault
 from vla_core.terminal import relayed_stderr
 from vla_planner.mcp.backend import search_path
 
-TOOLS = ("vla_observe", "vla_start", "vla_status", "vla_verify_once", "vla_stop")
-PATIENCE = 110.0  # s for an answer; just under what our own clients wait
+REQUIRED_TOOLS = ("vla_observe", "vla_start", "vla_status", "vla_verify_once", "vla_stop")
+TOOL_TIMEOUT_S = 110.0  # just under what our own clients wait
 
 
 class BackendSession:
+    """An MCP session with a back end, which runs as a child process."""
+
     def __init__(self, command: Sequence[str]) -> None:
         """The server gets PATH and the few other variables that MCP passes on, and so none of our keys."""
         server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"PATH": search_path()})
         self._stack = ExitStack()
         transport = stdio_client(server, self._stack.enter_context(relayed_stderr()))
-        client = Client(transport, read_timeout_seconds=PATIENCE, mode="legacy", validate_tool_results=False)
+        client = Client(transport, read_timeout_seconds=TOOL_TIMEOUT_S, mode="legacy", validate_tool_results=False)
         self._portal = self._stack.enter_context(start_blocking_portal())
         try:
             self._client = self._stack.enter_context(self._portal.wrap_async_context_manager(client))
@@ -35,7 +37,7 @@ class BackendSession:
         except Exception as error:
             self.close()
             raise BadSetup(f"The MCP back end {command[0]} did not start: {_innermost(error)}") from None
-        if missing := [tool for tool in TOOLS if tool not in offered]:
+        if missing := [tool for tool in REQUIRED_TOOLS if tool not in offered]:
             self.close()
             raise BadSetup(f"The MCP back end {command[0]} lacks the tools {', '.join(missing)}.")
 
