@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from vla_arena.board import Board, Result, elo_delta
+from vla_arena.board import Board, MatchResult, elo_delta
 from vla_core.status import Refused
 
 
@@ -15,7 +15,7 @@ def board(tmp_path):
 
 def result(number, completion=1.0, agent="a", **more):
     scores = {"task_completion_score": completion, "spatial_accuracy": 0.5}
-    return Result.model_validate(
+    return MatchResult.model_validate(
         {"match_id": f"m{number}", "agent": agent, "status": "completed", "scores": scores} | more
     )
 

@@ -15,9 +15,9 @@ from vla_arena.board import Board
 from vla_arena.harness import match_server, websocket
 from vla_arena.harness.app import server
 from vla_arena_core import arm, client, rules
-from vla_arena_core.layouts import PUBLIC, layout_of
+from vla_arena_core.layouts import PUBLIC_LAYOUT, layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.messages import by_delta, error, to_joints
+from vla_arena_core.messages import delta_action, error, to_joints
 from vla_core.status import Refused
 
 SECRET = "sixteen-or-more-characters"
@@ -60,12 +60,12 @@ def harness(tmp_path):
         yield start
 
 
-def rest_of(connection):
-    heard = []
+def remaining_messages(connection):
+    received = []
     with suppress(ConnectionClosed):
         while True:
-            heard.append(json.loads(connection.recv(20)))
-    return heard
+            received.append(json.loads(connection.recv(20)))
+    return received
 
 
 def test_a_lockstep_match_gives_the_dry_runs_scores_and_is_rated(harness):
@@ -93,7 +93,7 @@ def test_the_vla_track_tells_neither_agent_nor_spectator_more_than_the_picture(h
         result, frame = arena.play(Spy()), json.loads(spectator.recv(5))
     assert all((state["scene"]["blocks"], state["scene"]["grasped_block_id"]) == ([], None) for state in states)
     assert not any(sample["blocks"] or sample["grasped_block_id"] for sample in result["replay"]["samples"])
-    for block, (x, _) in zip(frame["blocks"], layout_of("random", 1).spots, strict=True):
+    for block, (x, _) in zip(frame["blocks"], layout_of("random", 1).positions, strict=True):
         column = (block["position"][0] + 0.55) / 1.3 * 127
         assert block["position"][0] == pytest.approx(x, abs=0.01) and 2 * column == pytest.approx(round(2 * column))
 
@@ -141,19 +141,19 @@ def test_another_sites_page_is_turned_away(harness):
 
 
 def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_board(harness, monkeypatch):
-    monkeypatch.setattr(match_server, "HELLO_WITHIN", 0.5)
-    monkeypatch.setattr(websocket, "DEAF_AFTER", 0.5)
+    monkeypatch.setattr(match_server, "HELLO_TIMEOUT_S", 0.5)
+    monkeypatch.setattr(websocket, "SEND_TIMEOUT_S", 0.5)
     arena = harness(lockstep=True)
 
-    def last_word(*sent, first=(HELLO,)):
+    def close_reason(*sent, first=(HELLO,)):
         with arena.socket(*first) as connection:
             with suppress(ConnectionClosed):
                 for text in sent:
                     connection.send(text)
-            last = [{}, *rest_of(connection)][-1]
+            last = [{}, *remaining_messages(connection)][-1]
         return last.get("failure", last).get("code") or connection.close_code
 
-    def deaf():
+    def stop_reading():
         with arena.socket(HELLO, max_queue=1) as connection, suppress(ConnectionClosed):
             action = {"type": "action", "match_id": json.loads(connection.recv(5))["match_id"]}
             for _ in range(290):
@@ -162,11 +162,11 @@ def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_
 
     with ThreadPoolExecutor(6) as pool:
         words = [
-            pool.submit(last_word, first=({"type": "hello", "api_key": 7},)),
-            pool.submit(last_word, *["{}"] * 1000),
-            pool.submit(last_word, "x" * 10**5),
-            pool.submit(last_word, "[" * 10**4, b"\xff", "null", *['{"type": "action"}'] * 5),
-            pool.submit(deaf),
+            pool.submit(close_reason, first=({"type": "hello", "api_key": 7},)),
+            pool.submit(close_reason, *["{}"] * 1000),
+            pool.submit(close_reason, "x" * 10**5),
+            pool.submit(close_reason, "[" * 10**4, b"\xff", "null", *['{"type": "action"}'] * 5),
+            pool.submit(stop_reading),
         ]
         assert arena.play(agent_name="good")["elo_delta"] == 20
     codes = [word.result() for word in words]
@@ -176,15 +176,15 @@ def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_
 
 
 def test_in_real_time_agents_queue_and_a_silent_one_loses_its_turn(harness, monkeypatch):
-    monkeypatch.setattr(match_server, "MAX_WAITING", 1)
+    monkeypatch.setattr(match_server, "MAX_QUEUE_LENGTH", 1)
     arena, hello = harness(), HELLO | {"mode": "state"}
     with arena.socket(hello) as first:
         assert json.loads(first.recv(5))["scene"]["blocks"][2]["target_pose"][:3] == pytest.approx((0.48, 0.8575, 0.22))
         with arena.socket(hello) as second:
             assert json.loads(second.recv(5))["code"] == "harness.queued"
             with arena.socket(hello) as third:
-                assert [word["code"] for word in rest_of(third)] == ["harness.busy"]
-            assert rest_of(first)[-1]["failure"]["code"] == "policy.timeout"
+                assert [word["code"] for word in remaining_messages(third)] == ["harness.busy"]
+            assert remaining_messages(first)[-1]["failure"]["code"] == "policy.timeout"
             assert json.loads(second.recv(5))["tick"] == 0
 
 
@@ -196,7 +196,7 @@ def test_a_slow_agent_is_held_still_and_never_late(harness, monkeypatch):
         def act(self, state):
             places.append(state["scene"]["gripper_pose"][0])
             time.sleep(1.2 * (len(places) == 2))
-            return by_delta((0.02 * (len(places) == 1), 0, 0), False)
+            return delta_action((0.02 * (len(places) == 1), 0, 0), False)
 
     assert harness().play(Slow())["status"] == "completed"
     assert places[-1] - places[0] == pytest.approx(0.02)
@@ -210,12 +210,12 @@ def scripted(converse):
 
 
 def test_hello_is_repeated_for_a_queue_that_loses_it(monkeypatch):
-    monkeypatch.setattr(client, "HELLO_EVERY", 0.1)
+    monkeypatch.setattr(client, "HELLO_PERIOD_S", 0.1)
 
     def converse(connection):
         connection.send(json.dumps(error("harness.queued", "waiting", recoverable=True)))
         assert connection.recv(5) == connection.recv(5)
-        connection.send(json.dumps(Match("vla", [PUBLIC]).result()))
+        connection.send(json.dumps(Match("vla", [PUBLIC_LAYOUT]).result()))
 
     with scripted(converse) as arena:
         assert arena.play()["status"] == "completed"

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from vla_arena import Agent, ColorSeek, ReplayAgent, Stacker, load_episode, run_match
-from vla_arena.cube_detection import locate
-from vla_arena.demos import Recording, samples
+from vla_arena.cube_detection import detect_cubes
+from vla_arena.demos import DemoRecording, samples
 from vla_arena_core.camera import draw
 from vla_arena_core.layouts import layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.rules import CUBES, height_of
+from vla_arena_core.rules import CUBES, layer_height
 
 
-def stands(result):
+def tower_stands(result):
     return result["scores"]["task_completion_score"] == 1
 
 
@@ -34,19 +34,19 @@ def test_the_stacker_is_quick_and_exact_on_the_public_layout():
 @pytest.mark.parametrize("layout", ["random", "held_out"])
 def test_the_stacker_builds_the_tower_on_any_layout(layout):
     agent = Stacker()
-    assert all(stands(run_match(agent, layout=layout, seed=seed * 7919)) for seed in range(24))
+    assert all(tower_stands(run_match(agent, layout=layout, seed=seed * 7919)) for seed in range(24))
 
 
 @pytest.mark.parametrize(
-    "spots",
+    "positions",
     [
         [(0.3, 0), (0.3, 0.056), (0.356, 0)],  # touching, under the tool's mark
         [(0.2, 0.1), (0.21, 0.12), (0.3, 0)],  # inside each other
         [(0.1, 0), (0.48, 0.22), (0.44, 0.15)],  # the wrong one on the pad
     ],
 )
-def test_the_stacker_sorts_out_an_awkward_layout(spots):
-    assert stands(run_match(Stacker(), layout=spots))
+def test_the_stacker_sorts_out_an_awkward_layout(positions):
+    assert tower_stands(run_match(Stacker(), layout=positions))
 
 
 def test_the_stacker_gets_there_when_a_third_of_its_actions_are_lost():
@@ -57,7 +57,7 @@ def test_the_stacker_gets_there_when_a_third_of_its_actions_are_lost():
         while message["type"] == "state":
             action = agent.act(message)
             message = match.cycle() if random.random() < 1 / 3 else match.answer(action)
-        assert stands(message)
+        assert tower_stands(message)
 
 
 def test_cubes_are_found_to_half_a_pixel_and_nearly_so_under_the_tools_mark():
@@ -65,16 +65,17 @@ def test_cubes_are_found_to_half_a_pixel_and_nearly_so_under_the_tools_mark():
     for seed in range(100):
         layers = [0, *random.integers(3, size=2)]
         cubes = [
-            (x, height_of(layer), z) for (x, z), layer in zip(layout_of("held_out", seed).spots, layers, strict=True)
+            (x, layer_height(layer), z)
+            for (x, z), layer in zip(layout_of("held_out", seed).positions, layers, strict=True)
         ]
-        seen = locate(draw(cubes, np.add(cubes[0], random.uniform(-0.03, 0.03, 3))))
+        seen = detect_cubes(draw(cubes, np.add(cubes[0], random.uniform(-0.03, 0.03, 3))))
         assert np.abs(np.subtract([seen[name].centre for name in CUBES], cubes))[1:].max() < 0.0052
         assert np.abs(np.subtract(seen["block_cyan"].centre, cubes[0]))[[0, 2]].max() < 0.016
 
 
 def test_colorseek_builds_the_public_tower_but_cannot_reach_near_cubes():
     agent = ColorSeek()
-    assert stands(run_match(agent)) and not stands(run_match(agent, layout="held_out", seed=5))
+    assert tower_stands(run_match(agent)) and not tower_stands(run_match(agent, layout="held_out", seed=5))
 
 
 def test_a_short_dry_run_takes_numpy_numbers_and_fills_in_what_is_left_out():
@@ -95,9 +96,9 @@ def test_a_dry_run_says_what_a_harness_would_reject(action, why):
 @pytest.fixture(scope="module")
 def demo():
     layout = layout_of("random", 5)
-    match, agent, recording = Match("vla", [layout]), Stacker(), Recording(layout)
+    match, agent, recording = Match("vla", [layout]), Stacker(), DemoRecording(layout)
     message = match.cycle()
-    while recording.add(match.shown) or message["type"] == "state":
+    while recording.add(match.snapshot) or message["type"] == "state":
         message = match.answer(agent.act(message))
     return recording.episode()
 
@@ -105,7 +106,7 @@ def demo():
 def test_a_demonstration_replays_from_a_file_in_its_own_layout(demo, tmp_path):
     (tmp_path / "demo.json").write_text(json.dumps(demo, indent=1), "utf-8-sig", newline="\r\n")
     episode = load_episode(tmp_path / "demo.json")
-    assert stands(run_match(ReplayAgent(episode), dry_run=True, ticks=len(episode["frames"])))
+    assert tower_stands(run_match(ReplayAgent(episode), dry_run=True, ticks=len(episode["frames"])))
 
 
 def test_a_demonstrations_keys_have_any_letter_case_but_no_misspelling(demo, tmp_path):

@@ -1,4 +1,4 @@
-"""Agents, their keys, their matches and their ratings, in SQLite."""
+"""The leaderboard: agents, their keys, their matches and their Elo ratings, in SQLite."""
 
 import secrets
 import sqlite3
@@ -15,41 +15,46 @@ from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, Field
 
 from vla_core.status import Refused
 
-FORMAT_VERSION = 1
-HOUSE = 1200  # the rating that an agent starts with, and that every match is played against
-MAX_NAME = 64
+BOARD_FORMAT_VERSION = 1
+BASE_RATING = 1200  # an agent starts with it, and every match is played against it
+MAX_AGENT_NAME_LENGTH = 64
+DATABASE_TIMEOUT_S = 10
+
 SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS agents (name TEXT PRIMARY KEY, rating INTEGER NOT NULL DEFAULT {HOUSE}, key_hash TEXT);
+CREATE TABLE IF NOT EXISTS agents (name TEXT PRIMARY KEY, rating INTEGER NOT NULL DEFAULT {BASE_RATING}, key_hash TEXT);
 CREATE INDEX IF NOT EXISTS by_key ON agents (key_hash);
 CREATE TABLE IF NOT EXISTS matches (
     match_id TEXT PRIMARY KEY, agent TEXT NOT NULL REFERENCES agents, stored_at TEXT NOT NULL, mode TEXT NOT NULL,
     status TEXT NOT NULL, task_completion_score REAL NOT NULL, spatial_accuracy REAL NOT NULL, elo_delta INTEGER
 );
 CREATE INDEX IF NOT EXISTS by_agent ON matches (agent, elo_delta);
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = {BOARD_FORMAT_VERSION};
 COMMIT;
 """
 
 
-def checked_name(name: str) -> str:
-    if not (0 < len(name := name.strip()) <= MAX_NAME and name.isprintable()):
-        raise ValueError(f"an agent's name is 1 to {MAX_NAME} printable characters")
+def validated_agent_name(name: str) -> str:
+    name = name.strip()
+    if not (0 < len(name) <= MAX_AGENT_NAME_LENGTH and name.isprintable()):
+        raise ValueError(f"an agent's name is 1 to {MAX_AGENT_NAME_LENGTH} printable characters")
     return name
 
 
-class Scores(BaseModel):
+class MatchScores(BaseModel):
+    """The two scores of a match that the board stores."""
+
     task_completion_score: float = Field(ge=0, le=1, strict=True)
     spatial_accuracy: float = Field(ge=0, le=1, strict=True)
 
 
-class Result(BaseModel):
+class MatchResult(BaseModel):
     """A `result` message, with the agent's name."""
 
     match_id: str = Field(pattern=r"^[\w-]{1,64}$")
-    agent: Annotated[str, AfterValidator(checked_name)]
+    agent: Annotated[str, AfterValidator(validated_agent_name)]
     status: Literal["completed", "failed"]
-    scores: Scores
+    scores: MatchScores
     mode: Literal["vla", "state"] = Field(
         "vla", validation_alias=AliasChoices(AliasPath("provenance", "observation_mode"), "observation_mode", "mode")
     )
@@ -57,31 +62,55 @@ class Result(BaseModel):
 
     @property
     def rated(self) -> bool:
-        """A broken protocol says nothing about the policy."""
+        """Only the `vla` track is rated, and a protocol error says nothing about the policy."""
         return self.mode == "vla" and self.domain == "policy"
 
 
 def elo_delta(rating: int, played: int, won: bool) -> int:
-    expected = 1 / (1 + 10 ** ((HOUSE - rating) / 400))
-    return floor((40 if played < 8 else 24 if played < 24 else 16) * (won - expected) + 0.5)
+    """The change of rating, with halves rounded upwards as in the contest."""
+    expected = 1 / (1 + 10 ** ((BASE_RATING - rating) / 400))
+    return floor(_k_factor(played) * (float(won) - expected) + 0.5)
 
 
-def _hashed(key: str) -> str:
+def _k_factor(played: int) -> int:
+    if played < 8:
+        return 40
+    return 24 if played < 24 else 16
+
+
+def _key_hash(key: str) -> str:
     """Keys are long and random, so a fast hash is enough."""
     return sha256(key.encode(errors="replace")).hexdigest()
 
 
+def _insert_match(db: sqlite3.Connection, result: MatchResult) -> None:
+    agent = result.agent
+    db.execute("INSERT OR IGNORE INTO agents (name) VALUES (?)", (agent,))
+    (rating,) = db.execute("SELECT rating FROM agents WHERE name = ?", (agent,)).fetchone()
+    (played,) = db.execute("SELECT count(elo_delta) FROM matches WHERE agent = ?", (agent,)).fetchone()
+    won = result.status == "completed" and result.scores.task_completion_score >= 1
+    delta = elo_delta(rating, played, won) if result.rated else None
+    db.execute("UPDATE agents SET rating = ? WHERE name = ?", (rating + (delta or 0), agent))
+    stored_at = datetime.now(UTC).isoformat(timespec="seconds")
+    scores = (result.scores.task_completion_score, result.scores.spatial_accuracy)
+    row = (result.match_id, agent, stored_at, result.mode, result.status, *scores, delta)
+    db.execute("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
 @dataclass(frozen=True)
 class Board:
+    """A leaderboard file. Each call opens its own connection, so any thread may call."""
+
     path: Path
 
     @classmethod
     def open(cls, path: Path) -> "Board":
         path.parent.mkdir(parents=True, exist_ok=True)
-        with (board := cls(path))._connection() as db:
+        board = cls(path)
+        with board._connection() as db:
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise Refused(f"{path} has format {version}; this release reads {FORMAT_VERSION}. Upgrade.")
+            if version > BOARD_FORMAT_VERSION:
+                raise Refused(f"{path} has format {version}; this release reads {BOARD_FORMAT_VERSION}. Upgrade.")
             if not version:
                 if db.execute("SELECT 1 FROM sqlite_master").fetchone():
                     raise Refused(f"{path} is another program's database. Choose another --db.")
@@ -89,62 +118,53 @@ class Board:
         return board
 
     def issue_key(self, agent: str) -> str:
-        """It takes the place of the agent's last one."""
+        """Return a new key, which replaces the agent's previous one."""
         key = f"vsa_{secrets.token_urlsafe(32)}"
         with self._connection() as db:
             upsert = "INSERT INTO agents (name, key_hash) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET key_hash = ?2"
-            db.execute(upsert, (checked_name(agent), _hashed(key)))
+            db.execute(upsert, (validated_agent_name(agent), _key_hash(key)))
         return key
 
     def revoke(self, agent: str) -> None:
-        """The board stays closed, even if that was its last key."""
+        """Revoke the agent's key. The board goes on requiring keys, even if that was the last one."""
         with self._connection() as db:
-            if not db.execute("UPDATE agents SET key_hash = '' WHERE name = ? AND key_hash != ''", (agent,)).rowcount:
+            cursor = db.execute("UPDATE agents SET key_hash = '' WHERE name = ? AND key_hash != ''", (agent,))
+            if not cursor.rowcount:
                 raise Refused(f"The agent {agent!r} has no key.")
 
     def has_keys(self) -> bool:
         return bool(self._rows("SELECT 1 FROM agents WHERE key_hash IS NOT NULL LIMIT 1"))
 
     def owner(self, key: str) -> str | None:
-        return next(
-            (row["name"] for row in self._rows("SELECT name FROM agents WHERE key_hash = ?", _hashed(key))), None
-        )
+        rows = self._rows("SELECT name FROM agents WHERE key_hash = ?", _key_hash(key))
+        return rows[0]["name"] if rows else None
 
-    def knows(self, agent: str) -> bool:
+    def has_agent(self, agent: str) -> bool:
         return bool(self._rows("SELECT 1 FROM agents WHERE name = ?", agent))
 
-    def record(self, result: Result) -> dict[str, Any]:
-        """Returns the stored match. One that is sent again counts once."""
-        agent, scores = result.agent, result.scores
+    def record(self, result: MatchResult) -> dict[str, Any]:
+        """Store and rate a match, and return its row. A result that is sent again counts once."""
+        select = "SELECT * FROM matches WHERE match_id = ?"
         with self._connection() as db:
             db.execute("BEGIN IMMEDIATE")
-            stored = "SELECT * FROM matches WHERE match_id = ?", (result.match_id,)
-            if not db.execute(*stored).fetchone():
-                db.execute("INSERT OR IGNORE INTO agents (name) VALUES (?)", (agent,))
-                (rating,) = db.execute("SELECT rating FROM agents WHERE name = ?", (agent,)).fetchone()
-                (played,) = db.execute("SELECT count(elo_delta) FROM matches WHERE agent = ?", (agent,)).fetchone()
-                won = result.status == "completed" and scores.task_completion_score >= 1
-                delta = elo_delta(rating, played, won) if result.rated else None
-                db.execute("UPDATE agents SET rating = ? WHERE name = ?", (rating + (delta or 0), agent))
-                when = datetime.now(UTC).isoformat(timespec="seconds")
-                row = result.match_id, agent, when, result.mode, result.status, *scores.model_dump().values(), delta
-                db.execute("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-            match = dict(db.execute(*stored).fetchone())
+            if not db.execute(select, (result.match_id,)).fetchone():
+                _insert_match(db, result)
+            match = dict(db.execute(select, (result.match_id,)).fetchone())
         return match | {"rated": match["elo_delta"] is not None, "elo_delta": match["elo_delta"] or 0}
 
-    def standings(self, most: int = 200) -> list[dict[str, Any]]:
+    def standings(self, limit: int = 200) -> list[dict[str, Any]]:
         return self._rows(
             """SELECT name AS agent, rating, count(match_id) AS matches,
                 count(CASE WHEN status = 'completed' AND task_completion_score >= 1 THEN 1 END) AS towers,
                 avg(spatial_accuracy) AS spatial_accuracy
             FROM agents LEFT JOIN matches ON agent = name AND elo_delta IS NOT NULL
             GROUP BY name ORDER BY rating DESC, name LIMIT ?""",
-            most,
+            limit,
         )
 
-    def matches(self, most: int = 50) -> list[dict[str, Any]]:
+    def matches(self, limit: int = 50) -> list[dict[str, Any]]:
         """The latest first. `elo_delta` is null for one that was not rated."""
-        return self._rows("SELECT * FROM matches ORDER BY rowid DESC LIMIT ?", most)
+        return self._rows("SELECT * FROM matches ORDER BY rowid DESC LIMIT ?", limit)
 
     def _rows(self, query: str, *values: object) -> list[dict[str, Any]]:
         with self._connection() as db:
@@ -153,7 +173,7 @@ class Board:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=10)) as db, db:
+            with closing(sqlite3.connect(self.path, timeout=DATABASE_TIMEOUT_S)) as db, db:
                 db.row_factory = sqlite3.Row
                 yield db
         except sqlite3.Error as error:

@@ -1,4 +1,4 @@
-"""`vsarena-demo-v1` files. In one, a frame's action is what led to that frame, not what followed it."""
+"""Demonstrations: `vsarena-demo-v1` files. A frame's action is the one that led to that frame, not the next one."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -12,88 +12,99 @@ from vla_arena_core import arm, messages
 from vla_arena_core.camera import SIZE, draw
 from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import INSTRUCTION, TASK
+from vla_arena_core.rules import ARENA_TASK, INSTRUCTION
 from vla_arena_core.world import Snapshot
 from vla_core.config.files import read_json
 from vla_core.config.spelling import with_known_keys
 from vla_core.status import Refused
 
-FORMAT, RATE, MAX_FRAMES = "vsarena-demo-v1", 5, 300
-MAX_BYTES = 64 * 2**20
-KEYS = ("format", "observation_mode", "instruction", "hz", "layout", "frames")
+DEMO_FORMAT = "vsarena-demo-v1"
+DEMO_RATE_HZ = 5
+MAX_DEMO_FRAMES = 300
+CLOSED_FROM_GRIP = 0.5
+MAX_DEMO_FILE_BYTES = 64 * 2**20
+DEMO_KEYS = ("format", "observation_mode", "instruction", "hz", "layout", "frames")
 
 
-class Recording:
+class DemoRecording:
+    """A demonstration that is being recorded, frame by frame."""
+
     def __init__(self, layout: CubeLayout) -> None:
         self.frames: list[Message] = []
         self._layout = layout
 
-    def add(self, shown: Snapshot) -> None:
-        joints, tool = shown.arm.joints, arm.tool(shown.arm.joints)
-        state = messages.seen_state("", shown.tick, joints, draw(shown.cubes, tool))
-        before = self.frames[-1]["scene"]["gripper_pose"][:3] if self.frames else tool
-        closed = shown.arm.grip >= 0.5
+    def add(self, snapshot: Snapshot) -> None:
+        joints = snapshot.arm.joints
+        tool = arm.tool(joints)
+        state = messages.seen_state("", snapshot.tick, joints, draw(snapshot.cubes, tool))
+        previous_tool = self.frames[-1]["scene"]["gripper_pose"][:3] if self.frames else tool
+        closed = snapshot.arm.grip >= CLOSED_FROM_GRIP
         self.frames.append(
             {
                 "t": len(self.frames),
                 **{key: state[key] for key in ("tick", "timestamp_ms", "images")},
                 "scene": {key: state["scene"][key] for key in ("gripper_pose", "joint_states")},
                 "action": messages.to_joints(joints, closed)
-                | messages.by_delta(np.subtract(tool, before).tolist(), closed),
+                | messages.delta_action(np.subtract(tool, previous_tool).tolist(), closed),
             }
         )
 
     def episode(self) -> Message:
         return {
-            "format": FORMAT,
-            "task": TASK,
+            "format": DEMO_FORMAT,
+            "task": ARENA_TASK,
             "observation_mode": "vla",
             "instruction": INSTRUCTION,
-            "hz": RATE,
+            "hz": DEMO_RATE_HZ,
             "created_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "layout": self._layout.described(),
+            "layout": self._layout.to_message(),
             "frames": self.frames,
         }
 
 
 def load_episode(source: str | Path | Mapping[str, Any]) -> Message:
-    """Raises `ValueError` for anything but a demonstration."""
+    """Read and validate a demonstration, from a file or a mapping. Anything else raises `ValueError`."""
     name = "The demonstration" if isinstance(source, Mapping) else str(source)
     try:
-        episode = source if isinstance(source, Mapping) else read_json(Path(source), MAX_BYTES)
+        episode = source if isinstance(source, Mapping) else read_json(Path(source), MAX_DEMO_FILE_BYTES)
     except Refused as refusal:
         raise ValueError(str(refusal)) from None
-    match episode := _spelt(episode, KEYS, name):
-        case {"format": str(given), "observation_mode": "vla", "frames": [*frames]} if given == FORMAT and frames:
-            frames = [_frame(frame, f"{name}: frame {n}") for n, frame in enumerate(frames)]
+    episode = _with_canonical_keys(episode, DEMO_KEYS, name)
+    match episode:
+        case {"format": str(given), "observation_mode": "vla", "frames": [*frames]} if given == DEMO_FORMAT and frames:
+            frames = [_parse_frame(frame, f"{name}: frame {n}") for n, frame in enumerate(frames)]
             _check_order(frames, name)
             if episode.get("instruction"):
-                episode = {**episode, "instruction": _instruction(episode["instruction"], name)}
+                episode = {**episode, "instruction": _parse_instruction(episode["instruction"], name)}
             if "layout" in episode:
-                episode = {**episode, "layout": _layout(episode["layout"], name)}
+                episode = {**episode, "layout": _parse_layout(episode["layout"], name)}
             return {**episode, "frames": frames}
-    raise ValueError(f"{name} needs the format '{FORMAT}', the observation_mode 'vla', and at least one frame.")
+    raise ValueError(f"{name} needs the format '{DEMO_FORMAT}', the observation_mode 'vla', and at least one frame.")
 
 
-def _frame(frame: Any, where: str) -> Message:
-    match frame := _spelt(frame, ("images", "scene", "action"), where):
-        case {"images": _, "action": action}:
-            match action := _spelt(action, messages.ArenaAction.model_fields, where):
-                case {"gripper_state": "open" | "closed"}:
-                    _check_joints(action.get("joint_targets"), f"{where}: joint_targets")
-                    if isinstance(scene := frame.get("scene"), Mapping):
-                        _check_joints(scene.get("joint_states"), f"{where}: joint_states")
-                    return {**frame, "action": action}
-    raise ValueError(f"{where} needs `images`, and an `action` whose gripper is open or closed.")
+def _parse_frame(frame: Any, location: str) -> Message:
+    frame = _with_canonical_keys(frame, ("images", "scene", "action"), location)
+    action = None
+    if isinstance(frame, Mapping) and "images" in frame:
+        action = _with_canonical_keys(frame.get("action"), messages.ArenaAction.model_fields, location)
+    if not isinstance(action, Mapping) or action.get("gripper_state") not in ("open", "closed"):
+        raise ValueError(f"{location} needs `images`, and an `action` whose gripper is open or closed.")
+    _check_joints(action.get("joint_targets"), f"{location}: joint_targets")
+    scene = frame.get("scene")
+    if isinstance(scene, Mapping):
+        _check_joints(scene.get("joint_states"), f"{location}: joint_states")
+    return {**frame, "action": action}
 
 
-def _check_joints(joints: Any, where: str) -> None:
+def _check_joints(joints: Any, location: str) -> None:
     if not joints:
         return
     try:
         messages.ArenaAction.parse({"gripper_state": "open", "joint_targets": joints})
     except ValueError:
-        raise ValueError(f"{where} takes {', '.join(arm.NAMES)}, as numbers in radians within a turn of 0.") from None
+        raise ValueError(
+            f"{location} takes {', '.join(arm.JOINT_NAMES)}, as numbers in radians within a turn of 0."
+        ) from None
 
 
 def _check_order(frames: list[Message], name: str) -> None:
@@ -103,14 +114,14 @@ def _check_order(frames: list[Message], name: str) -> None:
             raise ValueError(f"{name}: the frame with t = {later} comes after t = {earlier}. Each `t` must be greater.")
 
 
-def _instruction(instruction: Any, name: str) -> str:
+def _parse_instruction(instruction: Any, name: str) -> str:
     if not isinstance(instruction, str):
         raise ValueError(f"{name}: the `instruction` must be text.")
     return " ".join(instruction.split())
 
 
-def _layout(layout: Any, name: str) -> Message:
-    layout = _spelt(layout, ("set", "seed"), f"{name}: layout")
+def _parse_layout(layout: Any, name: str) -> Message:
+    layout = _with_canonical_keys(layout, ("set", "seed"), f"{name}: layout")
     if not isinstance(layout, Mapping) or type(layout.get("seed", 0)) is not int:
         raise ValueError(f"{name}: `layout` holds a `set`, and a whole number as its `seed`.")
     if layout and "set" not in layout:
@@ -118,23 +129,26 @@ def _layout(layout: Any, name: str) -> Message:
     return dict(layout)
 
 
-def _spelt(values: Any, known: Collection[str], where: str) -> Any:
+def _with_canonical_keys(values: Any, known: Collection[str], location: str) -> Any:
     try:
         return with_known_keys(values, known, others=True) if isinstance(values, Mapping) else values
     except ValueError as problem:
-        raise ValueError(f"{where}: {problem}") from None
+        raise ValueError(f"{location}: {problem}") from None
 
 
 def samples(episode: Message) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Images, joints, and the actions that followed them. The last frame has none. Raises `ValueError`."""
-    frames, rows = episode["frames"], []
-    if episode.get("hz", RATE) != RATE or len(frames) < 2:
-        raise ValueError(f"A data set needs at least two frames, at {RATE} a second.")
+    """Training samples: the image, the joints and the next action of each frame but the last. Raises `ValueError`."""
+    frames = episode["frames"]
+    if episode.get("hz", DEMO_RATE_HZ) != DEMO_RATE_HZ or len(frames) < 2:
+        raise ValueError(f"A data set needs at least two frames, at {DEMO_RATE_HZ} a second.")
+    images = []
+    rows = []  # the joints, then the gripper
     for number, frame in enumerate(frames):
         try:
-            joints, closed = messages.joints_in(frame), frame["action"]["gripper_state"] == "closed"
-            rows.append((messages.image_in(frame).reshape(SIZE, SIZE, 3), np.asarray_chkfinite([*joints, closed])))
+            closed = frame["action"]["gripper_state"] == "closed"
+            rows.append(np.asarray_chkfinite([*messages.joints_in(frame), closed]))
+            images.append(messages.image_in(frame).reshape(SIZE, SIZE, 3))
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"Frame {number} lacks its four joints, or an image of {SIZE}x{SIZE} pixels.") from None
-    images, values = np.array([image for image, _ in rows]), np.array([row for _, row in rows], np.float32)
-    return images[:-1], values[:-1, :-1], values[1:]
+    values = np.array(rows, np.float32)
+    return np.array(images)[:-1], values[:-1, :-1], values[1:]

@@ -1,21 +1,28 @@
-"""Joint angles for a point. The contest's level hand cannot reach near cubes, so this tilts it as far as it must."""
+"""Inverse kinematics with a free hand pitch. The contest's level hand cannot reach the cubes near the base."""
 
 from math import dist
 
 from vla_arena_core import arm
 from vla_arena_core.arm import Joints
-from vla_arena_core.rules import Point
+from vla_arena_core.rules import ArenaPoint
 
-EASIEST = -0.6  # rad
-PITCHES = sorted((EASIEST + step / 50 for step in range(-50, 51)), key=lambda pitch: abs(pitch - EASIEST))
+PREFERRED_PITCH_RAD = -0.6
+# Within 1 rad of the preferred pitch, nearest first.
+CANDIDATE_PITCHES_RAD = sorted(
+    (PREFERRED_PITCH_RAD + step / 50 for step in range(-50, 51)), key=lambda pitch: abs(pitch - PREFERRED_PITCH_RAD)
+)
+EXACT_SOLUTION_M = 1e-9
 
 
-def reach(point: Point) -> Joints:
-    """Or as near as the arm gets."""
-    goal, tried = arm.aim(point), []
-    for pitch in PITCHES:
+def solve_with_free_pitch(point: ArenaPoint) -> Joints:
+    """The joint angles of the first pitch that reaches the point, or else of the one that comes nearest."""
+    goal = arm.above_surface(point)
+    inexact = []
+    for pitch in CANDIDATE_PITCHES_RAD:
         joints = arm.inverse(goal, pitch)
-        if (miss := dist(arm.tool(joints), goal)) < 1e-9:
+        error = dist(arm.tool(joints), goal)
+        if error < EXACT_SOLUTION_M:
             return joints
-        tried.append((miss, joints))
-    return min(tried)[1]
+        inexact.append((error, joints))
+    _, nearest = min(inexact)
+    return nearest

@@ -1,4 +1,4 @@
-"""How a graph starts an agent of the SDK as its skill."""
+"""The policy plug-in that runs an SDK agent as a graph's skill."""
 
 from pathlib import Path
 from runpy import run_path
@@ -11,46 +11,52 @@ from vla_core.language.grammar import normalise
 from vla_core.mission import RULES
 from vla_core.status import Refused
 
-BUILT_IN = {"stacker": Stacker, "colorseek": ColorSeek}
+BUILT_IN_AGENTS = {"stacker": Stacker, "colorseek": ColorSeek}
 SCHEME = "agent://"
-NODE = NodeSpec("vla_arena", "agent", "vla_arena.node")
+AGENT_NODE = NodeSpec("vla_arena", "agent", "vla_arena.node")
 
 
 def agent(request: PolicyRequest) -> Policy:
     name = request.name
     if request.robot != "vsarena":
         raise Refused(f"{name} plays VSArena, and cannot move the robot '{request.robot}'.")
-    if name in BUILT_IN:
+    if name in BUILT_IN_AGENTS:
         return Policy(
-            NODE.configured(agent=name), "vision", RULES, serves=_is_the_task, require=_require_the_task, learned=False
+            AGENT_NODE.configured(agent=name),
+            "vision",
+            RULES,
+            serves=_is_the_task,
+            require=_require_the_task,
+            learned=False,
         )
-    file, kind = _place(name)
+    file, class_name = _parse_agent_address(name)
     return Policy(
-        NODE.configured(agent=f"{SCHEME}{file}:{kind}"),
+        AGENT_NODE.configured(agent=f"{SCHEME}{file}:{class_name}"),
         "vision",
-        f"the agent {file}:{kind}",
+        f"the agent {file}:{class_name}",
         settings={"fingerprint": file_digest(file)},
-        contents=named_digests("agent's neighbour", (each for each in script_inputs(file) if each != file)),
+        contents=named_digests("agent's neighbour", (path for path in script_inputs(file) if path != file)),
         learned=False,
     )
 
 
 def make_agent(name: str) -> Agent:
-    if name in BUILT_IN:
-        return BUILT_IN[name]()
-    file, kind = _place(name)
+    if name in BUILT_IN_AGENTS:
+        return BUILT_IN_AGENTS[name]()
+    file, class_name = _parse_agent_address(name)
     try:
-        made: Agent = run_path(str(file))[kind]()
+        instance: Agent = run_path(str(file))[class_name]()
     except Exception as error:
-        raise Refused(f"Cannot make a {kind} from {file}: {error!r}") from None
-    return made
+        raise Refused(f"Cannot make a {class_name} from {file}: {error!r}") from None
+    return instance
 
 
-def _place(name: str) -> tuple[Path, str]:
-    file, _, kind = name.removeprefix(SCHEME).rpartition(":")
-    if not (kind.isidentifier() and (path := Path(file).expanduser()).is_file()):
+def _parse_agent_address(name: str) -> tuple[Path, str]:
+    file, _, class_name = name.removeprefix(SCHEME).rpartition(":")
+    path = Path(file)
+    if not (class_name.isidentifier() and path.expanduser().is_file()):
         raise Refused(f"'{name}' names no agent. Write {SCHEME}FILE.py:CLASS, with a file that exists.")
-    return path.resolve(), kind
+    return path.expanduser().resolve(), class_name
 
 
 def _is_the_task(instruction: str) -> bool:

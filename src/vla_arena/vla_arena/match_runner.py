@@ -9,15 +9,15 @@ from vla_arena.agents.replay import ReplayAgent
 from vla_arena_core import client
 from vla_arena_core.layouts import CubeLayout, layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.messages import Message, by_delta
-from vla_arena_core.rules import TASK, TRACKS
+from vla_arena_core.messages import Message, delta_action
+from vla_arena_core.rules import ARENA_TASK, TRACKS
 from vla_core.status import Fault, Refused
 
 
 def run_match(
     agent: Agent,
     *,
-    task: str = TASK,
+    task: str = ARENA_TASK,
     api_key: str | None = None,
     dry_run: bool = True,
     ws_url: str | None = None,
@@ -32,25 +32,25 @@ def run_match(
     A dry run plays a whole match, or `ticks` states of it. Its `layout` is "public", "held_out" or "random", or each
     cube's x and z. A demonstration is replayed in its own.
     """
-    if task != TASK or mode not in TRACKS:
-        raise ValueError(f"The task must be '{TASK}', and the mode 'vla' or 'state'.")
+    if task != ARENA_TASK or mode not in TRACKS:
+        raise ValueError(f"The task must be '{ARENA_TASK}', and the mode 'vla' or 'state'.")
     if dry_run:
         if ticks is not None and ticks < 1:
             raise ValueError(f"A dry run needs at least one tick, not {ticks}.")
-        return _dry_run(agent, Match(mode, [_layout(agent, layout, seed)]), ticks)
+        return _dry_run(agent, Match(mode, [_resolve_layout(agent, layout, seed)]), ticks)
     if layout is not None:
         raise ValueError("In a live match, the harness chooses the layout.")
-    url = ws_url or os.environ.get("VSARENA_HARNESS_URL") or client.USUAL_URL
+    url = ws_url or os.environ.get("VSARENA_HARNESS_URL") or client.DEFAULT_HARNESS_URL
     try:
         with closing(client.Connection(url, api_key or client.api_key(), mode, agent_name or "")) as connection:
-            return _live(agent, connection)
+            return _live_match(agent, connection)
     except Refused as refusal:
         raise ValueError(str(refusal)) from None
     except Fault as fault:
         raise RuntimeError(str(fault)) from None
 
 
-def _layout(agent: Agent, layout: str | Sequence[tuple[float, float]] | None, seed: int) -> CubeLayout:
+def _resolve_layout(agent: Agent, layout: str | Sequence[tuple[float, float]] | None, seed: int) -> CubeLayout:
     if layout is None:
         recorded = agent.episode.get("layout", {}) if isinstance(agent, ReplayAgent) else {}
         return layout_of(recorded.get("set", "public"), recorded.get("seed", 0))
@@ -62,18 +62,21 @@ def _layout(agent: Agent, layout: str | Sequence[tuple[float, float]] | None, se
 
 
 def reset(agent: Agent) -> None:
-    """Anything with `act` can play."""
-    getattr(agent, "reset", lambda: None)()
+    """Reset the agent if it can be: any object with `act` may play."""
+    if hasattr(agent, "reset"):
+        agent.reset()
 
 
 def _dry_run(agent: Agent, match: Match, ticks: int | None) -> Message:
     reset(agent)
-    message, played = match.cycle(), 0
+    message = match.cycle()
+    played = 0
     while message["type"] == "state" and played != ticks:
-        action, played = action_of(agent, message), played + 1
+        action = action_of(agent, message)
+        played += 1
         message = match.answer(action)
-    if message["type"] == "state":  # the last action has yet to show
-        match.answer(by_delta((0, 0, 0), action["gripper_state"] == "closed"))
+    if message["type"] == "state":  # the last action takes effect a cycle later
+        match.answer(delta_action((0, 0, 0), action["gripper_state"] == "closed"))
         message = match.result()
     return message | {
         "dry_run": True,
@@ -83,10 +86,12 @@ def _dry_run(agent: Agent, match: Match, ticks: int | None) -> Message:
     }
 
 
-def _live(agent: Agent, connection: client.Connection) -> Message:
-    message, episode = connection.cycle(), 0
+def _live_match(agent: Agent, connection: client.Connection) -> Message:
+    message = connection.cycle()
+    episode = 0
     while message["type"] == "state":
-        if episode != (episode := connection.episode):
+        if connection.episode != episode:
+            episode = connection.episode
             reset(agent)
         message = connection.answer(action_of(agent, message))
     return message

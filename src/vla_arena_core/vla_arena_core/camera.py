@@ -1,4 +1,4 @@
-"""The contest's picture: flat colours from above, with no arm. Z grows upwards in it, so it is a mirror image."""
+"""The contest's camera: flat colours from above, without the arm. Z grows upwards, so the image is mirrored."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,45 +7,66 @@ from math import floor
 import numpy as np
 
 from vla_arena_core.arm import clamp
-from vla_arena_core.rules import CUBES, PAD, TABLE_TOP, TABLE_X, TABLE_Z, Point
+from vla_arena_core.rules import CUBES, PAD_XZ, TABLE_HALF_X_M, TABLE_HALF_Z_M, TABLE_TOP, ArenaPoint
 
 SIZE = 128
-LEFT, WIDTH, TOP, HEIGHT = -0.55, 1.3, 0.5, 1.0  # in x and in z, between the centres of the outermost pixels
-HALF = 3  # pixels from a cube's centre to its left edge; its right edge is further by its lift
-LIFT_PER_METRE, MAX_LIFT = 40, 6
-BACKGROUND, TABLE, PAD_COLOUR, TOOL = (10, 10, 10), (28, 32, 40), (40, 70, 90), (240, 240, 240)
+# The region in view, between the centres of the outermost pixels.
+LEFT = -0.55
+VIEW_TOP_Z_M = 0.5
+WIDTH = 1.3
+HEIGHT = 1.0
+CUBE_HALF_SIZE_PX = 3
+PAD_HALF_SIZE_PX = 4
+# A cube is drawn wider to the right by its "lift", which grows with its height above the table.
+LIFT_PX_PER_M = 40
+MAX_LIFT_PX = 6
+BACKGROUND_RGB = (10, 10, 10)
+TABLE_RGB = (28, 32, 40)
+PAD_RGB = (40, 70, 90)
+TOOL_RGB = (240, 240, 240)
 
 
-def _rounded(value: float, most: int) -> int:
-    """Halves go up, as in JavaScript."""
-    return int(clamp(floor(value + 0.5), 0, most))
+def _round_and_clamp(value: float, maximum: int) -> int:
+    """Round halves upwards, as JavaScript does."""
+    return int(clamp(floor(value + 0.5), 0, maximum))
 
 
-def pixel(x: float, z: float) -> tuple[int, int]:
-    return _rounded((x - LEFT) / WIDTH * (SIZE - 1), SIZE - 1), _rounded((TOP - z) / HEIGHT * (SIZE - 1), SIZE - 1)
+def world_to_pixel(x: float, z: float) -> tuple[int, int]:
+    """The column and the row."""
+    u = _round_and_clamp((x - LEFT) / WIDTH * (SIZE - 1), SIZE - 1)
+    v = _round_and_clamp((VIEW_TOP_Z_M - z) / HEIGHT * (SIZE - 1), SIZE - 1)
+    return u, v
 
 
-def place(u: float, v: float) -> tuple[float, float]:
-    return LEFT + u * WIDTH / (SIZE - 1), TOP - v * HEIGHT / (SIZE - 1)
+def pixel_to_world(u: float, v: float) -> tuple[float, float]:
+    return LEFT + u * WIDTH / (SIZE - 1), VIEW_TOP_Z_M - v * HEIGHT / (SIZE - 1)
 
 
-def patch(u: int, v: int, across: int = HALF, down: int = HALF, lift: int = 0) -> tuple[slice, slice]:
-    return slice(max(0, v - down), v + down + 1), slice(max(0, u - across), u + across + lift + 1)
+def pixel_window(
+    u: int, v: int, half_width: int = CUBE_HALF_SIZE_PX, half_height: int = CUBE_HALF_SIZE_PX, lift: int = 0
+) -> tuple[slice, slice]:
+    """The rows and columns of a rectangle around a pixel. By default it is a cube's."""
+    return slice(max(0, v - half_height), v + half_height + 1), slice(max(0, u - half_width), u + half_width + lift + 1)
 
 
 @cache
-def _empty() -> np.ndarray:
-    image = np.full((SIZE, SIZE, 3), BACKGROUND, np.uint8)
-    (left, top), (right, bottom) = pixel(-TABLE_X, TABLE_Z), pixel(TABLE_X, -TABLE_Z)
-    image[top : bottom + 1, left : right + 1] = TABLE
-    image[patch(*pixel(*PAD), 4, 4)] = PAD_COLOUR
+def _empty_table() -> np.ndarray:
+    image = np.full((SIZE, SIZE, 3), BACKGROUND_RGB, np.uint8)
+    left, top = world_to_pixel(-TABLE_HALF_X_M, TABLE_HALF_Z_M)
+    right, bottom = world_to_pixel(TABLE_HALF_X_M, -TABLE_HALF_Z_M)
+    image[top : bottom + 1, left : right + 1] = TABLE_RGB
+    image[pixel_window(*world_to_pixel(*PAD_XZ), PAD_HALF_SIZE_PX, PAD_HALF_SIZE_PX)] = PAD_RGB
     return image
 
 
-def draw(cubes: Sequence[Sequence[float]], tool: Point) -> np.ndarray:
-    image = _empty().copy()
-    for (x, y, z, *_), colour in sorted(zip(cubes, CUBES.values(), strict=False), key=lambda cube: cube[0][1]):
-        image[patch(*pixel(x, z), lift=_rounded((y - TABLE_TOP) * LIFT_PER_METRE, MAX_LIFT))] = colour
-    u, v = pixel(tool[0], tool[2])
-    image[patch(u, v, across=1)] = image[patch(u, v, down=1)] = TOOL
+def draw(cubes: Sequence[Sequence[float]], tool: ArenaPoint) -> np.ndarray:
+    """The image of the cubes, with a cross at the tool point."""
+    image = _empty_table().copy()
+    lowest_first = sorted(zip(cubes, CUBES.values(), strict=False), key=lambda cube: cube[0][1])
+    for (x, y, z, *_), colour in lowest_first:
+        lift = _round_and_clamp((y - TABLE_TOP) * LIFT_PX_PER_M, MAX_LIFT_PX)
+        image[pixel_window(*world_to_pixel(x, z), lift=lift)] = colour
+    u, v = world_to_pixel(tool[0], tool[2])
+    image[pixel_window(u, v, half_width=1)] = TOOL_RGB
+    image[pixel_window(u, v, half_height=1)] = TOOL_RGB
     return image

@@ -1,6 +1,7 @@
-"""An agent's side of a live match, with either generation of harness.
+"""The client of a live match, for either generation of harness.
 
-A harness does not wait, and repeats the last action. So a thread answers every state that the player is too slow for.
+A harness does not wait, and repeats the last action. So a thread sends a hold for every state that the agent answers
+too slowly.
 """
 
 import json
@@ -14,144 +15,164 @@ from urllib.parse import urlsplit
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from vla_arena_core.messages import Message, by_delta, joints_in, to_joints
-from vla_arena_core.rules import TASK, TRACKS
+from vla_arena_core.messages import Message, delta_action, joints_in, to_joints
+from vla_arena_core.rules import ARENA_TASK, TRACKS
 from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import BadSetup, Fault, Refused
 from vla_core.terminal import sanitized
 
-KEY_VARIABLE = "VSARENA_API_KEY"
-USUAL_URL = "ws://127.0.0.1:8787"
-HOLD_AFTER = 0.7  # of a cycle
-HELLO_EVERY = 2.0  # s; a harness hears no hello from its queue, and then allows 5 s without saying so
-QUEUE_PATIENCE, PATIENCE = 630.0, 30.0  # s of silence before a match, and within one
-MAX_MESSAGE_BYTES = 2**22
-PASSING = ("harness.busy", "harness.disconnect", "protocol.hello_timeout")  # another try may do better
+ARENA_KEY_VARIABLE = "VSARENA_API_KEY"
+DEFAULT_HARNESS_URL = "ws://127.0.0.1:8787"
+HOLD_AFTER_CYCLE_FRACTION = 0.7
+HELLO_PERIOD_S = 2.0  # a harness drops a hello from a queued agent, and then allows 5 s for another without asking
+QUEUE_SILENCE_TIMEOUT_S = 630.0
+MATCH_SILENCE_TIMEOUT_S = 30.0
+MAX_QUOTED_CHARACTERS = 300  # of a harness's message
+MAX_HARNESS_MESSAGE_BYTES = 2**22
+TRANSIENT_ERROR_CODES = ("harness.busy", "harness.disconnect", "protocol.hello_timeout")
 
 
 def checked_url(url: str) -> str:
     register_url(url)
-    if any(mark in url for mark in "@?#"):
-        raise Refused(f"The arena's address is stored and shown, so it may hold no key. Set {KEY_VARIABLE} instead.")
+    if any(character in url for character in "@?#"):
+        raise Refused(
+            f"The arena's address is stored and shown, so it may hold no key. Set {ARENA_KEY_VARIABLE} instead."
+        )
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0:
             return url
-    raise Refused(f"'{public_url(url) if '://' in url else url}' is not a harness's address, such as {USUAL_URL}.")
+    raise Refused(
+        f"'{public_url(url) if '://' in url else url}' is not a harness's address, such as {DEFAULT_HARNESS_URL}."
+    )
 
 
 def api_key() -> str:
-    if not (key := os.environ.get(KEY_VARIABLE, "").strip()):
-        raise Refused(f"A live match needs a key in {KEY_VARIABLE}. A harness with none registered takes any.")
+    key = os.environ.get(ARENA_KEY_VARIABLE, "").strip()
+    if not key:
+        raise Refused(f"A live match needs a key in {ARENA_KEY_VARIABLE}. A harness with none registered takes any.")
     return key
 
 
 class Connection:
+    """A connection to a harness for one match. It has the `cycle` and `answer` of a local `Match`."""
+
     def __init__(self, url: str, key: str, mode: str, agent: str = "") -> None:
         register_key(key)
         self._url = public_url(checked_url(url))
-        self._period = TRACKS[mode].period
-        self._hello = {"type": "hello", "api_key": key, "task": TASK, "mode": mode} | (
-            {"agent": agent} if agent else {}
-        )
-        self._opened = ExitStack()
+        self._period_s = TRACKS[mode].period
+        self._hello = {"type": "hello", "api_key": key, "task": ARENA_TASK, "mode": mode}
+        if agent:
+            self._hello["agent"] = agent
+        self._resources = ExitStack()
         try:
-            socket = connect(url, proxy=None, compression=None, max_size=MAX_MESSAGE_BYTES, close_timeout=1)
-            self._socket = self._opened.enter_context(socket)
+            socket = connect(url, proxy=None, compression=None, max_size=MAX_HARNESS_MESSAGE_BYTES, close_timeout=1)
+            self._socket = self._resources.enter_context(socket)
         except (OSError, WebSocketException) as problem:
             raise Fault(f"The harness at {self._url} cannot be reached: {problem}") from None
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self._latest: Message = {}
-        self._hold: Message = {}
+        self._hold_action: Message = {}
         self._hold_at = float("inf")
-        self._episodes = self.episode = 0  # begun, and the one that the player has last been shown
-        self._complaint: Message = {}
-        self._lost: Fault | None = None
-        threading.Thread(target=self._pump, daemon=True).start()
+        self._episodes_begun = 0
+        self.episode = 0  # the number of the episode whose state the agent received last
+        self._last_error: Message = {}
+        self._failure: Fault | None = None
+        threading.Thread(target=self._receive_loop, daemon=True).start()
 
     def cycle(self) -> Message:
         """The first state, once the match has begun."""
-        with self._news:
-            return self._after({})
+        with self._changed:
+            return self._wait_for_message({})
 
     def answer(self, action: Message) -> Message:
         """The next state, or the result. An action for an episode that has ended is dropped."""
-        with self._news:
-            if self.episode != self._episodes or self._latest["type"] == "result":
-                return self._after({})
-            self._hold = by_delta((0, 0, 0), action["gripper_state"] == "closed") if "ee_delta" in action else action
-            self._act(action)
-            return self._after(self._latest)
+        with self._changed:
+            if self.episode != self._episodes_begun or self._latest["type"] == "result":
+                return self._wait_for_message({})
+            if "ee_delta" in action:  # a repeated delta would keep the arm moving
+                self._hold_action = delta_action((0, 0, 0), action["gripper_state"] == "closed")
+            else:
+                self._hold_action = action
+            self._send_action(action)
+            return self._wait_for_message(self._latest)
 
     def close(self) -> None:
-        self._opened.close()
+        self._resources.close()
 
-    def _after(self, known: Message) -> Message:
-        self._news.wait_for(lambda: self._lost or (self._latest and self._latest is not known))
-        if self._lost:
-            raise self._lost
-        self.episode = self._episodes
+    def _wait_for_message(self, previous: Message) -> Message:
+        self._changed.wait_for(lambda: self._failure or (self._latest and self._latest is not previous))
+        if self._failure:
+            raise self._failure
+        self.episode = self._episodes_begun
         return self._latest
 
-    def _act(self, action: Message) -> None:
-        self._hold_at, state = float("inf"), self._latest
+    def _send_action(self, action: Message) -> None:
+        self._hold_at = float("inf")
+        state = self._latest
         self._send({"type": "action", "match_id": state["match_id"], "tick": state["tick"], "action": action})
 
     def _send(self, message: Message) -> None:
-        with suppress(OSError, WebSocketException):  # the reading side finds out why
+        with suppress(OSError, WebSocketException):  # the receiving thread reports the cause
             self._socket.send(json.dumps(message))
 
-    def _pump(self) -> None:
+    def _receive_loop(self) -> None:
         try:
-            self._listen()
+            self._receive_until_result()
             return
         except (OSError, WebSocketException):
-            problem = self._complaint.get("message", "it closed the connection")
+            problem = self._last_error.get("message", "it closed the connection")
         except Fault as fault:
             problem = str(fault)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             problem = f"it sent a message that is not VSArena's ({type(error).__name__})"
-        code = self._complaint.get("code", "")
-        refused = self._complaint and not self._latest and code not in (*PASSING, "harness.queued")
-        with self._news:
-            self._lost = (BadSetup if refused else Fault)(f"The harness at {self._url}: {self._plain(problem)}")
-            self._news.notify_all()
+        code = self._last_error.get("code", "")
+        refused = self._last_error and not self._latest and code not in (*TRANSIENT_ERROR_CODES, "harness.queued")
+        failure_class = BadSetup if refused else Fault
+        with self._changed:
+            self._failure = failure_class(f"The harness at {self._url}: {self._printable(problem)}")
+            self._changed.notify_all()
         self.close()
 
-    def _listen(self) -> None:
-        heard_at = hello_at = time.monotonic()
+    def _receive_until_result(self) -> None:
+        received_at = hello_at = time.monotonic()
         while self._latest.get("type") != "result":
             now = time.monotonic()
             if not self._latest and now >= hello_at:
                 self._send(self._hello)
-                hello_at = now + HELLO_EVERY
-            patience = QUEUE_PATIENCE if self._complaint and not self._latest else PATIENCE
-            if now - heard_at > patience and not self._latest.get("lockstep"):
-                raise Fault(f"it was silent for {patience:g} s")
-            with self._news:
+                hello_at = now + HELLO_PERIOD_S
+            timeout_s = QUEUE_SILENCE_TIMEOUT_S if self._last_error and not self._latest else MATCH_SILENCE_TIMEOUT_S
+            if now - received_at > timeout_s and not self._latest.get("lockstep"):
+                raise Fault(f"it was silent for {timeout_s:g} s")
+            with self._changed:
                 if now >= self._hold_at:
-                    self._act(self._hold)
-                wait = min(self._hold_at - now, HELLO_EVERY / 4)
+                    self._send_action(self._hold_action)
+                wait_s = min(self._hold_at - now, HELLO_PERIOD_S / 4)
             with suppress(TimeoutError):
-                self._hear(json.loads(self._socket.recv(wait)))
-                heard_at = time.monotonic()
+                self._on_message(json.loads(self._socket.recv(wait_s)))
+                received_at = time.monotonic()
 
-    def _hear(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if message.get("type") == "error":
-            self._complaint = message
+            self._last_error = message
             if not message.get("recoverable"):
                 raise Fault(str(message.get("message")))
-            logging.getLogger(__name__).warning("The harness says: %s", self._plain(message.get("message")))
+            logging.getLogger(__name__).warning("The harness says: %s", self._printable(message.get("message")))
         elif message.get("type") in ("state", "result"):
-            with self._news:
+            with self._changed:
                 if message["type"] == "state":
-                    joints, self._complaint = joints_in(message), {}
-                    if not self._latest or message["tick"] <= self._latest["tick"]:
-                        self._episodes, self._hold = self._episodes + 1, to_joints(joints, False)
-                    if not message.get("lockstep"):  # such a harness waits
-                        self._hold_at = min(self._hold_at, time.monotonic() + HOLD_AFTER * self._period)
+                    self._on_state(message)
                 self._latest = message
-                self._news.notify_all()
+                self._changed.notify_all()
 
-    def _plain(self, text: object) -> str:
-        return sanitized(str(text))[:300]
+    def _on_state(self, state: Message) -> None:
+        joints = joints_in(state)
+        self._last_error = {}
+        if not self._latest or state["tick"] <= self._latest["tick"]:
+            self._episodes_begun += 1
+            self._hold_action = to_joints(joints, False)
+        if not state.get("lockstep"):  # a lock-step harness waits, so it needs no hold
+            self._hold_at = min(self._hold_at, time.monotonic() + HOLD_AFTER_CYCLE_FRACTION * self._period_s)
+
+    def _printable(self, text: object) -> str:
+        return sanitized(str(text))[:MAX_QUOTED_CHARACTERS]

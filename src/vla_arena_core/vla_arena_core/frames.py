@@ -1,4 +1,4 @@
-"""The arena in the stack's own frame, which has Z up: its (x, y, z) is (x, -z, y) there."""
+"""Frame conversion: the arena in the stack's frame, which has Z up. The contest's (x, y, z) is (x, -z, y) there."""
 
 from collections.abc import Sequence
 
@@ -9,29 +9,37 @@ from vla_core.geometry import Pose
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.scene import SceneObject, Shape
 
-_ABOUT_X = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
-_ORIGINS = (Pose(), Pose.of((0, 0, 0), _ABOUT_X), Pose((arm.UPPER_ARM, 0, 0)), Pose((arm.FOREARM, 0, 0)))
+_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+_JOINT_ORIGINS = (
+    Pose(),
+    Pose.of((0, 0, 0), _Y_UP_TO_Z_UP),
+    Pose((arm.UPPER_ARM_LENGTH_M, 0, 0)),
+    Pose((arm.FOREARM_LENGTH_M, 0, 0)),
+)
 CHAIN = Chain(
-    Pose.of(_ABOUT_X @ arm.SHOULDER),
+    Pose.of(_Y_UP_TO_Z_UP @ arm.SHOULDER_POSITION),
     tuple(
-        Joint(name, origin, lower, upper, arm.JOINT_SPEED)
-        for name, origin, (lower, upper) in zip(arm.NAMES, _ORIGINS, arm.LIMITS, strict=True)
+        Joint(name, origin, lower, upper, arm.JOINT_SPEED_RAD_S)
+        for name, origin, (lower, upper) in zip(arm.JOINT_NAMES, _JOINT_ORIGINS, arm.LIMITS, strict=True)
     ),
     Pose.of((arm.HAND, 0, 0), np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])),
 )
+TABLE_HALF_THICKNESS_M = 0.04
+PAD_HALF_THICKNESS_M = 0.001
+
 TABLE = SceneObject(
     "table",
     "table",
     False,
-    Pose((0, 0, rules.TABLE_TOP - 0.04)),
-    (Shape("box", Pose(), (rules.TABLE_X, rules.TABLE_Z, 0.04)),),
+    Pose((0, 0, rules.TABLE_TOP - TABLE_HALF_THICKNESS_M)),
+    (Shape("box", Pose(), (rules.TABLE_HALF_X_M, rules.TABLE_HALF_Z_M, TABLE_HALF_THICKNESS_M)),),
 )
 PAD = SceneObject(
     "pad",
     "pad",
     False,
-    Pose((rules.PAD[0], -rules.PAD[1], rules.TABLE_TOP)),
-    (Shape("cylinder", Pose(), (rules.PAD_RADIUS, rules.PAD_RADIUS, 0.001)),),
+    Pose((rules.PAD_XZ[0], -rules.PAD_XZ[1], rules.TABLE_TOP)),
+    (Shape("cylinder", Pose(), (rules.PAD_RADIUS_M, rules.PAD_RADIUS_M, PAD_HALF_THICKNESS_M)),),
 )
 
 
@@ -42,5 +50,5 @@ def cube(name: str, pose: Sequence[float]) -> SceneObject:
 
 
 def turned_over(image: np.ndarray) -> np.ndarray:
-    """From the contest's mirror image to a true view from above, or back."""
+    """Flip the contest's mirror image into a true view from above, or back."""
     return np.ascontiguousarray(image[::-1])

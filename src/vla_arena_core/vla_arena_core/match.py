@@ -1,4 +1,4 @@
-"""One match, cycle by cycle, with no socket or clock of its own."""
+"""Match rules: one match, cycle by cycle, with no socket or clock of its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,146 +11,172 @@ from vla_arena_core.arm import tool
 from vla_arena_core.camera import draw
 from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.messages import ArenaAction, Message, failure
-from vla_arena_core.rules import CUBES, GRACE_TICKS, MAX_INVALID, PHYSICS_HZ, TRACKS
+from vla_arena_core.rules import CUBES, GRACE_TICKS, MAX_INVALID_ACTIONS, PHYSICS_HZ, TRACKS
 from vla_arena_core.world import Snapshot, World
 
-TORQUE = 4.2  # for each radian that is asked for
-MAX_SAMPLES = 48  # in a result's replay
+TORQUE_PER_RAD = 4.2  # the contest's torque telemetry is proportional to the commanded motion
+MAX_REPLAY_SAMPLES = 48
 
 
 @dataclass
-class _Episode:
+class _MatchEpisode:
     layout: CubeLayout
     answered_at: float
     action: ArenaAction | None = None
-    strikes: int = 0
-    invalid: int = 0
-    efforts: list[float] = field(default_factory=list)
-    trail: list[Snapshot] = field(default_factory=list)
+    late_cycles: int = 0
+    invalid_actions: int = 0
+    torques: list[float] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
 
 
 class Match:
+    """A match: the scored episode, after an optional control episode.
+
+    The last of `layouts` is scored, and one before it is the control. `now` is the time in seconds, which stays 0 in
+    lock-step.
+    """
+
     def __init__(self, mode: str, layouts: Sequence[CubeLayout], now: float = 0.0) -> None:
-        """The last layout is scored; one before it is the control. In lock-step, `now` is always 0."""
-        self.id, self.mode, self.track = str(uuid4()), mode, TRACKS[mode]
-        self._layouts, self._control = list(layouts), dict[str, Any]()
-        self._begin(now)
+        self.id = str(uuid4())
+        self.mode = mode
+        self.track = TRACKS[mode]
+        self._remaining_layouts = list(layouts)
+        self._control_summary: dict[str, Any] = {}
+        self._begin_episode(now)
 
     @property
     def is_control(self) -> bool:
-        return bool(self._layouts)
+        return bool(self._remaining_layouts)
 
-    def take(self, action: Any, now: float = 0.0) -> Message | None:
-        """Returns the error to send, if there is one."""
-        episode = self._episode
+    def receive_action(self, action: Any, now: float = 0.0) -> Message | None:
+        """Returns the error message to send if the action is invalid."""
         try:
-            episode.action, episode.answered_at, episode.strikes = ArenaAction.parse(action), now, 0
+            self._episode.action = ArenaAction.parse(action)
         except ValueError as problem:
             return self.reject("protocol.invalid_action", str(problem))
+        self._episode.answered_at = now
+        self._episode.late_cycles = 0
         return None
 
     def reject(self, code: str, problem: str) -> Message:
-        self._episode.invalid += 1
+        self._episode.invalid_actions += 1
         return messages.error(code, problem, recoverable=True)
 
     def time_out(self) -> None:
-        self._layouts, self._episode.strikes = [], self.track.strikes
+        """End the whole match at the next cycle, because the agent stopped answering."""
+        self._remaining_layouts = []
+        self._episode.late_cycles = self.track.max_late_cycles
 
     def cycle(self, now: float = 0.0) -> Message:
-        """The next state, or the result. The world then moves on under the action that had come before it."""
-        self.shown = self._world.snapshot()
+        """Return the next state, or the result. The world then advances under the last action received."""
+        self.snapshot = self._world.snapshot()
         if self._ending():
             if not self.is_control:
                 return self.result()
-            self._control = self._summary("control")
-            self._begin(now)
-        shown, episode = self.shown, self._episode
-        episode.trail.append(shown)
-        episode.strikes += now - episode.answered_at > self.track.late_after
-        targets, closed = shown.arm.joints, False
-        if episode.action:
-            targets, closed = episode.action.targets(shown.arm.joints), episode.action.closed
-            asked = zip((*targets, closed), (*shown.arm.joints, shown.arm.grip), strict=True)
-            episode.efforts.append(TORQUE * sum(abs(goal - value) for goal, value in asked))
-        for _ in range(self.track.ticks):
-            self._world.step(targets, closed)
+            self._control_summary = self._summary("control")
+            self._begin_episode(now)
+        snapshot = self.snapshot
+        self._episode.snapshots.append(snapshot)
+        if now - self._episode.answered_at > self.track.late_after_s:
+            self._episode.late_cycles += 1
+        self._advance_world()
         if self.mode == "state":
-            return messages.known_state(self.id, shown.tick, shown.arm.joints, shown.cubes, shown.held)
-        return messages.seen_state(self.id, shown.tick, shown.arm.joints, draw(shown.cubes, tool(shown.arm.joints)))
+            return messages.privileged_state(self.id, snapshot.tick, snapshot.arm.joints, snapshot.cubes, snapshot.held)
+        image = draw(snapshot.cubes, tool(snapshot.arm.joints))
+        return messages.seen_state(self.id, snapshot.tick, snapshot.arm.joints, image)
 
     def answer(self, action: Message) -> Message:
-        """For a player in this process."""
-        if rejection := self.take(action):
+        """Apply an action and run a cycle, for an agent in this process. An invalid action raises `ValueError`."""
+        if rejection := self.receive_action(action):
             raise ValueError(rejection["message"])
         return self.cycle()
 
     def result(self) -> Message:
-        """As things stood in the last cycle."""
-        episode, summary = self._episode, self._summary("scored")
-        torque = {"peak": max(episode.efforts, default=0.0), "avg": fmean(episode.efforts or [0.0])}
-        marks = {name: summary[name] for name in ("spatial_accuracy", "task_completion_score")}
+        """The `result` message, as of the last cycle."""
+        episode = self._episode
+        summary = self._summary("scored")
+        torque = {"peak": max(episode.torques, default=0.0), "avg": fmean(episode.torques or [0.0])}
+        score_values = {name: summary[name] for name in ("spatial_accuracy", "task_completion_score")}
         provenance = {
             "product": "vla-stack",
             "physics": "mujoco",
             "physics_hz": PHYSICS_HZ,
-            "end_tick": self.shown.tick,
+            "end_tick": self.snapshot.tick,
+            "observation_mode": self.mode,
+            "scene": summary["scene"] | {"arm": "scored"},
         }
-        provenance |= {"observation_mode": self.mode, "scene": summary["scene"] | {"arm": "scored"}}
-        samples = map(self._sample, episode.trail[:: len(episode.trail) // MAX_SAMPLES + 1])
+        stride = len(episode.snapshots) // MAX_REPLAY_SAMPLES + 1
+        samples = map(self._replay_sample, episode.snapshots[::stride])
         return {
             "type": "result",
             "match_id": self.id,
             "status": summary["status"],
-            "scores": marks | {"joint_torque_telemetry": torque},
+            "scores": score_values | {"joint_torque_telemetry": torque},
             "elo_delta": 0,
             "failure": summary["failure"],
             "provenance": provenance,
-            "control": (self._control or summary) | {"arm": "control", "degenerate": not self._control},
+            "control": (self._control_summary or summary) | {"arm": "control", "degenerate": not self._control_summary},
             "replay": {"format": "vsarena-replay-v1", "match_id": self.id, "samples": list(samples)},
         }
 
-    def _begin(self, now: float) -> None:
-        self._episode = _Episode(self._layouts.pop(0), now)
+    def _begin_episode(self, now: float) -> None:
+        self._episode = _MatchEpisode(self._remaining_layouts.pop(0), now)
         self._world = World(self._episode.layout)
-        self.shown = self._world.snapshot()
+        self.snapshot = self._world.snapshot()
+
+    def _advance_world(self) -> None:
+        arm = self.snapshot.arm
+        targets = arm.joints
+        closed = False
+        if action := self._episode.action:
+            targets = action.targets(arm.joints)
+            closed = action.closed
+            goals_and_values = zip((*targets, closed), (*arm.joints, arm.grip), strict=True)
+            self._episode.torques.append(TORQUE_PER_RAD * sum(abs(goal - value) for goal, value in goals_and_values))
+        for _ in range(self.track.ticks):
+            self._world.step(targets, closed)
 
     def _ending(self) -> Message | None:
-        episode, shown = self._episode, self.shown
-        if episode.strikes >= self.track.strikes:
+        """The protocol's `failure` object, which also reports success, if the episode is over."""
+        episode = self._episode
+        snapshot = self.snapshot
+        if episode.late_cycles >= self.track.max_late_cycles:
             return failure("policy.timeout", "the agent stopped answering")
-        if episode.invalid >= MAX_INVALID:
-            return failure("protocol.invalid_action", f"{episode.invalid} actions were rejected")
-        if scores.completion(shown.cubes, shown.held) >= 1:
+        if episode.invalid_actions >= MAX_INVALID_ACTIONS:
+            return failure("protocol.invalid_action", f"{episode.invalid_actions} actions were rejected")
+        if scores.completion(snapshot.cubes, snapshot.held) >= 1:
             return failure("policy.task_complete", "the tower stands")
-        if shown.tick >= self.track.length + GRACE_TICKS * (shown.held is not None):
+        grace_ticks = 0 if snapshot.held is None else GRACE_TICKS
+        if snapshot.tick >= self.track.length + grace_ticks:
             return failure("policy.task_incomplete", "time ran out")
         return None
 
-    def _summary(self, arm: str) -> Message:
+    def _summary(self, experiment_arm: str) -> Message:
         ending = self._ending() or failure("policy.task_incomplete", "the match was cut short")
         return {
-            "arm": arm,
+            "arm": experiment_arm,
             "status": "completed" if ending["code"].startswith("policy.task_") else "failed",
-            "task_completion_score": scores.completion(self.shown.cubes, self.shown.held),
-            "spatial_accuracy": scores.spatial_accuracy(self.shown.cubes),
+            "task_completion_score": scores.completion(self.snapshot.cubes, self.snapshot.held),
+            "spatial_accuracy": scores.spatial_accuracy(self.snapshot.cubes),
             "failure": ending,
-            "scene": self._episode.layout.described(),
+            "scene": self._episode.layout.to_message(),
         }
 
-    def _sample(self, shown: Snapshot) -> Message:
-        known = self.mode == "state"
-        return moment(shown, dict(zip(CUBES, shown.cubes, strict=True)) if known else {}, known)
+    def _replay_sample(self, snapshot: Snapshot) -> Message:
+        is_privileged = self.mode == "state"
+        cubes = dict(zip(CUBES, snapshot.cubes, strict=True)) if is_privileged else {}
+        return snapshot_message(snapshot, cubes, with_held=is_privileged)
 
 
-def moment(shown: Snapshot, cubes: dict[str, list[float]], with_held: bool) -> Message:
-    """As replays and spectators have it."""
+def snapshot_message(snapshot: Snapshot, cubes: dict[str, list[float]], with_held: bool) -> Message:
+    """A snapshot in the format of replays and spectator frames."""
     names = ("baseYaw", "shoulderPitch", "elbowPitch", "wristPitch", "gripper")
     return {
-        "tick": shown.tick,
-        "joints": dict(zip(names, (*shown.arm.joints, shown.arm.grip), strict=True)),
+        "tick": snapshot.tick,
+        "joints": dict(zip(names, (*snapshot.arm.joints, snapshot.arm.grip), strict=True)),
         "blocks": [
             {"id": name, "position": pose[:3], "rotation": pose[3:], "color": "#" + bytes(CUBES[name]).hex().upper()}
             for name, pose in cubes.items()
         ],
-        "grasped_block_id": messages.name_of(shown.held) if with_held else None,
+        "grasped_block_id": messages.cube_name(snapshot.held) if with_held else None,
     }

@@ -1,4 +1,4 @@
-"""The JSON that a harness and an agent exchange."""
+"""VSArena's protocol: the JSON messages between a harness and an agent."""
 
 import base64
 import time
@@ -11,68 +11,74 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from vla_arena_core import arm
 from vla_arena_core.arm import Joints
-from vla_arena_core.rules import CUBES, INSTRUCTION, SLOTS
+from vla_arena_core.rules import CUBES, INSTRUCTION, TOWER_SLOTS
 
 Message = dict[str, Any]
-MAX_DELTA = 0.25  # m along each axis
-Reach = Annotated[float, Field(ge=-MAX_DELTA, le=MAX_DELTA)]
+MAX_EE_DELTA_M = 0.25  # along each axis
+DeltaComponent = Annotated[float, Field(ge=-MAX_EE_DELTA_M, le=MAX_EE_DELTA_M)]
 JointName = Literal["joint_1", "joint_2", "joint_3", "joint_4"]
 
 
-class _Strict(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True)
 
 
-class Delta(_Strict):
-    dx: Reach
-    dy: Reach
-    dz: Reach
+class EndEffectorDelta(_StrictModel):
+    """An action's `ee_delta`: a displacement of the tool point, in metres."""
+
+    dx: DeltaComponent
+    dy: DeltaComponent
+    dz: DeltaComponent
 
 
-class ArenaAction(_Strict):
+class ArenaAction(_StrictModel):
+    """An agent's action, validated as the contest does. An `ee_delta` takes precedence over `joint_targets`."""
+
     gripper_state: Literal["open", "closed"]
     joint_targets: dict[JointName, Annotated[float, Field(ge=-2 * pi, le=2 * pi)]] = {}
-    ee_delta: Delta | None = None
+    ee_delta: EndEffectorDelta | None = None
 
     @model_validator(mode="after")
-    def _says_where(self) -> Self:
+    def _require_target(self) -> Self:
         if self.ee_delta is None and (not self.joint_targets or "ee_delta" in self.model_fields_set):
             raise ValueError("it needs `joint_targets` or an `ee_delta`, and neither may be null")
         return self
 
     @classmethod
     def parse(cls, sent: Any) -> "ArenaAction":
-        """Raises `ValueError`."""
+        """Raises `ValueError` for an action that a harness would reject."""
         try:
             return cls.model_validate(sent)
         except ValidationError as invalid:
-            raise ValueError(first_problem(invalid, "the action")) from None
+            raise ValueError(first_validation_error(invalid, "the action")) from None
 
     @property
     def closed(self) -> bool:
         return self.gripper_state == "closed"
 
-    def targets(self, now: Joints) -> Joints:
+    def targets(self, current: Joints) -> Joints:
+        """The joint targets that the action gives from the `current` joint angles."""
         if delta := self.ee_delta:
-            x, y, z = arm.tool(now)
+            x, y, z = arm.tool(current)
             return arm.inverse((x + delta.dx, y + delta.dy, z + delta.dz))
         given: Mapping[Any, float] = self.joint_targets
-        return tuple(given.get(name, angle) for name, angle in zip(arm.NAMES, now, strict=True))
+        return tuple(given.get(name, angle) for name, angle in zip(arm.JOINT_NAMES, current, strict=True))
 
 
-def first_problem(invalid: ValidationError, whole: str) -> str:
+def first_validation_error(invalid: ValidationError, subject: str) -> str:
+    """The first error, as "field: message". `subject` stands in if the error names no field."""
     error = invalid.errors()[0]
-    return f"{'.'.join(map(str, error['loc']))[:80] or whole}: {error['msg'].removeprefix('Value error, ')}"
+    return f"{'.'.join(map(str, error['loc']))[:80] or subject}: {error['msg'].removeprefix('Value error, ')}"
 
 
 def to_joints(targets: Sequence[float], closed: bool) -> Message:
     return {
-        "joint_targets": dict(zip(arm.NAMES, targets, strict=True)),
+        "joint_targets": dict(zip(arm.JOINT_NAMES, targets, strict=True)),
         "gripper_state": "closed" if closed else "open",
     }
 
 
-def by_delta(delta: Sequence[float], closed: bool) -> Message:
+def delta_action(delta: Sequence[float], closed: bool) -> Message:
     moves = dict(zip(("dx", "dy", "dz"), delta, strict=True))
     return {"ee_delta": moves, "gripper_state": "closed" if closed else "open"}
 
@@ -85,28 +91,29 @@ def error(code: str, text: str, recoverable: bool = False) -> Message:
     return {"type": "error", **failure(code, text, recoverable)}
 
 
-def name_of(cube: int | None) -> str | None:
+def cube_name(cube: int | None) -> str | None:
     return None if cube is None else list(CUBES)[cube]
 
 
 def seen_state(match_id: str, tick: int, joints: Joints, image: np.ndarray) -> Message:
-    """Of the `vla` track. It is made without the cubes' poses, so it cannot give them away."""
+    """A state of the `vla` track. It is built without the cubes' poses, so it cannot leak them."""
     height, width, _ = image.shape
-    picture = {
+    encoded_image = {
         "mime": "image/rgb8",
         "width": width,
         "height": height,
         "b64": base64.b64encode(image.tobytes()).decode(),
     }
-    return _state(match_id, tick, "vla", joints, [], None) | {"images": {"scene": picture}}
+    return _state(match_id, tick, "vla", joints, [], None) | {"images": {"scene": encoded_image}}
 
 
-def known_state(match_id: str, tick: int, joints: Joints, cubes: list[list[float]], held: int | None) -> Message:
+def privileged_state(match_id: str, tick: int, joints: Joints, cubes: list[list[float]], held: int | None) -> Message:
+    """A state of the `state` track, which has the cubes' poses and no image."""
     blocks = [
         {"id": name, "pose": pose, "target_pose": [*slot, 0, 0, 0, 1]}
-        for name, pose, slot in zip(CUBES, cubes, SLOTS, strict=True)
+        for name, pose, slot in zip(CUBES, cubes, TOWER_SLOTS, strict=True)
     ]
-    return _state(match_id, tick, "state", joints, blocks, name_of(held))
+    return _state(match_id, tick, "state", joints, blocks, cube_name(held))
 
 
 def _state(match_id: str, tick: int, mode: str, joints: Joints, blocks: list[Message], held: str | None) -> Message:
@@ -120,16 +127,18 @@ def _state(match_id: str, tick: int, mode: str, joints: Joints, blocks: list[Mes
         "scene": {
             "gripper_pose": [*arm.tool(joints), *arm.orientation(joints[0], sum(joints[1:]))],
             "blocks": blocks,
-            "joint_states": dict(zip(arm.NAMES, joints, strict=True)),
+            "joint_states": dict(zip(arm.JOINT_NAMES, joints, strict=True)),
             "grasped_block_id": held,
         },
     }
 
 
 def joints_in(state: Mapping[str, Any]) -> Joints:
-    return tuple(float(state["scene"]["joint_states"][name]) for name in arm.NAMES)
+    return tuple(float(state["scene"]["joint_states"][name]) for name in arm.JOINT_NAMES)
 
 
 def image_in(state: Mapping[str, Any]) -> np.ndarray:
-    picture = state["images"]["scene"]
-    return np.frombuffer(base64.b64decode(picture["b64"]), np.uint8).reshape(picture["height"], picture["width"], 3)
+    encoded_image = state["images"]["scene"]
+    return np.frombuffer(base64.b64decode(encoded_image["b64"]), np.uint8).reshape(
+        encoded_image["height"], encoded_image["width"], 3
+    )

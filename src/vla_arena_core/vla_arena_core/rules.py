@@ -1,39 +1,48 @@
-"""The contest's figures. Everything in this package is in its frame: metres, right-handed, Y up."""
+"""VSArena's rules and dimensions. This package uses the contest's frame: metres, right-handed, Y up."""
 
 from dataclasses import dataclass
 
-Point = tuple[float, float, float]
+ArenaPoint = tuple[float, float, float]
 
-TASK = "block_stacking"
+ARENA_TASK = "block_stacking"
 INSTRUCTION = "Stack the three cubes into a tower on the pad: cyan base, orange middle, magenta on top."
 PHYSICS_HZ = 60
-GRACE_TICKS = 180  # past a match's length, while a cube is held
-MAX_INVALID = 5  # actions in an episode
+GRACE_TICKS = 180  # added to a match's length while a cube is held
+MAX_INVALID_ACTIONS = 5  # in one episode
 
-TABLE_TOP, TABLE_X, TABLE_Z = 0.72, 0.70, 0.45  # its height, and half its sides
+TABLE_TOP = 0.72  # the height of its surface
+TABLE_HALF_X_M = 0.70
+TABLE_HALF_Z_M = 0.45
 EDGE = 0.055  # of a cube
-PAD, PAD_RADIUS = (0.48, 0.22), 0.048  # x and z
-CUBES = {"block_cyan": (0, 174, 239), "block_orange": (247, 148, 30), "block_magenta": (225, 29, 143)}  # lowest first
+PAD_XZ = (0.48, 0.22)
+PAD_RADIUS_M = 0.048
+# Each cube's name and colour, from the bottom of the tower to the top.
+CUBES = {"block_cyan": (0, 174, 239), "block_orange": (247, 148, 30), "block_magenta": (225, 29, 143)}
 
 
 @dataclass(frozen=True)
 class ArenaTrack:
-    ticks: int  # of physics, from one state to the next
-    length: int  # in ticks
-    late_after: float  # s
-    strikes: int  # late cycles in a row that end a match
+    """The timing of one of the contest's tracks."""
+
+    ticks: int  # physics ticks in a cycle, from one state message to the next
+    length: int  # of a match, in ticks
+    late_after_s: float  # a cycle is late if the last action is older than this
+    max_late_cycles: int  # so many in a row end a match
 
     @property
     def period(self) -> float:
         return self.ticks / PHYSICS_HZ
 
 
-TRACKS = {"vla": ArenaTrack(12, 3600, 2.0, 8), "state": ArenaTrack(3, 2400, 0.15, 20)}
+TRACKS = {
+    "vla": ArenaTrack(ticks=12, length=3600, late_after_s=2.0, max_late_cycles=8),
+    "state": ArenaTrack(ticks=3, length=2400, late_after_s=0.15, max_late_cycles=20),
+}
 
 
-def height_of(layer: int) -> float:
-    """Of the centre of a cube with that many beneath it."""
+def layer_height(layer: int) -> float:
+    """The height of a cube's centre, with `layer` cubes beneath it."""
     return TABLE_TOP + EDGE / 2 + layer * EDGE
 
 
-SLOTS: tuple[Point, ...] = tuple((PAD[0], height_of(layer), PAD[1]) for layer in range(len(CUBES)))
+TOWER_SLOTS: tuple[ArenaPoint, ...] = tuple((PAD_XZ[0], layer_height(layer), PAD_XZ[1]) for layer in range(len(CUBES)))

@@ -35,8 +35,8 @@ class Served:
 
 
 @contextmanager
-def serving(folder, powers):
-    console = Console(RunBrowser(folder), powers, title="nothing")
+def serving(folder, permissions):
+    console = Console(RunBrowser(folder), permissions, title="nothing")
     with listen(LOOPBACK, 0) as listening, console.serving(listening):
         yield Served(console, listening.getsockname()[1])
 
@@ -123,9 +123,9 @@ def test_malformed_huge_and_hasty_messages_are_refused(served):
 
 
 @pytest.mark.parametrize(
-    ("powers", "message"),
+    ("permissions", "message"),
     [(Permissions.NONE, {"type": "stop"}), (Permissions.ONE_MISSION, {"type": "run", "goal": "wave"})],
 )
-def test_a_page_that_watches_cannot_steer(tmp_path, powers, message):
-    with serving(tmp_path, powers) as served:
+def test_a_page_that_watches_cannot_steer(tmp_path, permissions, message):
+    with serving(tmp_path, permissions) as served:
         assert "This page watches a run" in served.notice(**message)

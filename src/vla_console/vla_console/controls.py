@@ -1,4 +1,4 @@
-"""What a page may ask of a graph. Each call blocks, and raises `Ended` with a sentence for the page."""
+"""Graph controls: the missions, answers and stops that a page sends."""
 
 import threading
 from collections.abc import Callable
@@ -15,55 +15,62 @@ from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.mission_progress import PendingPrompt
 
-# s to wait for a server. A command must not lie in wait for a node that comes back minutes later.
-PATIENCE = 3.0
-ANSWER_WITHIN = 20.0  # s
-HEAD_START = 0.2  # s for a stop to reach its mission before the cancellation does, and so be the reason it gives
+# Short, so that a request is not executed by a node that comes back minutes later.
+SERVER_WAIT_TIMEOUT_S = 3.0
+SERVICE_REPLY_TIMEOUT_S = 20.0
+CANCEL_DELAY_AFTER_STOP_S = 0.2  # the stop must reach the mission first, to be the reason that the mission reports
 
 
-class Controls:
+class GraphControls:
+    """Clients of a graph's mission server and robot. Each call blocks, and raises `Ended` with text for the page."""
+
     def __init__(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> None:
-        self._mission, self._after_mission = BlockingActionClient(node, RunMission, "run_mission"), after_mission
-        kinds = {"stop": Trigger, "resume": Trigger, "approve": Approve, "confirm": SetBool}
+        self._mission = BlockingActionClient(node, RunMission, "run_mission")
+        self._after_mission = after_mission
+        service_types = {"stop": Trigger, "resume": Trigger, "approve": Approve, "confirm": SetBool}
         self._services = {
-            name: BlockingServiceClient(node, kind, name, patience=ANSWER_WITHIN) for name, kind in kinds.items()
+            name: BlockingServiceClient(node, service_type, name, timeout_s=SERVICE_REPLY_TIMEOUT_S)
+            for name, service_type in service_types.items()
         }
-        self._unwanted = Cancellation()
+        self._canceled = Cancellation()
 
     def run(self, goal: str, ask: bool) -> None:
         """A page can ask for approval, and cannot waive it: without `ask`, the graph's own rule holds."""
-        unwanted = self._unwanted
-        self._mission.wait(unwanted, PATIENCE)
+        canceled = self._canceled
+        self._mission.wait(canceled, SERVER_WAIT_TIMEOUT_S)
         try:
-            result = self._mission(unwanted, goal=goal, approval="ask" if ask else "")
+            result = self._mission(canceled, goal=goal, approval="ask" if ask else "")
         finally:  # a mission that lost its server has a bag too
             self._after_mission()
-        if not result.outcome:  # it never began, so no event tells of it
+        if not result.outcome:  # the mission never began, so no event reports the cause
             convert.status_from(result.status).check()
 
-    def answer(self, question: PendingPrompt, yes: bool) -> None:
-        if question.kind == MissionEvent.AWAITING_APPROVAL:
-            self._ready("approve").checked(plan_id=question.id, reject=not yes)
+    def answer(self, prompt: PendingPrompt, yes: bool) -> None:
+        if prompt.kind == MissionEvent.AWAITING_APPROVAL:
+            self._available_service("approve").checked(plan_id=prompt.id, reject=not yes)
         else:
-            self._require(self._ready("confirm")(data=yes))
+            self._require_success(self._available_service("confirm")(data=yes))
 
     def stop(self) -> None:
-        self.withdraw(HEAD_START)  # for a goal that is still on its way, or whose robot does not answer
-        self._require(self._ready("stop")())
+        self.cancel_missions(
+            CANCEL_DELAY_AFTER_STOP_S
+        )  # for a goal that is still on its way, or whose robot does not answer
+        self._require_success(self._available_service("stop")())
 
     def resume(self) -> None:
-        self._require(self._ready("resume")())
+        self._require_success(self._available_service("resume")())
 
-    def withdraw(self, delay: float = 0.0) -> None:
+    def cancel_missions(self, delay: float = 0.0) -> None:
         """Cancel the goals that were sent from here."""
-        unwanted, self._unwanted = self._unwanted, Cancellation()
-        threading.Timer(delay, unwanted.set).start()
+        canceled = self._canceled
+        self._canceled = Cancellation()
+        threading.Timer(delay, canceled.set).start()
 
-    def _ready(self, name: str) -> BlockingServiceClient:
-        self._services[name].wait(patience=PATIENCE)
+    def _available_service(self, name: str) -> BlockingServiceClient:
+        self._services[name].wait(timeout_s=SERVER_WAIT_TIMEOUT_S)
         return self._services[name]
 
     @staticmethod
-    def _require(response: Trigger.Response | SetBool.Response) -> None:
+    def _require_success(response: Trigger.Response | SetBool.Response) -> None:
         if not response.success:
             raise Refused(response.message)

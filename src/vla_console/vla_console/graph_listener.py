@@ -1,4 +1,4 @@
-"""Follows a graph for the pages. It only subscribes, and to nothing that the robot would then put in a bag."""
+"""The graph listener: subscribes to a graph's topics for the pages. It avoids topics that would then be recorded."""
 
 import base64
 from collections.abc import Callable
@@ -20,108 +20,133 @@ from vla_ros.mission_progress import MissionProgress
 from vla_ros.runtime.node_process import status_of, wall_timer
 from vla_ros.spec_json import spec_from
 
-WATCH = 0.25  # s
-LONG_EDGE = 640  # pixels
+GRAPH_POLL_PERIOD_S = 0.25
+IMAGE_LONG_EDGE_PX = 640
 MAX_SUGGESTIONS = 8
 
 
 class GraphListener:
-    def __init__(self, node: Node, bulletin: StateCache) -> None:
+    """Copies a graph's state into a `StateCache`."""
+
+    def __init__(self, node: Node, cache: StateCache) -> None:
         self.progress = MissionProgress()
-        self._node, self._bulletin = node, bulletin
+        self._node = node
+        self._cache = cache
         self._spec: RobotSpec | None = None
-        self._scene, self._perceived = Scene(()), Scene(())
-        self._bodies: list[scene_geometry.Solids] = []
-        self._costly: dict[topics.Topic, Subscription] = {}
-        self._servers = 0
-        self._tell(self.progress)
-        self._events = topics.MISSION_EVENTS.subscribe(node, _guarded(self._on_event), past=True)
-        self._robot = topics.ROBOT_SPEC.subscribe(node, _guarded(self._on_spec))
-        for topic, hear in {
-            topics.STOPPED: lambda stopped: bulletin.post(stopped=stopped.data),
-            topics.VOCABULARY: self._on_vocabulary,
-            topics.EPISODE_START: self._on_episode,
-            topics.PERCEIVED_SCENE: lambda scene: setattr(self, "_perceived", convert.scene_from(scene)),
-        }.items():
-            topic.subscribe(node, _guarded(hear))
-        wall_timer(node, WATCH, self._watch)
+        self._true_scene = Scene(())
+        self._perceived_scene = Scene(())
+        self._bodies: list[scene_geometry.PageSolids] = []
+        self._on_demand: dict[topics.Topic, Subscription] = {}
+        self._mission_servers_seen = 0
+        self._set_progress(self.progress)
+        self._events = topics.MISSION_EVENTS.subscribe(node, _catching_errors(self._on_event), past=True)
+        self._robot = topics.ROBOT_SPEC.subscribe(node, _catching_errors(self._on_spec))
+        topics.STOPPED.subscribe(node, _catching_errors(self._on_stopped))
+        topics.VOCABULARY.subscribe(node, _catching_errors(self._on_vocabulary))
+        topics.EPISODE_START.subscribe(node, _catching_errors(self._on_episode))
+        topics.PERCEIVED_SCENE.subscribe(node, _catching_errors(self._on_perceived_scene))
+        wall_timer(node, GRAPH_POLL_PERIOD_S, self._poll_graph)
 
-    def _watch(self) -> None:
-        missions, robot = self._events.get_publisher_count() > 0, self._robot.get_publisher_count() > 0
-        self._bulletin.post(present={"missions": missions, "robot": robot})
-        if not missions:
-            self._lose_mission()
-        wanted = self._wanted() if self._bulletin.looked_at else {}
-        for topic in self._costly.keys() - wanted.keys():
-            self._node.destroy_subscription(self._costly.pop(topic))
-        for topic in wanted.keys() - self._costly.keys():
-            self._costly[topic] = topic.subscribe(self._node, _guarded(wanted[topic]))
+    def _poll_graph(self) -> None:
+        has_mission_server = self._events.get_publisher_count() > 0
+        has_robot = self._robot.get_publisher_count() > 0
+        self._cache.post(present={"missions": has_mission_server, "robot": has_robot})
+        if not has_mission_server:
+            self._end_lost_mission()
+        wanted = self._on_demand_callbacks() if self._cache.looked_at else {}
+        for topic in self._on_demand.keys() - wanted.keys():
+            self._node.destroy_subscription(self._on_demand.pop(topic))
+        for topic in wanted.keys() - self._on_demand.keys():
+            self._on_demand[topic] = topic.subscribe(self._node, _catching_errors(wanted[topic]))
 
-    def _wanted(self) -> dict[topics.Topic, Callable[[Any], None]]:
-        """What is made only while someone listens."""
+    def _on_demand_callbacks(self) -> dict[topics.Topic, Callable[[Any], None]]:
+        """The topics that are published only while they have a subscriber, because they are costly."""
         cameras = [camera.name for camera in self._spec.cameras] if self._spec else []
         return {
-            topics.VIEW_SCENE: lambda scene: setattr(self, "_scene", convert.scene_from(scene)),
+            topics.VIEW_SCENE: self._on_true_scene,
             topics.VIEW_OBSERVATION: self._on_observation,
-            topics.MARKERS: lambda markers: self._bulletin.post(sketch=scene_geometry.sketch(markers)),
+            topics.MARKERS: self._on_markers,
             **{topics.view_image(name): partial(self._on_image, name) for name in cameras},
         }
 
+    def _on_stopped(self, stopped: Any) -> None:
+        self._cache.post(stopped=stopped.data)
+
+    def _on_true_scene(self, scene: Any) -> None:
+        self._true_scene = convert.scene_from(scene)
+
+    def _on_perceived_scene(self, scene: Any) -> None:
+        self._perceived_scene = convert.scene_from(scene)
+
+    def _on_markers(self, markers: Any) -> None:
+        self._cache.post(sketch=scene_geometry.marker_vertices(markers))
+
     def _on_spec(self, message: Any) -> None:
-        self._spec = spec = spec_from(message.data)
+        spec = spec_from(message.data)
+        self._spec = spec
         cameras = [camera.name for camera in spec.cameras]
-        self._bulletin.post(robot={"name": spec.name, "cameras": cameras, "outlook": scene_geometry.outlook(spec)})
+        viewpoint = scene_geometry.initial_viewpoint(spec)
+        self._cache.post(robot={"name": spec.name, "cameras": cameras, "outlook": viewpoint})
 
     def _on_vocabulary(self, message: Any) -> None:
-        """Each mission server tells it once, as it starts."""
-        self._servers += 1
-        if self._servers > 1:
-            self._lose_mission()
+        """A mission server publishes this once, at its start, so a second message means a restart."""
+        self._mission_servers_seen += 1
+        if self._mission_servers_seen > 1:
+            self._end_lost_mission()
         tasks = yaml.safe_load(message.data)["tasks"]
         entries = [task["instruction"] for task in tasks] if isinstance(tasks, list) else []
-        self._bulletin.post(vocabulary=entries[:MAX_SUGGESTIONS])
+        self._cache.post(vocabulary=entries[:MAX_SUGGESTIONS])
 
     def _on_episode(self, start: Any) -> None:
-        self._bulletin.post(episode={"id": start.id, "instruction": start.instruction}, sketch=[])
+        self._cache.post(episode={"id": start.id, "instruction": start.instruction}, sketch=[])
 
     def _on_event(self, event: Any) -> None:
-        self._tell(self.progress.after(event))
+        self._set_progress(self.progress.after(event))
         if event.kind in (event.STEP_ENDED, event.FINISHED):
-            self._bulletin.post(sketch=[])
+            self._cache.post(sketch=[])
 
-    def _lose_mission(self) -> None:
+    def _end_lost_mission(self) -> None:
         if self.progress.running:
-            self._tell(self.progress.ended("error", "The mission server went away in mid-mission."))
+            self._set_progress(self.progress.ended("error", "The mission server went away in mid-mission."))
 
-    def _tell(self, progress: MissionProgress) -> None:
+    def _set_progress(self, progress: MissionProgress) -> None:
         self.progress = progress
-        self._bulletin.post(mission=asdict(progress))
+        self._cache.post(mission=asdict(progress))
 
     def _on_observation(self, observation: Any) -> None:
-        if not (spec := self._spec):
+        spec = self._spec
+        if not spec:
             return
-        state, true = convert.state_from(observation), bool(self._scene.objects)
-        things = scene_geometry.objects(self._scene if true else self._perceived, on_desk=true and spec.name == "desk")
-        bodies = [*scene_geometry.arm(spec, state), *things]
-        before, self._bodies = self._bodies, [solids for solids, _ in bodies]
-        moment = {
-            "poses": [scene_geometry.rows(pose) for _, pose in bodies],
-            "time": round(convert.seconds(observation.header.stamp), 1),
-            "perceived": not true,
+        has_true_scene = bool(self._true_scene.objects)
+        scene = self._true_scene if has_true_scene else self._perceived_scene
+        bodies = [
+            *scene_geometry.arm_bodies(spec, convert.state_from(observation)),
+            *scene_geometry.object_bodies(scene, on_desk=has_true_scene and spec.name == "desk"),
+        ]
+        sections: dict[str, Any] = {
+            "moment": {
+                "poses": [scene_geometry.matrix_rows(pose) for _, pose in bodies],
+                "time": round(convert.seconds(observation.header.stamp), 1),
+                "perceived": not has_true_scene,
+            }
         }
-        self._bulletin.post(moment=moment, **({"bodies": self._bodies} if self._bodies != before else {}))
+        solids = [solids for solids, _ in bodies]
+        if solids != self._bodies:
+            sections["bodies"] = solids
+        self._bodies = solids
+        self._cache.post(**sections)
 
     def _on_image(self, camera: str, image: Any) -> None:
-        jpeg = base64.b64encode(to_jpeg(convert.pixels_from(image), LONG_EDGE)).decode()
-        self._bulletin.post(**{f"camera/{camera}": jpeg})
+        jpeg = base64.b64encode(to_jpeg(convert.pixels_from(image), IMAGE_LONG_EDGE_PX)).decode()
+        self._cache.post(**{f"camera/{camera}": jpeg})
 
 
-def _guarded(hear: Callable[[Any], None]) -> Callable[[Any], None]:
-    """The thread that spins the node also brings the replies to a stop, so no message may end it."""
+def _catching_errors(handle: Callable[[Any], None]) -> Callable[[Any], None]:
+    """No message may end the thread that spins the node, because that thread also delivers the reply to a stop."""
 
     def callback(message: Any) -> None:
         try:
-            hear(message)
+            handle(message)
         except Exception as error:
             status_of(error)
 

@@ -1,30 +1,35 @@
-"""The latest of everything that a page shows. Nothing queues, so a slow viewer misses moments and holds nobody up."""
+"""The state cache: the latest value of all that a page shows. Nothing queues, so a slow page only skips updates."""
 
 import json
 import time
 from typing import Any
 
-ATTENTION = 3.0  # s after a page's last request for news in which it counts as looking
+VIEWER_TIMEOUT_S = 3.0  # a page counts as visible for this long after it last asked for an update
 
 
 class StateCache:
+    """Named sections of state, as JSON. A section's name is the key that the page's script reads."""
+
     def __init__(self) -> None:
-        self.pages = 0  # that are open
+        self.pages = 0  # the number of open pages
         self._sections: dict[str, str] = {}
-        self._asked_at = -ATTENTION
+        self._last_request_at = -VIEWER_TIMEOUT_S
 
     @property
     def looked_at(self) -> bool:
-        """A page in a hidden tab asks for nothing."""
-        return self.pages > 0 and time.monotonic() - self._asked_at < ATTENTION
+        """Whether a page is visible. One in a hidden tab asks for no updates."""
+        return self.pages > 0 and time.monotonic() - self._last_request_at < VIEWER_TIMEOUT_S
 
     def post(self, **sections: Any) -> None:
-        """From any thread. Sections that are posted together are seen together."""
+        """Set sections, from any thread. Those of one call reach a page together."""
         self._sections.update({name: json.dumps(value, separators=(",", ":")) for name, value in sections.items()})
 
-    def news(self, seen: dict[str, str]) -> str:
-        """The sections that differ from `seen`, which is brought up to date, as a JSON object. Empty if none do."""
-        self._asked_at = time.monotonic()
-        fresh = {name: text for name, text in self._sections.copy().items() if seen.get(name) != text}
-        seen.update(fresh)
-        return "{" + ",".join(f"{json.dumps(name)}:{text}" for name, text in fresh.items()) + "}" if fresh else ""
+    def changes_since(self, sent: dict[str, str]) -> str:
+        """The sections that differ from `sent` as a JSON object, or "" if none does. `sent` is updated."""
+        self._last_request_at = time.monotonic()
+        changed = {name: text for name, text in self._sections.copy().items() if sent.get(name) != text}
+        if not changed:
+            return ""
+        sent.update(changed)
+        members = ",".join(f"{json.dumps(name)}:{text}" for name, text in changed.items())
+        return f"{{{members}}}"

@@ -67,7 +67,7 @@ def test_a_question_that_got_no_answer_counts_in_its_category(tmp_path):
 def test_a_verifiers_error_rate_has_the_range():
     case = {"kind": "on the rim", "instruction": "", "completion_mode": "single", "done": False, "frames": []}
     summary = verifier_grading.summarise(
-        [verifier_grading.Graded(**case), *[verifier_grading.Graded(**case, error="No reply.")] * 3]
+        [verifier_grading.GradedCase(**case), *[verifier_grading.GradedCase(**case, error="No reply.")] * 3]
     )
     shown = [line for line in verifier_grading.lines(summary) if "rim" in line or line.startswith("False-done")]
     assert len(shown) == 3 and all("3 in error, so between 0.0% and 75.0%" in line for line in shown)

@@ -1,4 +1,4 @@
-"""Question files as NumPy, pandas and a hasty hand write them."""
+"""Question files as NumPy, pandas and people write them."""
 
 import csv
 import io
@@ -12,6 +12,10 @@ from vla_core.status import Refused
 from vla_eval.questions.files import read_questions
 
 WORDS = ("red", "on the sofa", "it's", 'a 6" pot', "left, low", "a;b", "caf\u00e9", "3", "#2", "a/b", "\U0001f600")
+TABLE = """scene,floor,question,choices,answer,label
+00001-abc,0,Is the lamp on?,"['(skip)', 'Yes, it is', ""No, it isn't"", '(skip)']",C,state
+"""
+STARTS = "scene_floor,init_x,init_y,init_z,init_angle\n00001-abc_0,1.5,0.1,-2,0.7\n"
 
 
 def read(tmp_path, text, name="q.csv"):
@@ -114,3 +118,75 @@ def test_a_start_in_degrees_is_refused(tmp_path):
 def test_spaces_and_a_missing_last_list_change_nothing(tmp_path, row):
     (question,) = read(tmp_path, f"question,answer,category,extra_answers\n{row}\n")
     assert (question.text, question.reference, question.category) == ("Why?", "So", "cause")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE,
+        "\ufeff" + TABLE.replace("\n", "\r\n") + ",,,,,\r\n",
+        "HM-EQA\n\n" + TABLE.replace("scene,floor,q", "Scene,FLOOR, Q"),
+        "sep=,\n" + TABLE.replace("abc,0,", "abc,0.0,").replace("label", "label,,Notes") + "\n\n",
+    ],
+)
+def test_hm_eqas_table_reads_however_it_was_saved(tmp_path, saved):
+    (tmp_path / "q.csv").write_bytes(saved.encode())
+    (tmp_path / "Scene_Init_Poses.CSV").write_text(STARTS.replace(",", ";").replace(".", ","))
+    (question,) = read_questions(tmp_path / "q.csv")
+    assert (question.reference, question.category, question.visit.start) == (
+        "No, it isn't",
+        "state",
+        (1.5, 0.1, -2, 0.7),
+    )
+
+
+@pytest.mark.parametrize(
+    ("entries", "why"),
+    [
+        ([], "no questions"),
+        ({"question": "Why?"}, "must be a list"),
+        ([{"question": "Why?", "anwser": "So"}], "entry 1: 'anwser' is not a key. Did you mean 'answer'"),
+        ([{"question": "Why?", "answer": "B", "choice": ["x", "y"]}], "Did you mean 'choices'"),
+        ([{"question": "Why?", "reply": "So"}], "entry 1: it needs `answer`.*reply"),
+        ([{"question": "Why?", "answer": "So", "start_position": "123"}], "`start_position` must be a list"),
+        ([{"question": "Why?", "answer": "So", "question_id": 1}] * 2, "entry 2.*twice"),
+        ([{"question": "Why?", "answer": "C", "choices": ["x", "y"]}], "neither"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_place_and_the_cause(tmp_path, entries, why):
+    (tmp_path / "q.json").write_text(json.dumps(entries))
+    with pytest.raises(Refused, match=why):
+        read_questions(tmp_path / "q.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        (
+            "q.json",
+            '[{"Question ID": 7, "Question": "What\\u00a0is it?", "answer": 3, "by": 0}, {}]'.encode("utf-16"),
+        ),
+        ("q.JSONL", b'\xef\xbb\xbf\r\n{"questionId": "7", "question": "What is it?", "answer": "3"}\r\n\r\n'),
+        ("q.csv", b"Question;Answer;Question ID\r\n;;\r\nWhat is it?;3;7\r\nQuestion;Answer;Question ID\r\n"),
+    ],
+)
+def test_each_form_of_a_file_gives_the_same_question(tmp_path, name, saved):
+    (tmp_path / name).write_bytes(saved)
+    (question,) = read_questions(tmp_path / name)
+    assert (question.id, question.text, question.reference) == ("7", "What is it?", "3")
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "why"),
+    [
+        ("q.jsonl", b'{"question": "Why?", "answer": "So"}\n\n{"question": "Why?",}', "line 3 is not valid JSON"),
+        ("q.csv", b"qestion,answer\nWhy?,So", "Did you mean 'question'"),
+        ("q.csv", b"question,answer,\nWhy,then?,So", "line 2 has more cells"),
+        ("q.csv", "question,answer\nCafé?,So".encode("cp1252"), "Save it as UTF-8"),
+        ("q.xlsx", b"PK", "Save its sheet as CSV"),
+    ],
+)
+def test_a_file_that_could_be_misread_is_refused(tmp_path, name, saved, why):
+    (tmp_path / name).write_bytes(saved)
+    with pytest.raises(Refused, match=why):
+        read_questions(tmp_path / name)

@@ -2,37 +2,24 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from vla_core.suite import EpisodeSetup
-from vla_eval.compare import Paired
-from vla_eval.metrics import wilson
-from vla_eval.sweeps.episode_runner import Job
-from vla_eval.sweeps.schedule import Schedule
+from vla_eval.compare import PairedCounts
+from vla_eval.metrics import wilson_interval
 
 
 def test_wilsons_interval_is_scipys_to_the_bit():
     for trials in (1, 2, 7, 50):
         for count in range(trials + 1):
-            assert wilson(count, trials) == list(binomtest(count, trials).proportion_ci(method="wilson"))
+            assert wilson_interval(count, trials) == list(binomtest(count, trials).proportion_ci(method="wilson"))
 
 
 def test_mcnemars_test_counts_only_the_pairs_that_disagree():
-    assert Paired(50, 1, 9, 40).p_value == pytest.approx(22 / 1024)
-    assert Paired(0, 1, 9, 0).p_value == Paired(500, 9, 1, 3).p_value
-    assert Paired(10, 0, 0, 10).p_value == 1
+    assert PairedCounts(50, 1, 9, 40).p_value == pytest.approx(22 / 1024)
+    assert PairedCounts(0, 1, 9, 0).p_value == PairedCounts(500, 9, 1, 3).p_value
+    assert PairedCounts(10, 0, 0, 10).p_value == 1
 
 
 @pytest.mark.parametrize(("shares", "pairs"), [((0.7, 0.05, 0.15, 0.1), 50), ((0.9, 0.03, 0.02, 0.05), 500)])
 def test_the_paired_interval_covers_the_true_difference_19_times_in_20(shares, pairs):
-    samples = [Paired(*counts) for counts in np.random.default_rng(0).multinomial(pairs, shares, 2000).tolist()]
+    samples = [PairedCounts(*counts) for counts in np.random.default_rng(0).multinomial(pairs, shares, 2000).tolist()]
     covered = np.mean([low <= shares[2] - shares[1] <= high for low, high in (sample.ci95 for sample in samples)])
     assert 0.935 < covered < 0.975
-
-
-def test_workers_start_on_different_tasks_and_every_job_is_taken_once():
-    jobs = [Job(EpisodeSetup("s", task, episode), "", False) for task in range(3) for episode in range(4)]
-    schedule, last, taken = Schedule(jobs), [None, None], []
-    while not schedule.empty:
-        last = [schedule.take(job) for job in last]
-        taken += filter(None, last)
-    assert [job.setup.task for job in taken[:4]] == [0, 1, 0, 1]
-    assert sorted(job.id for job in taken) == [job.id for job in jobs]

@@ -1,4 +1,4 @@
-"""Two runs, episode against episode."""
+"""Paired comparison of two runs, episode by episode."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -13,19 +13,21 @@ from vla_eval.scoring import read_run
 from vla_runs.bag_reader import open_bag
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
-SAME_PLACE = 1e-4  # m; LIBERO's seed moves fixtures by millimetres
+SAME_POSE_TOLERANCE = 1e-4  # m, and in a quaternion's components; LIBERO's seed moves fixtures by millimetres
 SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedCounts:
+    """The 2x2 table of episode pairs, by which of the runs A and B succeeded."""
+
     both: int
     only_a: int
     only_b: int
     neither: int
 
     @classmethod
-    def of(cls, pairs: list[tuple[bool, bool]]) -> "Paired":
+    def of(cls, pairs: list[tuple[bool, bool]]) -> "PairedCounts":
         counts = Counter(pairs)
         return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
 
@@ -40,10 +42,13 @@ class Paired:
 
     @property
     def ci95(self) -> tuple[float, float]:
-        """Agresti and Min's interval for paired proportions."""
-        a, b, n = self.only_a + 0.5, self.only_b + 0.5, self.pairs + 2
-        middle, half = (b - a) / n, float(norm.ppf(0.975)) * sqrt(a + b - (b - a) ** 2 / n) / n
-        return max(-1.0, middle - half), min(1.0, middle + half)
+        """Agresti and Min's interval for paired proportions, which adds half a pair to each cell."""
+        a = self.only_a + 0.5
+        b = self.only_b + 0.5
+        n = self.pairs + 2
+        centre = (b - a) / n
+        half_width = float(norm.ppf(0.975)) * sqrt(a + b - (b - a) ** 2 / n) / n
+        return max(-1.0, centre - half_width), min(1.0, centre + half_width)
 
     @property
     def p_value(self) -> float:
@@ -54,12 +59,14 @@ class Paired:
 
 @dataclass(frozen=True)
 class Comparison:
-    overall: Paired
-    tasks: dict[tuple[int, str], Paired]
-    left_out: Counter[str]
-    errors: Counter[tuple[int, str]]  # pairs with one, by task
-    best_for_a: Paired  # with A's errors as successes, and B's as failures
-    best_for_b: Paired
+    """The paired counts of two runs, overall and by task."""
+
+    overall: PairedCounts
+    tasks: dict[tuple[int, str], PairedCounts]
+    left_out: Counter[str]  # episodes that could not be paired, by reason
+    errors: Counter[tuple[int, str]]  # pairs in which either episode ended in error, by task
+    best_for_a: PairedCounts  # with A's errors as successes, and B's as failures
+    best_for_b: PairedCounts
 
     @property
     def better(self) -> str | None:
@@ -72,16 +79,18 @@ class Comparison:
 
 
 def compare(a: RunFolder, b: RunFolder) -> Comparison:
-    ours, theirs = ({record.id: record for record in read_run(run)} for run in (a, b))
-    left_out = Counter({"ran in only one": len(ours.keys() ^ theirs.keys())})
-    tasks = defaultdict(list)
+    records_a = {record.id: record for record in read_run(a)}
+    records_b = {record.id: record for record in read_run(b)}
+    left_out = Counter({"ran in only one": len(records_a.keys() ^ records_b.keys())})
+    pairs_by_task = defaultdict(list)
     errors = Counter[tuple[int, str]]()
-    best_for_a, best_for_b = [], []
-    for name in sorted(ours.keys() & theirs.keys()):
-        first, second = ours[name], theirs[name]
+    best_for_a = []
+    best_for_b = []
+    for episode_id in sorted(records_a.keys() & records_b.keys()):
+        first, second = records_a[episode_id], records_b[episode_id]
         if "error" in (first.outcome, second.outcome):
             left_out["ended in error"] += 1
-            errors[_group(second if first.outcome == "error" else first)] += 1
+            errors[_task_key(second if first.outcome == "error" else first)] += 1
             best_for_a.append((first.outcome != "failure", second.outcome == "success"))
             best_for_b.append((first.outcome == "success", second.outcome != "failure"))
         elif first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
@@ -91,45 +100,48 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
         elif not _same_scene(a, first, b, second):
             left_out["began in different scenes"] += 1
         else:
-            tasks[_group(first)].append((first.outcome == "success", second.outcome == "success"))
-    if not tasks:
-        why = ", ".join(f"{count} {reason}" for reason, count in (+left_out).items())
-        raise Refused(f"No episodes can be paired: {why}. Run both with the same suite and --seed.")
-    everything = [pair for pairs in tasks.values() for pair in pairs]
+            pairs_by_task[_task_key(first)].append((first.outcome == "success", second.outcome == "success"))
+    left_out = Counter({reason: count for reason, count in left_out.items() if count})
+    if not pairs_by_task:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+        raise Refused(f"No episodes can be paired: {reasons}. Run both with the same suite and --seed.")
+    all_pairs = [pair for pairs in pairs_by_task.values() for pair in pairs]
     return Comparison(
-        overall=Paired.of(everything),
-        tasks={task: Paired.of(tasks[task]) for task in dict.fromkeys([*tasks, *errors])},
-        left_out=+left_out,
+        overall=PairedCounts.of(all_pairs),
+        tasks={task: PairedCounts.of(pairs_by_task[task]) for task in dict.fromkeys([*pairs_by_task, *errors])},
+        left_out=left_out,
         errors=errors,
-        best_for_a=Paired.of(everything + best_for_a),
-        best_for_b=Paired.of(everything + best_for_b),
+        best_for_a=PairedCounts.of(all_pairs + best_for_a),
+        best_for_b=PairedCounts.of(all_pairs + best_for_b),
     )
 
 
-def _group(record: EpisodeRecord) -> tuple[int, str]:
+def _task_key(record: EpisodeRecord) -> tuple[int, str]:
     return (0, record.question.category) if record.question else (record.task, record.instruction)
 
 
 def _same_scene(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: EpisodeRecord) -> bool:
     if first.question and second.question:
         return first.question.scene == second.question.scene
-    return _same_start(_start(a, first), _start(b, second))
+    state_a = _initial_state(a, first)
+    state_b = _initial_state(b, second)
+    return state_a.keys() == state_b.keys() and all(
+        np.allclose(state_a[name], state_b[name], rtol=0, atol=SAME_POSE_TOLERANCE) for name in state_a
+    )
 
 
-def _start(run: RunFolder, record: EpisodeRecord) -> dict[str, Any]:
+def _initial_state(run: RunFolder, record: EpisodeRecord) -> dict[str, list[float]]:
+    """The initial pose of each object by its name, and of the tool under the empty name."""
     with open_bag(run.bag(record.id)) as bag:
         scene = bag.first("/scene")
         objects = scene.objects if scene else ()
-        poses = {item.name: item.pose for item in objects}
-        poses[""] = bag.first("/observation").tool_pose
-    # Where the benchmark tells no poses, only the seed says whether two scenes are the same.
-    return ({} if any(item.movable for item in objects) else {"seed": [record.seed] * 7}) | {
-        name: [*(getattr(pose.position, axis) for axis in "xyz"), *(getattr(pose.orientation, axis) for axis in "xyzw")]
-        for name, pose in poses.items()
-    }
+        state = {item.name: _pose_values(item.pose) for item in objects}
+        state[""] = _pose_values(bag.first("/observation").tool_pose)
+    if not any(item.movable for item in objects):  # the benchmark reports no poses, so the seed identifies the scene
+        state.setdefault("seed", [record.seed])
+    return state
 
 
-def _same_start(a: dict[str, Any], b: dict[str, Any]) -> bool:
-    return a.keys() == b.keys() and np.allclose(
-        [a[name] for name in a], [b[name] for name in a], rtol=0, atol=SAME_PLACE
-    )
+def _pose_values(pose: Any) -> list[float]:
+    position, orientation = pose.position, pose.orientation
+    return [position.x, position.y, position.z, orientation.x, orientation.y, orientation.z, orientation.w]

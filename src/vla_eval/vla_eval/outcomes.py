@@ -1,4 +1,4 @@
-"""What a bag says about its episode. Nothing else goes into a score."""
+"""Episode outcomes, read from bags. Nothing but the bag goes into a score."""
 
 import re
 from pathlib import Path
@@ -10,61 +10,80 @@ from vla_runs.bag_reader import Bag, open_bag
 from vla_runs.membership import require_member
 from vla_runs.run_folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 
-# Endings that say nothing about the skill.
-INTERRUPTIONS = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP, Code.RESTARTED}
-ID = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
+# These endings say nothing about the skill, so the episode counts as an error and not as a failure.
+INTERRUPTION_CODES = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP, Code.RESTARTED}
+MAX_SUITE_NAME_LENGTH = 150  # an episode's id is a file name
+
+EPISODE_ID_PATTERN = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
 
 
 def episode_id(setup: EpisodeSetup) -> str:
-    suite = re.sub(r"\W+", "_", Path(setup.suite).stem, flags=re.ASCII)[:150]
+    suite = re.sub(r"\W+", "_", Path(setup.suite).stem, flags=re.ASCII)[:MAX_SUITE_NAME_LENGTH]
     return f"{suite}-t{setup.task:02d}-e{setup.episode:03d}"
 
 
 def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:
-    named = ID.fullmatch(bag_id)  # all that is known of a bag that will not open
-    fields: dict[str, Any] = {"id": bag_id, "bag": f"bags/{bag_id}", **(named.groupdict() if named else {})}
+    fields: dict[str, Any] = {"id": bag_id, "bag": f"bags/{bag_id}"}
+    if parsed_id := EPISODE_ID_PATTERN.fullmatch(bag_id):  # all that is known of a bag that will not open
+        fields |= parsed_id.groupdict()
     try:
         with open_bag(run.bag(bag_id)) as bag:
             require_member(run, bag_id, bag)
             if start := bag.first("/episode_start"):
                 fields |= {name: getattr(start, name) for name in ("suite", "task", "episode", "seed", "instruction")}
-            return EpisodeRecord(**fields, **_judge(bag, start))
+            return EpisodeRecord(**fields, **_result_fields(bag, start))
     except Fault as fault:
         return EpisodeRecord(**fields, outcome="error", reason=str(fault))
 
 
-def _judge(bag: Bag, start: Any) -> dict[str, Any]:
+def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:
     end = bag.first("/episode_end")
     if start is None or end is None:
         raise Fault("The recording stopped before the episode ended.")
-    found = {count.topic: (bag.counts.get(count.topic, 0), count.count) for count in end.counts}
-    facts = {"steps": end.steps, "dropped_messages": sum(max(0, sent - held) for held, sent in found.values())}
-    facts["first_success"] = getattr(end, "first_success", 0) or None  # a bag holds the fields of its release
-    facts["scores"] = dict(zip(getattr(end, "score_names", ()), getattr(end, "scores", ()), strict=True))
-    facts["mission"] = _mission(bag, end)
-    facts["question"] = question = _question(bag)
-    if end.status.code in INTERRUPTIONS:
-        return {**facts, "outcome": "error", "reason": end.status.message}
-    wrong = [f"{held} of {sent} messages on {topic}" for topic, (held, sent) in found.items() if held != sent]
-    if start.lockstep and wrong:
-        return {**facts, "outcome": "error", "reason": f"The bag holds {', '.join(wrong)}."}
+    sent = {count.topic: count.count for count in end.counts}
+    recorded = {topic: bag.counts.get(topic, 0) for topic in sent}
+    # A bag of an earlier release lacks the fields that are read with getattr.
+    scores = dict(zip(getattr(end, "score_names", ()), getattr(end, "scores", ()), strict=True))
+    mission = _mission_facts(bag, end)
+    question = _question_facts(bag)
+    fields = {
+        "steps": end.steps,
+        "dropped_messages": sum(max(0, sent[topic] - recorded[topic]) for topic in sent),
+        "first_success": getattr(end, "first_success", 0) or None,
+        "scores": scores,
+        "mission": mission,
+        "question": question,
+    }
+    if end.status.code in INTERRUPTION_CODES:
+        return fields | {"outcome": "error", "reason": end.status.message}
+    gaps = [
+        f"{recorded[topic]} of {sent[topic]} messages on {topic}" for topic in sent if recorded[topic] != sent[topic]
+    ]
+    if start.lockstep and gaps:
+        return fields | {"outcome": "error", "reason": f"The bag holds {', '.join(gaps)}."}
     if question:
-        judge = None if not end.scored else "model" if "mark" in facts["scores"] else "key"
-        reason = f"It answered '{question.answer}'." + f" The reference is '{question.reference}'." * end.scored
-        return {
-            **facts,
-            "outcome": "failure" if judge and not end.success else "success",
-            "reason": reason,
-            "judge": judge,
-        }
+        return fields | _question_outcome(question, end, scores)
+    if end.scored:
+        return fields | _simulator_outcome(end)
+    return fields | {
+        "outcome": "success" if end.status.code == Code.OK else "failure",
+        "reason": end.status.message,
+        "judge": "verifier" if mission else None,
+    }
+
+
+def _question_outcome(question: QuestionFacts, end: Any, scores: dict[str, float]) -> dict[str, Any]:
+    reason = f"It answered '{question.answer}'."
     if not end.scored:
-        outcome = "success" if end.status.code == Code.OK else "failure"
-        return {
-            **facts,
-            "outcome": outcome,
-            "reason": end.status.message,
-            "judge": "verifier" if facts["mission"] else None,
-        }
+        return {"outcome": "success", "reason": reason, "judge": None}
+    return {
+        "outcome": "success" if end.success else "failure",
+        "reason": f"{reason} The reference is '{question.reference}'.",
+        "judge": "model" if "mark" in scores else "key",
+    }
+
+
+def _simulator_outcome(end: Any) -> dict[str, Any]:
     if end.success:
         reason = "The simulator found the task done."
     elif end.status.code == Code.OK:
@@ -73,11 +92,13 @@ def _judge(bag: Bag, start: Any) -> dict[str, Any]:
         reason = "The step budget ran out."
     else:
         reason = end.status.message
-    return {**facts, "outcome": "success" if end.success else "failure", "reason": reason, "judge": "simulator"}
+    return {"outcome": "success" if end.success else "failure", "reason": reason, "judge": "simulator"}
 
 
-def _question(bag: Bag) -> QuestionFacts | None:
-    if not ((question := bag.first("/question")) and (answer := bag.first("/answer"))):
+def _question_facts(bag: Bag) -> QuestionFacts | None:
+    question = bag.first("/question")
+    answer = bag.first("/answer") if question else None
+    if not answer:
         return None
     return QuestionFacts(
         **{name: getattr(question, name) for name in ("id", "category", "scene", "reference")},
@@ -88,13 +109,13 @@ def _question(bag: Bag) -> QuestionFacts | None:
     )
 
 
-def _mission(bag: Bag, end: Any) -> MissionFacts | None:
+def _mission_facts(bag: Bag, end: Any) -> MissionFacts | None:
     if not (events := list(bag.messages("/mission_events"))):
         return None
     kinds = [event.kind for event in events]
     calls = [call for event in events if event.kind == "model_called" for call in event.calls]
     return MissionFacts(
-        outcome=getattr(events[-1], "outcome", ""),  # a bag holds the fields of the release that wrote it
+        outcome=getattr(events[-1], "outcome", ""),  # a bag of an earlier release lacks this field
         claimed=end.status.code == Code.OK,
         retries=kinds.count("retrying"),
         replans=kinds.count("replanning"),

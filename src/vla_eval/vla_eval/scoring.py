@@ -1,4 +1,4 @@
-"""From a run's bags to its records, summary and report."""
+"""Run scoring: from a run's bags to its episodes.jsonl, summary.json and report.html."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,38 +11,42 @@ from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions import report as question_report
 from vla_eval.reports.report import write_report
 from vla_runs.bag_reader import open_bag
-from vla_runs.membership import carried_manifest
+from vla_runs.membership import embedded_manifest
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 
 def read_run(run: RunFolder) -> list[EpisodeRecord]:
-    return with_stored(run, [read_record(run, bag_id) for bag_id in run.bag_ids()])
+    return _merge_with_stored(run, [read_record(run, bag_id) for bag_id in run.bag_ids()])
 
 
 def read_begun(run: RunFolder) -> list[EpisodeRecord]:
-    """As `read_run`, for a run that may have no result yet."""
+    """Like `read_run`, but accepts a run that has no bag and no result yet."""
     stored = list(run.records().values())
-    begun = any(run.path.glob("bags/*")) or any(record.outcome != "error" for record in stored)
-    return read_run(run) if begun else stored
+    has_results = any(run.path.glob("bags/*")) or any(record.outcome != "error" for record in stored)
+    return read_run(run) if has_results else stored
 
 
-def with_stored(run: RunFolder, from_bags: Iterable[EpisodeRecord]) -> list[EpisodeRecord]:
-    """Never less than episodes.jsonl holds: a result that its bag no longer gives is refused, and an error stays."""
+def _merge_with_stored(run: RunFolder, from_bags: Iterable[EpisodeRecord]) -> list[EpisodeRecord]:
+    """Check the bags' records against episodes.jsonl, so that no stored record is lost.
+
+    A stored result whose bag is missing or damaged raises `Refused`. A stored error is kept.
+    """
     records = {record.id: record for record in from_bags}
-    gone, damaged = [], []
+    missing = []
+    damaged = []
     for stored in run.records().values():
-        found = records.get(stored.id)
+        from_bag = records.get(stored.id)
         if stored.outcome == "error":
-            if found is None or not found.suite:  # its bag is gone, or does not open
+            if from_bag is None or not from_bag.suite:  # its bag is gone, or does not open
                 records[stored.id] = stored
-        elif found is None:
-            gone.append(stored.id)
-        elif found.outcome == "error":
-            damaged.append(found)
+        elif from_bag is None:
+            missing.append(stored.id)
+        elif from_bag.outcome == "error":
+            damaged.append(from_bag)
     advice = "Put the bags back, or delete their lines from episodes.jsonl to go on without those results."
-    if gone:
+    if missing:
         raise Refused(
-            f"episodes.jsonl lists {len(gone)} episodes whose bags are gone, such as {run.bag(gone[0])}. {advice}"
+            f"episodes.jsonl lists {len(missing)} episodes whose bags are gone, such as {run.bag(missing[0])}. {advice}"
         )
     if damaged:
         raise Refused(
@@ -53,22 +57,27 @@ def with_stored(run: RunFolder, from_bags: Iterable[EpisodeRecord]) -> list[Epis
 
 
 def restore_manifest(run: RunFolder) -> None:
-    """A lost run.json comes back from the first bag that carries it."""
+    """Restore a lost run.json from the first bag that embeds it."""
     for bag_id in run.bag_ids():
         if run.manifest():
             return
         with suppress(Fault), open_bag(run.bag(bag_id)) as bag:
-            if carried := carried_manifest(bag):
-                run.write_manifest(carried)
+            if embedded := embedded_manifest(bag):
+                run.write_manifest(embedded)
 
 
 def publish(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
-    records = with_stored(run, records)
+    """Write episodes.jsonl, summary.json and report.html, and return the summary."""
+    records = _merge_with_stored(run, records)
     manifest = run.manifest()
     summary = summarise(records)
-    asked = any(record.question for record in records)
-    summary |= question_metrics.summarise(records) if asked else {}
+    has_questions = any(record.question for record in records)
+    if has_questions:
+        summary |= question_metrics.summarise_questions(records)
     run.write_records(records)
     run.write_json("summary.json", summary)
-    (question_report.write_report if asked else write_report)(run, manifest, records, summary)
+    if has_questions:
+        question_report.write_question_report(run, manifest, records, summary)
+    else:
+        write_report(run, manifest, records, summary)
     return summary

@@ -5,14 +5,6 @@ from vla_runs import run_folder
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 
-def test_a_run_resumes_only_with_the_same_settings(tmp_path):
-    run = RunFolder(tmp_path / "run")
-    for _ in range(2):
-        run.adopt(Manifest(settings={"seed": 1, "tasks": [0, 3]}))
-    with pytest.raises(Refused, match="seed was 1, now 2"):
-        run.adopt(Manifest(settings={"seed": 2, "tasks": [0, 3]}))
-
-
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "summary.json").write_text("mine")
     with pytest.raises(Refused, match="not empty"):

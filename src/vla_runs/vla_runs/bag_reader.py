@@ -1,4 +1,4 @@
-"""Reads an episode's bag by the definitions inside it, so that it opens whatever release wrote it."""
+"""Bag reader. It decodes with the message definitions inside a bag, so it reads the bags of any release."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +14,15 @@ from vla_core.status import Fault
 
 
 @cache
-def _typestore(kind: str, definition: str) -> Typestore:
+def _typestore(message_type: str, definition: str) -> Typestore:
     store = get_typestore(Stores.EMPTY)
-    store.register(get_types_from_msg(definition, kind))
+    store.register(get_types_from_msg(definition, message_type))
     return store
 
 
 class Bag:
+    """An open bag. `counts` and `types` give each topic's number of messages and message type."""
+
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self.counts = {connection.topic: connection.msgcount for connection in reader.connections}

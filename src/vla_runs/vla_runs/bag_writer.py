@@ -1,4 +1,4 @@
-"""Writes one episode as a rosbag2 in MCAP, compressed, with its message definitions inside."""
+"""Bag writer: one episode as a compressed rosbag2 in MCAP, with its message definitions inside."""
 
 import os
 import struct
@@ -27,8 +27,11 @@ from vla_ros.topics import Topic
 from vla_runs.membership import MANIFEST_TOPIC
 from vla_runs.run_folder import RunFolder
 
-MANIFEST = Topic(MANIFEST_TOPIC, String)
-_encoding = Lock()  # or each of a sweep's threads builds the type store, and compiles its own encoders
+RUN_MANIFEST = Topic(MANIFEST_TOPIC, String)
+_ENCODER_LOCK = Lock()  # without it, each of a sweep's threads builds the type store and compiles its own encoders
+# Byte offsets in CDR. A recorded type begins with its stamp; a TFMessage has the count of its transforms first.
+STAMP_OFFSET = 4
+TF_STAMP_OFFSET = 8
 
 
 @cache
@@ -40,22 +43,22 @@ def typestore() -> Typestore:
 
 
 @cache
-def _definition(kind: Any) -> dict[str, Any]:
-    name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+def _type_definition(message_class: Any) -> dict[str, Any]:
+    name = f"{message_class.__module__.split('.')[0]}/msg/{message_class.__name__}"
     text, _ = typestore().generate_msgdef(name, ros_version=2)
     return {"msgtype": name, "msgdef": text, "rihs01": typestore().hash_rihs01(name)}
 
 
-def _encoded(topic: Topic, message: Any) -> bytes:
-    with _encoding:
-        return bytes(typestore().serialize_cdr(_stored(message), _definition(topic.type)["msgtype"]))
+def _serialize(topic: Topic, message: Any) -> bytes:
+    with _ENCODER_LOCK:
+        return bytes(typestore().serialize_cdr(_to_rosbags(message), _type_definition(topic.type)["msgtype"]))
 
 
 class BagWriter:
-    """A bag in a run's folder gets that run's manifest, at the time of its first message."""
+    """Writes one bag. In a run folder, the run's manifest is embedded, stamped like the first message."""
 
     def __init__(self, path: Path) -> None:
-        self._manifest = RunFolder.holding(path).manifest()
+        self._manifest = RunFolder.containing(path).manifest()
         self.counts: Counter[str] = Counter()
         self._connections: dict[str, Connection] = {}
         self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
@@ -63,17 +66,18 @@ class BagWriter:
         self._writer.open()
 
     def write(self, topic: Topic, data: bytes) -> None:
-        """Bags run on the robot's clock: each recorded type begins with its stamp, a transform after its count."""
-        seconds, nanoseconds = struct.unpack_from("<iI", data, 8 if topic is topics.TF else 4)
+        """Append a serialised message. Its time in the bag is its own stamp, so bags run on the robot's clock."""
+        offset = TF_STAMP_OFFSET if topic is topics.TF else STAMP_OFFSET
+        seconds, nanoseconds = struct.unpack_from("<iI", data, offset)
         time_ns = seconds * 10**9 + nanoseconds
         if self._manifest and not self.counts:
-            self._append(MANIFEST, time_ns, _encoded(MANIFEST, String(data=self._manifest.model_dump_json())))
+            self._append(RUN_MANIFEST, time_ns, _serialize(RUN_MANIFEST, String(data=self._manifest.model_dump_json())))
         self._append(topic, time_ns, data)
 
     def _append(self, topic: Topic, time_ns: int, data: bytes) -> None:
         name = topic.bag_name
         if name not in self._connections:
-            self._connections[name] = self._writer.add_connection(name, **_definition(topic.type))
+            self._connections[name] = self._writer.add_connection(name, **_type_definition(topic.type))
         if topic.type not in (Image, CompressedImage):
             data = redact_bytes(data)
         self._writer.write(self._connections[name], time_ns, data)
@@ -87,20 +91,20 @@ class BagWriter:
                 os.fsync(written.fileno())
 
 
-def _stored(value: Any) -> Any:
-    """A message as rosbags has it. rclpy's own serialiser leaves spare bytes after an empty list of doubles."""
+def _to_rosbags(value: Any) -> Any:
+    """Convert an rclpy message for rosbags. rclpy's serialiser leaves spare bytes after an empty list of doubles."""
     if isinstance(value, array):
         return np.asarray(value)
     if isinstance(value, list | tuple):
-        return [_stored(each) for each in value]
+        return [_to_rosbags(item) for item in value]
     if not hasattr(value, "get_fields_and_field_types"):
         return value
-    fields = {name: _stored(getattr(value, name)) for name in value.get_fields_and_field_types()}
-    return typestore().types[_definition(value.__class__)["msgtype"]](**fields)
+    fields = {name: _to_rosbags(getattr(value, name)) for name in value.get_fields_and_field_types()}
+    return typestore().types[_type_definition(value.__class__)["msgtype"]](**fields)
 
 
 def write_bag(path: Path, messages: Mapping[Topic, Any]) -> None:
-    encoded = {topic: _encoded(topic, message) for topic, message in messages.items()}
+    encoded = {topic: _serialize(topic, message) for topic, message in messages.items()}
     bag = BagWriter(path)
     for topic, data in encoded.items():
         bag.write(topic, data)
@@ -108,16 +112,18 @@ def write_bag(path: Path, messages: Mapping[Topic, Any]) -> None:
 
 
 def write_error_bag(path: Path, start: dict[str, Any], code: int, message: str) -> None:
-    """For an episode that the graph could not record: its error, too, is read from a bag."""
+    """Write a minimal bag for an episode that the graph could not record, since outcomes are read from bags."""
     end = msg.EpisodeEnd(id=start["id"], status=msg.Status(code=int(code), message=message))
     write_bag(path, {topics.EPISODE_START: msg.EpisodeStart(lockstep=True, **start), topics.EPISODE_END: end})
 
 
-def end_unclosed_bag(run: RunFolder, start: msg.EpisodeStart, message: str) -> None:
-    """An error's bag takes the place of one whose writer died. The journal stays, and the remains are set aside."""
-    remains = run.set_aside(start.id)
+def replace_unclosed_bag(run: RunFolder, start: msg.EpisodeStart, message: str) -> None:
+    """Replace a bag whose writer died with an error bag. The MCAP file is archived, and the journal stays."""
+    archived = run.archive_attempt(start.id)
     end = msg.EpisodeEnd(stamp=start.stamp, id=start.id, status=msg.Status(code=int(Code.ERROR), message=message))
     write_bag(run.bag(start.id), {topics.EPISODE_START: start, topics.EPISODE_END: end})
-    for entry in remains.iterdir() if remains else ():
+    if archived is None:
+        return
+    for entry in archived.iterdir():
         if entry.suffix != ".mcap":
             entry.rename(run.bag(start.id) / entry.name)

@@ -1,4 +1,4 @@
-"""Which run a bag belongs to. Each bag carries its run's manifest."""
+"""Run membership: checks that a bag belongs to its run folder, by the manifest that each bag embeds."""
 
 from pydantic import ValidationError
 
@@ -9,7 +9,7 @@ from vla_runs.run_folder import Manifest, RunFolder
 MANIFEST_TOPIC = "/run"
 
 
-def carried_manifest(bag: Bag) -> Manifest | None:
+def embedded_manifest(bag: Bag) -> Manifest | None:
     message = bag.first(MANIFEST_TOPIC)
     try:
         return Manifest.model_validate_json(message.data) if message else None
@@ -18,21 +18,22 @@ def carried_manifest(bag: Bag) -> Manifest | None:
 
 
 def require_member(run: RunFolder, bag_id: str, bag: Bag) -> None:
-    if problem := _why_foreign(run.manifest(), bag_id, bag):
+    if problem := _mismatch(run.manifest(), bag_id, bag):
         raise Refused(f"{run.bag(bag_id)} is not this run's: {problem}. Move it out of {run.path}.")
 
 
-def _why_foreign(manifest: Manifest | None, bag_id: str, bag: Bag) -> str:
+def _mismatch(manifest: Manifest | None, bag_id: str, bag: Bag) -> str:
+    """Why the bag is not this run's, or "" if it is."""
     start = bag.first("/episode_start")
     if manifest is None or start is None:
         return ""
-    carried = carried_manifest(bag)
-    if carried is None:
-        predates_id = not manifest.run_id or bag_id in manifest.unmarked_bags
-        return "" if predates_id else "it names no run, as an earlier release's bags do"
-    if differences := carried.differences(manifest):
+    embedded = embedded_manifest(bag)
+    if embedded is None:
+        predates_run_id = not manifest.run_id or bag_id in manifest.unmarked_bags
+        return "" if predates_run_id else "it names no run, as an earlier release's bags do"
+    if differences := embedded.differences(manifest):
         return f"it was recorded with other settings ({'; '.join(differences)})"
-    if carried.run_id != manifest.run_id:
+    if embedded.run_id != manifest.run_id:
         return "it was recorded in another run, whose policy may have been another"
     if start.id != bag_id:
         return f"it is a copy of the episode {start.id}"

@@ -8,7 +8,7 @@ from vla_core.status import Refused
 
 def nearest_existing(path: Path) -> Path:
     path = path.absolute()
-    return next(each for each in (path, *path.parents) if each.exists())
+    return next(candidate for candidate in (path, *path.parents) if candidate.exists())
 
 
 def require_writable(path: Path) -> None:
@@ -24,7 +24,7 @@ def require_writable(path: Path) -> None:
 
 
 def require_empty(path: Path) -> None:
-    """For output that must not be mixed with an earlier command's."""
+    """Raise `Refused` if the folder holds files, for output that must not mix with an earlier command's."""
     require_writable(path)
     if path.exists() and any(path.iterdir()):
         raise Refused(f"{path} is not empty. Choose another --out.")

@@ -1,4 +1,4 @@
-"""One question's bag. Many questions are open at once, so each is written whole when it has its answer."""
+"""Question bags. Many questions are open at once, so each bag is written in one go, after the answer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,19 +15,27 @@ from vla_runs.bag_writer import write_bag
 
 @dataclass(frozen=True)
 class AnswerScore:
-    right: bool | None = None  # None if nobody knows
+    """The judge's result for one answer."""
+
+    right: bool | None = None  # None if the question has no reference answer
     scores: Mapping[str, float] = field(default_factory=dict)
-    calls: Sequence[ModelCall] = ()  # of the judge
+    calls: Sequence[ModelCall] = ()  # the judge's model calls
     status: Status = field(default_factory=Status)
 
 
-def write_answer(path: Path, setup: EpisodeSetup, question: Question, answer: msg.Answer, verdict: AnswerScore) -> None:
+def write_answer(path: Path, setup: EpisodeSetup, question: Question, answer: msg.Answer, score: AnswerScore) -> None:
     start = msg.EpisodeStart(id=path.name, instruction=question.text, lockstep=True, **vars(setup))
-    known = {name: getattr(question, name) for name in ("id", "category", "scene", "text", "choices", "reference")}
-    end = msg.EpisodeEnd(id=path.name, steps=len(answer.steps), status=convert.status_message(verdict.status))
-    end.scored, end.success = verdict.right is not None, bool(verdict.right)
-    end.score_names, end.scores = list(verdict.scores), list(map(float, verdict.scores.values()))
-    asked = msg.Question(**known, judge_calls=convert.call_messages(verdict.calls))
+    fields = {name: getattr(question, name) for name in ("id", "category", "scene", "text", "choices", "reference")}
+    asked = msg.Question(**fields, judge_calls=convert.call_messages(score.calls))
+    end = msg.EpisodeEnd(
+        id=path.name,
+        steps=len(answer.steps),
+        status=convert.status_message(score.status),
+        scored=score.right is not None,
+        success=bool(score.right),
+        score_names=list(score.scores),
+        scores=list(map(float, score.scores.values())),
+    )
     write_bag(
         path, {topics.EPISODE_START: start, topics.QUESTION: asked, topics.ANSWER: answer, topics.EPISODE_END: end}
     )

@@ -1,4 +1,4 @@
-"""An episode again, by applying its actions to the simulator that it ran in."""
+"""Episode replay: applies the recorded actions to the simulator that the episode ran in."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,11 @@ from vla_runs.actions import read_actions
 from vla_runs.bag_reader import Bag
 from vla_runs.run_folder import RunFolder
 
+JOINT_TOLERANCE = 1e-6  # rad or m, between the replayed and the recorded final joint positions
+
 
 class Replayer:
-    """Keeps the simulator between episodes, so that a task's scene is loaded once."""
+    """Replays a run's episodes. It keeps the simulator between them, so that a task's scene is loaded once."""
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
@@ -22,7 +24,9 @@ class Replayer:
 
     def steps(self, bag: Bag) -> Iterator[tuple[int, Robot]]:
         """The robot after 0, 1, 2... actions. Raises `Fault` at the end, if that is not where the bag ends."""
-        actions, start, manifest = read_actions(bag), bag.first("/episode_start"), self._run.manifest()
+        actions = read_actions(bag)
+        start = bag.first("/episode_start")
+        manifest = self._run.manifest()
         name = load_suite(start.suite).robot
         if name not in self._robots:
             options = manifest.settings.get("robot_options", {}) if manifest else {}
@@ -33,8 +37,8 @@ class Replayer:
         for step, action in enumerate(actions, start=1):
             robot.apply(action)
             yield step, robot
-        *_, last = bag.messages("/joint_states")
-        if not np.allclose(robot.state().joint_positions, last.position, atol=1e-6):
+        *_, final_state = bag.messages("/joint_states")
+        if not np.allclose(robot.state().joint_positions, final_state.position, atol=JOINT_TOLERANCE):
             raise Fault("Its actions no longer end where the bag does, so frames of them would show something else.")
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""A run on disk. docs/runs.md describes the files."""
+"""The run folder: a run's manifest, episode records, bags and videos on disk. docs/runs.md describes the files."""
 
 import fcntl
 import json
@@ -18,20 +18,19 @@ from vla_core.config.files import write_whole
 from vla_core.redaction import redact, redact_values
 from vla_core.status import Refused
 from vla_runs.output_folder import nearest_existing, require_writable
+from vla_runs.resuming import changes_that_prevent_resuming, resumed_manifest
 
 FORMAT_VERSION = 1
 MIN_FREE_BYTES = 200 * 2**20  # to open a bag; the largest built-in episode takes a fraction of this
 SERVER_FILE = "server.msgpack"
-RESUMED_UNCHECKED = (
-    "it was begun by a release that noted no file contents and no server's identity, so resuming could not check them."
-)
-RESUMED_WITH_OTHER_SOURCE = "it was resumed after the stack's own source code had changed."
 
 
 class Manifest(BaseModel):
+    """run.json: the settings, versions and digests that a run's results depend on."""
+
     format_version: int = FORMAT_VERSION
     run_id: str = ""  # given when the run begins; empty in the first release's runs
-    settings: dict[str, Any]  # that results depend on
+    settings: dict[str, Any]  # those that results depend on
     contents: dict[str, str] = {}  # digests of the files, and identities of the models, that results depend on
     versions: dict[str, str] = {}
     source: str = ""  # a digest of the stack's own code
@@ -44,23 +43,28 @@ class Manifest(BaseModel):
     published: tuple[float, str] | None = None  # the policy's success rate on this suite, and its source
 
     def differences(self, other: "Manifest") -> list[str]:
-        """A version that was not noted then, as an outside package's once was not, cannot be said to differ."""
-        noted = {name: version for name, version in other.versions.items() if name in self.versions}
+        """The settings, contents and versions that differ. A version that this manifest lacks is not compared."""
+        comparable_versions = {name: version for name, version in other.versions.items() if name in self.versions}
         old = self.settings | self.contents | self.versions
-        new = other.settings | other.contents | noted
-        return _changes(old, new)
+        new = other.settings | other.contents | comparable_versions
+        return _changed_values(old, new)
+
+    def author_differences(self, other: "Manifest") -> list[str]:
+        return _changed_values(self.authors, other.authors)
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """As they are stored, which is without secrets."""
+def _changed_values(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """A phrase for each value that differs. Values are compared as they are stored, with secrets redacted."""
     old = redact_values(old)
     new = redact_values(new)
     return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
 
 
 class MissionFacts(BaseModel):
+    """What an episode's record holds about its mission."""
+
     outcome: str  # as the mission itself reported it
-    claimed: bool  # that the goal is met
+    claimed: bool  # whether the mission reported its goal as met
     retries: int
     replans: int
     faults: list[str]
@@ -70,17 +74,21 @@ class MissionFacts(BaseModel):
 
 
 class QuestionFacts(BaseModel):
+    """What an episode's record holds about its question and the answer."""
+
     id: str
     category: str
     scene: str
     reference: str
     answer: str
-    cited: list[str]  # frames
+    cited: list[str]  # the names of the frames given as evidence
     model_calls: int
     tokens: int
 
 
 class EpisodeRecord(BaseModel):
+    """One line of episodes.jsonl: an episode's identity and outcome."""
+
     id: str
     suite: str = ""
     task: int = 0
@@ -92,8 +100,8 @@ class EpisodeRecord(BaseModel):
     reason: str
     bag: str
     judge: Literal["simulator", "verifier", "key", "model"] | None = None
-    first_success: int | None = None  # the step, in suites that judge the last one and note this beside it
-    scores: dict[str, float] = {}  # the benchmark's further ones
+    first_success: int | None = None  # the step of the first success, in suites that score the final step
+    scores: dict[str, float] = {}  # the benchmark's additional scores
     dropped_messages: int = 0
     mission: MissionFacts | None = None
     question: QuestionFacts | None = None
@@ -106,10 +114,12 @@ def json_line(record: BaseModel) -> str:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """Access to the files of one run."""
+
     path: Path
 
     @classmethod
-    def holding(cls, bag: Path) -> "RunFolder":
+    def containing(cls, bag: Path) -> "RunFolder":
         return cls(bag.parent.parent)
 
     def bag(self, episode_id: str) -> Path:
@@ -140,67 +150,58 @@ class RunFolder:
         return manifest
 
     def adopt(self, manifest: Manifest) -> None:
-        """Start a run here, or go on with the same one."""
+        """Start a run in this folder, or resume the one that it holds."""
         self.require_compatible(manifest)
-        present = self.manifest()
-        if present is None:
+        stored = self.manifest()
+        if stored is None:
             self.write_manifest(manifest.model_copy(update={"run_id": uuid4().hex}))
-        elif not present.run_id:
-            present.run_id = uuid4().hex
-            present.contents = manifest.contents
-            present.source = manifest.source
-            present.unmarked_bags = sorted(bag.name for bag in self.path.glob("bags/*"))
-            present.departures.append(RESUMED_UNCHECKED)
-            self.write_manifest(present)
-        elif present.source != manifest.source:
-            self.note_departure(RESUMED_WITH_OTHER_SOURCE)
+            return
+        resumed = resumed_manifest(stored, manifest, sorted(bag.name for bag in self.path.glob("bags/*")))
+        if resumed != stored:
+            self.write_manifest(resumed)
 
     def note_departure(self, departure: str) -> None:
+        """Add a departure from the standard protocol to the manifest, once."""
         manifest = self.manifest()
         if manifest and departure not in manifest.departures:
             manifest.departures.append(departure)
             self.write_manifest(manifest)
 
     def require_compatible(self, manifest: Manifest) -> None:
+        """Raise `Refused` unless the folder is empty, or holds a run that `manifest` may resume."""
         require_writable(self.path)
-        present = self.manifest()
-        if present is None:
+        stored = self.manifest()
+        if stored is None:
             if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise Refused(f"{self.path} is not empty and is not a run. Choose another --out.")
-            return
-        if present.run_id:
-            changes = present.differences(manifest)
-        else:  # it noted no contents, but its authors name the models' endpoints
-            changes = present.differences(manifest.model_copy(update={"contents": {}}))
-            changes = changes or _changes(present.authors, manifest.authors)
-        if changes:
+        elif changes := changes_that_prevent_resuming(stored, manifest):
             raise Refused(f"{self.path} holds a run with other settings ({'; '.join(changes)}). Choose another --out.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         require_writable(self.path)
         self.path.mkdir(parents=True, exist_ok=True)
-        folder = os.open(self.path, os.O_RDONLY)
+        descriptor = os.open(self.path, os.O_RDONLY)
         try:
             try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Refused(f"Another command is writing to {self.path}. Wait for it to end.") from None
             yield
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
     def require_space(self) -> None:
         require_writable(self.path)
-        free = shutil.disk_usage(nearest_existing(self.path)).free
-        if free < MIN_FREE_BYTES:
+        free_bytes = shutil.disk_usage(nearest_existing(self.path)).free
+        if free_bytes < MIN_FREE_BYTES:
             raise Refused(
-                f"Only {free >> 20} MiB are free for {self.path}; recording needs {MIN_FREE_BYTES >> 20} MiB. "
+                f"Only {free_bytes >> 20} MiB are free for {self.path}; recording needs {MIN_FREE_BYTES >> 20} MiB. "
                 "Free some space and run the same command again."
             )
 
     def records(self) -> dict[str, EpisodeRecord]:
-        """A line cut short by a crash is passed over: its bag still says what happened."""
+        """The records in episodes.jsonl, by id. A line truncated by a crash is skipped: its bag has the result."""
         records = {}
         with suppress(FileNotFoundError):
             for line in (self.path / "episodes.jsonl").read_bytes().splitlines():
@@ -226,12 +227,13 @@ class RunFolder:
     def write(self, name: str, text: str) -> None:
         write_whole(self.path / name, redact(text).encode())
 
-    def set_aside(self, episode_id: str) -> Path | None:
-        """Make way for another attempt, keeping the last one's bag. Returns where that is, if there was one."""
+    def archive_attempt(self, episode_id: str) -> Path | None:
+        """Move the episode's bag, if it has one, to attempts/, and return its new path."""
         if not self.bag(episode_id).exists():
             return None
         attempts = self.path / "attempts"
         attempts.mkdir(exist_ok=True)
-        places = (attempts / f"{episode_id}.{number}" for number in count(1))
+        candidates = (attempts / f"{episode_id}.{number}" for number in count(1))
         self.video(episode_id).unlink(missing_ok=True)
-        return self.bag(episode_id).rename(next(place for place in places if not place.exists()))
+        free_path = next(candidate for candidate in candidates if not candidate.exists())
+        return self.bag(episode_id).rename(free_path)

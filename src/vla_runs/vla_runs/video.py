@@ -1,4 +1,4 @@
-"""Camera frames as H.264."""
+"""Video encoding: camera frames as H.264."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -12,32 +12,35 @@ from vla_core.config.files import write_whole
 from vla_ros.convert import seconds
 from vla_runs.bag_reader import Bag
 
-MAIN_CAMERA = "/camera/main/image_raw"
-TICK = Fraction(1, 1000)
+MAIN_CAMERA_TOPIC = "/camera/main/image_raw"
+TIME_BASE_S = Fraction(1, 1000)
 
 
 def recorded_frames(bag: Bag) -> Iterator[tuple[float, np.ndarray]]:
-    for image in bag.messages(MAIN_CAMERA):
+    for image in bag.messages(MAIN_CAMERA_TOPIC):
         yield seconds(image.header.stamp), image.data.reshape(image.height, image.width, 3)
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    """`frames` are RGB, with their times in seconds."""
-    draft = io.BytesIO()  # frames may fail part of the way
-    with av.open(draft, "w", format="mp4") as file:
+    """`frames` are pairs of a time in seconds and an RGB image."""
+    buffer = io.BytesIO()  # `frames` may raise midway, which must leave no partial file
+    with av.open(buffer, "w", format="mp4") as file:
         stream = file.add_stream("h264", options={"preset": "superfast", "crf": "24"})
-        stream.codec_context.time_base = TICK
-        start, last = None, -1
+        stream.codec_context.time_base = TIME_BASE_S
+        start_time = None
+        last_pts = -1
         for time, pixels in frames:
-            if start is None:
-                start, (stream.height, stream.width) = time, pixels.shape[:2]
+            if start_time is None:
+                start_time = time
+                stream.height, stream.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-            frame.time_base, frame.pts = TICK, round((time - start) / TICK)
-            if frame.pts > last:
-                last = frame.pts
+            frame.time_base = TIME_BASE_S
+            frame.pts = round((time - start_time) / TIME_BASE_S)
+            if frame.pts > last_pts:
+                last_pts = frame.pts
                 file.mux(stream.encode(frame))
         file.mux(stream.encode())
-    write_whole(path, draft.getvalue())
+    write_whole(path, buffer.getvalue())
 
 
 def poster(video: Path) -> bytes:

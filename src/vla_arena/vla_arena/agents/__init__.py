@@ -1,1 +1,1 @@
-"""Players."""
+"""The agent interface, and the built-in agents."""

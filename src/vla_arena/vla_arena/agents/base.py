@@ -1,4 +1,4 @@
-"""What a player is."""
+"""The SDK's agent interface, and the validation of an agent's actions."""
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
@@ -12,6 +12,8 @@ class NotFinite(ValueError):
 
 
 class Agent:
+    """The base class of a VSArena agent."""
+
     def act(self, state: Mapping[str, Any]) -> Mapping[str, Any]:
         """Answer a `state` message with `joint_targets` or an `ee_delta`, and a `gripper_state`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method act(state).")
@@ -20,8 +22,8 @@ class Agent:
         """Called before each episode. A live match may have two."""
 
 
-class Scripted(Agent):
-    """Plays a generator, which finds the latest message in `state`."""
+class ScriptedAgent(Agent):
+    """An agent written as a generator of actions, `script`, which reads the latest message from `state`."""
 
     state: Mapping[str, Any]
     _script: Iterator[Message] | None = None
@@ -42,19 +44,19 @@ class Scripted(Agent):
 
 
 def action_of(agent: Agent, state: Message) -> Message:
-    """With plain floats, whatever numbers the agent used. Raises `ValueError` for one that a harness would reject."""
-    given = agent.act(state)
-    if not isinstance(given, Mapping):
-        raise ValueError(f"{type(agent).__name__}.act must return a dict, not {type(given).__name__}.")
+    """Call the agent, and return its action with plain floats. Raises `ValueError` if a harness would reject it."""
+    returned = agent.act(state)
+    if not isinstance(returned, Mapping):
+        raise ValueError(f"{type(agent).__name__}.act must return a dict, not {type(returned).__name__}.")
     numbers: list[float] = []
-    action = {"gripper_state": given.get("gripper_state", "open")}
+    action = {"gripper_state": returned.get("gripper_state", "open")}
     try:
-        for key, usual in (("joint_targets", {}), ("ee_delta", {"dx": 0.0, "dy": 0.0, "dz": 0.0})):
-            if given.get(key) is not None:
-                action[key] = usual | {name: float(value) for name, value in dict(given[key]).items()}
+        for key, defaults in (("joint_targets", {}), ("ee_delta", {"dx": 0.0, "dy": 0.0, "dz": 0.0})):
+            if returned.get(key) is not None:
+                action[key] = defaults | {name: float(value) for name, value in dict(returned[key]).items()}
                 numbers += action[key].values()
         ArenaAction.parse(action)
     except (TypeError, ValueError) as problem:
-        kind = ValueError if all(map(isfinite, numbers)) else NotFinite
-        raise kind(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None
+        error_class = ValueError if all(map(isfinite, numbers)) else NotFinite
+        raise error_class(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None
     return action

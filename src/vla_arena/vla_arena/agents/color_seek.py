@@ -1,37 +1,58 @@
-"""The plain baseline: it steers by small deltas to the middle of each colour, and never checks a grasp."""
+"""The baseline agent: it servos by small deltas to the centroid of each colour, and never checks a grasp."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from vla_arena.agents.base import Scripted
-from vla_arena_core.camera import place
-from vla_arena_core.messages import Message, by_delta, image_in
-from vla_arena_core.rules import CUBES, SLOTS, height_of
+from vla_arena.agents.base import ScriptedAgent
+from vla_arena_core.camera import pixel_to_world
+from vla_arena_core.messages import Message, delta_action, image_in
+from vla_arena_core.rules import CUBES, TOWER_SLOTS, ArenaPoint, layer_height
 
-STRIDE = 0.03  # m a cycle
-GAIN = 0.3  # more would overshoot, because each delta comes a cycle late
-NEAR, PATIENCE = 0.01, 30  # m, and cycles for one move
-CLEAR, OVER = 0.1, 0.012  # m above a cube's centre
+MAX_STEP_M = 0.03  # in one cycle
+SERVO_GAIN = 0.3  # more would overshoot, because each delta takes effect a cycle late
+SERVO_TOLERANCE_M = 0.01
+MAX_CYCLES_PER_MOVE = 30
+GRIPPER_CYCLES = 3  # to open or to close
+# Heights of the tool above a cube's centre.
+APPROACH_HEIGHT_M = 0.1
+GRASP_HEIGHT_M = 0.012
+NO_MOTION = (0, 0, 0)
 
 
-class ColorSeek(Scripted):
+class ColorSeek(ScriptedAgent):
+    """Carries each cube in turn to its slot. Its level hand cannot reach the cubes near the base."""
+
     def script(self) -> Iterator[Message]:
-        for colour, slot in zip(CUBES.values(), SLOTS, strict=True):
-            while not len(pixels := np.argwhere((image_in(self.state) == colour).all(axis=-1))):
-                yield by_delta((0, 0, 0), False)
-            spot = place(*pixels.mean(axis=0)[::-1])
-            for (x, y, z), closed in (((spot[0], height_of(0), spot[1]), False), (slot, True)):
-                yield from self._go((x, y + CLEAR, z), closed)
-                yield from self._go((x, y + OVER, z), closed)
-                yield from [by_delta((0, 0, 0), not closed)] * 3
-                yield from self._go((x, slot[1] + CLEAR, z), not closed)
+        for colour, slot in zip(CUBES.values(), TOWER_SLOTS, strict=True):
+            pixels = self._pixels_of(colour)
+            while not len(pixels):
+                yield delta_action(NO_MOTION, closed=False)
+                pixels = self._pixels_of(colour)
+            row, column = pixels.mean(axis=0)
+            x, z = pixel_to_world(column, row)
+            retreat_height = slot[1] + APPROACH_HEIGHT_M
+            yield from self._toggle_gripper_at((x, layer_height(0), z), retreat_height, closed=False)
+            yield from self._toggle_gripper_at(slot, retreat_height, closed=True)
         while True:
-            yield by_delta((0, 0, 0), False)
+            yield delta_action(NO_MOTION, closed=False)
 
-    def _go(self, goal: tuple[float, float, float], closed: bool) -> Iterator[Message]:
-        for _ in range(PATIENCE):
-            way = np.subtract(goal, self.state["scene"]["gripper_pose"][:3])
-            if (distance := float(np.linalg.norm(way))) < NEAR:
+    def _pixels_of(self, colour: tuple[int, int, int]) -> np.ndarray:
+        return np.argwhere((image_in(self.state) == colour).all(axis=-1))
+
+    def _toggle_gripper_at(self, centre: ArenaPoint, retreat_height: float, closed: bool) -> Iterator[Message]:
+        """Descend to a cube's centre with the gripper as given, switch the gripper, and rise."""
+        x, y, z = centre
+        yield from self._move_to((x, y + APPROACH_HEIGHT_M, z), closed)
+        yield from self._move_to((x, y + GRASP_HEIGHT_M, z), closed)
+        yield from [delta_action(NO_MOTION, not closed)] * GRIPPER_CYCLES
+        yield from self._move_to((x, retreat_height, z), not closed)
+
+    def _move_to(self, goal: ArenaPoint, closed: bool) -> Iterator[Message]:
+        for _ in range(MAX_CYCLES_PER_MOVE):
+            error = np.subtract(goal, self.state["scene"]["gripper_pose"][:3])
+            distance = float(np.linalg.norm(error))
+            if distance < SERVO_TOLERANCE_M:
                 return
-            yield by_delta((way * min(GAIN, STRIDE / distance)).tolist(), closed)
+            step = error * min(SERVO_GAIN, MAX_STEP_M / distance)
+            yield delta_action(step.tolist(), closed)

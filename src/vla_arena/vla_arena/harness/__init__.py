@@ -1,1 +1,1 @@
-"""`vla arena serve`."""
+"""The harness that `vla arena serve` runs."""

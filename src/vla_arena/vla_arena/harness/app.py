@@ -1,4 +1,4 @@
-"""The harness's addresses."""
+"""The harness's web application: its routes and its server."""
 
 import hmac
 import socket
@@ -12,47 +12,48 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from vla_arena.board import Result
+from vla_arena.board import MatchResult
 from vla_arena.harness.match_server import MatchServer
 from vla_arena.harness.studio import Studio
-from vla_arena.harness.websocket import line_on
-from vla_arena_core.messages import first_problem
+from vla_arena.harness.websocket import arena_websocket
+from vla_arena_core.messages import first_validation_error
 from vla_arena_core.rules import PHYSICS_HZ
 from vla_core.status import Refused
-from vla_core.web.server import conversation, listen, page, site
+from vla_core.web.server import listen, page_routes, web_server, websocket_route
 
-SECRET_VARIABLE, MIN_SECRET = "HARNESS_INGEST_SECRET", 16
+SECRET_VARIABLE = "HARNESS_INGEST_SECRET"
+MIN_SECRET_LENGTH = 16
 MAX_RESULT_BYTES = 256 * 1024
 
 
-def _routes(referee: MatchServer, pages: Path, secret: str) -> list[BaseRoute]:
-    board = referee.board
+def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRoute]:
+    board = match_server.board
 
     def health(_: Request) -> Response:
-        facts = {
+        status = {
             "ok": True,
-            "busy": bool(referee.playing),
-            "queue": len(referee.waiting),
-            "live": referee.audience.live,
+            "busy": bool(match_server.playing),
+            "queue": len(match_server.waiting),
+            "live": match_server.spectators.live,
         }
-        rules = {"physics_hz": PHYSICS_HZ, "scene_set": referee.layouts, "lockstep": referee.lockstep}
-        return JSONResponse(facts | {"spectators": len(referee.audience.seats), "eval": rules})
+        rules = {"physics_hz": PHYSICS_HZ, "scene_set": match_server.layouts, "lockstep": match_server.lockstep}
+        return JSONResponse(status | {"spectators": len(match_server.spectators.queues), "eval": rules})
 
     async def ingest(request: Request) -> Response:
         given = request.headers.get("x-vsarena-ingest", "").encode("latin-1")
         if not (secret and hmac.compare_digest(given, secret.encode())):
             return JSONResponse({"error": f"Only a harness that knows {SECRET_VARIABLE} may write results."}, 403)
         try:
-            result = Result.model_validate_json(await request.body())
+            result = MatchResult.model_validate_json(await request.body())
         except ValidationError as invalid:
-            return JSONResponse({"error": first_problem(invalid, "the body")}, 400)
+            return JSONResponse({"error": first_validation_error(invalid, "the body")}, 400)
         return JSONResponse(await run_in_threadpool(board.record, result), 201)
 
     return [
-        conversation("/", line_on, referee.host),
-        conversation("/spectate", line_on, referee.audience.seat),
-        conversation("/drive", line_on, Studio().host),
-        *page(pages / "studio.html"),
+        websocket_route("/", arena_websocket, match_server.serve),
+        websocket_route("/spectate", arena_websocket, match_server.spectators.serve),
+        websocket_route("/drive", arena_websocket, Studio().serve),
+        *page_routes(pages / "studio.html"),
         Route("/health", health),
         Route("/api/leaderboard", lambda _: JSONResponse(board.standings())),
         Route("/api/matches", lambda _: JSONResponse(board.matches())),
@@ -61,13 +62,14 @@ def _routes(referee: MatchServer, pages: Path, secret: str) -> list[BaseRoute]:
 
 
 def server(
-    referee: MatchServer, pages: Path, secret: str, host: str, port: int
+    match_server: MatchServer, pages: Path, secret: str, host: str, port: int
 ) -> tuple[uvicorn.Server, socket.socket]:
-    """With the socket to run it on, which listens already."""
-    local = ip_address(address := socket.gethostbyname(host or "0.0.0.0")).is_loopback
-    if not (local or referee.board.has_keys()):
+    """The server, and the listening socket to run it on."""
+    address = socket.gethostbyname(host or "0.0.0.0")
+    is_loopback = ip_address(address).is_loopback
+    if not (is_loopback or match_server.board.has_keys()):
         raise Refused(f"Others can reach {host}, and any key would do. Register one first: vla arena key NAME")
-    if 0 < len(secret) < MIN_SECRET:
-        raise Refused(f"{SECRET_VARIABLE} needs at least {MIN_SECRET} characters.")
-    hosts = ["localhost", host, address] if local else ["*"]
-    return site(_routes(referee, pages, secret), hosts), listen(address, port)
+    if 0 < len(secret) < MIN_SECRET_LENGTH:
+        raise Refused(f"{SECRET_VARIABLE} needs at least {MIN_SECRET_LENGTH} characters.")
+    hosts = ["localhost", host, address] if is_loopback else ["*"]
+    return web_server(_routes(match_server, pages, secret), hosts), listen(address, port)

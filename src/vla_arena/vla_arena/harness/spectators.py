@@ -1,71 +1,85 @@
-"""`/spectate`. A slow spectator misses frames, and never slows a match."""
+"""Spectators, at `/spectate`. A slow spectator misses frames, and never slows a match."""
 
 import json
 import time
 from collections import deque
 
-from vla_arena.cube_detection import locate
-from vla_arena.harness.shapes import shapes
+from vla_arena.cube_detection import detect_cubes
+from vla_arena.harness.render_geometry import arena_solids
 from vla_arena_core import scores
-from vla_arena_core.match import Match, moment
+from vla_arena_core.match import Match, snapshot_message
 from vla_arena_core.messages import Message, image_in
-from vla_arena_core.rules import CUBES, SLOTS
+from vla_arena_core.rules import CUBES, TOWER_SLOTS
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
-MAX_SPECTATORS, BACKLOG = 32, 8
-PERIOD = 1 / 30  # s between frames, at least
-IDLE = json.dumps({"type": "spectate_idle", "busy": False})
+MAX_SPECTATORS = 32
+MAX_QUEUED_MESSAGES = 8  # for each spectator
+MIN_FRAME_PERIOD_S = 1 / 30
+IDLE_MESSAGE = {"type": "spectate_idle", "busy": False}
 
 
 class Spectators:
-    def __init__(self) -> None:
-        self.seats: dict[LimitedWebSocket, deque[str]] = {}
-        self.live: Message | None = None
-        self._shown_at = 0.0
+    """Broadcasts the match under way, through a bounded queue for each spectator."""
 
-    async def seat(self, line: LimitedWebSocket) -> None:
-        if len(self.seats) >= MAX_SPECTATORS:
+    def __init__(self) -> None:
+        self.queues: dict[LimitedWebSocket, deque[str]] = {}
+        self.live: Message | None = None  # describes the match under way
+        self._last_frame_at = 0.0
+
+    async def serve(self, connection: LimitedWebSocket) -> None:
+        if len(self.queues) >= MAX_SPECTATORS:
             raise CloseRequest({"type": "spectate_error", "message": f"There are {MAX_SPECTATORS} spectators already."})
-        news = self.seats[line] = deque([] if self.live else [IDLE], BACKLOG)
+        queue: deque[str] = deque(maxlen=MAX_QUEUED_MESSAGES)
+        if not self.live:
+            queue.append(json.dumps(IDLE_MESSAGE))
+        self.queues[connection] = queue
         try:
             while True:
-                await (line.send(news.popleft()) if news else line.pause(PERIOD / 2))
+                if queue:
+                    await connection.send(queue.popleft())
+                else:
+                    await connection.pause(MIN_FRAME_PERIOD_S / 2)
         finally:
-            del self.seats[line]
+            del self.queues[connection]
 
-    def show(self, match: Match, agent: str, state: Message) -> None:
-        """An agent can be a spectator too. So on the `vla` track, the cubes are only as the picture shows them."""
+    def publish_frame(self, match: Match, agent: str, state: Message) -> None:
+        """On the `vla` track the cubes' poses are estimated from the image, because an agent can spectate too."""
         self.live = {"match_id": match.id, "agent": agent, "mode": match.mode, "tick": state["tick"]}
-        if not self.seats or time.monotonic() - self._shown_at < PERIOD:
+        if not self.queues or time.monotonic() - self._last_frame_at < MIN_FRAME_PERIOD_S:
             return
-        self._shown_at, known = time.monotonic(), match.mode == "state"
-        if known:
-            cubes = dict(zip(CUBES, match.shown.cubes, strict=True))
-        else:
-            seen = {name: each.centre for name, each in locate(image_in(state)).items()}
-            cubes = {name: [*seen.get(name, slot), 0, 0, 0, 1] for name, slot in zip(CUBES, SLOTS, strict=True)}
-        self._tell(
+        self._last_frame_at = time.monotonic()
+        snapshot = match.snapshot
+        is_privileged = match.mode == "state"
+        cubes = dict(zip(CUBES, snapshot.cubes, strict=True)) if is_privileged else _estimated_poses(state)
+        held = snapshot.held if is_privileged else None
+        self._broadcast(
             {
                 "type": "spectate_frame",
                 **self.live,
                 **{key: state[key] for key in ("timestamp_ms", "images") if key in state},
-                **moment(match.shown, cubes, known),
+                **snapshot_message(snapshot, cubes, with_held=is_privileged),
                 "kind": "control" if match.is_control else "scored",
-                "estimated": not known,
-                "task_completion_score": scores.completion(list(cubes.values()), match.shown.held if known else None),
-                "shapes": shapes(match.shown.arm, cubes),
+                "estimated": not is_privileged,
+                "task_completion_score": scores.completion(list(cubes.values()), held),
+                "shapes": arena_solids(snapshot.arm, cubes),
             }
         )
 
-    def announce(self, agent: str, result: Message) -> None:
-        told = {key: result[key] for key in ("match_id", "status", "scores", "elo_delta")}
-        self._tell({"type": "spectate_result", "agent": agent, **told})
+    def publish_result(self, agent: str, result: Message) -> None:
+        fields = {key: result[key] for key in ("match_id", "status", "scores", "elo_delta")}
+        self._broadcast({"type": "spectate_result", "agent": agent, **fields})
 
-    def idle(self) -> None:
+    def publish_idle(self) -> None:
         self.live = None
-        self._tell(json.loads(IDLE))
+        self._broadcast(IDLE_MESSAGE)
 
-    def _tell(self, message: Message) -> None:
+    def _broadcast(self, message: Message) -> None:
         text = json.dumps(message)
-        for news in self.seats.values():
-            news.append(text)
+        for queue in self.queues.values():
+            queue.append(text)
+
+
+def _estimated_poses(state: Message) -> dict[str, list[float]]:
+    """A cube that is not visible is taken to be in its slot, beneath another."""
+    centres = {name: cube.centre for name, cube in detect_cubes(image_in(state)).items()}
+    return {name: [*centres.get(name, slot), 0, 0, 0, 1] for name, slot in zip(CUBES, TOWER_SLOTS, strict=True)}

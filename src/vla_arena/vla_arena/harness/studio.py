@@ -1,4 +1,4 @@
-"""A visitor's own table, to drive the arm on and record demonstrations. It never touches the board."""
+"""The studio: teleoperation of a private arena, to record demonstrations. It never writes to the board."""
 
 import secrets
 import time
@@ -6,106 +6,127 @@ from math import dist
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from vla_arena.demos import MAX_FRAMES, RATE, Recording
-from vla_arena.harness.shapes import shapes
-from vla_arena.inverse_kinematics import reach
+from vla_arena.demos import DEMO_RATE_HZ, MAX_DEMO_FRAMES, DemoRecording
+from vla_arena.harness.render_geometry import arena_solids
+from vla_arena.inverse_kinematics import solve_with_free_pitch
 from vla_arena_core import arm, messages, scores
 from vla_arena_core.camera import draw
-from vla_arena_core.layouts import KINDS, layout_of
+from vla_arena_core.layouts import LAYOUT_KINDS, layout_of
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBES, PHYSICS_HZ, Point
+from vla_arena_core.rules import CUBES, PHYSICS_HZ, ArenaPoint
 from vla_arena_core.world import World
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
-MAX_DRIVERS = 4
-SPEED = 0.2  # m/s of the tool
-TICKS = 2  # between frames
-LEASH = 0.01  # m that the goal may be from where the arm can be
+MAX_STUDIO_SESSIONS = 4
+TOOL_SPEED_M_S = 0.2
+TICKS_PER_FRAME = 2
+MAX_GOAL_ERROR_M = 0.01  # a goal that the arm would miss by more is not taken
 
 
 class DriveCommand(BaseModel):
-    """All that the page wants now."""
+    """The state of the page's controls."""
 
     move: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0, 0, 0)  # each from -1 to 1, with Z up
     closed: bool = False
     recording: bool = False
-    layout: str = Field(default="public", pattern=f"^({'|'.join(KINDS)})$")
+    layout: str = Field(default="public", pattern=f"^({'|'.join(LAYOUT_KINDS)})$")
     resets: int = 0
 
 
 class StudioSession:
-    _goal: Point
+    """One visitor's world, with its goal for the tool and its recording."""
+
+    _goal: ArenaPoint
+    _targets: arm.Joints
 
     def __init__(self) -> None:
-        self._wish = DriveCommand()
-        self._recording: Recording | None = None
-        self._lay_out()
+        self._command = DriveCommand()
+        self._recording: DemoRecording | None = None
+        self._reset_scene()
 
-    def hear(self, wish: DriveCommand) -> None:
+    def apply_command(self, command: DriveCommand) -> None:
         """A recording starts from a fresh scene, so that it can be replayed."""
-        before, self._wish = self._wish, wish
-        starts = wish.recording and not before.recording
-        if not self._recording and (starts or (wish.layout, wish.resets) != (before.layout, before.resets)):
-            self._lay_out()
-            self._recording = Recording(self._layout) if starts else None
+        previous = self._command
+        self._command = command
+        starts_recording = command.recording and not previous.recording
+        asks_for_reset = (command.layout, command.resets) != (previous.layout, previous.resets)
+        if not self._recording and (starts_recording or asks_for_reset):
+            self._reset_scene()
+            self._recording = DemoRecording(self._layout) if starts_recording else None
 
     def step(self) -> Message | None:
-        """Returns a demonstration when one is finished."""
-        world, recording, (x, y, z) = self._world, self._recording, (arm.clamp(each, -1, 1) for each in self._wish.move)
-        if recording and not world.tick % (PHYSICS_HZ // RATE):
-            recording.add(world.snapshot())
-            if not self._wish.recording or len(recording.frames) == MAX_FRAMES:
+        """Advance by one tick. Returns the demonstration when a recording ends."""
+        recording = self._recording
+        if recording and self._world.tick % (PHYSICS_HZ // DEMO_RATE_HZ) == 0:
+            recording.add(self._world.snapshot())
+            if not self._command.recording or len(recording.frames) == MAX_DEMO_FRAMES:
                 self._recording = None
                 return recording.episode()
-        if x or y or z:
-            stride, (a, b, c) = SPEED / PHYSICS_HZ, self._goal
-            goal = arm.aim((a + x * stride, b + z * stride, c - y * stride))
-            if dist(arm.tool(joints := reach(goal)), goal) < LEASH:
-                self._goal, self._targets = goal, joints
-        world.step(self._targets, self._wish.closed)
+        if any(self._command.move):
+            self._move_goal()
+        self._world.step(self._targets, self._command.closed)
         return None
 
     def frame(self) -> Message:
-        shown = self._world.snapshot()
-        tool = arm.tool(shown.arm.joints)
+        snapshot = self._world.snapshot()
+        tool = arm.tool(snapshot.arm.joints)
+        state = messages.seen_state("", snapshot.tick, snapshot.arm.joints, draw(snapshot.cubes, tool))
         return {
             "type": "frame",
-            "shapes": shapes(shown.arm, dict(zip(CUBES, shown.cubes, strict=True))),
-            "images": messages.seen_state("", shown.tick, shown.arm.joints, draw(shown.cubes, tool))["images"],
+            "shapes": arena_solids(snapshot.arm, dict(zip(CUBES, snapshot.cubes, strict=True))),
+            "images": state["images"],
             "tool": [tool[0], -tool[2], tool[1]],
-            "held": messages.name_of(shown.held),
-            "task_completion_score": scores.completion(shown.cubes, shown.held),
+            "held": messages.cube_name(snapshot.held),
+            "task_completion_score": scores.completion(snapshot.cubes, snapshot.held),
             "recorded": len(self._recording.frames) if self._recording else None,
         }
 
-    def _lay_out(self) -> None:
-        self._layout = layout_of(self._wish.layout, secrets.randbits(32))
-        self._world, self._targets, self._goal = World(self._layout), arm.START, arm.tool(arm.START)
+    def _move_goal(self) -> None:
+        """The command has Z up, and the goal is in the contest's frame, which has Y up."""
+        move_x, move_y, move_z = (arm.clamp(value, -1, 1) for value in self._command.move)
+        step_m = TOOL_SPEED_M_S / PHYSICS_HZ
+        x, y, z = self._goal
+        goal = arm.above_surface((x + move_x * step_m, y + move_z * step_m, z - move_y * step_m))
+        joints = solve_with_free_pitch(goal)
+        if dist(arm.tool(joints), goal) < MAX_GOAL_ERROR_M:
+            self._goal = goal
+            self._targets = joints
+
+    def _reset_scene(self) -> None:
+        self._layout = layout_of(self._command.layout, secrets.randbits(32))
+        self._world = World(self._layout)
+        self._targets = arm.START
+        self._goal = arm.tool(arm.START)
 
 
 class Studio:
+    """Serves `/drive`, with a session for each connection."""
+
     def __init__(self) -> None:
-        self._drivers = 0
+        self._sessions = 0
 
-    async def host(self, line: LimitedWebSocket) -> None:
-        if self._drivers >= MAX_DRIVERS:
-            raise CloseRequest({"type": "error", "message": f"{MAX_DRIVERS} people are driving already."})
-        self._drivers += 1
+    async def serve(self, connection: LimitedWebSocket) -> None:
+        if self._sessions >= MAX_STUDIO_SESSIONS:
+            raise CloseRequest({"type": "error", "message": f"{MAX_STUDIO_SESSIONS} people are driving already."})
+        self._sessions += 1
         try:
-            await _drive(line, StudioSession())
+            await _drive(connection, StudioSession())
         except ValidationError as invalid:
-            raise CloseRequest({"type": "error", "message": messages.first_problem(invalid, "the message")}) from None
+            raise CloseRequest(
+                {"type": "error", "message": messages.first_validation_error(invalid, "the message")}
+            ) from None
         finally:
-            self._drivers -= 1
+            self._sessions -= 1
 
 
-async def _drive(line: LimitedWebSocket, table: StudioSession) -> None:
-    due, period = time.monotonic(), TICKS / PHYSICS_HZ
+async def _drive(connection: LimitedWebSocket, session: StudioSession) -> None:
+    period = TICKS_PER_FRAME / PHYSICS_HZ
+    due = time.monotonic()
     while True:
         due = max(due + period, time.monotonic() + period / 10)
-        while (message := await line.receive(due)) is not None:
-            table.hear(DriveCommand.model_validate(message))
-        for _ in range(TICKS):
-            if episode := table.step():
-                await line.send({"type": "demo", "episode": episode})
-        await line.send(table.frame())
+        while (message := await connection.receive(due)) is not None:
+            session.apply_command(DriveCommand.model_validate(message))
+        for _ in range(TICKS_PER_FRAME):
+            if episode := session.step():
+                await connection.send({"type": "demo", "episode": episode})
+        await connection.send(session.frame())

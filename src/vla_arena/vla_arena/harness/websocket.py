@@ -1,13 +1,15 @@
-"""A connection, on the contest's terms."""
+"""WebSocket connections with the contest's limits and error codes."""
 
 from starlette.websockets import WebSocket
 
 from vla_arena_core.messages import error
-from vla_core.web.websocket import RATE, LimitedWebSocket
+from vla_core.web.websocket import MAX_MESSAGE_RATE_HZ, LimitedWebSocket
 
-DEAF_AFTER = 5.0  # s
-TOO_FAST = error("protocol.rate_limited", f"more than {RATE} messages a second", recoverable=True)
+SEND_TIMEOUT_S = 5.0
+RATE_LIMITED_ERROR = error(
+    "protocol.rate_limited", f"more than {MAX_MESSAGE_RATE_HZ} messages a second", recoverable=True
+)
 
 
-def line_on(socket: WebSocket) -> LimitedWebSocket:
-    return LimitedWebSocket(socket, TOO_FAST, DEAF_AFTER)
+def arena_websocket(socket: WebSocket) -> LimitedWebSocket:
+    return LimitedWebSocket(socket, RATE_LIMITED_ERROR, SEND_TIMEOUT_S)

@@ -1,1 +1,1 @@
-"""What the console and the arena share to serve a browser."""
+"""Web serving, shared by the console and the arena."""

@@ -1,4 +1,4 @@
-"""A web server that other sites in the same browser can neither read nor command."""
+"""A web server with cross-origin protection: other sites in the same browser can neither read nor command it."""
 
 import socket
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,8 +15,8 @@ from starlette.websockets import WebSocket
 
 from vla_core.web.websocket import MAX_MESSAGE_BYTES, LimitedWebSocket
 
-# On every response: a page that can be framed under one address can be clicked through, whatever the others forbid.
-HEADERS = [
+# Sent with every response: one address that could be framed would be enough for clickjacking.
+SECURITY_HEADERS = [
     ("Content-Security-Policy", "frame-ancestors 'none'; form-action 'none'; base-uri 'none'"),
     ("X-Content-Type-Options", "nosniff"),
     ("Cross-Origin-Resource-Policy", "same-origin"),
@@ -25,44 +25,50 @@ HEADERS = [
 PAGE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
 
 
-def page(file: Path) -> list[BaseRoute]:
-    """At the root, with the files beside it under /pages."""
+SHUTDOWN_GRACE_S = 2
+LISTEN_BACKLOG = 256
+
+
+def page_routes(file: Path) -> list[BaseRoute]:
+    """Routes that serve `file` at the root, and the files beside it under /pages."""
     return [
         Route("/", lambda _: FileResponse(file, headers=PAGE_POLICY)),
         Mount("/pages", StaticFiles(directory=file.parent, follow_symlink=True)),
     ]
 
 
-def conversation(
-    path: str, line_on: Callable[[WebSocket], LimitedWebSocket], talk: Callable[[LimitedWebSocket], Awaitable[None]]
+def websocket_route(
+    path: str, wrap: Callable[[WebSocket], LimitedWebSocket], handler: Callable[[LimitedWebSocket], Awaitable[None]]
 ) -> WebSocketRoute:
+    """A WebSocket route that refuses connections from pages of another origin."""
+
     async def endpoint(connection: WebSocket) -> None:
         origin = connection.headers.get("origin")  # a browser always gives one
         if origin is not None and origin.partition("://")[2] != connection.headers.get("host"):
             await connection.close()
             return
-        async with line_on(connection) as line:
-            await talk(line)
+        async with wrap(connection) as websocket:
+            await handler(websocket)
 
     return WebSocketRoute(path, endpoint)
 
 
-def site(routes: Sequence[BaseRoute], hosts: Sequence[str]) -> uvicorn.Server:
-    """It answers to the names in `hosts` alone, since another site can make its own name resolve to this machine."""
+def web_server(routes: Sequence[BaseRoute], hosts: Sequence[str]) -> uvicorn.Server:
+    """A server that answers only to the names in `hosts`, which prevents DNS rebinding."""
     config = uvicorn.Config(
         Starlette(routes=routes, middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)]),
-        headers=HEADERS,
+        headers=SECURITY_HEADERS,
         ws="websockets-sansio",
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         proxy_headers=False,
         log_level="warning",
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=SHUTDOWN_GRACE_S,
     )
     return uvicorn.Server(config)
 
 
 def listen(address: str, port: int) -> socket.socket:
-    listening = socket.create_server((address, port), backlog=256)
+    listening = socket.create_server((address, port), backlog=LISTEN_BACKLOG)
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening

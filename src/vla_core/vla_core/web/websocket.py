@@ -1,4 +1,4 @@
-"""A websocket whose other end may be silent, deaf, too fast or wrong."""
+"""A WebSocket with time-outs, and limits on size and rate."""
 
 import asyncio
 import json
@@ -11,68 +11,80 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 Message = dict[str, Any]
 
 MAX_MESSAGE_BYTES = 16 * 1024
-RATE = 100  # messages a second, and in a burst
+MAX_MESSAGE_RATE_HZ = 100  # also the size of the largest burst
+NORMAL_CLOSURE = 1000  # the close code of RFC 6455
 
 
 class CloseRequest(Exception):
-    """The conversation ends, with these last words if there are any."""
+    """Raised in a handler to close its connection, after sending `final_message` if there is one."""
 
-    def __init__(self, words: Message | None = None) -> None:
-        self.words = words
+    def __init__(self, final_message: Message | None = None) -> None:
+        self.final_message = final_message
 
 
 class LimitedWebSocket:
-    def __init__(self, socket: WebSocket, too_fast: Message, deaf_after: float) -> None:
-        """It ends with the words `too_fast` beyond the rate, and with none after `deaf_after` s without reading."""
-        self._too_fast, self._deaf_after = too_fast, deaf_after
-        self.socket, self.allowance, self._counted_at = socket, float(RATE), time.monotonic()
+    """A server's end of a connection that carries JSON objects.
+
+    It closes with `rate_limit_message` if the peer sends too fast, and silently if the peer does not read for
+    `send_timeout_s`. The rate is limited by a token bucket, whose level is `rate_tokens`.
+    """
+
+    def __init__(self, socket: WebSocket, rate_limit_message: Message, send_timeout_s: float) -> None:
+        self.socket = socket
+        self.rate_tokens = float(MAX_MESSAGE_RATE_HZ)
+        self._refilled_at = time.monotonic()
+        self._rate_limit_message = rate_limit_message
+        self._send_timeout_s = send_timeout_s
 
     async def __aenter__(self) -> "LimitedWebSocket":
         await self.socket.accept()
         return self
 
-    async def __aexit__(self, kind: object, ending: BaseException | None, trace: object) -> bool:
+    async def __aexit__(self, exception_type: object, exception: BaseException | None, traceback: object) -> bool:
         with suppress(CloseRequest):
-            if isinstance(ending, CloseRequest) and ending.words:
-                await self.send(ending.words)
-            await self._put({"type": "websocket.close", "code": 1000})
-        return isinstance(ending, CloseRequest)
+            if isinstance(exception, CloseRequest) and exception.final_message:
+                await self.send(exception.final_message)
+            await self._send_event({"type": "websocket.close", "code": NORMAL_CLOSURE})
+        return isinstance(exception, CloseRequest)
 
     async def send(self, message: Message | str) -> None:
         text = message if isinstance(message, str) else json.dumps(message)
-        await self._put({"type": "websocket.send", "text": text})
+        await self._send_event({"type": "websocket.send", "text": text})
 
     async def receive(self, deadline: float) -> Message | None:
-        """The next JSON object, or None at the deadline. Anything else is dropped."""
-        while (left := deadline - time.monotonic()) > 0:
+        """The next JSON object, or None at the deadline on the monotonic clock. Other messages are dropped."""
+        while (remaining_s := deadline - time.monotonic()) > 0:
             try:
-                async with asyncio.timeout(left):
+                async with asyncio.timeout(remaining_s):
                     event = await self.socket.receive()
             except TimeoutError:
                 break
             if event["type"] == "websocket.disconnect":
                 raise CloseRequest
-            self._count()
+            self._spend_rate_token()
             with suppress(ValueError, RecursionError):
-                if isinstance(message := json.loads(event.get("text") or event.get("bytes") or ""), dict):
+                message = json.loads(event.get("text") or event.get("bytes") or "")
+                if isinstance(message, dict):
                     return message
         return None
 
     async def pause(self, seconds: float) -> None:
-        """Hearing nothing but the end of the connection."""
+        """Wait, and drop the messages that arrive. A disconnection still raises `CloseRequest`."""
         deadline = time.monotonic() + seconds
         while await self.receive(deadline) is not None:
             pass
 
-    def _count(self) -> None:
-        elapsed, self._counted_at = (now := time.monotonic()) - self._counted_at, now
-        self.allowance = min(RATE, self.allowance + RATE * elapsed) - 1
-        if self.allowance < 0:
-            raise CloseRequest(self._too_fast)
+    def _spend_rate_token(self) -> None:
+        now = time.monotonic()
+        refill = MAX_MESSAGE_RATE_HZ * (now - self._refilled_at)
+        self._refilled_at = now
+        self.rate_tokens = min(MAX_MESSAGE_RATE_HZ, self.rate_tokens + refill) - 1
+        if self.rate_tokens < 0:
+            raise CloseRequest(self._rate_limit_message)
 
-    async def _put(self, event: Message) -> None:
+    async def _send_event(self, event: Message) -> None:
         try:
-            async with asyncio.timeout(self._deaf_after):
+            async with asyncio.timeout(self._send_timeout_s):
                 await self.socket.send(event)
         except (OSError, RuntimeError, WebSocketDisconnect):
             raise CloseRequest from None

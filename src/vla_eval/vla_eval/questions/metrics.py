@@ -1,4 +1,4 @@
-"""LLM-Match, EAC and accuracy, with their intervals."""
+"""Question metrics: LLM-Match, EAC and accuracy, with their confidence intervals."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from vla_eval.metrics import means_title, open_range, tally, wilson
+from vla_eval.metrics import means_title, range_with_errors, tally, wilson_interval
 from vla_runs.run_folder import EpisodeRecord
 
-TITLES = {
+METRIC_TITLES = {
     "accuracy": "Accuracy",
     "llm_match": "LLM-Match",
     "eac": "EAC",
@@ -19,52 +19,69 @@ TITLES = {
 }
 
 
-def marks(records: Sequence[EpisodeRecord], unassigned: int = 0) -> dict[str, Any]:
-    """Errors stand beside them, as in `tally`. Marks from 0 to 100 get Student's interval, and accuracy Wilson's."""
-    errors = sum(record.outcome == "error" for record in records) + unassigned
-    found: dict[str, Any] = {}
-    for name in TITLES:
-        if values := [record.scores[name] for record in records if name in record.scores and record.outcome != "error"]:
-            mean, count = float(np.mean(values)), len(values)
-            half = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5 if count > 1 else 100.0
-            spread = [float(max(0, mean - half)), float(min(100, mean + half))]
-            found |= {name: mean, f"{name}_ci95": wilson(round(sum(values)), count) if name == "accuracy" else spread}
-            if errors:
-                found[f"{name}_range"] = open_range(sum(values), count, errors, 1 if name == "accuracy" else 100)
-    return found
+def _metrics(records: Sequence[EpisodeRecord], unassigned_errors: int = 0) -> dict[str, Any]:
+    """Each metric's mean and interval. Errors are left out of the mean, and give a range, as in `tally`."""
+    errors = sum(record.outcome == "error" for record in records) + unassigned_errors
+    row: dict[str, Any] = {}
+    for name in METRIC_TITLES:
+        values = [record.scores[name] for record in records if name in record.scores and record.outcome != "error"]
+        if not values:
+            continue
+        row[name] = float(np.mean(values))
+        if name == "accuracy":
+            row[f"{name}_ci95"] = wilson_interval(round(sum(values)), len(values))
+            best = 1
+        else:
+            row[f"{name}_ci95"] = _student_interval(values)
+            best = 100
+        if errors:
+            row[f"{name}_range"] = range_with_errors(sum(values), len(values), errors, best)
+    return row
 
 
-def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
+def _student_interval(values: list[float]) -> list[float]:
+    """Student's 95% interval for the mean of scores from 0 to 100."""
+    count = len(values)
+    if count == 1:
+        return [0.0, 100.0]
+    mean = float(np.mean(values))
+    half_width = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5
+    return [float(max(0, mean - half_width)), float(min(100, mean + half_width))]
+
+
+def summarise_questions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
     groups = defaultdict(list)
     for record in records:
         if record.question and record.question.category:
             groups[record.question.category].append(record)
     steps = [record.steps for record in records if record.outcome != "error"]
-    unassigned = sum(record.outcome == "error" and not record.question for record in records)
+    unassigned_errors = sum(record.outcome == "error" and not record.question for record in records)
     per_category = {
-        name: {"episodes": len(group), "errors": tally(group)["errors"], **marks(group, unassigned)}
+        name: {"episodes": len(group), "errors": tally(group)["errors"], **_metrics(group, unassigned_errors)}
         for name, group in sorted(groups.items())
     }
-    return {**marks(records), "mean_steps": float(np.mean(steps)) if steps else None, "per_category": per_category}
+    return {**_metrics(records), "mean_steps": float(np.mean(steps)) if steps else None, "per_category": per_category}
 
 
-def worded(row: dict[str, Any]) -> Iterator[str]:
-    for name, title in TITLES.items():
+def format_metrics(row: dict[str, Any]) -> Iterator[str]:
+    for name, title in METRIC_TITLES.items():
         if name in row:
             scale, unit = (100, "%") if name == "accuracy" else (1, "")
             value, low, high = np.multiply([row[name], *row[f"{name}_ci95"]], scale)
-            spread = f"95% interval {low:.1f} to {high:.1f}"
+            interval = f"95% interval {low:.1f} to {high:.1f}"
             if bounds := row.get(f"{name}_range"):
-                spread += "; with the errors, between {:.1f} and {:.1f}".format(*np.multiply(bounds, scale))
-            yield f"{title} {value:.1f}{unit} ({spread})"
+                interval += "; with the errors, between {:.1f} and {:.1f}".format(*np.multiply(bounds, scale))
+            yield f"{title} {value:.1f}{unit} ({interval})"
 
 
 def lines(summary: dict[str, Any]) -> Iterator[str]:
     for name, row in summary["per_category"].items():
-        yield f"  {name}, {row['episodes']} questions: {next(worded(row), 'no mark')}"
+        yield f"  {name}, {row['episodes']} questions: {next(format_metrics(row), 'no mark')}"
     answered = f"{summary['episodes'] - summary['errors']} answered, {summary['errors']} in error"
-    yield "; ".join([*worded(summary), answered]) + "."
-    means = {name: value for name, value in summary.get("mean_scores", {}).items() if name not in (*TITLES, "mark")}
+    yield "; ".join([*format_metrics(summary), answered]) + "."
+    means = {
+        name: value for name, value in summary.get("mean_scores", {}).items() if name not in (*METRIC_TITLES, "mark")
+    }
     if summary["mean_steps"]:
         means = {"steps": summary["mean_steps"], **means}
         yield f"{means_title(summary)}: {', '.join(f'{name} {value:.3g}' for name, value in means.items())}."

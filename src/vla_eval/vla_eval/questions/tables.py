@@ -1,4 +1,4 @@
-"""CSV as spreadsheets, pandas and people write it. What could put a cell in the wrong column raises `ValueError`."""
+"""CSV parsing, for tables from spreadsheets, pandas and people. Cells that may have shifted raise `ValueError`."""
 
 import ast
 import csv
@@ -13,28 +13,29 @@ from vla_core.config.spelling import squeezed
 
 DELIMITERS = ",;\t|"
 MAX_HEADER_LINE = 20
+MIN_CELLS_OF_A_ROW = 3  # a line above the header with fewer may be a title
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR)!)|Err:\d{3}")
 COMMENTED_OUT = re.compile(r"#(?!\d| ?of )")
 QUOTED_CELL = re.compile(r'"[^"]*"')
 LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?""")
-ITEM_MARK = "\0"
+ITEM_PLACEHOLDER = "\0"
 PYTHON_LIST = re.compile(r"\[\s*(?:\0\s*,\s*)*(?:\0\s*)?\]")
 NUMPY_LIST = re.compile(r"\[\s*\0(?:\s+\0)*\s*\]")
 
 
-def read_table(text: str, known: Collection[str], omissible: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each filled row, with its line. A row may end before columns that are `omissible` or not `known`."""
+def read_table(text: str, known: Collection[str], optional: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each filled row, with its line. A row may end before columns that are `optional` or not `known`."""
     lines = io.StringIO(text, newline="").readlines()
-    header_line, delimiter, header = _header(lines, known)
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise ValueError(f"the column '{twice[0]}' is there twice")
-    _check_titles(lines[: header_line - 1], delimiter, header)
-    needed = set(map(squeezed, known)) - set(map(squeezed, omissible))
+    header_line, delimiter, header = _find_header(lines, known)
+    if duplicates := [name for name in header if name and header.count(name) > 1]:
+        raise ValueError(f"the column '{duplicates[0]}' is there twice")
+    _check_lines_above_header(lines[: header_line - 1], delimiter, header)
+    required = set(map(squeezed, known)) - set(map(squeezed, optional))
     is_spaced = f"{delimiter} " in lines[header_line - 1]
     for number, source, cells in _records(lines, header_line, delimiter):
         if not any(cells) or _repeats_header(cells, header, number):
             continue
-        _check_cells(cells, header, needed, number, delimiter)
+        _check_cells(cells, header, required, number, delimiter)
         if not is_spaced:
             _check_unquoted_delimiter(source, delimiter, number)
         yield f"line {number}", {name: cell for name, cell in zip(header, cells, strict=False) if name}
@@ -48,8 +49,8 @@ def parse_list(cell: str) -> list[Any] | None:
     with suppress(ValueError, RecursionError):
         values = json.loads(cell)
         return values if isinstance(values, list) else None
-    outline = LIST_ITEM.sub(ITEM_MARK, cell.strip())
-    if ITEM_MARK not in cell and (PYTHON_LIST.fullmatch(outline) or NUMPY_LIST.fullmatch(outline)):
+    outline = LIST_ITEM.sub(ITEM_PLACEHOLDER, cell.strip())
+    if ITEM_PLACEHOLDER not in cell and (PYTHON_LIST.fullmatch(outline) or NUMPY_LIST.fullmatch(outline)):
         with suppress(ValueError, SyntaxError):
             return [ast.literal_eval(item) for item in LIST_ITEM.findall(cell)]
     return None
@@ -60,8 +61,8 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]]:
-    """Of the first lines, the one that names the most known columns. It also shows the delimiter."""
+def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, delimiter and columns. It is the early line that names the most known columns."""
     names = set(map(squeezed, known))
     splits = [
         (number, delimiter, _split(line, delimiter))
@@ -75,12 +76,13 @@ def _header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[st
     return number, delimiter, [cell.casefold() for cell in cells]
 
 
-def _check_titles(lines: list[str], delimiter: str, header: list[str]) -> None:
+def _check_lines_above_header(lines: list[str], delimiter: str, header: list[str]) -> None:
     """Sorting a sheet can move its header below some of its rows."""
     for number, line in enumerate(lines, start=1):
         filled = [cell for cell in _split(line, delimiter) if cell]
         has_question = len(filled) > 1 and any(cell.endswith("?") for cell in filled)
-        if has_question or len(filled) >= max(len(list(filter(None, header))), 3):
+        fills_every_column = len(filled) >= max(len([name for name in header if name]), MIN_CELLS_OF_A_ROW)
+        if has_question or fills_every_column:
             raise ValueError(f"line {number} looks like a row, but stands above the header. Move the header up")
 
 
@@ -98,7 +100,7 @@ def _records(lines: list[str], header_line: int, delimiter: str) -> Iterator[tup
 
 
 def _repeats_header(cells: list[str], header: list[str], number: int) -> bool:
-    """Tables that were joined do."""
+    """Whether a row repeats the header, as happens where tables were concatenated."""
     given = [squeezed(cell.removeprefix("\N{BYTE ORDER MARK}").strip('"')) for cell in cells if cell]
     names = [squeezed(name) for name in header if name]
     if given != names and len(set(given) & set(names)) > 1:
@@ -106,29 +108,29 @@ def _repeats_header(cells: list[str], header: list[str], number: int) -> bool:
     return given == names
 
 
-def _check_cells(cells: list[str], header: list[str], needed: set[str], number: int, delimiter: str) -> None:
+def _check_cells(cells: list[str], header: list[str], required: set[str], number: int, delimiter: str) -> None:
     width = max(index for index, name in enumerate(header) if name) + 1
     if any(cells[width:]):
         raise ValueError(f"line {number} has more cells than the header. Quote text that holds a '{delimiter}'")
     if COMMENTED_OUT.match(cells[0]):
         raise ValueError(f"line {number} begins with a '#', but a table has no comments. Delete the line or the '#'")
-    if needed & set(map(squeezed, header[len(cells) :])):
+    if required & set(map(squeezed, header[len(cells) :])):
         raise ValueError(
             f"line {number} has fewer cells than the header, so its columns may have shifted. "
             f"Type a '{delimiter}' for each cell that is empty"
         )
     for name, cell in zip(header, cells, strict=False):
-        if squeezed(name) in needed and SPREADSHEET_ERROR.fullmatch(cell):
+        if squeezed(name) in required and SPREADSHEET_ERROR.fullmatch(cell):
             raise ValueError(f"line {number} has the spreadsheet's error {cell} for its {name}")
 
 
 def _check_unquoted_delimiter(source: str, delimiter: str, number: int) -> None:
     """In `Where?,on the desk, by the lamp` the space shows that the second comma belongs to the text."""
     unquoted = QUOTED_CELL.sub('""', source)
-    mark = re.escape(delimiter)
-    spaced_cells = re.findall(rf'(?<=[^\s"?{mark}]{mark} )[^\s"{mark}][^{mark}\r\n]*', unquoted)
+    escaped = re.escape(delimiter)
+    spaced_cells = re.findall(rf'(?<=[^\s"?{escaped}]{escaped} )[^\s"{escaped}][^{escaped}\r\n]*', unquoted)
     in_text = any(not cell.endswith(" ") for cell in spaced_cells)  # spaces at both ends are padding
-    if in_text and delimiter in ",;" and re.search(rf"{mark}(?! )", unquoted):
+    if in_text and delimiter in ",;" and re.search(rf"{escaped}(?! )", unquoted):
         raise ValueError(
             f"line {number} has a '{delimiter}' that may be part of a cell's text. "
             "Quote that text, or delete the space after it"

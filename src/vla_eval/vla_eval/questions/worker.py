@@ -1,4 +1,4 @@
-"""Puts a sweep's questions to a graph, and has the answers marked. Many workers may share one graph."""
+"""Question worker: sends a sweep's questions to a graph, and has the answers judged. Workers may share a graph."""
 
 import threading
 from collections.abc import Mapping
@@ -23,55 +23,61 @@ from vla_runs.question_bags import AnswerScore, write_answer
 from vla_runs.run_folder import RunFolder
 
 
-class _Clients:
+class _QuestionClients:
     def __init__(self, graph: PrivateGraph) -> None:
-        self.check = check = graph.supervisor.check
+        check = graph.supervisor.check
+        self.check = check
         self.answer = BlockingActionClient(graph.node, AnswerQuestion, "answer_question", check)
         self.enter = BlockingServiceClient(graph.node, EnterSite, "enter_site", check)
         self.scores = BlockingServiceClient(graph.node, SiteScores, "site_scores", check)
 
 
 class Answering:
-    """A graph that starts when it is first asked, and again after one of its nodes has died."""
+    """A shared question-answering graph. It starts on the first question, and restarts after a node has died."""
 
     def __init__(self, graph: Graph, logs: Path) -> None:
-        self._graph, self._logs, self._running = graph, logs, ExitStack()
-        self._changed, self._users = threading.Condition(), 0
-        self._clients: _Clients | None = None
+        self._graph = graph
+        self._logs = logs
+        self._lifetime = ExitStack()
+        self._changed = threading.Condition()
+        self._active_requests = 0
+        self._clients: _QuestionClients | None = None
 
     def ask(self, question: Question, canceled: Cancellation) -> tuple[Any, dict[str, float]]:
-        """The answer, and the site's own scores."""
-        clients = self._borrow()
+        """Return the answer, and the site's scores of the robot's path."""
+        clients = self._acquire_clients()
         try:
             if question.visit:
                 clients.enter.checked(canceled, **vars(question.visit))
             result = clients.answer(canceled, question=question.text, choices=question.choices, memory=question.memory)
             status_from(result.status).check()
-            walk = clients.scores.checked() if question.visit and result.answer.steps else None
-            return result.answer, dict(zip(walk.names, walk.values, strict=True)) if walk else {}
+            if not (question.visit and result.answer.steps):
+                return result.answer, {}
+            path_scores = clients.scores.checked()
+            return result.answer, dict(zip(path_scores.names, path_scores.values, strict=True))
         finally:
             with self._changed:
-                self._users -= 1
+                self._active_requests -= 1
                 self._changed.notify_all()
 
     def close(self) -> None:
         self._clients = None
-        self._running.close()
+        self._lifetime.close()
 
-    def _borrow(self) -> _Clients:
+    def _acquire_clients(self) -> _QuestionClients:
         with self._changed:
-            while self._clients and not self._alive(self._clients):
-                if self._users:
+            while self._clients and not self._is_alive(self._clients):
+                if self._active_requests:
                     self._changed.wait()
                 else:
                     self.close()
-            self._clients = self._clients or _Clients(
-                self._running.enter_context(private_graph(self._graph, self._logs))
-            )
-            self._users += 1
+            if self._clients is None:
+                graph = self._lifetime.enter_context(private_graph(self._graph, self._logs))
+                self._clients = _QuestionClients(graph)
+            self._active_requests += 1
             return self._clients
 
-    def _alive(self, clients: _Clients) -> bool:
+    def _is_alive(self, clients: _QuestionClients) -> bool:
         try:
             clients.check()
         except Fault:
@@ -81,6 +87,8 @@ class Answering:
 
 @dataclass(frozen=True)
 class QuestionWorker:
+    """A `SweepWorker` whose jobs are questions: it asks one, judges the answer and writes the bag."""
+
     run: RunFolder
     answering: Answering
     judge: Judge
@@ -94,14 +102,14 @@ class QuestionWorker:
         question = self.questions[job.id]
         answer = Answer()
         try:
-            answer, walk = self.answering.ask(question, self.canceled)
-            verdict = self.judge.verdict(question, answer, walk, self.canceled)
+            answer, path_scores = self.answering.ask(question, self.canceled)
+            score = self.judge.score(question, answer, path_scores, self.canceled)
         except Fault as fault:
             if fault.status.code is not Code.ERROR:
                 raise
-            verdict = AnswerScore(status=fault.status)  # stored with its question, so that its category counts it
-        self.run.set_aside(job.id)
-        write_answer(self.run.bag(job.id), job.setup, question, answer, verdict)
+            score = AnswerScore(status=fault.status)  # stored with its question, so that its category counts it
+        self.run.archive_attempt(job.id)
+        write_answer(self.run.bag(job.id), job.setup, question, answer, score)
 
     def close(self) -> None:
         pass

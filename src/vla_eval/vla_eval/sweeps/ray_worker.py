@@ -19,28 +19,33 @@ from vla_eval.sweeps.worker import GraphFor, LocalWorker
 from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S
 from vla_runs.run_folder import SERVER_FILE, RunFolder
 
-POLL = 0.2  # s
-IDENTITY_FILES = ("run.json", SERVER_FILE)  # which a worker needs, and the last of which it may be the first to write
+RAY_POLL_PERIOD_S = 0.2
+# The files that identify a run. They are sent to each worker, and back, since a worker may create the server's file.
+IDENTITY_FILES = ("run.json", SERVER_FILE)
 
 
 @contextmanager
 def cluster(address: str) -> Iterator[int]:
-    """Yields the number of cores."""
+    """Join a Ray cluster, and yield its number of cores."""
     try:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError, RayError) as error:
         raise BadSetup(f"Cannot join the Ray cluster at {address}: {error}") from None
     try:
-        if not (cores := int(ray.cluster_resources().get("CPU", 0))):
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        if not cores:
             raise BadSetup(f"The Ray cluster at {address} has no CPUs.")
         yield cores
     finally:
         ray.shutdown()
 
 
-class _Actor:
+class _WorkerActor:
+    """The remote side of a `RayWorker`: a `LocalWorker` that records in a temporary folder."""
+
     def __init__(self, graph: GraphFor) -> None:
-        self._folder, self._canceled = TemporaryDirectory(prefix="vla-"), Cancellation()
+        self._folder = TemporaryDirectory(prefix="vla-")
+        self._canceled = Cancellation()
         self._run = RunFolder(Path(self._folder.name))
         self._worker = LocalWorker(self._run, graph, self._canceled)
 
@@ -48,13 +53,13 @@ class _Actor:
         return str(ray.get_runtime_context().get_node_id())
 
     def attempt(self, job: Job, identity: dict[str, bytes]) -> tuple[Status, dict[str, bytes], dict[str, bytes]]:
-        """Returns how it ended, the bag's files, and the run's identity files."""
+        """Return the attempt's status, the bag's files, and the run's identity files."""
         bag = self._run.bag(job.id)
         _write_missing(self._run, identity)
         try:
             self._worker.attempt(job)
             files = {str(file.relative_to(bag)): file.read_bytes() for file in bag.rglob("*.*")}
-            return Status(), files, _identity_of(self._run)
+            return Status(), files, _read_identity_files(self._run)
         except Ended as ended:
             return ended.status, {}, {}
         finally:
@@ -69,36 +74,40 @@ class _Actor:
 
 
 class RayWorker:
+    """A `SweepWorker` that runs its jobs in a Ray actor."""
+
     def __init__(self, run: RunFolder, graph: GraphFor, canceled: Cancellation, number: int) -> None:
-        self._run, self._graph, self._canceled = run, graph, canceled
+        self._run = run
+        self._graph = graph
+        self._canceled = canceled
         self._log = run.path / "logs" / f"worker{number}" / "ray.log"
         self._actor: Any = None
-        self._placed: Any = None  # the first call, until it has been answered
+        self._placement: Any = None  # the pending reply that names the actor's node; None once the actor runs
 
     def available(self) -> bool:
         """A busy cluster may never find room for this worker. The others then do its share."""
         if self._actor is None:
-            actors: Any = ray.remote(_Actor)
-            self._actor = actors.options(num_cpus=1, max_concurrency=2, scheduling_strategy="SPREAD").remote(
-                self._graph
-            )
-            self._placed = self._actor.node.remote()
-        if self._placed is not None and ray.wait([self._placed], timeout=POLL)[0]:
+            actor_class: Any = ray.remote(_WorkerActor)
+            configured = actor_class.options(num_cpus=1, max_concurrency=2, scheduling_strategy="SPREAD")
+            self._actor = configured.remote(self._graph)
+            self._placement = self._actor.node.remote()
+        if self._placement is not None and ray.wait([self._placement], timeout=RAY_POLL_PERIOD_S)[0]:
             try:
-                node, self._placed = ray.get(self._placed), None
+                node = ray.get(self._placement)
             except RayError as error:
                 raise BadSetup(
                     'A Ray node cannot start a worker. Run `ray start` after `eval "$(./vla env)"` on every node. '
                     f"Ray says: {_last_line(error)}"
                 ) from None
+            self._placement = None
             self._log.parent.mkdir(parents=True, exist_ok=True)
             with self._log.open("a") as log:
                 print(f"Running on node {node}", file=log)
-        return self._placed is None
+        return self._placement is None
 
     def attempt(self, job: Job) -> None:
-        reply = self._actor.attempt.remote(job, _identity_of(self._run))
-        while not ray.wait([reply], timeout=POLL)[0]:
+        reply = self._actor.attempt.remote(job, _read_identity_files(self._run))
+        while not ray.wait([reply], timeout=RAY_POLL_PERIOD_S)[0]:
             if self._canceled.is_set():
                 self._actor.cancel.remote()
         try:
@@ -108,21 +117,22 @@ class RayWorker:
             raise Fault(f"The Ray worker was lost: {_last_line(error)}") from None
         status.check()
         _write_missing(self._run, identity)
-        self._run.set_aside(job.id)
+        self._run.archive_attempt(job.id)
         # The MCAP file goes last: once it is whole, the episode counts as done.
         for name, content in sorted(files.items(), key=lambda file: file[0].endswith(".mcap")):
             write_whole(self._run.bag(job.id) / name, content)
 
     def close(self) -> None:
-        actor, self._actor = self._actor, None
+        actor = self._actor
+        self._actor = None
         if actor is not None:
-            if self._placed is None:
+            if self._placement is None:
                 with suppress(RayError):
                     ray.get(actor.close.remote(), timeout=2 * SHUTDOWN_TIMEOUT_S)
             ray.kill(actor)
 
 
-def _identity_of(run: RunFolder) -> dict[str, bytes]:
+def _read_identity_files(run: RunFolder) -> dict[str, bytes]:
     return {name: (run.path / name).read_bytes() for name in IDENTITY_FILES if (run.path / name).exists()}
 
 

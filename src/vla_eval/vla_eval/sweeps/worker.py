@@ -1,4 +1,4 @@
-"""One private graph that turns jobs into bags, and is replaced whenever it breaks."""
+"""Sweep workers: the interface, and the local worker."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,20 +12,24 @@ from vla_ros.runtime.private_graph import PrivateGraph, private_graph
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import RunFolder
 
-GraphFor = Callable[[RunFolder, EpisodeSetup], Graph]  # recording there, with the robot in that scene
+GraphFor = Callable[[RunFolder, EpisodeSetup], Graph]  # builds a graph that records in that run, in that scene
 
 
 class SweepWorker(Protocol):
+    """Executes a sweep's jobs, one at a time."""
+
     def available(self) -> bool:
-        """Whether it can take a job now. It may wait briefly to find out."""
+        """Whether the worker can take a job. The call may block briefly."""
 
     def attempt(self, job: Job) -> None:
-        """Leave the job's bag in the run, with any earlier one set aside, or raise `Ended`."""
+        """Write the job's bag into the run, after archiving any earlier one, or raise `Ended`."""
 
     def close(self) -> None: ...
 
 
 class LocalWorker:
+    """A `SweepWorker` with a private graph on this machine. A graph that fails is replaced for the next job."""
+
     def __init__(
         self,
         run: RunFolder,
@@ -34,30 +38,29 @@ class LocalWorker:
         number: int = 0,
         operator: OperatorCallbacks | None = None,
     ) -> None:
-        self._run, self._graph_for, self._canceled, self._operator = (
-            run,
-            graph,
-            canceled,
-            operator or OperatorCallbacks(),
-        )
+        self._run = run
+        self._build_graph = graph
+        self._canceled = canceled
+        self._operator = operator or OperatorCallbacks()
         self._logs = run.path / "logs" / f"worker{number}"
-        self._graph = ExitStack()
+        self._graph_lifetime = ExitStack()
         self._runner: EpisodeRunner | None = None
 
     def available(self) -> bool:
         return True
 
     def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
-        """For a subclass that starts something beside each graph."""
+        """A hook, called after each graph starts. What it enters on `lifetime` ends with that graph."""
 
     def attempt(self, job: Job) -> None:
         try:
             if self._runner is None:
-                graph = self._graph.enter_context(private_graph(self._graph_for(self._run, job.setup), self._logs))
+                description = self._build_graph(self._run, job.setup)
+                graph = self._graph_lifetime.enter_context(private_graph(description, self._logs))
                 self._runner = EpisodeRunner(graph, self._canceled, self._operator)
-                self.accompany(graph, self._graph)
+                self.accompany(graph, self._graph_lifetime)
             self._runner.ready(job)
-            self._run.set_aside(job.id)
+            self._run.archive_attempt(job.id)
             self._runner.run(job)
         except Ended:
             self.close()
@@ -65,4 +68,4 @@ class LocalWorker:
 
     def close(self) -> None:
         self._runner = None
-        self._graph.close()
+        self._graph_lifetime.close()

@@ -1,0 +1,37 @@
+"""The requests that the console's page may send, and their validation."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from vla_core.language.grammar import MAX_CHARACTERS
+
+
+class _StrictRequest(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class RunRequest(_StrictRequest):
+    """Start a mission. With `ask`, its plan waits for approval."""
+
+    type: Literal["run"]
+    goal: str = Field(max_length=MAX_CHARACTERS, pattern=r"^[^\x00]*$")
+    ask: bool = False
+
+
+class AnswerRequest(_StrictRequest):
+    """Answer the pending prompt for approval or confirmation."""
+
+    type: Literal["answer"]
+    id: str
+    yes: bool
+
+
+class ControlRequest(_StrictRequest):
+    """Latch or release the stop."""
+
+    type: Literal["stop", "resume"]
+
+
+PageRequest = RunRequest | AnswerRequest | ControlRequest
+PAGE_REQUEST_PARSER = TypeAdapter[PageRequest](Annotated[PageRequest, Field(discriminator="type")])
