@@ -52,9 +52,8 @@ class GraphControls:
             self._require_success(self._available_service("confirm")(data=yes))
 
     def stop(self) -> None:
-        self.cancel_missions(
-            CANCEL_DELAY_AFTER_STOP_S
-        )  # for a goal that is still on its way, or whose robot does not answer
+        # Canceling covers a goal that is still on its way, and a robot that does not answer.
+        self.cancel_missions(CANCEL_DELAY_AFTER_STOP_S)
         self._require_success(self._available_service("stop")())
 
     def resume(self) -> None:

@@ -118,7 +118,8 @@ def further_lines(summary: dict[str, Any]) -> Iterator[str]:
     """The lines below the headline: mean scores and mission totals."""
     if means := summary.get("mean_scores"):
         yield f"{means_title(summary)}: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
-    if not (missions := summary.get("missions")):
+    missions = summary.get("missions")
+    if not missions:
         return
     if missions["false_claims"] is not None:
         yield f"Successes claimed that the simulator denies: {missions['false_claims']}."

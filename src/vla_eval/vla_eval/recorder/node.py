@@ -45,10 +45,10 @@ class Recorder(Node):
         self._written = 0
         self._idle_ticks = 0
         self._expected_counts: dict[str, int] | None = None
-        self._subscriptions: dict[topics.Topic, Subscription] = {}
+        self._recorded: dict[topics.Topic, Subscription] = {}
         # `_drain` polls these subscriptions: the executor takes five times as long over a message as writing it does.
         self._polled_group = ManualCallbackGroup()
-        self._status_publisher = topics.RECORDER_STATUS.publisher(self)
+        self._status = topics.RECORDER_STATUS.publisher(self)
         self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
@@ -63,11 +63,11 @@ class Recorder(Node):
 
     def _subscribe(self, recorded_topics: list[topics.Topic]) -> None:
         for topic in recorded_topics:
-            if topic not in self._subscriptions:
-                self._subscriptions[topic] = topic.subscribe(self, lambda _: None, raw=True, group=self._polled_group)
+            if topic not in self._recorded:
+                self._recorded[topic] = topic.subscribe(self, lambda _: None, raw=True, group=self._polled_group)
 
     def _drain(self) -> None:
-        for topic, subscription in self._subscriptions.items():
+        for topic, subscription in self._recorded.items():
             with subscription.handle:
                 for _ in range(topics.BACKLOG):
                     taken = subscription.handle.take_message(topic.type, True)
@@ -167,9 +167,7 @@ class Recorder(Node):
             self._publish_status(RecorderStatus.FAILED, message)
 
     def _publish_status(self, state: int, message: str = "") -> None:
-        self._status_publisher.publish(
-            RecorderStatus(id=self._episode_id, state=state, written=self._written, message=message)
-        )
+        self._status.publish(RecorderStatus(id=self._episode_id, state=state, written=self._written, message=message))
 
 
 def main() -> None:
