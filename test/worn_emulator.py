@@ -13,8 +13,8 @@ class SaggedMotors(server.Motors):
 
 
 class DeafFirmware(server.Firmware):
-    def hear(self, identifier, data):
-        return [] if identifier == GRIPPER_COMMAND else super().hear(identifier, data)
+    def receive(self, identifier, data):
+        return [] if identifier == GRIPPER_COMMAND else super().receive(identifier, data)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""The AgileX Piper: its driver and guard, cameras, preflight and CAN emulator."""
+"""The AgileX Piper: its driver and safety monitor, cameras, preflight checks and CAN emulator."""

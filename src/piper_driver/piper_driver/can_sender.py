@@ -1,4 +1,4 @@
-"""The one loop that writes to the bus. It never resets or disables the arm unless it is asked to."""
+"""CAN sender: the one loop that writes to the bus. It never resets or disables the arm unless it is asked to."""
 
 import math
 import socket
@@ -9,158 +9,184 @@ from threading import Event, RLock
 import numpy as np
 
 from piper_driver import sockets
-from piper_driver.arm_info import identify
+from piper_driver.arm_info import read_arm_info
 from piper_driver.cell import Cell
-from piper_driver.feedback import DAMPED, LOWERING
-from piper_driver.safety_monitor import PERIOD, SafetyMonitor
+from piper_driver.feedback import LOWERING_ADVICE, STATUS_DAMPED_STOP
+from piper_driver.safety_monitor import GRIPPER_INDEX, PERIOD, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import LATCHED_STOP, BadSetup, Refused
 from vla_description import piper
 
-ENABLING = 3.0  # s
-STILL = 0.02  # rad/s
-FOLDED = 0.12  # rad from the rest posture, in the two joints that carry the arm
-SPEED_PERCENT = 115  # of the stream's top speed, that the firmware may use to catch up with it
-FAREWELL = 5  # periods of holding before the process ends
+ENABLE_TIMEOUT_S = 3.0
+STANDSTILL_RAD_S = 0.02
+FOLDED_TOLERANCE_RAD = 0.12  # from the rest posture, in the two joints that carry the arm
+CATCH_UP_SPEED_PERCENT = 115  # of the setpoints' top speed, that the firmware may use to catch up with them
+SHUTDOWN_HOLD_PERIODS = 5  # for which the hold is sent before the process ends
+LATENESS_WINDOW_S = 60
 
 
 class CanSender:
-    """`run` takes a thread of its own; the other methods are for any other."""
+    """Passes the robot node's targets through the safety monitor to the arm, and serves the stops.
 
-    def __init__(self, cell: Cell, link: str) -> None:
-        """Switches the motors on, in place. The robot node connects to `link`."""
-        self._arm, self._effort, self._lock = SdkAdapter(cell.can), cell.limits.grip_effort, RLock()
-        self._commander: socket.socket | None = None
-        self.lateness = deque[float](maxlen=round(60 / PERIOD))
+    `run` takes a thread of its own. The other public methods may be called from any other thread.
+    """
+
+    def __init__(self, cell: Cell, socket_name: str) -> None:
+        """Switches the motors on, in place. The robot node connects to `socket_name`."""
+        self._arm = SdkAdapter(cell.can)
+        self._grip_effort = cell.limits.grip_effort
+        self._lock = RLock()
+        self._client: socket.socket | None = None  # the robot node
+        self.lateness_s = deque[float](maxlen=round(LATENESS_WINDOW_S / PERIOD))
         try:
-            self.identity, self.feedback = identify(self._arm)
-            self.keeper = SafetyMonitor(self.identity, cell.limits, self.feedback)
-            if fault := self.feedback.fault():  # clearing one is the user's to ask for
-                self.keeper.cause = fault
+            self.arm_info, self.feedback = read_arm_info(self._arm)
+            self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback)
+            if fault := self.feedback.fault():  # a fault is cleared only when the user asks
+                self.monitor.cause = fault
             else:
                 self.resume()
         except (BadSetup, Refused) as problem:
             self._arm.close()
             raise BadSetup(str(problem)) from None
-        self._server = sockets.listen(link)
+        self._server = sockets.listen(socket_name)
 
     def run(self, stopping: Event) -> None:
-        due, left = time.monotonic(), FAREWELL
+        due = time.monotonic()
+        hold_periods_left = SHUTDOWN_HOLD_PERIODS
         try:
-            while left:
+            while hold_periods_left:
                 time.sleep(max(0.0, due - time.monotonic()))
                 with self._lock:
                     if stopping.is_set():
-                        self.keeper.latch("The driver has ended. The arm holds its last target.")
-                        left -= 1
+                        self.monitor.latch("The driver has ended. The arm holds its last target.")
+                        hold_periods_left -= 1
                     self._tick(due)
                 due = max(due + PERIOD, time.monotonic() + PERIOD / 2)  # no burst, which would be a jump
         finally:
-            for each in (self._commander, self._server, self._arm):
-                if each:
-                    each.close()
+            for connection in (self._client, self._server, self._arm):
+                if connection:
+                    connection.close()
 
     def stop(self) -> None:
+        """Latch a powered hold."""
         with self._lock:
-            self.keeper.latch(LATCHED_STOP.message)
+            self.monitor.latch(LATCHED_STOP.message)
 
     def resume(self) -> None:
-        """Raises `Refused` while the cause remains."""
+        """Clear faults, switch the motors on and release the hold. Raises `Refused` while its cause remains."""
         with self._lock:
-            keeper, arm, deadline = self.keeper, self._arm, time.monotonic() + ENABLING
-            if not keeper.cause:
+            deadline = time.monotonic() + ENABLE_TIMEOUT_S
+            if not self.monitor.cause:
                 return
-            self._catch_up()
-            if self.feedback.status == DAMPED:
+            self._refresh_feedback()
+            if self.feedback.status == STATUS_DAMPED_STOP:
                 raise Refused(self.feedback.fault())
-            keeper.prepare(self.feedback)
-            arm.send(keeper.stream, self._effort, keeper.grips)  # first, or the firmware would go for its last target
+            self._send_measured_pose()  # first, or the firmware would go for its last target
             if self.feedback.fault():
-                arm.clear_errors()
+                self._arm.clear_joint_errors()
             if self.feedback.gripper_faulted:
-                arm.clear_gripper_errors(keeper.stream[6], self._effort)
+                self._arm.clear_gripper_errors(self.monitor.setpoint[GRIPPER_INDEX], self._grip_effort)
             # Even where nothing seems wrong: a driver that was killed may have left another speed or mode.
-            trouble = "not asked yet"
-            while trouble:
-                if time.monotonic() > deadline:
-                    raise Refused(f"The arm was not ready within {ENABLING:g} s. {trouble}")
-                arm.enable(min(100, math.ceil(SPEED_PERCENT * (keeper.speeds / self.identity.speeds).max())))
-                self._catch_up()
-                keeper.prepare(self.feedback)
-                arm.send(keeper.stream, self._effort, keeper.grips)
-                trouble = self.feedback.trouble()
-            keeper.release()
-            self._report()
+            self._enable(deadline)
+            self.monitor.release()
+            self._report_state()
 
     def damped_stop(self) -> None:
+        """The vendor's emergency stop, in which the arm does not hold but sinks."""
         with self._lock:
-            self._arm.sink()
-            self.keeper.latch(
+            self._arm.damped_stop()
+            self.monitor.latch(
                 "The damped stop was asked for. Once the arm lies still, call `power_off`, then `resume`."
             )
 
     def power_off(self) -> None:
-        """Only where the arm cannot fall: folded, or after it has sunk in a damped stop."""
+        """Raises `Refused` unless the arm cannot fall: it is folded, or it has sunk in a damped stop."""
         with self._lock:
             feedback = self.feedback
-            folded = np.abs(feedback.joints - piper.REST)[1:3].max() < FOLDED
-            if silence := feedback.silence():
-                raise Refused(silence)
-            if not (folded or feedback.status == DAMPED) or np.abs(self.keeper.velocities).max() > STILL:
-                if feedback.status == DAMPED:
-                    raise Refused("The arm is still sinking. Call `power_off` again once it lies still.")
+            if reason := feedback.stale_reason():
+                raise Refused(reason)
+            folded = np.abs(feedback.joints - piper.REST)[1:3].max() < FOLDED_TOLERANCE_RAD
+            damped = feedback.status == STATUS_DAMPED_STOP
+            moving = np.abs(self.monitor.velocities).max() > STANDSTILL_RAD_S
+            if damped and moving:
+                raise Refused("The arm is still sinking. Call `power_off` again once it lies still.")
+            if moving or not (folded or damped):
                 raise Refused(
                     "The arm would fall, so it stays powered. Move it to `rest` first. "
-                    f"If it cannot get there, support it, {LOWERING}."
+                    f"If it cannot get there, support it, {LOWERING_ADVICE}."
                 )
-            self.keeper.latch("The motors were switched off. Call `resume` to switch them on.")
+            self.monitor.latch("The motors were switched off. Call `resume` to switch them on.")
             self._arm.cut_power()
 
-    def _catch_up(self) -> None:
-        """Frames that waited unread would pass for fresh."""
+    def _enable(self, deadline: float) -> None:
+        """Send the enable command, at least once, until the arm is ready."""
+        speed_share = (self.monitor.max_velocities / self.arm_info.speeds).max()
+        speed_percent = min(100, math.ceil(CATCH_UP_SPEED_PERCENT * speed_share))
+        reason = "not asked yet"
+        while reason:
+            if time.monotonic() > deadline:
+                raise Refused(f"The arm was not ready within {ENABLE_TIMEOUT_S:g} s. {reason}")
+            self._arm.enable(speed_percent)
+            self._refresh_feedback()
+            self._send_measured_pose()
+            reason = self.feedback.not_ready_reason()
+
+    def _send_measured_pose(self) -> None:
+        self.monitor.prepare_to_enable(self.feedback)
+        self._arm.send(self.monitor.setpoint, self._grip_effort, self.monitor.gripper_active)
+
+    def _refresh_feedback(self) -> None:
+        """The first poll drains frames that waited unread, which would pass for fresh."""
         self._arm.poll()
         time.sleep(PERIOD)
         self.feedback = self._arm.poll()
 
     def _tick(self, due: float) -> None:
-        self._take_commands()
-        self.feedback, keeper = self._arm.poll(), self.keeper
-        if (target := keeper.tick(self.feedback, time.monotonic())) is not None:
-            self._arm.send(target, self._effort, keeper.grips)
-        self.lateness.append(time.monotonic() - due)
-        self._report()
+        self._accept_client()
+        self._receive_commands()
+        self.feedback = self._arm.poll()
+        setpoint = self.monitor.tick(self.feedback, time.monotonic())
+        if setpoint is not None:
+            self._arm.send(setpoint, self._grip_effort, self.monitor.gripper_active)
+        self.lateness_s.append(time.monotonic() - due)
+        self._report_state()
 
-    def _report(self) -> None:
-        if self._commander:
-            keeper = self.keeper
-            report = {
-                "at": time.monotonic(),
-                "cause": keeper.cause,
-                "epoch": keeper.epoch,
-                "grip": keeper.stream[6].item(),
-            }
-            report |= {"joints": self.feedback.joints, "velocities": keeper.velocities, "width": self.feedback.width}
-            sockets.offer(self._commander, pack(report))
+    def _report_state(self) -> None:
+        if not self._client:
+            return
+        report = {
+            "at": time.monotonic(),
+            "cause": self.monitor.cause,
+            "epoch": self.monitor.epoch,
+            "grip": self.monitor.setpoint[GRIPPER_INDEX].item(),
+            "joints": self.feedback.joints,
+            "velocities": self.monitor.velocities,
+            "width": self.feedback.width,
+        }
+        sockets.send_or_drop(self._client, pack(report))
 
-    def _take_commands(self) -> None:
-        for peer in sockets.accepted(self._server):
-            if self._commander:
+    def _accept_client(self) -> None:
+        """Only one client may command the arm. It is first sent the limits that are in force."""
+        for peer in sockets.accept_pending(self._server):
+            if self._client:
                 peer.close()
             else:
-                self._commander = peer
-                sockets.offer(peer, pack(vars(self.identity) | {"speeds": self.keeper.speeds}))
-        if not (commander := self._commander):
+                self._client = peer
+                sockets.send_or_drop(peer, pack(vars(self.arm_info) | {"speeds": self.monitor.max_velocities}))
+
+    def _receive_commands(self) -> None:
+        if not self._client:
             return
         try:
-            for message in map(unpack, sockets.waiting(commander)):
+            for message in map(unpack, sockets.waiting(self._client)):
                 if "latch" in message:
-                    self.keeper.latch(str(message["latch"]))
+                    self.monitor.latch(str(message["latch"]))
                 else:
-                    values = np.array(message["target"], float)
-                    self.keeper.command(values, message["epoch"], message["at"], time.monotonic())
+                    target = np.array(message["target"], float)
+                    self.monitor.command(target, message["epoch"], message["at"], time.monotonic())
         except (ConnectionError, ValueError, TypeError, KeyError) as error:
-            how = "has ended" if isinstance(error, ConnectionError) else "sent something that is not a target"
-            self.keeper.latch(f"The robot node {how}. The arm holds.")
-            commander.close()
-            self._commander = None
+            what = "has ended" if isinstance(error, ConnectionError) else "sent something that is not a target"
+            self.monitor.latch(f"The robot node {what}. The arm holds.")
+            self._client.close()
+            self._client = None

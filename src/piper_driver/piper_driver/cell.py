@@ -1,4 +1,4 @@
-"""The file that describes a real cell: its bus, its limits and its cameras. docs/piper.md lists the keys."""
+"""Cell configuration: the bus, limits and cameras of a real work cell. docs/piper.md lists the keys."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -13,24 +13,27 @@ from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
 
-MAX_BYTES = 64 * 1024
+MAX_CELL_FILE_BYTES = 64 * 1024
 REACH_M = 0.9  # from the base to the tool, rounded up
 MAX_FENCE_M = 2.0  # a fence may stand beyond the arm's reach, but one further off is in centimetres or millimetres
 MIN_WORKSPACE_SIDE_M = 0.02
 MAX_CAMERA_FROM_BASE_M = 5.0
 MAX_CAMERA_FROM_TOOL_M = 0.5
+QUATERNION_NORM_TOLERANCE = 0.01
 
 Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metres")]
 Corner = tuple[Coordinate, Coordinate, Coordinate]
 
 
 class Bus(ConfigSection):
+    """The CAN adapter that the arm is on."""
+
     interface: Annotated[str, StringConstraints(to_lower=True)] = "socketcan"  # python-can's name
     channel: str = "can0"
 
 
 class CellLimits(ConfigSection):
-    """The greatest speed and acceleration that the firmware accepts are 3 rad/s and 5 rad/s^2."""
+    """The limits that the safety monitor enforces. The firmware accepts up to 3 rad/s and 5 rad/s^2."""
 
     joint_speed: Annotated[float, Field(ge=0.1, le=3), unit("rad/s")] = 1.2
     joint_acceleration: Annotated[float, Field(ge=0.5, le=5), unit("rad/s^2")] = 4.0
@@ -56,6 +59,8 @@ class CellLimits(ConfigSection):
 
 
 class CellCamera(ConfigSection):
+    """One camera of the cell: its source, its image format and its pose."""
+
     device: str | None = Field(default=None, min_length=1)  # for OpenCV: a path, or an index
     realsense: str | None = Field(default=None, min_length=1)  # a serial number
     topic: str | None = Field(default=None, min_length=1)  # of colour images, with `camera_info` beside it
@@ -68,12 +73,12 @@ class CellCamera(ConfigSection):
     pose: tuple[float, float, float, float, float, float, float] | None = None  # xyz, xyzw; from the base or the tool
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         if sum(source is not None for source in (self.device, self.realsense, self.topic)) != 1:
             raise ValueError("a camera has one of device, realsense and topic")
         if self.depth_topic and not self.topic:
             raise ValueError("depth_topic goes with topic")
-        if self.pose and abs(np.linalg.norm(self.pose[3:]) - 1) > 0.01:
+        if self.pose and abs(np.linalg.norm(self.pose[3:]) - 1) > QUATERNION_NORM_TOLERANCE:
             raise ValueError("the last four numbers of pose must be a unit quaternion")
         limit_m = MAX_CAMERA_FROM_TOOL_M if self.on_hand else MAX_CAMERA_FROM_BASE_M
         if self.pose and np.linalg.norm(self.pose[:3]) > limit_m:
@@ -95,6 +100,8 @@ class CellCamera(ConfigSection):
 
 
 class Cell(ConfigSection):
+    """The contents of a cell's file."""
+
     can: Bus = Bus()
     limits: CellLimits = CellLimits()
     cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], CellCamera] = Field(
@@ -104,7 +111,8 @@ class Cell(ConfigSection):
     @classmethod
     def read(cls, name: str) -> "Cell":
         """With no name, an arm on can0 and no cameras."""
-        if (values := read_yaml(Path(name).expanduser(), MAX_BYTES) if name else {}) is None:
+        values = read_yaml(Path(name).expanduser(), MAX_CELL_FILE_BYTES) if name else {}
+        if values is None:
             raise Refused(f"{name} is empty. Its limits may have been lost, so the defaults are not used.")
         return cls.parse(values, name)
 

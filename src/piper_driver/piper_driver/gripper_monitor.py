@@ -9,6 +9,8 @@ GRASP_EFFORT_SHARE = 0.2  # of the commanded effort. Real grippers report up to 
 
 
 class GripperMonitor:
+    """Detects fingers that neither approach their commanded width nor squeeze an object."""
+
     def __init__(self, grip_effort: float) -> None:
         self._grasp_effort = GRASP_EFFORT_SHARE * grip_effort
         self.reset()

@@ -11,41 +11,45 @@ import can
 
 from piper_driver import sockets
 
-FRAME = struct.Struct("<dIH8s")  # when, the sender's process, the id and the data
-ERROR_FRAME = 0xFFFF  # as an id
+FRAME = struct.Struct("<dIH8s")  # the time, the sender's process id, the CAN id and the data
+ERROR_FRAME_ID = 0xFFFF
 
 
-def packed(identifier: int, data: bytes) -> bytes:
+def pack_frame(identifier: int, data: bytes) -> bytes:
     return FRAME.pack(time.time(), os.getpid(), identifier, data)
 
 
 class LocalBus(can.BusABC):
+    """A CAN bus over a Unix socket to the emulator."""
+
     def __init__(self, channel: str, local_loopback: bool = True, **options: Any) -> None:
-        """Without `local_loopback` it does not hear this process's own frames."""
+        """Without `local_loopback` it does not receive this process's own frames."""
         try:
             self._hub = sockets.connect(channel)
         except ConnectionError as error:
             raise can.CanInitializationError(str(error)) from None
-        self._ignored, self._heard = 0 if local_loopback else os.getpid(), deque[tuple[float, int, int, bytes]]()
+        self._ignored_pid = 0 if local_loopback else os.getpid()
+        self._received = deque[tuple[float, int, int, bytes]]()
         super().__init__(channel, **options)
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
         try:
-            self._hub.send(packed(msg.arbitration_id, bytes(msg.data)))
+            self._hub.send(pack_frame(msg.arbitration_id, bytes(msg.data)))
         except OSError as error:
             raise can.CanOperationError(str(error)) from None
 
     def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
-        if not self._heard and select.select([self._hub], [], [], timeout)[0]:
+        if not self._received and select.select([self._hub], [], [], timeout)[0]:
             try:
                 for packet in sockets.waiting(self._hub):
-                    self._heard.extend(frame for frame in FRAME.iter_unpack(packet) if frame[1] != self._ignored)
+                    self._received.extend(frame for frame in FRAME.iter_unpack(packet) if frame[1] != self._ignored_pid)
             except ConnectionError as error:
                 raise can.CanOperationError(str(error)) from None
-        if not self._heard:
+        if not self._received:
             return None, False
-        when, _, identifier, data = self._heard.popleft()
-        return can.Message(when, identifier, False, is_error_frame=identifier == ERROR_FRAME, data=data), False
+        timestamp, _, identifier, data = self._received.popleft()
+        is_error = identifier == ERROR_FRAME_ID
+        return can.Message(timestamp, identifier, is_extended_id=False, is_error_frame=is_error, data=data), False
 
     def shutdown(self) -> None:
         super().shutdown()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from piper_driver import sockets
-from piper_driver.cameras.rig import CellRig, Rig
+from piper_driver.cameras.rig import CameraRig, CellRig
 from piper_driver.cell import Cell, CellLimits
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.ipc.serialization import pack, unpack
@@ -20,51 +20,57 @@ from vla_core.suite import EpisodeSetup
 from vla_description import piper
 from vla_description.urdf import piper_urdf
 
-STARTING = 60.0  # s for the sender to come up
-FRESH, SILENCE = 0.05, 5.0  # s that its report may be old, and that it may take, as it does to switch the motors on
-GRIPPING = 0.8  # s that fingers get to close
+SENDER_START_TIMEOUT_S = 60.0
+MAX_REPORT_AGE_S = 0.05
+REPORT_TIMEOUT_S = 5.0  # the sender does not report while it switches the motors on
+GRIPPER_TRAVEL_TIME_S = 0.8
 
 
 class PiperRobot(Robot):
+    """Sends actions to the CAN sender as targets, and reads the arm's state from its reports."""
+
     name = "piper"
 
-    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, rig: Rig | None = None) -> None:
-        """`domain` is the ROS domain of cameras that are topics."""
-        described = Cell.model_validate(cell)
-        self._rig, self.urdf = rig or CellRig(described.cameras, domain), piper_urdf(())
+    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, rig: CameraRig | None = None) -> None:
+        """`link` names the CAN sender's socket. `domain` is the ROS domain of cameras that are topics."""
+        config = Cell.model_validate(cell)
+        self._rig = rig or CellRig(config.cameras, domain)
+        self.urdf = piper_urdf(())
         try:
-            self._sender = sockets.connect(link, STARTING)
-            select.select([self._sender], [], [], SILENCE)
-            self.spec = _spec(self.name, unpack(self._sender.recv(sockets.LARGEST)), described.limits, self._rig)
+            self._sender = sockets.connect(link, SENDER_START_TIMEOUT_S)
+            select.select([self._sender], [], [], REPORT_TIMEOUT_S)
+            arm_info = unpack(self._sender.recv(sockets.MAX_PACKET_BYTES))
+            self.spec = _spec(self.name, arm_info, config.limits, self._rig)
         except (OSError, ValueError):
             self._rig.close()
             raise Fault("The driver does not answer, or has another commander.") from None
         self._report: dict[str, Any] = {"at": -np.inf}
-        self._epoch = self._latest()["epoch"]
+        self._epoch = self._fresh_report()["epoch"]
 
     def reset(self, setup: EpisodeSetup) -> None:
         """A real scene is as it is, and the arm moves only when it is asked to."""
 
     def apply(self, action: Array) -> None:
-        if stale := self._rig.stale():
-            self.latch(stale)
-        self._tell({"target": action.tolist(), "epoch": self._epoch, "at": time.monotonic()})
+        if reason := self._rig.stale_reason():
+            self.latch(reason)
+        self._send({"target": action.tolist(), "epoch": self._epoch, "at": time.monotonic()})
 
     def latch(self, cause: str) -> None:
-        self._tell({"latch": cause})
+        self._send({"latch": cause})
 
     def latched(self) -> Latch:
-        report = self._latest()
+        report = self._fresh_report()
         self._epoch = report["epoch"]
         return Latch(report["cause"], report["epoch"], report["grip"])
 
     def state(self) -> RobotState:
-        report = self._latest()
-        joints, width = report["joints"], min(max(report["width"], 0.0), self.spec.gripper.max_width)
+        report = self._fresh_report()
+        joints = report["joints"]
+        width = min(max(report["width"], 0.0), self.spec.gripper.max_width)
         tool = Pose.from_matrix(self.spec.chain.forward(joints))
-        return RobotState(
-            np.append(joints, (width / 2, -width / 2)), np.append(report["velocities"], (0, 0)), tool, width
-        )
+        positions = np.append(joints, (width / 2, -width / 2))
+        velocities = np.append(report["velocities"], (0, 0))
+        return RobotState(positions, velocities, tool, width)
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._rig.frame(camera, depth)
@@ -83,28 +89,28 @@ class PiperRobot(Robot):
         self._sender.close()
         self._rig.close()
 
-    def _tell(self, message: dict[str, Any]) -> None:
-        sockets.offer(self._sender, pack(message))
+    def _send(self, message: dict[str, Any]) -> None:
+        sockets.send_or_drop(self._sender, pack(message))
 
-    def _latest(self) -> dict[str, Any]:
+    def _fresh_report(self) -> dict[str, Any]:
         while True:
             try:
                 if packets := list(sockets.waiting(self._sender)):
                     self._report = unpack(packets[-1])
             except ConnectionError:
                 raise Fault("The driver has ended. The arm holds its last target.") from None
-            if time.monotonic() - self._report["at"] < FRESH:
+            if time.monotonic() - self._report["at"] < MAX_REPORT_AGE_S:
                 return self._report
-            if not select.select([self._sender], [], [], SILENCE)[0]:
-                raise Fault(f"The driver has been silent for {SILENCE:g} s. The arm holds its last target.")
+            if not select.select([self._sender], [], [], REPORT_TIMEOUT_S)[0]:
+                raise Fault(f"The driver has been silent for {REPORT_TIMEOUT_S:g} s. The arm holds its last target.")
 
 
-def _spec(name: str, arm: dict[str, Any], limits: CellLimits, rig: Rig) -> RobotSpec:
-    ranges = np.column_stack([arm["lower"], arm["upper"], arm["speeds"]]).tolist()
+def _spec(name: str, arm_info: dict[str, Any], limits: CellLimits, rig: CameraRig) -> RobotSpec:
+    ranges = np.column_stack([arm_info["lower"], arm_info["upper"], arm_info["speeds"]]).tolist()
     joints = tuple(
         replace(joint, lower=lower, upper=upper, max_velocity=speed)
         for joint, (lower, upper, speed) in zip(piper.CHAIN.joints, ranges, strict=True)
     )
-    gripper = replace(piper.GRIPPER, max_width=arm["stroke"], travel_time=GRIPPING)
+    gripper = replace(piper.GRIPPER, max_width=arm_info["stroke"], travel_time=GRIPPER_TRAVEL_TIME_S)
     spec = piper.spec(name, rig.specs, replace(piper.CHAIN, joints=joints), gripper)
     return replace(spec, workspace=Bounds(*limits.workspace), tool_speed=limits.tool_speed, table=limits.table)

@@ -1,4 +1,4 @@
-"""Where the arm may be: inside its workspace, over the table, and clear of itself."""
+"""Safety envelope: the arm stays inside its workspace, over the table, and free of self-collision."""
 
 import numpy as np
 
@@ -9,45 +9,55 @@ from vla_core.scene import SceneObject, Shape
 from vla_core.shapes.signed_distance import Solids
 from vla_description import piper
 
-RULES = ("leaves the workspace", "goes into the table", "makes the arm hit itself")
-PRESSING = 0.003  # m into the table: fingertips that take a pen must come nearer to it than any calibration is true
-SELF = 0.008  # m between the hand or the wrist and the base or the upper arm
-SPACING = 0.02  # m between points on a link
-TRUNK, WRIST = 3, 4  # how many links from the base can be hit, and the first that can hit them
+ENVELOPE_VIOLATIONS = ("leaves the workspace", "goes into the table", "makes the arm hit itself")
+TABLE_PENETRATION_M = 0.003  # fingertips that take a pen must come nearer to the table than any calibration is true
+SELF_CLEARANCE_M = 0.008  # between the hand or the wrist and the base or the upper arm
+SURFACE_SPACING_M = 0.02  # between the outlines that are sampled along a link
+SURFACE_VOXEL_M = 0.006  # one sampled point is kept in each
+TRUNK_LINK_COUNT = 3  # the links, from the base on, that can be hit
+FIRST_WRIST_LINK = 4  # the first link that can hit them
+FIRST_SAMPLED_LINK = 2  # the upper arm
 
 
 class SafetyEnvelope:
+    """Gives the distances by which a posture keeps each of the envelope's three rules."""
+
     def __init__(self, limits: CellLimits) -> None:
-        self._table, self._workspace = limits.table, Bounds(*limits.workspace)
+        self._table_height = limits.table
+        self._workspace = Bounds(*limits.workspace)
         shapes = [tuple(part.shape for part in link.parts if part.solid) for link in piper.LINKS]
-        self._trunk = [Solids([SceneObject("", "", False, Pose(), link)]) for link in shapes[:TRUNK]]
+        self._trunk = [Solids([SceneObject("", "", False, Pose(), link)]) for link in shapes[:TRUNK_LINK_COUNT]]
         # In the frames of joints 2 to 6. The gripper's base is fixed to the last.
-        self._links = [_surface(link) for link in (*shapes[2:6], shapes[6] + shapes[7])]
-        self._fingers = [
-            link.origin.apply(_surface(own)) for link, own in zip(piper.LINKS[8:], shapes[8:], strict=True)
+        self._link_points = [_sample_surface(link) for link in (*shapes[FIRST_SAMPLED_LINK:6], shapes[6] + shapes[7])]
+        self._finger_points = [
+            finger.origin.apply(_sample_surface(finger_shapes))
+            for finger, finger_shapes in zip(piper.LINKS[8:], shapes[8:], strict=True)
         ]
 
-    def points(self, frames: Array, width: float) -> list[Array]:
-        """On the surface of each link from the upper arm on, and of the fingers, for the chain's frames."""
+    def surface_points(self, frames: Array, width: float) -> list[Array]:
+        """In the base's frame, for each link from the upper arm on. The last link includes the fingers."""
         fingers = [
-            finger + np.array([0, side * width / 2, 0]) for finger, side in zip(self._fingers, (-1, 1), strict=True)
+            points + np.array([0, side * width / 2, 0])
+            for points, side in zip(self._finger_points, (-1, 1), strict=True)
         ]
-        local = [*self._links[:-1], np.vstack([self._links[-1], *fingers])]
+        local = [*self._link_points[:-1], np.vstack([self._link_points[-1], *fingers])]
         return [points @ frame[:3, :3].T + frame[:3, 3] for points, frame in zip(local, frames[1:], strict=False)]
 
     def margins(self, target: Array) -> Array:
-        """In metres for each of RULES, negative where it is broken. `target` is six angles and a width."""
+        """In metres, negative for each of ENVELOPE_VIOLATIONS that holds. `target` is six angles and a width."""
         frames = piper.CHAIN.link_frames(target[:6])
-        links = self.points(frames, float(target[6]))
-        inside = (self._workspace.size / 2 - np.abs(frames[-1, :3, 3] - self._workspace.centre)).min()
+        links = self.surface_points(frames, float(target[6]))
+        tool_inside = (self._workspace.size / 2 - np.abs(frames[-1, :3, 3] - self._workspace.centre)).min()
         lowest = min(points[:, 2].min() for points in links)
-        hand = np.vstack(links[WRIST - 2 :])
+        hand = np.vstack(links[FIRST_WRIST_LINK - FIRST_SAMPLED_LINK :])
         distances = [
             solids.distance((hand - frame[:3, 3]) @ frame[:3, :3])
             for solids, frame in zip(self._trunk, (np.eye(4), *frames), strict=False)
         ]
-        apart = _margin(np.min(distances, axis=0) - SELF)
-        return np.array([inside + 2 * WORKSPACE_SLACK, lowest - self._table + PRESSING, apart])
+        workspace_margin = tool_inside + 2 * WORKSPACE_SLACK
+        table_margin = lowest - self._table_height + TABLE_PENETRATION_M
+        self_collision_margin = _margin(np.min(distances, axis=0) - SELF_CLEARANCE_M)
+        return np.array([workspace_margin, table_margin, self_collision_margin])
 
 
 def _margin(clearances: Array) -> float:
@@ -60,12 +70,14 @@ def _margin(clearances: Array) -> float:
     return -float(np.linalg.norm(np.minimum(clearances, 0)))
 
 
-def _surface(shapes: tuple[Shape, ...]) -> Array:
+def _sample_surface(shapes: tuple[Shape, ...]) -> Array:
     """Each shape's outline, repeated along its longest side."""
     points = []
     for shape in shapes:
-        outline, axis = shape.pose.local(shape.outline()), int(np.argmax(shape.half_size))
-        for share in np.linspace(1, 0, int(shape.half_size[axis] / SPACING) + 1):
+        outline = shape.pose.local(shape.outline())
+        axis = int(np.argmax(shape.half_size))
+        for share in np.linspace(1, 0, int(shape.half_size[axis] / SURFACE_SPACING_M) + 1):
             points.append(shape.pose.apply(outline * np.where(np.arange(3) == axis, share, 1)))
-    every = np.vstack(points)
-    return every[np.unique((every / 0.006).round(), axis=0, return_index=True)[1]]
+    all_points = np.vstack(points)
+    _, first_in_voxel = np.unique((all_points / SURFACE_VOXEL_M).round(), axis=0, return_index=True)
+    return all_points[first_in_voxel]

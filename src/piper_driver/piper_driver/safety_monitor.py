@@ -1,4 +1,8 @@
-"""The guard on hardware. It turns targets into a stream that keeps every limit, or else into a latched hold."""
+"""Safety monitor: the watchdog and limit checks on the real arm.
+
+It turns targets into a stream of setpoints that keeps every limit, or else latches a hold. A target or a setpoint is
+six joint angles in radians, and then the gripper's width in metres.
+"""
 
 from contextlib import suppress
 
@@ -7,117 +11,141 @@ from ruckig import InputParameter, OutputParameter, Ruckig, RuckigError, Synchro
 
 from piper_driver.arm_info import ArmInfo
 from piper_driver.cell import CellLimits
-from piper_driver.feedback import CAN_CONTROL, ENABLED, LOWERING, Feedback
+from piper_driver.feedback import DRIVE_ENABLED, LOWERING_ADVICE, MODE_CAN_CONTROL, Feedback
 from piper_driver.gripper_monitor import GripperMonitor
-from piper_driver.safety_envelope import RULES, SafetyEnvelope
+from piper_driver.safety_envelope import ENVELOPE_VIOLATIONS, SafetyEnvelope
 from vla_core.geometry import Array
 from vla_core.status import Refused
 
-PERIOD = 0.01  # s
-SILENCE = 0.25  # s that a target may be old, or that none may come in mid-motion
-LATENCY = 0.15  # s that the arm may trail the stream by, besides its stopping distance
-TRACKING = 0.05  # rad more
-BEYOND = 0.1  # rad past a limit at which a joint may rest
-JUMP = 0.6  # s at full speed from the stream to a new target, at most
-YIELDING = 5e-4  # m by which a rule that is broken already may be broken further
-MOVING = 1e-6  # rad
+PERIOD = 0.01  # s between setpoints
+COMMAND_TIMEOUT_S = 0.25  # the greatest age of a target, and the longest gap between targets in mid-motion
+TRACKING_LATENCY_S = 0.15  # by which the arm may trail the setpoint, besides its stopping distance
+TRACKING_TOLERANCE_RAD = 0.05  # on top of that
+MAX_LIMIT_OVERRUN_RAD = 0.1  # past a limit, for a joint that is about to be switched on
+MAX_JUMP_S = 0.6  # at full speed, from the setpoint to a new target
+MARGIN_TOLERANCE_M = 5e-4  # by which a margin that is negative already may shrink further
+TARGET_EPSILON = 1e-6  # rad or m: smaller differences are rounding errors
+VELOCITY_FILTER_GAIN = 0.3  # the weight of the newest measurement
+GRIPPER_INDEX = 6  # of the width, in a target
 
 
 class SafetyMonitor:
-    """It starts latched, on the measured pose."""
+    """Checks each target and each feedback, and gives the setpoint to send. It starts latched, on the measured pose."""
 
-    stream: Array  # what is being sent
+    setpoint: Array  # what is being sent
     _target: Array
-    _floors: Array  # the least margin that each rule of the envelope allows
+    _min_margins: Array  # the least margin that is allowed, for each rule of the envelope
 
-    def __init__(self, identity: ArmInfo, limits: CellLimits, feedback: Feedback) -> None:
-        self.cause, self.epoch = "The driver is starting.", 0  # the epoch counts releases
-        self.speeds = np.minimum(identity.speeds, limits.joint_speed)
-        self._low, self._high = np.append(identity.lower, 0.0), np.append(identity.upper, identity.stroke)
-        self._envelope, self._braking = SafetyEnvelope(limits), limits.joint_acceleration
-        self._ruckig, self._input, self._output = Ruckig(6, PERIOD), InputParameter(6), OutputParameter(6)
-        self._input.max_velocity = self.speeds.tolist()
-        self._input.max_acceleration, self._input.max_jerk = [limits.joint_acceleration] * 6, [limits.joint_jerk] * 6
-        self._feedback, self._felt_at, self.velocities = feedback, -np.inf, np.zeros(6)
-        self.grips = False  # until it is asked for another width, the gripper is left alone, with whatever it holds
-        self._gripper = GripperMonitor(limits.grip_effort)
-        self._stand_at(np.append(feedback.joints, feedback.width))
+    def __init__(self, arm_info: ArmInfo, limits: CellLimits, feedback: Feedback) -> None:
+        self.cause = "The driver is starting."  # of the latched hold; empty while there is none
+        self.epoch = 0  # counts releases
+        self.max_velocities = np.minimum(arm_info.speeds, limits.joint_speed)
+        self.velocities = np.zeros(6)  # measured and filtered
+        self.gripper_active = False  # until it is asked for another width, the gripper keeps whatever it holds
+        self._lower = np.append(arm_info.lower, 0.0)
+        self._upper = np.append(arm_info.upper, arm_info.stroke)
+        self._envelope = SafetyEnvelope(limits)
+        self._gripper_monitor = GripperMonitor(limits.grip_effort)
+        self._deceleration = limits.joint_acceleration
+        self._feedback = feedback
+        self._feedback_at = -np.inf
 
-    def command(self, values: Array, epoch: int, sent_at: float, now: float) -> None:
-        """Six angles and a width. One from before the last release is dropped, as is all during a hold."""
+        self._ruckig = Ruckig(6, PERIOD)
+        self._input = InputParameter(6)
+        self._output = OutputParameter(6)
+        self._input.max_velocity = self.max_velocities.tolist()
+        self._input.max_acceleration = [limits.joint_acceleration] * 6
+        self._input.max_jerk = [limits.joint_jerk] * 6
+        self._hold_at(np.append(feedback.joints, feedback.width))
+
+    def command(self, target: Array, epoch: int, sent_at: float, now: float) -> None:
+        """Accept a target, or latch. Targets from before the last release are dropped, as are all during a hold."""
         if self.cause or epoch != self.epoch:
             return
-        if problem := self._refusal(values, now - sent_at):
+        if problem := self._check_target(target, now - sent_at):
             self.latch(f"A target was refused: it {problem}. Call `resume` to go on.")
-        else:
-            self._in_motion = np.abs(values - self._target)[:6].max() > MOVING
-            self.grips |= bool(abs(values[6] - self._target[6]) > MOVING)
-            self._target, self._commanded_at = values, now
+            return
+        change = np.abs(target - self._target)
+        self._in_motion = change[:6].max() > TARGET_EPSILON
+        if change[GRIPPER_INDEX] > TARGET_EPSILON:
+            self.gripper_active = True
+        self._target = target
+        self._commanded_at = now
 
     def latch(self, cause: str) -> None:
         """Hold where the arm can stop, which for one that is blocked is where it is. The gripper keeps its load."""
         if self.cause:
             return
-        self.cause, hold, feedback = cause, self.stream.copy(), self._feedback
-        if not feedback.stale:
-            reach = self._stopping_distance(np.abs(self.velocities))
-            hold[:6] = np.clip(hold[:6], feedback.joints - reach, feedback.joints + reach)
-        self._stand_at(hold)
+        self.cause = cause
+        hold = self.setpoint.copy()
+        feedback = self._feedback
+        if not feedback.stale_reports:
+            distance = self._stopping_distance(np.abs(self.velocities))
+            hold[:6] = np.clip(hold[:6], feedback.joints - distance, feedback.joints + distance)
+        self._hold_at(hold)
 
-    def prepare(self, feedback: Feedback) -> None:
-        """Before the motors are switched on: the first target is the measured pose."""
-        if fault := feedback.silence() or (feedback.fault() if feedback.rival or feedback.mode > CAN_CONTROL else ""):
+    def prepare_to_enable(self, feedback: Feedback) -> None:
+        """Make the measured pose the first setpoint. Raises `Refused` if the motors must not be switched on."""
+        if reason := feedback.stale_reason():
+            raise Refused(reason)
+        controlled_by_another = feedback.foreign_commands or feedback.mode > MODE_CAN_CONTROL
+        if controlled_by_another and (fault := feedback.fault()):
             raise Refused(fault)
-        past = np.maximum(self._low[:6] - feedback.joints, feedback.joints - self._high[:6])
-        if past.max() > BEYOND:
-            powered = any(bits & ENABLED for bits in feedback.drives)
-            first = f"Support the arm, {LOWERING}. " if powered else ""
+        overrun = np.maximum(self._lower[:6] - feedback.joints, feedback.joints - self._upper[:6])
+        if overrun.max() > MAX_LIMIT_OVERRUN_RAD:
+            powered = any(bits & DRIVE_ENABLED for bits in feedback.drive_bits)
+            first_step = f"Support the arm, {LOWERING_ADVICE}. " if powered else ""
             raise Refused(
-                f"Joint {past.argmax() + 1} is {np.degrees(past.max()):.0f} degrees beyond its limit. "
-                f"{first}With the motors off, turn it back by hand."
+                f"Joint {overrun.argmax() + 1} is {np.degrees(overrun.max()):.0f} degrees beyond its limit. "
+                f"{first_step}With the motors off, turn it back by hand."
             )
-        self.grips &= feedback.enabled
-        self._stand_at(np.append(feedback.joints, self.stream[6] if self.grips else feedback.width))
+        if not feedback.enabled:
+            self.gripper_active = False
+        width = self.setpoint[GRIPPER_INDEX] if self.gripper_active else feedback.width
+        self._hold_at(np.append(feedback.joints, width))
 
     def release(self) -> None:
-        self.cause, self.epoch = "", self.epoch + 1
+        """End the hold. Targets that were sent before now are void."""
+        self.cause = ""
+        self.epoch += 1
 
     def tick(self, feedback: Feedback, now: float) -> Array | None:
-        """What to send in this period. Nothing, while a person or another program has the arm."""
-        measured = (feedback.joints - self._feedback.joints) / max(now - self._felt_at, PERIOD)
-        self.velocities += 0.3 * (measured - self.velocities)
-        self._feedback, self._felt_at = feedback, now
-        if not self.cause and (cause := feedback.trouble() or self._advance(feedback, now)):
-            self.latch(cause)
-        return self.stream if feedback.mode == CAN_CONTROL and not feedback.rival else None
+        """The setpoint for this period, or None while a person or another program controls the arm."""
+        measured = (feedback.joints - self._feedback.joints) / max(now - self._feedback_at, PERIOD)
+        self.velocities += VELOCITY_FILTER_GAIN * (measured - self.velocities)
+        self._feedback = feedback
+        self._feedback_at = now
+        if not self.cause:
+            cause = feedback.not_ready_reason() or self._advance(feedback, now)
+            if cause:
+                self.latch(cause)
+        in_control = feedback.mode == MODE_CAN_CONTROL and not feedback.foreign_commands
+        return self.setpoint if in_control else None
 
     def _advance(self, feedback: Feedback, now: float) -> str:
-        if self._in_motion and now - self._commanded_at > SILENCE:
-            return f"No target came for {SILENCE:g} s in mid-motion. Check the robot node, then call `resume`."
-        if self.grips and (stall := self._gripper.fault(self.stream[6], feedback, now)):
-            self.stream = np.append(self.stream[:6], feedback.width)  # or the arm could not move after `resume`
-            return stall
-        if not self._step():
-            return "No smooth way to a target was found. Call `resume` to go on."
-        following = np.append(self._output.new_position, self._target[6])
-        allowed = TRACKING + self._stopping_distance(
-            np.maximum(np.abs(self._output.new_velocity), np.abs(self.velocities))
-        )
-        if (excess := np.abs(following[:6] - feedback.joints) - allowed).max() > 0:
-            joint = int(excess.argmax())
+        """Move the setpoint one period towards the target. Returns the cause for a hold, if there is one."""
+        if self._in_motion and now - self._commanded_at > COMMAND_TIMEOUT_S:
             return (
-                f"Joint {joint + 1} is {np.degrees(excess[joint] + allowed[joint]):.1f} degrees from its target: "
-                "the arm is blocked, or its feedback is frozen. Free it, then call `resume`."
+                f"No target came for {COMMAND_TIMEOUT_S:g} s in mid-motion. Check the robot node, then call `resume`."
             )
-        if not np.array_equal(following, self.stream):
-            problem, margins = self._breach(following)
-            if problem:
-                return f"The way to a target {problem}. Call `resume` to go on."
-            self.stream, self._floors = following, np.maximum(self._floors, np.minimum(margins - YIELDING, 0))
+        if self.gripper_active and (stall := self._gripper_monitor.fault(self.setpoint[GRIPPER_INDEX], feedback, now)):
+            self.setpoint = np.append(self.setpoint[:6], feedback.width)  # or the arm could not move after `resume`
+            return stall
+        if not self._update_trajectory():
+            return "No smooth way to a target was found. Call `resume` to go on."
+        next_setpoint = np.append(self._output.new_position, self._target[GRIPPER_INDEX])
+        if tracking_error := self._check_tracking(next_setpoint, feedback):
+            return tracking_error
+        if not np.array_equal(next_setpoint, self.setpoint):
+            violation, margins = self._check_limits(next_setpoint)
+            if violation:
+                return f"The way to a target {violation}. Call `resume` to go on."
+            self.setpoint = next_setpoint
+            self._min_margins = np.maximum(self._min_margins, _least_allowed(margins))
         self._output.pass_to_input(self._input)
         return ""
 
-    def _step(self) -> bool:
+    def _update_trajectory(self) -> bool:
         """Ruckig can fail to make the joints arrive together where the way left is a rounding error."""
         self._input.target_position = self._target[:6].tolist()
         for synchronization in (Synchronization.Time, Synchronization.No):
@@ -127,32 +155,62 @@ class SafetyMonitor:
                 return True
         return False
 
-    def _refusal(self, values: Array, age: float) -> str:
-        if values.shape != (7,):
-            return f"has {values.size} values, not six angles and a width"
-        if not np.isfinite(values).all():
-            return "is not finite"
-        if not 0 <= age <= SILENCE:
-            return f"is {age:.2f} s old"
-        if np.array_equal(values, self._target):
-            return ""
-        too_far = np.abs(values - self.stream)[:6] > JUMP * self.speeds
-        return self._breach(values)[0] or (f"jumps in joint {too_far.argmax() + 1}" if too_far.any() else "")
+    def _check_tracking(self, setpoint: Array, feedback: Feedback) -> str:
+        """The cause for a hold, if a joint is further from its setpoint than its speed explains."""
+        speeds = np.maximum(np.abs(self._output.new_velocity), np.abs(self.velocities))
+        allowed = TRACKING_TOLERANCE_RAD + self._stopping_distance(speeds)
+        excess = np.abs(setpoint[:6] - feedback.joints) - allowed
+        if excess.max() > 0:
+            joint = int(excess.argmax())
+            return (
+                f"Joint {joint + 1} is {np.degrees(excess[joint] + allowed[joint]):.1f} degrees from its target: "
+                "the arm is blocked, or its feedback is frozen. Free it, then call `resume`."
+            )
+        return ""
 
-    def _breach(self, values: Array) -> tuple[str, Array]:
-        """An arm that is outside its envelope may stay, or come back."""
-        if (outside := (values < self._low - MOVING) | (values > self._high + MOVING)).any():
-            part = "the gripper" if outside.argmax() == 6 else f"joint {outside.argmax() + 1}"
-            return f"is beyond the limits of {part}", self._floors
-        margins = self._envelope.margins(values)
-        return next((rule for rule, broken in zip(RULES, margins < self._floors, strict=True) if broken), ""), margins
+    def _check_target(self, target: Array, age_s: float) -> str:
+        """What is wrong with a new target, if anything."""
+        if target.shape != (7,):
+            return f"has {target.size} values, not six angles and a width"
+        if not np.isfinite(target).all():
+            return "is not finite"
+        if not 0 <= age_s <= COMMAND_TIMEOUT_S:
+            return f"is {age_s:.2f} s old"
+        if np.array_equal(target, self._target):
+            return ""
+        violation, _ = self._check_limits(target)
+        if violation:
+            return violation
+        too_far = np.abs(target - self.setpoint)[:6] > MAX_JUMP_S * self.max_velocities
+        return f"jumps in joint {too_far.argmax() + 1}" if too_far.any() else ""
+
+    def _check_limits(self, target: Array) -> tuple[str, Array]:
+        """The first violation, if any, and the margins. An arm that is outside its envelope may stay, or come back."""
+        outside = (target < self._lower - TARGET_EPSILON) | (target > self._upper + TARGET_EPSILON)
+        if outside.any():
+            part = "the gripper" if outside.argmax() == GRIPPER_INDEX else f"joint {outside.argmax() + 1}"
+            return f"is beyond the limits of {part}", self._min_margins
+        margins = self._envelope.margins(target)
+        for violation, violated in zip(ENVELOPE_VIOLATIONS, margins < self._min_margins, strict=True):
+            if violated:
+                return violation, margins
+        return "", margins
 
     def _stopping_distance(self, speeds: Array) -> Array:
-        return speeds**2 / (2 * self._braking) + LATENCY * speeds
+        return speeds**2 / (2 * self._deceleration) + TRACKING_LATENCY_S * speeds
 
-    def _stand_at(self, values: Array) -> None:
-        self.stream = self._target = np.clip(values, self._low, self._high)
-        self._floors = np.minimum(self._envelope.margins(self.stream) - YIELDING, 0)
-        self._input.current_position, self._in_motion, self._commanded_at = self.stream[:6].tolist(), False, 0.0
-        self._gripper.reset()
-        self._input.current_velocity = self._input.current_acceleration = [0.0] * 6
+    def _hold_at(self, position: Array) -> None:
+        self.setpoint = np.clip(position, self._lower, self._upper)
+        self._target = self.setpoint
+        self._min_margins = _least_allowed(self._envelope.margins(self.setpoint))
+        self._in_motion = False
+        self._commanded_at = 0.0
+        self._gripper_monitor.reset()
+        self._input.current_position = self.setpoint[:6].tolist()
+        self._input.current_velocity = [0.0] * 6
+        self._input.current_acceleration = [0.0] * 6
+
+
+def _least_allowed(margins: Array) -> Array:
+    """Zero where the arm is inside the envelope, and a little under the present margin where it is outside."""
+    return np.minimum(margins - MARGIN_TOLERANCE_M, 0)

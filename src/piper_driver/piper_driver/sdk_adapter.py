@@ -1,4 +1,7 @@
-"""piper_sdk, kept to one thread. Its own reader would hide which frames are stale, and change values in mid-read."""
+"""SDK adapter: piper_sdk, kept to one thread.
+
+The SDK's own reader thread would hide which frames are stale, and change values in mid-read.
+"""
 
 import json
 import struct
@@ -12,30 +15,41 @@ from piper_sdk import C_PiperInterface_V2, LogLevel
 
 from piper_driver import sockets
 from piper_driver.cell import Bus
-from piper_driver.feedback import DRIVES, REPORTS, Feedback
+from piper_driver.feedback import MODE_CAN_CONTROL, REPORT_NAMES, Feedback
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
 
 BITRATE = 1_000_000
-MILLIDEGREE = np.radians(0.001)
-COMMANDS = range(0x150, 0x160)
-END_POSE, REPLIES, LIMITS = (0x2A2, 0x2A3, 0x2A4), (0x47E, 0x4AF), 0x473
-LINGERING = 1.0  # s for which a rival's command or an error frame counts
-LISTENING = 0.02  # s between two polls, at most
-BACKLOG = 2000  # frames read in one go, so that a flood cannot hold the sender up
-YES = 0xAE
+MILLIDEGREE_RAD = np.radians(0.001)
 SPEED_UNIT_RAD_S = 0.01  # in the reply with a joint's limits. The SDK's comments say 0.001, which is wrong
+BUS_EVENT_MEMORY_S = 1.0  # for which another program's command or an error frame counts
+MAX_POLL_GAP_S = 0.02  # a longer gap between two polls counts as this long
+MAX_FRAMES_PER_POLL = 2000  # so that a flood cannot hold the sender up
+
+# CAN ids
+COMMAND_IDS = range(0x150, 0x160)
+END_POSE_IDS = (0x2A2, 0x2A3, 0x2A4)
+QUERY_REPLY_IDS = (0x47E, 0x4AF)  # the gripper's parameters, and the firmware's version
+JOINT_LIMITS_ID = 0x473
+
+# The SDK's codes
+ALL_JOINTS = 7
+CLEAR_ERRORS = 0xAE
+MOVE_J = 1
+POSITION_CONTROL = 0
+ENTER_DAMPED_STOP = 1
+GRIPPER_ENABLE = 1
 GRIPPER_ENABLE_AND_CLEAR = 3
 
 
 class SdkAdapter:
-    """Opening it sends nothing."""
+    """Reads the arm's feedback and sends it commands, in SI units. Opening the adapter sends nothing."""
 
     def __init__(self, bus: Bus) -> None:
         _check_adapter(bus)
         # On SocketCAN the SDK turns local loopback off, so two drivers on one machine cannot hear each other.
         try:
-            self._claim = sockets.listen(f"vla-piper-{bus.interface}-{bus.channel}"[:100])
+            self._bus_lock = sockets.listen(f"vla-piper-{bus.interface}-{bus.channel}"[:100])
         except OSError:
             raise BadSetup(f"Another driver has the bus {bus.channel}. End it first.") from None
         C_PiperInterface_V2._instances.pop(bus.channel, None)  # or it hands back an earlier arm's state
@@ -44,76 +58,91 @@ class SdkAdapter:
             self.sdk.CreateCanBus(bus.channel, bus.interface, BITRATE)
         self._port = self.sdk.GetCanBus()
         if self._port is None or self._port.recv_bus is None:  # the SDK drops the status of opening
-            self._claim.close()
+            self._bus_lock.close()
             raise BadSetup(f"There is no CAN adapter '{bus.channel}' for {bus.interface}. Plug it in, or name it.")
         self.offsets: Array = np.zeros(6)  # the stack's angles less the firmware's
-        self.limits: dict[int, tuple[float, float, float]] = {}  # by joint, once asked: degrees, degrees and rad/s
-        self._heard = dict.fromkeys(REPORTS, -np.inf)
-        self._clock, self._polled_at = 0.0, time.monotonic()
-        self._rival_at = self._error_at = -np.inf
+        self.joint_limits: dict[int, tuple[float, float, float]] = {}  # once asked: degrees, degrees and rad/s
+        # The times below are on a clock that runs only while the bus is polled: a stall of this process says nothing
+        # about the arm.
+        self._clock = 0.0
+        self._received_at = dict.fromkeys(REPORT_NAMES, -np.inf)
+        self._foreign_command_at = -np.inf
+        self._error_frame_at = -np.inf
+        self._polled_at = time.monotonic()
 
-    def poll(self, also: tuple[int, ...] = ()) -> Feedback:
-        """Take in what has come. The SDK parses the newest of each report, and each frame with an id in `also`."""
-        # Only the time spent listening counts: a stall of this process says nothing about the arm.
-        before, self._polled_at = self._polled_at, time.monotonic()
-        self._clock += min(self._polled_at - before, LISTENING)
-        now, newest = self._clock, {}
-        with suppress(can.CanError):  # an unplugged adapter shows as silence
-            for _ in range(BACKLOG):
-                if (frame := self._port.recv_bus.recv(0)) is None:
-                    break
-                if frame.is_error_frame:
-                    self._error_at = now
-                elif frame.arbitration_id in COMMANDS:
-                    self._rival_at = now
-                elif len(frame.data) == 8 and frame.arbitration_id in REPORTS:
-                    newest[frame.arbitration_id] = frame
-                elif len(frame.data) == 8 and frame.arbitration_id == LIMITS:
-                    # The SDK's table of them holds one object six times, and so the last joint's limits for all.
-                    joint, high, low, speed = struct.unpack(">BhhHx", frame.data)
-                    self.limits[joint] = low / 10, high / 10, speed * SPEED_UNIT_RAD_S
-                elif frame.arbitration_id in also:
-                    self.sdk.ParseCANFrame(frame)
-        for identifier, frame in newest.items():
+    def poll(self, extra_ids: tuple[int, ...] = ()) -> Feedback:
+        """Read the frames that have come. The SDK parses the newest of each report, and all with `extra_ids`."""
+        now = time.monotonic()
+        self._clock += min(now - self._polled_at, MAX_POLL_GAP_S)
+        self._polled_at = now
+        for identifier, frame in self._read_frames(extra_ids).items():
             with suppress(ValueError):  # a code that the SDK does not know; the report then ages
                 self.sdk.ParseCANFrame(frame)
-                self._heard[identifier] = now
-        joints, status = self.sdk.GetArmJointMsgs().joint_state, self.sdk.GetArmStatus().arm_status
-        gripper, drives = self.sdk.GetArmGripperMsgs().gripper_state, self.sdk.GetArmLowSpdInfoMsgs()
+                self._received_at[identifier] = self._clock
+        return self._feedback()
+
+    def _read_frames(self, extra_ids: tuple[int, ...]) -> dict[int, can.Message]:
+        """Returns the newest frame of each periodic report. Other frames are handled as they come."""
+        newest = {}
+        with suppress(can.CanError):  # an unplugged adapter shows as stale feedback
+            for _ in range(MAX_FRAMES_PER_POLL):
+                frame = self._port.recv_bus.recv(0)
+                if frame is None:
+                    break
+                if frame.is_error_frame:
+                    self._error_frame_at = self._clock
+                elif frame.arbitration_id in COMMAND_IDS:
+                    self._foreign_command_at = self._clock
+                elif len(frame.data) == 8 and frame.arbitration_id in REPORT_NAMES:
+                    newest[frame.arbitration_id] = frame
+                elif len(frame.data) == 8 and frame.arbitration_id == JOINT_LIMITS_ID:
+                    # The SDK's table of them holds one object six times, and so the last joint's limits for all.
+                    joint, high, low, speed = struct.unpack(">BhhHx", frame.data)
+                    self.joint_limits[joint] = low / 10, high / 10, speed * SPEED_UNIT_RAD_S
+                elif frame.arbitration_id in extra_ids:
+                    self.sdk.ParseCANFrame(frame)
+        return newest
+
+    def _feedback(self) -> Feedback:
+        joints = self.sdk.GetArmJointMsgs().joint_state
+        status = self.sdk.GetArmStatus().arm_status
+        gripper = self.sdk.GetArmGripperMsgs().gripper_state
+        drives = self.sdk.GetArmLowSpdInfoMsgs()
+        millidegrees = np.array([getattr(joints, f"joint_{number}") for number in range(1, 7)])
         return Feedback(
-            MILLIDEGREE * np.array([getattr(joints, f"joint_{number}") for number in range(1, 7)]) + self.offsets,
-            1e-6 * gripper.grippers_angle,
-            {report: now - heard for report, heard in self._heard.items()},
-            int(status.ctrl_mode),
-            int(status.arm_status),
-            status.err_code,
-            tuple(getattr(drives, f"motor_{index + 1}").foc_status_code for index in range(len(DRIVES))),
-            gripper.status_code,
-            now - self._rival_at < LINGERING,
-            now - self._error_at < LINGERING,
+            joints=MILLIDEGREE_RAD * millidegrees + self.offsets,
+            width=1e-6 * gripper.grippers_angle,
+            ages={report: self._clock - received_at for report, received_at in self._received_at.items()},
+            mode=int(status.ctrl_mode),
+            status=int(status.arm_status),
+            error_bits=status.err_code,
+            drive_bits=tuple(getattr(drives, f"motor_{number}").foc_status_code for number in range(1, 7)),
+            gripper_bits=gripper.status_code,
+            foreign_commands=self._clock - self._foreign_command_at < BUS_EVENT_MEMORY_S,
+            bus_errors=self._clock - self._error_frame_at < BUS_EVENT_MEMORY_S,
             grip_effort=gripper.grippers_effort / 1000,
         )
 
-    def send(self, target: Array, effort: float, grips: bool) -> None:
-        """Six angles and a width. The SDK clamps nothing, and only logs a failed send, which shows as silence."""
-        self.sdk.JointCtrl(*np.rint((target[:6] - self.offsets) / MILLIDEGREE).astype(int).tolist())
-        if grips:
-            self.sdk.GripperCtrl(round(1e6 * target[6]), round(1000 * effort), 1, 0)
+    def send(self, target: Array, effort: float, with_gripper: bool) -> None:
+        """Six angles and a width. The SDK clamps nothing, and only logs a failed send, so feedback must show it."""
+        self.sdk.JointCtrl(*np.rint((target[:6] - self.offsets) / MILLIDEGREE_RAD).astype(int).tolist())
+        if with_gripper:
+            self.sdk.GripperCtrl(round(1e6 * target[6]), round(1000 * effort), GRIPPER_ENABLE, 0)
 
     def enable(self, speed_percent: int) -> None:
         """In MOVE J's normal mode, where the firmware's own limits stay in force."""
         self.sdk.EnablePiper()
-        self.sdk.MotionCtrl_2(1, 1, speed_percent, 0)
+        self.sdk.MotionCtrl_2(MODE_CAN_CONTROL, MOVE_J, speed_percent, POSITION_CONTROL)
 
-    def clear_errors(self) -> None:
-        self.sdk.JointConfig(7, clear_err=YES)
+    def clear_joint_errors(self) -> None:
+        self.sdk.JointConfig(ALL_JOINTS, clear_err=CLEAR_ERRORS)
 
     def clear_gripper_errors(self, width: float, effort: float) -> None:
         """The joints' command does not reach the gripper, which has its own."""
         self.sdk.GripperCtrl(round(1e6 * width), round(1000 * effort), GRIPPER_ENABLE_AND_CLEAR, 0)
 
-    def sink(self) -> None:
-        self.sdk.EmergencyStop(1)
+    def damped_stop(self) -> None:
+        self.sdk.EmergencyStop(ENTER_DAMPED_STOP)
 
     def cut_power(self) -> None:
         """The arm falls, unless it is at rest."""
@@ -122,7 +151,7 @@ class SdkAdapter:
 
     def close(self) -> None:
         self._port.Close()
-        self._claim.close()
+        self._bus_lock.close()
 
 
 def _check_adapter(bus: Bus) -> None:
@@ -131,17 +160,20 @@ def _check_adapter(bus: Bus) -> None:
         return
     name = bus.channel
     try:
-        shown = subprocess.run(["ip", "-json", "-details", "link", "show", "dev", name], capture_output=True, timeout=5)
+        result = subprocess.run(
+            ["ip", "-json", "-details", "link", "show", "dev", name], capture_output=True, timeout=5
+        )
     except FileNotFoundError:
         raise BadSetup("The `ip` command is missing. Install iproute2.") from None
-    if shown.returncode:
+    if result.returncode:
         raise BadSetup(
             f"There is no CAN adapter '{name}'. Plug it in, or name yours as can.channel in the cell's file."
         )
-    (link,) = json.loads(shown.stdout)
-    mend = f"Run: sudo ip link set {name} down && sudo ip link set {name} up type can bitrate {BITRATE}"
+    (link,) = json.loads(result.stdout)
+    advice = f"Run: sudo ip link set {name} down && sudo ip link set {name} up type can bitrate {BITRATE}"
     details = link.get("linkinfo", {}).get("info_data", {})
     if "UP" not in link["flags"] or details.get("state") == "BUS-OFF":
-        raise BadSetup(f"The adapter {name} is down. {mend}")
-    if (bitrate := details.get("bittiming", {}).get("bitrate", BITRATE)) != BITRATE:
-        raise BadSetup(f"The adapter {name} has the bitrate {bitrate}, and the arm speaks only {BITRATE}. {mend}")
+        raise BadSetup(f"The adapter {name} is down. {advice}")
+    bitrate = details.get("bittiming", {}).get("bitrate", BITRATE)
+    if bitrate != BITRATE:
+        raise BadSetup(f"The adapter {name} has the bitrate {bitrate}, and the arm speaks only {BITRATE}. {advice}")

@@ -1,4 +1,4 @@
-"""Sockets between this user's processes on this machine. They have no file, so a killed process leaves nothing."""
+"""Abstract Unix sockets between one user's processes. They have no file, so a killed process leaves nothing."""
 
 import os
 import socket
@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-LARGEST = 65536  # bytes in a packet
-RETRY = 0.05  # s
+MAX_PACKET_BYTES = 65536
+CONNECT_RETRY_S = 0.05
 
 
 def listen(name: str) -> socket.socket:
@@ -23,7 +23,8 @@ def listen(name: str) -> socket.socket:
     return server
 
 
-def accepted(server: socket.socket) -> Iterator[socket.socket]:
+def accept_pending(server: socket.socket) -> Iterator[socket.socket]:
+    """The connections that are waiting. Those of other users are closed."""
     with suppress(BlockingIOError):
         while True:
             peer, _ = server.accept()
@@ -35,9 +36,9 @@ def accepted(server: socket.socket) -> Iterator[socket.socket]:
                 peer.close()
 
 
-def connect(name: str, patience: float = 0.0) -> socket.socket:
-    """Raises ConnectionRefusedError if nobody listens within `patience` seconds."""
-    deadline = time.monotonic() + patience
+def connect(name: str, timeout_s: float = 0.0) -> socket.socket:
+    """Raises ConnectionRefusedError if nobody listens within `timeout_s`."""
+    deadline = time.monotonic() + timeout_s
     while True:
         peer = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         if not peer.connect_ex("\0" + name):
@@ -46,18 +47,18 @@ def connect(name: str, patience: float = 0.0) -> socket.socket:
         peer.close()
         if time.monotonic() >= deadline:
             raise ConnectionRefusedError(f"Nothing listens on '{name}'.")
-        time.sleep(RETRY)
+        time.sleep(CONNECT_RETRY_S)
 
 
 def waiting(peer: socket.socket) -> Iterator[bytes]:
     """The packets that have come. Raises ConnectionError once the other end is gone."""
     with suppress(BlockingIOError):
-        while packet := peer.recv(LARGEST):
+        while packet := peer.recv(MAX_PACKET_BYTES):
             yield packet
         raise ConnectionResetError("The other end has closed.")
 
 
-def offer(peer: socket.socket, packet: bytes) -> None:
-    """One who does not read loses the packet, and holds nobody up. One who is gone is noticed by `waiting`."""
+def send_or_drop(peer: socket.socket, packet: bytes) -> None:
+    """Never blocks: a peer that does not read loses the packet. A peer that is gone is noticed on receiving."""
     with suppress(BlockingIOError, ConnectionError):
         peer.send(packet)

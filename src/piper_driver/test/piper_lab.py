@@ -1,4 +1,4 @@
-"""The emulator and the driver as processes of their own, with an ear on the bus between them."""
+"""The emulator and the driver as processes of their own, with a listener on the bus between them."""
 
 import gc
 import struct
@@ -14,23 +14,23 @@ import numpy as np
 from piper_driver.can_sender import CanSender
 from piper_driver.cell import Bus, Cell
 from piper_driver.emulator.server import EmulatorClient
-from piper_driver.moves.time_parameterization import timed
+from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.robot import PiperRobot
 from vla_description import piper
 
 EMULATOR = """
 import sys, threading
-from piper_driver.emulator.server import Bench
-from piper_driver.scheduling import be_punctual
+from piper_driver.emulator.server import EmulatorServer
+from piper_driver.scheduling import request_real_time
 stopping = threading.Event()
 threading.Thread(target=lambda: (sys.stdin.read(), stopping.set()), daemon=True).start()
-bench = Bench(sys.argv[1], sys.argv[2:])
-be_punctual(10)
-bench.run(stopping)
+server = EmulatorServer(sys.argv[1], sys.argv[2:])
+request_real_time(10)
+server.run(stopping)
 """
 
 
-def soon(condition, timeout=5):
+def wait_until(condition, timeout=5):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -39,6 +39,8 @@ def soon(condition, timeout=5):
 
 
 class Lab:
+    """One emulated arm, its driver, and a record of the commands on their bus."""
+
     def __init__(self):
         self.cell = Cell(can=Bus(interface="vla_local", channel=f"test-{uuid4().hex}"))
         self.link, self._closers, self.frames = f"test-{uuid4().hex}", [], []
@@ -48,10 +50,10 @@ class Lab:
             [sys.executable, "-c", EMULATOR, self.cell.can.channel, *faults], stdin=subprocess.PIPE
         )
         self._closers.append(emulator.communicate)
-        self.bench = EmulatorClient(self.cell.can.channel)
+        self.emulator_client = EmulatorClient(self.cell.can.channel)
         self.bus = can.Bus(self.cell.can.channel, "vla_local")
         notifier = can.Notifier(self.bus, [self._note], timeout=0.05)
-        self._closers += [self.bench.close, self.bus.shutdown, notifier.stop]
+        self._closers += [self.emulator_client.close, self.bus.shutdown, notifier.stop]
         return self
 
     def drive(self):
@@ -66,7 +68,9 @@ class Lab:
 
     def go(self, goal, during=lambda share: None):
         """Until it is there, or the driver holds. Returns the cause of that."""
-        path = timed(np.array([np.clip(self.joints(), piper.CHAIN.lower, piper.CHAIN.upper), goal]), self.robot.spec)
+        path = parameterize_path(
+            np.array([np.clip(self.joints(), piper.CHAIN.lower, piper.CHAIN.upper), goal]), self.robot.spec
+        )
         for index, joints in enumerate(path):
             during(index / len(path))
             if (latch := self.robot.latched()).cause:
@@ -77,7 +81,7 @@ class Lab:
 
     def joints(self):
         """The truth, whatever the arm reports."""
-        return self.bench.ask()["qpos"][:6]
+        return self.emulator_client.ask()["qpos"][:6]
 
     def height(self):
         return piper.CHAIN.link_frames(self.joints())[3, 2, 3]

@@ -7,14 +7,14 @@ from threading import Event, Thread
 import cv2
 import numpy as np
 import pytest
-from piper_lab import soon
+from piper_lab import wait_until
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from piper_driver.cameras import calibration
 from piper_driver.cameras.capture import CameraCapture
 from piper_driver.cell import Cell, CellCamera
-from piper_driver.emulator.robot import MOUNTS
+from piper_driver.emulator.robot import TRUE_MOUNTS
 from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
 from vla_core.status import Failed, Refused
@@ -27,10 +27,10 @@ from vla_ros.runtime.private_graph import spinning_node
 SPECS = {"main": CameraSpec("main", 640, 480, 48, 30), "wrist": CameraSpec("wrist", 640, 480, 65, 30)}
 
 
-def photograph(camera, pose, board, random):
+def render_board(camera, pose, board, random):
     """Rendered at twice the size, then blurred and made noisy."""
-    picture = cv2.resize(calibration.board_picture(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    metres = np.array([[4, 0, 2], [0, 4, 2], [0, 0, calibration.DOTS]]) / calibration.DOTS
+    picture = cv2.resize(calibration.board_image(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    metres = np.array([[4, 0, 2], [0, 4, 2], [0, 0, calibration.PRINT_DOTS_PER_M]]) / calibration.PRINT_DOTS_PER_M
     doubled = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
     warp = doubled @ camera.intrinsics @ (pose.inverse() @ board).matrix[:3][:, [0, 1, 3]] @ metres
     grey = cv2.resize(
@@ -46,15 +46,15 @@ def tour(names, board_of, random):
         tool = Pose.from_matrix(piper.CHAIN.forward(joints))
         reported = Pose.from_matrix(piper.CHAIN.forward(joints + random.normal(0, 3e-4, 6)))
         for name in names:
-            mount, on_hand = MOUNTS[name]
-            rgb = photograph(SPECS[name], tool @ mount if on_hand else mount, board_of(tool), random)
+            mount, on_hand = TRUE_MOUNTS[name]
+            rgb = render_board(SPECS[name], tool @ mount if on_hand else mount, board_of(tool), random)
             views.append(calibration.view_of(SPECS[name], reported, rgb))
     return [view for view in views if view]
 
 
 def misplacement(name, found):
     """How far the camera then puts the worst corner of the space where things stand, with the arm at home."""
-    (true, on_hand), corners = MOUNTS[name], np.array(list(product((0.15, 0.5), (-0.35, 0.35), (0.0, 0.15))))
+    (true, on_hand), corners = TRUE_MOUNTS[name], np.array(list(product((0.15, 0.5), (-0.35, 0.35), (0.0, 0.15))))
     points = Pose.from_matrix(piper.CHAIN.forward(np.array(piper.HOME))).local(corners) if on_hand else corners
     return np.linalg.norm(found.apply(true.local(points)) - points, axis=1).max()
 
@@ -71,7 +71,7 @@ def test_a_board_on_the_table_places_both_cameras(seed):
 
 def test_a_board_in_the_hand_places_a_fixed_camera():
     home = Pose.from_matrix(piper.CHAIN.forward(np.array(piper.HOME)))
-    held = home.inverse() @ Pose(home.xyz, MOUNTS["main"][0].xyzw) @ Pose((-0.12, -0.03, -0.05))
+    held = home.inverse() @ Pose(home.xyz, TRUE_MOUNTS["main"][0].xyzw) @ Pose((-0.12, -0.03, -0.05))
     poses, _ = calibration.solve(tour(["main"], lambda tool: tool @ held, np.random.default_rng(0)), {"main": False})
     assert misplacement("main", poses["main"]) < 0.005
 
@@ -86,15 +86,15 @@ def test_a_board_that_slid_is_noticed():
 def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
     with closing(
         CameraCapture("main", CellCamera(device=str(tmp_path / "camera.avi"), width=64, height=48), 0)
-    ) as feed:
-        soon(lambda: "OpenCV reads nothing" in feed.stale())
-        film = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+    ) as capture:
+        wait_until(lambda: "OpenCV reads nothing" in capture.stale_reason())
+        video = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
         for _ in range(5):
-            film.write(np.full((48, 64, 3), (0, 0, 250), np.uint8))
-        film.release()
+            video.write(np.full((48, 64, 3), (0, 0, 250), np.uint8))
+        video.release()
         (tmp_path / "new.avi").rename(tmp_path / "camera.avi")
-        soon(lambda: not feed.stale())
-        np.testing.assert_allclose(feed.frame(False).rgb[20, 20], (250, 0, 0), atol=6)
+        wait_until(lambda: not capture.stale_reason())
+        np.testing.assert_allclose(capture.frame(False).rgb[20, 20], (250, 0, 0), atol=6)
 
 
 def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch):
@@ -114,7 +114,7 @@ def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(mo
     with (
         private_domain() as domain,
         spinning_node("camera", domain, []) as node,
-        closing(CameraCapture("main", camera, domain)) as feed,
+        closing(CameraCapture("main", camera, domain)) as capture,
     ):
         publishers = [(node.create_publisher(type(each), f"/c/{name}", 1), each) for name, each in messages.items()]
 
@@ -125,19 +125,21 @@ def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(mo
 
         (thread := Thread(target=publish)).start()
         try:
-            soon(lambda: not feed.stale(), 20)
-            frame = feed.frame(depth=True)
+            wait_until(lambda: not capture.stale_reason(), 20)
+            frame = capture.frame(depth=True)
         finally:
             stopping.set()
             thread.join()
         time.sleep(0.6)
-        assert "'main' is missing" in feed.stale()
+        assert "'main' is missing" in capture.stale_reason()
     assert frame.rgb[24, 32].tolist() == [255, 0, 0] and frame.depth[24, 32] == pytest.approx(0.75)
 
 
 def test_a_realsense_that_is_not_plugged_in_is_named():
-    with closing(CameraCapture("main", CellCamera(realsense="000000000001"), 0)) as feed:
-        assert "'main' is missing" in soon(lambda: "sent no frame" not in feed.stale() and feed.stale(), 15)
+    with closing(CameraCapture("main", CellCamera(realsense="000000000001"), 0)) as capture:
+        assert "'main' is missing" in wait_until(
+            lambda: "sent no frame" not in capture.stale_reason() and capture.stale_reason(), 15
+        )
 
 
 @pytest.mark.parametrize(

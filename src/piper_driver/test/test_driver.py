@@ -6,7 +6,7 @@ from contextlib import closing
 import can
 import numpy as np
 import pytest
-from piper_lab import Lab, soon
+from piper_lab import Lab, wait_until
 
 from piper_driver.can_sender import CanSender
 from piper_driver.cell import Bus, Cell
@@ -31,7 +31,7 @@ def shared_lab():
 @pytest.fixture
 def raised(shared_lab):
     yield shared_lab
-    shared_lab.bench.ask(inject="none")  # a test that fails must not take the others with it
+    shared_lab.emulator_client.ask(inject="none")  # a test that fails must not take the others with it
     shared_lab.sender.resume()
 
 
@@ -43,14 +43,17 @@ def stays_up(lab):
         time.sleep(0.3)
         return np.abs(lab.joints() - before)[:3].max() < 0.002
 
-    return soon(still, timeout=3) and still() and lab.height() > 0.35 and not lab.cut_power()
+    return wait_until(still, timeout=3) and still() and lab.height() > 0.35 and not lab.cut_power()
 
 
 def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
-    with can.Bus("vectors", "virtual") as ear, closing(SdkAdapter(Bus(interface="virtual", channel="vectors"))) as arm:
+    with (
+        can.Bus("vectors", "virtual") as listener,
+        closing(SdkAdapter(Bus(interface="virtual", channel="vectors"))) as arm,
+    ):
         arm.enable(50)
         arm.send(np.append(np.radians([10, 20, -30, 0, 0, 0]), 0.035), 1.0, True)
-        sent = [f"{frame.arbitration_id:x}#{frame.data.hex()}" for frame in iter(lambda: ear.recv(0), None)]
+        sent = [f"{frame.arbitration_id:x}#{frame.data.hex()}" for frame in iter(lambda: listener.recv(0), None)]
     assert sent == [
         "471#0702000000000000",
         "151#0101320000000000",
@@ -74,23 +77,23 @@ def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
 def test_a_fault_in_mid_motion_holds_the_arm_up_until_it_is_released(raised, fault, cause):
     lab = raised
     assert not lab.go(UP)
-    said = lab.go(ASIDE, lambda share: share > 0.25 and lab.bench.ask(inject=fault))
+    said = lab.go(ASIDE, lambda share: share > 0.25 and lab.emulator_client.ask(inject=fault))
     assert any(words in said for words in cause.split("|")), said
     assert stays_up(lab) and lab.joints()[0] < 0.7
-    lab.bench.ask(inject="none")
+    lab.emulator_client.ask(inject="none")
     assert stays_up(lab) and lab.go(UP) == said
     lab.sender.resume()
     assert not lab.go(UP)
-    soon(lambda: np.abs(lab.joints() - UP).max() < 0.01)
+    wait_until(lambda: np.abs(lab.joints() - UP).max() < 0.01)
 
 
-def test_a_commander_that_falls_silent_in_mid_motion_latches_a_hold(raised):
+def test_a_client_that_falls_silent_in_mid_motion_latches_a_hold(raised):
     assert not raised.go(UP)
     assert "No target came" in raised.go(ASIDE, lambda share: 0.3 < share < 0.4 and time.sleep(0.4))
     assert stays_up(raised)
 
 
-def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(raised):
+def test_a_second_driver_a_second_client_and_another_program_on_the_bus_are_refused(raised):
     lab = raised
     with pytest.raises(BadSetup, match="Another driver"):
         CanSender(lab.cell, "another")
@@ -98,11 +101,11 @@ def test_a_second_driver_a_second_commander_and_a_rival_on_the_bus_are_refused(r
         PiperRobot(lab.link, lab.cell.model_dump())
     assert not lab.go(UP)
     lab.bus._hub.send(FRAME.pack(0, 1, 0x159, bytes(8)))
-    assert "Another program" in soon(lambda: lab.robot.latched().cause)
+    assert "Another program" in wait_until(lambda: lab.robot.latched().cause)
     with pytest.raises(Refused, match="Another program"):
         lab.sender.resume()
     assert stays_up(lab)
-    soon(lambda: not lab.sender.feedback.rival)
+    wait_until(lambda: not lab.sender.feedback.foreign_commands)
 
 
 def test_the_power_is_cut_only_at_rest_and_the_drivers_end_leaves_the_arm_up(lab):
@@ -119,7 +122,7 @@ def test_the_power_is_cut_only_at_rest_and_the_drivers_end_leaves_the_arm_up(lab
     assert not lab.go(piper.REST)
     time.sleep(0.2)
     lab.sender.power_off()
-    soon(lambda: not lab.sender.feedback.enabled)
+    wait_until(lambda: not lab.sender.feedback.enabled)
     time.sleep(0.3)
     assert np.abs(lab.joints()[:3]).max() < 0.03
 
@@ -141,7 +144,7 @@ def test_the_vendors_stop_lets_the_arm_sink_and_a_reset_lets_it_fall(lab):
 def test_in_teach_mode_the_driver_sends_nothing(lab):
     lab.switch_on().drive()
     assert not lab.go(UP)
-    assert "teach mode" in lab.go(ASIDE, lambda share: share > 0.25 and lab.bench.ask(inject="teach_mode"))
+    assert "teach mode" in lab.go(ASIDE, lambda share: share > 0.25 and lab.emulator_client.ask(inject="teach_mode"))
     assert stays_up(lab)
     lab.frames.clear()
     with pytest.raises(Refused, match="teach mode"):
@@ -151,7 +154,7 @@ def test_in_teach_mode_the_driver_sends_nothing(lab):
 
 def test_old_firmware_has_other_zeros_and_the_arm_still_goes_where_it_is_sent(lab):
     lab.switch_on("old_firmware").drive()
-    assert lab.sender.identity.firmware == "S-V1.5-8" and not lab.go(UP)
+    assert lab.sender.arm_info.firmware == "S-V1.5-8" and not lab.go(UP)
     np.testing.assert_allclose(lab.joints(), UP, atol=0.005)
     np.testing.assert_allclose(np.degrees(lab.targets()[-1] - UP), (0, 2, -2, 0, 0, 0), atol=0.01)
 
@@ -166,8 +169,8 @@ def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypa
     def problems(cell=lab.cell):
         return " ".join(sentence for fine, sentence in findings(cell, 0) if not fine)
 
-    monkeypatch.setattr("piper_driver.arm_info.PATIENCE", 0.5)
-    monkeypatch.setattr("piper_driver.preflight.OPENING", 0.5)
+    monkeypatch.setattr("piper_driver.arm_info.IDENTIFY_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("piper_driver.preflight.CAMERA_OPEN_TIMEOUT_S", 0.5)
     assert "no CAN adapter" in problems()
     lab.switch_on()
     assert not problems()
@@ -179,8 +182,8 @@ def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypa
         ("leader_mode", "leader mode"),
         ("teach_mode", "teach mode"),
     ):
-        lab.bench.ask(inject="none")
-        lab.bench.ask(inject=fault)
+        lab.emulator_client.ask(inject="none")
+        lab.emulator_client.ask(inject=fault)
         assert words in problems()
         if fault == "leader_mode":  # its frames look like commands
             assert {frame.arbitration_id for frame in lab.frames} <= {0x472, 0x155, 0x156, 0x157}

@@ -8,7 +8,7 @@ from piper_driver.cell import CellLimits
 from piper_driver.moves.moveit import corners_of, moveit_config
 from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.problem import Problem
-from piper_driver.moves.time_parameterization import timed
+from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core.control import guard
 from vla_core.geometry import Pose
@@ -31,7 +31,7 @@ def test_a_path_goes_round_a_post_and_passes_the_guard():
     goal = task.posture_at(np.array([0.25, 0.22, 0.08]), None)
     corners = SamplingPlanner().plan(task, goal)
     assert len(corners) > 2 and all(task.is_free_between(*leg, share=0.5) for leg in pairwise(corners))
-    actions = np.pad(timed(corners, SPEC), ((0, 0), (0, 1)))
+    actions = np.pad(parameterize_path(corners, SPEC), ((0, 0), (0, 1)))
     guard.check_actions(SPEC, actions, actions[0])
     tools = SPEC.chain.forward(actions[:, :6])[:, :3, 3]
     assert Solids([POST]).distance(tools).min() > 0.02

@@ -45,14 +45,14 @@ def identified(monkeypatch, report, limits=LIMITS):
                 bus.send(can.Message(arbitration_id=identifier, data=data, is_extended_id=False))
 
         monkeypatch.setattr(arm_info, "time", SimpleNamespace(sleep=send, monotonic=arm_info.time.monotonic))
-        yield arm_info.identify(arm)
+        yield arm_info.read_arm_info(arm)
 
 
 @pytest.mark.parametrize(("reported", "in_force"), [(300, 1.2), (3000, 1.2), (80, 0.8)])
 def test_a_reported_speed_of_300_is_three_radians_a_second_and_the_cell_bounds_it(monkeypatch, reported, in_force):
     with identified(monkeypatch, LEFT, [(high, low, reported) for high, low, _ in LIMITS]) as (arm, feedback):
         np.testing.assert_allclose(arm.speeds, min(reported / 100, 3))
-        np.testing.assert_allclose(SafetyMonitor(arm, CellLimits(), feedback).speeds, in_force)
+        np.testing.assert_allclose(SafetyMonitor(arm, CellLimits(), feedback).max_velocities, in_force)
         np.testing.assert_allclose(np.degrees(arm.upper), (150, 180, 0, 89, 70, 120))
         np.testing.assert_allclose(np.degrees(arm.lower), (-150, 0, -170, -89, -70, -120))
         assert (arm.firmware, arm.stroke) == ("S-V1.9-1", 0.1)
@@ -67,11 +67,11 @@ def test_real_joint_angles_give_the_flange_pose_that_the_arm_reports(monkeypatch
         turn = Rotation.from_euler("xyz", reported[3:], degrees=True)
         assert np.degrees((Rotation.from_matrix(flange[:3, :3]) * turn.inv()).magnitude()) < 0.05
         assert (feedback.width, feedback.grip_effort) == pytest.approx((width, effort))
-        assert not feedback.trouble()
-        SafetyMonitor(arm, CellLimits(), feedback).prepare(feedback)
+        assert not feedback.not_ready_reason()
+        SafetyMonitor(arm, CellLimits(), feedback).prepare_to_enable(feedback)
 
 
 def test_the_emulator_reports_its_limits_as_a_real_arm_does():
     firmware = Firmware(SimpleNamespace(joints=np.zeros(6), width=0.0))
     for joint in (1, 2, 3):
-        assert firmware.hear(0x472, bytes([joint, 1])) == [(0x473, struct.pack(">BhhHx", joint, *LIMITS[joint - 1]))]
+        assert firmware.receive(0x472, bytes([joint, 1])) == [(0x473, struct.pack(">BhhHx", joint, *LIMITS[joint - 1]))]

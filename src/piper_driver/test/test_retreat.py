@@ -7,13 +7,13 @@ import pytest
 
 from piper_driver.arm_info import ArmInfo
 from piper_driver.cell import CellLimits
-from piper_driver.feedback import REPORTS, Feedback
+from piper_driver.feedback import REPORT_NAMES, Feedback
 from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
-from piper_driver.moves.problem import ROOM, Problem
-from piper_driver.moves.time_parameterization import timed
+from piper_driver.moves.problem import PLANNING_MARGINS_M, Problem
+from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.safety_envelope import SafetyEnvelope
-from piper_driver.safety_monitor import PERIOD, YIELDING, SafetyMonitor
+from piper_driver.safety_monitor import MARGIN_TOLERANCE_M, PERIOD, SafetyMonitor
 from vla_core.control import guard
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape
@@ -26,7 +26,7 @@ WIDTH = 0.02
 
 
 def at(joints):
-    return Feedback(np.array(joints[:6]), WIDTH, dict.fromkeys(REPORTS, 0.0))
+    return Feedback(np.array(joints[:6]), WIDTH, dict.fromkeys(REPORT_NAMES, 0.0))
 
 
 def starts(seed, count):
@@ -40,31 +40,31 @@ def starts(seed, count):
         while number % 4 != 0:
             joints = random.uniform(CHAIN.lower - 0.05, CHAIN.upper + 0.05)
             margins = ENVELOPE.margins(np.append(joints, WIDTH))
-            if margins.min() > -0.02 and margins[number % 4 - 1] < ROOM[number % 4 - 1]:
+            if margins.min() > -0.02 and margins[number % 4 - 1] < PLANNING_MARGINS_M[number % 4 - 1]:
                 break
         yield joints
 
 
 def backs_out(start, goal, *objects):
-    keeper = SafetyMonitor(
+    monitor = SafetyMonitor(
         ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1), CellLimits(), at(start)
     )
-    keeper.prepare(at(start))
-    keeper.release()
+    monitor.prepare_to_enable(at(start))
+    monitor.release()
     problem = Problem(SPEC, ENVELOPE, Scene(objects), start, WIDTH)
-    path = timed(plan_move(SamplingPlanner(), problem, np.array(goal)), SPEC)
+    path = parameterize_path(plan_move(SamplingPlanner(), problem, np.array(goal)), SPEC)
     actions = np.column_stack([path, np.full(len(path), WIDTH)])
     guard.check_actions(SPEC, actions, actions[0])
-    least = np.minimum(problem.margins(problem.start), 0) - YIELDING
+    least = np.minimum(problem.margins(problem.start), 0) - MARGIN_TOLERANCE_M
     now = 0.0
     for action in actions:
-        keeper.command(action, keeper.epoch, now, now)
+        monitor.command(action, monitor.epoch, now, now)
         for _ in range(3):
             now += PERIOD
-            keeper.tick(at(keeper.stream), now)
-        assert not keeper.cause, (keeper.cause, start.tolist())
-        assert (problem.margins(keeper.stream[:6]) >= least).all()
-    np.testing.assert_allclose(keeper.stream[:6], goal, atol=0.01)
+            monitor.tick(at(monitor.setpoint), now)
+        assert not monitor.cause, (monitor.cause, start.tolist())
+        assert (problem.margins(monitor.setpoint[:6]) >= least).all()
+    np.testing.assert_allclose(monitor.setpoint[:6], goal, atol=0.01)
 
 
 @pytest.mark.parametrize("goal", [piper.HOME, piper.REST])

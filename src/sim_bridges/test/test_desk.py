@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sim_bridges.desk.robot import DeskRobot
-from sim_bridges.desk.score import DESTINATIONS, misplaced
+from sim_bridges.desk.score import DESTINATIONS, misplaced_items
 from vla_core.conformance import RobotConformance
 from vla_core.suite import EpisodeSetup
 from vla_description import desk, piper
@@ -41,7 +41,7 @@ def test_the_score_wants_each_item_at_rest_in_its_own_container(robot, setup):
         for _ in range(steps):
             robot.apply(np.array([*piper.HOME, 0.1]))
         mujoco.mj_forward(robot.model, robot.data)
-        return "can" not in misplaced(robot.model, robot.data)
+        return "can" not in misplaced_items(robot.model, robot.data)
 
     assert drop_can_in(DESTINATIONS["can"], 30)
     assert not drop_can_in(DESTINATIONS["can"], 1)

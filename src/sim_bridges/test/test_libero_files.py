@@ -81,9 +81,9 @@ def test_a_name_that_liberos_models_lack_is_named(tmp_path, text, old, new, name
 
 
 def test_every_task_has_a_reference():
-    with np.load(drift.REFERENCE) as reference:
+    with np.load(drift.REFERENCE_FILE) as reference:
         tasks = [task for suite in MAX_STEPS for task in suite_tasks(suite)]
-        assert set(reference) == {drift.key(task, what) for task in tasks for what in drift.TOLERANCES}
+        assert set(reference) == {drift.reference_key(task, what) for task in tasks for what in drift.DRIFT_TOLERANCES}
 
 
 def test_mujocos_darker_colours_are_caught_before_the_first_frame(monkeypatch):

@@ -148,7 +148,7 @@ def test_what_culling_cannot_draw_is_drawn_in_full(extra, painted):
 
 def test_a_rasteriser_that_samples_elsewhere_is_noticed_on_the_first_frame(painted, monkeypatch, caplog):
     monkeypatch.setattr(renderer, "can_cull", lambda context: True)
-    monkeypatch.setitem(renderer.SAMPLES, 4, renderer.SAMPLES[4][::-1])
+    monkeypatch.setitem(renderer.SAMPLE_POSITIONS, 4, renderer.SAMPLE_POSITIONS[4][::-1])
     model, data = build(6)
     assert_equal_to_plain(model, data, episode(model, data, 6, 4))
     assert len(painted) == 1

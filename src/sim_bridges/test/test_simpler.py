@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from sim_bridges.simpler.objects import Objects
+from sim_bridges.simpler.objects import SceneBuilder
 from sim_bridges.simpler.robot import SimplerRobot
 from sim_bridges.simpler.tasks import TASKS, load
 from vla_core.conformance import RobotConformance
@@ -57,9 +57,9 @@ def test_boxes_hold_every_convex_part_and_taper_with_a_long_one():
     for turn in Rotation.random(10, rng=random).as_matrix():
         along = random.uniform(0, 0.15, 60)
         cone = np.column_stack([along, random.uniform(-0.1, 0.1, (60, 2)) * along[:, None]]) @ turn.T
-        moment = {"poses": [np.eye(4)], "openings": [0]}
+        snapshot = {"poses": [np.eye(4)], "openings": [0]}
         bodies = [{"name": "bridge_carrot_generated", "movable": True, "pieces": [cone]}]
-        carrot, table = Objects(bodies, moment, Pose()).scene(moment).objects
+        carrot, table = SceneBuilder(bodies, snapshot, Pose()).scene(snapshot).objects
         assert Solids([carrot]).distance(cone).max() < 1e-6 and carrot.label == "carrot"
         assert sum(8 * np.prod(shape.half_size) for shape in carrot.shapes) < 0.7 * 0.15 * 0.03**2
         assert table.bounds.high[2] == pytest.approx(cone[:, 2].min())

@@ -17,17 +17,19 @@ WHITE = (0.95, 0.95, 0.93)
 STEEL = (0.72, 0.73, 0.76)
 CHARCOAL = (0.2, 0.21, 0.23)
 
-WALL = 0.003  # m, half the thickness of a container's wall
-ITEM_RADII = (0.22, 0.40)  # m from the base
-ITEM_BEARINGS = (radians(-32), radians(36))
-ITEM_GAP = 0.045  # m between any two items: room for a finger
+HALF_WALL_M = 0.003  # half the thickness of a container's wall
+ROUND_CONTAINER_SIDES = 16
+ITEM_RADII_M = (0.22, 0.40)  # from the base
+ITEM_BEARINGS_RAD = (radians(-32), radians(36))
+ITEM_GAP_M = 0.045  # between any two items: room for a finger
+MAX_FAILED_DRAWS = 200  # after which a layout is begun again
 
 MAIN_CAMERA = CameraMount("main", "world", looking((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
 
 
 @dataclass(frozen=True)
 class Container:
-    """Open at the top; round if it has one half width, rectangular if two."""
+    """An open container: round if it has one half width, rectangular if it has two."""
 
     name: str
     label: str
@@ -38,21 +40,27 @@ class Container:
 
     @property
     def prop(self) -> Prop:
-        return Prop(self.name, self.label, self._round() if len(self.half_widths) == 1 else self._square(), self.pose)
+        parts = self._round_parts() if len(self.half_widths) == 1 else self._rectangular_parts()
+        return Prop(self.name, self.label, parts, self.pose)
 
     def _wall(self, distance: float, bearing: float, half_length: float) -> Part:
-        centre = ((distance + WALL) * cos(bearing), (distance + WALL) * sin(bearing), self.height / 2)
-        return box(centre, (WALL, half_length, self.height / 2), self.colour, (0, 0, bearing))
+        centre = ((distance + HALF_WALL_M) * cos(bearing), (distance + HALF_WALL_M) * sin(bearing), self.height / 2)
+        return box(centre, (HALF_WALL_M, half_length, self.height / 2), self.colour, (0, 0, bearing))
 
-    def _round(self) -> tuple[Part, ...]:
-        radius, sides = self.half_widths[0], 16
-        walls = (self._wall(radius, 2 * pi * i / sides, (radius + 2 * WALL) * tan(pi / sides)) for i in range(sides))
-        return (rod((0, 0, 0), (0, 0, 2 * WALL), radius + WALL, self.colour), *walls)
+    def _round_parts(self) -> tuple[Part, ...]:
+        radius = self.half_widths[0]
+        half_length = (radius + 2 * HALF_WALL_M) * tan(pi / ROUND_CONTAINER_SIDES)
+        bearings = (2 * pi * side / ROUND_CONTAINER_SIDES for side in range(ROUND_CONTAINER_SIDES))
+        walls = (self._wall(radius, bearing, half_length) for bearing in bearings)
+        return (rod((0, 0, 0), (0, 0, 2 * HALF_WALL_M), radius + HALF_WALL_M, self.colour), *walls)
 
-    def _square(self) -> tuple[Part, ...]:
+    def _rectangular_parts(self) -> tuple[Part, ...]:
         x, y = self.half_widths
-        walls = (self._wall((x, y)[i % 2], i * pi / 2, (y, x)[i % 2] + 2 * WALL) for i in range(4))
-        return (box((0, 0, WALL), (x, y, WALL), self.colour), *walls)
+        walls = (
+            self._wall(distance, side * pi / 2, half_length + 2 * HALF_WALL_M)
+            for side, (distance, half_length) in enumerate([(x, y), (y, x), (x, y), (y, x)])
+        )
+        return (box((0, 0, HALF_WALL_M), (x, y, HALF_WALL_M), self.colour), *walls)
 
 
 def _around_base(radius: float, bearing: float, yaw: float) -> Pose:
@@ -82,7 +90,7 @@ FURNITURE = (
     HOLDER.prop,
     TRAY.prop,
 )
-ROOM = (
+ROOM_PARTS = (
     box((0, 0, -0.75), (3, 3, 0.01), (0.47, 0.49, 0.52), solid=False),
     box((-0.6, 0, 0.5), (0.01, 3, 1.25), (0.86, 0.87, 0.85), solid=False),
 )
@@ -98,7 +106,8 @@ def _pen(number: int, colour: Colour) -> Prop:
 
 
 def _paper_ball(number: int) -> Prop:
-    radius, random = 0.021, np.random.default_rng(number)
+    radius = 0.021
+    random = np.random.default_rng(number)
     creases = (
         box((0, 0, radius), (0.0135,) * 3, WHITE, vector3(random.uniform(0, pi, 3)), solid=False) for _ in range(6)
     )
@@ -139,37 +148,41 @@ SCREWDRIVER = Prop(
         box((0, 0, 0.011), (0.011, 0.05, 0.011), (0.95, 0.45, 0.08)),
         rod((0, 0.05, 0.011), (0, 0.11, 0.011), 0.003, STEEL),
     ),
-    TRAY.pose.moved((0, -0.03, 2 * WALL)),
+    TRAY.pose.moved((0, -0.03, 2 * HALF_WALL_M)),
     mass=0.05,
 )
 LOOSE = (*ITEMS, SCREWDRIVER)
-VISITOR = (  # a hand and sleeve, which only show
+PARTNER_PARTS = (  # the handover partner's hand and sleeve, which are visual only
     ball((0.03, 0, 0), 0.035, (0.85, 0.65, 0.52), solid=False),
     rod((0.06, 0, 0), (0.4, 0, -0.06), 0.03, (0.25, 0.35, 0.55), "capsule", solid=False),
 )
 
 
 def footprint(item: Prop, pose: Pose) -> Array:
+    """Points (n, 2) that cover the item as seen from above."""
     outline = pose.apply(item.parts[0].shape.outline())[:, :2]
     return np.linspace(outline, outline.mean(axis=0), 4).reshape(-1, 2)
 
 
-def free_place(random: np.random.Generator, item: Prop, taken: Array) -> Pose | None:
-    """One draw of a place in front of the arm; None if it crowds the footprints `taken`."""
-    pose = _around_base(random.uniform(*ITEM_RADII), random.uniform(*ITEM_BEARINGS), random.uniform(-pi, pi))
-    return pose if not len(taken) or cdist(footprint(item, pose), taken).min() > ITEM_GAP else None
+def sample_free_pose(random: np.random.Generator, item: Prop, taken: Array) -> Pose | None:
+    """One random pose in front of the arm, or None if it is too near the footprints `taken`."""
+    pose = _around_base(random.uniform(*ITEM_RADII_M), random.uniform(*ITEM_BEARINGS_RAD), random.uniform(-pi, pi))
+    return pose if not len(taken) or cdist(footprint(item, pose), taken).min() > ITEM_GAP_M else None
 
 
-def scatter(random: np.random.Generator) -> list[Prop]:
+def scatter_items(random: np.random.Generator) -> list[Prop]:
     """The items at random places, none crowding another."""
     placed: list[Prop] = []
     taken: Array = np.empty((0, 2))
-    misses = 0
+    failed_draws = 0
     while len(placed) < len(ITEMS):
         item = ITEMS[len(placed)]
-        if pose := free_place(random, item, taken):
+        if pose := sample_free_pose(random, item, taken):
             placed.append(replace(item, pose=pose))
             taken = np.vstack([taken, footprint(item, pose)])
-        elif (misses := misses + 1) % 200 == 0:
-            placed, taken = [], taken[:0]
+            continue
+        failed_draws += 1
+        if failed_draws % MAX_FAILED_DRAWS == 0:
+            placed = []
+            taken = np.empty((0, 2))
     return placed

@@ -1,18 +1,18 @@
-"""The desk with its Piper, as a MuJoCo model."""
+"""MJCF of the desk with its Piper: the model that MuJoCo simulates."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 from vla_core.geometry import Pose
 from vla_description import desk, piper
-from vla_description.parts import Part, Prop, numbers
+from vla_description.parts import Part, Prop, xml_numbers
 
 # MuJoCo's cameras look along -z with y up.
 OPTICAL_TO_MUJOCO = Pose(xyzw=(1.0, 0.0, 0.0, 0.0))
 
 # The arm's parts collide with the world but not with each other. Its servos carry their own weight, as the
 # firmware's do. Rolling friction stands for the flats and creases that stop real pens and paper balls.
-SETTINGS = """
+MJCF_TEMPLATE = """
 <mujoco model="desk">
   <compiler angle="radian" inertiagrouprange="0 0"/>
   <option timestep="0.0020833333333333333" integrator="implicitfast" cone="elliptic" impratio="10">
@@ -40,47 +40,56 @@ SETTINGS = """
   </worldbody>
 </mujoco>
 """
-FINGER_DAMPING = 40  # N s/m; closes in about the gripper's travel time
+FINGER_DAMPING_NS_M = 40  # the fingers then close in about the gripper's travel time
 
 
 def desk_mjcf(items: Iterable[Prop] = desk.LOOSE) -> str:
-    model = fromstring(SETTINGS)
+    model = fromstring(MJCF_TEMPLATE)
     (world,) = model.findall("worldbody")
-    _add_parts(world, desk.ROOM)
+    _add_parts(world, desk.ROOM_PARTS)
     bodies = _add_piper(model, world)
     for prop in (*desk.FURNITURE, *items):
-        body = SubElement(world, "body", _placed(prop.pose), name=prop.name)
-        _add_parts(body, prop.parts)
-        if prop.mass:
-            body.set("childclass", "item")
-            SubElement(body, "freejoint", name=prop.name)
-            body[0].set("mass", str(prop.mass))
-            for geom in body.findall("geom")[1:]:
-                geom.set("mass", "0")
-    _add_parts(SubElement(world, "body", name="visitor", mocap="true", pos="2.5 0 0"), desk.VISITOR)
+        _add_prop(world, prop)
+    _add_parts(SubElement(world, "body", name="visitor", mocap="true", pos="2.5 0 0"), desk.PARTNER_PARTS)
     for camera in (desk.MAIN_CAMERA, piper.WRIST_CAMERA):
-        placed = _placed(camera.pose @ OPTICAL_TO_MUJOCO)
-        SubElement(bodies[camera.parent], "camera", placed, name=camera.name, fovy=str(camera.fovy_deg))
+        attributes = _pose_attributes(camera.pose @ OPTICAL_TO_MUJOCO)
+        SubElement(bodies[camera.parent], "camera", attributes, name=camera.name, fovy=str(camera.fovy_deg))
     return tostring(model, encoding="unicode")
 
 
+def _add_prop(world: Element, prop: Prop) -> None:
+    """A loose item gets a free joint, and its first part carries all its mass."""
+    body = SubElement(world, "body", _pose_attributes(prop.pose), name=prop.name)
+    _add_parts(body, prop.parts)
+    if prop.mass:
+        body.set("childclass", "item")
+        SubElement(body, "freejoint", name=prop.name)
+        body[0].set("mass", str(prop.mass))
+        for geom in body.findall("geom")[1:]:
+            geom.set("mass", "0")
+
+
 def _add_piper(model: Element, world: Element) -> dict[str, Element]:
-    bodies, actuators = {"world": world}, SubElement(model, "actuator")
+    """Returns the bodies by their names."""
+    bodies = {"world": world}
+    actuators = SubElement(model, "actuator")
     for link in piper.LINKS:
-        body = SubElement(bodies[link.parent], "body", _placed(link.origin), name=link.name, childclass="arm")
+        body = SubElement(bodies[link.parent], "body", _pose_attributes(link.origin), name=link.name, childclass="arm")
         body.set("gravcomp", "1")
-        bodies[link.name], inertial = body, link.inertial
-        inertia = numbers(*inertial.moments, *inertial.products)
-        SubElement(body, "inertial", pos=numbers(*inertial.centre), mass=str(inertial.mass), fullinertia=inertia)
+        bodies[link.name] = body
+        inertial = link.inertial
+        inertia = xml_numbers(*inertial.moments, *inertial.products)
+        SubElement(body, "inertial", pos=xml_numbers(*inertial.centre), mass=str(inertial.mass), fullinertia=inertia)
         _add_parts(body, link.parts)
         if motion := link.motion:
-            joint = SubElement(body, "joint", name=motion.joint, axis=numbers(0, 0, motion.direction))
-            joint.set("range", numbers(motion.lower, motion.upper))
+            joint = SubElement(body, "joint", name=motion.joint, axis=xml_numbers(0, 0, motion.direction))
+            joint.set("range", xml_numbers(motion.lower, motion.upper))
             if motion.kind == "prismatic":
-                joint.attrib.update(type="slide", damping=str(FINGER_DAMPING), armature="0.3")
-            forces = numbers(-motion.effort, motion.effort)
+                joint.attrib.update(type="slide", damping=str(FINGER_DAMPING_NS_M), armature="0.3")
+            forces = xml_numbers(-motion.effort, motion.effort)
             SubElement(actuators, "position", {"class": motion.kind}, joint=motion.joint, forcerange=forces)
-    SubElement(bodies["gripper_base"], "site", _placed(piper.TOOL), name="tool", group="4")
+    SubElement(bodies["gripper_base"], "site", _pose_attributes(piper.TOOL), name="tool", group="4")
+    # The fingers mirror each other.
     first, second = piper.FINGER_JOINTS
     SubElement(
         SubElement(model, "equality"), "joint", joint1=first, joint2=second, polycoef="0 -1 0 0 0", solref="0.006 1"
@@ -90,14 +99,15 @@ def _add_piper(model: Element, world: Element) -> dict[str, Element]:
 
 def _add_parts(body: Element, parts: Iterable[Part]) -> None:
     for part in parts:
-        kind, (x, y, z) = part.shape.kind, part.shape.half_size
+        kind = part.shape.kind
+        x, y, z = part.shape.half_size
         size = {"box": (x, y, z), "cylinder": (x, z), "capsule": (x, z - x), "sphere": (x,)}[kind]
-        geom = SubElement(body, "geom", _placed(part.shape.pose), type=kind, size=numbers(*size))
-        geom.set("rgba", numbers(*part.colour, 1))
+        geom = SubElement(body, "geom", _pose_attributes(part.shape.pose), type=kind, size=xml_numbers(*size))
+        geom.set("rgba", xml_numbers(*part.colour, 1))
         if not part.solid:
             geom.attrib.update(contype="0", conaffinity="0", group="1")
 
 
-def _placed(pose: Pose) -> dict[str, str]:
+def _pose_attributes(pose: Pose) -> dict[str, str]:
     x, y, z, w = pose.xyzw
-    return {"pos": numbers(*pose.xyz), "quat": numbers(w, x, y, z)}
+    return {"pos": xml_numbers(*pose.xyz), "quat": xml_numbers(w, x, y, z)}

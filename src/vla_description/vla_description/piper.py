@@ -16,23 +16,23 @@ GRAPHITE = (0.27, 0.28, 0.30)
 SILVER = (0.76, 0.77, 0.79)
 RED = (0.80, 0.10, 0.10)
 
-FINGERTIP = 0.1358  # m from the flange
-FINGER_TRAVEL = 0.05
-TOOL = Pose((0.0, 0.0, FINGERTIP - 0.008))
+FINGERTIP_OFFSET_M = 0.1358  # from the flange
+FINGER_TRAVEL_M = 0.05
+TOOL = Pose((0.0, 0.0, FINGERTIP_OFFSET_M - 0.008))
 REST = (0.0,) * 6  # folded, where it cannot fall
 HOME = (0.0, 0.85, -0.95, 0.0, 1.05, 0.0)  # the wrist camera looks over the desk
 
 
-def _turns(number: int, lower_deg: float, upper_deg: float) -> JointModel:
+def _revolute(number: int, lower_deg: float, upper_deg: float) -> JointModel:
     return JointModel(f"joint{number}", "revolute", radians(lower_deg), radians(upper_deg), effort=100, velocity=3)
 
 
 def _finger(number: int, direction: int) -> Link:
-    lower, upper = sorted((0.0, direction * FINGER_TRAVEL))
+    lower, upper = sorted((0.0, direction * FINGER_TRAVEL_M))
     return Link(
         f"gripper_link{number}",
         "gripper_base",
-        at((0, 0, FINGERTIP), (pi / 2, 0, 0 if direction > 0 else -pi)),
+        at((0, 0, FINGERTIP_OFFSET_M), (pi / 2, 0, 0 if direction > 0 else -pi)),
         Inertial(0.025, (0.000651, -0.049193, 0.009723), (7.371e-5, 7.81e-6, 7.47e-5), (-1.13e-6, 2.1e-7, -1.372e-5)),
         (
             box((0, -0.0175, 0.003), (0.009, 0.0175, 0.003), BLACK),
@@ -64,7 +64,7 @@ LINKS = (
             rod((0, -0.036, 0), (0, 0.036, 0), 0.033, BLACK),
             rod((0, -0.038, 0), (0, 0.038, 0), 0.022, SILVER, solid=False),
         ),
-        _turns(1, -150, 150),
+        _revolute(1, -150, 150),
     ),
     Link(
         "link2",
@@ -80,7 +80,7 @@ LINKS = (
             rod((0.28503, 0, -0.034), (0.28503, 0, 0.034), 0.032, BLACK),
             rod((0.28503, 0, -0.036), (0.28503, 0, 0.036), 0.021, SILVER, solid=False),
         ),
-        _turns(2, 0, 180),
+        _revolute(2, 0, 180),
     ),
     Link(
         "link3",
@@ -94,7 +94,7 @@ LINKS = (
             rod((-0.022, -0.05, 0), (-0.022, -0.165, 0), 0.021, SILVER),
             rod((-0.022, -0.165, 0), (-0.022, -0.212, 0), 0.029, BLACK),
         ),
-        _turns(3, -170, 0),
+        _revolute(3, -170, 0),
     ),
     Link(
         "link4",
@@ -106,7 +106,7 @@ LINKS = (
             rod((0, -0.03, 0), (0, 0.03, 0), 0.028, BLACK),
             rod((0, -0.032, 0), (0, 0.032, 0), 0.018, SILVER, solid=False),
         ),
-        _turns(4, -100, 100),
+        _revolute(4, -100, 100),
     ),
     Link(
         "link5",
@@ -114,7 +114,7 @@ LINKS = (
         at((0, 0, 0), (-pi / 2, 0, 0)),
         Inertial(0.383, (0.00018, -0.06104, -0.00227), (1.72318e-3, 1.7936e-4, 1.71172e-3), (2.59e-6, 1e-7, 9.9e-6)),
         (rod((0, -0.015, 0), (0, -0.045, 0), 0.022, GRAPHITE), rod((0, -0.045, 0), (0, -0.086, 0), 0.028, BLACK)),
-        _turns(5, -70, 70),
+        _revolute(5, -70, 70),
     ),
     Link(
         "link6",
@@ -122,7 +122,7 @@ LINKS = (
         at((0, -0.091, 0), (pi / 2, 0, 0)),
         Inertial(0.007, (-3e-5, 6e-5, -0.002), (1.52112e-3, 1.38626e-3, 3.1152e-4), (2.02e-6, 2.61e-6, 2e-8)),
         (rod((0, 0, -0.005), (0, 0, 0), 0.024, SILVER),),
-        _turns(6, -120, 120),
+        _revolute(6, -120, 120),
     ),
     Link(
         "gripper_base",
@@ -153,7 +153,7 @@ CHAIN = Chain(
 )
 FINGER_JOINTS = ("gripper_joint1", "gripper_joint2")
 GRIPPER = GripperSpec(
-    max_width=2 * FINGER_TRAVEL,
+    max_width=2 * FINGER_TRAVEL_M,
     travel_time=0.5,
     finger=Bounds((-0.01, 0.0, -0.06), (0.01, 0.01, 0.008)),
     body=(
@@ -162,18 +162,22 @@ GRIPPER = GripperSpec(
         Bounds((-0.028, -0.028, -0.24), (0.028, 0.028, -0.128)),
     ),
 )
-GIRTH = 0.066  # m, to the corners of the base
-BALLS = (  # the elbow, the forearm and the wrist
+BASE_RADIUS_M = 0.066  # to the corners of the base
+COLLISION_SPHERES = (  # the elbow, the forearm and the wrist
     CollisionSphere(2, (0.0, 0.0, 0.0), 0.034),
     *(CollisionSphere(2, (-0.022, -length, 0.0), 0.022) for length in (0.05, 0.09, 0.13, 0.165)),
     CollisionSphere(2, (-0.022, -0.19, 0.0), 0.03),
     CollisionSphere(3, (0.0, 0.0, 0.0), 0.03),
 )
-WORKSPACE = Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6))
+WORKSPACE = Bounds((-0.1, -0.6, 0.005), (0.65, 0.6, 0.6))  # for the tool
+CONTROL_RATE_HZ = 30
 
 
 def spec(name: str, cameras: tuple[CameraSpec, ...], chain: Chain = CHAIN, gripper: GripperSpec = GRIPPER) -> RobotSpec:
     """An action is six joint angles and the gripper's width."""
-    low, high = (*chain.lower.tolist(), 0.0), (*chain.upper.tolist(), gripper.max_width)
-    actions = ActionSpace("joint_position", 30, low, high, (1.0,) * 6, gripper.max_width, gripper_closed=0.0)
-    return RobotSpec(name, chain, FINGER_JOINTS, gripper, cameras, actions, WORKSPACE, BALLS, GIRTH)
+    low = (*chain.lower.tolist(), 0.0)
+    high = (*chain.upper.tolist(), gripper.max_width)
+    actions = ActionSpace(
+        "joint_position", CONTROL_RATE_HZ, low, high, (1.0,) * 6, gripper.max_width, gripper_closed=0.0
+    )
+    return RobotSpec(name, chain, FINGER_JOINTS, gripper, cameras, actions, WORKSPACE, COLLISION_SPHERES, BASE_RADIUS_M)

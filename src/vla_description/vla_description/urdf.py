@@ -1,4 +1,4 @@
-"""The Piper, alone or on its desk, as URDF."""
+"""URDF of the Piper, alone or on its desk."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from vla_core.geometry import Pose
 from vla_core.scene import Shape
 from vla_description import piper
-from vla_description.parts import Link, Part, Prop, numbers
+from vla_description.parts import Link, Part, Prop, xml_numbers
 
 
 def piper_urdf(furniture: Iterable[Prop] = ()) -> str:
@@ -27,15 +27,15 @@ def _add_link(robot: Element, link: Link) -> None:
     element = SubElement(robot, "link", name=link.name)
     inertial = SubElement(element, "inertial")
     _add_origin(inertial, Pose(link.inertial.centre))
-    SubElement(inertial, "mass", value=numbers(link.inertial.mass))
-    inertia = map(numbers, (*link.inertial.moments, *link.inertial.products))
+    SubElement(inertial, "mass", value=xml_numbers(link.inertial.mass))
+    inertia = map(xml_numbers, (*link.inertial.moments, *link.inertial.products))
     SubElement(inertial, "inertia", dict(zip(("ixx", "iyy", "izz", "ixy", "ixz", "iyz"), inertia, strict=True)))
     _add_parts(element, link.parts)
     joint = _add_joint(robot, link.parent, link.name, link.origin)
     if motion := link.motion:
         joint.attrib.update(name=motion.joint, type=motion.kind)
-        SubElement(joint, "axis", xyz=numbers(0, 0, motion.direction))
-        limits = {key: numbers(getattr(motion, key)) for key in ("lower", "upper", "effort", "velocity")}
+        SubElement(joint, "axis", xyz=xml_numbers(0, 0, motion.direction))
+        limits = {key: xml_numbers(getattr(motion, key)) for key in ("lower", "upper", "effort", "velocity")}
         SubElement(joint, "limit", limits)
 
 
@@ -50,29 +50,35 @@ def _add_joint(robot: Element, parent: str, child: str, origin: Pose) -> Element
 def _add_parts(link: Element, parts: Iterable[Part]) -> None:
     for part in parts:
         for pose, tag, size in _geometries(part.shape):
-            for role in ("visual", "collision") if part.solid else ("visual",):
-                element = SubElement(link, role)
-                _add_origin(element, pose)
-                SubElement(SubElement(element, "geometry"), tag, size)
-                if role == "visual":
-                    name = "".join(f"{round(255 * channel):02x}" for channel in part.colour)
-                    SubElement(SubElement(element, "material", name=name), "color", rgba=numbers(*part.colour, 1))
+            visual = _add_geometry(link, "visual", pose, tag, size)
+            name = "".join(f"{round(255 * channel):02x}" for channel in part.colour)
+            SubElement(SubElement(visual, "material", name=name), "color", rgba=xml_numbers(*part.colour, 1))
+            if part.solid:
+                _add_geometry(link, "collision", pose, tag, size)
+
+
+def _add_geometry(link: Element, role: str, pose: Pose, tag: str, size: dict[str, str]) -> Element:
+    element = SubElement(link, role)
+    _add_origin(element, pose)
+    SubElement(SubElement(element, "geometry"), tag, size)
+    return element
 
 
 def _geometries(shape: Shape) -> list[tuple[Pose, str, dict[str, str]]]:
+    """The pose, tag and attributes of each URDF primitive that makes up the shape."""
     x, y, z = shape.half_size
-    radius = {"radius": numbers(x)}
+    radius = {"radius": xml_numbers(x)}
     if shape.kind == "box":
-        return [(shape.pose, "box", {"size": numbers(2 * x, 2 * y, 2 * z)})]
+        return [(shape.pose, "box", {"size": xml_numbers(2 * x, 2 * y, 2 * z)})]
     if shape.kind == "sphere":
         return [(shape.pose, "sphere", radius)]
     if shape.kind == "cylinder":
-        return [(shape.pose, "cylinder", {**radius, "length": numbers(2 * z)})]
+        return [(shape.pose, "cylinder", {**radius, "length": xml_numbers(2 * z)})]
     # URDF has no capsule.
     caps = [(shape.pose @ Pose((0, 0, side * (z - x))), "sphere", radius) for side in (-1, 1)]
-    return [(shape.pose, "cylinder", {**radius, "length": numbers(2 * (z - x))}), *caps]
+    return [(shape.pose, "cylinder", {**radius, "length": xml_numbers(2 * (z - x))}), *caps]
 
 
 def _add_origin(element: Element, pose: Pose) -> None:
     rpy = Rotation.from_quat(pose.xyzw).as_euler("xyz", suppress_warnings=True)
-    SubElement(element, "origin", xyz=numbers(*pose.xyz), rpy=numbers(*rpy))
+    SubElement(element, "origin", xyz=xml_numbers(*pose.xyz), rpy=xml_numbers(*rpy))

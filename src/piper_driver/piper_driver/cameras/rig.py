@@ -1,4 +1,4 @@
-"""All of a cell's cameras."""
+"""Camera rig: all of a cell's cameras behind one interface."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -10,45 +10,50 @@ from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 from vla_core.status import BadSetup
 
-OPENING = 5.0  # s
+CAMERA_OPEN_TIMEOUT_S = 5.0
 
 
-class Rig(Protocol):
+class CameraRig(Protocol):
+    """The cameras of a Piper, real or emulated."""
+
     specs: tuple[CameraSpec, ...]
 
     def mount(self, camera: str) -> tuple[Pose, bool]:
-        """Its pose, and whether that is from the tool, not from the base."""
+        """The camera's pose, and whether it is on the hand. If so the pose is from the tool, else from the base."""
 
     def frame(self, camera: str, depth: bool) -> Frame: ...
 
-    def stale(self) -> str:
+    def stale_reason(self) -> str:
         """Which camera has stopped, if any has."""
 
     def close(self) -> None: ...
 
 
 class CellRig:
+    """The real cameras that a cell's file lists."""
+
     def __init__(self, cameras: Mapping[str, CellCamera], domain: int) -> None:
-        """Raises `BadSetup` if one gives no frames."""
+        """Raises `BadSetup` if a camera gives no frames."""
         self._cameras = cameras
-        self._feeds = {name: CameraCapture(name, cameras[name], domain) for name in sorted(cameras, key="main".__ne__)}
-        self.specs = tuple(feed.spec for feed in self._feeds.values())
-        for feed in self._feeds.values():
-            if feed.stale():
-                feed.wait(OPENING)
-        if stale := self.stale():
+        main_first = sorted(cameras, key=lambda name: name != "main")
+        self._captures = {name: CameraCapture(name, cameras[name], domain) for name in main_first}
+        self.specs = tuple(capture.spec for capture in self._captures.values())
+        for capture in self._captures.values():
+            if capture.stale_reason():
+                capture.wait_for_frame(CAMERA_OPEN_TIMEOUT_S)
+        if reason := self.stale_reason():
             self.close()
-            raise BadSetup(stale)
+            raise BadSetup(reason)
 
     def mount(self, camera: str) -> tuple[Pose, bool]:
         return self._cameras[camera].mount, self._cameras[camera].on_hand
 
     def frame(self, camera: str, depth: bool) -> Frame:
-        return self._feeds[camera].frame(depth)
+        return self._captures[camera].frame(depth)
 
-    def stale(self) -> str:
-        return " ".join(filter(None, (feed.stale() for feed in self._feeds.values())))
+    def stale_reason(self) -> str:
+        return " ".join(filter(None, (capture.stale_reason() for capture in self._captures.values())))
 
     def close(self) -> None:
-        for feed in self._feeds.values():
-            feed.close()
+        for capture in self._captures.values():
+            capture.close()

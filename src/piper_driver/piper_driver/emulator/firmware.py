@@ -1,27 +1,39 @@
-"""What a Piper's controller does with frames, and the frames that it sends. It is no kinder than the real one."""
+"""Emulated firmware: how a Piper's controller answers CAN frames, and what it reports.
+
+It is no more forgiving than the real one. Its protocol constants are its own, so that it does not share the driver's
+mistakes.
+"""
 
 import struct
 from collections.abc import Iterator
+from enum import IntEnum
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from piper_driver.emulator.motors import Motors
-from piper_driver.local_bus import ERROR_FRAME
+from piper_driver.local_bus import ERROR_FRAME_ID
 from vla_core.geometry import Array
 from vla_description import piper
 
-PERIOD = 0.005  # s
-UNIT = np.radians(0.001)
-TOP_SPEED, ACCELERATION = 3.0, 5.0  # rad/s and rad/s^2
-CLOSING_IN = 25.0  # 1/s, over the last bit of a move
-ENABLES = 3  # frames before the motors come on
-COLLIDING = 60.0  # N m
+FIRMWARE_PERIOD_S = 0.005
+DRIVE_REPORT_PERIODS = 5  # between two reports of a drive's status
+ANGLE_UNIT_RAD = np.radians(0.001)
 SPEED_UNIT_RAD_S = 0.01  # in the reply with a joint's limits
-GRIPPER_READY = 0xC0  # enabled and zeroed
-DRIVER_FAULT = 0x20
-FAULTED = 3  # the joint that fails: the forearm's roll
-FAULTS = {
+TOP_SPEED_RAD_S = 3.0
+TOP_ACCELERATION_RAD_S2 = 5.0
+BRAKING_SHARE = 0.9  # of the top acceleration, with which a move is planned to stop
+APPROACH_GAIN_PER_S = 25.0  # over the last part of a move
+ENABLE_FRAMES_NEEDED = 3  # before the motors come on
+COLLISION_TORQUE_NM = 60.0
+FAULTY_JOINT_INDEX = 3  # the joint that fails: the forearm's roll
+
+# In the status bits of a drive or the gripper
+DRIVER_FAULT_BIT = 0x20
+ENABLED_BIT = 0x40
+ZEROED_BIT = 0x80
+
+FIRMWARE_FAULTS = {
     "bus_loss": "no frame passes either way",
     "frozen_feedback": "the joints' reports keep coming, with the same values",
     "partial_feedback": "joints 3 and 4 are no longer reported",
@@ -36,123 +48,225 @@ FAULTS = {
     "wrong_bitrate": "the adapter hears only error frames",
 }
 
-Frame = tuple[int, bytes]
+CanFrame = tuple[int, bytes]  # the id and the data
+
+
+class CanId(IntEnum):
+    """The ids of the Piper's frames. Where a value takes several frames, the others follow the first."""
+
+    EMERGENCY_STOP = 0x150
+    SET_MODE = 0x151
+    TARGET_JOINTS_12 = 0x155
+    TARGET_JOINTS_34 = 0x156
+    TARGET_JOINTS_56 = 0x157
+    TARGET_GRIPPER = 0x159
+    FIRST_MOTOR_REPORT = 0x251
+    FIRST_DRIVE_REPORT = 0x261
+    STATUS_REPORT = 0x2A1
+    FIRST_POSE_REPORT = 0x2A2  # three frames of the flange's pose, and then three of the joints
+    JOINTS_34_REPORT = 0x2A6
+    GRIPPER_REPORT = 0x2A8
+    ENABLE_MOTORS = 0x471
+    QUERY_JOINT_LIMITS = 0x472
+    JOINT_LIMITS_REPLY = 0x473
+    CONFIGURE_JOINT = 0x475
+    QUERY_PARAMETERS = 0x477
+    GRIPPER_PARAMETERS_REPLY = 0x47E
+    FIRMWARE_VERSION = 0x4AF
+
+
+class FirmwareMode(IntEnum):
+    """Who controls the arm."""
+
+    STANDBY = 0
+    CAN_CONTROL = 1
+    TEACH = 2
+
+
+class FirmwareStatus(IntEnum):
+    """The status codes that the emulator can report."""
+
+    NORMAL = 0
+    DAMPED_STOP = 1
+    TARGET_BEYOND_LIMIT = 4
+    COLLISION = 7
+    JOINT_FAULT = 9
+
+
+FOLLOWING_STATUSES = (FirmwareStatus.NORMAL, FirmwareStatus.TARGET_BEYOND_LIMIT)
+CLEARABLE_STATUSES = (FirmwareStatus.TARGET_BEYOND_LIMIT, FirmwareStatus.COLLISION, FirmwareStatus.JOINT_FAULT)
 
 
 class Firmware:
+    """The controller's state machine and motion generator, with faults that can be injected."""
+
     def __init__(self, motors: Motors) -> None:
         self.faults: set[str] = set()
-        self._motors, self._mode, self._status, self._enables, self._speed, self._ticks = motors, 0, 0, 0, 0.0, 0
+        self._motors = motors
+        self._mode: int = FirmwareMode.STANDBY
+        self._status = FirmwareStatus.NORMAL
+        self._enable_frames = 0
+        self._ticks = 0
+        self._speed_limit = 0.0
         self._target: Array = np.zeros(6)  # pursued as soon as it may be, however old it is
-        self._pending, self._velocity = np.zeros(6), np.zeros(6)
-        self._reported = self._setpoint = motors.joints
-        self.width = motors.width
+        self._partial_target = np.zeros(6)  # until its third frame has come
+        self._velocity = np.zeros(6)
+        self._setpoint = motors.joints
+        self._reported_joints = self._setpoint
+        self._target_width = motors.width
         self._grip_effort = 0  # as commanded, in 0.001 N m
         self._gripper_faulted = False
 
     def inject(self, fault: str) -> None:
-        """Any other name ends them all, but what the arm has latched stays until it is cleared."""
-        self.faults = self.faults | {fault} if fault in FAULTS else set()
+        """Add one of FIRMWARE_FAULTS. Any other name ends them all, but a latched status stays until it is cleared."""
+        self.faults = self.faults | {fault} if fault in FIRMWARE_FAULTS else set()
         if fault == "gripper_fault":
             self._gripper_faulted = True
-        if fault == "teach_mode":
-            self._mode = 2
-        self._status = {"collision": 7, "joint_fault": 9}.get(fault, self._status)
+        elif fault == "teach_mode":
+            self._mode = FirmwareMode.TEACH
+        elif fault == "collision":
+            self._status = FirmwareStatus.COLLISION
+        elif fault == "joint_fault":
+            self._status = FirmwareStatus.JOINT_FAULT
 
-    def hear(self, identifier: int, data: bytes) -> list[Frame]:
-        """Its replies."""
+    def receive(self, identifier: int, data: bytes) -> list[CanFrame]:
+        """Act on one frame, and return the replies."""
         if self.faults & {"bus_loss", "wrong_bitrate", "leader_mode"}:
             return []
         match identifier, *data[:2]:
-            case 0x150, 1, _:
-                self._status = 1
-            case 0x150, 2, _:
-                self._mode = self._status = self._enables = 0
-            case 0x151, mode, _ if self._mode != 2:  # only a reset ends teach mode
-                self._mode, self._speed = mode, TOP_SPEED * min(data[2], 100) / 100
-            case 0x155 | 0x156 | 0x157, _, _:
-                first = 2 * (identifier - 0x155)
-                self._pending[first : first + 2] = UNIT * np.array(struct.unpack(">ii", data))
-                if identifier == 0x157:
-                    self._aim(self._pending + self._offsets)
-            case 0x159, _, _ if "dead_gripper" not in self.faults:
-                self._grip(*struct.unpack(">iHBx", data))
-            case 0x471, _, switch:
-                self._enables = self._enables + 1 if switch == 2 else 0
-            case 0x475, _, _ if data[5] == 0xAE and self._status in (4, 7, 9):
-                self._status = 9 if "joint_fault" in self.faults else 0
-            case 0x472, joint, 1 if 1 <= joint <= 6:
-                high, low = (round(10 * np.degrees(ends[joint - 1])) for ends in (piper.CHAIN.upper, piper.CHAIN.lower))
-                if joint == 2 and "corrupt_limits" in self.faults:
-                    high, low = -0x7FFF, 0x7FFF
-                return [(0x473, struct.pack(">BhhHx", joint, high, low, round(TOP_SPEED / SPEED_UNIT_RAD_S)))]
-            case 0x477, 4, _:
-                return [(0x47E, bytes([100, round(1000 * piper.GRIPPER.max_width), 1]))]
-            case 0x4AF, 1, _:
+            case CanId.EMERGENCY_STOP, 1, _:
+                self._status = FirmwareStatus.DAMPED_STOP
+            case CanId.EMERGENCY_STOP, 2, _:  # a reset, which lets the arm fall
+                self._mode = FirmwareMode.STANDBY
+                self._status = FirmwareStatus.NORMAL
+                self._enable_frames = 0
+            case CanId.SET_MODE, mode, _ if self._mode != FirmwareMode.TEACH:  # only a reset ends teach mode
+                self._mode = mode
+                self._speed_limit = TOP_SPEED_RAD_S * min(data[2], 100) / 100
+            case CanId.TARGET_JOINTS_12 | CanId.TARGET_JOINTS_34 | CanId.TARGET_JOINTS_56, _, _:
+                first = 2 * (identifier - CanId.TARGET_JOINTS_12)
+                self._partial_target[first : first + 2] = ANGLE_UNIT_RAD * np.array(struct.unpack(">ii", data))
+                if identifier == CanId.TARGET_JOINTS_56:
+                    self._set_target(self._partial_target + self._offsets)
+            case CanId.TARGET_GRIPPER, _, _ if "dead_gripper" not in self.faults:
+                self._set_gripper(*struct.unpack(">iHBx", data))
+            case CanId.ENABLE_MOTORS, _, switch:  # 2 is on, and 1 is off
+                self._enable_frames = self._enable_frames + 1 if switch == 2 else 0
+            case CanId.CONFIGURE_JOINT, _, _ if data[5] == 0xAE and self._status in CLEARABLE_STATUSES:  # clear errors
+                self._status = FirmwareStatus.JOINT_FAULT if "joint_fault" in self.faults else FirmwareStatus.NORMAL
+            case CanId.QUERY_JOINT_LIMITS, joint, 1 if 1 <= joint <= 6:
+                return [self._joint_limits_reply(joint)]
+            case CanId.QUERY_PARAMETERS, 4, _:  # those of the gripper
+                return [(CanId.GRIPPER_PARAMETERS_REPLY, bytes([100, round(1000 * piper.GRIPPER.max_width), 1]))]
+            case CanId.FIRMWARE_VERSION, 1, _:
                 text = b"H-V1.2-1 10 ARM_MC S-V" + (b"1.5-8" if "old_firmware" in self.faults else b"1.8-2")
-                return [(0x4AF, text[start : start + 8]) for start in range(0, len(text), 8)]
+                return [(CanId.FIRMWARE_VERSION, text[start : start + 8]) for start in range(0, len(text), 8)]
         return []
 
-    def tick(self) -> list[Frame]:
-        """Drives the motors for one period, and returns the reports."""
-        motors, on = self._motors, np.full(6, self._enables >= ENABLES)
-        if self._status == 0 and np.abs(motors.torques).max() > COLLIDING:
-            self._status, self._setpoint = 7, motors.joints
-        on[FAULTED] &= self._status != 9
-        powered = on & (self._status != 1)
-        wanted: Array = np.zeros(6)
-        if on.all() and self._mode == 1 and self._status in (0, 4):
-            way = self._target - self._setpoint
-            longest = max(np.abs(way).max(), 1e-12)
-            wanted = way / longest * min(self._speed, np.sqrt(1.8 * ACCELERATION * longest), CLOSING_IN * longest)
-        self._velocity += np.clip(wanted - self._velocity, -ACCELERATION * PERIOD, ACCELERATION * PERIOD)
-        self._setpoint = np.where(powered, self._setpoint + self._velocity * PERIOD, motors.joints)
-        motors.drive(self._setpoint, self.width, powered, damped=self._status == 1)
+    def tick(self) -> list[CanFrame]:
+        """Drive the motors for one period, and return the reports."""
+        motors = self._motors
+        if self._status == FirmwareStatus.NORMAL and np.abs(motors.torques).max() > COLLISION_TORQUE_NM:
+            self._status = FirmwareStatus.COLLISION
+            self._setpoint = motors.joints
+        enabled = np.full(6, self._enable_frames >= ENABLE_FRAMES_NEEDED)
+        if self._status == FirmwareStatus.JOINT_FAULT:
+            enabled[FAULTY_JOINT_INDEX] = False
+        damped = self._status == FirmwareStatus.DAMPED_STOP
+        powered = enabled & (not damped)
+        following = enabled.all() and self._mode == FirmwareMode.CAN_CONTROL and self._status in FOLLOWING_STATUSES
+        desired_velocity = self._velocity_to_target() if following else np.zeros(6)
+        max_change = TOP_ACCELERATION_RAD_S2 * FIRMWARE_PERIOD_S
+        self._velocity += np.clip(desired_velocity - self._velocity, -max_change, max_change)
+        self._setpoint = np.where(powered, self._setpoint + self._velocity * FIRMWARE_PERIOD_S, motors.joints)
+        motors.drive(self._setpoint, self._target_width, powered, damped)
         self._ticks += 1
         if "frozen_feedback" not in self.faults:
-            self._reported = motors.joints
-        return [] if "bus_loss" in self.faults else list(self._reports(on))
+            self._reported_joints = motors.joints
+        return [] if "bus_loss" in self.faults else list(self._reports(enabled))
 
     @property
     def _offsets(self) -> Array:
-        return np.radians([0, -2, 2, 0, 0, 0]) * ("old_firmware" in self.faults)
+        """The model's angles less the firmware's."""
+        return np.radians([0, -2, 2, 0, 0, 0]) if "old_firmware" in self.faults else np.zeros(6)
 
-    def _grip(self, micrometres: int, effort: int, code: int) -> None:
+    def _velocity_to_target(self) -> Array:
+        """Along a straight line in joint space, no faster than lets the arm stop on the target."""
+        error = self._target - self._setpoint
+        distance = max(np.abs(error).max(), 1e-12)
+        braking_speed = np.sqrt(2 * BRAKING_SHARE * TOP_ACCELERATION_RAD_S2 * distance)
+        velocity: Array = error / distance * min(self._speed_limit, braking_speed, APPROACH_GAIN_PER_S * distance)
+        return velocity
+
+    def _set_gripper(self, micrometres: int, effort: int, code: int) -> None:
+        """Bit 0 of `code` enables the gripper, and bit 1 clears its errors."""
         if code & 2:
             self._gripper_faulted = "gripper_fault" in self.faults
         if code & 1 and not self._gripper_faulted:
-            self.width = min(max(1e-6 * micrometres, 0.0), piper.GRIPPER.max_width)
+            self._target_width = min(max(1e-6 * micrometres, 0.0), piper.GRIPPER.max_width)
             self._grip_effort = effort
 
-    def _aim(self, target: Array) -> None:
-        beyond = np.maximum(piper.CHAIN.lower - target, target - piper.CHAIN.upper).max() > 2 * UNIT
-        if self._status in (0, 4):
-            self._status = 4 * int(beyond)
-        if not beyond:
+    def _set_target(self, target: Array) -> None:
+        beyond_limit = np.maximum(piper.CHAIN.lower - target, target - piper.CHAIN.upper).max() > 2 * ANGLE_UNIT_RAD
+        if self._status in FOLLOWING_STATUSES:
+            self._status = FirmwareStatus.TARGET_BEYOND_LIMIT if beyond_limit else FirmwareStatus.NORMAL
+        if not beyond_limit:
             self._target = target
 
-    def _reports(self, on: np.ndarray) -> Iterator[Frame]:
+    def _joint_limits_reply(self, joint: int) -> CanFrame:
+        """The angles are in tenths of a degree."""
+        high = round(10 * np.degrees(piper.CHAIN.upper[joint - 1]))
+        low = round(10 * np.degrees(piper.CHAIN.lower[joint - 1]))
+        if joint == 2 and "corrupt_limits" in self.faults:
+            high, low = -0x7FFF, 0x7FFF
+        speed = round(TOP_SPEED_RAD_S / SPEED_UNIT_RAD_S)
+        return CanId.JOINT_LIMITS_REPLY, struct.pack(">BhhHx", joint, high, low, speed)
+
+    def _reports(self, enabled: np.ndarray) -> Iterator[CanFrame]:
         if "wrong_bitrate" in self.faults:
-            yield ERROR_FRAME, b""
+            yield ERROR_FRAME_ID, b""
             return
-        angles = np.rint((self._reported - self._offsets) / UNIT).astype(int).reshape(3, 2).tolist()
+        angles = _integer_pairs((self._reported_joints - self._offsets) / ANGLE_UNIT_RAD)
         if "leader_mode" in self.faults:
-            yield from ((0x155 + index, struct.pack(">ii", *pair)) for index, pair in enumerate(angles))
+            for identifier, pair in enumerate(angles, start=CanId.TARGET_JOINTS_12):
+                yield identifier, struct.pack(">ii", *pair)
             return
-        yield 0x2A1, bytes([self._mode, self._status, 1, 0, 0, 0, 0, 0])
-        flange = piper.CHAIN.link_frames(self._reported)[-2]
-        turn = Rotation.from_matrix(flange[:3, :3], assume_valid=True).as_euler("xyz", suppress_warnings=True)
-        pose = np.rint([*1e6 * flange[:3, 3], *turn / UNIT]).astype(int).reshape(3, 2).tolist()
-        for index, pair in enumerate([*pose, *angles]):
-            if index != 4 or "partial_feedback" not in self.faults:
-                yield 0x2A2 + index, struct.pack(">ii", *pair)
+        yield CanId.STATUS_REPORT, bytes([self._mode, self._status, 1, 0, 0, 0, 0, 0])
+        for identifier, pair in enumerate([*self._flange_pose(), *angles], start=CanId.FIRST_POSE_REPORT):
+            if identifier != CanId.JOINTS_34_REPORT or "partial_feedback" not in self.faults:
+                yield identifier, struct.pack(">ii", *pair)
+        yield self._gripper_report()
+        yield from self._motor_reports(enabled)
+
+    def _flange_pose(self) -> list[list[int]]:
+        """In micrometres and millidegrees."""
+        flange = piper.CHAIN.link_frames(self._reported_joints)[-2]
+        euler = Rotation.from_matrix(flange[:3, :3], assume_valid=True).as_euler("xyz", suppress_warnings=True)
+        return _integer_pairs(np.concatenate([1e6 * flange[:3, 3], euler / ANGLE_UNIT_RAD]))
+
+    def _gripper_report(self) -> CanFrame:
         effort = round(self._grip_effort * self._motors.grip_load)
-        gripper = GRIPPER_READY | DRIVER_FAULT if self._gripper_faulted else GRIPPER_READY
-        yield 0x2A8, struct.pack(">ihBx", round(1e6 * self._motors.width), effort, gripper)
-        for joint, (speed, torque) in enumerate(
-            zip(self._motors.speeds.tolist(), self._motors.torques.tolist(), strict=True)
-        ):
-            yield 0x251 + joint, struct.pack(">hhi", round(1000 * min(max(speed, -30), 30)), round(300 * torque), 0)
-            if self._ticks % 5 == 0:
-                bits = 0x40 * bool(on[joint]) | 0x20 * (self._status == 9 and joint == FAULTED)
-                yield 0x261 + joint, struct.pack(">HhbBH", 240, 35, 30, bits, 0)
+        bits = ENABLED_BIT | ZEROED_BIT
+        if self._gripper_faulted:
+            bits |= DRIVER_FAULT_BIT
+        return CanId.GRIPPER_REPORT, struct.pack(">ihBx", round(1e6 * self._motors.width), effort, bits)
+
+    def _motor_reports(self, enabled: np.ndarray) -> Iterator[CanFrame]:
+        speeds = self._motors.speeds.tolist()
+        torques = self._motors.torques.tolist()
+        for joint in range(6):
+            speed = round(1000 * min(max(speeds[joint], -30), 30))  # mrad/s, within 16 bits
+            current = round(300 * torques[joint])  # mA
+            yield CanId.FIRST_MOTOR_REPORT + joint, struct.pack(">hhi", speed, current, 0)
+            if self._ticks % DRIVE_REPORT_PERIODS == 0:
+                bits = ENABLED_BIT if enabled[joint] else 0
+                if self._status == FirmwareStatus.JOINT_FAULT and joint == FAULTY_JOINT_INDEX:
+                    bits |= DRIVER_FAULT_BIT
+                # 24.0 V, the driver's and the motor's temperatures, the status bits and the bus current
+                yield CanId.FIRST_DRIVE_REPORT + joint, struct.pack(">HhbBH", 240, 35, 30, bits, 0)
+
+
+def _integer_pairs(values: Array) -> list[list[int]]:
+    """Six values, rounded, as the contents of three frames."""
+    pairs: list[list[int]] = np.rint(values).astype(int).reshape(3, 2).tolist()
+    return pairs

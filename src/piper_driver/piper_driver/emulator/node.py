@@ -1,31 +1,33 @@
-"""The emulator's process, with the service `inject_fault`."""
+"""Emulator node: the emulator's process, with the service `inject_fault`."""
 
 from threading import Event, Thread
 
 from rclpy.node import Node
 
-from piper_driver.emulator.firmware import FAULTS
+from piper_driver.emulator.firmware import FIRMWARE_FAULTS
 from piper_driver.emulator.server import EmulatorServer
-from piper_driver.scheduling import be_punctual
+from piper_driver.scheduling import request_real_time
 from vla_core.status import Fault, Refused
 from vla_interfaces.srv import InjectFault
 from vla_ros.runtime.node_process import parameter, run_node, wall_timer
 from vla_ros.servers import serve
 
-PRIORITY = 10  # under the sender's; a real arm has a processor of its own
+EMULATOR_PRIORITY = 10  # under the sender's; a real arm has a processor of its own
 
 
 class EmulatorNode(Node):
+    """Runs the emulator in a real-time thread."""
+
     def __init__(self) -> None:
         super().__init__("emulator")
         channel = parameter(self, "channel", "vla-emulated", "The name of the emulated CAN bus.")
         faults = parameter(self, "faults", "", "Faults that the arm starts with, separated by spaces.")
-        self._bench = EmulatorServer(channel, faults.split())
+        self._server = EmulatorServer(channel, faults.split())
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
-        wall_timer(self, 1.0, self._watch)
-        be_punctual(PRIORITY)
-        self._thread = Thread(target=self._bench.run, args=(self._stopping,))
+        wall_timer(self, 1.0, self._check_thread)
+        request_real_time(EMULATOR_PRIORITY)
+        self._thread = Thread(target=self._server.run, args=(self._stopping,))
         self._thread.start()
 
     def destroy_node(self) -> None:
@@ -34,11 +36,13 @@ class EmulatorNode(Node):
         super().destroy_node()
 
     def _inject(self, request: InjectFault.Request, _: InjectFault.Response) -> None:
-        if request.fault not in (*FAULTS, "none"):
-            raise Refused(f"There is no fault '{request.fault[:80]}'. Choose from {', '.join(FAULTS)} and none.")
-        self._bench.firmware.inject(request.fault)
+        if request.fault not in (*FIRMWARE_FAULTS, "none"):
+            raise Refused(
+                f"There is no fault '{request.fault[:80]}'. Choose from {', '.join(FIRMWARE_FAULTS)} and none."
+            )
+        self._server.firmware.inject(request.fault)
 
-    def _watch(self) -> None:
+    def _check_thread(self) -> None:
         if not self._thread.is_alive():
             raise Fault("The emulator's physics has failed.")
 

@@ -12,7 +12,7 @@ from piper_driver.emulator.server import EmulatorClient
 from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import Problem
-from piper_driver.moves.time_parameterization import timed
+from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.robot import PiperRobot
 from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core import plugins
@@ -23,48 +23,56 @@ from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 from vla_description import desk, piper
 
-MOUNTS = {"main": (desk.MAIN_CAMERA.pose, False), "wrist": (piper.TOOL.inverse() @ piper.WRIST_CAMERA.pose, True)}
-SHIFTS, TURN = {"main": 0.002, "wrist": 0.001}, np.radians(0.2)  # standard deviations along and about each axis
-SETTLING = 0.6  # s
+TRUE_MOUNTS = {"main": (desk.MAIN_CAMERA.pose, False), "wrist": (piper.TOOL.inverse() @ piper.WRIST_CAMERA.pose, True)}
+# Standard deviations of the calibration's error, along and about each axis
+MOUNT_POSITION_ERROR_M = {"main": 0.002, "wrist": 0.001}
+MOUNT_ROTATION_ERROR_RAD = np.radians(0.2)
+LAYOUT_SETTLING_S = 0.6
 
 
 class EmulatedRig:
-    """It renders a copy of the emulator's world, so that no frame delays the bus."""
+    """The desk's cameras. They render a copy of the emulator's world, so that no frame delays the bus."""
 
-    def __init__(self, bench: EmulatorClient) -> None:
-        self._bench, self.desk = bench, plugins.load("robot", "desk")(noisy_depth=True)
-        self.specs, self._mounts = self.desk.spec.cameras, dict(MOUNTS)
+    def __init__(self, emulator: EmulatorClient) -> None:
+        self._emulator = emulator
+        self.desk = plugins.load("robot", "desk")(noisy_depth=True)
+        self.specs = self.desk.spec.cameras
+        self._mounts = dict(TRUE_MOUNTS)
 
     def miscalibrate(self, random: np.random.Generator) -> None:
-        for name, (mount, on_hand) in MOUNTS.items():
-            turn = Rotation.from_rotvec(random.normal(0, TURN, 3)).as_matrix()
-            self._mounts[name] = mount @ Pose.of(random.normal(0, SHIFTS[name], 3), turn), on_hand
+        for name, (mount, on_hand) in TRUE_MOUNTS.items():
+            rotation = Rotation.from_rotvec(random.normal(0, MOUNT_ROTATION_ERROR_RAD, 3)).as_matrix()
+            self._mounts[name] = mount @ Pose.of(random.normal(0, MOUNT_POSITION_ERROR_M[name], 3), rotation), on_hand
 
     def mount(self, camera: str) -> tuple[Pose, bool]:
         return self._mounts[camera]
 
     def frame(self, camera: str, depth: bool) -> Frame:
-        world, model, data = self._bench.ask(), self.desk.model, self.desk.data
-        data.qpos, data.mocap_pos = world["qpos"], world["mocap"]
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_camlight(model, data)
+        world = self._emulator.ask()
+        data = self.desk.data
+        data.qpos = world["qpos"]
+        data.mocap_pos = world["mocap"]
+        mujoco.mj_kinematics(self.desk.model, data)
+        mujoco.mj_camlight(self.desk.model, data)
         frame: Frame = self.desk.frame(camera, depth)
         return frame
 
-    def stale(self) -> str:
+    def stale_reason(self) -> str:
         return ""
 
     def close(self) -> None:
         self.desk.close()
-        self._bench.close()
+        self._emulator.close()
 
 
 class EmulatedPiper(PiperRobot):
+    """The Piper on the emulator. Unlike the real one, it can reset its scene and score an episode."""
+
     name = "piper_emulated"
 
     def __init__(self, link: str, cell: dict[str, Any], domain: int = 0) -> None:
-        self._bench = EmulatorClient(cell["can"]["channel"])
-        self._cameras = EmulatedRig(self._bench)
+        self._emulator = EmulatorClient(cell["can"]["channel"])
+        self._cameras = EmulatedRig(self._emulator)
         self._cameras.frame("main", True)  # OpenGL starts now, not in mid-motion
         self._envelope = SafetyEnvelope(CellLimits.model_validate(cell["limits"]))
         super().__init__(link, cell, rig=self._cameras)
@@ -74,15 +82,15 @@ class EmulatedPiper(PiperRobot):
         self._setup = setup
         space = self.spec.action_space
         problem = Problem(self.spec, self._envelope, Scene(()), self.state().joint_positions[:6], space.gripper_open)
-        for joints in timed(plan_move(SamplingPlanner(), problem, np.array(piper.HOME)), self.spec):
+        for joints in parameterize_path(plan_move(SamplingPlanner(), problem, np.array(piper.HOME)), self.spec):
             if cause := self.latched().cause:
                 raise Fault(cause)
             self.apply(np.append(joints, space.gripper_open))
             time.sleep(space.period)
         self.apply(np.append(piper.HOME, space.gripper_open))
-        self._bench.ask(lay_out=self._cameras.desk.layout(setup))  # drawing one would hold the bus up
+        self._emulator.ask(layout=self._cameras.desk.sample_layout(setup))  # there it would delay the bus
         self._cameras.miscalibrate(np.random.default_rng([setup.seed, setup.episode, 1]))
-        time.sleep(SETTLING)
+        time.sleep(LAYOUT_SETTLING_S)
 
     def succeeded(self) -> bool:
-        return bool(self._bench.ask(judge=vars(self._setup))["succeeded"])
+        return bool(self._emulator.ask(judge=vars(self._setup))["succeeded"])

@@ -1,4 +1,4 @@
-"""The emulator's loop: the hub of its bus, and a second socket for the cameras, the scoring and the faults."""
+"""Emulator server: the hub of the emulated CAN bus, and a control socket for cameras, scoring and faults."""
 
 import select
 import socket
@@ -8,85 +8,105 @@ from threading import Event
 from typing import Any
 
 from piper_driver import sockets
-from piper_driver.emulator.firmware import PERIOD, Firmware
+from piper_driver.emulator.firmware import FIRMWARE_PERIOD_S, Firmware
 from piper_driver.emulator.motors import Motors
-from piper_driver.local_bus import FRAME, packed
+from piper_driver.local_bus import FRAME, pack_frame
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 
-CATCHING_UP = 0.05  # s behind the wall's clock, past which the time is given up
-PATIENCE = 60.0  # s
+MAX_LAG_S = 0.05  # behind the wall clock. Beyond it the simulation does not try to catch up
+EMULATOR_TIMEOUT_S = 60.0
 
 
 class EmulatorServer:
+    """Steps the firmware and the physics in real time, and relays frames between the adapters on its bus."""
+
     def __init__(self, channel: str, faults: list[str]) -> None:
         self._motors = Motors()
         self.firmware = Firmware(self._motors)
         for fault in faults:
             self.firmware.inject(fault)
         self.firmware.tick()  # loads the kernels before anyone waits for a frame
-        self._servers = sockets.listen(channel), sockets.listen(f"{channel}-bench")
-        self._peers: tuple[list[socket.socket], list[socket.socket]] = [], []
+        self._bus_server = sockets.listen(channel)
+        self._control_server = sockets.listen(_control_socket_name(channel))
+        self._adapters: list[socket.socket] = []
+        self._clients: list[socket.socket] = []
 
     def run(self, stopping: Event) -> None:
-        due, motors, (adapters, clients) = time.monotonic(), self._motors, self._peers
-        until = motors.time
+        due = time.monotonic()
+        simulated_time = self._motors.time
         while not stopping.is_set():
-            for peer in select.select([*adapters, *clients], [], [], max(0.0, due - time.monotonic()))[0]:
+            readable, _, _ = select.select([*self._adapters, *self._clients], [], [], max(0.0, due - time.monotonic()))
+            for peer in readable:
                 self._serve(peer)
             if time.monotonic() >= due:
-                for server, peers in zip(self._servers, self._peers, strict=True):
-                    peers += sockets.accepted(server)
-                self._broadcast(b"".join(packed(*frame) for frame in self.firmware.tick()))
-                motors.run_until(until := until + PERIOD)
-                due = max(due + PERIOD, time.monotonic() - CATCHING_UP)
+                self._adapters += sockets.accept_pending(self._bus_server)
+                self._clients += sockets.accept_pending(self._control_server)
+                self._broadcast(b"".join(pack_frame(*frame) for frame in self.firmware.tick()))
+                simulated_time += FIRMWARE_PERIOD_S
+                self._motors.run_until(simulated_time)
+                due = max(due + FIRMWARE_PERIOD_S, time.monotonic() - MAX_LAG_S)
 
     def _serve(self, peer: socket.socket) -> None:
-        adapters, clients = self._peers
+        is_client = peer in self._clients
         try:
             packets = list(sockets.waiting(peer))
         except ConnectionError:
-            (adapters if peer in adapters else clients).remove(peer)
-            return peer.close()
-        if peer in clients:
-            for packet in packets:
-                sockets.offer(peer, pack(self._answer(**unpack(packet))))
+            peers = self._clients if is_client else self._adapters
+            peers.remove(peer)
+            peer.close()
             return
-        heard = b"".join(packets)
-        replies = [reply for *_, number, data in FRAME.iter_unpack(heard) for reply in self.firmware.hear(number, data)]
-        self._broadcast(heard, but=peer)
-        self._broadcast(b"".join(packed(*reply) for reply in replies))
+        if is_client:
+            for packet in packets:
+                sockets.send_or_drop(peer, pack(self._answer(**unpack(packet))))
+        else:
+            self._relay(b"".join(packets), peer)
 
-    def _broadcast(self, frames: bytes, but: socket.socket | None = None) -> None:
-        for adapter in self._peers[0] if frames else ():
-            if adapter is not but:
-                sockets.offer(adapter, frames)
+    def _relay(self, frames: bytes, source: socket.socket) -> None:
+        """Pass an adapter's frames to the firmware and the other adapters, and the firmware's replies to all."""
+        replies = []
+        for *_, identifier, data in FRAME.iter_unpack(frames):
+            replies += self.firmware.receive(identifier, data)
+        self._broadcast(frames, skip=source)
+        self._broadcast(b"".join(pack_frame(*reply) for reply in replies))
+
+    def _broadcast(self, frames: bytes, skip: socket.socket | None = None) -> None:
+        if not frames:
+            return
+        for adapter in self._adapters:
+            if adapter is not skip:
+                sockets.send_or_drop(adapter, frames)
 
     def _answer(
-        self, lay_out: dict[str, Any] | None = None, inject: str = "", judge: dict[str, Any] | None = None
+        self, layout: dict[str, Any] | None = None, inject: str = "", judge: dict[str, Any] | None = None
     ) -> dict[str, Any]:
         desk = self._motors.desk
-        if lay_out:
-            desk.lay_out(lay_out)
+        if layout:
+            desk.apply_layout(layout)
         if inject:
             self.firmware.inject(inject)
-        succeeded = judge and desk.fulfils(EpisodeSetup(**judge))
+        succeeded = judge and desk.task_succeeded(EpisodeSetup(**judge))
         return {"qpos": desk.data.qpos, "mocap": desk.data.mocap_pos, "succeeded": succeeded}
 
 
 class EmulatorClient:
-    """For the emulated cameras, the scoring and tests. Nothing of it reaches a skill, planner or verifier."""
+    """The control socket's client, for cameras, scoring and tests. No skill, planner or verifier sees its data."""
 
     def __init__(self, channel: str) -> None:
-        self._bench = sockets.connect(f"{channel}-bench", PATIENCE)
+        self._socket = sockets.connect(_control_socket_name(channel), EMULATOR_TIMEOUT_S)
 
     def ask(self, **request: Any) -> dict[str, Any]:
+        """The world's state, after an optional `layout` or fault to `inject`. `judge` names an episode to score."""
         with suppress(OSError, ValueError):
-            self._bench.send(pack(request))
-            select.select([self._bench], [], [], PATIENCE)
-            return dict(unpack(self._bench.recv(sockets.LARGEST)))
+            self._socket.send(pack(request))
+            select.select([self._socket], [], [], EMULATOR_TIMEOUT_S)
+            return dict(unpack(self._socket.recv(sockets.MAX_PACKET_BYTES)))
         raise Fault("The emulator does not answer.")
 
     def close(self) -> None:
-        self._bench.close()
+        self._socket.close()
+
+
+def _control_socket_name(channel: str) -> str:
+    return f"{channel}-bench"

@@ -1,4 +1,4 @@
-"""Plans with MoveIt 2's `moveit_py`, on Jazzy. It is given no controller, so it cannot move the arm."""
+"""MoveIt 2 as a motion planner, through `moveit_py` on Jazzy. It is given no controller, so it cannot move the arm."""
 
 from itertools import combinations
 from typing import Any
@@ -6,23 +6,23 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from piper_driver.moves.problem import ROOM, Problem
-from piper_driver.safety_envelope import TRUNK
+from piper_driver.moves.problem import PLANNING_MARGINS_M, Problem
+from piper_driver.safety_envelope import TRUNK_LINK_COUNT
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.status import BadSetup, Failed
 from vla_description import piper
 from vla_description.urdf import piper_urdf
 from vla_ros import convert
 
-GROUP = "arm"
-PIPELINE = {
+PLANNING_GROUP = "arm"
+OMPL_PIPELINE = {
     "planning_plugins": ["ompl_interface/OMPLPlanner"],
     "request_adapters": ["default_planning_request_adapters/CheckStartStateBounds"],
     "response_adapters": ["default_planning_response_adapters/ValidateSolution"],
     "planner_configs": {"connect": {"type": "geometric::RRTConnect"}},
-    GROUP: {"planner_configs": ["connect"], "longest_valid_segment_fraction": 0.003},
+    PLANNING_GROUP: {"planner_configs": ["connect"], "longest_valid_segment_fraction": 0.003},
 }
-REQUEST = {
+PLAN_REQUEST = {
     "planning_pipeline": "ompl",
     "planner_id": "connect",
     "planning_time": 10.0,
@@ -30,19 +30,21 @@ REQUEST = {
     "max_velocity_scaling_factor": 1.0,
     "max_acceleration_scaling_factor": 1.0,
 }
-STRAIGHT = 1e-6  # rad by which a point of MoveIt's path may be off the line through its neighbours
+COLLINEAR_TOLERANCE_RAD = 1e-6  # by which a point of MoveIt's path may be off the line through its neighbours
+TABLE_HALF_SIZE_M = (1, 1, 0.05)
+TABLE_CENTRE_DEPTH_M = 0.051  # which leaves 1 mm between the table and the base
 
 
 def moveit_config() -> dict[str, Any]:
     """The parameters that a MoveIt config package would give."""
     srdf = Element("robot", name="piper")
-    SubElement(SubElement(srdf, "group", name=GROUP), "chain", base_link="base_link", tip_link="link6")
+    SubElement(SubElement(srdf, "group", name=PLANNING_GROUP), "chain", base_link="base_link", tip_link="link6")
     for name, angles in (("home", piper.HOME), ("rest", piper.REST)):
-        state = SubElement(srdf, "group_state", name=name, group=GROUP)
+        state = SubElement(srdf, "group_state", name=name, group=PLANNING_GROUP)
         for joint, angle in zip(piper.CHAIN.joints, angles, strict=True):
             SubElement(state, "joint", name=joint.name, value=str(angle))
     for (first, one), (second, other) in combinations(enumerate(piper.LINKS), 2):
-        if not first < TRUNK < second:  # the same pairs as the guard checks
+        if not first < TRUNK_LINK_COUNT < second:  # the same pairs as the envelope checks
             SubElement(srdf, "disable_collisions", link1=one.name, link2=other.name, reason="Never")
     return {
         "robot_description": piper_urdf(),
@@ -52,19 +54,21 @@ def moveit_config() -> dict[str, Any]:
             "wait_for_initial_state_timeout": 0.0,
         },
         "planning_pipelines": {"pipeline_names": ["ompl"]},
-        "plan_request_params": REQUEST,
-        "ompl": PIPELINE,
+        "plan_request_params": PLAN_REQUEST,
+        "ompl": OMPL_PIPELINE,
     }
 
 
 class MoveItPlanner:
+    """The motion planner `moveit`."""
+
     def __init__(self) -> None:
         try:
             from moveit.planning import MoveItPy
         except ImportError:
             raise BadSetup("moveit_py is not installed. Install ros-jazzy-moveit-py, and source that ROS.") from None
         self._moveit = MoveItPy(node_name="moveit_planner", config_dict=moveit_config(), provide_planning_service=False)
-        self._arm = self._moveit.get_planning_component(GROUP)
+        self._arm = self._moveit.get_planning_component(PLANNING_GROUP)
 
     def plan(self, problem: Problem, goal: Array) -> Array:
         with self._moveit.get_planning_scene_monitor().read_write() as scene:
@@ -72,7 +76,8 @@ class MoveItPlanner:
             scene.apply_collision_object(_obstacles(problem))
         self._arm.set_start_state(robot_state=self._state(problem.start, problem.width))
         self._arm.set_goal_state(robot_state=self._state(goal, problem.width))
-        if not (result := self._arm.plan()):
+        result = self._arm.plan()
+        if not result:
             raise Failed(f"MoveIt found no path: its error code is {result.error_code.val}.")
         points = result.trajectory.get_robot_trajectory_msg().joint_trajectory.points
         return corners_of(np.array([point.positions for point in points]))
@@ -90,19 +95,20 @@ class MoveItPlanner:
 
 def corners_of(points: Array) -> Array:
     """MoveIt fills its straight lines with points, and the arm pauses at each corner."""
-    ways = np.diff(points, axis=0)
-    ways /= np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1e-12)
-    return points[[True, *(np.abs(np.diff(ways, axis=0)).max(axis=1, initial=0) > STRAIGHT), True]]
+    directions = np.diff(points, axis=0)
+    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
+    bends = np.abs(np.diff(directions, axis=0)).max(axis=1, initial=0) > COLLINEAR_TOLERANCE_RAD
+    return points[[True, *bends, True]]
 
 
 def _obstacles(problem: Problem) -> Any:
-    """Each shape as its box, grown by the room that plans leave, and the table just under the base."""
+    """Each shape as its box, grown by the planning margin, and the table just under the base."""
     from moveit_msgs.msg import CollisionObject
     from shape_msgs.msg import SolidPrimitive
 
-    boxes = [(Pose((0, 0, problem.table - 0.051)), np.array([1, 1, 0.05]))]
+    boxes = [(Pose((0, 0, problem.table - TABLE_CENTRE_DEPTH_M)), np.array(TABLE_HALF_SIZE_M))]
     for item in problem.obstacles:
-        boxes += [(item.pose @ shape.pose, np.add(shape.half_size, ROOM[-1])) for shape in item.shapes]
+        boxes += [(item.pose @ shape.pose, np.add(shape.half_size, PLANNING_MARGINS_M[-1])) for shape in item.shapes]
     message = CollisionObject(id="scene", operation=CollisionObject.ADD)
     message.header.frame_id = convert.WORLD
     message.primitives = [SolidPrimitive(type=SolidPrimitive.BOX, dimensions=vector3(2 * half)) for _, half in boxes]

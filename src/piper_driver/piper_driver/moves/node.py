@@ -1,14 +1,14 @@
-"""Serves `move_to`. Whichever planner found a path, it is checked here, and then sent through the guard."""
+"""Mover node: serves `move_to`. Whichever planner found a path, it is checked here, and sent through the guard."""
 
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
 
-from piper_driver.cell import CellLimits
+from piper_driver.cell import QUATERNION_NORM_TOLERANCE, CellLimits
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import MotionPlanner, Problem
-from piper_driver.moves.time_parameterization import timed
+from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core import plugins
 from vla_core.geometry import Array, Pose
@@ -24,11 +24,13 @@ from vla_ros.remote_robot import LeaseClient, ObservationClient
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
-POSTURES = {"home": piper.HOME, "rest": piper.REST}
-THERE = 0.02  # rad
+NAMED_POSTURES = {"home": piper.HOME, "rest": piper.REST}
+POSTURE_TOLERANCE_RAD = 0.02
 
 
 class MoverNode(Node):
+    """Plans a collision-free move for each goal, and executes it as one chunk."""
+
     def __init__(self) -> None:
         super().__init__("mover")
         planner = parameter(self, "planner", "ompl", "The motion planner's plug-in.")
@@ -36,50 +38,52 @@ class MoverNode(Node):
         self._planner: MotionPlanner = plugins.load("motion planner", planner)()
         self._envelope = SafetyEnvelope(CellLimits.model_validate_json(limits))
         self._envelope.margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
-        self._eyes, self._leaser, self._observe = (
-            ObservationClient(self),
-            LeaseClient(self),
-            BlockingServiceClient(self, Observe, "observe"),
-        )
-        self._execute = BlockingServiceClient(self, ExecuteChunk, "execute_chunk", patience=float("inf"))
+        self._observer = ObservationClient(self)
+        self._lease_client = LeaseClient(self)
+        self._observe = BlockingServiceClient(self, Observe, "observe")
+        self._execute = BlockingServiceClient(self, ExecuteChunk, "execute_chunk", timeout_s=float("inf"))
         serve_action(self, MoveTo, "move_to", lambda goal: in_thread(self, lambda: self._move(goal)))
 
     def _move(self, goal: ActiveGoal) -> Status:
         # Planning holds no lease: OMPL keeps the interpreter, and so the heartbeat, while it searches.
-        with self._leaser.lease("", 0.0) as lease:
-            spec, first = lease.spec, convert.state_from(self._observe.checked().observation)
+        with self._lease_client.lease("", 0.0) as lease:
+            spec = lease.spec
+            initial = convert.state_from(self._observe.checked().observation)
             start = np.array(lease.action[:6])  # the guard measures a way back from the last target
-        scene = self._eyes.look()[1] if self._eyes.perceive else Scene(())
-        problem = Problem(spec, self._envelope, scene, start, first.gripper_width)
-        end = _end(goal.request, problem)
-        path = timed(plan_move(self._planner, problem, end), spec)
-        with self._leaser.lease("", 0.0) as lease:
+        scene = self._observer.look()[1] if self._observer.perceive else Scene(())
+        problem = Problem(spec, self._envelope, scene, start, initial.gripper_width)
+        end = _goal_posture(goal.request, problem)
+        path = parameterize_path(plan_move(self._planner, problem, end), spec)
+        with self._lease_client.lease("", 0.0) as lease:
             now = self._observe.checked().observation
-            if np.abs(np.subtract(now.joint_positions, first.joint_positions)).max() > THERE:
+            if np.abs(np.subtract(now.joint_positions, initial.joint_positions)).max() > POSTURE_TOLERANCE_RAD:
                 raise Failed("The arm was moved while the path was planned, so the path was not used.")
             actions = convert.doubles(np.column_stack([path, np.full(len(path), lease.action[-1])]))
             chunk = ActionChunk(lease=lease.id, episode=now.episode, step=now.step, action_size=7, actions=actions)
             reached = self._execute.checked(goal.canceled, chunk=chunk).observation.joint_positions
-        if (short := np.abs(reached[:6] - end).max()) > THERE:
-            raise Failed(f"The arm stopped {np.degrees(short):.1f} degrees short.")
+        error = np.abs(reached[:6] - end).max()
+        if error > POSTURE_TOLERANCE_RAD:
+            raise Failed(f"The arm stopped {np.degrees(error):.1f} degrees short.")
         return Status(message="The arm is there.")
 
 
-def _end(request: Any, problem: Problem) -> Array:
+def _goal_posture(request: Any, problem: Problem) -> Array:
     if len(request.joints):
-        joints, chain = np.array(request.joints), problem.chain
+        joints = np.array(request.joints)
+        chain = problem.chain
         if joints.shape != (6,) or not ((joints >= chain.lower) & (joints <= chain.upper)).all():
             raise Refused("`joints` must be six angles within the arm's limits.")
         return problem.require_free(joints)
     if request.posture:
-        if request.posture not in POSTURES:
-            raise Refused(f"There is no posture '{request.posture[:80]}'. Choose from {', '.join(POSTURES)}.")
-        return problem.require_free(np.array(POSTURES[request.posture]))
+        if request.posture not in NAMED_POSTURES:
+            raise Refused(f"There is no posture '{request.posture[:80]}'. Choose from {', '.join(NAMED_POSTURES)}.")
+        return problem.require_free(np.array(NAMED_POSTURES[request.posture]))
     position = np.array([request.position.x, request.position.y, request.position.z])
-    turns = [(q.x, q.y, q.z, q.w) for q in request.orientation]
-    if not (np.isfinite(position).all() and all(abs(np.linalg.norm(turn) - 1) < 0.01 for turn in turns)):
+    quaternions = [(q.x, q.y, q.z, q.w) for q in request.orientation]
+    normalized = all(abs(np.linalg.norm(quaternion) - 1) < QUATERNION_NORM_TOLERANCE for quaternion in quaternions)
+    if not (np.isfinite(position).all() and normalized):
         raise Refused("The position must be finite, and the orientation a unit quaternion.")
-    return problem.posture_at(position, Pose(xyzw=turns[0]) if turns else None)
+    return problem.posture_at(position, Pose(xyzw=quaternions[0]) if quaternions else None)
 
 
 def main() -> None:

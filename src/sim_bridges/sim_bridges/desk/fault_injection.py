@@ -1,10 +1,10 @@
-"""One seeded fault in each episode, set off by the arm's own motion, so that it falls in the middle of a skill."""
+"""Fault injection: one seeded fault in each episode, triggered by the arm's motion so that it falls inside a skill."""
 
 import mujoco
 import numpy as np
 
-from sim_bridges.desk.score import misplaced
-from sim_bridges.mujoco_world.objects import free_joint_values, mujoco_pose
+from sim_bridges.desk.score import misplaced_items
+from sim_bridges.mujoco_world.objects import bodies_touching, free_joint_values, mujoco_pose
 from vla_core.control.servoing import CLOSED
 from vla_core.geometry import Array
 from vla_core.robot import InjectedFault
@@ -12,85 +12,114 @@ from vla_core.suite import EpisodeSetup
 from vla_description import desk
 from vla_description.parts import Prop
 
-KINDS = ("slip", "stall", "moved", "put_back")
-MOVING = 0.05  # rad/s
-SLIP_STEPS, SLIP_OPENING = 8, 0.03  # the fingers give way for this many steps, by this many metres
-NEAR = 0.1  # m from the tool to an item that it is about to take
+FAULT_KINDS = ("slip", "stall", "moved", "put_back")
+FAULT_DELAY_STEPS = (5, 40)  # the range of the steps of motion between the gripper's last change and the fault
+MIN_MOTION_RAD_S = 0.05
+SLIP_STEPS = 8  # for which the fingers give way
+SLIP_OPENING_M = 0.03
+NEAR_TOOL_M = 0.1  # from the tool to an item that it holds or is about to take
 
 
 class FaultInjector:
+    """Chooses an episode's fault and the grasp that it disturbs, and injects it when the arm gets there."""
+
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, setup: EpisodeSetup) -> None:
-        self._model, self._data = model, data
-        self._random = random = np.random.default_rng([setup.seed, setup.episode, 1])
-        self._kind: str | None = KINDS[(setup.seed + setup.episode) % len(KINDS)]
-        self._grasp = int(random.integers(1 + (self._kind == "put_back"), len(desk.ITEMS) + 1))  # from 1
-        self._carrying = self._kind == "slip" or (self._kind != "moved" and bool(random.integers(2)))
-        self._delay = int(random.integers(5, 40))  # steps of motion
-        self._grasps = self._moved_for = self._slipping = 0
-        self._closed, self._slack = False, 0.0
+        self._model = model
+        self._data = data
+        self._random = np.random.default_rng([setup.seed, setup.episode, 1])
+        self._kind = FAULT_KINDS[(setup.seed + setup.episode) % len(FAULT_KINDS)]
+        earliest_grasp = 2 if self._kind == "put_back" else 1  # an item must have been put away first
+        self._target_grasp = int(self._random.integers(earliest_grasp, len(desk.ITEMS) + 1))
+        if self._kind in ("slip", "moved"):
+            self._while_carrying = self._kind == "slip"
+        else:
+            self._while_carrying = bool(self._random.integers(2))
+        self._delay_steps = int(self._random.integers(*FAULT_DELAY_STEPS))
+        self._injected = False
+        self._closed = False
+        self._grasp_count = 0
+        self._motion_steps = 0  # since the gripper last opened or closed
+        self._slip_steps_left = 0
+        self._slip_width = 0.0
 
-    def gripper(self, width: float) -> float:
-        """The width that the fingers really go for."""
-        if (width < CLOSED) != self._closed:
-            self._closed, self._moved_for = not self._closed, 0
-            self._grasps += self._closed
-        self._slipping = max(0, self._slipping - 1)
-        return max(width, self._slack) if self._slipping else width
+    def filter_width(self, width: float) -> float:
+        """Before each step: the width that the fingers are really sent to, for the commanded one."""
+        closed = width < CLOSED
+        if closed != self._closed:
+            self._closed = closed
+            self._motion_steps = 0
+            if closed:
+                self._grasp_count += 1
+        self._slip_steps_left = max(0, self._slip_steps_left - 1)
+        return max(width, self._slip_width) if self._slip_steps_left else width
 
-    def strike(self) -> InjectedFault | None:
-        """After each step."""
-        if self._kind is None or np.abs(self._data.qvel[:6]).max() < MOVING:
+    def inject_if_due(self) -> InjectedFault | None:
+        """After each step. A fault that finds no item to act on is tried again after the next."""
+        if self._injected or np.abs(self._data.qvel[:6]).max() < MIN_MOTION_RAD_S:
             return None
-        self._moved_for += 1
-        due = self._grasps + (not self._closed) >= self._grasp and self._closed == self._carrying
-        if not (due and self._moved_for >= self._delay and (message := getattr(self, f"_{self._kind}")())):
+        self._motion_steps += 1
+        current_grasp = self._grasp_count if self._closed else self._grasp_count + 1
+        in_phase = current_grasp >= self._target_grasp and self._closed == self._while_carrying
+        if not in_phase or self._motion_steps < self._delay_steps:
             return None
-        kind, self._kind = self._kind, None
-        return InjectedFault(kind, message, stalls=kind == "stall")
+        injectors = {"slip": self._slip, "stall": self._stall, "moved": self._move_item, "put_back": self._put_back}
+        message = injectors[self._kind]()
+        if not message:
+            return None
+        self._injected = True
+        return InjectedFault(self._kind, message, stalls=self._kind == "stall")
 
     def _stall(self) -> str:
         return f"The skill's commands stopped taking effect while the hand was {'closed' if self._closed else 'open'}."
 
     def _slip(self) -> str:
-        if item := self._near_tool(desk.ITEMS):
-            self._slipping, self._slack = SLIP_STEPS + 1, 2 * self._data.qpos[6] + SLIP_OPENING
-            return f"The fingers gave way under {item.name}."
+        item = self._item_near_tool(desk.ITEMS)
+        if not item:
+            return ""
+        self._slip_steps_left = SLIP_STEPS + 1
+        self._slip_width = 2 * self._data.qpos[6] + SLIP_OPENING_M
+        return f"The fingers gave way under {item.name}."
+
+    def _move_item(self) -> str:
+        misplaced = misplaced_items(self._model, self._data)
+        item = self._item_near_tool(tuple(item for item in desk.ITEMS if item.name in misplaced))
+        if item and self._relocate(item):
+            return f"{item.name} was moved as the hand came for it."
         return ""
 
-    def _moved(self) -> str:
-        loose = misplaced(self._model, self._data)
-        item = self._near_tool(tuple(item for item in desk.ITEMS if item.name in loose))
-        return f"{item.name} was moved as the hand came for it." if item and self._relocate(item) else ""
-
     def _put_back(self) -> str:
-        loose, near = misplaced(self._model, self._data), self._near_tool(desk.ITEMS)
-        away = [item for item in desk.ITEMS if item.name not in loose and item is not near]
-        item = away[self._random.integers(len(away))] if away else None
-        return f"{item.name} was put back on the desk." if item and self._relocate(item) else ""
+        misplaced = misplaced_items(self._model, self._data)
+        near_tool = self._item_near_tool(desk.ITEMS)
+        put_away = [item for item in desk.ITEMS if item.name not in misplaced and item is not near_tool]
+        if not put_away:
+            return ""
+        item = put_away[self._random.integers(len(put_away))]
+        return f"{item.name} was put back on the desk." if self._relocate(item) else ""
 
-    def _near_tool(self, items: tuple[Prop, ...]) -> Prop | None:
+    def _item_near_tool(self, items: tuple[Prop, ...]) -> Prop | None:
         tool = self._data.site("tool").xpos
         distances = [float(np.linalg.norm(self._data.body(item.name).xipos - tool)) for item in items]
-        return items[int(np.argmin(distances))] if min(distances, default=NEAR) < NEAR else None
+        return items[int(np.argmin(distances))] if distances and min(distances) < NEAR_TOOL_M else None
 
     def _relocate(self, item: Prop) -> bool:
-        """To a free place on the desk, away from where it was and from the hand."""
-        data, others = self._data, [other for other in desk.ITEMS if other is not item]
-        taken = np.vstack(
-            [desk.footprint(other, mujoco_pose(*np.split(data.joint(other.name).qpos, [3]))) for other in others]
-        )
+        """Try one random free place on the desk, away from where the item was and from the arm."""
+        data = self._data
+        taken = np.vstack([self._footprint(other) for other in desk.ITEMS if other is not item])
         avoided: Array = np.array([data.site("tool").xpos[:2], data.body(item.name).xipos[:2]])
-        joint, pose = data.joint(item.name), desk.free_place(self._random, item, taken)
-        if pose is None or np.linalg.norm(avoided - pose.xyz[:2], axis=1).min() < NEAR:
+        pose = desk.sample_free_pose(self._random, item, taken)
+        if pose is None or np.linalg.norm(avoided - pose.xyz[:2], axis=1).min() < NEAR_TOOL_M:
             return False
+        joint = data.joint(item.name)
         before = joint.qpos.copy()
         joint.qpos = free_joint_values(pose)
         mujoco.mj_fwdPosition(self._model, data)
-        touching = self._model.body_rootid[self._model.geom_bodyid[data.contact.geom]]
-        touched = set(touching[(touching == data.body(item.name).id).any(axis=1)].ravel())
-        if self._model.body("base_link").id in touched:
+        if self._model.body("base_link").id in bodies_touching(self._model, data, item.name):
             joint.qpos = before
             mujoco.mj_fwdPosition(self._model, data)
             return False
         joint.qvel = 0
         return True
+
+    def _footprint(self, item: Prop) -> Array:
+        qpos = self._data.joint(item.name).qpos
+        return desk.footprint(item, mujoco_pose(qpos[:3], qpos[3:]))

@@ -1,16 +1,18 @@
-"""Views of finished and nearly finished steps, from real episodes. The simulator's own check labels them."""
+"""Test cases for verifiers: views of finished steps and of near misses, labelled by the simulator's own check."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import count, cycle
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from sim_bridges.desk.robot import DeskRobot
-from sim_bridges.desk.score import DESTINATIONS, misplaced
+from sim_bridges.desk.score import DESTINATIONS, misplaced_items
+from sim_bridges.desk.suite import SKILLS
 from vla_core.arm import Arm, LocalArm
 from vla_core.control.controller import Controller
 from vla_core.control.servoing import CLOSED
@@ -20,99 +22,118 @@ from vla_core.status import Failed
 from vla_core.suite import EpisodeSetup
 from vla_description import desk
 
-INSTRUCTIONS = {
-    "bottle": "Put the bottle in the box.",
-    "can": "Put the can in the bin.",
-    "ball": "Put the paper ball in the bin.",
-    "pen": "Put the pen in the pen holder.",
-}
 NEAR_MISSES = ("beside", "held_above", "wrong_container", "not_released", "untouched")
-PAUSE_STEPS, FALL_STEPS, ABOVE_STEPS = 15, 30, 25
-Moment = tuple[Array, Array]  # the positions, and the action that holds them
+CASE_PAUSE_STEPS = 15  # between a case's two views
+FALL_STEPS = 30  # for a moved item to come to rest
+CARRY_HISTORY_STEPS = 25  # this long before the release, the item is held above its container
+BESIDE_GAP_M = 0.045  # along x, from the container's wall
+BESIDE_OFFSET_M = 0.03  # along y
+BESIDE_HEIGHT_M = 0.02
+DROP_HEIGHT_M = 0.1  # over the wrong container's rim
 
 
-class _Stage(DeskRobot):
-    """Remembers the last moments of each carry."""
+class _Snapshot(NamedTuple):
+    """The state of the desk at one step."""
+
+    qpos: Array
+    action: Array  # which holds the arm there
+
+
+class _RewindableDesk(DeskRobot):
+    """A desk that can go back to a snapshot, and keeps those of the last steps of each carry."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.carry: deque[Moment] = deque(maxlen=ABOVE_STEPS)
+        self.carry_history: deque[_Snapshot] = deque(maxlen=CARRY_HISTORY_STEPS)
 
     def apply(self, action: Array) -> None:
         super().apply(action)
-        self.action = action
+        self._action = action
         if action[-1] < CLOSED:
-            self.carry.append(self.moment())
+            self.carry_history.append(self.snapshot())
 
-    def moment(self) -> Moment:
-        return self.data.qpos.copy(), self.action
+    def snapshot(self) -> _Snapshot:
+        return _Snapshot(self.data.qpos.copy(), self._action)
 
-    def restore(self, moment: Moment) -> None:
-        self.data.qpos[:], self.action, self.data.qvel[:] = *moment, 0
+    def restore(self, snapshot: _Snapshot) -> None:
+        self.data.qpos[:] = snapshot.qpos
+        self.data.qvel[:] = 0
+        self._action = snapshot.action
         mujoco.mj_forward(self.model, self.data)
 
     def wait(self, steps: int) -> None:
         for _ in range(steps):
-            super().apply(self.action)
+            super().apply(self._action)
 
     def view(self) -> View:
-        return View(
-            {camera.name: self.frame(camera.name).rgb for camera in self.spec.cameras}, self.state(), self.scene()
-        )
+        images = {camera.name: self.frame(camera.name).rgb for camera in self.spec.cameras}
+        return View(images, self.state(), self.scene())
 
-    def left(self, kind: str) -> set[str]:
-        wrong = misplaced(self.model, self.data)
-        return {item.name for item in desk.ITEMS if item.label.endswith(kind) and item.name in wrong}
+    def remaining(self, kind: str) -> set[str]:
+        """The items of that kind that are not yet in their container."""
+        misplaced = misplaced_items(self.model, self.data)
+        return {item.name for item in desk.ITEMS if item.label.endswith(kind) and item.name in misplaced}
 
 
 def labelled_cases(perform: Callable[[Arm, str], object], seed: int) -> Generator[LabelledCase, None, None]:
-    """Endless. `perform` is a skill that moves one object; half of the cases are done."""
+    """An endless series, of which half are finished steps. `perform` is a skill that moves one object."""
     near_misses = cycle(NEAR_MISSES)
-    with closing(_Stage()) as stage:
+    with closing(_RewindableDesk()) as robot:
         for episode in count():
-            arm = LocalArm(Controller(stage, EpisodeSetup("desk_cleanup", 0, episode, seed), lockstep=True))
+            arm = LocalArm(Controller(robot, EpisodeSetup("desk_cleanup", 0, episode, seed), lockstep=True))
             try:
-                for kind in INSTRUCTIONS:
-                    yield from _clear(stage, kind, partial(perform, arm), near_misses)
+                for kind in SKILLS:
+                    yield from _cases_for_kind(robot, kind, partial(perform, arm), near_misses)
             except Failed:
                 continue
 
 
-def _clear(
-    stage: _Stage, kind: str, perform: Callable[[str], object], near_misses: Iterator[str]
+def _cases_for_kind(
+    robot: _RewindableDesk, kind: str, perform: Callable[[str], object], near_misses: Iterator[str]
 ) -> Iterator[LabelledCase]:
+    """Put away each item of one kind. Each placement gives a finished case, and a near miss that is made from it."""
+
     def case(name: str, mode: Mode, baseline: View) -> LabelledCase:
-        now = stage.view()
-        stage.wait(PAUSE_STEPS)
-        done = len(stage.left(kind)) < len(left) if mode == "single" else not stage.left(kind)
-        return LabelledCase(name, PlanStep(INSTRUCTIONS[kind], mode), done, baseline, now, stage.view())
+        now = robot.view()
+        robot.wait(CASE_PAUSE_STEPS)
+        remaining = robot.remaining(kind)
+        done = len(remaining) < len(remaining_before) if mode == "single" else not remaining
+        return LabelledCase(name, PlanStep(SKILLS[kind], mode), done, baseline, now, robot.view())
 
-    first, several = stage.view(), len(stage.left(kind)) > 1
-    for _ in stage.left(kind):
-        left, start, before = stage.left(kind), stage.moment(), stage.view()
-        perform(INSTRUCTIONS[kind])
-        stage.wait(PAUSE_STEPS)
-        moved, end = left - stage.left(kind), stage.moment()
-        yield case("placed", "single", before)
-        if several:
-            yield case("one_left" if stage.left(kind) else "all_placed", "until_clear", first)
+    first_view = robot.view()
+    item_count = len(robot.remaining(kind))
+    for _ in range(item_count):
+        remaining_before = robot.remaining(kind)
+        start = robot.snapshot()
+        view_before = robot.view()
+        perform(SKILLS[kind])
+        robot.wait(CASE_PAUSE_STEPS)
+        moved = remaining_before - robot.remaining(kind)
+        end = robot.snapshot()
+        yield case("placed", "single", view_before)
+        if item_count > 1:
+            yield case("one_left" if robot.remaining(kind) else "all_placed", "until_clear", first_view)
         for item in moved:
-            _stage_miss(stage, near_miss := next(near_misses), item, kind, start)
-            yield case(near_miss, "single", before)
-        stage.restore(end)
+            near_miss = next(near_misses)
+            _arrange_near_miss(robot, near_miss, item, kind, start)
+            yield case(near_miss, "single", view_before)
+        robot.restore(end)
 
 
-def _stage_miss(stage: _Stage, near_miss: str, item: str, kind: str, start: Moment) -> None:
+def _arrange_near_miss(robot: _RewindableDesk, near_miss: str, item: str, kind: str, start: _Snapshot) -> None:
     if near_miss in ("held_above", "not_released"):
-        stage.restore(stage.carry[0 if near_miss == "held_above" else -1])
+        robot.restore(robot.carry_history[0 if near_miss == "held_above" else -1])
         return
-    joint, right = stage.data.joint(item), DESTINATIONS[kind]
-    joint.qpos = start[0][stage.model.joint(item).qposadr[0] :][:7]
+    destination = DESTINATIONS[kind]
+    joint = robot.data.joint(item)
+    address = robot.model.joint(item).qposadr[0]
+    joint.qpos = start.qpos[address : address + 7]
     if near_miss == "beside":
-        joint.qpos[:2] = right.pose.position[:2] + np.array([right.half_widths[0] + 0.045, 0.03])
-        joint.qpos[2] = 0.02
+        offset = np.array([destination.half_widths[0] + BESIDE_GAP_M, BESIDE_OFFSET_M])
+        joint.qpos[:2] = destination.pose.position[:2] + offset
+        joint.qpos[2] = BESIDE_HEIGHT_M
     elif near_miss == "wrong_container":
-        wrong = desk.BIN if right is desk.BOX else desk.BOX
-        joint.qpos[:3] = wrong.pose.position + np.array([0, 0, wrong.height + 0.1])
-    stage.restore(stage.moment())
-    stage.wait(FALL_STEPS)
+        wrong = desk.BIN if destination is desk.BOX else desk.BOX
+        joint.qpos[:3] = wrong.pose.position + np.array([0, 0, wrong.height + DROP_HEIGHT_M])
+    robot.restore(robot.snapshot())
+    robot.wait(FALL_STEPS)

@@ -1,4 +1,7 @@
-"""Runs in habitat-sim's environment. There Y is up and an agent faces -z, so its (x, y, z) is our (x, -z, y)."""
+"""The worker's side of the Habitat bridge, which runs in habitat-sim's environment.
+
+There y is up and an agent faces -z, so its (x, y, z) is our (x, -z, y).
+"""
 
 from __future__ import annotations
 
@@ -10,73 +13,92 @@ import numpy as np
 
 from vla_core.status import BadSetup
 
-HFOV = 120  # degrees
-STOREY = 0.5  # m above or below the start at which a walk ends: the map is of one floor
+HFOV_DEG = 120
+MAX_LEVEL_CHANGE_M = 0.5  # above or below the start at which a walk ends: the map is of one floor
 
 
 class HabitatHost:
+    """One scene with an agent that walks on its navmesh. A pose is x, y and yaw in our frame."""
+
     def __init__(self, scene: str, size: list[int], height: float, tilt: float) -> None:
-        settings, agent = habitat_sim.SimulatorConfiguration(), habitat_sim.agent.AgentConfiguration()
-        settings.scene_id, agent.sensor_specifications = scene, []
-        for name in ("COLOR", "DEPTH"):
-            sensor = habitat_sim.CameraSensorSpec()
-            sensor.uuid, sensor.sensor_type = name, getattr(habitat_sim.SensorType, name)
-            sensor.resolution, sensor.hfov = size, HFOV
-            sensor.position, sensor.orientation = [0.0, height, 0.0], [-tilt, 0.0, 0.0]
-            agent.sensor_specifications.append(sensor)
-        self._simulator = simulator = habitat_sim.Simulator(habitat_sim.Configuration(settings, [agent]))
-        self._paths, self._agent = simulator.pathfinder, simulator.initialize_agent(0)
+        settings = habitat_sim.SimulatorConfiguration()
+        settings.scene_id = scene
+        agent = habitat_sim.agent.AgentConfiguration()
+        agent.sensor_specifications = [_camera(name, size, height, tilt) for name in ("COLOR", "DEPTH")]
+        self._simulator = habitat_sim.Simulator(habitat_sim.Configuration(settings, [agent]))
+        self._pathfinder = self._simulator.pathfinder
+        self._agent = self._simulator.initialize_agent(0)
         navmesh = os.path.splitext(scene)[0] + ".navmesh"
-        if not (os.path.exists(navmesh) and self._paths.load_nav_mesh(navmesh)):
-            rules = habitat_sim.NavMeshSettings()
-            rules.set_defaults()
-            rules.agent_height = height
-            if not simulator.recompute_navmesh(self._paths, rules):
+        if not (os.path.exists(navmesh) and self._pathfinder.load_nav_mesh(navmesh)):
+            navmesh_settings = habitat_sim.NavMeshSettings()
+            navmesh_settings.set_defaults()
+            navmesh_settings.agent_height = height
+            if not self._simulator.recompute_navmesh(self._pathfinder, navmesh_settings):
                 raise BadSetup(f"{scene} has no navmesh, and none could be computed.")
 
     def enter(self, start: list[float], goal: list[float]) -> tuple[list[float], float]:
-        """Without a start, it is a point that the scene's first random draw gives."""
-        self._paths.seed(0)
-        *position, heading = start or [*self._paths.get_random_navigable_point(), 0.0]
+        """Returns the pose and the floor's area. Without a `start`, the scene's first random point is taken."""
+        self._pathfinder.seed(0)
+        *position, heading = start or [*self._pathfinder.get_random_navigable_point(), 0.0]
         self._place(np.array(position, np.float32), heading + np.pi / 2)
-        self._level, self._goal = position[1], goal
+        self._level = position[1]
+        self._goal = goal
         self._shortest = self._path_to(goal).geodesic_distance if goal else np.inf
-        low, high = map(np.array, self._paths.get_bounds())
-        return self._stand(), float(abs((high - low)[0] * (high - low)[2]))
+        low, high = map(np.array, self._pathfinder.get_bounds())
+        return self._pose(), float(abs((high - low)[0] * (high - low)[2]))
 
-    def walk(self, goal: list[float], most: float) -> tuple[list[float], float]:
-        wanted = np.array([goal[0], self._position[1], -goal[1]], np.float32)
-        corners = self._path_to(self._paths.snap_point(wanted)).points or [self._paths.try_step(self._position, wanted)]
-        position, walked = self._position, 0.0
+    def walk(self, goal: list[float], max_length: float) -> tuple[list[float], float]:
+        target = np.array([goal[0], self._position[1], -goal[1]], np.float32)
+        path = self._path_to(self._pathfinder.snap_point(target))
+        corners = path.points or [self._pathfinder.try_step(self._position, target)]
+        position = self._position
+        walked = 0.0
         for corner in map(np.array, corners):
             length = float(np.linalg.norm(corner - position))
-            if abs(corner[1] - self._level) > STOREY or walked >= most:
+            if abs(corner[1] - self._level) > MAX_LEVEL_CHANGE_M or walked >= max_length:
                 break
-            stride = min(length, most - walked)
-            position, walked = position + (corner - position) * stride / max(length, 1e-9), walked + stride
+            stride = min(length, max_length - walked)
+            position = position + (corner - position) * stride / max(length, 1e-9)
+            walked += stride
         self._place(position.astype(np.float32), goal[2])
-        return self._stand(), walked
+        return self._pose(), walked
 
     def frame(self) -> tuple[np.ndarray, np.ndarray]:
-        seen = self._simulator.get_sensor_observations()
-        return np.ascontiguousarray(seen["COLOR"][..., :3]), np.ascontiguousarray(seen["DEPTH"], np.float32)
+        observations = self._simulator.get_sensor_observations()
+        rgb = np.ascontiguousarray(observations["COLOR"][..., :3])
+        return rgb, np.ascontiguousarray(observations["DEPTH"], np.float32)
 
     def scores(self) -> dict[str, float]:
-        left = self._path_to(self._goal).geodesic_distance if self._goal else np.inf
-        lengths = {"goal_distance": left, "shortest_path": self._shortest}
+        remaining = self._path_to(self._goal).geodesic_distance if self._goal else np.inf
+        lengths = {"goal_distance": remaining, "shortest_path": self._shortest}
         return {name: float(length) for name, length in lengths.items() if np.isfinite(length)}
 
     def _place(self, position: np.ndarray, yaw: float) -> None:
-        state, half = habitat_sim.AgentState(), (yaw - np.pi / 2) / 2
-        state.position, state.rotation = position, [0.0, np.sin(half), 0.0, np.cos(half)]
+        half_angle = (yaw - np.pi / 2) / 2
+        state = habitat_sim.AgentState()
+        state.position = position
+        state.rotation = [0.0, np.sin(half_angle), 0.0, np.cos(half_angle)]
         self._agent.set_state(state, reset_sensors=False)
-        self._position, self._yaw = position, yaw
+        self._position = position
+        self._yaw = yaw
 
-    def _stand(self) -> list[float]:
+    def _pose(self) -> list[float]:
         return [float(self._position[0]), float(-self._position[2]), float(self._yaw)]
 
     def _path_to(self, end: Any) -> Any:
         path = habitat_sim.ShortestPath()
-        path.requested_start, path.requested_end = self._position, np.array(end, np.float32)
-        self._paths.find_path(path)
+        path.requested_start = self._position
+        path.requested_end = np.array(end, np.float32)
+        self._pathfinder.find_path(path)
         return path
+
+
+def _camera(kind: str, size: list[int], height: float, tilt: float) -> Any:
+    sensor = habitat_sim.CameraSensorSpec()
+    sensor.uuid = kind
+    sensor.sensor_type = getattr(habitat_sim.SensorType, kind)
+    sensor.resolution = size
+    sensor.hfov = HFOV_DEG
+    sensor.position = [0.0, height, 0.0]
+    sensor.orientation = [-tilt, 0.0, 0.0]
+    return sensor

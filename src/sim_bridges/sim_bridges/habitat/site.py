@@ -1,4 +1,4 @@
-"""A scene in a worker, which is replaced with the scene: a simulator that has been closed may not open another."""
+"""The Habitat bridge: a Site whose scene runs in a worker process."""
 
 import os
 from pathlib import Path
@@ -10,26 +10,33 @@ from vla_core.robot import Frame
 from vla_core.sites import CAMERA, HEIGHT, MAX_HOP, TILT, Pose2D, Site, Visit
 from vla_core.status import BadSetup
 
-PYTHON = "VLA_HABITAT_PYTHON"
-PATIENCE = 110.0  # s
+HABITAT_PYTHON_VARIABLE = "VLA_HABITAT_PYTHON"
+HABITAT_TIMEOUT_S = 110.0
+MAX_SCENE_FOLDER_DEPTH = 3
 
 
 def python() -> str:
-    if not (found := os.environ.get(PYTHON, "").strip()):
-        raise BadSetup(f"Install habitat-sim in an environment of its own, and set {PYTHON} to its bin/python.")
-    return os.path.expanduser(found)
+    """The interpreter that has habitat-sim."""
+    path = os.environ.get(HABITAT_PYTHON_VARIABLE, "").strip()
+    if not path:
+        raise BadSetup(
+            f"Install habitat-sim in an environment of its own, and set {HABITAT_PYTHON_VARIABLE} to its bin/python."
+        )
+    return os.path.expanduser(path)
 
 
 def scenes_in(folder: Path) -> dict[str, Path]:
     """By HM3D's name for each, which is what follows the last dash in every benchmark's."""
     return {
         file.name.removesuffix(".basis.glb"): file
-        for depth in range(4)
+        for depth in range(MAX_SCENE_FOLDER_DEPTH + 1)
         for file in folder.glob("*/" * depth + "*.basis.glb")
     }
 
 
 class Habitat(Site):
+    """An HM3D scene. Each gets a new worker, since a simulator that has been closed may not open another."""
+
     def __init__(self) -> None:
         self._scene = ""
         self._worker: WorkerProcess | None = None
@@ -42,12 +49,12 @@ class Habitat(Site):
                 python(), "sim_bridges.habitat.host:HabitatHost", {"scene": visit.scene, **camera}
             )
             self._scene = visit.scene
-        stand, self.area = self._call("enter", start=visit.start, goal=visit.goal)
-        self.stand = Pose2D(*stand)
+        pose, self.area = self._call("enter", start=visit.start, goal=visit.goal)
+        self.stand = Pose2D(*pose)
 
     def walk(self, goal: Pose2D) -> float:
-        stand, length = self._call("walk", goal=tuple(goal), most=MAX_HOP)
-        self.stand = Pose2D(*stand)
+        pose, length = self._call("walk", goal=tuple(goal), max_length=MAX_HOP)
+        self.stand = Pose2D(*pose)
         return float(length)
 
     def frame(self) -> Frame:
@@ -59,8 +66,9 @@ class Habitat(Site):
     def close(self) -> None:
         if self._worker:
             self._worker.close()
-        self._worker, self._scene = None, ""
+        self._worker = None
+        self._scene = ""
 
     def _call(self, method: str, **arguments: Any) -> Any:
         assert self._worker
-        return self._worker.call(method, arguments, PATIENCE, Cancellation())
+        return self._worker.call(method, arguments, HABITAT_TIMEOUT_S, Cancellation())

@@ -1,4 +1,7 @@
-"""What stands in a house. Each thing has its back to -y and stands on z = 0; parts without a colour take its own."""
+"""Furnishings: the models of what stands in a house.
+
+Each has its back to -y and stands on z = 0. A part without a colour takes that of its item.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise, product
@@ -6,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-Part = dict[str, Any]  # a MuJoCo geom's attributes; a `taper` is two circles, as heights and radii
+GeomAttributes = dict[str, Any]  # a MuJoCo geom's attributes; `rgb` and `taper` are our own
 Rgb = tuple[float, float, float]
 Xyz = tuple[float, float, float]
 
@@ -18,41 +21,52 @@ COLOURS: dict[str, Rgb] = {
     "purple": (0.5, 0.12, 0.7),
     "orange": (1.0, 0.45, 0.03),
 }
-WOOD, WHITE, BLACK, STEEL = (0.45, 0.28, 0.15), (0.96, 0.96, 0.96), (0.05, 0.05, 0.06), (0.6, 0.62, 0.65)
+WOOD = (0.45, 0.28, 0.15)
+WHITE = (0.96, 0.96, 0.96)
+BLACK = (0.05, 0.05, 0.06)
+STEEL = (0.6, 0.62, 0.65)
+RODS_PER_CIRCLE = 14
 
 
-def box(centre: Xyz, half: Xyz, rgb: Rgb | None = None) -> Part:
+def box(centre: Xyz, half: Xyz, rgb: Rgb | None = None) -> GeomAttributes:
     return {"type": "box", "pos": centre, "size": half, "rgb": rgb}
 
 
-def ball(centre: Xyz, radii: Xyz | float, rgb: Rgb | None = None) -> Part:
+def ball(centre: Xyz, radii: Xyz | float, rgb: Rgb | None = None) -> GeomAttributes:
     return {"type": "ellipsoid", "pos": centre, "size": np.broadcast_to(radii, 3).tolist(), "rgb": rgb}
 
 
-def rod(start: Xyz, end: Xyz, radius: float, rgb: Rgb | None = None, kind: str = "capsule") -> Part:
+def rod(start: Xyz, end: Xyz, radius: float, rgb: Rgb | None = None, kind: str = "capsule") -> GeomAttributes:
     return {"type": kind, "fromto": (*start, *end), "size": (radius, 0, 0), "rgb": rgb}
 
 
-def disc(start: Xyz, end: Xyz, radius: float, rgb: Rgb | None = None) -> Part:
+def disc(start: Xyz, end: Xyz, radius: float, rgb: Rgb | None = None) -> GeomAttributes:
     return rod(start, end, radius, rgb, "cylinder")
 
 
-def taper(*circles: tuple[float, float], rgb: Rgb | None = None) -> Part:
+def taper(*circles: tuple[float, float], rgb: Rgb | None = None) -> GeomAttributes:
+    """A solid of revolution, through circles that are each given as a height and a radius."""
     return {"type": "mesh", "taper": circles, "rgb": rgb}
 
 
-def arc(x: float, z: float, radius: float, girth: float, rgb: Rgb | None, turn: float = 1.0) -> Iterator[Part]:
-    angles = np.linspace(0, 2 * np.pi * turn, round(14 * abs(turn)) + 1)
+def arc(
+    x: float, z: float, radius: float, half_thickness: float, rgb: Rgb | None, share: float = 1.0
+) -> Iterator[GeomAttributes]:
+    """Rods along that share of a circle in the plane y = 0."""
+    angles = np.linspace(0, 2 * np.pi * share, round(RODS_PER_CIRCLE * abs(share)) + 1)
     for start, end in pairwise((x + radius * np.cos(angle), 0, z + radius * np.sin(angle)) for angle in angles):
-        yield rod(start, end, girth, rgb)
+        yield rod(start, end, half_thickness, rgb)
 
 
-def legs(x: float, y: float, height: float, girth: float, rgb: Rgb | None = None) -> list[Part]:
-    return [box((a * x, b * y, height / 2), (girth, girth, height / 2), rgb) for a, b in product((-1, 1), repeat=2)]
+def legs(x: float, y: float, height: float, half_thickness: float, rgb: Rgb | None = None) -> list[GeomAttributes]:
+    return [
+        box((a * x, b * y, height / 2), (half_thickness, half_thickness, height / 2), rgb)
+        for a, b in product((-1, 1), repeat=2)
+    ]
 
 
 SIDES = (-1, 1)
-FURNITURE: dict[str, list[Part]] = {
+FURNITURE: dict[str, list[GeomAttributes]] = {
     "bed": [
         box((0, 0, 0.2), (0.75, 1.0, 0.12), WOOD),
         box((0, -0.98, 0.55), (0.78, 0.04, 0.55), WOOD),
@@ -123,7 +137,7 @@ FURNITURE: dict[str, list[Part]] = {
         ),
     ],
 }
-MOVABLE: dict[str, list[Part]] = {
+MOVABLE: dict[str, list[GeomAttributes]] = {
     "chair": [
         box((0, 0, 0.46), (0.23, 0.23, 0.025)),
         *legs(0.2, 0.2, 0.45, 0.022),
@@ -211,19 +225,20 @@ MOVABLE: dict[str, list[Part]] = {
         rod((0, 0, 0), (0, 0, 0.9), 0.005, WHITE),
     ],
 }
-THINGS = FURNITURE | MOVABLE
-DISTRACTORS = ("suitcase", "bucket", "traffic cone")  # never asked about: OWL-ViT does not know them, even from near
-ASKED = tuple(name for name in MOVABLE if name not in DISTRACTORS)
+MODELS = FURNITURE | MOVABLE
+# Never asked about: OWL-ViT does not know them, even from near.
+DISTRACTORS = ("suitcase", "bucket", "traffic cone")
+QUESTION_OBJECTS = tuple(name for name in MOVABLE if name not in DISTRACTORS)
 
 
-def half_sides(name: str) -> np.ndarray:
-    """Of the rectangle round its origin that it stands within."""
+def footprint_half_size(name: str) -> np.ndarray:
+    """The half size of the rectangle, centred on the model's origin, that holds it."""
 
-    def reach(part: Part) -> np.ndarray:
+    def reach(part: GeomAttributes) -> np.ndarray:
         if "taper" in part:
             return np.full(2, max(radius for _, radius in part["taper"]))
         if "fromto" in part:
             return np.asarray(np.abs(np.reshape(part["fromto"], (2, 3))).max(axis=0)[:2] + part["size"][0])
         return np.asarray(np.abs(part["pos"][:2]) + part["size"][:2])
 
-    return np.asarray(np.max([reach(part) for part in THINGS[name]], axis=0))
+    return np.asarray(np.max([reach(part) for part in MODELS[name]], axis=0))

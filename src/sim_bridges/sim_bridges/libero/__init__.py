@@ -1,1 +1,1 @@
-"""The LIBERO benchmark."""
+"""The LIBERO bridge. A new variant of the benchmark begins in `suite.py`."""

@@ -1,4 +1,4 @@
-"""Compares a scene with the reference, so that another MuJoCo or other assets cannot change a score silently.
+"""Drift check: compares a scene with a reference, so that another MuJoCo or other assets cannot go unnoticed.
 
 `python -m sim_bridges.libero.drift` writes the reference anew.
 """
@@ -15,12 +15,13 @@ from sim_bridges.libero.tasks import LiberoTask
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
 
-REFERENCE = Path(__file__).with_name("reference.npz")
-NUDGE = np.array([0.3, -0.3, 0.3, 0.1, -0.1, 0.1, 1.0])  # so that the controller and the gripper count too
-THUMBNAIL = 16  # blocks along each side
+REFERENCE_FILE = Path(__file__).with_name("reference.npz")
+PROBE_ACTION = np.array([0.3, -0.3, 0.3, 0.1, -0.1, 0.1, 1.0])  # so that the controller and the gripper count too
+PROBE_STEPS = 3
+THUMBNAIL_BLOCKS = 16  # along each side
 
 # What differs between processors and graphics drivers stays well below these.
-TOLERANCES = {
+DRIFT_TOLERANCES = {
     "masses, sizes and friction": 1e-6,  # relative
     "settled poses": 1e-3,  # m, rad, or parts of a quaternion
     "pixels": 10.0,  # of 255, in any block
@@ -28,10 +29,10 @@ TOLERANCES = {
 
 
 def probe(simulation: Simulation) -> dict[str, Array]:
-    """Leaves the simulation in the state whose pixels are the reference's."""
+    """Measure the model and a short motion. The simulation is left in the state that the reference's pixels show."""
     simulation.reset(episode=0, seed=7)
-    for _ in range(3):
-        simulation.step(NUDGE)
+    for _ in range(PROBE_STEPS):
+        simulation.step(PROBE_ACTION)
     model = simulation.model
     solid = (model.geom_contype | model.geom_conaffinity) != 0
     properties = model.body_mass, model.geom_size[solid], model.geom_friction[solid], model.dof_damping
@@ -40,24 +41,29 @@ def probe(simulation: Simulation) -> dict[str, Array]:
 
 
 def thumbnails(frames: list[np.ndarray]) -> dict[str, Array]:
-    blocks = np.reshape(frames, (len(frames), THUMBNAIL, -1, THUMBNAIL, frames[0].shape[1] // THUMBNAIL, 3))
+    """The mean colour of each block of each frame."""
+    blocks = np.reshape(
+        frames, (len(frames), THUMBNAIL_BLOCKS, -1, THUMBNAIL_BLOCKS, frames[0].shape[1] // THUMBNAIL_BLOCKS, 3)
+    )
     return {"pixels": blocks.mean(axis=(2, 4)).round().astype(np.uint8)}
 
 
-def key(task: LiberoTask, what: str) -> str:
-    return f"{task.bddl.parent.name}/{task.bddl.stem}/{what}"
+def reference_key(task: LiberoTask, quantity: str) -> str:
+    return f"{task.bddl.parent.name}/{task.bddl.stem}/{quantity}"
 
 
-def check(task: LiberoTask, found: dict[str, Array]) -> None:
-    with np.load(REFERENCE) as reference:
-        for what, values in found.items():
-            expected = reference[key(task, what)].astype(float)
-            gap = np.abs(values - expected).max() if values.shape == expected.shape else np.inf
-            if not gap <= TOLERANCES[what]:
+def check(task: LiberoTask, measured: dict[str, Array]) -> None:
+    """Raises `BadSetup` if a measurement differs from the task's reference."""
+    with np.load(REFERENCE_FILE) as reference:
+        for quantity, values in measured.items():
+            expected = reference[reference_key(task, quantity)].astype(float)
+            difference = np.abs(values - expected).max() if values.shape == expected.shape else np.inf
+            if not difference <= DRIFT_TOLERANCES[quantity]:
                 raise BadSetup(
-                    f"LIBERO has drifted: the {what} of '{task.instruction}' differ from the reference by {gap:.3g} "
-                    f"(at most {TOLERANCES[what]:g} is allowed), so scores would not be comparable. This is MuJoCo "
-                    f"{mujoco.__version__} with robosuite {version('robosuite')}; the reference is 3.3.7 with 1.4.0. "
+                    f"LIBERO has drifted: the {quantity} of '{task.instruction}' differ from the reference by "
+                    f"{difference:.3g} (at most {DRIFT_TOLERANCES[quantity]:g} is allowed), so scores would not be "
+                    f"comparable. This is MuJoCo {mujoco.__version__} with robosuite {version('robosuite')}; "
+                    "the reference is 3.3.7 with 1.4.0. "
                     "Check those and LIBERO's assets, or pass --allow-drift to run and label the result."
                 )
 
@@ -70,13 +76,13 @@ def write_reference() -> None:
     reference: dict[str, Array] = {}
     for task in (task for suite in MAX_STEPS for task in suite_tasks(suite)):
         simulation = Simulation(task)
-        found = probe(simulation)
+        measured = probe(simulation)
         cameras = panda.cameras(simulation.model, "plain")
-        found |= thumbnails([cameras.render(simulation.seen, name, False).rgb for name in panda.CAMERAS.values()])
+        measured |= thumbnails([cameras.render(simulation.seen, name, False).rgb for name in panda.CAMERAS.values()])
         cameras.close()
         gc.collect()
-        reference |= {key(task, what): values for what, values in found.items()}
-    np.savez_compressed(REFERENCE, allow_pickle=False, **reference)
+        reference |= {reference_key(task, quantity): values for quantity, values in measured.items()}
+    np.savez_compressed(REFERENCE_FILE, allow_pickle=False, **reference)
 
 
 if __name__ == "__main__":

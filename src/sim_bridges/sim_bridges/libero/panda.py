@@ -11,15 +11,18 @@ from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.spec import ActionSpace, CameraSpec, CollisionSphere, GripperSpec, RobotSpec
 
-CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}
+CAMERAS = {"agentview": "main", "robot0_eye_in_hand": "wrist"}  # our names, by LIBERO's
 COLLISION_GROUP = 0
-HAND, GRIP_SITE = "robot0_right_hand", "gripper0_grip_site"
+HAND_BODY = "robot0_right_hand"
+GRIP_SITE = "gripper0_grip_site"
 ARM_JOINTS = tuple(f"robot0_joint{number}" for number in range(1, 8))
-TOP_SPEEDS = (2.175,) * 4 + (2.61,) * 3
+MAX_JOINT_SPEEDS_RAD_S = (2.175,) * 4 + (2.61,) * 3
 REST = (0.0, -0.161, 0.0, -2.4446, 0.0, 2.2268, 0.7854)
-ELBOW, STRAIGHTEST = 3, -1.0  # rad; near full stretch LIBERO's controller cannot bend it again
-FOREARM = range(3, 6)
-GIRTH = 0.135  # m
+ELBOW_INDEX = 3
+MAX_ELBOW_ANGLE_RAD = -1.0  # near full stretch LIBERO's controller cannot bend it again
+FOREARM_LINKS = range(3, 6)
+BASE_RADIUS_M = 0.135
+IMAGE_SIZE_PX = 256
 WORKSPACE = Bounds((0.0, -0.6, -0.1), (1.0, 0.6, 0.7))  # from the base, which stands at a height that suits each scene
 
 GRIPPER = GripperSpec(
@@ -52,13 +55,15 @@ ACTION_SPACE = ActionSpace(
 
 def tool_pose(data: mujoco.MjData) -> Pose:
     """As LIBERO reports it: the grip site's position with the hand's orientation."""
-    return mujoco_pose(data.site(GRIP_SITE).xpos, data.body(HAND).xquat)
+    return mujoco_pose(data.site(GRIP_SITE).xpos, data.body(HAND_BODY).xquat)
 
 
 def _camera_specs(model: mujoco.MjModel) -> dict[str, CameraSpec]:
     return {
-        theirs: CameraSpec(ours, 256, 256, float(model.camera(theirs).fovy[0]), ACTION_SPACE.rate_hz)
-        for theirs, ours in CAMERAS.items()
+        libero_name: CameraSpec(
+            name, IMAGE_SIZE_PX, IMAGE_SIZE_PX, float(model.camera(libero_name).fovy[0]), ACTION_SPACE.rate_hz
+        )
+        for libero_name, name in CAMERAS.items()
     }
 
 
@@ -69,12 +74,14 @@ def cameras(model: mujoco.MjModel, quality: Quality, noisy_depth: bool = False) 
 def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
     links = [model.body(model.joint(name).bodyid[0]) for name in ARM_JOINTS]
     ranges = [model.joint(name).range.tolist() for name in ARM_JOINTS]
-    ranges[ELBOW][1] = STRAIGHTEST
+    ranges[ELBOW_INDEX][1] = MAX_ELBOW_ANGLE_RAD
     joints = tuple(
         Joint(name, mujoco_pose(link.pos, link.quat), lower, upper, speed)
-        for name, link, (lower, upper), speed in zip(ARM_JOINTS, links, ranges, TOP_SPEEDS, strict=True)
+        for name, link, (lower, upper), speed in zip(ARM_JOINTS, links, ranges, MAX_JOINT_SPEEDS_RAD_S, strict=True)
     )
-    base, last = (mujoco_pose(data.xpos[body], data.xquat[body]) for body in (links[0].parentid[0], links[-1].id))
+    base_body = links[0].parentid[0]
+    base = mujoco_pose(data.xpos[base_body], data.xquat[base_body])
+    last = mujoco_pose(data.xpos[links[-1].id], data.xquat[links[-1].id])
     return RobotSpec(
         name="libero",
         chain=Chain(base, joints, last.inverse() @ tool_pose(data), REST),
@@ -83,15 +90,16 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         cameras=tuple(_camera_specs(model).values()),
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
-        balls=tuple(ball for link in FOREARM for ball in _balls(model, link)),
-        girth=GIRTH,
+        balls=tuple(sphere for link in FOREARM_LINKS for sphere in _collision_spheres(model, link)),
+        girth=BASE_RADIUS_M,
     )
 
 
-def _balls(model: mujoco.MjModel, link: int) -> list[CollisionSphere]:
-    """As many as fill the box round the link's mesh."""
+def _collision_spheres(model: mujoco.MjModel, link: int) -> list[CollisionSphere]:
+    """A grid of spheres that fills the bounding box of the link's mesh."""
     geom = model.geom(f"robot0_link{link + 1}_collision")
     middle, half = np.split(model.geom_aabb[geom.id], 2)
-    radius, frame = float(half.min()), mujoco_pose(geom.pos, geom.quat)
-    lines = [np.linspace(-spare, spare, int(np.ceil(2 * spare / radius)) + 1) for spare in half - radius]
-    return [CollisionSphere(link, vector3(frame.apply(middle + offset)), radius) for offset in product(*lines)]
+    radius = float(half.min())
+    frame = mujoco_pose(geom.pos, geom.quat)
+    axis_offsets = [np.linspace(-spare, spare, int(np.ceil(2 * spare / radius)) + 1) for spare in half - radius]
+    return [CollisionSphere(link, vector3(frame.apply(middle + offset)), radius) for offset in product(*axis_offsets)]

@@ -19,14 +19,18 @@ from vla_core.suite import EpisodeSetup
 
 
 class LiberoRobot(Robot):
+    """Loads each LIBERO task as it is asked for, and checks the standard ones for drift."""
+
     simulation: Simulation
 
     def __init__(
         self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False, noisy_depth: bool = False
     ) -> None:
-        self._render, self._allow_drift, self._noisy_depth = render, allow_drift, noisy_depth
+        self._render = render
+        self._allow_drift = allow_drift
+        self._noisy_depth = noisy_depth
         self._loaded = False
-        self._unchecked: mujoco.MjData | None = None  # the state whose pixels the reference holds
+        self._pending_pixel_check: mujoco.MjData | None = None  # the state whose pixels the reference holds
 
     def reset(self, setup: EpisodeSetup) -> None:
         task = suite_tasks(setup.suite)[setup.task]
@@ -36,18 +40,20 @@ class LiberoRobot(Robot):
 
     def _load(self, task: LiberoTask, checked: bool) -> None:
         self.close()
-        self.simulation = simulation = Simulation(task)
+        simulation = Simulation(task)
+        self.simulation = simulation
         gc.collect()  # the last scene is a cycle of few objects and many megabytes
-        found = drift.probe(simulation)
+        measured = drift.probe(simulation)
         if checked:
-            drift.check(task, found)
-        self._unchecked = copy.copy(simulation.seen) if checked else None
+            drift.check(task, measured)
+        self._pending_pixel_check = copy.copy(simulation.seen) if checked else None
         model = simulation.model
         self.spec = panda.panda_spec(model, simulation.seen)
         self._cameras = panda.cameras(model, self._render, self._noisy_depth)
         joints = [model.joint(name).id for name in self.spec.joint_names]
-        self._positions, self._velocities = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-        self._objects = ObjectReader(model, _names(simulation))
+        self._qpos_addresses = model.jnt_qposadr[joints]
+        self._dof_addresses = model.jnt_dofadr[joints]
+        self._objects = ObjectReader(model, _object_names(simulation))
         self._loaded = True
 
     def _check_pixels(self, data: mujoco.MjData) -> None:
@@ -62,15 +68,15 @@ class LiberoRobot(Robot):
         self.simulation.step(action)
 
     def state(self) -> RobotState:
-        positions, velocities = self.simulation.qpos[self._positions], self.simulation.qvel[self._velocities]
-        return RobotState(
-            positions, velocities, panda.tool_pose(self.simulation.seen), float(positions[-2] - positions[-1])
-        )
+        positions = self.simulation.qpos[self._qpos_addresses]
+        velocities = self.simulation.qvel[self._dof_addresses]
+        width = float(positions[-2] - positions[-1])
+        return RobotState(positions, velocities, panda.tool_pose(self.simulation.seen), width)
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
-        if self._unchecked is not None:
-            self._check_pixels(self._unchecked)
-            self._unchecked = None
+        if self._pending_pixel_check is not None:
+            self._check_pixels(self._pending_pixel_check)
+            self._pending_pixel_check = None
         return self._cameras.render(self.simulation.seen, camera, depth)
 
     def masks(self, camera: str) -> Masks:
@@ -93,11 +99,20 @@ class LiberoRobot(Robot):
             self._cameras.close()
 
 
-def _names(simulation: Simulation) -> dict[int, tuple[str, str]]:
-    env, model, named = simulation.env, simulation.model, {}
-    listed = {model.body(item.root_body).id: item for item in (*env.objects, *env.fixtures)}
+def _object_names(simulation: Simulation) -> dict[int, tuple[str, str]]:
+    """The name and label of each solid child of the world but the robot, by its body's id."""
+    model = simulation.model
+    listed = {model.body(item.root_body).id: item for item in (*simulation.env.objects, *simulation.env.fixtures)}
+    robot_root = model.body_rootid[model.body(panda.HAND_BODY).id]
+    named = {}
     for root in np.unique(model.body_rootid):
-        if root != model.body_rootid[model.body(panda.HAND).id] and len(solid_geoms(model, root)):
-            name = listed[root].name if root in listed else model.body(root).name if root else "room"
-            named[root] = name, (name.rstrip("_0123456789") if root in listed else name).replace("_", " ")
+        if root == robot_root or not len(solid_geoms(model, root)):
+            continue
+        if root in listed:
+            name = listed[root].name
+            label = name.rstrip("_0123456789")
+        else:
+            name = model.body(root).name if root else "room"
+            label = name
+        named[root] = name, label.replace("_", " ")
     return named

@@ -1,4 +1,4 @@
-"""LIBERO as other evaluators run it, to check the bridge against and to time it by."""
+"""Stock LIBERO, as other evaluators run it: the baseline for the bridge's exactness and speed."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,44 +7,52 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sim_bridges.libero.simulation import SETTLE, SETTLING_STEPS
+from sim_bridges.libero.simulation import SETTLING_ACTION, SETTLING_STEPS
 from sim_bridges.libero.tasks import LiberoTask
 from sim_bridges.libero.upstream import stock_environment
 from vla_core.geometry import Array
 
-Observation = dict[str, Any]
+StockObservation = dict[str, Any]
 
 
 class StockLibero:
-    """Keep it in a process of its own: robosuite's renderer assumes that no other exists."""
+    """LIBERO's own environment. It needs a process of its own: robosuite's renderer assumes that no other exists."""
 
     def __init__(self, task: LiberoTask, cameras: bool = True) -> None:
-        self._starts, self._instruction = task.start_states(), task.instruction
+        self._start_states = task.start_states()
+        self._instruction = task.instruction
         self._env = stock_environment(
             task.bddl, camera_heights=256, camera_widths=256, use_camera_obs=cameras, has_offscreen_renderer=cameras
         )
         self._env.env.set_xml_processor(lambda xml: re.sub("<texture ", '<texture colorspace="linear" ', xml))
         self._samplers = list(self._env.env.object_property_initializers)
 
-    def reset(self, episode: int, seed: int) -> Observation:
+    def reset(self, episode: int, seed: int) -> StockObservation:
         """As a new environment's first reset. Stock's list of samplers would otherwise grow with each one."""
         self._env.env.object_property_initializers = list(self._samplers)
         self._env.seed(seed)
         self._env.reset()
-        if self._starts is not None:
-            self._env.set_init_state(self._starts[episode])
-        return [self.step(SETTLE)[0] for _ in range(SETTLING_STEPS)][-1]
+        if self._start_states is not None:
+            self._env.set_init_state(self._start_states[episode])
+        for _ in range(SETTLING_STEPS):
+            observation, _done = self.step(SETTLING_ACTION)
+        return observation
 
-    def step(self, action: Array) -> tuple[Observation, bool]:
+    def step(self, action: Array) -> tuple[StockObservation, bool]:
         observation, _, done, _ = self._env.step(action)
         return observation, bool(done)
 
-    def replay(self, episode: int, seed: int, actions: Iterable[Array]) -> Iterator[tuple[Observation, bool]]:
+    def replay(self, episode: int, seed: int, actions: Iterable[Array]) -> Iterator[tuple[StockObservation, bool]]:
         yield self.reset(episode, seed), False
         yield from map(self.step, actions)
 
     def evaluate(
-        self, policy: Callable[[Observation], Observation], episode: int, seed: int, replan: int, max_steps: int
+        self,
+        policy: Callable[[StockObservation], StockObservation],
+        episode: int,
+        seed: int,
+        replan: int,
+        max_steps: int,
     ) -> tuple[bool, int]:
         """openpi's loop: success, and the steps taken."""
         observation = self.reset(episode, seed)
@@ -57,19 +65,19 @@ class StockLibero:
                 return True, step
         return False, max_steps
 
-    def _for_openpi(self, observation: Observation) -> Observation:
-        """Apart from the policy node's own conversion, so that each checks the other."""
+    def _for_openpi(self, observation: StockObservation) -> StockObservation:
+        """Independent of the policy node's own conversion, so that each checks the other."""
         from robosuite.utils.transform_utils import quat2axisangle
 
         main, wrist = (
             np.asarray(Image.fromarray(np.rot90(observation[key], 2)).resize((224, 224), Image.Resampling.BILINEAR))
             for key in ("agentview_image", "robot0_eye_in_hand_image")
         )
-        turn = quat2axisangle(observation["robot0_eef_quat"])
+        rotvec = quat2axisangle(observation["robot0_eef_quat"])
         return {
             "observation/image": main,
             "observation/wrist_image": wrist,
-            "observation/state": np.hstack([observation["robot0_eef_pos"], turn, observation["robot0_gripper_qpos"]]),
+            "observation/state": np.hstack([observation["robot0_eef_pos"], rotvec, observation["robot0_gripper_qpos"]]),
             "prompt": self._instruction,
         }
 

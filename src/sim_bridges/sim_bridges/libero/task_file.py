@@ -6,7 +6,7 @@ from math import inf, tau
 
 from vla_core.config.spelling import did_you_mean
 
-SECTIONS = (
+BDDL_SECTIONS = (
     "problem",
     ":domain",
     ":requirements",
@@ -29,7 +29,7 @@ PI_EXPRESSION = re.compile(r"-?(\d+\.?\d*\*)?(np\.)?pi([*/]\d+\.?\d*)*")  # LIBE
 
 
 class Expression(list["str | Expression"]):
-    """What a pair of parentheses holds."""
+    """An s-expression: the words and expressions in one pair of parentheses, and the line where it opens."""
 
     def __init__(self, line: int) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ class Expression(list["str | Expression"]):
 def checked_instruction(text: str) -> str:
     """The task's `:language`. Raises `ValueError` for anything that LIBERO would not read as it is written."""
     definition = _parse(text)
-    sections = _by_head(definition.children(), SECTIONS)
+    sections = _by_head(definition.children(), BDDL_SECTIONS)
     instruction = " ".join(sections[":language"].words()) if ":language" in sections else ""
     if not re.search(r"\w", instruction):
         raise definition.error("the task has no instruction. Add one, such as (:language put the bowl on the plate).")

@@ -22,6 +22,8 @@ MAX_BDDL_BYTES = 256 * 1024
 
 @dataclass(frozen=True)
 class LiberoTask:
+    """One task: its BDDL file, its instruction and its stored start states."""
+
     bddl: Path
     instruction: str
     states: Path | None  # a file of start states
@@ -39,7 +41,7 @@ class LiberoTask:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """A start-state file may be a stranger's, so it gets no way to run code."""
+    """Reads NumPy arrays only, so that an untrusted start-state file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module.split(".")[0], name) not in {
@@ -63,7 +65,7 @@ def package_folder() -> Path:
 def suite_tasks(suite: str) -> tuple[LiberoTask, ...]:
     """`suite` is the name of one of LIBERO's, or the path of a task file."""
     if suite.lower().endswith(".bddl"):
-        return (_own_task(Path(suite)),)
+        return (_user_task(Path(suite)),)
     folder = package_folder()
     names = runpy.run_path(str(folder / "benchmark" / "libero_suite_task_map.py"))["libero_task_map"]
     return tuple(
@@ -81,11 +83,12 @@ def read_bddl(path: Path) -> str:
     return read_text(path, MAX_BDDL_BYTES)
 
 
-def _own_task(path: Path) -> LiberoTask:
+def _user_task(path: Path) -> LiberoTask:
     try:
         instruction = checked_instruction(read_bddl(path))
     except ValueError as problem:
         raise Refused(f"{path}, {problem}") from None
+    # Start states lie beside the task file, or where LIBERO's own layout has them.
     folders = path.parent, path.parent.parent.parent / "init_files" / path.parent.name
     states = (folder / f"{path.stem}{suffix}" for folder in folders for suffix in (".pruned_init", ".init"))
     return LiberoTask(path, instruction, next(filter(Path.is_file, states), None))

@@ -1,4 +1,4 @@
-"""Renders a model's cameras. OpenGL is not touched until the first frame is asked for."""
+"""Camera rendering for a MuJoCo model. OpenGL is not touched until the first frame is asked for."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
@@ -7,8 +7,8 @@ from zlib import crc32
 import mujoco
 import numpy as np
 
-from sim_bridges.mujoco_world.devices import opening_opengl
-from sim_bridges.mujoco_world.stereo import as_measured
+from sim_bridges.mujoco_world.devices import explain_opengl_errors
+from sim_bridges.mujoco_world.stereo import add_stereo_noise
 from vla_core.geometry import Pose
 from vla_core.robot import Frame, Masks
 from vla_core.spec import CameraSpec
@@ -18,10 +18,13 @@ if TYPE_CHECKING:
 
 # "plain" is mjr_render, "exact" its pixels at less cost, and "fast" drops multisampling and reflections too.
 Quality = Literal["exact", "fast", "plain"]
-WORTH_CULLING = 10_000  # triangles
+MIN_CULLING_TRIANGLES = 10_000  # a model with fewer is drawn faster without culling
+SPARE_SCENE_GEOMS = 1000  # for sites and the like
 
 
 class Cameras:
+    """Renders colour, depth and segmentation masks from a model's fixed cameras."""
+
     def __init__(
         self,
         model: mujoco.MjModel,
@@ -32,46 +35,58 @@ class Cameras:
     ):
         """`cameras` is keyed by their names in the model."""
         self._model = model
-        self._quality, self._noisy_depth = quality, noisy_depth
+        self._quality = quality
+        self._noisy_depth = noisy_depth
         self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
-        self._options, self._without_sites = mujoco.MjvOption(), mujoco.MjvOption()
-        self._options.geomgroup[list(hidden_groups)] = self._without_sites.geomgroup[list(hidden_groups)] = 0
-        self._without_sites.sitegroup = 0  # in a mask, a transparent one would hide what is behind it
+        self._options = mujoco.MjvOption()
+        self._mask_options = mujoco.MjvOption()
+        for options in (self._options, self._mask_options):
+            options.geomgroup[list(hidden_groups)] = 0
+        self._mask_options.sitegroup = 0  # in a mask, a transparent site would hide what is behind it
         self._gl: mujoco.GLContext | None = None
         self._culling: CullingRenderer | None = None
 
     def pose(self, data: mujoco.MjData, name: str) -> Pose:
+        """The optical frame: z forward, x right, y down."""
         index, _ = self._cameras[name]
         return Pose.of(data.cam_xpos[index], data.cam_xmat[index].reshape(3, 3) * (1, -1, -1))
 
     def render(self, data: mujoco.MjData, name: str, depth: bool) -> Frame:
-        index, viewport = self._aim(data, name, self._options)
-        if self._culling and not depth and (culled := self._culling.render(index, viewport)) is not None:
-            return Frame(culled[::-1].copy())
+        index, viewport = self._update_scene(data, name, self._options)
+        if self._culling and not depth:
+            culled = self._culling.render(index, viewport)
+            if culled is not None:
+                return Frame(culled[::-1].copy())
         frame = self._draw(viewport, depth)
         if frame.depth is None or not self._noisy_depth:
             return frame
-        return Frame(frame.rgb, as_measured(frame.depth, np.random.default_rng([index, crc32(data.qpos)])))
+        random = np.random.default_rng([index, crc32(data.qpos)])  # the same state gives the same noise
+        return Frame(frame.rgb, add_stereo_noise(frame.depth, random))
 
     def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]]) -> Masks:
         """`named` gives the name and label of each child of the world that is to be told apart."""
-        _, viewport = self._aim(data, name, self._without_sites)
+        _, viewport = self._update_scene(data, name, self._mask_options)
         flags = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
         self._scene.flags[flags] = True
         frame = self._draw(viewport, depth=True)
         self._scene.flags[flags] = False
-        owners, numbers = np.zeros(2**16, np.uint8), {body: number for number, body in enumerate(named, start=1)}
+        object_numbers = {body: number for number, body in enumerate(named, start=1)}  # 0 is the background
+        object_of_segment = np.zeros(2**16, np.uint8)
         for geom in self._scene.geoms[: self._scene.ngeom]:
             if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:
-                owners[geom.segid + 1] = numbers.get(self._model.body_rootid[self._model.geom_bodyid[geom.objid]], 0)
+                root = self._model.body_rootid[self._model.geom_bodyid[geom.objid]]
+                object_of_segment[geom.segid + 1] = object_numbers.get(root, 0)
+        segments = frame.rgb[..., :2] @ (1, 256)  # MuJoCo writes each segment's id, plus one, as its colour
+        names, labels = zip(("", ""), *named.values(), strict=True)
         assert frame.depth is not None
-        return Masks(owners[frame.rgb[..., :2] @ (1, 256)], frame.depth, *zip(("", ""), *named.values(), strict=True))
+        return Masks(object_of_segment[segments], frame.depth, names, labels)
 
-    def _aim(self, data: mujoco.MjData, name: str, options: mujoco.MjvOption) -> tuple[int, mujoco.MjrRect]:
+    def _update_scene(self, data: mujoco.MjData, name: str, options: mujoco.MjvOption) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
         self._make_current()
         camera = mujoco.MjvCamera()
-        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, index
+        camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        camera.fixedcamid = index
         mujoco.mjv_updateScene(self._model, data, options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
         return index, mujoco.MjrRect(0, 0, spec.width, spec.height)
 
@@ -83,8 +98,10 @@ class Cameras:
         upright = np.ascontiguousarray(rgb[::-1])
         if buffer is None:
             return Frame(upright)
-        near, far = (clip * self._model.stat.extent for clip in (self._model.vis.map.znear, self._model.vis.map.zfar))
-        return Frame(upright, (near / (1 - buffer[::-1].astype(float) * (1 - near / far))).astype(np.float32))
+        near = self._model.vis.map.znear * self._model.stat.extent
+        far = self._model.vis.map.zfar * self._model.stat.extent
+        metres = near / (1 - buffer[::-1].astype(float) * (1 - near / far))
+        return Frame(upright, metres.astype(np.float32))
 
     def close(self) -> None:
         if self._gl is not None:
@@ -97,20 +114,23 @@ class Cameras:
             self._gl = None
 
     def _make_current(self) -> None:
-        if self._gl is not None:
+        if self._gl is None:
+            self._create_context()
+        else:
             self._gl.make_current()
-            return
+
+    def _create_context(self) -> None:
         visual = self._model.vis
-        with opening_opengl():
+        with explain_opengl_errors():
             gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
             gl.make_current()
-        self._scene = mujoco.MjvScene(self._model, maxgeom=1000 + self._model.ngeom)
-        cull = self._quality != "plain" and self._model.nmeshface >= WORTH_CULLING
+        self._scene = mujoco.MjvScene(self._model, maxgeom=SPARE_SCENE_GEOMS + self._model.ngeom)
+        cull = self._quality != "plain" and self._model.nmeshface >= MIN_CULLING_TRIANGLES
         samples = visual.quality.offsamples
         if self._quality == "fast":
             visual.quality.offsamples = 0
             self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-        with opening_opengl():
+        with explain_opengl_errors():
             self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
         self._gl = gl
         visual.quality.offsamples = samples

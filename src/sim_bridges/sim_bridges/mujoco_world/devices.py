@@ -1,4 +1,4 @@
-"""The choice of a GPU for rendering."""
+"""Rendering devices: the environment variables that choose a GPU and an OpenGL back end."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def cuda_devices_hidden() -> Iterator[None]:
 
 
 @contextmanager
-def opening_opengl() -> Iterator[None]:
+def explain_opengl_errors() -> Iterator[None]:
     """MuJoCo has no error of its own for a device or a back end that cannot be used."""
     try:
         yield

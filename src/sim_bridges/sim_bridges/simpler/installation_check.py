@@ -1,4 +1,4 @@
-"""What `vla doctor` finds out about a SimplerEnv installation."""
+"""Installation check for SimplerEnv, which `vla doctor` runs."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,17 +8,18 @@ from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
 from vla_core.status import Fault
 
-PATIENCE = 120.0  # s; a software driver compiles its shaders first
-VULKAN = (
+CHECK_TIMEOUT_S = 120.0  # a software driver compiles its shaders first
+CHECK_HOST = "sim_bridges.simpler.hosts.simpler_env:InstallationProbe"
+VULKAN_ADVICE = (
     "Install the Vulkan loader (libvulkan1) and a driver. Without a GPU, that is conda-forge's mesa-lavapipe, with "
     "VK_ICD_FILENAMES set to its share/vulkan/icd.d/lvp_icd.x86_64.json."
 )
 
 
-def explained(problem: Fault, engine: str) -> str:
-    """For a worker that could not start."""
+def explain_start_failure(problem: Fault, engine: str) -> str:
+    """The message of a worker that could not start, with the next step where the cause is known."""
     if "vulkan" in str(problem).lower() or "vk::" in str(problem):
-        return f"{problem} {VULKAN}"
+        return f"{problem} {VULKAN_ADVICE}"
     if "ModuleNotFoundError" in str(problem) or "interpreter" in str(problem):
         return f"{PYTHONS[engine]} does not name a Python that has the simulator. {problem}"
     return str(problem)
@@ -26,23 +27,22 @@ def explained(problem: Fault, engine: str) -> str:
 
 def findings() -> Iterator[tuple[bool, str]]:
     """Whether each thing is fine, and a sentence."""
-    suites = ("widowx", "google_robot", "google_robot:variants")
-    stages = {each.build["scene_name"] for name in suites for task in suite_tasks(name) for each in task.episodes}
+    tasks = (task for name in ("widowx", "google_robot", "google_robot:variants") for task in suite_tasks(name))
+    stages = {episode.build["scene_name"] for task in tasks for episode in task.episodes} - {"dummy_drawer"}
     try:
-        with closing(
-            WorkerProcess(python := python_for("simpler"), "sim_bridges.simpler.hosts.simpler_env:Examiner", {})
-        ) as it:
-            missing = it.call("missing", {"stages": sorted(stages - {"dummy_drawer"})}, PATIENCE, Cancellation())
+        python = python_for("simpler")
+        with closing(WorkerProcess(python, CHECK_HOST, {})) as probe:
+            missing = probe.call("missing_meshes", {"stages": sorted(stages)}, CHECK_TIMEOUT_S, Cancellation())
             yield True, f"SimplerEnv is installed for {python}."
-            advice = "Scenes with them are refused; --stand-in puts a box in a table's place."
-            yield (
-                not missing,
-                f"Meshes are missing: {', '.join(missing)}. {advice}" if missing else "It has its meshes.",
-            )
+            if missing:
+                advice = "Scenes with them are refused; --stand-in puts a box in a table's place."
+                yield False, f"Meshes are missing: {', '.join(missing)}. {advice}"
+            else:
+                yield True, "It has its meshes."
             try:
-                it.call("renders", {}, PATIENCE, Cancellation())
+                probe.call("render_test_frame", {}, CHECK_TIMEOUT_S, Cancellation())
                 yield True, "SAPIEN renders through Vulkan."
             except Fault as problem:  # with some drivers the process just dies
-                yield False, f"SAPIEN cannot render. {problem} {VULKAN}"
+                yield False, f"SAPIEN cannot render. {problem} {VULKAN_ADVICE}"
     except Fault as problem:
-        yield False, explained(problem, "simpler")
+        yield False, explain_start_failure(problem, "simpler")

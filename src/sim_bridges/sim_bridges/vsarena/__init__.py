@@ -1,1 +1,1 @@
-"""VSArena: a harness as a Robot."""
+"""The VSArena bridge: a match on a harness, as a Robot."""

@@ -20,44 +20,52 @@ from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
 from vla_core.status import Code, Fault, Refused, Status
 from vla_core.suite import EpisodeSetup
 
-ABOVE = 100.0  # m; from so far, a pinhole gives the contest's orthographic picture
-TRAVEL = arm.JAWS_OPEN - arm.JAWS_CLOSED  # the jaws close no further than on a cube
-FINGER = Bounds((-0.024, EDGE / 2, -0.05), (0.024, EDGE / 2 + arm.JAW_THICKNESS, 0.045))
-PALM = Bounds((-0.025, -0.038, -arm.HAND), (0.025, 0.038, -0.028))
-MARKS = ("task_completion_score", "spatial_accuracy")
+ORTHOGRAPHIC_HEIGHT_M = 100.0  # from so far, a pinhole gives the contest's orthographic picture
+JAW_TRAVEL_M = arm.JAWS_OPEN - arm.JAWS_CLOSED  # the jaws close no further than on a cube
+FINGER_BOUNDS = Bounds((-0.024, EDGE / 2, -0.05), (0.024, EDGE / 2 + arm.JAW_THICKNESS, 0.045))
+PALM_BOUNDS = Bounds((-0.025, -0.038, -arm.HAND), (0.025, 0.038, -0.028))
+COMPLETION_SCORE = "task_completion_score"
+SCORE_NAMES = (COMPLETION_SCORE, "spatial_accuracy")
 
 
 def spec_for(mode: str) -> RobotSpec:
-    rate, (low, high) = round(1 / TRACKS[mode].period), zip(*arm.LIMITS, (0.0, 1.0), strict=True)
-    fovy = degrees(2 * atan(raster.HEIGHT * raster.SIZE / (raster.SIZE - 1) / 2 / ABOVE))
-    lens = CameraSpec("main", raster.SIZE, raster.SIZE, fovy, rate, False, raster.WIDTH / raster.HEIGHT)
+    rate = round(1 / TRACKS[mode].period)
+    low, high = zip(*arm.LIMITS, (0.0, 1.0), strict=True)
+    fovy = degrees(2 * atan(raster.HEIGHT * raster.SIZE / (raster.SIZE - 1) / 2 / ORTHOGRAPHIC_HEIGHT_M))
+    camera = CameraSpec("main", raster.SIZE, raster.SIZE, fovy, rate, False, raster.WIDTH / raster.HEIGHT)
     return RobotSpec(
         "vsarena",
         frames.CHAIN,
         ("gripper",),
-        GripperSpec(TRAVEL, 1 / arm.GRIP_SPEED, FINGER, (PALM,)),
-        (lens,),
+        GripperSpec(JAW_TRAVEL_M, 1 / arm.GRIP_SPEED, FINGER_BOUNDS, (PALM_BOUNDS,)),
+        (camera,),
         ActionSpace("joint_position", rate, low, high, (1.0,) * 4, gripper_open=0, gripper_closed=1, saturates=True),
         Bounds((-0.7, -0.45, TABLE_TOP + 0.012), (0.7, 0.45, 1.6)),
     )
 
 
 class ArenaRobot(Robot):
-    _closings: list[bool]  # of the last two actions
+    """VSArena's arm. Each action answers one message of a match."""
+
+    _recent_closings: list[bool]  # whether each of the last two actions closes the gripper
 
     def __init__(self, mode: str = "vla", arena: str = "", agent: str = "") -> None:
-        self.spec, self._mode, self._url, self._agent = spec_for(mode), mode, arena, agent
+        self.spec = spec_for(mode)
+        self._mode = mode
+        self._url = arena  # empty for a match in this process
+        self._agent = agent
         self._match: Match | Connection | None = None
 
     def reset(self, setup: EpisodeSetup) -> None:
         self.close()
-        self._lay_out()
-        self._setup, self._result = setup, dict[str, Any]()
+        self._clear_scene()
+        self._setup = setup
+        self._result: dict[str, Any] = {}
         if setup.suite == LIVE and not self._url:
             raise Fault("A live match cannot be played again.")
         if not self._url:
             self._match = Match(self._mode, [layout_for(setup)])
-            self._adopt(self._match.cycle())
+            self._receive(self._match.cycle())
 
     def begin(self) -> bool:
         if not (self._url or self._result):
@@ -65,25 +73,27 @@ class ArenaRobot(Robot):
         self.reset(self._setup)
         if self._url:
             self._match = Connection(self._url, api_key(), self._mode, self._agent)
-            self._adopt(self._match.cycle())
+            self._receive(self._match.cycle())
         return True
 
     def apply(self, action: Array) -> None:
-        """It shows after the next one."""
+        """The harness shows an action's effect only after the next action."""
         self._restarted = False
         if self._result:
             return
         if self._match is None:
             raise Refused("No match is under way. Call `start_episode`, or send a mission.")
         space = self.spec.action_space
-        targets, closed = np.clip(action, space.low, space.high)[:-1].tolist(), bool(action[-1] > 0.5)
+        targets = np.clip(action, space.low, space.high)[:-1].tolist()
+        closed = bool(action[-1] > 0.5)
         reply = self._match.answer(messages.to_joints(targets, closed))
-        self._closings = [*self._closings[-1:], closed]
-        self._adopt(reply)
+        self._recent_closings = [*self._recent_closings[-1:], closed]
+        self._receive(reply)
 
     def state(self) -> RobotState:
-        """The harness never tells the gripper's opening, so that is reckoned from the commands."""
-        now, before = (np.append(each.joints, TRAVEL * (1 - each.grip)) for each in (self._arm, self._before))
+        """The harness never tells the gripper's opening, so that is estimated from the commands."""
+        now = _joint_positions(self._arm)
+        before = _joint_positions(self._previous_arm)
         tool = Pose.from_matrix(self.spec.chain.forward(now[:-1]))
         return RobotState(now, (now - before) * self.spec.action_space.rate_hz, tool, float(now[-1]))
 
@@ -92,20 +102,22 @@ class ArenaRobot(Robot):
         return Frame(frames.turned_over(image))
 
     def camera_pose(self, camera: str) -> Pose:
-        return Pose((raster.LEFT + raster.WIDTH / 2, 0.0, TABLE_TOP + ABOVE), (1.0, 0.0, 0.0, 0.0))
+        return Pose((raster.LEFT + raster.WIDTH / 2, 0.0, TABLE_TOP + ORTHOGRAPHIC_HEIGHT_M), (1.0, 0.0, 0.0, 0.0))
 
     def scene(self) -> Scene:
         return Scene((frames.TABLE, frames.PAD, *map(frames.cube, CUBES, self._cubes)))
 
     def succeeded(self) -> bool:
-        return self._result.get("status") == "completed" and self.scores()[MARKS[0]] >= 1
+        return self._result.get("status") == "completed" and self.scores()[COMPLETION_SCORE] >= 1
 
     def scores(self) -> dict[str, float]:
         if not self._result:
             return {}
-        marks = {name: float(self._result["scores"][name]) for name in MARKS}
-        marks["match_seconds"] = self._seconds
-        return marks | ({"elo_delta": float(self._result.get("elo_delta", 0))} if self._url else {})
+        scores = {name: float(self._result["scores"][name]) for name in SCORE_NAMES}
+        scores["match_seconds"] = self._seconds
+        if self._url:
+            scores["elo_delta"] = float(self._result.get("elo_delta", 0))
+        return scores
 
     def ending(self) -> Status | None:
         if self._result:
@@ -117,34 +129,46 @@ class ArenaRobot(Robot):
             self._match.close()
         self._match = None
 
-    def _lay_out(self) -> None:
-        self._arm = self._before = ArenaArm()
-        self._closings, self._cubes = list[bool](), list[list[float]]()
+    def _clear_scene(self) -> None:
+        self._arm = self._previous_arm = ArenaArm()
+        self._recent_closings = []
+        self._cubes: list[list[float]] = []
         self._image: np.ndarray | None = None
-        self._tick, self._episode, self._restarted = 0, 0, False
+        self._tick = 0
+        self._episode = 0
+        self._restarted = False
 
-    def _adopt(self, message: Message) -> None:
+    def _receive(self, message: Message) -> None:
         try:
-            self._read(message)
+            self._parse(message)
         except (KeyError, TypeError, ValueError) as error:
             raise Fault(f"The harness sent a {message['type']} that is not VSArena's ({error!r:.80}).") from None
 
-    def _read(self, message: Message) -> None:
+    def _parse(self, message: Message) -> None:
         if message["type"] == "result":
             self._result = message
-            self.scores()
+            self.scores()  # raises if the result is malformed
             return
         episode = self._match.episode if isinstance(self._match, Connection) else 1
         if self._episode not in (0, episode):
-            self._lay_out()
+            self._clear_scene()
             self._restarted = True
-        ticks, self._tick, self._episode = message["tick"] - self._tick, message["tick"], episode
-        closed = len(self._closings) == 2 and self._closings[0]
+        ticks = message["tick"] - self._tick
+        self._tick = message["tick"]
+        self._episode = episode
+        closed = len(self._recent_closings) == 2 and self._recent_closings[0]
         grip = self._arm.after(self._arm.joints, closed, ticks).grip
-        self._before, self._arm = self._arm, ArenaArm(messages.joints_in(message), grip)
+        reported = ArenaArm(messages.joints_in(message), grip)
+        self._previous_arm = self._arm
+        self._arm = reported
         self._seconds = (self._tick + TRACKS[self._mode].ticks) / PHYSICS_HZ
         if self._mode == "vla":
             self._image = messages.image_in(message).reshape(raster.SIZE, raster.SIZE, 3)
         else:
             poses = {block["id"]: block["pose"] for block in message["scene"]["blocks"]}
             self._cubes = [np.reshape(poses[name], 7).astype(float).tolist() for name in CUBES]
+
+
+def _joint_positions(state: ArenaArm) -> Array:
+    """The four angles, and the opening of the jaws."""
+    return np.append(state.joints, JAW_TRAVEL_M * (1 - state.grip))

@@ -1,1 +1,4 @@
-"""mjr_render's pixels on llvmpipe, from only the triangles that can show. docs/rendering.md says why they are equal."""
+"""Occlusion culling on llvmpipe: mjr_render's pixels, from only the triangles that can show.
+
+docs/rendering.md says why they are equal.
+"""

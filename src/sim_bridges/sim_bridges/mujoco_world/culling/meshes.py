@@ -6,10 +6,12 @@ import mujoco
 import numpy as np
 from numba import njit
 
-SMOOTH = 0.8  # cosine: further than this from its face's normal, an untextured corner is shaded flat
+CREASE_COSINE = 0.8  # further than this from its face's normal, an untextured corner is shaded flat
 
 
 class Meshes(NamedTuple):
+    """The positions and faces of all of a model's meshes, in arrays that the kernels can take."""
+
     points: np.ndarray  # (3, points): a row per axis, so that projecting them vectorises
     faces: np.ndarray  # (faces, 3), counted from the mesh's first point
     first_point: np.ndarray  # (meshes + 1,)
@@ -40,7 +42,7 @@ def indexed_vertices(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
     coordinates = model.mesh_facetexcoord[textured] + model.mesh_texcoordadr[mesh[textured], None]
     corners[textured, :, 6:] = model.mesh_texcoord.take(coordinates, axis=0)
     corners[~textured] = _flatten_creases(corners[~textured])
-    vertices, indices = _merge(corners.reshape(-1, 8), points.ravel(), model.nmeshvert)
+    vertices, indices = _merge_vertices(corners.reshape(-1, 8), points.ravel(), model.nmeshvert)
     return vertices, indices.reshape(-1, 3)
 
 
@@ -50,16 +52,18 @@ def _flatten_creases(corners: np.ndarray) -> np.ndarray:
     length = np.sqrt((flat * flat).sum(axis=1, keepdims=True))
     tiny = np.float32(1e-10)
     flat = np.where(length < tiny, np.array([0, 0, 1], np.float32), flat * (1 / np.maximum(length, tiny)))[:, None]
-    creased = (corners[..., 3:6] * flat).sum(axis=2, keepdims=True).astype(float) < SMOOTH
+    creased = (corners[..., 3:6] * flat).sum(axis=2, keepdims=True).astype(float) < CREASE_COSINE
     corners[..., 3:6] = np.where(creased, flat, corners[..., 3:6])
     return corners
 
 
 @njit(cache=True)
-def _merge(corners: np.ndarray, points: np.ndarray, point_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _merge_vertices(corners: np.ndarray, points: np.ndarray, point_count: int) -> tuple[np.ndarray, np.ndarray]:
     """Packs the distinct corners at the front. Those of one point are chained, newest first."""
-    newest, older = np.full(point_count, -1, np.int32), np.empty(len(corners), np.int32)
-    indices, count = np.empty(len(corners), np.uint32), 0
+    newest = np.full(point_count, -1, np.int32)
+    older = np.empty(len(corners), np.int32)
+    indices = np.empty(len(corners), np.uint32)
+    count = 0
     for corner in range(len(corners)):
         match = newest[points[corner]]
         while match >= 0:
@@ -70,9 +74,11 @@ def _merge(corners: np.ndarray, points: np.ndarray, point_count: int) -> tuple[n
                 break
             match = older[match]
         if match < 0:
-            match, count = count, count + 1
+            match = count
+            count = count + 1
             for column in range(8):
                 corners[match, column] = corners[corner, column]
-            older[match], newest[points[corner]] = newest[points[corner]], match
+            older[match] = newest[points[corner]]
+            newest[points[corner]] = match
         indices[corner] = match
     return corners[:count], indices

@@ -8,19 +8,31 @@ import mujoco
 import numpy as np
 from OpenGL import GL
 
-from sim_bridges.mujoco_world.culling import geoms as g
-from sim_bridges.mujoco_world.culling.visibility import Visible
+from sim_bridges.mujoco_world.culling import geoms as geom_ops
+from sim_bridges.mujoco_world.culling.visibility import VisibleTriangles
 
 # Offsets of MuJoCo's display lists from baseBuiltin.
-SPHERE, SPHERE_TOP, SPHERE_BOTTOM, CYLINDER, TUBE, BOX = 0, 1, 2, 3, 4, 6
-SOLIDS = {g.SPHERE: SPHERE, g.ELLIPSOID: SPHERE, g.CYLINDER: CYLINDER, g.BOX: BOX}
+SPHERE_LIST = 0
+SPHERE_TOP_LIST = 1
+SPHERE_BOTTOM_LIST = 2
+CYLINDER_LIST = 3
+TUBE_LIST = 4
+BOX_LIST = 6
+PRIMITIVE_LISTS = {
+    geom_ops.SPHERE: SPHERE_LIST,
+    geom_ops.ELLIPSOID: SPHERE_LIST,
+    geom_ops.CYLINDER: CYLINDER_LIST,
+    geom_ops.BOX: BOX_LIST,
+}
+
 MAX_MATERIALS = 1000
-VERTEX_BYTES, TRIANGLE_BYTES = 32, 12
+VERTEX_BYTES = 32
+TRIANGLE_BYTES = 12
 SKY_DISTANCE = np.float32(0.7)  # of the far plane's
-GENERATORS = ((GL.GL_S, GL.GL_TEXTURE_GEN_S), (GL.GL_T, GL.GL_TEXTURE_GEN_T), (GL.GL_R, GL.GL_TEXTURE_GEN_R))
+TEXTURE_GENERATORS = ((GL.GL_S, GL.GL_TEXTURE_GEN_S), (GL.GL_T, GL.GL_TEXTURE_GEN_T), (GL.GL_R, GL.GL_TEXTURE_GEN_R))
 
 
-class Passes(NamedTuple):
+class RenderPasses(NamedTuple):
     """A frame's geoms by the pass that draws them."""
 
     geoms: np.ndarray
@@ -30,13 +42,18 @@ class Passes(NamedTuple):
 
 
 class Painter:
+    """Issues the OpenGL calls for a frame: the mirror, the opaque geoms, the sky and the transparent geoms."""
+
     def __init__(
         self, model: mujoco.MjModel, scene: mujoco.MjvScene, context: mujoco.MjrContext, vertices: np.ndarray
     ) -> None:
-        self._model, self._scene, self._context = model, scene, context
+        self._model = model
+        self._scene = scene
+        self._context = context
         self._textures = model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB].tolist()
         self._skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
-        self._lights, self._textured = scene.lights, (model.mesh_texcoordadr >= 0).tolist()
+        self._lights = scene.lights
+        self._textured = (model.mesh_texcoordadr >= 0).tolist()
         self._lists = GL.glGenLists(MAX_MATERIALS)
         self._materials: dict[bytes, int] = {}
         self._buffer = GL.glGenBuffers(1)
@@ -53,15 +70,21 @@ class Painter:
 
     def begin(self, viewport: mujoco.MjrRect) -> tuple[np.ndarray, np.ndarray]:
         """Has mjr_render set the lights and the camera, and draw nothing. Returns its projection and view."""
-        scene, sky = self._scene, mujoco.mjtRndFlag.mjRND_SKYBOX
-        count, scene.ngeom, scene.flags[sky] = scene.ngeom, 0, False
+        scene = self._scene
+        sky = mujoco.mjtRndFlag.mjRND_SKYBOX
+        count = scene.ngeom
+        scene.ngeom = 0
+        scene.flags[sky] = False
         GL.glEnable(GL.GL_RASTERIZER_DISCARD)  # its clear is slower than ours
         mujoco.mjr_render(viewport, scene, self._context)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
-        scene.ngeom, scene.flags[sky] = count, True
+        scene.ngeom = count
+        scene.flags[sky] = True
         return GL.glGetFloatv(GL.GL_PROJECTION_MATRIX).T, GL.glGetFloatv(GL.GL_MODELVIEW_MATRIX).T
 
-    def paint(self, passes: Passes, eye: np.ndarray, visible: Visible, reflected: Visible | None) -> None:
+    def paint(
+        self, passes: RenderPasses, eye: np.ndarray, visible: VisibleTriangles, reflected: VisibleTriangles | None
+    ) -> None:
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT | GL.GL_STENCIL_BUFFER_BIT)
         lights = [GL.GL_LIGHT0 + index for index in range(self._scene.nlight)]
         for switch in (*lights, GL.GL_SCISSOR_TEST):
@@ -70,26 +93,26 @@ class Painter:
         GL.glEnableClientState(GL.GL_NORMAL_ARRAY)
         if passes.mirror is not None:
             if reflected is not None:
-                self._reflection(passes, passes.mirror, reflected)
+                self._draw_reflection(passes, passes.mirror, reflected)
             GL.glEnable(GL.GL_BLEND)
             GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)
-            self._geoms(passes.geoms, [passes.mirror], visible)
+            self._draw_geoms(passes.geoms, [passes.mirror], visible)
             GL.glDisable(GL.GL_BLEND)
-        self._geoms(passes.geoms, passes.opaque, visible)
+        self._draw_geoms(passes.geoms, passes.opaque, visible)
         if len(self._skies) and _scissor(*visible.boxes[-1].tolist()):
-            self._sky(eye)
-        self._blend(passes.geoms, passes.blended, visible)
-        self._texture(None)
+            self._draw_sky(eye)
+        self._draw_transparent(passes.geoms, passes.blended, visible)
+        self._set_texture(None)
         for array in (GL.GL_VERTEX_ARRAY, GL.GL_NORMAL_ARRAY, GL.GL_TEXTURE_COORD_ARRAY):
             GL.glDisableClientState(array)
         for switch in (*lights, GL.GL_SCISSOR_TEST):
             GL.glDisable(switch)
 
-    def _reflection(self, passes: Passes, mirror: int, reflected: Visible) -> None:
+    def _draw_reflection(self, passes: RenderPasses, mirror: int, reflected: VisibleTriangles) -> None:
         boxes = reflected.boxes[:-1]
         if not _scissor(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()):
             return
-        faces = g.top_face(passes.geoms[mirror : mirror + 1])
+        faces = geom_ops.top_face(passes.geoms[mirror : mirror + 1])
         face = faces[0]
         GL.glEnable(GL.GL_STENCIL_TEST)
         GL.glStencilFunc(GL.GL_ALWAYS, 1, 0xFF)
@@ -99,7 +122,7 @@ class Painter:
         GL.glPushMatrix()
         GL.glTranslatef(*face["pos"])
         GL.glMultMatrixf(_rotations(faces)[0])
-        self._whole(face)
+        self._draw_unculled(face)
         GL.glPopMatrix()
         GL.glColorMask(True, True, True, True)
         GL.glEnable(GL.GL_DEPTH_TEST)
@@ -107,15 +130,15 @@ class Painter:
         GL.glStencilOp(GL.GL_KEEP, GL.GL_KEEP, GL.GL_KEEP)
 
         GL.glEnable(GL.GL_CLIP_PLANE0)
-        GL.glClipPlane(GL.GL_CLIP_PLANE0, g.clip_plane(face))
+        GL.glClipPlane(GL.GL_CLIP_PLANE0, geom_ops.clip_plane(face))
         GL.glFrontFace(GL.GL_CW)
         GL.glPushMatrix()
-        GL.glMultMatrixf(g.reflection(face).T.copy())
+        GL.glMultMatrixf(geom_ops.reflection(face).T.copy())
         self._place_lights()
         dimmed = passes.geoms.copy()
         dimmed["rgba"][:, :3] *= face["reflectance"]
-        self._geoms(dimmed, passes.opaque, reflected)
-        self._blend(dimmed, passes.blended, reflected)
+        self._draw_geoms(dimmed, passes.opaque, reflected)
+        self._draw_transparent(dimmed, passes.blended, reflected)
         GL.glPopMatrix()
         self._place_lights()
         GL.glFrontFace(GL.GL_CCW)
@@ -130,117 +153,131 @@ class Painter:
                 GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_SPOT_DIRECTION, light.dir)
                 GL.glLightfv(GL.GL_LIGHT0 + index, GL.GL_POSITION, (*light.pos, 1))
 
-    def _sky(self, eye: np.ndarray) -> None:
+    def _draw_sky(self, eye: np.ndarray) -> None:
         GL.glDisable(GL.GL_LIGHTING)
         GL.glCullFace(GL.GL_FRONT)
         GL.glPushMatrix()
         GL.glTranslatef(*eye)
         GL.glScalef(*[float(np.float32(self._scene.camera[0].frustum_far) * SKY_DISTANCE)] * 3)
-        self._texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
+        self._set_texture(GL.GL_TEXTURE_CUBE_MAP, self._skies[0], ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0)))
         GL.glColor4f(1, 1, 1, 1)
-        GL.glCallList(self._context.baseBuiltin + CYLINDER)
+        GL.glCallList(self._context.baseBuiltin + CYLINDER_LIST)
         GL.glPopMatrix()
         GL.glCullFace(GL.GL_BACK)
         GL.glEnable(GL.GL_LIGHTING)
 
-    def _blend(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
+    def _draw_transparent(self, geoms: np.ndarray, order: list[int], visible: VisibleTriangles) -> None:
         if order:
             GL.glDepthMask(False)
             GL.glEnable(GL.GL_BLEND)
             GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA)
-            self._geoms(geoms, order + order[::-1], visible)
+            self._draw_geoms(geoms, order + order[::-1], visible)
             GL.glDisable(GL.GL_BLEND)
             GL.glDepthMask(True)
 
-    def _geoms(self, geoms: np.ndarray, order: list[int], visible: Visible) -> None:
-        boxes, first, address = visible.boxes.tolist(), visible.first.tolist(), visible.indices.ctypes.data
-        looks, positions, rotations = g.looks(geoms), geoms["pos"].tolist(), _rotations(geoms)
-        doubts, doubted = visible.doubts.tolist(), (visible.doubts[:, 0] < visible.doubts[:, 2])[: len(geoms)]
-        # Drawing an opaque mesh again changes nothing but its doubtful slivers. A blended one may be drawn only once.
-        culled = (geoms["type"] == g.MESH) & (g.is_opaque(geoms) | ~doubted)
+    def _draw_geoms(self, geoms: np.ndarray, order: list[int], visible: VisibleTriangles) -> None:
+        boxes = visible.boxes.tolist()
+        first = visible.first.tolist()
+        address = visible.indices.ctypes.data
+        appearances = geom_ops.appearances(geoms)
+        positions = geoms["pos"].tolist()
+        rotations = _rotations(geoms)
+        sliver_boxes = visible.sliver_boxes.tolist()
+        has_slivers = (visible.sliver_boxes[:, 0] < visible.sliver_boxes[:, 2])[: len(geoms)]
+        # Drawing an opaque mesh again changes nothing but its ambiguous slivers. A blended one may be drawn only once.
+        culled = (geoms["type"] == geom_ops.MESH) & (geom_ops.is_opaque(geoms) | ~has_slivers)
         meshes = np.where(culled, geoms["dataid"] // 2, -1).tolist()
         for index in order:
             if not _scissor(*boxes[index]):
                 continue
-            look = looks[index].tobytes()
-            GL.glCallList(self._materials.get(look) or self._compile(look, geoms[index]))
+            appearance = appearances[index].tobytes()
+            GL.glCallList(self._materials.get(appearance) or self._compile_material(appearance, geoms[index]))
             GL.glPushMatrix()
             GL.glTranslatef(*positions[index])
             GL.glMultMatrixf(rotations[index])
             if meshes[index] < 0:
-                self._whole(geoms[index])
+                self._draw_unculled(geoms[index])
             else:
                 switch = GL.glEnableClientState if self._textured[meshes[index]] else GL.glDisableClientState
                 switch(GL.GL_TEXTURE_COORD_ARRAY)
                 start = ctypes.c_void_p(address + TRIANGLE_BYTES * first[index])
                 GL.glDrawElements(GL.GL_TRIANGLES, 3 * (first[index + 1] - first[index]), GL.GL_UNSIGNED_INT, start)
-                if _scissor(*doubts[index]):
-                    self._whole(geoms[index])
+                if _scissor(*sliver_boxes[index]):
+                    self._draw_unculled(geoms[index])
             GL.glPopMatrix()
 
-    def _whole(self, geom: np.void) -> None:
+    def _draw_unculled(self, geom: np.void) -> None:
         """Calls MuJoCo's own display lists."""
-        context, kind, data, (x, y, z) = self._context, geom["type"], int(geom["dataid"]), geom["size"]
-        if kind == g.MESH:
+        context = self._context
+        kind = geom["type"]
+        data = int(geom["dataid"])
+        (x, y, z) = geom["size"]
+        if kind == geom_ops.MESH:
             GL.glCallList(context.baseMesh + data)
-        elif kind == g.PLANE:
+        elif kind == geom_ops.PLANE:
             if data < 0:
                 GL.glScalef(x, y, 1)
             GL.glCallList(context.basePlane + data + 1)
-        elif kind == g.CAPSULE:
+        elif kind == geom_ops.CAPSULE:
             radius = (x + y) * np.float32(0.5)
             GL.glScalef(x, y, z)
-            GL.glCallList(context.baseBuiltin + TUBE)
+            GL.glCallList(context.baseBuiltin + TUBE_LIST)
             GL.glScalef(1, 1, radius / z)
             GL.glTranslatef(0, 0, (z - radius) / radius)
-            GL.glCallList(context.baseBuiltin + SPHERE_TOP)
+            GL.glCallList(context.baseBuiltin + SPHERE_TOP_LIST)
             GL.glTranslatef(0, 0, np.float32(2) * (radius - z) / radius)
-            GL.glCallList(context.baseBuiltin + SPHERE_BOTTOM)
+            GL.glCallList(context.baseBuiltin + SPHERE_BOTTOM_LIST)
         else:
             GL.glScalef(x, y, z)
-            GL.glCallList(context.baseBuiltin + SOLIDS[kind])
+            GL.glCallList(context.baseBuiltin + PRIMITIVE_LISTS[kind])
 
-    def _compile(self, look: bytes, geom: np.void) -> int:
+    def _compile_material(self, appearance: bytes, geom: np.void) -> int:
         """A display list that sets a geom's material in one call."""
         if len(self._materials) == MAX_MATERIALS:
             self._materials.clear()
-        self._materials[look] = self._lists + len(self._materials)
-        GL.glNewList(self._materials[look], GL.GL_COMPILE)
-        self._material(geom)
+        self._materials[appearance] = self._lists + len(self._materials)
+        GL.glNewList(self._materials[appearance], GL.GL_COMPILE)
+        self._set_material(geom)
         GL.glEndList()
-        return self._materials[look]
+        return self._materials[appearance]
 
-    def _material(self, geom: np.void) -> None:
-        glow, shine = geom["emission"] * geom["rgba"], geom["specular"]
-        glow[3] = 1
-        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_EMISSION, glow)
+    def _set_material(self, geom: np.void) -> None:
+        emission = geom["emission"] * geom["rgba"]
+        specular = geom["specular"]
+        emission[3] = 1
+        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_EMISSION, emission)
         GL.glColor4f(*geom["rgba"].tolist())
         GL.glMaterialf(GL.GL_FRONT_AND_BACK, GL.GL_SHININESS, geom["shininess"] * 128)
-        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_SPECULAR, np.array((shine, shine, shine, 1), np.float32))
+        GL.glMaterialfv(GL.GL_FRONT_AND_BACK, GL.GL_SPECULAR, np.array((specular, specular, specular, 1), np.float32))
 
-        material, size = geom["matid"], geom["size"]
-        if material < 0 or (texture := self._textures[material]) < 0:
-            return self._texture(None)
+        material = geom["matid"]
+        size = geom["size"]
+        texture = self._textures[material] if material >= 0 else -1
+        if texture < 0:
+            return self._set_texture(None)
         if geom["texcoord"]:
-            return self._texture(GL.GL_TEXTURE_2D, texture)
+            return self._set_texture(GL.GL_TEXTURE_2D, texture)
         uniform = self._context.mat_texuniform[material]
         if self._model.tex_type[texture] != mujoco.mjtTexture.mjTEXTURE_2D:
-            return self._texture(GL.GL_TEXTURE_CUBE_MAP, texture, np.eye(3, 4) * (size[:, None] if uniform else 1))
+            return self._set_texture(GL.GL_TEXTURE_CUBE_MAP, texture, np.eye(3, 4) * (size[:, None] if uniform else 1))
         repeat = self._context.mat_texrepeat[2 * material : 2 * material + 2]
         scale = np.where(size[:2] > 0, size[:2], np.float32(1))
         if geom["dataid"] >= 0:
             repeat = repeat / scale
         if uniform:
             repeat = repeat * scale
-        return self._texture(GL.GL_TEXTURE_2D, texture, ((repeat[0] / 2, 0, 0, -0.5), (0, -repeat[1] / 2, 0, -0.5)))
+        return self._set_texture(GL.GL_TEXTURE_2D, texture, ((repeat[0] / 2, 0, 0, -0.5), (0, -repeat[1] / 2, 0, -0.5)))
 
-    def _texture(self, target: int | None, texture: int = 0, planes: Sequence | np.ndarray = ()) -> None:
+    def _set_texture(self, target: int | None, texture: int = 0, planes: Sequence | np.ndarray = ()) -> None:
         """`planes` generate texture coordinates from positions."""
         for each in (GL.GL_TEXTURE_2D, GL.GL_TEXTURE_CUBE_MAP):
-            (GL.glEnable if each == target else GL.glDisable)(each)
+            if each == target:
+                GL.glEnable(each)
+            else:
+                GL.glDisable(each)
         if target is not None:
             GL.glBindTexture(target, int(self._context.texture[texture]))
-        for axis, (coordinate, generator) in enumerate(GENERATORS):
+        for axis, (coordinate, generator) in enumerate(TEXTURE_GENERATORS):
             if axis < len(planes):
                 GL.glTexGenfv(coordinate, GL.GL_OBJECT_PLANE, np.array(planes[axis], np.float32))
                 GL.glEnable(generator)
@@ -251,7 +288,8 @@ class Painter:
 def _rotations(geoms: np.ndarray) -> np.ndarray:
     """Column by column, as OpenGL takes them."""
     matrices = np.zeros((len(geoms), 4, 4), np.float32)
-    matrices[:, :3, :3], matrices[:, 3, 3] = geoms["mat"].transpose(0, 2, 1), 1
+    matrices[:, :3, :3] = geoms["mat"].transpose(0, 2, 1)
+    matrices[:, 3, 3] = 1
     return matrices
 
 

@@ -1,4 +1,4 @@
-"""SAPIEN 2 only logs a missing mesh, and the task runs on while its objects fall. Here that is refused."""
+"""Missing-mesh check. SAPIEN 2 only logs a missing mesh, and the task would run on while its objects fall."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,21 +11,22 @@ from mani_skill2_real2sim.envs.custom_scenes.base_env import CustomSceneEnv
 
 from vla_core.status import BadSetup
 
-LOADERS = ("add_visual_from_file", "add_nonconvex_collision_from_file", "add_multiple_collisions_from_file")
-POINTER = b"version https://git-lfs"
-TABLES = {"widowx": ((-0.25, 0.0), (0.33, 0.45)), "google": ((-0.295, 0.21), (0.315, 0.4))}  # centre and half size
-WOOD = (0.4, 0.2, 0.08)
+MESH_LOADERS = ("add_visual_from_file", "add_nonconvex_collision_from_file", "add_multiple_collisions_from_file")
+LFS_POINTER_PREFIX = b"version https://git-lfs"
+# The centre and the half size of the box that stands in for each robot's table.
+STAND_IN_TABLES_M = {"widowx": ((-0.25, 0.0), (0.33, 0.45)), "google": ((-0.295, 0.21), (0.315, 0.4))}
+STAND_IN_COLOUR = (0.4, 0.2, 0.08)
 
 
 class MissingMesh(BadSetup):
-    pass
+    """A mesh file is absent, is empty, or is only a Git LFS pointer."""
 
 
 def is_present(file: Path) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as content:
-        return content.read(len(POINTER)) not in (b"", POINTER)
+        return content.read(len(LFS_POINTER_PREFIX)) not in (b"", LFS_POINTER_PREFIX)
 
 
 def _require(file: Path) -> None:
@@ -33,19 +34,21 @@ def _require(file: Path) -> None:
         raise MissingMesh(f"The mesh {file} is missing, so the scene would be wrong. Fetch SimplerEnv's data in full.")
 
 
-def insist_on_meshes(stand_in: bool) -> None:
-    """From now on, in this process. With `stand_in`, a plain box takes the place of a missing table."""
+def install_mesh_checks(stand_in: bool) -> None:
+    """Patch SAPIEN's loaders in this process. With `stand_in`, a plain box takes the place of a missing table."""
 
     def checked(load: Callable[..., Any]) -> Callable[..., Any]:
         def load_present(loader: Any, filename: str, *more: Any, **options: Any) -> Any:
-            _require(file := Path(filename))
-            for mesh in ElementTree.parse(file).iter("mesh") if file.suffix == ".urdf" else ():
-                _require(file.parent / mesh.attrib["filename"].removeprefix("package://"))
+            file = Path(filename)
+            _require(file)
+            if file.suffix == ".urdf":
+                for mesh in ElementTree.parse(file).iter("mesh"):
+                    _require(file.parent / mesh.attrib["filename"].removeprefix("package://"))
             return load(loader, filename, *more, **options)
 
         return load_present
 
-    for name in LOADERS:
+    for name in MESH_LOADERS:
         setattr(sapien.ActorBuilder, name, checked(getattr(sapien.ActorBuilder, name)))
     sapien.URDFLoader.load = checked(sapien.URDFLoader.load)
     load_arena = CustomSceneEnv._load_arena_helper
@@ -58,15 +61,16 @@ def insist_on_meshes(stand_in: bool) -> None:
                 raise
             if not stand_in:
                 raise BadSetup(f"{missing} Or add --stand-in, for a plain box in the table's place.") from None
-            environment.arena = _box(environment)
+            environment.arena = _stand_in_table(environment)
 
     CustomSceneEnv._load_arena_helper = load_or_stand_in
 
 
-def _box(environment: Any) -> Any:
-    centre, half = TABLES[environment.robot_uid.partition("_")[0]]
-    height, builder = environment.scene_table_height, environment._scene.create_actor_builder()
+def _stand_in_table(environment: Any) -> Any:
+    centre, half = STAND_IN_TABLES_M[environment.robot_uid.partition("_")[0]]
+    height = environment.scene_table_height
+    builder = environment._scene.create_actor_builder()
     box = {"pose": sapien.Pose([*centre, height / 2]), "half_size": np.array([*half, height / 2])}
     builder.add_box_collision(**box)
-    builder.add_box_visual(**box, color=WOOD)
+    builder.add_box_visual(**box, color=STAND_IN_COLOUR)
     return builder.build_static(name="arena")

@@ -1,4 +1,4 @@
-"""The guard on hardware, on a clock of the test's own. Its stream goes through the real SDK onto a bus."""
+"""The safety monitor, on a clock of the test's own. Its setpoints go through the real SDK onto a bus."""
 
 import struct
 from collections import Counter, deque
@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 from piper_sdk import C_PiperForwardKinematics
 
-from piper_driver.arm_info import OLD_OFFSETS, ArmInfo
+from piper_driver.arm_info import OLD_FIRMWARE_OFFSETS_RAD, ArmInfo
 from piper_driver.cell import Bus, CellLimits
-from piper_driver.feedback import MODES, REPORTS, STATUSES, Feedback
+from piper_driver.feedback import MODE_MESSAGES, REPORT_NAMES, STATUS_MESSAGES, Feedback
 from piper_driver.safety_envelope import SafetyEnvelope
 from piper_driver.safety_monitor import PERIOD, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_description import piper
 
 CHAIN, LIMITS = piper.CHAIN, CellLimits()
-IDENTITY = ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
-FRESH = dict.fromkeys(REPORTS, 0.0)
+ARM_INFO = ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
+FRESH = dict.fromkeys(REPORT_NAMES, 0.0)
 
 
 def at(joints, **more):
@@ -27,12 +27,12 @@ def at(joints, **more):
 
 
 def released(joints=piper.HOME):
-    keeper = SafetyMonitor(IDENTITY, LIMITS, at(joints))
-    keeper.release()
-    return keeper
+    monitor = SafetyMonitor(ARM_INFO, LIMITS, at(joints))
+    monitor.release()
+    return monitor
 
 
-def spoiled(random, values, epoch, now):
+def corrupted(random, values, epoch, now):
     """Mostly as it is."""
     values, joint, kind = values.copy(), random.integers(7), random.integers(160)
     if kind < 4:
@@ -43,30 +43,30 @@ def spoiled(random, values, epoch, now):
 
 
 def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
-    random, keeper, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
+    random, monitor, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
     envelope, causes, runs, now = SafetyEnvelope(LIMITS), Counter(), [[]], 0.0
-    with can.Bus("fuzz", "virtual") as ear, closing(SdkAdapter(Bus(interface="virtual", channel="fuzz"))) as arm:
-        sent, target = [], keeper.stream
+    with can.Bus("fuzz", "virtual") as listener, closing(SdkAdapter(Bus(interface="virtual", channel="fuzz"))) as arm:
+        sent, target = [], monitor.setpoint
         for number in range(10_000):
             if number % 60 == 0:  # both head anywhere, too fast, and past every limit
                 aims = random.uniform(np.append(CHAIN.lower, 0) - 0.02, np.append(CHAIN.upper, 0.1) + 0.02, (2, 7))
                 aims[:, 6] = aims[:, 6].clip(0, 0.1)
             target = target + np.clip(aims[int(random.random() < 0.2)] - target, -0.04, 0.04)
-            keeper.command(*spoiled(random, target, keeper.epoch, now), now)
+            monitor.command(*corrupted(random, target, monitor.epoch, now), now)
             for _ in range(2):
-                stream = keeper.tick(at(trail[0]), now := now + PERIOD)
-                trail.append(stream[:6])
-                arm.send(stream, 1.0, True)
-                sent.append(b"".join(bytes(frame.data) for frame in iter(lambda: ear.recv(0), None)))
-                if not keeper.cause:
-                    runs[-1].append(stream[:6])
-            if keeper.cause:
-                causes[" ".join(keeper.cause.split(": it ")[-1].split()[:2])] += 1
-                keeper.prepare(at(keeper.stream))
-                keeper.release()
-                runs.append([keeper.stream[:6]] * 3)
+                setpoint = monitor.tick(at(trail[0]), now := now + PERIOD)
+                trail.append(setpoint[:6])
+                arm.send(setpoint, 1.0, True)
+                sent.append(b"".join(bytes(frame.data) for frame in iter(lambda: listener.recv(0), None)))
+                if not monitor.cause:
+                    runs[-1].append(setpoint[:6])
+            if monitor.cause:
+                causes[" ".join(monitor.cause.split(": it ")[-1].split()[:2])] += 1
+                monitor.prepare_to_enable(at(monitor.setpoint))
+                monitor.release()
+                runs.append([monitor.setpoint[:6]] * 3)
                 trail.extend(runs[-1])
-                target = keeper.stream
+                target = monitor.setpoint
     frames = np.array([struct.unpack(">7i4x", each) for each in sent]) * np.append([np.radians(0.001)] * 6, 1e-6)
     rounding = 2e-5
     assert (frames >= np.append(CHAIN.lower, 0) - rounding).all()
@@ -89,12 +89,12 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
     ],
 )
 def test_a_slow_approach_is_held_before_it_breaks_a_rule(start, goal, rule):
-    keeper = released(start)
+    monitor = released(start)
     for step, joints in enumerate(np.linspace(start, goal, 600)):
-        keeper.command(np.append(joints, 0.05), 1, step * PERIOD, step * PERIOD)
-        keeper.tick(at(keeper.stream), step * PERIOD)
-    assert any(words in keeper.cause for words in rule.split("|")), keeper.cause
-    assert SafetyEnvelope(LIMITS).margins(keeper.stream).min() > -1e-3
+        monitor.command(np.append(joints, 0.05), 1, step * PERIOD, step * PERIOD)
+        monitor.tick(at(monitor.setpoint), step * PERIOD)
+    assert any(words in monitor.cause for words in rule.split("|")), monitor.cause
+    assert SafetyEnvelope(LIMITS).margins(monitor.setpoint).min() > -1e-3
 
 
 def test_the_hand_may_not_touch_the_base():
@@ -108,44 +108,44 @@ def test_the_hand_may_not_touch_the_base():
 
 def test_targets_that_differ_by_a_rounding_error_are_followed():
     home = np.array([1.186164751378734, 1.722978365913561, -1.541962449762187, -0.109, 1.0, 0.424])
-    random, keeper, now = np.random.default_rng(0), released(home), 0.0
+    random, monitor, now = np.random.default_rng(0), released(home), 0.0
     for number in range(1500):
         if number % 30 == 0:
             aim = home + random.uniform(-0.002, 0.002, 6)
         if number % 3 == 0:
-            keeper.command(np.append(aim + 2.2e-16 * random.integers(-4, 5, 6), 0.05), 1, now, now)
-        keeper.tick(at(keeper.stream), now := now + PERIOD)
-    assert not keeper.cause
-    np.testing.assert_allclose(keeper.stream[:6], aim, atol=1e-9)
+            monitor.command(np.append(aim + 2.2e-16 * random.integers(-4, 5, 6), 0.05), 1, now, now)
+        monitor.tick(at(monitor.setpoint), now := now + PERIOD)
+    assert not monitor.cause
+    np.testing.assert_allclose(monitor.setpoint[:6], aim, atol=1e-9)
 
 
 def test_a_blocked_arm_is_not_pushed_on():
-    keeper = released()
+    monitor = released()
     for step in range(100):
-        keeper.command(
+        monitor.command(
             np.append(np.add(piper.HOME, (0.003 * step, 0, 0, 0, 0, 0)), 0.05), 1, step * PERIOD, step * PERIOD
         )
-        keeper.tick(at(piper.HOME), step * PERIOD)
-    assert "Joint 1" in keeper.cause and "blocked" in keeper.cause
-    np.testing.assert_allclose(keeper.stream[:6], piper.HOME)
+        monitor.tick(at(piper.HOME), step * PERIOD)
+    assert "Joint 1" in monitor.cause and "blocked" in monitor.cause
+    np.testing.assert_allclose(monitor.setpoint[:6], piper.HOME)
 
 
 def test_a_joint_that_rests_just_past_its_limit_gets_a_first_target_inside_it():
-    assert released((0, -0.03, 0.02, 0, 0, 0)).stream[:6].tolist() == [0] * 6
+    assert released((0, -0.03, 0.02, 0, 0, 0)).setpoint[:6].tolist() == [0] * 6
 
 
 def test_every_code_has_a_sentence_of_its_own():
-    assert set(STATUSES) == set(range(1, 16)) and set(MODES) == {0, *range(2, 8)}
-    said = [at(piper.HOME, status=status).trouble() for status in STATUSES]
-    said += [at(piper.HOME, mode=mode).trouble() for mode in MODES]
-    said += [at(piper.HOME, errors=1 << bit).trouble() for bit in (*range(6), *range(8, 14))]
-    said += [at(piper.HOME, drives=(0x40 ^ 1 << bit,) * 6).trouble() for bit in range(8)]
-    assert all(said) and len(set(said)) == len(said) and not at(piper.HOME).trouble()
+    assert set(STATUS_MESSAGES) == set(range(1, 16)) and set(MODE_MESSAGES) == {0, *range(2, 8)}
+    said = [at(piper.HOME, status=status).not_ready_reason() for status in STATUS_MESSAGES]
+    said += [at(piper.HOME, mode=mode).not_ready_reason() for mode in MODE_MESSAGES]
+    said += [at(piper.HOME, error_bits=1 << bit).not_ready_reason() for bit in (*range(6), *range(8, 14))]
+    said += [at(piper.HOME, drive_bits=(0x40 ^ 1 << bit,) * 6).not_ready_reason() for bit in range(8)]
+    assert all(said) and len(set(said)) == len(said) and not at(piper.HOME).not_ready_reason()
 
 
 @pytest.mark.parametrize("old", [False, True])
 def test_the_kinematics_match_the_sdks(old):
     theirs = C_PiperForwardKinematics(int(not old))
     for joints in np.random.default_rng(1).uniform(CHAIN.lower, CHAIN.upper, (100, 6)):
-        ours = 1000 * CHAIN.link_frames(joints + old * OLD_OFFSETS)[-2, :3, 3]
+        ours = 1000 * CHAIN.link_frames(joints + old * OLD_FIRMWARE_OFFSETS_RAD)[-2, :3, 3]
         assert np.linalg.norm(ours - theirs.CalFK(joints.tolist())[-1][:3]) < 0.01  # mm
