@@ -1,1 +1,1 @@
-"""Answers questions about a place, from memory or by exploring it."""
+"""Embodied question answering: answers questions about a place, from recorded frames or by exploring it."""

@@ -1,7 +1,7 @@
-"""When to stop exploring: conformal prediction, as in Explore-EQA.
+"""Early stopping of an exploration by conformal prediction, as in Explore-EQA.
 
-A view counts against a choice by its relevance times the likelihood of the others. A choice is ruled out once any view
-counts against it by more than a threshold, which is set so that the true answer seldom is.
+A view's nonconformity score for a choice is its relevance times the likelihood of the other choices. A choice is ruled
+out once any view's score for it exceeds a threshold, which is calibrated so that the true answer seldom is.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,9 @@ import numpy as np
 from vla_core.status import Refused
 
 
-class Weighed(Protocol):
+class ScoredView(Protocol):
+    """A view with a reasoner's scores: a step of a running exploration, or of a recorded one."""
+
     @property
     def relevance(self) -> float: ...
 
@@ -21,18 +23,23 @@ class Weighed(Protocol):
     def likelihoods(self) -> Sequence[float]: ...
 
 
-def against(steps: Sequence[Weighed], choices: int) -> np.ndarray:
-    counts = [step.relevance * (1 - np.array(step.likelihoods)) for step in steps if len(step.likelihoods)]
-    return np.asarray(np.max([np.zeros(choices), *counts], axis=0))
+def against(steps: Sequence[ScoredView], choice_count: int) -> np.ndarray:
+    """Each choice's greatest nonconformity score over the views."""
+    scores = [step.relevance * (1 - np.array(step.likelihoods)) for step in steps if len(step.likelihoods)]
+    return np.asarray(np.max([np.zeros(choice_count), *scores], axis=0))
 
 
-def settled(steps: Sequence[Weighed], choices: int, threshold: float) -> bool:
-    return bool(choices and np.sum(against(steps, choices) <= threshold) <= 1)
+def is_settled(steps: Sequence[ScoredView], choice_count: int, stop_at: float) -> bool:
+    """Whether at most one choice is left in the prediction set."""
+    return bool(choice_count and np.sum(against(steps, choice_count) <= stop_at) <= 1)
 
 
-def threshold(against_truth: Sequence[float], risk: float) -> float:
-    """From whole walks elsewhere. The true answer then survives with a probability of at least 1 - `risk`."""
-    rank = ceil((len(against_truth) + 1) * (1 - risk) - 1e-9)
-    if rank > len(against_truth):
+def threshold(true_answer_scores: Sequence[float], risk: float) -> float:
+    """The threshold at which the true answer survives with a probability of at least 1 - `risk`.
+
+    The scores are those of the true answers in whole walks on other questions.
+    """
+    rank = ceil((len(true_answer_scores) + 1) * (1 - risk) - 1e-9)
+    if rank > len(true_answer_scores):
         raise Refused(f"A risk of {risk:g} needs at least {ceil(1 / risk) - 1} answered questions to calibrate on.")
-    return float(sorted(against_truth)[rank - 1])
+    return float(sorted(true_answer_scores)[rank - 1])

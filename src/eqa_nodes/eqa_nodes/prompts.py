@@ -1,4 +1,4 @@
-"""The questions that reasoners put to their model."""
+"""Prompts: the requests that reasoners make of their model, and the parsing of its replies."""
 
 import re
 from collections.abc import Sequence
@@ -7,94 +7,127 @@ from string import ascii_uppercase
 from typing import Any
 
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
-from vla_core.models.client import Unusable
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY
 from vla_core.models.messages import Request
-from vla_core.models.replies import find_json, record
+from vla_core.models.replies import UnusableReply, find_json, record
 from vla_core.status import Fault
 
-Parts = Sequence[str | bytes]
+PromptParts = Sequence[str | bytes]  # text and JPEG files, in order
+
 CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|\d{1,3}\b)+)[.)]*\s*\Z", re.IGNORECASE)
-GUESS = "Answer in a few words. If you cannot tell, give your best guess."
+BRIEF_ANSWER_PROMPT = "Answer in a few words. If you cannot tell, give your best guess."
+FRAME_ORDER_PROMPT = "The frames show one place, in order of time. "
+CITATION_PROMPT = "\nThen add a line that names the frames you relied on, beginning with `Frames:`."
 MAX_TOKENS = 1024  # far more than an answer takes, since one that is cut off is an error
 MAX_FIELD_CHARACTERS = 500
 # Asked if a view suffices for a question, a small model may answer that question, and leave yes and no under 1%.
 MIN_YES_OR_NO_PROBABILITY = 1e-6
 
 
-def weigh(
+def choice_likelihoods(
     inquiry: Inquiry,
-    parts: Parts,
+    parts: PromptParts,
     question: str,
     choices: Sequence[str],
     min_probability: float = MIN_OPTIONS_PROBABILITY,
 ) -> list[float]:
-    """By each choice's first word, which small models know better than letters; by letters where those are alike."""
-    firsts = [re.split(r"\W", choice.strip().casefold())[0] for choice in choices]
-    if all(firsts) and not any(one.startswith(other) for one, other in permutations(firsts, 2)):
-        options, text = firsts, f"{question} Answer in one word."
-        if sorted(firsts) != ["no", "yes"] or len("".join(choices)) > len("yesno"):
-            text = f"Options: {', '.join(choices)}.\n{text}"
-    else:
-        options = list(ascii_uppercase[: len(choices)])
-        listed = "".join(f"\n{letter}. {choice}" for letter, choice in zip(options, choices, strict=True))
-        text = f"{question}{listed}\nAnswer with the letter alone."
-    return inquiry.model.likelihoods(Request("", (*parts, text)), options, inquiry.canceled, min_probability)
+    """The probability of each choice, from the first token of the model's reply."""
+    prompt, options = _multiple_choice_prompt(question, choices)
+    return inquiry.model.likelihoods(Request("", (*parts, prompt)), options, inquiry.canceled, min_probability)
 
 
-def affirms(inquiry: Inquiry, parts: Parts, question: str) -> float:
-    return weigh(inquiry, parts, question, ("yes", "no"), MIN_YES_OR_NO_PROBABILITY)[0]
+def probability_of_yes(inquiry: Inquiry, parts: PromptParts, question: str) -> float:
+    return choice_likelihoods(inquiry, parts, question, ("yes", "no"), MIN_YES_OR_NO_PROBABILITY)[0]
 
 
-def say(inquiry: Inquiry, parts: Parts, max_tokens: int = MAX_TOKENS) -> str:
-    return inquiry.model.write(Request("", tuple(parts), max_tokens=max_tokens), inquiry.canceled).strip()
+def ask_text(inquiry: Inquiry, parts: PromptParts) -> str:
+    return inquiry.model.write(Request("", tuple(parts), max_tokens=MAX_TOKENS), inquiry.canceled).strip()
 
 
-def numbered(shots: Sequence[Shot]) -> list[str | bytes]:
+def ask_json(inquiry: Inquiry, parts: PromptParts, **fields: dict[str, Any]) -> dict[str, str]:
+    """Asks for a JSON object of text fields, each given by its schema. Raises `Fault` if the model gives none."""
+    keys = ", ".join(fields)
+
+    def parse(reply: str) -> dict[str, str]:
+        values = find_json(reply, lambda value: isinstance(value, dict) and fields.keys() <= value.keys())
+        if values is None:
+            raise UnusableReply(f"It must be a JSON object with the keys {keys}.")
+        return {name: _checked_field(name, values[name], schema) for name, schema in fields.items()}
+
+    instruction = f"Reply with a JSON object that has the keys {keys}."
+    request = Request("", (*parts, instruction), record(**fields), MAX_TOKENS)
+    try:
+        return inquiry.model.ask(request, parse, inquiry.canceled)
+    except UnusableReply as problem:
+        raise Fault(str(problem)) from None
+
+
+def numbered_frames(shots: Sequence[Shot]) -> list[str | bytes]:
     if len(shots) == 1:
         return [shots[0].jpeg]
     return [part for number, shot in enumerate(shots, start=1) for part in (f"Frame {number}:", shot.jpeg)]
 
 
-def answer_from(inquiry: Inquiry, shots: Sequence[Shot], known: str = "") -> Answer:
-    """It cites the frames that the model names, or else all that the model saw."""
-    parts = [*numbered(shots), *([f"What is known:\n{known}"] if known else [])]
+def question_with_choices(inquiry: Inquiry) -> str:
+    return f"{inquiry.question} {' / '.join(inquiry.choices)}"
+
+
+def tool_list(descriptions: dict[str, str]) -> str:
+    return "".join(f"\n- {name} {description}" for name, description in descriptions.items())
+
+
+def answer_from(inquiry: Inquiry, shots: Sequence[Shot], context: str = "") -> Answer:
+    """Answers from frames and text. The evidence is the frames that the model cites, or else all of them."""
+    parts = numbered_frames(shots)
+    if context:
+        parts.append(f"What is known:\n{context}")
     if inquiry.choices:
-        return Answer.likeliest(inquiry.choices, weigh(inquiry, parts, inquiry.question, inquiry.choices), shots)
+        likelihoods = choice_likelihoods(inquiry, parts, inquiry.question, inquiry.choices)
+        return Answer.likeliest(inquiry.choices, likelihoods, shots)
     if not shots:
-        return Answer(say(inquiry, [*parts, f"This is about a home that you cannot see. {inquiry.question}\n{GUESS}"]))
-    order = "The frames show one place, in order of time. " * (len(shots) > 1)
-    cite = "\nThen add a line that names the frames you relied on, beginning with `Frames:`." * (len(shots) > 1)
-    reply = say(inquiry, [*parts, f"{order}{inquiry.question}\n{GUESS}{cite}"])
-    if not (citation := CITATION.search(reply)):
+        prompt = f"This is about a home that you cannot see. {inquiry.question}\n{BRIEF_ANSWER_PROMPT}"
+        return Answer(ask_text(inquiry, [*parts, prompt]))
+    return _free_text_answer(inquiry, parts, shots)
+
+
+def _free_text_answer(inquiry: Inquiry, parts: PromptParts, shots: Sequence[Shot]) -> Answer:
+    question = inquiry.question
+    instructions = BRIEF_ANSWER_PROMPT
+    if len(shots) > 1:
+        question = FRAME_ORDER_PROMPT + question
+        instructions += CITATION_PROMPT
+    reply = ask_text(inquiry, [*parts, f"{question}\n{instructions}"])
+    citation = CITATION.search(reply)
+    if not citation:
         return Answer(reply, shots)
-    if not citation.start():  # a small model cannot do both
-        return Answer(say(inquiry, [*parts, f"{order}{inquiry.question}"]), shots)
-    named = set(map(int, re.findall(r"\d+", citation[1])))
-    cited = [shot for number, shot in enumerate(shots, start=1) if number in named]
+    if citation.start() == 0:  # a small model may give the citation in place of the answer
+        return Answer(ask_text(inquiry, [*parts, question]), shots)
+    numbers = set(map(int, re.findall(r"\d+", citation[1])))
+    cited = [shot for number, shot in enumerate(shots, start=1) if number in numbers]
     return Answer(reply[: citation.start()].rstrip("( \n"), cited or shots)
 
 
-def decide(inquiry: Inquiry, parts: Parts, **fields: dict[str, Any]) -> dict[str, str]:
-    """A JSON object of text fields. A model that will not give one is a `Fault`."""
+def _multiple_choice_prompt(question: str, choices: Sequence[str]) -> tuple[str, list[str]]:
+    """The prompt, and the option that stands for each choice in a reply.
 
-    def read(reply: str) -> dict[str, str]:
-        found = find_json(reply, lambda value: isinstance(value, dict) and fields.keys() <= value.keys())
-        if found is None:
-            raise Unusable(f"It must be a JSON object with the keys {', '.join(fields)}.")
-        return {name: _field(name, found[name], schema) for name, schema in fields.items()}
+    The options are the choices' first words, which small models know better than letters, unless those are alike.
+    """
+    first_words = [re.split(r"\W", choice.strip().casefold())[0] for choice in choices]
+    if not all(first_words) or any(one.startswith(other) for one, other in permutations(first_words, 2)):
+        letters = list(ascii_uppercase[: len(choices)])
+        lettered = "".join(f"\n{letter}. {choice}" for letter, choice in zip(letters, choices, strict=True))
+        return f"{question}{lettered}\nAnswer with the letter alone.", letters
+    prompt = f"{question} Answer in one word."
+    is_plain_yes_or_no = sorted(first_words) == ["no", "yes"] and len("".join(choices)) <= len("yesno")
+    if not is_plain_yes_or_no:
+        prompt = f"Options: {', '.join(choices)}.\n{prompt}"
+    return prompt, first_words
 
-    form = f"Reply with a JSON object that has the keys {', '.join(fields)}."
-    try:
-        return inquiry.model.ask(Request("", (*parts, form), record(**fields), MAX_TOKENS), read, inquiry.canceled)
-    except Unusable as problem:
-        raise Fault(str(problem)) from None
 
-
-def _field(name: str, value: Any, schema: dict[str, Any]) -> str:
+def _checked_field(name: str, value: Any, schema: dict[str, Any]) -> str:
     if not isinstance(value, str) or len(value) > MAX_FIELD_CHARACTERS:
-        raise Unusable(f"`{name}` must be a string of at most {MAX_FIELD_CHARACTERS} characters.")
+        raise UnusableReply(f"`{name}` must be a string of at most {MAX_FIELD_CHARACTERS} characters.")
     text = value.strip()
     if "enum" in schema and text not in schema["enum"]:
-        raise Unusable(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
+        raise UnusableReply(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
     return text

@@ -1,4 +1,4 @@
-"""A memory of things, the frames that show them, and notes on them. A model reads it as text."""
+"""Scene graph: the objects that have been detected, with their frames, relations and notes, as text for a model."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -6,95 +6,122 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
-from eqa_nodes.detection import points_in
+from eqa_nodes.detection import foreground_points
 from eqa_nodes.inquiry import Shot
-from eqa_nodes.mapping.floor_map import CELL, FloorMap, corner_of
+from eqa_nodes.mapping.floor_map import CELL_SIZE_M, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE
 from vla_core.geometry import Bounds
 from vla_perception.naming.colours import likeness, shares
 from vla_perception.naming.frame_detector import Detection
 
-SURE = 0.12  # the detector's score, for a thing to be kept
-SAME_PLACE, SAME_LOOK, NEAR = 0.8, 0.85, 1.2  # m, likeness of colours, m
-DOORWAY = 0.6  # m from both sides; floor that is no further from anything parts two rooms
-MAX_LISTED = 40
+MIN_NODE_SCORE = 0.12  # of the detector
+MERGE_DISTANCE_M = 0.8
+MERGE_COLOUR_SIMILARITY = 0.85
+NEAR_RELATION_DISTANCE_M = 1.2
+ON_TOP_GAP_M = 0.15
+DOORWAY_HALF_WIDTH_M = 0.6  # floor with less clearance than this separates two rooms
+MAX_LISTED_NODES = 40
+MAX_LISTED_FRAMES = 4  # for one node
 
 
 @dataclass(eq=False)
-class Thing:
-    name: str
+class ObjectNode:
+    """One object of a scene graph."""
+
+    name: str  # unique, as in "chair 3"
     label: str
-    colours: np.ndarray
-    bounds: Bounds | None = None
-    score: float = 0.0
-    boxes: dict[Shot, np.ndarray] = field(default_factory=dict)
+    colour_histogram: np.ndarray
+    bounds: Bounds | None = None  # in the world; None without depth
+    score: float = 0.0  # of its best detection
+    boxes: dict[Shot, np.ndarray] = field(default_factory=dict)  # in pixels, in each frame that shows it
     notes: list[str] = field(default_factory=list)
 
 
 class SceneGraph:
+    """The objects of a place, each merged from its detections in several frames."""
+
     def __init__(self) -> None:
-        self.things: list[Thing] = []
+        self.nodes: list[ObjectNode] = []
 
     def add(self, shot: Shot, detections: Iterable[Detection]) -> None:
-        """Two of one label are one thing if they are in one place, or without depth if they look alike."""
-        for found in detections:
-            left, top, right, bottom = found.box.astype(int)
-            if found.score < SURE or found.label == "wall" or right <= left or bottom <= top:
+        for detection in detections:
+            left, top, right, bottom = detection.box.astype(int)
+            if detection.score < MIN_NODE_SCORE or detection.label == "wall" or right <= left or bottom <= top:
                 continue
-            colours, points = shares(shot.rgb[top:bottom, left:right].reshape(-1, 3)), points_in(shot, found.box)
-            seen = Thing(
-                f"{found.label} {len(self.things) + 1}",
-                found.label,
-                colours,
-                Bounds.around(points) if len(points) else None,
-            )
-            thing = next((known for known in self.things if shot not in known.boxes and _same(known, seen)), seen)
-            self.things += [seen] * (thing is seen)
-            thing.boxes[shot] = found.box
-            if found.score > thing.score:
-                thing.score, thing.bounds = found.score, seen.bounds or thing.bounds
+            histogram = shares(shot.rgb[top:bottom, left:right].reshape(-1, 3))
+            points = foreground_points(shot, detection.box)
+            bounds = Bounds.around(points) if len(points) else None
+            name = f"{detection.label} {len(self.nodes) + 1}"
+            node = self._match_or_add(ObjectNode(name, detection.label, histogram, bounds), shot)
+            node.boxes[shot] = detection.box
+            if detection.score > node.score:
+                node.score = detection.score
+                node.bounds = bounds or node.bounds
 
-    def listed(self) -> list[Thing]:
-        return sorted(self.things, key=lambda thing: (not thing.notes, -thing.score))[:MAX_LISTED]
+    def listed_nodes(self) -> list[ObjectNode]:
+        """The nodes that a model is told of: first those with notes, then those with the highest scores."""
+        return sorted(self.nodes, key=lambda node: (not node.notes, -node.score))[:MAX_LISTED_NODES]
 
     def text(self, floor: FloorMap | None = None) -> str:
-        things = self.listed()
-        rooms = _rooms(floor, things) if floor else {}
-        return (
-            "\n".join(f"{thing.name}: {'; '.join(_facts(thing, things, rooms))}" for thing in things) or "Nothing yet."
-        )
+        """A line for each listed node. With a map, nodes are assigned to rooms."""
+        nodes = self.listed_nodes()
+        rooms = _room_numbers(floor, nodes) if floor else {}
+        lines = [f"{node.name}: {'; '.join(_statements(node, nodes, rooms))}" for node in nodes]
+        return "\n".join(lines) or "Nothing yet."
+
+    def _match_or_add(self, candidate: ObjectNode, shot: Shot) -> ObjectNode:
+        for node in self.nodes:
+            if shot not in node.boxes and _is_same_object(node, candidate):
+                return node
+        self.nodes.append(candidate)
+        return candidate
 
 
-def _same(one: Thing, other: Thing) -> bool:
+def _is_same_object(one: ObjectNode, other: ObjectNode) -> bool:
+    """Nodes with one label are matched by position or, without depth, by colour."""
     if one.label != other.label:
         return False
     if one.bounds and other.bounds:
-        return bool(np.linalg.norm(one.bounds.centre - other.bounds.centre) < SAME_PLACE)
-    return likeness(one.colours, other.colours) > SAME_LOOK
+        return bool(np.linalg.norm(one.bounds.centre - other.bounds.centre) < MERGE_DISTANCE_M)
+    return likeness(one.colour_histogram, other.colour_histogram) > MERGE_COLOUR_SIMILARITY
 
 
-def _facts(thing: Thing, things: list[Thing], rooms: dict[Thing, int]) -> Iterator[str]:
-    yield (
-        f"in room {rooms[thing]}"
-        if thing in rooms
-        else f"seen in {', '.join(shot.name for shot in list(thing.boxes)[:4])}"
-    )
-    for other in things:
-        if other is not thing and (mine := thing.bounds) and (theirs := other.bounds):
-            above = theirs.contains(np.append(mine.centre[:2], theirs.centre[2]))
-            if above and abs(mine.low[2] - theirs.high[2]) < 0.15:
-                yield f"on top of {other.name}"
-            elif theirs.contains(np.array([mine.low, mine.high])).all():
-                yield f"contained in {other.name}"
-            elif np.linalg.norm(mine.centre - theirs.centre) < NEAR:
-                yield f"near {other.name}"
-    yield from thing.notes
+def _statements(node: ObjectNode, nodes: list[ObjectNode], rooms: dict[ObjectNode, int]) -> Iterator[str]:
+    if node in rooms:
+        yield f"in room {rooms[node]}"
+    else:
+        yield f"seen in {', '.join(shot.name for shot in list(node.boxes)[:MAX_LISTED_FRAMES])}"
+    for other in nodes:
+        if other is node or not (node.bounds and other.bounds):
+            continue
+        if relation := _spatial_relation(node.bounds, other.bounds):
+            yield f"{relation} {other.name}"
+    yield from node.notes
 
 
-def _rooms(floor: FloorMap, things: list[Thing]) -> dict[Thing, int]:
+def _spatial_relation(subject: Bounds, reference: Bounds) -> str | None:
+    is_over = reference.contains(np.append(subject.centre[:2], reference.centre[2]))
+    if is_over and abs(subject.low[2] - reference.high[2]) < ON_TOP_GAP_M:
+        return "on top of"
+    if reference.contains(np.array([subject.low, subject.high])).all():
+        return "contained in"
+    if np.linalg.norm(subject.centre - reference.centre) < NEAR_RELATION_DISTANCE_M:
+        return "near"
+    return None
+
+
+def _room_numbers(floor: FloorMap, nodes: list[ObjectNode]) -> dict[ObjectNode, int]:
+    """A room is a connected region of floor that is wider than a doorway. Each node belongs to the nearest."""
     window = floor.window()
-    labels, count = ndimage.label(ndimage.distance_transform_edt(floor.states[window] == FREE) > DOORWAY / CELL)
-    cells = np.argwhere(labels)
+    clearance_cells = ndimage.distance_transform_edt(floor.states[window] == FREE)
+    room_of_cell, room_count = ndimage.label(clearance_cells > DOORWAY_HALF_WIDTH_M / CELL_SIZE_M)
+    if not room_count:
+        return {}
+    cells = np.argwhere(room_of_cell)
     points = floor.point(cells + corner_of(window))
-    placed = {thing: thing.bounds.centre[:2] for thing in things if thing.bounds and count}
-    return {thing: int(labels[tuple(cells[np.hypot(*(points - at).T).argmin()])]) for thing, at in placed.items()}
+    rooms = {}
+    for node in nodes:
+        if node.bounds:
+            nearest = np.hypot(*(points - node.bounds.centre[:2]).T).argmin()
+            rooms[node] = int(room_of_cell[tuple(cells[nearest])])
+    return rooms

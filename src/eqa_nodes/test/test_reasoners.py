@@ -2,14 +2,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from eqa_lab import CRATE, Room, inquiry, likely
+from eqa_fixtures import CRATE, Room, inquiry, likely
 
 from eqa_nodes import early_stopping
-from eqa_nodes.exploration import Exploration, Tour
+from eqa_nodes.exploration import CoverageStrategy, Exploration
 from eqa_nodes.inquiry import Shot
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED
-from eqa_nodes.prompts import answer_from, weigh
-from eqa_nodes.question_parsing import things_in
+from eqa_nodes.prompts import answer_from, choice_likelihoods
+from eqa_nodes.question_parsing import mentioned_objects
 from eqa_nodes.reasoners.explore_eqa import EXPLORE_EQA
 from eqa_nodes.reasoners.frontier import FRONTIER
 from eqa_nodes.reasoners.grapheqa import GRAPHEQA
@@ -31,10 +31,10 @@ def agreeable(text):
 
 
 @pytest.mark.parametrize("small", [1000, 0], ids=["searching everywhere", "by what places last offered"])
-def test_a_tour_maps_the_walls_the_crate_and_the_floor_between(monkeypatch, small):
-    monkeypatch.setattr("eqa_nodes.mapping.viewpoints.SMALL", small)
+def test_coverage_maps_the_walls_the_crate_and_the_floor_between(monkeypatch, small):
+    monkeypatch.setattr("eqa_nodes.mapping.viewpoints.SMALL_MAP_VIEWPOINTS", small)
     with inquiry(agreeable, walker=Room()) as asked:
-        (walk := Exploration(asked)).run(Tour())
+        (walk := Exploration(asked)).run(CoverageStrategy())
     floor, points = walk.floor, np.random.default_rng(0).uniform((0.2, 0.2), (5.3, 4.8), (500, 2))
     assert np.mean(floor.states[tuple(floor.cell(points).T)] == FREE) > 0.95
     occupied = floor.point(np.argwhere(floor.states == OCCUPIED))
@@ -120,7 +120,9 @@ def test_an_answer_cites_the_frames_it_names_or_else_all(reply, text, cited):
 
 def test_choices_that_begin_alike_go_by_letter():
     with inquiry(agreeable) as asked:
-        assert weigh(asked, [], "Where?", ("in the red box", "in the blue box")) == pytest.approx([2 / 3, 1 / 3])
+        assert choice_likelihoods(asked, [], "Where?", ("in the red box", "in the blue box")) == pytest.approx(
+            [2 / 3, 1 / 3]
+        )
 
 
 def test_the_calibrated_threshold_keeps_the_true_answer_as_often_as_promised():
@@ -143,4 +145,4 @@ def test_the_calibrated_threshold_keeps_the_true_answer_as_often_as_promised():
     ],
 )
 def test_a_questions_subject_comes_first(question, things):
-    assert things_in(question) == things
+    assert mentioned_objects(question) == things

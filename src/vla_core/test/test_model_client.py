@@ -13,7 +13,7 @@ import pytest
 
 from vla_core.cancellation import Cancellation
 from vla_core.models import replies
-from vla_core.models.client import ModelClient, Unusable
+from vla_core.models.client import ModelClient, UnusableReply
 from vla_core.models.messages import Request
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import Raw, completion, serving
@@ -47,7 +47,7 @@ def scripted(*answers, **settings):
 
 def yes_only(text):
     if text != "yes":
-        raise Unusable("It is not yes.")
+        raise UnusableReply("It is not yes.")
     return text
 
 
@@ -140,7 +140,7 @@ def test_an_unusable_reply_goes_back_with_the_reason_a_bounded_number_of_times()
         assert ask(client, yes_only) == "yes"
     assert [message["content"] for message in seen[2]["messages"][2::2]] == ["maybe", "ye"]
     assert "It is not yes." in seen[2]["messages"][3]["content"] and "cut off" in seen[2]["messages"][5]["content"]
-    with scripted("maybe") as (client, seen), pytest.raises(Unusable, match="in 3 tries"):
+    with scripted("maybe") as (client, seen), pytest.raises(UnusableReply, match="in 3 tries"):
         ask(client, yes_only)
     assert len(seen) == 3
 
@@ -189,5 +189,5 @@ def test_json_that_is_broken_doubled_or_only_thought_is_not_taken():
     assert replies.find_json('{"outer": [{"a": 1}, ', has_a) is None
     assert replies.find_json('<think>{"a": 1}</think>{"a": 2}', has_a) == {"a": 2}
     for reply in ('{"a": 1} or {"a": 2}', "[" * 90_000, '{"a": "\\ud800"}'):
-        with pytest.raises(Unusable):
+        with pytest.raises(UnusableReply):
             replies.find_json(reply, has_a)

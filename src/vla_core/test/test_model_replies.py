@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from vla_core.cancellation import Cancellation
-from vla_core.models.client import ModelClient, Unusable
+from vla_core.models.client import ModelClient, UnusableReply
 from vla_core.models.messages import Request
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import Raw, completion, serving
@@ -62,7 +62,7 @@ def test_thinking_that_ends_is_left_out(tmp_path, reply):
 
 
 def test_a_draft_inside_unfinished_thinking_is_not_read(tmp_path):
-    with answering(tmp_path, '<think>Say {"verdict": "completed"}?') as client, pytest.raises(Unusable, match="never"):
+    with answering(tmp_path, '<think>Say {"verdict": "completed"}?') as client, pytest.raises(UnusableReply, match="never"):
         client.ask(REQUEST, str, Cancellation())
 
 

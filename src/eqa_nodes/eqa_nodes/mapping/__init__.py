@@ -1,1 +1,1 @@
-"""What an explorer knows of the floor."""
+"""Mapping for exploration: TSDF fusion, the occupancy grid, and next-best-view planning."""

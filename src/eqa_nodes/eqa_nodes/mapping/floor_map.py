@@ -1,94 +1,125 @@
-"""A TSDF volume, and the floor plan that it implies. Each update touches only what is within the camera's reach."""
+"""The map: a TSDF volume, and the occupancy grid that it implies. An update touches only the camera's range."""
 
 import numpy as np
 
-from eqa_nodes.mapping import kernels
-from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN
+from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, fuse_depth
 from vla_core.sites import CAMERA, Pose2D
 from vla_core.status import Fault
 
-CELL = 0.1  # m
-SIDE, LAYERS = 1600, 20  # cells; the system gives these arrays memory only where they are written
-REACH = 45  # cells from the camera
-OVERHEAD = 17  # the voxel just above a ladder
-MARGIN = 2 * REACH
-HALF_VIEW = np.radians(57)
-LATTICE = 4  # cells between the places that are tried as viewpoints
-Window = tuple[slice, slice]
+CELL_SIZE_M = 0.1
+MAP_SIDE_CELLS = 1600  # the system gives the arrays memory only where they are written
+MAP_LAYERS = 20
+OVERHEAD_LAYER = 17  # just above a ladder
+FUSION_RANGE_CELLS = 45
+MAP_MARGIN_CELLS = 2 * FUSION_RANGE_CELLS
+VIEWPOINT_SPACING_CELLS = 4  # of the lattice on which viewpoints are tried
+UNREACHABLE_RADIUS_CELLS = 4
+SEMANTIC_VALUE_RADIUS_M = 1.0
+
+# The rays along which a view is expected to have shown the floor.
+VIEW_RAY_ANGLES_RAD = np.linspace(-np.radians(57), np.radians(57), 160)
+VIEW_RAY_RANGES_M = np.arange(4, FUSION_RANGE_CELLS - 3) * CELL_SIZE_M
+
+Window = tuple[slice, slice]  # a rectangle of cells
 
 
 def corner_of(window: Window) -> np.ndarray:
+    """The window's first cell."""
     return np.array([side.start for side in window])
 
 
 class FloorMap:
+    """What an exploration knows of one floor, on a grid that is centred on where it began."""
+
     def __init__(self, start: Pose2D) -> None:
-        self.origin = np.round(np.divide(start[:2], CELL) - SIDE // 2) * CELL
-        self._distances, self._weights = (np.zeros((SIDE, SIDE, LAYERS), kind) for kind in (np.float32, np.uint8))
-        self.states, self.doubted = np.zeros((SIDE, SIDE), np.uint8), np.zeros((SIDE, SIDE), bool)
-        self.nearest, self._values, self._votes = (np.zeros((SIDE, SIDE), np.float32) for _ in range(3))
-        self.barred = np.zeros((SIDE, SIDE), bool)
-        self.promises = np.zeros((SIDE // LATTICE,) * 2, np.float32)  # m^2 that each place offered when last tried
-        self.stands: list[Pose2D] = []
-        self._low = self._high = self.cell(start[:2])
+        grid = (MAP_SIDE_CELLS, MAP_SIDE_CELLS)
+        lattice_side = MAP_SIDE_CELLS // VIEWPOINT_SPACING_CELLS
+        self.origin = np.round(np.divide(start[:2], CELL_SIZE_M) - MAP_SIDE_CELLS // 2) * CELL_SIZE_M
+        self.states = np.zeros(grid, np.uint8)  # UNKNOWN, FREE or OCCUPIED
+        self.unobservable = np.zeros(grid, bool)
+        self.unreachable = np.zeros(grid, bool)
+        self.closest_view = np.zeros(grid, np.float32)  # the least range in cells at which a cell was seen, or 0
+        self.last_gains = np.zeros((lattice_side, lattice_side), np.float32)  # m^2, when a viewpoint was last tried
+        self.visited: list[Pose2D] = []
+        self._distances = np.zeros((*grid, MAP_LAYERS), np.float32)
+        self._weights = np.zeros((*grid, MAP_LAYERS), np.uint8)
+        self._value_sums = np.zeros(grid, np.float32)
+        self._value_counts = np.zeros(grid, np.float32)
+        self._visited_low = self._visited_high = self.cell(start[:2])
 
     def cell(self, points: np.typing.ArrayLike) -> np.ndarray:
-        return np.asarray(np.round((points - self.origin) / CELL).astype(int))
+        return np.asarray(np.round((points - self.origin) / CELL_SIZE_M).astype(int))
 
     def point(self, cells: np.typing.ArrayLike) -> np.ndarray:
-        return np.asarray(self.origin + np.multiply(cells, CELL))
+        return np.asarray(self.origin + np.multiply(cells, CELL_SIZE_M))
 
-    def window(self, centre: np.ndarray | None = None, radius: int = SIDE) -> Window:
-        """Round a cell, and no larger than all that has been in reach."""
-        centre = self._low if centre is None else centre
-        low, high = np.maximum(centre - radius, self._low - MARGIN), np.minimum(centre + radius, self._high + MARGIN)
+    def window(self, centre: np.ndarray | None = None, radius_cells: int = MAP_SIDE_CELLS) -> Window:
+        """A square round a cell, cut to the part of the map that is in use. By default, all of that part."""
+        if centre is None:
+            centre = self._visited_low
+        low = np.maximum(centre - radius_cells, self._visited_low - MAP_MARGIN_CELLS)
+        high = np.minimum(centre + radius_cells, self._visited_high + MAP_MARGIN_CELLS)
         return slice(low[0], high[0] + 1), slice(low[1], high[1] + 1)
 
-    def fuse(self, stand: Pose2D, depth: np.ndarray) -> None:
-        cell, pose = self.cell(stand[:2]), stand.camera
-        if not np.all((cell > MARGIN) & (cell < SIDE - MARGIN - 1)):
-            raise Fault(f"The map ends {(SIDE // 2 - MARGIN) * CELL:.0f} m from where the walk began.")
-        self.stands.append(stand)
-        self._low, self._high = np.minimum(self._low, cell), np.maximum(self._high, cell)
-        eye, lens = (pose.position - (*self.origin, 0)) / CELL, CAMERA.intrinsics @ pose.rotation.T
-        volume = self._distances, self._weights, self.states, self.nearest
-        # Copying the frame brings it into the cache far sooner than the kernel's scattered reads would.
-        kernels.fuse(*volume, np.array(depth, np.float32, order="C"), 1 / CELL, lens, eye, REACH)
+    def fuse(self, pose: Pose2D, depth_m: np.ndarray) -> None:
+        cell = self.cell(pose[:2])
+        if not np.all((cell > MAP_MARGIN_CELLS) & (cell < MAP_SIDE_CELLS - MAP_MARGIN_CELLS - 1)):
+            extent_m = (MAP_SIDE_CELLS // 2 - MAP_MARGIN_CELLS) * CELL_SIZE_M
+            raise Fault(f"The map ends {extent_m:.0f} m from where the walk began.")
+        self.visited.append(pose)
+        self._visited_low = np.minimum(self._visited_low, cell)
+        self._visited_high = np.maximum(self._visited_high, cell)
+        camera = pose.camera
+        fuse_depth(
+            self._distances,
+            self._weights,
+            self.states,
+            self.closest_view,
+            np.array(depth_m, np.float32, order="C"),  # a copy fills the cache sooner than scattered reads would
+            1 / CELL_SIZE_M,
+            CAMERA.intrinsics @ camera.rotation.T,
+            (camera.position - (*self.origin, 0)) / CELL_SIZE_M,
+            FUSION_RANGE_CELLS,
+        )
 
-    def doubt(self, stand: Pose2D) -> None:
-        """What should have shown from here, and did not, is no use looking for again: a gap in a wall, say."""
-        angles, steps = stand.yaw + np.linspace(-HALF_VIEW, HALF_VIEW, 160), np.arange(4, REACH - 3) * CELL
-        cells = self.cell(stand[:2] + steps[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)[:, None])
+    def mark_unobservable(self, pose: Pose2D) -> None:
+        """Marks the cells that were in plain view and stayed unknown, such as a hole in a scan, as no frontier."""
+        angles = pose.yaw + VIEW_RAY_ANGLES_RAD
+        directions = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        cells = self.cell(pose[:2] + VIEW_RAY_RANGES_M[:, None] * directions[:, None])
         states = self.states[cells[..., 0], cells[..., 1]]
-        ends = np.arange(len(angles)), (states != FREE).argmax(axis=1)
-        self.doubted[tuple(cells[ends][states[ends] == UNKNOWN].T)] = True
+        ray_ends = (np.arange(len(angles)), (states != FREE).argmax(axis=1))
+        unknown_ends = cells[ray_ends][states[ray_ends] == UNKNOWN]
+        self.unobservable[tuple(unknown_ends.T)] = True
 
-    def missed(self, goal: Pose2D) -> None:
-        """A step did not get there, so the map is wrong about the way, or about the place."""
-        self.barred[self.window(self.cell(goal[:2]), 4)] = True
+    def mark_unreachable(self, goal: Pose2D) -> None:
+        """For a goal that a step did not reach: the map is wrong about the way there, or about the place."""
+        self.unreachable[self.window(self.cell(goal[:2]), UNREACHABLE_RADIUS_CELLS)] = True
 
     def opaque(self, window: Window) -> np.ndarray:
+        """The cells that stop a ray."""
         states = self.states[window]
-        return np.asarray((states == OCCUPIED) | ((states == UNKNOWN) & self.doubted[window]))
+        return np.asarray((states == OCCUPIED) | ((states == UNKNOWN) & self.unobservable[window]))
 
-    def things(self, window: Window) -> np.ndarray:
-        """Obstacles with air above them, which walls have not."""
-        return np.asarray((self.states[window] == OCCUPIED) & (self._distances[(*window, OVERHEAD)] > 1))
+    def objects(self, window: Window) -> np.ndarray:
+        """The occupied cells with free space above them, which tells objects from walls."""
+        return np.asarray((self.states[window] == OCCUPIED) & (self._distances[(*window, OVERHEAD_LAYER)] > 1))
 
-    def vote(self, point: np.ndarray, value: float, radius: float = 1.0) -> None:
-        """A semantic value, for the floor round a point."""
-        window = self.window(self.cell(point), round(radius / CELL))
-        self._values[window] += value
-        self._votes[window] += 1
+    def add_semantic_value(self, point: np.ndarray, value: float) -> None:
+        """Notes how promising the floor round a point is for the question."""
+        window = self.window(self.cell(point), round(SEMANTIC_VALUE_RADIUS_M / CELL_SIZE_M))
+        self._value_sums[window] += value
+        self._value_counts[window] += 1
 
-    def value(self, points: np.ndarray) -> np.ndarray:
+    def semantic_value(self, points: np.ndarray) -> np.ndarray:
+        """The mean of the values that were added at each point, or 0."""
         cells = tuple(self.cell(points).T)
-        return np.asarray(self._values[cells] / np.maximum(self._votes[cells], 1))
+        return np.asarray(self._value_sums[cells] / np.maximum(self._value_counts[cells], 1))
 
     def frontiers(self) -> np.ndarray:
-        """Points of the known floor that border on the unknown."""
+        """The points of free floor that border on the unknown."""
         window = self.window()
         states = self.states[window]
-        unseen = (states == UNKNOWN) & ~self.doubted[window]
-        beside = np.any([np.roll(unseen, shift, axis) for shift in (-1, 1) for axis in (0, 1)], axis=0)
-        return self.point(np.argwhere(beside & (states == FREE)) + corner_of(window))
+        unknown = (states == UNKNOWN) & ~self.unobservable[window]
+        beside_unknown = np.any([np.roll(unknown, shift, axis) for shift in (-1, 1) for axis in (0, 1)], axis=0)
+        return self.point(np.argwhere(beside_unknown & (states == FREE)) + corner_of(window))

@@ -1,1 +1,1 @@
-"""Ways to answer. Each registers a `Reasoner` under `vla.reasoners`."""
+"""Reasoners: the methods of answering. Each is registered as a `Reasoner` under `vla.reasoners`."""

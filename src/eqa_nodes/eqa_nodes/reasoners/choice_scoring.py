@@ -1,38 +1,41 @@
-"""What explorers share that weigh the choices at each view, and may stop early."""
+"""Choice scoring: the base of the strategies that score the choices at each view, and can therefore stop early."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from eqa_nodes.early_stopping import settled
-from eqa_nodes.exploration import Exploration, ExplorationStep, Tour
-from eqa_nodes.inquiry import Answer, Shot
+from eqa_nodes.early_stopping import is_settled
+from eqa_nodes.exploration import CoverageStrategy, Exploration
+from eqa_nodes.inquiry import Answer, ExplorationStep, Shot
 from eqa_nodes.prompts import answer_from
 
-FRAMES = 3  # for an answer in free text
+FREE_TEXT_VIEWS = 3  # that an answer in free text is given from
 
 
-class Weighing(Tour):
-    def weigh(self, exploration: Exploration, step: ExplorationStep) -> None:
-        """Give the step its relevance, and for multiple choice its likelihoods."""
-        raise NotImplementedError
+class ChoiceScoringStrategy(CoverageStrategy, ABC):
+    """Scores each view, and stops when conformal prediction leaves one choice."""
 
-    def shown(self, step: ExplorationStep) -> list[Shot]:
+    @abstractmethod
+    def score(self, exploration: Exploration, step: ExplorationStep) -> None:
+        """Sets the step's relevance and, for multiple choice, its likelihoods."""
+
+    def evidence(self, step: ExplorationStep) -> list[Shot]:
         return [step.shot]
 
-    def consider(self, exploration: Exploration) -> Answer | None:
-        self.weigh(exploration, exploration.now)
+    def assess(self, exploration: Exploration) -> Answer | None:
+        self.score(exploration, exploration.current)
         inquiry = exploration.inquiry
-        return self.conclude(exploration) if settled(exploration.steps, len(inquiry.choices), inquiry.stop_at) else None
+        if is_settled(exploration.steps, len(inquiry.choices), inquiry.stop_at):
+            return self.conclude(exploration)
+        return None
 
     def conclude(self, exploration: Exploration) -> Answer:
-        """Each choice is as good as the view that speaks most for it."""
-        inquiry, weighed = (
-            exploration.inquiry,
-            [step for step in exploration.steps if step.likelihoods and step.relevance],
-        )
-        if not weighed:
-            return answer_from(
-                inquiry, [shot for step in exploration.most_relevant(FRAMES) for shot in self.shown(step)]
-            )
-        weights = np.array([step.relevance * np.array(step.likelihoods) for step in weighed])
-        best = weighed[int(weights.max(axis=1).argmax())]
-        return Answer.likeliest(inquiry.choices, weights.max(axis=0).tolist(), self.shown(best))
+        """A choice's weight is its greatest product of relevance and likelihood in any view."""
+        inquiry = exploration.inquiry
+        scored = [step for step in exploration.steps if step.likelihoods and step.relevance]
+        if not scored:
+            shots = [shot for step in exploration.most_relevant(FREE_TEXT_VIEWS) for shot in self.evidence(step)]
+            return answer_from(inquiry, shots)
+        weights = np.array([step.relevance * np.array(step.likelihoods) for step in scored])
+        best_step = scored[int(weights.max(axis=1).argmax())]
+        return Answer.likeliest(inquiry.choices, weights.max(axis=0).tolist(), self.evidence(best_step))

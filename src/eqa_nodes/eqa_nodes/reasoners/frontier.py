@@ -1,56 +1,72 @@
-"""The detector looks out for the question's subject, and the model checks each find and answers from it."""
+"""Frontier exploration with a detector: it looks for the question's subject, and the model verifies each detection."""
 
 import re
 
-from eqa_nodes.detection import crop, relevance_of, subject_in
-from eqa_nodes.exploration import Exploration, ExplorationStep
-from eqa_nodes.inquiry import Answer, Reasoner, Shot
-from eqa_nodes.prompts import affirms, weigh
-from eqa_nodes.question_parsing import asks_existence, asks_surroundings, things_in
-from eqa_nodes.reasoners.choice_scoring import Weighing
+from eqa_nodes.detection import crop, detect_subject, relevance_of
+from eqa_nodes.exploration import Exploration
+from eqa_nodes.inquiry import Answer, ExplorationStep, Reasoner, Shot
+from eqa_nodes.prompts import choice_likelihoods, probability_of_yes
+from eqa_nodes.question_parsing import asks_existence, asks_surroundings, mentioned_objects
+from eqa_nodes.reasoners.choice_scoring import ChoiceScoringStrategy
 from vla_core.sites import Pose2D
 
-WORTH_ASKING, FOUND = 0.1, 0.4  # relevances
+MIN_RELEVANCE_TO_ASK = 0.1  # below it, the model is not called
+MIN_RELEVANCE_IF_PRESENT = 0.4  # if no view reaches it, the subject is taken to be absent
+RANDOM_STEP_RADIUS_CELLS = 30
 
 
-class Frontier(Weighing):
+class FrontierStrategy(ChoiceScoringStrategy):
+    """Covers the site, and scores the choices wherever the subject is detected."""
+
     def __init__(self) -> None:
         self._crops: dict[Shot, Shot] = {}
 
-    def weigh(self, exploration: Exploration, step: ExplorationStep) -> None:
+    def score(self, exploration: Exploration, step: ExplorationStep) -> None:
         inquiry = exploration.inquiry
-        found = subject_in(inquiry, step.shot)
-        if not found or relevance_of(found) < WORTH_ASKING:
+        detection = detect_subject(inquiry, step.shot)
+        if not detection or relevance_of(detection) < MIN_RELEVANCE_TO_ASK:
             return
-        close = crop(step.shot, found.box)
-        step.relevance = relevance_of(found) * affirms(inquiry, [close.jpeg], f"Is this a {found.label}?")
+        close_up = crop(step.shot, detection.box)
+        confirmation = probability_of_yes(inquiry, [close_up.jpeg], f"Is this a {detection.label}?")
+        step.relevance = relevance_of(detection) * confirmation
         if not asks_surroundings(inquiry.question):
-            self._crops[step.shot] = close
-        if inquiry.choices and step.relevance >= WORTH_ASKING:
+            self._crops[step.shot] = close_up
+        if inquiry.choices and step.relevance >= MIN_RELEVANCE_TO_ASK:
             question = re.sub(r"\bthe (house|home|apartment)\b", "the picture", inquiry.question)
-            step.likelihoods = weigh(inquiry, [self.shown(step)[-1].jpeg], question, inquiry.choices)
+            shown = self._crops.get(step.shot, step.shot)
+            step.likelihoods = choice_likelihoods(inquiry, [shown.jpeg], question, inquiry.choices)
 
-    def shown(self, step: ExplorationStep) -> list[Shot]:
-        return [step.shot, *filter(None, [self._crops.get(step.shot)])]
+    def evidence(self, step: ExplorationStep) -> list[Shot]:
+        close_up = self._crops.get(step.shot)
+        return [step.shot, close_up] if close_up else [step.shot]
 
     def conclude(self, exploration: Exploration) -> Answer:
-        """No view shows that a thing is absent, so that answer is a rule's."""
-        inquiry, (best,) = exploration.inquiry, exploration.most_relevant(1)
-        denial = next((choice for choice in inquiry.choices or ["No"] if choice.casefold().split(",")[0] == "no"), None)
-        if denial and asks_existence(inquiry.question) and best.relevance < FOUND:
-            inquiry.notes.append(
-                f"The detector found no {things_in(inquiry.question)[0]} in {len(exploration.steps)} views."
-            )
-            return Answer(denial, self.shown(best), [float(choice == denial) for choice in inquiry.choices])
+        """No single view shows that an object is absent, so a rule gives that answer, and not the model."""
+        inquiry = exploration.inquiry
+        (best_step,) = exploration.most_relevant(1)
+        denial = next(filter(_is_denial, inquiry.choices or ["No"]), None)
+        if denial and asks_existence(inquiry.question) and best_step.relevance < MIN_RELEVANCE_IF_PRESENT:
+            subject = mentioned_objects(inquiry.question)[0]
+            inquiry.notes.append(f"The detector found no {subject} in {len(exploration.steps)} views.")
+            likelihoods = [1.0 if choice == denial else 0.0 for choice in inquiry.choices]
+            return Answer(denial, self.evidence(best_step), likelihoods)
         return super().conclude(exploration)
 
 
-class RandomWalk(Frontier):
-    def next_stand(self, exploration: Exploration) -> Pose2D | None:
-        return exploration.surroundings(30).anywhere(exploration.random)
+class RandomWalkStrategy(FrontierStrategy):
+    """The baseline for frontier exploration: the same scoring, with random steps."""
+
+    def next_pose(self, exploration: Exploration) -> Pose2D | None:
+        return exploration.reachable(RANDOM_STEP_RADIUS_CELLS).random_step(exploration.random)
 
 
-FRONTIER = Reasoner(lambda inquiry: Exploration(inquiry).run(Frontier()), explores=True, detects=True, stops_early=True)
+def _is_denial(choice: str) -> bool:
+    return choice.casefold().split(",")[0] == "no"
+
+
+FRONTIER = Reasoner(
+    lambda inquiry: Exploration(inquiry).run(FrontierStrategy()), explores=True, detects=True, stops_early=True
+)
 RANDOM_WALK = Reasoner(
-    lambda inquiry: Exploration(inquiry).run(RandomWalk()), explores=True, detects=True, stops_early=True
+    lambda inquiry: Exploration(inquiry).run(RandomWalkStrategy()), explores=True, detects=True, stops_early=True
 )

@@ -1,61 +1,88 @@
-"""GraphPad: the model mends and annotates a scene graph of a memory, until that can answer the question."""
+"""GraphPad: the model extends and annotates the scene graph of a memory, until that can answer the question."""
 
-from eqa_nodes.detection import crop, everything_in
+from collections.abc import Collection
+from math import ceil
+
+from eqa_nodes.detection import crop, detect_objects
 from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
-from eqa_nodes.prompts import answer_from, decide, numbered, say
-from eqa_nodes.question_parsing import things_in
-from eqa_nodes.reasoners.memory_baselines import recalled
+from eqa_nodes.prompts import answer_from, ask_json, ask_text, numbered_frames, question_with_choices, tool_list
+from eqa_nodes.question_parsing import mentioned_objects
+from eqa_nodes.reasoners.memory_baselines import memory_frames
 from eqa_nodes.scene_graph import SceneGraph
 from vla_core.models.replies import choice, text
 
-KEYFRAMES, MAX_CALLS, MAX_ANALYSED = 5, 20, 3
-TOOLS = {
+MAX_KEYFRAMES = 5
+MAX_GRAPH_EDITS = 20
+MAX_ANALYSED_OBJECTS = 3  # in one edit
+GRAPH_TOOLS = {
     "find_objects": "adds what `query` names, where `frame` shows it",
     "analyze_objects": "asks `query` about the things known in `frame`, and keeps the replies as notes",
     "analyze_frame": "does both",
     "answer": "ends the editing",
 }
 
+GraphEdit = tuple[str, str, str]  # tool, frame, query
+
 
 def _answer(inquiry: Inquiry) -> Answer:
-    shots, graph = recalled(inquiry, inquiry.max_frames), SceneGraph()
-    keyframes, by_name = shots[:: -(-len(shots) // KEYFRAMES)], {shot.name: shot for shot in shots}
+    shots = memory_frames(inquiry, inquiry.max_frames)
+    shots_by_name = {shot.name: shot for shot in shots}
+    keyframes = shots[:: ceil(len(shots) / MAX_KEYFRAMES)]
+    graph = SceneGraph()
     for shot in keyframes:
-        graph.add(shot, everything_in(inquiry, shot))
-    made: dict[tuple[str, ...], Shot] = {}
-    tools = "".join(f"\n- {name} {does}" for name, does in TOOLS.items())
-    while len(made) < MAX_CALLS:
-        done = "".join(f"\n{call}" for call in made) or " none"
-        prompt = (
-            f"You must find out: {inquiry.question} {' / '.join(inquiry.choices)}\n"
-            f"The pictures are {', '.join(shot.name for shot in keyframes)}, of the frames {', '.join(by_name)}.\n"
-            f"Your scene graph:\n{graph.text()}\nTools:{tools}\nYour calls so far:{done}\nCall one tool."
-        )
-        call = decide(
-            inquiry, [*numbered(keyframes), prompt], tool=choice(*TOOLS), frame=choice(*by_name), query=text(80)
-        )
-        if call["tool"] == "answer" or (key := tuple(call.values())) in made:
+        graph.add(shot, detect_objects(inquiry, shot))
+
+    edits: list[GraphEdit] = []
+    while len(edits) < MAX_GRAPH_EDITS:
+        edit = _ask_for_edit(inquiry, graph, keyframes, shots_by_name, edits)
+        tool, frame, query = edit
+        if tool == "answer" or edit in edits:
             break
-        made[key] = shot = by_name[call["frame"]]
-        inquiry.notes.append("{tool}({frame}, {query!r})".format(**call))
-        _edit(inquiry, graph, call["tool"], shot, call["query"])
-    inquiry.notes.append(known := graph.text())
-    shown = {*keyframes, *list(made.values())[-KEYFRAMES:]}
-    return answer_from(inquiry, [shot for shot in shots if shot in shown], known)
+        edits.append(edit)
+        inquiry.notes.append(f"{tool}({frame}, {query!r})")
+        if tool in ("find_objects", "analyze_frame"):
+            _find_objects(inquiry, graph, shots_by_name[frame], query)
+        if tool in ("analyze_objects", "analyze_frame"):
+            _analyse_objects(inquiry, graph, shots_by_name[frame], query)
+
+    graph_text = graph.text()
+    inquiry.notes.append(graph_text)
+    shown = {*keyframes, *(shots_by_name[frame] for _, frame, _ in edits[-MAX_KEYFRAMES:])}
+    return answer_from(inquiry, [shot for shot in shots if shot in shown], graph_text)
 
 
-def _edit(inquiry: Inquiry, graph: SceneGraph, tool: str, shot: Shot, query: str) -> None:
-    sought = things_in(query)
-    if tool != "analyze_objects":
-        known = {thing.label for thing in graph.things if shot in thing.boxes}
-        graph.add(shot, [found for found in everything_in(inquiry, shot, sought) if found.label not in known])
-    if tool != "find_objects":
-        there = sorted((each for each in graph.things if shot in each.boxes), key=lambda each: each.label not in sought)
-        for thing in there[:MAX_ANALYSED]:
-            reply = say(
-                inquiry, [crop(shot, thing.boxes[shot]).jpeg, f"About this {thing.label}: {query}\nAnswer briefly."]
-            )
-            thing.notes.append(f"note from {shot.name}: {' '.join(reply.split())}")
+def _ask_for_edit(
+    inquiry: Inquiry, graph: SceneGraph, keyframes: list[Shot], frame_names: Collection[str], edits: list[GraphEdit]
+) -> GraphEdit:
+    history = "".join(f"\n{edit}" for edit in edits) or " none"
+    prompt = (
+        f"You must find out: {question_with_choices(inquiry)}\n"
+        f"The pictures are {', '.join(shot.name for shot in keyframes)}, of the frames {', '.join(frame_names)}.\n"
+        f"Your scene graph:\n{graph.text()}\n"
+        f"Tools:{tool_list(GRAPH_TOOLS)}\n"
+        f"Your calls so far:{history}\n"
+        "Call one tool."
+    )
+    parts = [*numbered_frames(keyframes), prompt]
+    call = ask_json(inquiry, parts, tool=choice(*GRAPH_TOOLS), frame=choice(*frame_names), query=text(80))
+    return call["tool"], call["frame"], call["query"]
+
+
+def _find_objects(inquiry: Inquiry, graph: SceneGraph, shot: Shot, query: str) -> None:
+    known_labels = {node.label for node in graph.nodes if shot in node.boxes}
+    detections = detect_objects(inquiry, shot, mentioned_objects(query))
+    graph.add(shot, [detection for detection in detections if detection.label not in known_labels])
+
+
+def _analyse_objects(inquiry: Inquiry, graph: SceneGraph, shot: Shot, query: str) -> None:
+    """The objects that the query mentions go first."""
+    sought = mentioned_objects(query)
+    visible = [node for node in graph.nodes if shot in node.boxes]
+    visible.sort(key=lambda node: node.label not in sought)
+    for node in visible[:MAX_ANALYSED_OBJECTS]:
+        close_up = crop(shot, node.boxes[shot])
+        reply = ask_text(inquiry, [close_up.jpeg, f"About this {node.label}: {query}\nAnswer briefly."])
+        node.notes.append(f"note from {shot.name}: {' '.join(reply.split())}")
 
 
 GRAPHPAD = Reasoner(_answer, detects=True)

@@ -37,7 +37,7 @@ class Room:
         return Shot(f"step {self.looks}", *(each.repeat(4, 0).repeat(4, 1) for each in (rgb, depth)), self.stand)
 
 
-class RedFinder:
+class RedDetector:
     def find(self, rgb, phrases, canceled):
         rows, columns = np.nonzero(rgb[..., 0] > 200)
         if len(rows) < 400 or "crate" not in phrases:
@@ -64,4 +64,4 @@ def inquiry(answer, question="What color is the crate?", choices=(), **more):
         return json.dumps(answer.pop(0)) if "response_format" in body else "red"
 
     with serving(reply) as url, closing(ModelClient(ModelSettings(name="scripted", base_url=url))) as model:
-        yield Inquiry(question, choices, model, Cancellation(), RedFinder, **more)
+        yield Inquiry(question, choices, model, Cancellation(), RedDetector, **more)

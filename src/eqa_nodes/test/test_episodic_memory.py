@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eqa_nodes.episodic_memory import Recorded, require_frames
+from eqa_nodes.episodic_memory import RecordedMemory, require_frames
 from vla_core.images import to_jpeg
 from vla_core.status import Refused
 from vla_runs.video import write_video
@@ -37,7 +37,7 @@ def parquet(path):
 
 @pytest.mark.parametrize("store", [folder, video, parquet])
 def test_every_source_gives_the_same_frames_in_order_at_512_pixels(tmp_path, store):
-    memory = Recorded(str(store(tmp_path)))
+    memory = RecordedMemory(str(store(tmp_path)))
     for count, expected in ((1, [5]), (3, [0, 5, 10]), (32, range(11))):
         shots = memory.spread(count)
         assert [round(shot.rgb.mean() / 20) for shot in shots] == list(expected)
