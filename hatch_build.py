@@ -1,4 +1,4 @@
-"""Makes one wheel of the colcon packages, from what they already declare."""
+"""Hatch build hooks: one wheel of all the colcon packages, from what they already declare."""
 
 from configparser import ConfigParser
 from pathlib import Path
@@ -8,10 +8,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 # The part of the repository that an installed `vla` builds its cache from.
-CARRIED = "vla_bringup/carried"
+BUNDLED_SOURCES = "vla_bringup/carried"
 
 
-class Metadata(MetadataHookInterface):
+class WheelMetadataHook(MetadataHookInterface):
+    """Takes the dependencies from requirements/, and the entry points from each package's setup.cfg."""
+
     def update(self, metadata: dict[str, Any]) -> None:
         root = Path(self.root)
         metadata["dependencies"] = [
@@ -31,18 +33,20 @@ class Metadata(MetadataHookInterface):
         metadata["entry-points"] = groups
 
 
-class Contents(BuildHookInterface):
+class WheelContentsHook(BuildHookInterface):
+    """Adds each Python package, and the sources that the first use of an installed `vla` builds."""
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             raise ValueError("vla-stack has no editable install: ./vla in the checkout already runs the source.")
         root = Path(self.root)
-        carried = [root / "config", root / "launch", root / "requirements"]
+        bundled = [root / "config", root / "launch", root / "requirements"]
         for manifest in root.glob("src/*/package.xml"):
             package = manifest.parent
             if (package / "setup.py").exists():
                 build_data["force_include"][str(package / package.name)] = package.name
-                carried.append(manifest)
+                bundled.append(manifest)
             else:
-                carried.append(package)
-        for path in carried:
-            build_data["force_include"][str(path)] = f"{CARRIED}/{path.relative_to(root)}"
+                bundled.append(package)
+        for path in bundled:
+            build_data["force_include"][str(path)] = f"{BUNDLED_SOURCES}/{path.relative_to(root)}"

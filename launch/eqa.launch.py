@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from vla_bringup.launching import description
+from vla_bringup.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return description("eqa")
+    return launch_description("eqa")

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from vla_bringup.launching import description
+from vla_bringup.launch_description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return description("sim")
+    return launch_description("sim")

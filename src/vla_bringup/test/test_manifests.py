@@ -43,7 +43,9 @@ def imports(*folders):
 
 def imported_by(package):
     """To run, and to test."""
-    tests = [package / "test", *[ROOT / "test"] * (package.name == "vla_bringup")]
+    tests = [package / "test"]
+    if package.name == "vla_bringup":
+        tests.append(ROOT / "test")
     return imports(package / package.name) - {package.name}, imports(*tests) - {package.name}
 
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from vla_bringup.cli import console, export, results
 from vla_bringup.cli.arguments import parser
+from vla_bringup.cli.commands import compare, console, export, score
 from vla_core.questions import Question
 from vla_core.status import Code, Refused, Status
 from vla_core.suite import EpisodeSetup
@@ -54,15 +54,15 @@ def test_an_export_leaves_errors_out_and_says_so(tmp_path, capsys):
 def test_errors_do_not_make_a_run_the_better_one(tmp_path, capsys):
     a = answered(tmp_path / "a", [WRONG] * 6 + [RIGHT] * 6)
     b = answered(tmp_path / "b", [RIGHT] * 6 + [BROKEN] * 6)
-    command(results.compare, a.path, b.path)
-    said = capsys.readouterr().out
-    assert "B is better" not in said and "B - A is between +0.0% and +50.0%" in said
+    command(compare.compare, a.path, b.path)
+    output = capsys.readouterr().out
+    assert "B is better" not in output and "B - A is between +0.0% and +50.0%" in output
 
 
 def test_a_run_is_better_if_it_is_so_however_the_errors_end(tmp_path, capsys):
     a = answered(tmp_path / "a", [WRONG] * 7)
     b = answered(tmp_path / "b", [RIGHT] * 6 + [BROKEN])
-    command(results.compare, a.path, b.path)
+    command(compare.compare, a.path, b.path)
     assert "B is better" in capsys.readouterr().out
 
 
@@ -70,12 +70,12 @@ def test_score_brings_a_lost_manifest_back_from_the_bags(tmp_path):
     run = answered(tmp_path, [RIGHT])
     before = run.manifest()
     (tmp_path / "run.json").unlink()
-    command(results.score, tmp_path)
+    command(score.score, tmp_path)
     assert run.manifest() == before and "it was short." in (tmp_path / "report.html").read_text()
 
 
 def score_as_the_console(run):
-    with console._scoring(run, SimpleNamespace(bulletin=SimpleNamespace(post=dict))) as after_mission:
+    with console.background_scoring(run, SimpleNamespace(bulletin=SimpleNamespace(post=dict))) as after_mission:
         after_mission()
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from vla_arena.launch import agent
 from vla_bringup import workspace
-from vla_bringup.cli import questions
 from vla_bringup.cli.arguments import parser
+from vla_bringup.cli.commands import evaluate_questions
 from vla_bringup.graphs.settings import SimSettings
 from vla_bringup.graphs.sim import Sim
 from vla_core.cancellation import Cancellation
@@ -118,8 +118,8 @@ def test_an_outside_verifiers_code(tmp_path, monkeypatch):
 class TestQuestions:
     @pytest.fixture(autouse=True)
     def nothing_is_asked(self, monkeypatch):
-        monkeypatch.setattr(questions, "sweep", lambda run, manifest, *_: run.adopt(manifest))
-        monkeypatch.setattr(questions, "catch_interrupts", Cancellation)
+        monkeypatch.setattr(evaluate_questions, "run_sweep", lambda run, manifest, *_: run.adopt(manifest))
+        monkeypatch.setattr(evaluate_questions, "catch_interrupts", Cancellation)
         entry = {"question": "What colour is it?", "answer": "red", "question_id": "q", "episode_history": "room"}
         write({"q.json": json.dumps([entry])})
 
@@ -128,7 +128,7 @@ class TestQuestions:
         Path(frames, "room").mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (8, 8), colour).save(f"{frames}/room/0.png")
         words = "eval openeqa --questions q.json --policy multi_frame --model m --judge-model j --out run --frames"
-        questions.evaluate(parser().parse_args([*words.split(), frames]))
+        evaluate_questions.evaluate_questions(parser().parse_args([*words.split(), frames]))
 
     @pytest.mark.parametrize("frames", ["frames", "others"])
     def test_the_frames_but_not_their_place(self, frames):

@@ -11,6 +11,7 @@ import pytest
 from vla_bringup import workspace
 from vla_bringup.cli.arguments import parser
 from vla_bringup.graphs.settings import EqaSettings, SimSettings
+from vla_bringup.options import REQUIRED_CONDITIONS
 from vla_core.status import Refused
 
 SKILLS = "eval desk_skills --policy voxposer"
@@ -45,7 +46,7 @@ def run(tmp_path, monkeypatch):
     def run(line):
         arguments = parser().parse_args(shlex.split(line))
         module, function = arguments.handler.split(":")
-        handler = getattr(import_module(f"vla_bringup.cli.{module}"), function)
+        handler = getattr(import_module(f"vla_bringup.cli.commands.{module}"), function)
         with monkeypatch.context() as patch:
             patch.setattr(signal, "signal", about_to_start)
             patch.setattr("vla_arena.board.Board.open", about_to_start)
@@ -137,6 +138,4 @@ def options_of(command):
 
 
 def test_every_option_and_setting_declares_when_it_applies():
-    from vla_bringup.options import REQUIRES
-
-    assert {*options_of(parser()), *SimSettings.model_fields, *EqaSettings.model_fields} == REQUIRES.keys()
+    assert {*options_of(parser()), *SimSettings.model_fields, *EqaSettings.model_fields} == REQUIRED_CONDITIONS.keys()

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import pytest
 from ament_index_python import get_package_prefix, get_package_share_path
 
-from vla_bringup.workspace.layout import WorkspaceLayout, locate
-from vla_bringup.workspace.packages import pinned
+from vla_bringup.workspace.layout import WorkspaceLayout, locate_workspace
+from vla_bringup.workspace.pinned_packages import all_pins
 
 ROOT = Path(__file__).resolve().parents[3]
 PYTHON_PACKAGES = sorted(setup.parent.name for setup in ROOT.glob("src/*/setup.py"))
@@ -68,7 +68,7 @@ def test_ros2_launch_finds_the_launch_files_without_following_links_to_folders()
 
 
 def test_every_requirement_is_pinned_to_one_version():
-    """Of the workspace's own environment. Those that stand apart are resolved on set-up."""
+    """Of the workspace's own environment. The isolated ones are resolved on set-up."""
     pins = {pin for file in ROOT.glob("requirements/*.in") for pin in file.with_suffix(".txt").read_text().split()}
     assert [pin for pin in pins if not re.fullmatch(r"[a-z0-9-]+==[\w.]+", pin)] == []
     assert len({pin.partition("==")[0] for pin in pins}) == len(pins) > 0
@@ -76,9 +76,9 @@ def test_every_requirement_is_pinned_to_one_version():
 
 def test_a_sourced_jazzy_keeps_its_numpy_and_the_wheels_keep_theirs(tmp_path):
     wheels = WorkspaceLayout(ROOT, tmp_path, installed=False, ros=None)
-    for jazzy in (replace(wheels, ros=tmp_path), locate({"VLA_LIKE_JAZZY": "1"})):
-        assert pinned(jazzy)["numpy"] == "numpy==1.26.4" != pinned(wheels)["numpy"]
-        assert pinned(jazzy).keys() == pinned(wheels).keys() and jazzy.state != locate({}).state
+    for jazzy in (replace(wheels, ros=tmp_path), locate_workspace({"VLA_LIKE_JAZZY": "1"})):
+        assert all_pins(jazzy)["numpy"] == "numpy==1.26.4" != all_pins(wheels)["numpy"]
+        assert all_pins(jazzy).keys() == all_pins(wheels).keys() and jazzy.state != locate_workspace({}).state
 
 
 def test_the_import_rules_cover_every_package():

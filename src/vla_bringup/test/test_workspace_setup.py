@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from vla_bringup.commands import SUMMARIES
-from vla_bringup.workspace import SetupFailed, build, libero, packages, system
-from vla_bringup.workspace.environment import SEARCH_PATHS, activated, for_tools, overlay_file
-from vla_bringup.workspace.layout import WorkspaceLayout, locate, sourced_ros
-from vla_bringup.workspace.parts import set_up
-from vla_bringup.workspace.steps import Attempt
+from vla_bringup.command_summaries import SUMMARIES
+from vla_bringup.workspace import SetupFailed, colcon_build, libero_assets, pinned_packages, system_packages
+from vla_bringup.workspace.environment import SEARCH_PATHS, activated_environment, build_environment, overlay_file
+from vla_bringup.workspace.layout import WorkspaceLayout, locate_workspace, sourced_ros
+from vla_bringup.workspace.setup_plan import set_up
+from vla_bringup.workspace.setup_steps import StepContext
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -36,9 +36,9 @@ def layout(tmp_path):
 
 
 @pytest.fixture
-def attempt(tmp_path):
+def context(tmp_path):
     with (tmp_path / "lock").open("w") as lock:
-        yield Attempt(tmp_path / "log", lock, resumed=False)
+        yield StepContext(tmp_path / "log", lock, resumed=False)
 
 
 def bare_checkout(folder):
@@ -82,29 +82,31 @@ def test_the_shell_lines_activate_the_workspace_from_any_folder(tmp_path):
 
 
 def test_activating_twice_changes_nothing(layout):
-    once = activated(layout, {"PATH": "/usr/bin", "PYTHONPATH": "/theirs", "LD_LIBRARY_PATH": "/cuda"})
-    assert activated(layout, once) == once
+    once = activated_environment(layout, {"PATH": "/usr/bin", "PYTHONPATH": "/theirs", "LD_LIBRARY_PATH": "/cuda"})
+    assert activated_environment(layout, once) == once
 
 
 def test_a_users_python_path_comes_last_and_never_names_the_root_or_the_working_directory(layout):
-    environ = activated(layout, {"PYTHONPATH": f":.:{layout.root}:/theirs:", "PYTHONHOME": "/elsewhere"})
+    environ = activated_environment(layout, {"PYTHONPATH": f":.:{layout.root}:/theirs:", "PYTHONHOME": "/elsewhere"})
     assert environ["PYTHONPATH"].split(":") == [str(layout.install / "ours"), str(*layout.site_packages()), "/theirs"]
     assert "PYTHONHOME" not in environ
 
 
 def test_a_users_renderer_and_assets_win_over_the_defaults(layout, tmp_path):
-    assert "VLA_LIBERO_ASSETS" not in activated(layout, {})
-    libero.use_assets(layout, tmp_path)
-    assert activated(layout, {})["MUJOCO_GL"] == "egl"
-    assert Path(activated(layout, {})["VLA_LIBERO_ASSETS"]).resolve() == tmp_path
+    assert "VLA_LIBERO_ASSETS" not in activated_environment(layout, {})
+    libero_assets.use_assets(layout, tmp_path)
+    assert activated_environment(layout, {})["MUJOCO_GL"] == "egl"
+    assert Path(activated_environment(layout, {})["VLA_LIBERO_ASSETS"]).resolve() == tmp_path
     theirs = {"MUJOCO_GL": "osmesa", "VLA_LIBERO_ASSETS": "/theirs"}
-    assert theirs.items() <= activated(layout, theirs).items()
+    assert theirs.items() <= activated_environment(layout, theirs).items()
 
 
 def test_builds_see_the_ros_underneath_but_not_the_last_build(layout):
-    shell = activated(layout, {"AMENT_PREFIX_PATH": "/opt/ros/jazzy"})
-    assert for_tools(layout, shell)["AMENT_PREFIX_PATH"] == str(layout.prefix)
-    assert for_tools(replace(layout, ros=Path("/opt/ros/jazzy")), shell)["AMENT_PREFIX_PATH"] == "/opt/ros/jazzy"
+    shell = activated_environment(layout, {"AMENT_PREFIX_PATH": "/opt/ros/jazzy"})
+    assert build_environment(layout, shell)["AMENT_PREFIX_PATH"] == str(layout.prefix)
+    assert (
+        build_environment(replace(layout, ros=Path("/opt/ros/jazzy")), shell)["AMENT_PREFIX_PATH"] == "/opt/ros/jazzy"
+    )
 
 
 def test_only_a_real_jazzy_counts_as_sourced(tmp_path):
@@ -122,9 +124,11 @@ def test_interfaces_and_manifests_trigger_a_rebuild_of_their_package_but_python_
         write(layout.root / "src" / name / "package.xml")
 
     def stale_after(path):
-        before = build.fingerprints(layout, "")
+        before = colcon_build.fingerprints(layout, "")
         write(layout.root / "src" / path, "changed")
-        return [name for name, fingerprint in build.fingerprints(layout, "").items() if fingerprint != before[name]]
+        return [
+            name for name, fingerprint in colcon_build.fingerprints(layout, "").items() if fingerprint != before[name]
+        ]
 
     assert stale_after("node/node/new.py") == []
     assert stale_after("messages/msg/New.msg") == ["messages"]
@@ -135,14 +139,17 @@ def test_patching_the_wheels_leaves_the_hard_linked_cache_intact(tmp_path):
     original = 'INTERFACE_INCLUDE_DIRECTORIES "/opt/python/cp311/include;/opt/python/cp311/numpy"\n'
     export = write(tmp_path / "share/std_msgs/cmake/export_std_msgs__rosidl_generator_pyExport.cmake", original)
     (tmp_path / "cached").hardlink_to(export)
-    packages.patch_cmake_exports(tmp_path)
+    pinned_packages.patch_cmake_exports(tmp_path)
     assert "/opt/python" not in export.read_text()
     assert (tmp_path / "cached").read_text() == original
 
 
 def test_missing_tools_are_named_as_debian_packages(tmp_path):
     write(tmp_path / "make", mode=0o755)
-    assert system.missing_packages(Path(sys.executable), False, {"PATH": str(tmp_path)})[:2] == ["g++", "cmake"]
+    assert system_packages.missing_packages(Path(sys.executable), False, {"PATH": str(tmp_path)})[:2] == [
+        "g++",
+        "cmake",
+    ]
 
 
 @pytest.fixture
@@ -155,19 +162,19 @@ def unprivileged(tmp_path, monkeypatch):
     return {"PATH": str(tmp_path / "bin")}
 
 
-def test_without_sudo_the_one_command_is_printed_and_nothing_runs(tmp_path, attempt, unprivileged):
+def test_without_sudo_the_one_command_is_printed_and_nothing_runs(tmp_path, context, unprivileged):
     with pytest.raises(SetupFailed, match=r"\n  sudo apt-get update && sudo apt-get install .* cmake libegl1$"):
-        system.install(["cmake", "libegl1"], attempt, unprivileged)
+        system_packages.install(["cmake", "libegl1"], context, unprivileged)
     assert not (tmp_path / "calls").exists()
 
 
-def test_with_passwordless_sudo_the_packages_are_installed(tmp_path, attempt, unprivileged):
+def test_with_passwordless_sudo_the_packages_are_installed(tmp_path, context, unprivileged):
     write(tmp_path / "bin/sudo", "#!/bin/sh\nshift; eval '\"$@\"'\n", 0o755)
-    system.install(["cmake"], attempt, unprivileged)
+    system_packages.install(["cmake"], context, unprivileged)
     assert (tmp_path / "calls").read_text().splitlines()[-1] == "install -y --no-install-recommends cmake"
 
 
-def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, attempt):
+def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, context):
     pytest.importorskip("huggingface_hub", reason="run ./vla setup test")
 
     class Refuse(BaseHTTPRequestHandler):
@@ -179,7 +186,7 @@ def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, att
         environ = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
         environ |= {"HF_HUB_OFFLINE": "0", "no_proxy": "127.0.0.1"}
         with pytest.raises(SetupFailed, match=r"(?s)--assets DIR.*\./vla setup test.*403"):
-            libero.download_assets(locate(os.environ), tmp_path / "assets", attempt, environ)
+            libero_assets.download_assets(locate_workspace(os.environ), tmp_path / "assets", context, environ)
         hub.shutdown()
 
 

@@ -17,7 +17,7 @@ def block_interrupts() -> None:
 
 
 def exit_on_interrupt() -> None:
-    """For imports, which have nothing to undo, and may swallow a KeyboardInterrupt or make another error of it."""
+    """For imports, which have nothing to undo, and may swallow a KeyboardInterrupt or convert it to another error."""
     signal.signal(signal.SIGINT, lambda *_: _exit_interrupted())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
@@ -28,7 +28,7 @@ def raise_on_interrupt() -> None:
 
 
 def was_interrupted() -> bool:
-    """Whether `raise_on_interrupt` has raised, whatever a library has made of that since."""
+    """Whether `raise_on_interrupt` has raised, even if a library has converted the exception since."""
     return signal.getsignal(signal.SIGINT) is signal.SIG_DFL
 
 

@@ -1,10 +1,10 @@
-"""The first code of the `vla` command, in a checkout and when installed."""
+"""The entry point of the `vla` command, in a checkout and when installed."""
 
 from vla_bringup.interrupts import exit_on_interrupt
 
 
 def main() -> int:
     exit_on_interrupt()
-    from vla_bringup.workspace import entry
+    from vla_bringup.workspace import bootstrap
 
-    return entry.main()
+    return bootstrap.main()

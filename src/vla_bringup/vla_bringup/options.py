@@ -1,18 +1,22 @@
-"""When each option applies. One that is given where it would have no effect is refused, here and nowhere else.
+"""Option applicability: an option that is given where it would have no effect is refused, here and nowhere else.
 
-An option is a flag of a command, or a setting of `vla up` and the launch files; both go by the same name. `REQUIRES`
-lists the conditions that each needs. The code that works a condition out passes it to `refuse_unused`.
+An option is a flag of a command, or a setting of `vla up` and the launch files; both go by the same name.
+`REQUIRED_CONDITIONS` lists the conditions that each needs. The code that works a condition out passes it to
+`refuse_unused`.
 """
 
 from argparse import Namespace
 from collections.abc import Collection, Mapping
 from enum import Enum
+from typing import TypeVar
 
+from sim_bridges.simulator_info import SimulatorOption
+from sim_bridges.simulators import SIMULATOR_OPTIONS
 from vla_core.status import Refused
 
 
 class OptionCondition(Enum):
-    """Each value completes "It applies to ..."."""
+    """A condition under which an option has an effect. Each value completes "It applies to ..."."""
 
     OWN_GRAPH = "a graph that this command starts, without --attach"
     ROBOT_SUITE = "robots' suites"
@@ -22,14 +26,10 @@ class OptionCondition(Enum):
     SEEDED = "scenes, layouts and houses that are drawn at random here, and learned policies"
     OWN_CLOCK = "a robot whose clock is not a live harness's"
     LIVE_ARENA = "a live match, which needs --arena ws://HOST:PORT"
-    FAST_RENDERING = "LIBERO's renderer"
-    DRIFT_CHECK = "LIBERO, which has a drift check"
-    MISSING_MESHES = "SimplerEnv's tables"
-    FAULTS = "a suite that can set faults off, such as desk_cleanup"
     LEARNED_POLICY = "learned policies"
     INFERENCE = "a policy that waits for a model's answers"
     PROGRAMS = "voxposer, whose programs a model can write"
-    WATCHED_SKILL = "a policy that does not end by itself"
+    ENDED_BY_VERIFIER = "a policy that does not end by itself"
     MISSIONS = "missions. --planner rules runs a suite's tasks as missions"
     PLANNING = "a server that plans"
     ANY_MODEL = "runs that use a language model, as with --model"
@@ -37,14 +37,14 @@ class OptionCondition(Enum):
     VERIFIER_MODEL = "a verifier that needs a model"
     PROMPT = "a verifier that reads a prompt from that folder"
     RECORDING = "a graph that records"
-    PAGE = "a run that is watched, with --watch"
-    LOCAL = "workers on this machine, without --ray"
+    WATCHED = "a run that is watched, with --watch"
+    LOCAL_WORKERS = "workers on this machine, without --ray"
     LOCKSTEP = "lock-step: a world in real time keeps its own pace"
     QUESTION_SUITE = "the question suites house, openeqa, hmeqa and express"
     QUESTION_FILE = "openeqa, hmeqa and express: house makes its own questions and scenes"
-    SIGHT = "a reasoner that looks at frames"
+    USES_FRAMES = "a reasoner that looks at frames"
     SEVERAL_FRAMES = "a reasoner that looks at several frames of a memory"
-    WALK = "a reasoner that walks through a house or a scene"
+    NAVIGATION = "a reasoner that walks through a house or a scene"
     FREE_TEXT = "answers in free text: multiple choice is marked by its key"
     CAN_STOP_EARLY = "multiple choice, with frontier, random_walk or explore_eqa"
     STOPS_EARLY = "early stopping, with --stop-from"
@@ -52,6 +52,14 @@ class OptionCondition(Enum):
     RUN_FOLDER = "a run, not the studio's demonstrations"
     CALIBRATION = "a calibration, without --board"
 
+    @property
+    def applies_to(self) -> str:
+        return self.value
+
+
+# As a condition, a simulator's option stands for "the suite takes this option".
+ConditionKey = OptionCondition | SimulatorOption
+ConditionT = TypeVar("ConditionT", bound=ConditionKey)
 
 ALWAYS: tuple[OptionCondition, ...] = ()
 _GRAPH = (OptionCondition.OWN_GRAPH,)
@@ -62,7 +70,7 @@ _MISSION = (*_ROBOT_GRAPH, OptionCondition.MISSIONS)
 _QUESTIONS = (OptionCondition.QUESTION_SUITE,)
 _DATA_SET = (OptionCondition.LEROBOT, OptionCondition.RUN_FOLDER)
 
-REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
+REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     # The graph
     "attach": ALWAYS,
     "namespace": ALWAYS,
@@ -82,10 +90,7 @@ REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
     "track": _ROBOT,
     "cell": (*_ROBOT_GRAPH, OptionCondition.PIPER, OptionCondition.CALIBRATION),
     "motion_planner": (*_ROBOT_GRAPH, OptionCondition.PIPER, OptionCondition.CALIBRATION),
-    "render": (*_ROBOT, OptionCondition.FAST_RENDERING),
-    "allow_drift": (*_ROBOT, OptionCondition.DRIFT_CHECK),
-    "stand_in": (*_ROBOT, OptionCondition.MISSING_MESHES),
-    "faults": (*_ROBOT, OptionCondition.FAULTS),
+    **{name: (*_ROBOT, option) for name, option in SIMULATOR_OPTIONS.items()},
     "arena": _ROBOT,
     "agent": (*_ROBOT, OptionCondition.LIVE_ARENA),
     # The policy
@@ -104,7 +109,7 @@ REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
     "recovery": _MISSION,
     "skill_timeout": _MISSION,
     "stall_timeout": (*_MISSION, OptionCondition.OWN_ROBOT),
-    "verify_interval": (*_MISSION, OptionCondition.WATCHED_SKILL),
+    "verify_interval": (*_MISSION, OptionCondition.ENDED_BY_VERIFIER),
     "model": (*_GRAPH, OptionCondition.MAIN_MODEL),
     "verifier_model": (*_MISSION, OptionCondition.VERIFIER_MODEL),
     "model_timeout": (*_GRAPH, OptionCondition.ANY_MODEL),
@@ -113,21 +118,21 @@ REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
     "tasks": ALWAYS,
     "episodes": ALWAYS,
     "workers": ALWAYS,
-    "max_steps": (OptionCondition.WALK,),
+    "max_steps": (OptionCondition.NAVIGATION,),
     "instruction": (OptionCondition.ROBOT_SUITE,),
     "no_frames": (OptionCondition.ROBOT_SUITE,),
     "videos": (OptionCondition.ROBOT_SUITE,),
     "ray": (OptionCondition.ROBOT_SUITE,),
-    "watch": (OptionCondition.ROBOT_SUITE, OptionCondition.LOCAL),
-    "speed": (OptionCondition.PAGE, OptionCondition.LOCKSTEP),
-    "port": (OptionCondition.PAGE,),
+    "watch": (OptionCondition.ROBOT_SUITE, OptionCondition.LOCAL_WORKERS),
+    "speed": (OptionCondition.WATCHED, OptionCondition.LOCKSTEP),
+    "port": (OptionCondition.WATCHED,),
     "runs": ALWAYS,
     # Questions
     "questions": (*_QUESTIONS, OptionCondition.QUESTION_FILE),
-    "frames": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.SIGHT),
-    "scenes": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.SIGHT),
-    "bag": (OptionCondition.SIGHT,),
-    "house": (OptionCondition.SIGHT,),
+    "frames": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.USES_FRAMES),
+    "scenes": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.USES_FRAMES),
+    "bag": (OptionCondition.USES_FRAMES,),
+    "house": (OptionCondition.USES_FRAMES,),
     "scene": ALWAYS,  # in a live graph, each goal may name another reasoner
     "choices": ALWAYS,
     "max_frames": (*_QUESTIONS, OptionCondition.SEVERAL_FRAMES),
@@ -155,33 +160,36 @@ REQUIRES: dict[str, tuple[OptionCondition, ...]] = {
     "cases": ALWAYS,
     "debug": ALWAYS,  # asks for what always happens
 }
-FLAGS = {"recovery": "--no-recovery", "approval": "--ask or --yes", "result": "--out"}  # where not the option's name
+IRREGULAR_FLAGS = {"recovery": "--no-recovery", "approval": "--ask or --yes", "result": "--out"}
 
 
 class UnusedOption(Refused):
+    """An option was given where it would have no effect."""
+
     def __init__(self, option: str, reason: str) -> None:
         super().__init__(f"{flag_of(option)} {reason}")
         self.option = option
         self.reason = reason
 
 
-def refuse_unused(given: Collection[str], subject: str, conditions: Mapping[OptionCondition, object]) -> None:
-    """`conditions` says of those that are known here whether they hold for `subject`."""
+def refuse_unused(given: Collection[str], subject: str, conditions: Mapping[ConditionT, object]) -> None:
+    """Raises for the first given option that needs a condition which is false for `subject`. Others are not checked."""
+    unmet = {condition for condition, holds in conditions.items() if not holds}
     for option in given:
-        for condition in REQUIRES[option]:
-            if condition in conditions and not conditions[condition]:
-                reason = f"does not apply to {subject}. It applies to {condition.value}. Leave it out."
+        for condition in REQUIRED_CONDITIONS[option]:
+            if condition in unmet:
+                reason = f"does not apply to {subject}. It applies to {condition.applies_to}. Leave it out."
                 raise UnusedOption(option, reason)
 
 
 def given_options(arguments: Namespace) -> list[str]:
-    """Those of a command line that are not at their defaults."""
+    """The options of a command line that are not at their defaults."""
     return [
         name
         for name, value in vars(arguments).items()
-        if name in REQUIRES and value != arguments.parser.get_default(name)
+        if name in REQUIRED_CONDITIONS and value != arguments.parser.get_default(name)
     ]
 
 
 def flag_of(option: str) -> str:
-    return FLAGS.get(option, f"--{option.replace('_', '-')}")
+    return IRREGULAR_FLAGS.get(option, f"--{option.replace('_', '-')}")

@@ -1,4 +1,4 @@
-"""The files that this package installs."""
+"""The package's share folder: the configuration files and built-in missions that it installs."""
 
 from pathlib import Path
 

@@ -9,20 +9,20 @@ from pathlib import Path
 
 from vla_core.status import Refused
 
-DIGITS = 16
+DIGEST_HEX_DIGITS = 16
 LOG_SUFFIXES = (".log", ".out", ".err", ".md")
 WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".onnx", ".npy", ".npz", ".pkl")
 CONFIG_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
 
 
 def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:DIGITS]
+    return hashlib.sha256(content).hexdigest()[:DIGEST_HEX_DIGITS]
 
 
 def file_digest(file: Path) -> str:
     try:
         with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()[:DIGITS]
+            return hashlib.file_digest(content, "sha256").hexdigest()[:DIGEST_HEX_DIGITS]
     except OSError as error:
         raise Refused(f"Cannot read {file}: {error.strerror}.") from None
 
@@ -31,7 +31,7 @@ def path_digest(path: Path) -> str:
     """Of a file, or of a folder's files and their names in it."""
     if not path.is_dir():
         return file_digest(path)
-    files = list(files_under(path))
+    files = list(_files_under(path))
     with ThreadPoolExecutor() as pool:
         digests = list(pool.map(file_digest, files))
     return combined({str(file.relative_to(path)): each for file, each in zip(files, digests, strict=True)})
@@ -47,7 +47,7 @@ def named_digests(label: str, paths: Iterable[Path]) -> dict[str, str]:
 
 
 def entries_of(folder: Path) -> list[Path]:
-    """Without what is written beside inputs as they are used: hidden files, byte code, logs, notes and runs."""
+    """A folder's entries, without the by-products of using it: hidden files, byte code, logs, notes and runs."""
     return [
         entry
         for entry in sorted(folder.iterdir())
@@ -59,29 +59,31 @@ def entries_of(folder: Path) -> list[Path]:
     ]
 
 
-def files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """`above` are the folders that led here, which a link may point back to."""
+def _files_under(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """`ancestors` are the folders that led here, so that a link back to one is not followed."""
     if not path.is_dir():
         yield path
-    elif path.resolve() not in above:
+    elif path.resolve() not in ancestors:
         for entry in entries_of(path):
-            yield from files_under(entry, (*above, path.resolve()))
+            yield from _files_under(entry, (*ancestors, path.resolve()))
 
 
 def script_inputs(script: Path) -> list[Path]:
     """A Python file with its neighbours: weights, configuration, and whatever it imports or names, recursively."""
     neighbours = entries_of(script.parent)
-    found = {script, *(each for each in neighbours if each.suffix.lower() in (*WEIGHT_SUFFIXES, *CONFIG_SUFFIXES))}
+    data_files = [path for path in neighbours if path.suffix.lower() in (*WEIGHT_SUFFIXES, *CONFIG_SUFFIXES)]
+    found = {script, *data_files}
     unread = [script]
     while unread:
-        names = {name for file in files_under(unread.pop()) if file.suffix == ".py" for name in _names_in(file)}
-        named = {each for each in neighbours if each.name in names} - found
-        found |= named
-        unread += named
+        sources = [file for file in _files_under(unread.pop()) if file.suffix == ".py"]
+        names = {name for source in sources for name in _referenced_names(source)}
+        referenced = {path for path in neighbours if path.name in names} - found
+        found |= referenced
+        unread += referenced
     return sorted(found)
 
 
-def _names_in(source: Path) -> Iterator[str]:
+def _referenced_names(source: Path) -> Iterator[str]:
     """The file and folder names that its imports and strings could mean."""
     try:
         tree = ast.parse(source.read_bytes())

@@ -1,4 +1,4 @@
-"""A node of a ROS graph, as data."""
+"""Node specifications, and the contract between the stack and a policy plug-in. Plain data, without ROS."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,8 @@ Parameter = str | int | float | bool
 
 @dataclass(frozen=True)
 class NodeSpec:
+    """A ROS node to start: its executable and its parameters."""
+
     package: str
     executable: str  # also the node's name
     module: str  # runs the same node with `python -m`
@@ -21,30 +23,32 @@ class NodeSpec:
 
 @dataclass(frozen=True)
 class PolicyRequest:
+    """What the user asked of a policy. A `vla.policies` function turns it into a `Policy`, or raises `Refused`."""
+
     name: str  # as the user wrote it: an entry point's name, an address with that as its scheme, or a profile
     robot: str
     replan: int | None  # actions applied from each chunk; None for the policy's usual number
-    timeout: float  # s on the wall's clock for one inference
+    timeout: float  # s of wall time for one inference
     model: str = ""  # the author of the language model that is to write its programs, if one was named
-    labels: tuple[str, ...] = ()  # as the suite gives them
+    labels: tuple[str, ...] = ()  # of the objects that the suite's scenes can hold
     checkpoint: str = ""  # in place of a profile's own
     lockstep: bool = True
     chunking: str = "auto"
     latency: float = 0.0  # s
     seed: int = 0
-    profiles: Path = Path()  # the folder of the built-in ones
+    profiles: Path = Path()  # the folder of the built-in profiles
     python_of: Callable[[str], str] = str  # the interpreter of an optional part, which is set up if need be
 
 
 @dataclass(frozen=True)
 class Policy:
-    """`vla.policies` entry points are functions from a request to one of these. They raise `Refused` on a mismatch."""
+    """A policy that is ready to start: its node, its capabilities, and what a run's manifest records about it."""
 
     node: NodeSpec  # serves `execute_skill`
     track: str  # vision or state
     author: str  # who writes its programs or actions
     settings: Mapping[str, Parameter] = field(default_factory=dict)  # that results depend on
-    departures: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()  # from the standard protocol
     ends_by_itself: bool = False  # otherwise the verifier watches it, and says when to stop
     serves: Callable[[str], bool] = bool  # whether it can take an instruction; by default any
     require: Callable[[str], object] = bool  # raises `Refused` for an instruction that a sweep would be wasted on
@@ -52,5 +56,5 @@ class Policy:
     heavy: bool = False  # a sweep should not load it once for each core
     published: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by suite: success rate and source
     contents: Mapping[str, str] = field(default_factory=dict)  # digests of the files that results depend on
-    unloads: bool = False  # it can put down whatever the hand holds, on any surface of the scene
+    unloads: bool = False  # it can put down whatever the gripper holds, on any surface of the scene
     learned: bool = True  # it takes the request's replan, checkpoint, chunking, latency and timeout; if not, none

@@ -22,16 +22,16 @@ OWN_PACKAGES = (  # that can change a score
     "vla_verifier",
     "vla_voxposer",
 )
-SHARED_FOLDERS = ("site-packages", "dist-packages")  # where a module's neighbours are other projects
+SITE_PACKAGE_FOLDERS = ("site-packages", "dist-packages")  # where a module's neighbours are other projects
 
 
 def plugin_digests(kind: str, name: str) -> dict[str, str]:
-    """Of its whole package, or of its module and that one's neighbours. Empty for a built-in one."""
-    top = plugins.find(kind, name).module.partition(".")[0]
-    if top in OWN_PACKAGES:
+    """Of the plug-in's whole package, or of its module and the files beside it. Empty for a built-in plug-in."""
+    top_module = plugins.find(kind, name).module.partition(".")[0]
+    if top_module in OWN_PACKAGES:
         return {}
-    paths = _locations(top)
-    if len(paths) == 1 and paths[0].is_file() and paths[0].parent.name not in SHARED_FOLDERS:
+    paths = _locations(top_module)
+    if len(paths) == 1 and paths[0].is_file() and paths[0].parent.name not in SITE_PACKAGE_FOLDERS:
         paths = script_inputs(paths[0].resolve())
     return named_digests(f"{kind} code", paths)
 

@@ -1,4 +1,4 @@
-"""Robots, suites, policies, planners and verifiers, found by entry point."""
+"""Plug-in discovery: robots, suites, policies, planners, verifiers and others, by entry point."""
 
 import sys
 from functools import lru_cache
@@ -8,7 +8,7 @@ from typing import Any
 from vla_core.config.spelling import did_you_mean
 from vla_core.status import BadSetup, Refused
 
-GROUPS = {
+ENTRY_POINT_GROUPS = {
     "robot": "vla.robots",
     "suite": "vla.suites",
     "policy": "vla.policies",
@@ -22,9 +22,9 @@ GROUPS = {
 
 @lru_cache(maxsize=1)
 def _installed(import_path: tuple[str, ...]) -> dict[str, EntryPoints]:
-    """Once for each import path, because a look reads a file of every installed package."""
+    """Cached for each import path, because a scan reads a file of every installed package."""
     points = entry_points()
-    return {kind: points.select(group=group) for kind, group in GROUPS.items()}
+    return {kind: points.select(group=group) for kind, group in ENTRY_POINT_GROUPS.items()}
 
 
 def names(kind: str) -> list[str]:

@@ -1,11 +1,12 @@
-"""The desk's tasks: cleaning all of it, and each skill that this takes."""
+"""The desk's suites: `desk_cleanup`, a whole mission, and `desk_skills`, each of its skills alone."""
 
 from dataclasses import replace
 
+from sim_bridges.desk.options import DESK_SIMULATOR
 from vla_core.suite import Suite
 from vla_description import desk
 
-SKILLS = {  # by the noun that their item's label ends in
+SKILLS = {  # instructions, by the last word of the object's label
     "bottle": "Put the bottle in the box.",
     "can": "Put the can in the bin.",
     "ball": "Put the paper ball in the bin.",
@@ -23,7 +24,7 @@ def load(name: str) -> Suite:
         seed=0,
         as_mission=True,
         mission="desk",
-        faults=True,
+        options=DESK_SIMULATOR.option_names,
         other_robots=("piper", "piper_emulated"),
         noisy_depth=True,
         labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
@@ -31,14 +32,14 @@ def load(name: str) -> Suite:
 
 
 def skills(name: str) -> Suite:
-    """The last step is judged, so a demonstration includes the arm's withdrawal and its standing still."""
+    """The last step is judged, so a demonstration includes the arm's retreat and its coming to rest."""
     return replace(
         load(name),
         instructions=tuple(SKILLS.values()),
         max_steps=600,
         episodes=50,
         as_mission=False,
-        faults=False,
+        options=(),
         settling=1.0,
         notes_first_success=True,
     )

@@ -7,30 +7,33 @@ from functools import cache, partial
 
 from sim_bridges.simpler import grids
 from sim_bridges.simpler.grids import Episode
+from sim_bridges.simpler.options import SIMPLER_SIMULATOR
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import Suite
 
 PYTHONS = {"simpler": "VLA_SIMPLER_PYTHON", "maniskill": "VLA_MANISKILL_PYTHON"}
-POINTING = (
+SIMPLER_INSTALL_ADVICE = (
     "SimplerEnv is on no registry. Install it from github.com/simpler-env/SimplerEnv in an environment of its own, "
     f"and set {PYTHONS['simpler']} to that environment's bin/python. `vla doctor simpler` then checks it."
 )
 DRAWERS = ("top", "middle", "bottom")
-BUNDLED_EPISODES = 100
+MANISKILL_TASK_EPISODES = 100
 
 
 @dataclass(frozen=True)
 class SimplerTask:
+    """A task of SimplerEnv or ManiSkill 3, with its grid of evaluation episodes."""
+
     name: str
-    instruction: str  # the environment words each episode's own
+    instruction: str  # a summary: the environment gives each episode an instruction of its own
     max_steps: int
-    grid: Callable[[bool], Iterable[Episode]]  # for variant aggregation, or else for visual matching
+    grid: Callable[[bool], Iterable[Episode]]  # takes True for variant aggregation, False for visual matching
     engine: str = "simpler"
     episodes: tuple[Episode, ...] = ()
 
     @property
     def robot(self) -> str:
-        return next(name for name in ("widowx", "google_robot", "maniskill") if self.name.startswith(name))
+        return next(name for name in SIMPLER_SIMULATOR.default_suites if self.name.startswith(name))
 
 
 def _widowx(name: str, instruction: str, environment: str, sink: bool = False) -> SimplerTask:
@@ -39,23 +42,27 @@ def _widowx(name: str, instruction: str, environment: str, sink: bool = False) -
 
 
 def _google(
-    name: str, instruction: str, max_steps: int, grid: Callable[..., Iterable[Episode]], **which: object
+    name: str, instruction: str, max_steps: int, grid: Callable[..., Iterable[Episode]], **grid_options: object
 ) -> SimplerTask:
-    return SimplerTask(f"google_robot_{name}", instruction, max_steps, partial(grid, **which))
+    return SimplerTask(f"google_robot_{name}", instruction, max_steps, partial(grid, **grid_options))
 
 
-def _each_drawer() -> list[tuple[str, str, tuple[str, ...]]]:
+def _drawer_variants() -> list[tuple[str, str, tuple[str, ...]]]:
+    """For each drawer task: the prefix in its name, the word in its instruction, and the drawers that it covers."""
     return [("", "a", DRAWERS), *((f"{drawer}_", drawer, (drawer,)) for drawer in DRAWERS)]
 
 
-CANS = {"horizontal_": "lr_switch", "vertical_": "laid_vertically", "standing_": "upright"}
+CAN_POSES = {"horizontal_": "lr_switch", "vertical_": "laid_vertically", "standing_": "upright"}
 TASKS = (
     _widowx("spoon_on_towel", "put the spoon on the towel", "PutSpoonOnTableClothInScene"),
     _widowx("carrot_on_plate", "put carrot on plate", "PutCarrotOnPlateInScene"),
     _widowx("stack_cube", "stack the green block on the yellow block", "StackGreenCubeOnYellowCubeBakedTexInScene"),
     _widowx("put_eggplant_in_basket", "put eggplant into yellow basket", "PutEggplantInBasketScene", sink=True),
-    _google("pick_coke_can", "pick coke can", 80, grids.pick, poses=tuple(CANS.values())),
-    *(_google(f"pick_{lie}coke_can", "pick coke can", 80, grids.pick, poses=(pose,)) for lie, pose in CANS.items()),
+    _google("pick_coke_can", "pick coke can", 80, grids.pick, poses=tuple(CAN_POSES.values())),
+    *(
+        _google(f"pick_{prefix}coke_can", "pick coke can", 80, grids.pick, poses=(pose,))
+        for prefix, pose in CAN_POSES.items()
+    ),
     _google("pick_object", "pick an object", 80, grids.pick, poses=("",), thing="RandomObject"),
     *(
         _google(f"move_near{ending}", "move an object near another", 80, grids.move_near, version=version)
@@ -64,40 +71,44 @@ TASKS = (
     *(
         _google(f"{verb}_{prefix}drawer", f"{verb} {which} drawer", 113, grids.drawer, verb=verb, drawers=drawers)
         for verb in ("open", "close")
-        for prefix, which, drawers in _each_drawer()
+        for prefix, which, drawers in _drawer_variants()
     ),
     *(
         _google(f"place_in_closed_{prefix}drawer", f"open {which} drawer", 200, grids.into_drawer, drawers=drawers)
-        for prefix, which, drawers in _each_drawer()
+        for prefix, which, drawers in _drawer_variants()
     ),
     _google(
         "place_apple_in_closed_top_drawer", "open top drawer", 200, grids.into_drawer, drawers=("top",), apple=True
     ),
 )
-BUNDLED = SimplerTask(
-    "maniskill_stack_cube",
-    "stack the red cube on the green cube",
-    50,
-    lambda variants: (
-        [Episode({"id": "StackCube-v1", "control_mode": "pd_ee_delta_pose"}, drawn=True)]
-        * (0 if variants else BUNDLED_EPISODES)
-    ),
-    "maniskill",
+
+
+def _maniskill_task_grid(variants: bool) -> list[Episode]:
+    if variants:
+        return []
+    return [Episode({"id": "StackCube-v1", "control_mode": "pd_ee_delta_pose"}, drawn=True)] * MANISKILL_TASK_EPISODES
+
+
+MANISKILL_TASK = SimplerTask(  # its assets come with ManiSkill
+    "maniskill_stack_cube", "stack the red cube on the green cube", 50, _maniskill_task_grid, engine="maniskill"
 )
 
 
 @cache
 def suite_tasks(name: str) -> tuple[SimplerTask, ...]:
-    plain, _, protocol = name.partition(":")
+    """The suite's tasks, with their episodes filled in. A suite is named after one task, or after a robot."""
+    base_name, _, protocol = name.partition(":")
     if protocol not in ("", "variants", "maniskill"):
         raise Refused(f"'{name}' is not a suite. After the colon comes `variants` or `maniskill`.")
-    named = [task for task in (*TASKS, BUNDLED) if plain in (task.name, task.robot)]
-    tasks = [replace(task, episodes=tuple(task.grid(protocol == "variants"))) for task in named]
+    matching = [task for task in (*TASKS, MANISKILL_TASK) if base_name in (task.name, task.robot)]
+    tasks = [replace(task, episodes=tuple(task.grid(protocol == "variants"))) for task in matching]
     if protocol == "maniskill":
         tasks = [_in_maniskill(task) for task in tasks if task.robot == "widowx"]
-    if not (tasks := [task for task in tasks if task.episodes]):
-        offered = "SimplerEnv's scripts vary only the Google Robot's" if protocol == "variants" else "It has the WidowX"
-        raise Refused(f"There is no {name}. {offered} tasks.")
+    tasks = [task for task in tasks if task.episodes]
+    if not tasks and protocol == "variants":
+        raise Refused(f"There is no {name}. SimplerEnv's scripts vary only the Google Robot's tasks.")
+    if not tasks:
+        raise Refused(f"There is no {name}. It has the WidowX tasks.")
     return tuple(tasks)
 
 
@@ -107,13 +118,17 @@ def _in_maniskill(task: SimplerTask) -> SimplerTask:
 
 
 def python_for(engine: str) -> str:
-    if not (python := os.environ.get(PYTHONS[engine], "").strip()):
-        raise BadSetup(POINTING if engine == "simpler" else "ManiSkill is not set up. Run `vla setup maniskill`.")
+    python = os.environ.get(PYTHONS[engine], "").strip()
+    if not python:
+        raise BadSetup(
+            SIMPLER_INSTALL_ADVICE if engine == "simpler" else "ManiSkill is not set up. Run `vla setup maniskill`."
+        )
     return os.path.expanduser(python)
 
 
 def load(name: str) -> Suite:
     tasks = suite_tasks(name)
+    engine = tasks[0].engine
     return Suite(
         name,
         robot=tasks[0].robot,
@@ -125,7 +140,7 @@ def load(name: str) -> Suite:
         notes_first_success=True,
         worded_by_robot=True,
         mission="any",
-        part="maniskill" if tasks[0].engine == "maniskill" else "",
-        require=partial(python_for, tasks[0].engine),
-        options=("stand_in",) if tasks[0].engine == "simpler" else (),
+        part="maniskill" if engine == "maniskill" else "",
+        require=partial(python_for, engine),
+        options=SIMPLER_SIMULATOR.option_names if engine == "simpler" else (),
     )

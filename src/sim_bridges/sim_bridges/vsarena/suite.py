@@ -1,4 +1,4 @@
-"""`vsarena` has random layouts. After a colon come `public`, `held_out` or `live`."""
+"""VSArena's suites: `vsarena`, with random layouts, and `vsarena:public`, `:held_out` and `:live`."""
 
 import numpy as np
 
@@ -9,22 +9,27 @@ from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, Suite
 
 LIVE = "vsarena:live"
-SHAPES = {"vsarena": (1, 200), "vsarena:public": (1, 1), "vsarena:held_out": (len(HELD_OUT), 25), LIVE: (1, 1)}
+SUITE_SIZES = {  # tasks, and episodes of each
+    "vsarena": (1, 200),
+    "vsarena:public": (1, 1),
+    "vsarena:held_out": (len(HELD_OUT), 25),
+    LIVE: (1, 1),
+}
 
 
 def load(name: str) -> Suite:
-    if name not in SHAPES:
-        raise Refused(f"'{name}' is not a suite. Choose from {', '.join(SHAPES)}.")
-    tasks, episodes = SHAPES[name]
-    longest = max((track.length + GRACE_TICKS) // track.ticks for track in TRACKS.values())
+    if name not in SUITE_SIZES:
+        raise Refused(f"'{name}' is not a suite. Choose from {', '.join(SUITE_SIZES)}.")
+    tasks, episodes = SUITE_SIZES[name]
+    longest_match_steps = max((track.length + GRACE_TICKS) // track.ticks for track in TRACKS.values())
     return Suite(
         name,
         robot="vsarena",
         instructions=(INSTRUCTION,) * tasks,
-        max_steps=2 * longest + 2,  # the harness ends a match sooner, even one with a control episode
+        max_steps=2 * longest_match_steps + 2,  # the harness ends a match sooner, even one with a control episode
         episodes=episodes,
         seed=0,
-        settling=60.0,  # until it does
+        settling=60.0,  # the arm holds until the harness ends the match
         mission="any",
         has_depth=False,
         state_options={"mode": "state"},
@@ -34,4 +39,5 @@ def load(name: str) -> Suite:
 def layout_for(setup: EpisodeSetup) -> CubeLayout:
     seed = int(np.random.SeedSequence([setup.seed, setup.task, setup.episode]).generate_state(1)[0])
     kind = setup.suite.partition(":")[2] or "random"
+    # The seed's remainder selects a held-out layout, so it is replaced by the task's index.
     return layouts.layout_of(kind, seed - seed % len(HELD_OUT) + setup.task)

@@ -1,3 +1,5 @@
+"""The entry point inside the workspace: runs a command's handler, and turns its errors into an exit status."""
+
 import errno
 import sys
 from importlib import import_module
@@ -10,10 +12,11 @@ from vla_core.status import Code, Ended
 from vla_core.terminal import sanitize_output
 from vla_ros.runtime.start import started, starting
 
-FAILED, BAD_INPUT = 1, 2
-MODULES_WITHOUT_GRAPH = ("results", "export", "arena")
+FAILED_STATUS = 1
+BAD_INPUT_STATUS = 2
+MODULES_WITHOUT_GRAPH = ("score", "compare", "export", "arena")
 OUT_OF_MEMORY = "Out of memory. Close other programs, run fewer --workers, or raise `ulimit -v`."
-NEXT_STEPS = {
+ADVICE_BY_ERRNO = {
     errno.EACCES: "Change its permissions, or choose another path.",
     errno.EPERM: "Change its permissions, or choose another path.",
     errno.EROFS: "Choose a path that can be written to.",
@@ -41,9 +44,9 @@ def main() -> int:
             return INTERRUPTED_STATUS
         if not isinstance(error, Ended | SetupFailed | OSError | MemoryError):
             raise
-        print(f"vla: {_explained(error)}", file=sys.stderr)
+        print(f"vla: {_error_message(error)}", file=sys.stderr)
         is_failure = isinstance(error, Ended) and error.status.code not in (Code.REFUSED, Code.BAD_SETUP)
-        return FAILED if is_failure else BAD_INPUT
+        return FAILED_STATUS if is_failure else BAD_INPUT_STATUS
     finally:
         exit_on_interrupt()
 
@@ -53,18 +56,18 @@ def _run() -> int:
     module, function = arguments.handler.split(":")
     require_memory(starts_graph=module not in MODULES_WITHOUT_GRAPH)
     starting()
-    handler = getattr(import_module(f"vla_bringup.cli.{module}"), function)
+    handler = getattr(import_module(f"vla_bringup.cli.commands.{module}"), function)
     started()
     raise_on_interrupt()
     return int(handler(arguments))
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return OUT_OF_MEMORY
-    if isinstance(error, OSError) and error.errno in NEXT_STEPS:
+    if isinstance(error, OSError) and error.errno in ADVICE_BY_ERRNO:
         subject = f"Cannot use {error.filename}: " if error.filename else ""
-        return f"{subject}{error.strerror}. {NEXT_STEPS[error.errno]}"
+        return f"{subject}{error.strerror}. {ADVICE_BY_ERRNO[error.errno]}"
     return str(error)
 
 

@@ -1,4 +1,4 @@
-"""Starting a run in --out, or going on with the one that is there."""
+"""Resuming: continuing the run in `--out` if its settings and its policy server are the same, or starting one."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,14 +12,14 @@ from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.server_identity import Evidence, FirstCall, Server
 from vla_runs.run_folder import Manifest, RunFolder
 
-SERVER_CHECK_TIMEOUT_S = 540.0  # the longest --policy-timeout: a new server may compile first
+SERVER_CHECK_TIMEOUT_S = 540.0  # the longest --policy-timeout: a new server may compile first_call
 RESUMED_UNVERIFIED = "it was resumed on a policy server that could not be shown to hold the same model."
 
 
 def start_or_resume(
     run: RunFolder, manifest: Manifest, jobs: Sequence[Job], canceled: Cancellation, attempts: int = 3
 ) -> Sweep:
-    """`run` is locked. One that has nothing left to do is checked too, but is not changed."""
+    """The caller holds the lock of `run`. A finished run is checked too, but is not changed."""
     run.require_compatible(manifest)
     sweep = Sweep(run, canceled, attempts)
     unfinished = bool(sweep.remaining(jobs))
@@ -31,18 +31,19 @@ def start_or_resume(
     return sweep
 
 
-def _check_server(run: RunFolder, manifest: Manifest, needed: bool, canceled: Cancellation) -> Evidence | None:
-    first = FirstCall.read(run.path)
-    if first is None:
+def _check_server(run: RunFolder, manifest: Manifest, unfinished: bool, canceled: Cancellation) -> Evidence | None:
+    """Whether the policy server still holds the run's model. None if the run used no server, or needs none now."""
+    first_call = FirstCall.read(run.path)
+    if first_call is None:
         return None
     with closing(open_model(Profile.parse(manifest.profile, "The run's profile"), "", SERVER_CHECK_TIMEOUT_S)) as model:
         assert isinstance(model, Server)
         try:
-            evidence = first.verify(model, canceled)
+            evidence = first_call.verify(model, canceled)
         except BadSetup as other_model:
             raise Refused(f"{run.path} cannot be resumed. {other_model}") from None
         except Fault as fault:
-            if needed:
+            if unfinished:
                 raise Refused(f"{run.path} resumes only once its policy server answers. {fault}") from None
             print(f"These results are of the model that was served before. {fault}")
             return None

@@ -1,4 +1,4 @@
-"""The graph that answers questions, described once for `vla` and for `ros2 launch`."""
+"""The graph for embodied question answering (EQA), described once for `vla` and for `ros2 launch`."""
 
 import os
 from dataclasses import dataclass, replace
@@ -7,11 +7,11 @@ from typing import Any
 
 from eqa_nodes.inquiry import Reasoner
 from vla_bringup import workspace
-from vla_bringup.config_file import Config, from_environment
-from vla_bringup.graphs.missions import ready
-from vla_bringup.graphs.provenance import model_contents
+from vla_bringup.config_file import ConfigFile
+from vla_bringup.graphs.language_models import model_contents, prepare_named_model
+from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.run_location import choose_run_folder
 from vla_bringup.graphs.settings import EqaSettings
-from vla_bringup.graphs.sim import network_environment, run_folder
 from vla_core import plugins
 from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
@@ -22,67 +22,73 @@ from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder
 
-ANSWERER = NodeSpec("eqa_nodes", "answerer", "eqa_nodes.node")
-SITE = NodeSpec("vla_ros", "site", "vla_ros.site_node")
-USUAL_MODEL = "local:HuggingFaceTB/SmolVLM-500M-Instruct"  # needs no key
+ANSWERER_NODE = NodeSpec("eqa_nodes", "answerer", "eqa_nodes.node")
+SITE_NODE = NodeSpec("vla_ros", "site", "vla_ros.site_node")
+DEFAULT_EQA_MODEL = "local:HuggingFaceTB/SmolVLM-500M-Instruct"  # needs no key
 
 
 @dataclass(frozen=True)
-class Eqa:
+class EqaGraphBuilder:
+    """Builds the graph that answers questions, and its run's manifest, from checked settings."""
+
     settings: EqaSettings
     reasoner: Reasoner
     model: ModelSettings
     run: RunFolder
-    stop_at: float = 1.0
+    stop_at: float = 1.0  # the early-stopping threshold; at 1, exploration never stops early
 
     @classmethod
-    def resolve(cls, settings: EqaSettings, name: str) -> "Eqa":
+    def resolve(cls, settings: EqaSettings, run_name_prefix: str) -> "EqaGraphBuilder":
         reasoner: Reasoner = plugins.load("reasoner", settings.policy)
         if reasoner.detects:
             workspace.python_of("models")
-        model = ready(from_environment(settings.model or USUAL_MODEL), settings.model_timeout)
-        return cls(settings, reasoner, model, run_folder(settings, Config.read(""), name))
+        model = prepare_named_model(settings.model or DEFAULT_EQA_MODEL, settings.model_timeout)
+        return cls(settings, reasoner, model, choose_run_folder(settings, ConfigFile.read(""), run_name_prefix))
 
-    def cached(self, model: ModelSettings) -> ModelSettings:
-        shared = self.settings.model_cache
-        return model.model_copy(
-            update={"cache": Path(shared).expanduser().resolve() if shared else self.run.path / "cache"}
-        )
+    def with_cache(self, model: ModelSettings) -> ModelSettings:
+        shared_cache = self.settings.model_cache
+        cache = Path(shared_cache).expanduser().resolve() if shared_cache else self.run.path / "cache"
+        return model.model_copy(update={"cache": cache})
 
-    def manifest(self, **settings: Any) -> Manifest:
-        own = self.settings.model_dump(include={"policy", "max_frames", "max_steps"})
-        authors = {"answers": f"{self.settings.policy}, with {self.model.author}"} | (
-            {"objects": DETECTOR} if self.reasoner.detects else {}
-        )
+    def manifest(self, **command_settings: Any) -> Manifest:
+        reasoner_settings = self.settings.model_dump(include={"policy", "max_frames", "max_steps"})
+        authors = {"answers": f"{self.settings.policy}, with {self.model.author}"}
+        if self.reasoner.detects:
+            authors["objects"] = DETECTOR
         return Manifest(
-            settings={**own, "model": self.model.name, "stop_at": self.stop_at, **settings},
+            settings={**reasoner_settings, "model": self.model.name, "stop_at": self.stop_at, **command_settings},
             contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),
             source=own_source_digest(),
             track="vision",
             authors=authors,
         )
 
-    def graph(self, site: NodeSpec | None, model: ModelSettings | None = None, **more: str) -> Graph:
+    def graph(self, site: NodeSpec | None, model: ModelSettings | None = None, **answerer_parameters: str) -> Graph:
+        """Without a `site`, it answers only from recorded frames."""
         settings = self.settings
-        answerer = ANSWERER.configured(
+        answerer = ANSWERER_NODE.configured(
             reasoner=settings.policy,
             max_frames=settings.max_frames,
             max_steps=settings.max_steps or 0,
             stop_at=self.stop_at,
             python=os.environ.get("VLA_MODELS_PYTHON", ""),
             has_site=bool(site),
-            **more,
+            **answerer_parameters,
         )
-        environment = {model_variable("reasoner"): (model or self.cached(self.model)).model_dump_json()}
-        return Graph((*filter(None, [site]), answerer), settings.namespace, network_environment(settings) | environment)
+        nodes = (site, answerer) if site else (answerer,)
+        environment = network_environment(settings)
+        environment[model_variable("reasoner")] = (model or self.with_cache(self.model)).model_dump_json()
+        return Graph(nodes, settings.namespace, environment)
 
     def live_graph(self) -> Graph:
-        """Its answerer starts the run folder when the first question comes."""
-        scene, manifest = self.settings.scene, self.manifest(command="up", scene=self.settings.scene)
-        if scene.endswith(".glb") and Path(scene).is_file():
+        """A graph that waits for questions. Its answerer creates the run folder when the first one comes."""
+        scene = self.settings.scene
+        is_habitat_scene = scene.endswith(".glb")
+        manifest = self.manifest(command="up", scene=scene)
+        if is_habitat_scene and Path(scene).is_file():
             manifest.contents["scene file"] = path_digest(Path(scene))
         self.run.require_compatible(manifest)
-        site = SITE.configured(site="habitat" if scene.endswith(".glb") else "house", scene=scene)
-        model = self.cached(self.model) if self.settings.model_cache else self.model
+        site = SITE_NODE.configured(site="habitat" if is_habitat_scene else "house", scene=scene)
+        model = self.with_cache(self.model) if self.settings.model_cache else self.model
         graph = self.graph(site, model, out=str(self.run.path), manifest=manifest.model_dump_json())
         return replace(graph, restarts=True)

@@ -1,4 +1,4 @@
-"""The part of a graph that drives a Piper, real or emulated."""
+"""The hardware subgraph: the nodes that drive a Piper, real or emulated."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,22 +12,27 @@ from vla_core.graph import NodeSpec
 from vla_core.status import Refused
 from vla_ros.runtime.domain import user_domain
 
-REAL, EMULATED = "piper", "piper_emulated"
-DRIVER = NodeSpec("piper_driver", "piper", "piper_driver.node")
-EMULATOR = NodeSpec("piper_driver", "emulator", "piper_driver.emulator.node")
-MOVER = NodeSpec("piper_driver", "mover", "piper_driver.moves.node")
+REAL_PIPER = "piper"
+EMULATED_PIPER = "piper_emulated"
+PIPER_ROBOTS = (REAL_PIPER, EMULATED_PIPER)
+DRIVER_NODE = NodeSpec("piper_driver", "piper", "piper_driver.node")
+EMULATOR_NODE = NodeSpec("piper_driver", "emulator", "piper_driver.emulator.node")
+MOVER_NODE = NodeSpec("piper_driver", "mover", "piper_driver.moves.node")
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """A Piper's checked settings, from which its driver, CAN emulator and motion-planning nodes are described."""
+
     robot: str
     cell: Cell
     motion_planner: str
-    domain: int  # the user's own, where cameras that are topics live
+    domain: int  # the user's ROS domain, in which external camera nodes publish
 
     @classmethod
     def resolve(cls, settings: SimSettings) -> "Hardware | None":
-        if settings.robot not in (REAL, EMULATED):
+        """None if the robot is not a Piper."""
+        if settings.robot not in PIPER_ROBOTS:
             return None
         if settings.clock != "realtime" or settings.track not in ("", "vision"):
             raise Refused(f"The robot '{settings.robot}' runs in real time, and on the vision track.")
@@ -37,35 +42,35 @@ class Hardware:
         return cls(settings.robot, cell, settings.motion_planner, user_domain())
 
     @property
-    def real(self) -> bool:
-        return self.robot == REAL
+    def is_real(self) -> bool:
+        return self.robot == REAL_PIPER
 
     @property
-    def sees_depth(self) -> bool:
-        return not self.real or any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
+    def has_depth(self) -> bool:
+        return not self.is_real or any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
 
     def require_cameras(self, depth: bool) -> None:
-        if self.real and not self.cell.cameras:
+        if self.is_real and not self.cell.cameras:
             raise Refused("A mission on the Piper needs cameras. Describe them in a file, and name it with --cell.")
-        if depth and not self.sees_depth:
+        if depth and not self.has_depth:
             raise Refused("Finding objects needs a camera with depth and a `pose`. Run `vla calibrate` for that.")
 
-    def facts(self) -> dict[str, Any]:
-        """All that results depend on."""
-        return {
-            "robot": self.robot,
-            "cell": self.cell.model_dump(mode="json", include=None if self.real else {"limits"}),
-        }
+    def manifest_settings(self) -> dict[str, Any]:
+        cell_fields = None if self.is_real else {"limits"}  # the emulator has its own bus and cameras
+        return {"robot": self.robot, "cell": self.cell.model_dump(mode="json", include=cell_fields)}
 
     def nodes(self) -> tuple[list[NodeSpec], dict[str, Any]]:
-        """And the robot's options. Each call names new sockets, so no graph can reach another's arm."""
-        link, cell, nodes = f"vla-{uuid4().hex}", self.cell, []
-        if not self.real:
+        """The nodes, and the robot node's options. Each call names new sockets, so no graph can reach another's arm."""
+        link = f"vla-{uuid4().hex}"
+        cell = self.cell
+        nodes = []
+        if not self.is_real:
             cell = cell.model_copy(update={"can": Bus(interface="vla_local", channel=f"{link}-can")})
-            nodes.append(EMULATOR.configured(channel=cell.can.channel))
-        nodes.append(DRIVER.configured(link=link, cell=cell.model_dump_json(), emulated=not self.real))
+            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel))
+        nodes.append(DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real))
         return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain}
 
     def mover(self, perceived: bool) -> NodeSpec:
+        """The node that serves `move_to`. With `perceived`, it avoids the objects that the cameras find."""
         limits = self.cell.limits.model_dump_json()
-        return MOVER.configured(planner=self.motion_planner, limits=limits, perceived=perceived)
+        return MOVER_NODE.configured(planner=self.motion_planner, limits=limits, perceived=perceived)

@@ -1,11 +1,11 @@
-"""The graphs that wait for goals, as `vla up` and the launch files start them."""
+"""Live graphs: those that wait for goals, as `vla up` and the launch files start them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from vla_bringup.graphs.eqa import Eqa
-from vla_bringup.graphs.hardware import REAL
+from vla_bringup.graphs.eqa import EqaGraphBuilder
+from vla_bringup.graphs.hardware import REAL_PIPER
 from vla_bringup.graphs.settings import EqaSettings, Settings, SimSettings
 from vla_bringup.graphs.sim import Sim
 from vla_bringup.options import OptionCondition, UnusedOption, refuse_unused
@@ -14,34 +14,46 @@ from vla_description import desk
 from vla_description.urdf import piper_urdf
 from vla_ros.runtime.supervisor import Graph
 
-SETTINGS: dict[str, type[Settings]] = {"sim": SimSettings, "hardware": SimSettings, "eqa": EqaSettings}
-DEFAULTS = {"hardware": {"robot": REAL}}
+SETTINGS_BY_KIND: dict[str, type[Settings]] = {"sim": SimSettings, "hardware": SimSettings, "eqa": EqaSettings}
+DEFAULTS_BY_KIND = {"hardware": {"robot": REAL_PIPER}}
 
 
 @dataclass(frozen=True)
 class LiveGraph:
+    """A graph that is ready to start, with what RViz and the terminal show beside it."""
+
     title: str
     graph: Graph
     rviz: bool
-    notes: list[str]
-    urdf: str = ""
+    notes: list[str]  # for the user
+    urdf: str = ""  # for robot_state_publisher; empty if the robot has none
     sim_time: bool = True
 
 
 def live(kind: str, values: Mapping[str, Any]) -> LiveGraph:
+    """`kind` is sim, hardware or eqa. `values` are its settings."""
     if kind == "eqa":
-        eqa = Eqa.resolve(EqaSettings.parse(values), "questions")
-        note = f"Questions are recorded in {eqa.run.path}; `vla score` on it writes the report."
-        return LiveGraph(f"the scene {eqa.settings.scene}", eqa.live_graph(), eqa.settings.rviz, [note], sim_time=False)
-    settings = SimSettings.parse(values, **DEFAULTS.get(kind, {}))
+        return _eqa_graph(EqaSettings.parse(values))
+    return _robot_graph(kind, SimSettings.parse(values, **DEFAULTS_BY_KIND.get(kind, {})))
+
+
+def _eqa_graph(settings: EqaSettings) -> LiveGraph:
+    builder = EqaGraphBuilder.resolve(settings, "questions")
+    note = f"Questions are recorded in {builder.run.path}; `vla score` on it writes the report."
+    return LiveGraph(f"the scene {settings.scene}", builder.live_graph(), settings.rviz, [note], sim_time=False)
+
+
+def _robot_graph(kind: str, settings: SimSettings) -> LiveGraph:
     try:
         refuse_unused(settings.given, "a graph with record:=false", {OptionCondition.RECORDING: settings.record})
-        sim = Sim.resolve(settings)
+        builder = Sim.resolve(settings)
     except UnusedOption as unused:
         raise Refused(f"The setting {unused.option} {unused.reason}") from None
-    sim.require_kind(kind)
-    notes = [f"Missions are recorded in {sim.run.path}; `vla score` on it writes the report."] * sim.settings.record
-    urdf = piper_urdf(() if sim.hardware else desk.FURNITURE) if sim.suite.robot == "desk" else ""
-    return LiveGraph(
-        sim.settings.robot or sim.suite.robot, sim.live_graph(), sim.settings.rviz, [*sim.notes, *notes], urdf
-    )
+    builder.require_kind(kind)
+    notes = list(builder.notes)
+    if settings.record:
+        notes.append(f"Missions are recorded in {builder.run.path}; `vla score` on it writes the report.")
+    urdf = ""
+    if builder.suite.robot == "desk":
+        urdf = piper_urdf(() if builder.hardware else desk.FURNITURE)
+    return LiveGraph(builder.robot_name, builder.live_graph(), settings.rviz, notes, urdf)

@@ -1,4 +1,4 @@
-"""Everything that chooses a graph. `vla up` and the launch files take these as `name:=value`."""
+"""Graph settings: all that configures a graph. `vla up` and the launch files take these as `name:=value`."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -10,6 +10,8 @@ from vla_core.status import Refused
 
 
 class Settings(BaseModel):
+    """The settings that every kind of graph has."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     model_timeout: float | None = Field(None, gt=0, le=280, description="seconds for one request; by default 60")
@@ -19,7 +21,7 @@ class Settings(BaseModel):
     network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
     rviz: bool = Field(False, description="start RViz (ros2 launch only)")
 
-    _defaults: Mapping[str, Any] = PrivateAttr(default={})  # a command's own
+    _defaults: Mapping[str, Any] = PrivateAttr(default={})  # a command's own, which override the fields'
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], **defaults: Any) -> Self:
@@ -38,12 +40,14 @@ class Settings(BaseModel):
 
     @property
     def given(self) -> list[str]:
-        """The names of those that are not at their defaults."""
+        """The names of the settings that are not at their defaults."""
         fields = type(self).model_fields
         return [name for name, value in self if value != self._defaults.get(name, fields[name].default)]
 
 
 class SimSettings(Settings):
+    """The settings of a robot's graph, simulated or real. Each of the simulators' options has a field here."""
+
     robot: str = Field(
         "", description="desk, libero, piper or piper_emulated; by default the suite's robot, or the desk"
     )
@@ -84,6 +88,8 @@ class SimSettings(Settings):
 
 
 class EqaSettings(Settings):
+    """The settings of the graph that answers questions."""
+
     policy: str = Field("frontier", description="the reasoner, for goals that name none")
     model: str = Field("", description="NAME at OPENAI_BASE_URL, or local:NAME; by default a small local one")
     scene: str = Field("0-0", description="a house as SEED-NUMBER, or a .glb file for habitat-sim")

@@ -1,24 +1,26 @@
-"""The graph of a simulator or an arm, described once for `vla` and for `ros2 launch`."""
+"""The graph of a robot, simulated or real, described once for `vla` and for `ros2 launch`."""
 
 import json
-import shutil
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from socket import gethostname
 from typing import Any
-from uuid import uuid4
 
-from vla_bringup.config_file import Config, from_environment
-from vla_bringup.graphs import arena, skills, suites
-from vla_bringup.graphs.hardware import EMULATED, REAL, Hardware
-from vla_bringup.graphs.missions import BACKEND, Missions, ready
-from vla_bringup.graphs.perception import Perception
-from vla_bringup.graphs.provenance import manifest_of
-from vla_bringup.graphs.settings import Settings, SimSettings
-from vla_bringup.options import OptionCondition, flag_of, refuse_unused
-from vla_bringup.share import config
+from vla_bringup.config_file import ConfigFile
+from vla_bringup.graphs import arena, option_checks
+from vla_bringup.graphs.components import GraphComponents, needs_objects
+from vla_bringup.graphs.hardware import EMULATED_PIPER, REAL_PIPER, Hardware
+from vla_bringup.graphs.language_models import prepare_named_model
+from vla_bringup.graphs.mcp_backend import BACKEND_POLICY, BACKEND_SUITE, select_backend_command
+from vla_bringup.graphs.missions import BACKEND_VERIFIER, MissionSubgraph
+from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.perception import PerceptionSubgraph
+from vla_bringup.graphs.policy_selection import policy_factory, policy_request, with_policy
+from vla_bringup.graphs.provenance import build_manifest
+from vla_bringup.graphs.run_location import choose_run_folder
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.suite_selection import select_suite
 from vla_core.graph import NodeSpec, Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
@@ -26,33 +28,16 @@ from vla_core.suite import EpisodeSetup, Suite
 from vla_eval.sweeps.worker import GraphFor
 from vla_planner.mcp import backend as mcp_backend
 from vla_ros.plugin_loader import model_variable
-from vla_ros.runtime.network import loopback_environment
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder
 
-ROBOT = NodeSpec("vla_ros", "robot", "vla_ros.robot.node")
-RECORDER = NodeSpec("vla_eval", "recorder", "vla_eval.recorder.node")
-BACKEND_POLICY = Policy(
-    NodeSpec("vla_planner", "mcp_backend", "vla_planner.mcp.backend.node"), "vision", "the MCP back end"
-)
-BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
+ROBOT_NODE = NodeSpec("vla_ros", "robot", "vla_ros.robot.node")
+RECORDER_NODE = NodeSpec("vla_eval", "recorder", "vla_eval.recorder.node")
 
 
 @dataclass(frozen=True)
-class Sim:
-    """Settings that have been checked, with their defaults filled in. Nothing has been started."""
-
-    settings: SimSettings
-    suite: Suite
-    setup: EpisodeSetup
-    policy: Policy
-    run: RunFolder
-    missions: Missions | None
-    backend: list[str]  # the command of an MCP back end that takes the simulator's place
-    writer: ModelSettings | None  # of the skill's programs
-    perception: Perception | None
-    hardware: Hardware | None
-    notes: list[str]  # for the user, about what was given and has no effect
+class Sim(GraphComponents):
+    """Builds a robot's graph and its run's manifest. `resolve` checks the settings and selects the components."""
 
     @classmethod
     def resolve(cls, settings: SimSettings, missions: bool | None = True, skill: Policy | None = None) -> "Sim":
@@ -60,207 +45,197 @@ class Sim:
 
         `skill` takes the place of the policy that the settings name.
         """
-        given = settings.given
-        settings = arena.resolved(settings)
-        file, hardware = Config.read(settings.config), Hardware.resolve(settings)
-        settings = settings.model_copy(update={"track": settings.track or ("vision" if hardware else "state")})
-        backend = [] if settings.robot or settings.suite else _checked_backend(file)
-        writer = (
-            ready(from_environment(settings.program_model), settings.model_timeout) if settings.program_model else None
-        )
+        given = settings.given  # taken before any default is filled in
         notes: list[str] = []
-        if backend:
-            suite, policy = BACKEND_SUITE, BACKEND_POLICY
-        elif skill:
-            suite, policy = suites.chosen(settings), skill
-        else:
-            settings = skills.named_in(file, settings, notes.append)
-            make_policy, suite = skills.maker(settings.policy), suites.chosen(settings)
-            policy = make_policy(skills.request(settings, suite, writer.author if writer else ""))
-        _refuse_unused_by_robot(given, settings, suite, hardware, policy)
-        _refuse_unused_by_policy(given, settings, policy, writer)
-        seed = suite.seed if settings.seed is None else settings.seed
-        setup = suite.setup(settings.task, settings.episode, seed)
-        planning = None
-        if file.unused and not backend:
-            notes.append(f"These keys of {file.file} have no effect here: {', '.join(file.unused)}.")
+        settings = arena.with_live_match(settings)
+        config_file = ConfigFile.read(settings.config)
+        hardware = Hardware.resolve(settings)
+        settings = _with_default_track(settings, hardware)
+        backend_command = select_backend_command(settings, config_file)
+        has_backend = bool(backend_command)
+        program_model = _resolve_program_model(settings)
+
+        if not has_backend and not skill:
+            settings = with_policy(settings, config_file, notes.append)
+        suite, policy = _select_suite_and_policy(settings, has_backend, skill, program_model)
+        option_checks.refuse_unused_by_robot(given, settings, suite, hardware, policy)
+        option_checks.refuse_unused_by_policy(given, settings, policy, program_model)
+        setup = _first_episode(settings, suite)
+        if config_file.unused_keys and not has_backend:
+            notes.append(f"These keys of {config_file.file} have no effect here: {', '.join(config_file.unused_keys)}.")
+
+        mission_subgraph = None
         if missions or (missions is None and suite.as_mission):
-            planning = Missions.resolve(settings, file, suite.mission, policy, bool(backend))
-            notes += planning.notes()
-        _refuse_unused_by_missions(given, settings, suite, planning, writer)
-        perception = None
+            mission_subgraph = MissionSubgraph.resolve(settings, config_file, suite.mission, policy, has_backend)
+            notes += mission_subgraph.notes()
+        option_checks.refuse_unused_by_missions(given, settings, suite, mission_subgraph, program_model)
+
+        objects_needed = needs_objects(policy, mission_subgraph, has_backend)
         if hardware:
-            hardware.require_cameras(depth=_reads_scene(policy, planning, backend))
-        if settings.track != "state" and _reads_scene(policy, planning, backend):
-            if not suite.has_depth:
-                raise Refused(f"The camera of {suite.name} has no depth, so objects can only be read on --track state.")
-            perception = Perception.resolve(settings, file, suite)
-        run = run_folder(settings, file, Path(suite.name).stem.replace(":", "-"))
-        if settings.record:
-            run.require_space()
-        return cls(settings, suite, setup, policy, run, planning, backend, writer, perception, hardware, notes)
+            hardware.require_cameras(depth=objects_needed)
+        perception = _resolve_perception(settings, config_file, suite) if objects_needed else None
+        return cls(
+            settings=settings,
+            suite=suite,
+            setup=setup,
+            policy=policy,
+            run=_resolve_run_folder(settings, config_file, suite),
+            missions=mission_subgraph,
+            backend_command=backend_command,
+            program_model=program_model,
+            perception=perception,
+            hardware=hardware,
+            notes=notes,
+        )
 
-    @property
-    def real(self) -> bool:
-        """It may move a real arm, as an MCP back end may."""
-        return bool(self.backend or (self.hardware and self.hardware.real))
-
-    @property
-    def reads_scene(self) -> bool:
-        return _reads_scene(self.policy, self.missions, self.backend)
-
-    @property
-    def robot_options(self) -> dict[str, Any]:
-        return suites.robot_options(self.settings) | dict(self.suite.state_options if self.reads_scene else {})
-
-    def manifest(self, **settings: Any) -> Manifest:
-        return manifest_of(self, settings)
-
-    def portable_graph(self) -> GraphFor:
-        """`graph`, for another machine, where files lie elsewhere and versions may differ."""
-        return partial(_graph_here, self.settings, self.missions is not None, self.manifest())
-
-    def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
-        settings = self.settings
-        lockstep, perceived = settings.clock == "lockstep", bool(self.perception)
-        options = self.robot_options | arena.live(settings)  # kept apart, so that no replay of the run enters a match
-        if perceived and settings.track == "vision" and self.suite.takes("noisy_depth"):
-            options["noisy_depth"] = True
-        environment = network_environment(settings)
-        nodes = [self.policy.node.configured(recorded=settings.record, perceived=perceived)]
-        if self.policy.profile and settings.record:  # a policy server's first answer is kept with the run
-            nodes[0] = nodes[0].configured(out=str(run.path))
-        if self.backend:
-            nodes[0] = nodes[0].configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND))
-            environment[mcp_backend.COMMAND] = json.dumps(self.backend)
-        else:
-            robot = ROBOT.configured(**vars(setup), lockstep=lockstep, recorded=settings.record, track=settings.track)
-            nodes[:0] = (
-                arm_nodes(self.hardware, robot) if self.hardware else [robot.configured(options=json.dumps(options))]
-            )
-        if self.perception:
-            nodes.append(self.perception.node())
-        if settings.record:
-            nodes.append(RECORDER.configured(out=str(run.path)))
-        if self.missions:
-            nodes += self.missions.nodes(
-                perceived,
-                recorded=settings.record,
-                approval=settings.approval == "ask" if settings.approval else self.real,
-                video_fps=settings.video_fps if settings.record else 0.0,
-            )
-        own_cache = run.path / "cache" if settings.record else None
-        cache = Path(settings.model_cache).expanduser().resolve() if settings.model_cache else own_cache
-        for role, model in {"writer": self.writer, **(self.missions.models if self.missions else {})}.items():
-            if model:
-                environment[model_variable(role)] = model.model_copy(update={"cache": cache}).model_dump_json()
-        return Graph(tuple(nodes), settings.namespace, environment)
-
-    def require_kind(self, graph: str) -> None:
-        """Whoever starts `sim` must not find a real arm switched on."""
-        if graph == "sim" and self.hardware and self.hardware.real:
+    def require_kind(self, kind: str) -> None:
+        """Checks the robot against the graph's name, so that starting `sim` never switches a real arm on."""
+        if kind == "sim" and self.hardware and self.hardware.is_real:
             raise Refused("The real Piper starts with `hardware`, not with `sim`.")
-        if graph == "hardware" and not self.hardware:
-            raise Refused(f"`hardware` starts the robot {REAL} or {EMULATED}.")
+        if kind == "hardware" and not self.hardware:
+            raise Refused(f"`hardware` starts the robot {REAL_PIPER} or {EMULATED_PIPER}.")
+
+    def manifest(self, **command_settings: Any) -> Manifest:
+        return build_manifest(self, command_settings)
 
     def live_manifest(self) -> Manifest:
         return self.manifest(command="up")
 
+    def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
+        """The graph that starts in the scene of `setup`, and records into `run`."""
+        nodes = [*self._robot_nodes(setup), self._policy_node(run)]
+        if self.perception:
+            nodes.append(self.perception.node())
+        if self.settings.record:
+            nodes.append(RECORDER_NODE.configured(out=str(run.path)))
+        nodes += self._mission_nodes()
+        return Graph(tuple(nodes), self.settings.namespace, self._environment(run))
+
+    def portable_graph(self) -> GraphFor:
+        """`graph`, for another machine, where files lie elsewhere and versions may differ."""
+        return partial(_graph_on_ray_node, self.settings, self.missions is not None, self.manifest())
+
     def live_graph(self) -> Graph:
-        """For a graph that waits for goals. Its recorder starts the run folder when the first one comes."""
-        graph, manifest = self.graph(self.run, self.setup), self.live_manifest()
+        """A graph that waits for goals. Its recorder creates the run folder when the first one comes."""
+        graph = self.graph(self.run, self.setup)
+        manifest = self.live_manifest()
         if self.settings.record:
             self.run.require_compatible(manifest)
         nodes = [
-            node.configured(manifest=manifest.model_dump_json()) if node.module == RECORDER.module else node
+            node.configured(manifest=manifest.model_dump_json()) if node.module == RECORDER_NODE.module else node
             for node in graph.nodes
         ]
-        movers = [self.hardware.mover(perceived=bool(self.perception))] if self.hardware else []
+        if self.hardware:
+            nodes.append(self.hardware.mover(perceived=bool(self.perception)))
         # A new driver would switch the motors on, and a new bridge to an arena would enter a match.
-        restarts = not (self.hardware or self.backend or self.settings.arena)
-        return replace(graph, nodes=(*nodes, *movers), restarts=restarts)
+        restarts = not (self.hardware or self.backend_command or self.settings.arena)
+        return replace(graph, nodes=tuple(nodes), restarts=restarts)
+
+    def _robot_nodes(self, setup: EpisodeSetup) -> list[NodeSpec]:
+        if self.backend_command:
+            return []
+        settings = self.settings
+        robot = ROBOT_NODE.configured(
+            **vars(setup), lockstep=settings.clock == "lockstep", recorded=settings.record, track=settings.track
+        )
+        if self.hardware:
+            return arm_nodes(self.hardware, robot)
+        # The match's options are not among `robot_options`, so that no replay of the run enters a match.
+        options = self.robot_options | arena.match_options(settings)
+        if self.perception and settings.track == "vision" and self.suite.takes("noisy_depth"):
+            options["noisy_depth"] = True
+        return [robot.configured(options=json.dumps(options))]
+
+    def _policy_node(self, run: RunFolder) -> NodeSpec:
+        node = self.policy.node.configured(recorded=self.settings.record, perceived=bool(self.perception))
+        if self.policy.profile and self.settings.record:  # a policy server's first answer is kept with the run
+            node = node.configured(out=str(run.path))
+        if self.backend_command:
+            node = node.configured(verifies=bool(self.missions and self.missions.verifier.plugin == BACKEND_VERIFIER))
+        return node
+
+    def _mission_nodes(self) -> list[NodeSpec]:
+        if not self.missions:
+            return []
+        settings = self.settings
+        needs_approval = settings.approval == "ask" if settings.approval else self.may_move_real_arm
+        return self.missions.nodes(
+            perceived=bool(self.perception),
+            recorded=settings.record,
+            approval=needs_approval,
+            video_fps=settings.video_fps if settings.record else 0.0,
+        )
+
+    def _environment(self, run: RunFolder) -> dict[str, str]:
+        """Whatever may hold a key is passed here, because a node's parameters are public."""
+        environment = network_environment(self.settings)
+        if self.backend_command:
+            environment[mcp_backend.COMMAND] = json.dumps(self.backend_command)
+        cache = self._model_cache(run)
+        for role, model in self.models.items():
+            environment[model_variable(role)] = model.model_copy(update={"cache": cache}).model_dump_json()
+        return environment
+
+    def _model_cache(self, run: RunFolder) -> Path | None:
+        if self.settings.model_cache:
+            return Path(self.settings.model_cache).expanduser().resolve()
+        return run.path / "cache" if self.settings.record else None
 
 
-def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT) -> list[NodeSpec]:
+def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT_NODE) -> list[NodeSpec]:
+    """A Piper's driver, its emulator if it has one, and the robot node that connects to them."""
     nodes, options = hardware.nodes()
     return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
 
 
-def network_environment(settings: Settings) -> dict[str, str]:
-    return dict(loopback_environment(config("dds", "loopback.xml"))) if settings.network == "loopback" else {}
+def _with_default_track(settings: SimSettings, hardware: Hardware | None) -> SimSettings:
+    default_track = "vision" if hardware else "state"
+    return settings.model_copy(update={"track": settings.track or default_track})
 
 
-def run_folder(settings: Settings, file: Config, name: str) -> RunFolder:
-    runs = Path(file.path(file.agent.session_dir) or "runs")
-    out = Path(settings.out) if settings.out else runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
-    return RunFolder(out.expanduser().resolve())
+def _resolve_program_model(settings: SimSettings) -> ModelSettings | None:
+    if not settings.program_model:
+        return None
+    return prepare_named_model(settings.program_model, settings.model_timeout)
 
 
-def _refuse_unused_by_robot(
-    given: list[str], settings: SimSettings, suite: Suite, hardware: Hardware | None, policy: Policy
-) -> None:
-    refuse_unused(given, "an MCP back end", {OptionCondition.OWN_ROBOT: suite is not BACKEND_SUITE})
-    simulated = not (settings.arena or (hardware and hardware.real))
-    conditions = {
-        OptionCondition.PIPER: hardware,
-        OptionCondition.SIMULATED_SCENE: simulated,
-        OptionCondition.SEEDED: simulated or policy.learned,
-        OptionCondition.LIVE_ARENA: settings.arena,
-        OptionCondition.OWN_CLOCK: not settings.arena,
-        OptionCondition.FAST_RENDERING: suite.takes("render"),
-        OptionCondition.DRIFT_CHECK: suite.takes("allow_drift"),
-        OptionCondition.MISSING_MESHES: suite.takes("stand_in"),
-        OptionCondition.FAULTS: suite.takes("faults") and not hardware,
-    }
-    taken = ", ".join(flag_of(option) for option in suites.DEPARTURES if suite.takes(option))
-    subject = f"{suite.name}, which takes {taken}" if taken else suite.name
-    refuse_unused(given, f"the robot {hardware.robot}" if hardware else subject, conditions)
+def _select_suite_and_policy(
+    settings: SimSettings, has_backend: bool, skill: Policy | None, program_model: ModelSettings | None
+) -> tuple[Suite, Policy]:
+    if has_backend:
+        return BACKEND_SUITE, BACKEND_POLICY
+    if skill:
+        return select_suite(settings), skill
+    make_policy = policy_factory(settings.policy)  # refuses an unknown name before a suite's long set-up
+    suite = select_suite(settings)
+    program_author = program_model.author if program_model else ""
+    return suite, make_policy(policy_request(settings, suite, program_author))
 
 
-def _refuse_unused_by_policy(
-    given: list[str], settings: SimSettings, policy: Policy, writer: ModelSettings | None
-) -> None:
-    conditions = {
-        OptionCondition.LEARNED_POLICY: policy.learned,
-        OptionCondition.INFERENCE: not policy.profile.get("checkpoint", "").startswith("replay://"),
-        OptionCondition.PROGRAMS: writer and policy.author == writer.author,
-        OptionCondition.WATCHED_SKILL: not policy.ends_by_itself,
-    }
-    refuse_unused(given, f"the policy {settings.policy}", conditions)
+def _first_episode(settings: SimSettings, suite: Suite) -> EpisodeSetup:
+    seed = suite.seed if settings.seed is None else settings.seed
+    return suite.setup(settings.task, settings.episode, seed)
 
 
-def _refuse_unused_by_missions(
-    given: list[str], settings: SimSettings, suite: Suite, missions: Missions | None, writer: ModelSettings | None
-) -> None:
-    refuse_unused(given, f"{suite.name}, whose tasks go straight to the policy", {OptionCondition.MISSIONS: missions})
-    planner = missions and missions.planner.model
-    verifier = missions and missions.verifier.model
-    conditions = {
-        OptionCondition.MAIN_MODEL: planner or (verifier and not settings.verifier_model),
-        OptionCondition.VERIFIER_MODEL: verifier,
-        OptionCondition.ANY_MODEL: planner or verifier or writer,
-    }
-    roles = f"the planner {missions.planner.plugin} and the verifier {missions.verifier.plugin}" if missions else ""
-    refuse_unused(given, roles or f"the policy {settings.policy}", conditions)
+def _resolve_perception(settings: SimSettings, config_file: ConfigFile, suite: Suite) -> PerceptionSubgraph | None:
+    if settings.track == "state":
+        return None
+    if not suite.has_depth:
+        raise Refused(f"The camera of {suite.name} has no depth, so objects can only be read on --track state.")
+    return PerceptionSubgraph.resolve(settings, config_file, suite)
 
 
-def _reads_scene(policy: Policy, missions: Missions | None, backend: list[str]) -> bool:
-    return policy.track == "state" or bool(missions and missions.track == "state" and not backend)
+def _resolve_run_folder(settings: SimSettings, config_file: ConfigFile, suite: Suite) -> RunFolder:
+    run = choose_run_folder(settings, config_file, Path(suite.name).stem.replace(":", "-"))
+    if settings.record:
+        run.require_space()
+    return run
 
 
-def _checked_backend(file: Config) -> list[str]:
-    if file.backend and not shutil.which(file.backend[0], path=mcp_backend.search_path()):
-        raise Refused(
-            f"{file.file} names the MCP back end '{file.backend[0]}', and there is no such program. "
-            "Install it, or add --robot desk to use the simulator."
-        )
-    return file.backend
-
-
-def _graph_here(
+def _graph_on_ray_node(
     settings: SimSettings, missions: bool, expected: Manifest, run: RunFolder, setup: EpisodeSetup
 ) -> Graph:
-    sim = Sim.resolve(settings.model_copy(update={"out": str(run.path)}), missions)
-    if differences := expected.differences(sim.manifest()):
+    builder = Sim.resolve(settings.model_copy(update={"out": str(run.path)}), missions)
+    if differences := expected.differences(builder.manifest()):
         raise BadSetup(f"The Ray node {gethostname()} is set up differently: {'; '.join(differences)}.")
-    return sim.graph(run, setup)
+    return builder.graph(run, setup)

@@ -1,6 +1,6 @@
-"""Sets the workspace up. Standard library only: this runs before anything is installed."""
+"""Workspace set-up. Standard library only: this runs before anything is installed."""
 
-from vla_bringup.workspace.parts import python_of, require
-from vla_bringup.workspace.steps import SetupFailed
+from vla_bringup.workspace.setup_plan import python_of, require
+from vla_bringup.workspace.setup_steps import SetupFailed
 
 __all__ = ["SetupFailed", "python_of", "require"]

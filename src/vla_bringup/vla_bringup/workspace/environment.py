@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vla_bringup.workspace.layout import APART, LIKE_JAZZY, WorkspaceLayout
-from vla_bringup.workspace.steps import SetupFailed
+from vla_bringup.workspace.layout import ISOLATED_PYTHON_VARIABLES, LIKE_JAZZY_VARIABLE, WorkspaceLayout
+from vla_bringup.workspace.setup_steps import SetupFailed
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 OPENGL_BACK_ENDS = ("egl", "osmesa", "glfw", "glx")
@@ -18,45 +18,52 @@ def overlay_file(layout: WorkspaceLayout) -> Path:
     return layout.install / "overlay.json"
 
 
-def for_tools(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
-    """The whole environment for installing and building: the ROS underneath, and nothing of the workspace."""
-    dropped = {"COLCON_PREFIX_PATH", "PYTHONHOME", *(() if layout.ros else SEARCH_PATHS)}
+def build_environment(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
+    """The whole environment for installing and building: the ROS underlay, without the workspace's overlay."""
+    dropped = {"COLCON_PREFIX_PATH", "PYTHONHOME"}
+    if not layout.ros:
+        dropped.update(SEARCH_PATHS)
     kept = {name: value for name, value in environ.items() if name not in dropped}
     for name in kept.keys() & SEARCH_PATHS:
         kept[name] = _join(entry for entry in _inherited(layout, kept, name) if not entry.is_relative_to(layout.root))
     return kept | _underlay(layout, kept)
 
 
-def activation(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
+def activation_variables(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     """The variables to set on top of `environ`. Applying them twice changes nothing."""
     changes = _underlay(layout, environ)
     overlay = json.loads(overlay_file(layout).read_text())
     for name in SEARCH_PATHS:
-        ours = [Path(entry) for entry in overlay[name]]
-        theirs = _inherited(layout, {**environ, **changes}, name)
-        if name == "PYTHONPATH":
-            ours += [layout.additions] if layout.installed else []
-            # A user's own packages stay importable, but behind the pinned ones.
-            ours += layout.site_packages() if set(theirs) - set(ours) else []
-        changes[name] = _join([*ours, *theirs])
+        workspace_entries = [Path(entry) for entry in overlay[name]]
+        user_entries = _inherited(layout, {**environ, **changes}, name)
+        if name == "PYTHONPATH" and layout.installed:
+            workspace_entries.append(layout.package_target)
+        if name == "PYTHONPATH" and set(user_entries) - set(workspace_entries):
+            workspace_entries += (
+                layout.site_packages()
+            )  # a user's own packages stay importable, but behind the pinned ones
+        changes[name] = _join([*workspace_entries, *user_entries])
     changes["LIBERO_CONFIG_PATH"] = str(layout.libero_config)
     # Packages are installed without bytecode, so every node would compile SciPy afresh if it could not be cached.
     # Empty rather than unset, because `colcon test` sets it when it is absent.
     changes["PYTHONDONTWRITEBYTECODE"] = ""
     changes["MUJOCO_GL"] = _opengl_back_end(environ)
     if layout.like_jazzy:
-        changes[LIKE_JAZZY] = "1"
+        changes[LIKE_JAZZY_VARIABLE] = "1"
     if layout.libero_assets.is_dir():
         changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
-    for part, variable in APART.items():
-        if (stamp := layout.apart(part) / f"{part}.stamp").exists() and stamp.read_text():
-            changes[variable] = environ.get(variable) or str(layout.apart(part) / "bin" / "python")
+    for part, variable in ISOLATED_PYTHON_VARIABLES.items():
+        stamp = layout.isolated_env(part) / f"{part}.stamp"
+        if stamp.exists() and stamp.read_text():
+            changes[variable] = environ.get(variable) or str(layout.isolated_env(part) / "bin" / "python")
     return changes
 
 
-def activated(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
+def activated_environment(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, str]:
     """The whole environment for running in the workspace."""
-    return {name: value for name, value in environ.items() if name != "PYTHONHOME"} | activation(layout, environ)
+    return {name: value for name, value in environ.items() if name != "PYTHONHOME"} | activation_variables(
+        layout, environ
+    )
 
 
 def _opengl_back_end(environ: Mapping[str, str]) -> str:
@@ -73,19 +80,20 @@ def _underlay(layout: WorkspaceLayout, environ: Mapping[str, str]) -> dict[str, 
         changes["VIRTUAL_ENV"] = str(layout.prefix)
     if layout.ros is None:
         bundled = [folder for site in layout.site_packages() for folder in sorted(site.glob("ros_*.libs"))]
-        for name, ours in {
+        wheel_paths = {
             "AMENT_PREFIX_PATH": [layout.prefix],
             "CMAKE_PREFIX_PATH": [layout.prefix],
             "LD_LIBRARY_PATH": [layout.prefix / "lib", *bundled],
-        }.items():
-            changes[name] = _join([*ours, *_inherited(layout, environ, name)])
+        }
+        for name, workspace_entries in wheel_paths.items():
+            changes[name] = _join([*workspace_entries, *_inherited(layout, environ, name)])
         # With the library path set here, the wheels need not restart each Python process to set it.
         changes["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
     return changes
 
 
 def _inherited(layout: WorkspaceLayout, environ: Mapping[str, str], name: str) -> list[Path]:
-    """Relative entries depend on the working directory, and the root's launch/ would pass for ROS's `launch`."""
+    """The user's entries of a search path, without relative ones, or the root, whose launch/ would shadow ROS's."""
     entries = map(Path, environ.get(name, "").split(os.pathsep))
     return [entry for entry in entries if entry.is_absolute() and entry != layout.root]
 

@@ -1,4 +1,4 @@
-"""Where a workspace's sources and generated files are, and which ROS it runs on."""
+"""The workspace's layout: where its sources and generated files are, and which ROS it runs on."""
 
 import os
 import re
@@ -7,22 +7,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from vla_bringup.workspace.steps import SetupFailed, digest
+from vla_bringup.workspace.setup_steps import SetupFailed, fingerprint_of
 
 # Parts whose versions clash with the core's, and the variable that names each one's interpreter.
-APART = {
+ISOLATED_PYTHON_VARIABLES = {
     "maniskill": "VLA_MANISKILL_PYTHON",
     "models": "VLA_MODELS_PYTHON",
     "lerobot": "VLA_LEROBOT_PYTHON",
     "openvla": "VLA_OPENVLA_PYTHON",
     "peers": "VLA_PEERS_PYTHON",
 }
-LIKE_JAZZY = "VLA_LIKE_JAZZY"  # set to 1, it puts the wheels on the Python and NumPy of Jazzy's Ubuntu 24.04
+LIKE_JAZZY_VARIABLE = "VLA_LIKE_JAZZY"  # set to 1, it puts the wheels on the Python and NumPy of Jazzy's Ubuntu 24.04
 JAZZY_PYTHON = "3.12"
 
 
 @dataclass(frozen=True)
 class WorkspaceLayout:
+    """The paths of a workspace, which is either a checkout or the cache of a pip-installed `vla`."""
+
     root: Path  # holds src/, launch/, config/ and requirements/
     state: Path  # holds everything generated
     installed: bool  # by pip, as opposed to a checkout
@@ -39,7 +41,7 @@ class WorkspaceLayout:
         return Path(sys.executable) if self.installed else self.prefix / "bin" / "python"
 
     @property
-    def additions(self) -> Path:
+    def package_target(self) -> Path:
         """Where pins are installed. An installed copy leaves the versions in the user's environment alone."""
         return self.state / "packages" if self.installed else self.prefix
 
@@ -63,10 +65,10 @@ class WorkspaceLayout:
     @property
     def libero_config(self) -> Path:
         """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
-        return self.additions / "libero-config"
+        return self.package_target / "libero-config"
 
     @property
-    def outside(self) -> Path:
+    def user_packages_file(self) -> Path:
         """The list of a user's own packages. A checkout has one for all of its environments."""
         return (self.state if self.installed else self.state.parent) / "outside.json"
 
@@ -75,8 +77,8 @@ class WorkspaceLayout:
         """Pins that take the place of the others'. Jazzy's binaries, such as cv_bridge, do not load with NumPy 2."""
         return [self.pins("jazzy")] if self.ros or self.like_jazzy else []
 
-    def apart(self, part: str) -> Path:
-        """One of the environments in APART."""
+    def isolated_env(self, part: str) -> Path:
+        """The folder of a part's isolated environment."""
         return self.state / part
 
     def site_packages(self) -> list[Path]:
@@ -89,9 +91,9 @@ class WorkspaceLayout:
         """colcon's scripts do not quote paths, and search paths and CMake lists split at `:` and `;`."""
         for path in (self.root, self.prefix, self.state):
             if found := re.search(r"[^\w@%+=,./~-]", str(path)):
-                move = "Install vla-stack, and point XDG_CACHE_HOME," if self.installed else "Move the checkout"
+                advice = "Install vla-stack, and point XDG_CACHE_HOME," if self.installed else "Move the checkout"
                 raise SetupFailed(
-                    f"ROS 2 cannot be built in {path}, which contains {found[0]!r}. {move} somewhere without it."
+                    f"ROS 2 cannot be built in {path}, which contains {found[0]!r}. {advice} somewhere without it."
                 )
 
 
@@ -105,18 +107,24 @@ def sourced_ros(environ: Mapping[str, str]) -> Path | None:
     return None
 
 
-def locate(environ: Mapping[str, str]) -> WorkspaceLayout:
+def locate_workspace(environ: Mapping[str, str]) -> WorkspaceLayout:
     """The workspace that this file belongs to."""
     package = Path(__file__).resolve().parents[1]
-    if (package / "carried").is_dir():
+    if (package / "carried").is_dir():  # hatch_build.py puts this folder in the wheel
         cache = Path(environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-        state = cache / "vla-stack" / digest(sys.prefix, sys.version)
+        state = cache / "vla-stack" / fingerprint_of(sys.prefix, sys.version)
         return WorkspaceLayout(package / "carried", state, installed=True, ros=None)
     # A plain `colcon build` copies this file into the checkout's install/ folder.
     for root in package.parents:
         if (root / "vla").is_file() and (root / "requirements").is_dir():
             ros = sourced_ros(environ)
-            like_jazzy = not ros and environ.get(LIKE_JAZZY, "") not in ("", "0")
-            route = "sourced" if ros else "like-jazzy" if like_jazzy else "wheels"
-            return WorkspaceLayout(root, root / ".vla" / route, installed=False, ros=ros, like_jazzy=like_jazzy)
+            like_jazzy = not ros and environ.get(LIKE_JAZZY_VARIABLE, "") not in ("", "0")
+            state = root / ".vla" / _state_folder_name(ros, like_jazzy)
+            return WorkspaceLayout(root, state, installed=False, ros=ros, like_jazzy=like_jazzy)
     raise SetupFailed(f'{package} is outside any vla-stack checkout. Run `eval "$(./vla env)"` in one and try again.')
+
+
+def _state_folder_name(ros: Path | None, like_jazzy: bool) -> str:
+    if ros:
+        return "sourced"
+    return "like-jazzy" if like_jazzy else "wheels"

@@ -1,4 +1,4 @@
-"""Finds the processes that a test run has left behind, by a variable that they all inherit."""
+"""Leaked processes: those that outlive a test run, found by an environment variable that they all inherit."""
 
 import os
 import signal
@@ -6,24 +6,26 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-TEST_RUN = "VLA_TEST_RUN"
+TEST_RUN_VARIABLE = "VLA_TEST_RUN"
 EXIT_TIMEOUT_S = 20.0  # longer than a node may take to end by itself
-POLL_S = 0.1
+EXIT_POLL_S = 0.1
 
 
-def end_survivors(run: str, timeout_s: float = EXIT_TIMEOUT_S) -> list[str]:
-    """Kills each process whose `TEST_RUN` is `run` and that does not end in time. Returns their command lines."""
+def kill_leaked_processes(run: str, timeout_s: float = EXIT_TIMEOUT_S) -> list[str]:
+    """Kills each process of the test run `run` that does not end in time. Returns their command lines."""
     deadline = time.monotonic() + timeout_s
-    while (survivors := _marked(run)) and time.monotonic() < deadline:
-        time.sleep(POLL_S)
-    for pid in survivors:
+    leaked = _processes_of(run)
+    while leaked and time.monotonic() < deadline:
+        time.sleep(EXIT_POLL_S)
+        leaked = _processes_of(run)
+    for pid in leaked:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    return list(survivors.values())
+    return list(leaked.values())
 
 
-def _marked(run: str) -> dict[int, str]:
-    mark = os.fsencode(f"{TEST_RUN}={run}")
+def _processes_of(run: str) -> dict[int, str]:
+    mark = os.fsencode(f"{TEST_RUN_VARIABLE}={run}")
     found = {}
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # it has ended, or is another user's

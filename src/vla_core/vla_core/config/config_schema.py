@@ -1,4 +1,4 @@
-"""The parts of a YAML or JSON file that users write, as models that refuse what they do not know."""
+"""Schemas for the YAML and JSON files that users write: pydantic models that refuse unknown keys."""
 
 from typing import Any, Self
 
@@ -15,11 +15,11 @@ from pydantic import (
 from vla_core.config.spelling import with_known_keys
 from vla_core.status import Refused
 
-PLAINER = {"model_type": "It must hold keys and their values", "missing": "This key is needed"}
+MESSAGES_BY_ERROR_TYPE = {"model_type": "It must hold keys and their values", "missing": "This key is needed"}
 
 
 class ConfigSection(BaseModel):
-    """One with `extra="allow"` keeps other keys, unless they are near misses."""
+    """A mapping in a user's file. With `extra="allow"` it keeps unknown keys, unless they look misspelt."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -32,10 +32,10 @@ class ConfigSection(BaseModel):
 
     @field_validator("*", mode="wrap")
     @classmethod
-    def _keeps_its_meaning(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        read = validate(given)
-        _check_conversion(given, read)
-        return read
+    def _refuse_lossy_conversion(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        parsed = validate(given)
+        _check_conversion(given, parsed)
+        return parsed
 
     @classmethod
     def parse(cls, values: Any, source: str) -> Self:
@@ -44,36 +44,38 @@ class ConfigSection(BaseModel):
         except ValidationError as invalid:
             error = invalid.errors()[0]  # without its input, which may be a secret
             where = ".".join(map(str, error["loc"])) or "the top level"
-            why = _plain_cause(invalid)
-            why = "It has no value" if error["input"] is None and error["loc"] else why
-            raise Refused(f"{source}, at {where}: {why}{'' if why.endswith(('.', '?')) else '.'}") from None
+            is_empty = error["input"] is None and error["loc"]
+            cause = "It has no value" if is_empty else _first_error_message(invalid)
+            if not cause.endswith((".", "?")):
+                cause += "."
+            raise Refused(f"{source}, at {where}: {cause}") from None
 
 
 def unit(name: str) -> WrapValidator:
-    """For `Annotated`. A value that is refused is told its unit, as the wrong one is the usual cause."""
+    """For `Annotated`. The message for an invalid value names the unit, as a wrong unit is the usual cause."""
 
     def validate_with_unit(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         try:
             return validate(given)
         except ValidationError as invalid:
-            raise ValueError(f"{_plain_cause(invalid)}. The unit is {name}") from None
+            raise ValueError(f"{_first_error_message(invalid)}. The unit is {name}") from None
 
     return WrapValidator(validate_with_unit)
 
 
-def _plain_cause(invalid: ValidationError) -> str:
+def _first_error_message(invalid: ValidationError) -> str:
     error = invalid.errors()[0]
-    return PLAINER.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return MESSAGES_BY_ERROR_TYPE.get(error["type"], error["msg"].removeprefix("Value error, "))
 
 
-def _check_conversion(given: Any, read: Any) -> None:
+def _check_conversion(given: Any, parsed: Any) -> None:
     """Pydantic would take `yes` for the number 1, and 1.10 for the text "1.1"."""
-    if isinstance(given, bool) and not isinstance(read, bool):
+    if isinstance(given, bool) and not isinstance(parsed, bool):
         raise ValueError("Input should be a number, not a yes or a no")
-    if isinstance(given, float) and isinstance(read, str):
+    if isinstance(given, float) and isinstance(parsed, str):
         raise ValueError("This key takes text. Put it in quotes")
-    if isinstance(given, dict) and isinstance(read, dict):
-        _check_conversion(list(given.values()), list(read.values()))
-    if isinstance(given, list | tuple) and isinstance(read, list | tuple):
-        for given_item, read_item in zip(given, read, strict=False):
-            _check_conversion(given_item, read_item)
+    if isinstance(given, dict) and isinstance(parsed, dict):
+        _check_conversion(list(given.values()), list(parsed.values()))
+    if isinstance(given, list | tuple) and isinstance(parsed, list | tuple):
+        for given_item, parsed_item in zip(given, parsed, strict=False):
+            _check_conversion(given_item, parsed_item)

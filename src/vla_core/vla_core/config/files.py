@@ -1,4 +1,4 @@
-"""Reading the text files that users write, and writing files whole. docs/formats.md has the rules."""
+"""File input and output: strict readers for text, JSON and YAML (see docs/formats.md), and atomic writes."""
 
 import json
 import re
@@ -11,15 +11,15 @@ from uuid import uuid4
 import yaml
 
 from vla_core.config.spelling import keyed
-from vla_core.config.yaml_lint import find_slips
+from vla_core.config.yaml_lint import lint_yaml
 from vla_core.status import Refused
 
 OCTAL_OR_BASE_60 = re.compile(r"[-+]?0[0-9_]+|.*:.*")
-MAX_SLIPS_SHOWN = 5
+MAX_LINT_FINDINGS_SHOWN = 5
 
 
 def any_case(path: Path) -> Path:
-    """A name in other letter case is the same name, as it is where many files are made."""
+    """Finds a file whatever the case of its name, as macOS and Windows do. `path` itself if there is none."""
     if path.exists() or not path.parent.is_dir():
         return path
     return next((file for file in sorted(path.parent.iterdir()) if file.name.casefold() == path.name.casefold()), path)
@@ -52,9 +52,10 @@ def parse_json(content: str | bytes, source: str, first_line: int = 1) -> Any:
     try:
         return json.loads(content, object_pairs_hook=keyed)
     except json.JSONDecodeError as error:
-        line, why = first_line + error.lineno - 1, error.msg.removesuffix(" at")
+        line = first_line + error.lineno - 1
+        cause = error.msg.removesuffix(" at")
         raise Refused(
-            f"{source}, line {line} is not valid JSON: {why} at column {error.colno}. "
+            f"{source}, line {line} is not valid JSON: {cause} at column {error.colno}. "
             "JSON takes straight double quotes, no comments, and no comma after a last item."
         ) from None
     except UnicodeError:
@@ -63,7 +64,7 @@ def parse_json(content: str | bytes, source: str, first_line: int = 1) -> Any:
         raise Refused(f"{source} cannot be read: {error}.") from None
 
 
-class _Loader(yaml.SafeLoader):
+class _StrictLoader(yaml.SafeLoader):
     """Refuses a repeated key, where YAML loaders keep the last: a forgotten dash would drop a task."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -82,8 +83,8 @@ class _Loader(yaml.SafeLoader):
         return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
-_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_number)
+_StrictLoader.add_constructor("tag:yaml.org,2002:float", _StrictLoader.construct_number)
 
 
 def read_yaml(path: Path, max_bytes: int, unused_except: Collection[str] = ()) -> Any:
@@ -94,20 +95,22 @@ def read_yaml(path: Path, max_bytes: int, unused_except: Collection[str] = ()) -
 def parse_yaml(content: str | bytes, source: str, unused_except: Collection[str] = ()) -> Any:
     """With its keys in lower case. A format that allows notes names the keys that it reads in `unused_except`."""
     try:
-        loader = _Loader(content)
+        loader = _StrictLoader(content)
         root = loader.get_single_node()
         if root is None:
             return None
-        slips: dict[int, str] = {}
-        for node, cause in find_slips(root, unused_except):
-            slips.setdefault(node.start_mark.line + 1, cause)
-        if slips:
-            shown = sorted(slips.items())[:MAX_SLIPS_SHOWN]
+        causes_by_line: dict[int, str] = {}
+        for node, cause in lint_yaml(root, unused_except):
+            causes_by_line.setdefault(node.start_mark.line + 1, cause)
+        if causes_by_line:
+            shown = sorted(causes_by_line.items())[:MAX_LINT_FINDINGS_SHOWN]
             raise Refused("\n".join(f"{source}, line {line}: {cause}" for line, cause in shown))
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Refused(f"{source}{where} is not valid YAML: {error.problem}.{_unseen(error.problem_mark)}") from None
+        raise Refused(
+            f"{source}{where} is not valid YAML: {error.problem}.{_invisible_character_hint(error.problem_mark)}"
+        ) from None
     except yaml.reader.ReaderError as error:
         raise Refused(f"{source} is not text at byte {error.position}: {error.reason}. Save it as UTF-8.") from None
     except ValueError as error:
@@ -116,10 +119,11 @@ def parse_yaml(content: str | bytes, source: str, unused_except: Collection[str]
         raise Refused(f"{source} is nested too deeply.") from None
 
 
-def _unseen(mark: yaml.Mark | None) -> str:
-    """The causes that an editor does not show."""
+def _invisible_character_hint(mark: yaml.Mark | None) -> str:
+    """Names a tab or a no-break space on the marked line or the one before, since an editor does not show them."""
     lines = (mark.buffer or "").splitlines()[: mark.line + 1] if mark else []
-    for number, line in reversed(list(enumerate(lines, start=1))[-2:]):
+    numbered_lines = list(enumerate(lines, start=1))
+    for number, line in reversed(numbered_lines[-2:]):
         for character, name in (("\N{NO-BREAK SPACE}", "no-break space"), ("\t", "tab")):
             if character in line:
                 return f" Line {number} holds a {name}: type ordinary spaces there."
@@ -127,7 +131,7 @@ def _unseen(mark: yaml.Mark | None) -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """An atomic write: readers see the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}")
     try:

@@ -1,4 +1,4 @@
-"""The prompts in a mission folder."""
+"""Prompt files: the planner's and the verifier's, in a mission folder."""
 
 import re
 from pathlib import Path
@@ -7,16 +7,18 @@ from vla_core.config.files import any_case, read_text
 from vla_core.config.spelling import CLOSE, did_you_mean
 from vla_core.status import Refused
 
-FILES = {"planner": "mission_mcp.md", "verifier": "verify.md"}
-MAX_BYTES = 64 * 1024
+PROMPT_FILES = {"planner": "mission_mcp.md", "verifier": "verify.md"}
+MAX_PROMPT_BYTES = 64 * 1024
 VOCABULARY_MARKER = "{tasks_yaml_injected_here}"
 
 
 def read_prompt(mission: Path, role: str) -> str:
     """Empty if the folder has none."""
-    if not (path := any_case(mission / FILES[role])).exists():
+    path = any_case(mission / PROMPT_FILES[role])
+    if not path.exists():
         return ""
-    if not (prompt := read_text(path, MAX_BYTES).strip()):
+    prompt = read_text(path, MAX_PROMPT_BYTES).strip()
+    if not prompt:
         raise Refused(f"{path} is empty. Write the {role}'s prompt in it, or delete it to use the built-in one.")
     for marker in re.findall(r"\{[^{}\n]*\}", prompt):
         hint = did_you_mean(marker, [VOCABULARY_MARKER], CLOSE)

@@ -1,4 +1,4 @@
-"""What a user meant by a name or a key."""
+"""Spelling checks for the names and keys that users type: normalisation, and suggestions for near misses."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -6,26 +6,29 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
-LOOSE, CLOSE = 0.6, 0.8  # how alike two names are, from 0 to 1
+# The similarity of two names, from 0 to 1, as difflib measures it.
+SUGGESTION_SIMILARITY = 0.6  # enough to suggest one for a name that is known to be wrong
+CLOSE = 0.8  # enough to take a name that might be valid for a misspelling
 ON_SWITCHES = ("enabled", "enable", "active", "include")
 OFF_SWITCHES = ("disabled", "disable", "skip", "ignore", "exclude")
 NO_WORDS = ("false", "no", "n", "off", "0")
 YES_WORDS = ("true", "yes", "y", "on", "1", "x")
 
 
-def did_you_mean(name: str, known: Iterable[str], likeness: float = LOOSE) -> str:
+def did_you_mean(name: str, known: Iterable[str], min_similarity: float = SUGGESTION_SIMILARITY) -> str:
     """A sentence to append, with the space before it. Empty if nothing is near."""
-    nearest = get_close_matches(name.casefold(), list(known), n=1, cutoff=likeness)
-    return "".join(f" Did you mean '{near}'?" for near in nearest)
+    nearest = get_close_matches(name.casefold(), list(known), n=1, cutoff=min_similarity)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
 
 
 def keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """By keys in lower case. Raises `ValueError` for one that comes twice."""
+    """A dict with the keys in lower case. Raises `ValueError` for a key that comes twice."""
     values: dict[str, Any] = {}
     for key, value in pairs:
-        if (plain := key.strip().casefold()) in values:
+        folded_key = key.strip().casefold()
+        if folded_key in values:
             raise ValueError(f"'{key}' is given twice")
-        values[plain] = value
+        values[folded_key] = value
     return values
 
 
@@ -37,9 +40,10 @@ def squeezed(key: object) -> str:
 def with_known_keys(values: Mapping[str, Any], known: Collection[str], others: bool = False) -> dict[str, Any]:
     """With the keys as `known` spells them. Raises `ValueError`, so that no misspelt key leaves a default in force.
 
-    A format that others define has `others`. There, a key is refused only if it is close to a known one that is absent.
+    With `others`, an unknown key is refused only if it is close to a known one that is absent.
     """
-    return keyed(zip(_spelt(tuple(values), tuple(known), others), values.values(), strict=True))
+    keys = _canonical_keys(tuple(values), tuple(known), others)
+    return keyed(zip(keys, values.values(), strict=True))
 
 
 def check_not_switched_off(entry: Mapping[str, Any]) -> None:
@@ -52,7 +56,7 @@ def check_not_switched_off(entry: Mapping[str, Any]) -> None:
 
 
 @lru_cache(maxsize=64)  # the rows of a file have the same keys
-def _spelt(given: tuple[str, ...], known: tuple[str, ...], others: bool) -> list[str]:
+def _canonical_keys(given: tuple[str, ...], known: tuple[str, ...], others: bool) -> list[str]:
     spellings = {squeezed(key): key for key in known}
     keys = [spellings.get(squeezed(key), str(key)) for key in given]
     for key in (key for key in keys if key not in known):

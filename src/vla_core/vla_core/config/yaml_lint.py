@@ -14,10 +14,10 @@ TOKEN_START = re.compile(r"\S")
 COMMENT = re.compile(r"[ \t]+#.*")
 NUMBER = re.compile(r"[-+.\d]+")
 
-Slip = tuple[yaml.Node, str]
+LintFinding = tuple[yaml.Node, str]  # the node, and its cause and fix
 
 
-def find_slips(root: yaml.Node, unused_except: Collection[str] = ()) -> Iterator[Slip]:
+def lint_yaml(root: yaml.Node, unused_except: Collection[str] = ()) -> Iterator[LintFinding]:
     """Each doubtful node, with its cause and fix. With `unused_except`, only text under those keys is looked at."""
     pending = [root]
     visited: set[yaml.Node] = set()  # an alias may lead back to its own anchor
@@ -46,25 +46,25 @@ def _source(node: yaml.Node) -> str:
     return node.start_mark.buffer or ""
 
 
-def _keys_without_colons(mapping: yaml.MappingNode) -> Iterator[Slip]:
+def _keys_without_colons(mapping: yaml.MappingNode) -> Iterator[LintFinding]:
     for key, value in mapping.value:
         if mapping.flow_style and value.value == "" and value.start_mark.index <= _next_token(key):
             yield key, "a comma cuts a value in two. Put text in quotes, and write a number with a decimal point."
 
 
 def _next_token(node: yaml.Node) -> int:
-    """Its place in the source."""
+    """The index in the source of the first character after the node that is not white space."""
     token = TOKEN_START.search(_source(node), node.end_mark.index)
     return token.start() if token else node.end_mark.index
 
 
-def _joined_items(sequence: yaml.SequenceNode) -> Iterator[Slip]:
+def _joined_items(sequence: yaml.SequenceNode) -> Iterator[LintFinding]:
     for item in sequence.value:
         if _is_unquoted(item) and item.end_mark.line > item.start_mark.line:
             yield item, "the next line joins this entry. Begin it with a dash, or put text of several lines in quotes."
 
 
-def _split_items(sequence: yaml.SequenceNode) -> Iterator[Slip]:
+def _split_items(sequence: yaml.SequenceNode) -> Iterator[LintFinding]:
     for first, second in pairwise(sequence.value):
         if not (_is_unquoted(first) and _is_unquoted(second)) or first.value.endswith(SENTENCE_ENDS):
             continue
@@ -73,7 +73,7 @@ def _split_items(sequence: yaml.SequenceNode) -> Iterator[Slip]:
             yield first, "a comma cuts a sentence in two. Put each entry of the list in quotes."
 
 
-def _cut_or_joined_text(scalar: yaml.Node) -> Iterator[Slip]:
+def _cut_or_joined_text(scalar: yaml.Node) -> Iterator[LintFinding]:
     text: str = scalar.value
     source = _source(scalar)
     start = scalar.start_mark
@@ -89,7 +89,7 @@ def _cut_or_joined_text(scalar: yaml.Node) -> Iterator[Slip]:
 
 
 def _is_cut_by_comment(text: str, comment: str) -> bool:
-    """As "pen #2" is, and "Wave hello  # a greeting" is not."""
+    """True for "pen #2", and false for "Wave hello  # a greeting"."""
     if text.endswith(SENTENCE_ENDS):  # or an abbreviation does, as in "drawer no. #3"
         return bool(re.match(r" #\d", comment))
     if " " in text:

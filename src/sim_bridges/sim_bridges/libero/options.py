@@ -1,0 +1,24 @@
+"""LIBERO's command-line options, default suite and versioned dependencies."""
+
+from sim_bridges.simulator_info import SimulatorInfo, SimulatorOption
+
+LIBERO_SIMULATOR = SimulatorInfo(
+    default_suites={"libero": "libero_object"},
+    options=(
+        SimulatorOption(
+            "render",
+            choices=("exact", "fast"),
+            help="fast changes LIBERO's pixels (default: exact)",
+            applies_to="LIBERO's renderer",
+            departure="fast rendering, whose pixels differ from LIBERO's.",
+        ),
+        SimulatorOption(
+            "allow_drift",
+            help="run a LIBERO that differs from the reference",
+            applies_to="LIBERO, which has a drift check",
+            departure="the drift check was off.",
+        ),
+    ),
+    versioned_packages=("mujoco", "numpy", "robosuite", "hf-libero"),
+    workspace_part="libero",
+)

@@ -1,0 +1,35 @@
+"""The arguments of the commands that read finished runs: `score`, `export` and `compare`."""
+
+from pathlib import Path
+
+from vla_bringup.cli.arguments.shared import Subcommands, add_command, add_videos_option
+from vla_bringup.cli.arguments.value_types import positive, size
+
+
+def add_score(commands: Subcommands) -> None:
+    command = add_command(commands, "score", "score:score")
+    command.add_argument("run", metavar="RUN", type=Path)
+    add_videos_option(command)
+
+
+def add_export(commands: Subcommands) -> None:
+    command = add_command(commands, "export", "export:export")
+    command.add_argument("run", metavar="RUN", type=Path, help="or the studio's demonstration, or a folder of them")
+    command.add_argument(
+        "--to",
+        required=True,
+        choices=["actions", "mp4", "lerobot", "openeqa"],
+        help="a .npy or an .mp4 for each episode, a data set, or answers as OpenEQA's evaluator reads them",
+    )
+    command.add_argument("--fps", type=positive, help="lerobot: frames a second (default: the robot's rate)")
+    command.add_argument("--size", type=size, metavar="WxH", help="lerobot: of the frames (default: each camera's own)")
+    command.add_argument("--cameras", nargs="+", default=[], metavar="NAME", help="lerobot: these only")
+    command.add_argument("--failures", action="store_true", help="lerobot: failed episodes too")
+    command.add_argument("--only", default="*", metavar="PATTERN", help="of episode ids, such as '*-t03-*'")
+    command.add_argument("--out", required=True, metavar="DIR", type=Path)
+
+
+def add_compare(commands: Subcommands) -> None:
+    command = add_command(commands, "compare", "compare:compare")
+    command.add_argument("a", metavar="RUN_A", type=Path)
+    command.add_argument("b", metavar="RUN_B", type=Path)

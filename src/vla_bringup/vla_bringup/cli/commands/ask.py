@@ -1,0 +1,79 @@
+"""`vla ask`: answers one question, from recorded frames or by exploring a house."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from eqa_nodes.episodic_memory import require_frames
+from vla_bringup.cli.graph_settings import parse_settings
+from vla_bringup.cli.question_workers import open_question_workers, question_jobs, refuse_unused_by_reasoner
+from vla_bringup.cli.resuming import start_or_resume
+from vla_bringup.cli.stop_signals import catch_interrupts
+from vla_bringup.graphs.eqa import EqaGraphBuilder
+from vla_bringup.graphs.question_suites import question_contents
+from vla_bringup.graphs.settings import EqaSettings
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_core.questions import Question, check_wording
+from vla_core.sites import Visit
+from vla_core.status import Fault, Refused
+from vla_core.suite import EpisodeSetup
+from vla_eval.scoring import publish
+from vla_runs.run_folder import EpisodeRecord
+
+
+def ask(arguments: Namespace) -> int:
+    check_wording(arguments.question, arguments.choices)
+    recording = arguments.bag or arguments.frames
+    if recording:
+        recording = recording.expanduser().resolve()
+    builder = _resolve(arguments, recording)
+    record = _answer(builder, _question(arguments, recording))
+    if record.outcome == "error" or not record.question:
+        raise Fault(record.reason)
+    print(record.question.answer)
+    print(f"Frames: {'; '.join(record.question.cited) or 'none'}")
+    print(f"By {builder.manifest().authors['answers']}")
+    print(f"Report: {builder.run.path / 'report.html'}")
+    return 0
+
+
+def _resolve(arguments: Namespace, recording: Path | None) -> EqaGraphBuilder:
+    settings = parse_settings(EqaSettings, arguments, policy="relevant_frames" if recording else "frontier")
+    given = given_options(arguments)
+    refuse_unused(given, "recorded frames", {OptionCondition.SEEDED: not recording})
+    reasoner = refuse_unused_by_reasoner(given, settings.policy, has_site=not recording)
+    refuse_unused(given, f"the reasoner {settings.policy}", {OptionCondition.SEEDED: reasoner.sees})
+    if recording:
+        require_frames(recording)
+    builder = EqaGraphBuilder.resolve(settings, "ask")
+    if recording and reasoner.explores:
+        raise Refused(f"{settings.policy} explores, so it needs a house, not recorded frames.")
+    return builder
+
+
+def _question(arguments: Namespace, recording: Path | None) -> Question:
+    choices = tuple(arguments.choices)
+    if recording:
+        return Question("0", arguments.question, choices=choices, scene="", memory=str(recording), visit=None)
+    scene = f"{arguments.seed or 0}-{arguments.house or 0}"
+    return Question("0", arguments.question, choices=choices, scene=scene, memory="", visit=Visit("house", scene))
+
+
+def _answer(builder: EqaGraphBuilder, question: Question) -> EpisodeRecord:
+    jobs = question_jobs({EpisodeSetup("ask"): question})
+    (job,) = jobs
+    interrupted = catch_interrupts()
+    with builder.run.locked(), open_question_workers(builder, jobs, interrupted, count=1) as workers:
+        manifest = builder.manifest(
+            command="ask",
+            question=question.text,
+            choices=list(question.choices),
+            about=question.scene or question.memory,
+        )
+        manifest.contents |= question_contents([question], judge=None)
+        sweep = start_or_resume(builder.run, manifest, [job], interrupted, attempts=1)
+        sweep.complete([job], workers)
+        record = sweep.records.get(job.id)
+        if not record:
+            raise KeyboardInterrupt
+        publish(builder.run, [record])
+    return record

@@ -1,0 +1,94 @@
+"""`vla eval`: a sweep of a policy over a suite."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from vla_bringup import workspace
+from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
+from vla_bringup.cli.stop_signals import catch_interrupts
+from vla_bringup.cli.sweep_plan import plan_sweep
+from vla_bringup.cli.sweep_runner import graphs_that_fit, run_sweep
+from vla_bringup.graphs.policy_selection import DEFAULT_POLICY
+from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.suite_selection import select_suite
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_core.cancellation import Cancellation
+from vla_core.status import Refused
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+
+ROBOT_GRAPH_BYTES = 3_500_000_000  # with a LIBERO scene, its textures and its renderer
+MISSION_SETTINGS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}  # each turns missions on
+QUESTION_SUITES = ("house", "openeqa", "hmeqa", "express")
+MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
+
+
+def evaluate(arguments: Namespace) -> int:
+    is_question_suite = arguments.suite.partition(":")[0] in QUESTION_SUITES
+    _check_options(arguments, is_question_suite)
+    if is_question_suite:
+        from vla_bringup.cli.commands.evaluate_questions import evaluate_questions
+
+        return evaluate_questions(arguments)
+    return _evaluate_robot(arguments)
+
+
+def _check_options(arguments: Namespace, is_question_suite: bool) -> None:
+    given = given_options(arguments)
+    if is_question_suite and arguments.track == "vision":  # questions are always on that track
+        given.remove("track")
+    conditions = {OptionCondition.ROBOT_SUITE: not is_question_suite, OptionCondition.QUESTION_SUITE: is_question_suite}
+    refuse_unused(given, arguments.suite, conditions)
+    conditions = {OptionCondition.WATCHED: arguments.watch, OptionCondition.LOCAL_WORKERS: not arguments.ray}
+    refuse_unused(given, "this sweep", conditions)
+    if not arguments.policy:
+        if not is_question_suite:
+            select_suite(robot_settings(arguments))  # an unknown or missing suite is the first thing to report
+        example = "frontier" if is_question_suite else DEFAULT_POLICY
+        raise Refused(f"--policy is required, such as --policy {example}. See `vla eval --help`.")
+
+
+def _evaluate_robot(arguments: Namespace) -> int:
+    if not arguments.ray and (arguments.workers or 0) > MAX_LOCAL_WORKERS:
+        raise Refused(f"--workers is at most {MAX_LOCAL_WORKERS} on one machine. For more, use --ray.")
+    settings = robot_settings(arguments, clock="lockstep")
+    builder = resolve_and_warn(settings, missions=True if settings.model_fields_set & MISSION_SETTINGS else None)
+    if builder.hardware and builder.hardware.is_real:
+        raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
+    in_real_time = builder.settings.clock == "realtime" or builder.settings.arena
+    if arguments.watch and in_real_time:
+        raise Refused("In real time, a viewer's load could change the score. Leave --watch out, or use lock-step.")
+    if in_real_time or builder.policy.heavy:  # in real time, parallel graphs would change each other's results
+        arguments.workers = arguments.workers or 1
+    if arguments.ray:
+        workspace.require("ray")
+    jobs, manifest = plan_sweep(builder, arguments)
+    interrupted = catch_interrupts()
+    with ExitStack() as stack:
+        watched_worker = None
+        if arguments.watch:
+            from vla_bringup.cli.watch_mode import watched_sweep_worker
+
+            watched_worker = stack.enter_context(watched_sweep_worker(builder, arguments, interrupted))
+        open_workers = partial(_open_workers, builder, arguments, interrupted, watched_worker)
+        return run_sweep(builder.run, manifest, jobs, open_workers, interrupted, arguments.videos)
+
+
+@contextmanager
+def _open_workers(
+    builder: Sim, arguments: Namespace, canceled: Cancellation, watched_worker: SweepWorker | None, job_count: int
+) -> Iterator[Sequence[SweepWorker]]:
+    def worker_count(default: int) -> int:
+        return max(1, min(arguments.workers or default, job_count))
+
+    run = builder.run
+    if arguments.ray:
+        from vla_eval.sweeps.ray_worker import RayWorker, cluster
+
+        with cluster(arguments.ray) as cores:
+            yield [RayWorker(run, builder.portable_graph(), canceled, number) for number in range(worker_count(cores))]
+    else:
+        count = min(worker_count(graphs_that_fit(ROBOT_GRAPH_BYTES)), MAX_LOCAL_WORKERS)
+        workers = [LocalWorker(run, builder.graph, canceled, number) for number in range(count)]
+        yield [watched_worker or workers[0], *workers[1:]]

@@ -1,0 +1,19 @@
+"""`vla score`: computes a run's metrics and report again from its bags."""
+
+from argparse import Namespace
+
+from vla_bringup.cli.run_summary import publish_and_print
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_eval.scoring import read_run, restore_manifest
+from vla_runs.run_folder import RunFolder
+
+
+def score(arguments: Namespace) -> int:
+    run = RunFolder(arguments.run.resolve())
+    run.bag_ids()  # refuses a folder that holds no bags
+    with run.locked():
+        restore_manifest(run)
+        records = read_run(run)
+        is_robot_run = not any(record.question for record in records)
+        refuse_unused(given_options(arguments), "a run of questions", {OptionCondition.ROBOT_SUITE: is_robot_run})
+        return publish_and_print(run, records, arguments.videos)

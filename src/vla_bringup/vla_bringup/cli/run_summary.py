@@ -1,0 +1,63 @@
+"""The end of `vla eval` and `vla score`: a run's videos and report are written, and its summary is printed."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from vla_bringup.cli.episode_export import write_each_episode
+from vla_eval.metrics import further_lines, headline, range_words
+from vla_eval.questions import metrics as question_metrics
+from vla_eval.reports.videos import VideoRenderer, examples
+from vla_eval.scoring import publish
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
+
+MAX_ERRORS_SHOWN = 3
+
+
+def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
+    """`videos` is the number for each task and outcome. Returns the exit status."""
+    if videos:
+        _render_videos(run, examples(records, videos))
+    summary = publish(run, records)
+    manifest = run.manifest()
+    is_question_run = "per_category" in summary
+    print("\n".join(question_metrics.lines(summary) if is_question_run else _task_lines(summary)))
+    error_reasons = list(dict.fromkeys(record.reason for record in records if record.outcome == "error"))
+    for reason in error_reasons[:MAX_ERRORS_SHOWN]:
+        print(f"Error: {reason}")
+    if manifest:
+        _print_conditions(manifest, summary, episodes_run=len(records))
+    print(f"Report: {run.path / 'report.html'}")
+    return 1 if summary["errors"] else 0
+
+
+def _render_videos(run: RunFolder, records: list[EpisodeRecord]) -> None:
+    missing = [
+        record.id for record in records if record.steps and not record.question and not run.video(record.id).exists()
+    ]
+    with closing(VideoRenderer(run)) as renderer:
+        write_each_episode(missing, lambda bag_id: renderer.film(bag_id, run.video(bag_id)))
+
+
+def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
+    for task in summary["per_task"]:
+        errors = f" ({task['errors']} in error{range_words(task)})" if task["errors"] else ""
+        judged = task["successes"] + task["failures"]
+        yield f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}"
+    yield headline(summary)
+    yield from further_lines(summary)
+
+
+def _print_conditions(manifest: Manifest, summary: dict[str, Any], episodes_run: int) -> None:
+    credits = [f"{output.capitalize()} by: {author}." for output, author in manifest.authors.items()]
+    print(f"Track: {manifest.track}.", *credits)
+    if manifest.published and summary["ci95"]:
+        published_rate, source = manifest.published
+        low, high = summary["ci95"]
+        caveat = ", which leaves the errors out" if summary["errors"] else ""
+        relation = "inside" if low <= published_rate <= high else "OUTSIDE"
+        print(f"Published: {published_rate:.1%}, {relation} that interval{caveat} ({source}).")
+    if manifest.departures:
+        print("Not the standard protocol:", *manifest.departures)
+    if (manifest.planned_episodes or 0) > episodes_run:
+        print(f"Unfinished: {episodes_run} of {manifest.planned_episodes} episodes ran.")

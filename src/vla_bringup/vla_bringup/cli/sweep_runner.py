@@ -1,0 +1,66 @@
+"""Running a sweep in the terminal: its progress bar, its summary, and the hint on how to resume it."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+
+import psutil
+from tqdm import tqdm
+
+from vla_bringup.cli.resuming import start_or_resume
+from vla_bringup.cli.run_summary import publish_and_print
+from vla_core.cancellation import Cancellation
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.worker import SweepWorker
+from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
+
+MAX_SWEEP_EPISODES = 1_000_000
+
+
+def graphs_that_fit(bytes_each: int) -> int:
+    """One for each core, as far as the free memory allows."""
+    cores = len(os.sched_getaffinity(0))
+    return max(1, min(cores, psutil.virtual_memory().available // bytes_each))
+
+
+def run_sweep(
+    run: RunFolder,
+    manifest: Manifest,
+    jobs: Sequence[Job],
+    open_workers: Callable[[int], AbstractContextManager[Sequence[SweepWorker]]],
+    interrupted: Cancellation,
+    videos: int = 0,
+) -> int:
+    """`open_workers` takes the number of jobs that remain. Returns the exit status."""
+    # A bar whose pipe has closed keeps its lock, which would hang the exit. The sweep serialises its updates anyway.
+    tqdm.set_lock(threading.Semaphore(MAX_SWEEP_EPISODES))
+    with run.locked():
+        sweep = start_or_resume(run, manifest, jobs, interrupted)
+        outcomes = Counter[str](record.outcome for record in sweep.records.values() if record.outcome != "error")
+        done = outcomes.total()
+        print(f"{manifest.settings['suite']}: {len(jobs)} episodes, {done} done before, into {run.path}", flush=True)
+        try:
+            with (
+                open_workers(len(sweep.remaining(jobs))) as workers,
+                tqdm(total=len(jobs), initial=done, unit="episode", mininterval=1, smoothing=0.05) as bar,
+            ):
+
+                def show_progress(record: EpisodeRecord) -> None:
+                    outcomes[record.outcome] += 1
+                    bar.set_postfix(outcomes, refresh=False)
+                    bar.update()
+
+                sweep.on_record = show_progress
+                sweep.complete(jobs, workers)
+        finally:
+            status = 1
+            if sweep.records:
+                records = sorted(sweep.records.values(), key=lambda record: record.id)
+                status = publish_and_print(run, records, videos=0 if interrupted.is_set() else videos)
+                if sweep.remaining(jobs):
+                    print(f"To run what is left, and the errors again, repeat the command with --out {run.path}")
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+    return status

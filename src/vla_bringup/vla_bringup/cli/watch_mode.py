@@ -1,0 +1,95 @@
+"""`--watch`: showing a mission or a sweep in the browser console."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from vla_bringup.cli.console_server import DEFAULT_RUNS_FOLDER, serve_console, with_speed_limit
+from vla_bringup.cli.graph_settings import describe_robot
+from vla_bringup.cli.stop_signals import SIGNAL_POLL_S
+from vla_bringup.graphs.sim import Sim
+from vla_bringup.options import OptionCondition, given_options, refuse_unused
+from vla_console.console import Console, Permissions
+from vla_console.run_browser import RunBrowser
+from vla_core.cancellation import Cancellation
+from vla_core.suite import EpisodeSetup
+from vla_eval.sweeps.episode_runner import OperatorCallbacks
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_ros.runtime.private_graph import PrivateGraph, spinning_node
+from vla_ros.runtime.supervisor import Graph
+from vla_runs.run_folder import RunFolder
+
+PAGE_RELOAD_TIMEOUT_S = 2.0  # a page that reconnects within this time was reloaded, not closed
+
+
+class WatchedWorker(LocalWorker):
+    """A sweep worker whose graphs are shown in the console."""
+
+    def __init__(
+        self,
+        builder: Sim,
+        console: Console,
+        speed: float,
+        canceled: Cancellation,
+        operator: OperatorCallbacks | None = None,
+    ) -> None:
+        def graph_for(run: RunFolder, setup: EpisodeSetup) -> Graph:
+            return with_speed_limit(builder.graph(run, setup), speed)
+
+        super().__init__(builder.run, graph_for, canceled, operator=operator)
+        self._console = console
+
+    def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
+        """The console gets a node of its own, so that drawing never delays the worker's heartbeat or its replies."""
+        domain = graph.node.context.get_domain_id()
+        ros_arguments = Graph((), graph.node.get_namespace()).ros_arguments()
+        node = lifetime.enter_context(spinning_node("console", domain, ros_arguments))
+        lifetime.enter_context(self._console.showing(node))
+
+
+class WatchedMissionWorker(WatchedWorker):
+    """A watched worker that starts only once the page is open, because a mission may be over in seconds."""
+
+    def available(self) -> bool:
+        return not self._canceled.wait(SIGNAL_POLL_S) and self._console.bulletin.looked_at
+
+
+@contextmanager
+def watched_mission_worker(
+    builder: Sim, arguments: Namespace, interrupted: Cancellation, on_event: Callable[[Any], None]
+) -> Iterator[SweepWorker]:
+    lockstep = builder.settings.clock == "lockstep"
+    refuse_unused(given_options(arguments), "this mission", {OptionCondition.LOCKSTEP: lockstep})
+
+    def confirm_on_page(event: Any) -> bool:
+        print("Waiting for your answer on the page.", flush=True)
+        return console.consents(event)
+
+    with _open_console(builder, Permissions.ONE_MISSION, arguments.port, interrupted) as console:
+        print("It begins when that page is open.", flush=True)
+        operator = OperatorCallbacks(on_event, confirm_on_page)
+        yield WatchedMissionWorker(builder, console, arguments.speed or 1.0, interrupted, operator)
+
+
+@contextmanager
+def watched_sweep_worker(builder: Sim, arguments: Namespace, interrupted: Cancellation) -> Iterator[SweepWorker]:
+    with _open_console(builder, Permissions.NONE, arguments.port, interrupted) as console:
+        yield WatchedWorker(builder, console, arguments.speed or 0.0, interrupted)
+
+
+@contextmanager
+def _open_console(
+    builder: Sim, permissions: Permissions, port: int | None, interrupted: Cancellation
+) -> Iterator[Console]:
+    """After the run, it is served until its last page is closed."""
+    runs = RunBrowser(DEFAULT_RUNS_FOLDER, builder.run.path)
+    console = Console(runs, permissions, title=describe_robot(builder), real=builder.may_move_real_arm)
+    with serve_console(console, port):
+        yield console
+        console.bulletin.post(over=builder.run.path.name)
+        if console.bulletin.pages:
+            print("Close the page, or press Ctrl-C, to end.", flush=True)
+        while console.bulletin.pages and not interrupted.wait(SIGNAL_POLL_S):
+            if not console.bulletin.pages:
+                interrupted.wait(PAGE_RELOAD_TIMEOUT_S)

@@ -1,0 +1,68 @@
+"""Option checks for a robot's graph: each works out which conditions hold, and refuses options with no effect."""
+
+from sim_bridges.simulators import SIMULATOR_OPTIONS
+from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.mcp_backend import BACKEND_SUITE
+from vla_bringup.graphs.missions import MissionSubgraph
+from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.options import OptionCondition, flag_of, refuse_unused
+from vla_core.graph import Policy
+from vla_core.models.settings import ModelSettings
+from vla_core.suite import Suite
+
+
+def refuse_unused_by_robot(
+    given: list[str], settings: SimSettings, suite: Suite, hardware: Hardware | None, policy: Policy
+) -> None:
+    refuse_unused(given, "an MCP back end", {OptionCondition.OWN_ROBOT: suite is not BACKEND_SUITE})
+    is_simulated_here = not (settings.arena or (hardware and hardware.is_real))
+    conditions = {
+        OptionCondition.PIPER: hardware,
+        OptionCondition.SIMULATED_SCENE: is_simulated_here,
+        OptionCondition.SEEDED: is_simulated_here or policy.learned,
+        OptionCondition.LIVE_ARENA: settings.arena,
+        OptionCondition.OWN_CLOCK: not settings.arena,
+        **{option: suite.takes(name) and not hardware for name, option in SIMULATOR_OPTIONS.items()},
+    }
+    refuse_unused(given, _describe_robot(suite, hardware), conditions)
+
+
+def refuse_unused_by_policy(
+    given: list[str], settings: SimSettings, policy: Policy, program_model: ModelSettings | None
+) -> None:
+    conditions = {
+        OptionCondition.LEARNED_POLICY: policy.learned,
+        OptionCondition.INFERENCE: not policy.profile.get("checkpoint", "").startswith("replay://"),
+        OptionCondition.PROGRAMS: program_model and policy.author == program_model.author,
+        OptionCondition.ENDED_BY_VERIFIER: not policy.ends_by_itself,
+    }
+    refuse_unused(given, f"the policy {settings.policy}", conditions)
+
+
+def refuse_unused_by_missions(
+    given: list[str],
+    settings: SimSettings,
+    suite: Suite,
+    missions: MissionSubgraph | None,
+    program_model: ModelSettings | None,
+) -> None:
+    refuse_unused(given, f"{suite.name}, whose tasks go straight to the policy", {OptionCondition.MISSIONS: missions})
+    planner_model = missions.planner.model if missions else None
+    verifier_model = missions.verifier.model if missions else None
+    conditions = {
+        OptionCondition.MAIN_MODEL: planner_model or (verifier_model and not settings.verifier_model),
+        OptionCondition.VERIFIER_MODEL: verifier_model,
+        OptionCondition.ANY_MODEL: planner_model or verifier_model or program_model,
+    }
+    if missions:
+        subject = f"the planner {missions.planner.plugin} and the verifier {missions.verifier.plugin}"
+    else:
+        subject = f"the policy {settings.policy}"
+    refuse_unused(given, subject, conditions)
+
+
+def _describe_robot(suite: Suite, hardware: Hardware | None) -> str:
+    if hardware:
+        return f"the robot {hardware.robot}"
+    flags = ", ".join(flag_of(name) for name in SIMULATOR_OPTIONS if suite.takes(name))
+    return f"{suite.name}, which takes {flags}" if flags else suite.name

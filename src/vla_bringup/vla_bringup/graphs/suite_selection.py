@@ -1,0 +1,49 @@
+"""Suite selection: the suite that the settings name or imply, and the simulator options that they set."""
+
+from pathlib import Path
+from typing import Any
+
+from sim_bridges.simulators import SIMULATOR_OPTIONS, simulator_of_module, simulator_of_robot
+from vla_bringup import workspace
+from vla_bringup.graphs.hardware import PIPER_ROBOTS
+from vla_bringup.graphs.settings import SimSettings
+from vla_core import plugins
+from vla_core.status import Refused
+from vla_core.suite import Suite, load_suite, suite_plugin
+
+DEFAULT_ROBOT = "desk"
+
+
+def select_suite(settings: SimSettings) -> Suite:
+    """Loads the suite, checks that it fits the robot, and sets up the parts of the workspace that it needs."""
+    robot = settings.robot or DEFAULT_ROBOT
+    plugins.find("robot", robot)
+    suite = _load(settings.suite or _default_suite(robot))
+    plugins.find("robot", suite.robot)
+    if settings.robot not in ("", suite.robot, *suite.other_robots):
+        raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")
+    if suite.part:
+        workspace.python_of(suite.part)
+    suite.require()
+    return suite
+
+
+def simulator_options(settings: SimSettings) -> dict[str, Any]:
+    """The simulator options that are not at their defaults."""
+    return settings.model_dump(include=set(SIMULATOR_OPTIONS), exclude_defaults=True)
+
+
+def _default_suite(robot: str) -> str:
+    simulated_robot = "desk" if robot in PIPER_ROBOTS else robot  # a Piper takes the desk's goals
+    name = simulator_of_robot(simulated_robot).default_suites[simulated_robot]
+    if name not in plugins.names("suite"):
+        raise Refused(f"Name a suite for the robot '{robot}'.")
+    return name
+
+
+def _load(name: str) -> Suite:
+    simulator = simulator_of_module(plugins.find("suite", suite_plugin(name)).module)
+    if simulator and simulator.workspace_part:
+        workspace.require(simulator.workspace_part)
+    is_file = bool(Path(name).suffix)
+    return load_suite(str(Path(name).expanduser().resolve()) if is_file else name)
