@@ -13,7 +13,7 @@ from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Code
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
-from vla_perception.pipeline import UNKNOWN, PerceptionPipeline
+from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.convert import scene_from
@@ -30,20 +30,18 @@ def robot():
     robot.close()
 
 
-def seen(robot, perceiver, afresh=False):
-    sights = [
-        DepthView(each, robot.camera_pose(each.name), robot.frame(each.name, True)) for each in robot.spec.cameras
-    ]
-    perceiver.see(robot.state(), sights, afresh)
-    return perceiver.scene()
+def seen(robot, pipeline, forget_missing=False):
+    views = [DepthView(each, robot.camera_pose(each.name), robot.frame(each.name, True)) for each in robot.spec.cameras]
+    pipeline.update(robot.state(), views, forget_missing)
+    return pipeline.scene()
 
 
 def nearest(scene, item):
     return min(scene.objects, key=lambda other: np.linalg.norm(other.bounds.centre - item.bounds.centre))
 
 
-def calls_everything_a_thing(portraits, phrases):
-    return np.zeros((len(portraits), len(phrases)))
+def calls_everything_a_thing(crops, phrases):
+    return np.zeros((len(crops), len(phrases)))
 
 
 @pytest.mark.parametrize("seed", range(200, 203))
@@ -55,18 +53,18 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
         assert not item.movable or Solids([item]).distance(nearest(scene, item).bounds.centre) < 0
         np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.02)
     assert len(scene.objects) <= len(robot.scene().objects) + 1  # a pen whose middle is hidden
-    assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN, False)}
+    assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN_LABEL, False)}
 
 
 def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes(robot):
     robot.reset(EpisodeSetup("desk_cleanup", seed=200))
-    perceiver = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
-    seen(robot, perceiver)
-    before = seen(robot, perceiver)
+    pipeline = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
+    seen(robot, pipeline)
+    before = seen(robot, pipeline)
     name = nearest(before, robot.scene()["can"]).name
     robot.data.joint("can").qpos[:2] = (0.5, 0.2)
     mujoco.mj_forward(robot.model, robot.data)
-    after = seen(robot, perceiver)
+    after = seen(robot, pipeline)
     np.testing.assert_allclose(after[name].bounds.centre, robot.scene()["can"].bounds.centre, atol=0.005)
     assert [item.name for item in after.objects] == [item.name for item in before.objects]
     assert sum(item != before[item.name] for item in after.objects) <= 2  # one may have stood behind it
@@ -74,12 +72,12 @@ def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes
 
 def test_a_lost_object_is_remembered_until_the_next_mission(robot):
     robot.reset(EpisodeSetup("desk_cleanup", seed=200))
-    perceiver = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
-    can = nearest(seen(robot, perceiver), robot.scene()["can"])
+    pipeline = PerceptionPipeline(robot.spec, calls_everything_a_thing, ["take the widget"])
+    can = nearest(seen(robot, pipeline), robot.scene()["can"])
     robot.data.joint("can").qpos[0] = 3.0
     mujoco.mj_forward(robot.model, robot.data)
-    assert seen(robot, perceiver)[can.name] == can
-    assert can.name not in [item.name for item in seen(robot, perceiver, afresh=True).objects]
+    assert seen(robot, pipeline)[can.name] == can
+    assert can.name not in [item.name for item in seen(robot, pipeline, forget_missing=True).objects]
 
 
 def test_on_a_track_with_cameras_the_robot_keeps_its_scene_to_itself(tmp_path):

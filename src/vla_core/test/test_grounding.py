@@ -76,7 +76,7 @@ def put(things, *destination, **more):
 
 
 def chores(text):
-    return [errand.chore for errand in ground(text, SCENE)]
+    return [goal.chore for goal in ground(text, SCENE)]
 
 
 @pytest.mark.parametrize(
@@ -165,8 +165,8 @@ def test_a_sentence_becomes_chores(text, expected):
 
 
 def test_how_it_is_to_be_done_is_kept():
-    (errand,) = ground("slowly put the wine on the plate while staying away from the sauces", SCENE)
-    assert errand.slowly and errand.avoiding == ("bbq_sauce", "tomato_sauce")
+    (goal,) = ground("slowly put the wine on the plate while staying away from the sauces", SCENE)
+    assert goal.slowly and goal.avoiding == ("bbq_sauce", "tomato_sauce")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def vector3(values: Sequence[float] | Array) -> Vector3:
 
 @dataclass(frozen=True)
 class Pose:
-    """The quaternion keeps the sign it was given: policies are trained on that sign."""
+    """A rigid transform. The quaternion keeps the sign that it was given, because policies are trained on that sign."""
 
     xyz: Vector3 = (0.0, 0.0, 0.0)
     xyzw: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
@@ -64,16 +64,17 @@ class Pose:
         return points @ self.rotation.T + self.position
 
     def local(self, points: Array) -> Array:
-        """Points (..., 3) in the parent, expressed in this frame."""
+        """Points (..., 3) in the parent frame, expressed in this one."""
         return (points - self.position) @ self.rotation
 
     def moved(self, offset: ArrayLike) -> "Pose":
+        """Translated along the parent frame's axes."""
         return Pose(vector3(self.position + np.asarray(offset)), self.xyzw)
 
 
 @dataclass(frozen=True)
 class Bounds:
-    """An axis-aligned box."""
+    """An axis-aligned bounding box."""
 
     low: Vector3
     high: Vector3

@@ -1,11 +1,12 @@
-"""What everyday words mean, so that a phrase finds an object whose label is worded otherwise."""
+"""The lexicon: synonyms and related words, so that a phrase finds an object whose label is worded otherwise."""
 
 import re
+from enum import IntEnum
 
 from vla_core.language.grammar import singular
 
-# Spellings of one thing. Labels and phrases both pass through them.
-SAME = {
+# Patterns and their canonical form. Labels and phrases are both rewritten with them.
+SYNONYMS = {
     r"fry(?:ing)? ?pan|skillet": "frying pan",
     r"barbe[cq]ue": "bbq",
     r"gray": "grey",
@@ -26,7 +27,7 @@ SAME = {
     r"block": "cube",
 }
 # What a word may also stand for, when the scene has nothing by that very name.
-NEAR = {
+RELATED_NOUNS = {
     "cup": ("mug",),
     "mug": ("cup",),
     "dish": ("plate", "bowl"),
@@ -38,31 +39,50 @@ NEAR = {
     "tabletop": ("table", "desk"),
     "kettle": ("pot",),
 }
-IMPLIED = {"porcelain": {"white"}, "ceramic": {"white"}, "mug": {"coffee"}, "ramekin": {"small"}}
+# Adjectives that a word of a label implies.
+IMPLIED_ADJECTIVES = {"porcelain": {"white"}, "ceramic": {"white"}, "mug": {"coffee"}, "ramekin": {"small"}}
 COLOURS = {"black", "white", "grey", "silver", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"}
 PACKAGES = ("box", "can", "tin", "bottle", "carton", "jar", "pack", "package", "packet", "container", "tub", "stick")
 GROCERIES = re.compile(r"soup|sauce|cheese|butter|pudding|cookie|milk|juice|ketchup|dressing|mayo|(?:pop)?corn|cereal")
 
 
+class LabelMatch(IntEnum):
+    """How well a phrase's words match a label. A higher value is a closer match."""
+
+    NONE = 0
+    RELATED = 1  # another noun for it: "cup" for a mug, "cookie box" for cookies, "wine" for a wine bottle
+    RELATED_SAME_COLOURS = 2
+    NOUN = 3  # the label's own noun, and no adjective that it lacks
+    NOUN_SAME_COLOURS = 4
+    EXACT = 5
+
+
 def words_of(text: str) -> list[str]:
+    """The words in canonical form: singular, and with synonyms replaced."""
     plain = " ".join(singular(word) for word in re.split(r"[ -]+", text) if word != "and")
-    for forms, usual in SAME.items():
-        plain = re.sub(rf"\b(?:{forms})\b", usual, plain)
+    for forms, canonical in SYNONYMS.items():
+        plain = re.sub(rf"\b(?:{forms})\b", canonical, plain)
     return plain.split()
 
 
-def closeness(asked: list[str], label: str) -> int:
-    """0 if the words cannot mean the label; more for a closer match."""
-    own = words_of(label)
-    if not (asked and own):
-        return 0
-    known = set(own).union(*(IMPLIED.get(word, ()) for word in own))
-    *qualities, noun = asked
-    if noun == own[-1] and set(qualities) <= known:
-        same_colours = bool(COLOURS & set(asked)) and COLOURS & set(asked) == COLOURS & known
-        return 5 if set(own) <= set(asked) else 4 if same_colours else 3
-    packaged = noun in PACKAGES and bool(qualities and GROCERIES.fullmatch(own[-1]))  # "the cookie box"
-    contents = own[-1] in PACKAGES and own[-2:-1] == [noun] and noun not in COLOURS  # "the wine"
-    if not (set(qualities) <= known and (packaged or contents or own[-1] in NEAR.get(noun, ()))):
-        return 0
-    return 2 if COLOURS & set(asked) == COLOURS & known else 1
+def closeness(asked: list[str], label: str) -> LabelMatch:
+    """`asked` holds a phrase's canonical words."""
+    label_words = words_of(label)
+    if not (asked and label_words):
+        return LabelMatch.NONE
+    *adjectives, noun = asked
+    known = set(label_words).union(*(IMPLIED_ADJECTIVES.get(word, ()) for word in label_words))
+    if not set(adjectives) <= known:
+        return LabelMatch.NONE
+    label_noun = label_words[-1]
+    asked_colours = COLOURS & set(asked)
+    same_colours = asked_colours == COLOURS & known
+    if noun == label_noun:
+        if set(label_words) <= set(asked):
+            return LabelMatch.EXACT
+        return LabelMatch.NOUN_SAME_COLOURS if asked_colours and same_colours else LabelMatch.NOUN
+    names_package = noun in PACKAGES and bool(adjectives and GROCERIES.fullmatch(label_noun))
+    names_contents = label_noun in PACKAGES and label_words[-2:-1] == [noun] and noun not in COLOURS
+    if names_package or names_contents or label_noun in RELATED_NOUNS.get(noun, ()):
+        return LabelMatch.RELATED_SAME_COLOURS if same_colours else LabelMatch.RELATED
+    return LabelMatch.NONE

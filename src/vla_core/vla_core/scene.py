@@ -1,4 +1,4 @@
-"""The objects round the robot, as the `state` track shows them."""
+"""The scene: the objects round the robot, each with a pose, primitive shapes, and perhaps a joint."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,13 +14,18 @@ from vla_core.geometry import Array, Bounds, Pose, Vector3
 from vla_core.status import Failed
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
-RESTING_GAP = 0.015  # m
-FURNITURE_AREA = 0.25  # m^2
-IN_HAND = 0.005  # m from an object's bounds to the point between the fingers
+RESTING_GAP_M = 0.015  # between an object and what it rests on, at most
+MIN_FURNITURE_AREA_M2 = 0.25  # seen from above
+AT_TOOL_MARGIN_M = 0.005  # from an object's bounds to the point between the fingers
+MIN_AJAR_OPENNESS = 0.2
+FOOT_HEIGHT_DIVISOR = 6  # an object's foot is its lowest sixth
+POINTS_PER_RING = 12  # in the outline of a round shape
 
 
 @dataclass(frozen=True)
 class Shape:
+    """A geometric primitive, posed in its object's frame."""
+
     kind: ShapeKind  # round shapes have their axis along z
     pose: Pose
     half_size: Vector3  # of the box that bounds it
@@ -29,11 +34,15 @@ class Shape:
         """Points whose convex hull is close to the shape, in its parent's frame."""
         if self.kind == "box":
             return self.pose.apply(np.array(list(product((-1, 1), repeat=3))) * self.half_size)
-        radius, _, half = self.half_size
-        rings = [(radius, half)] if self.kind == "cylinder" else [(radius, half - radius), (0.0, half)]
-        if self.kind != "cylinder":
-            rings.append((0.707 * radius, half - 0.293 * radius))
-        angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+        radius, _, half_length = self.half_size
+        if self.kind == "cylinder":
+            rings = [(radius, half_length)]  # each by its radius and its height
+        else:
+            equator = (radius, half_length - radius)
+            pole = (0.0, half_length)
+            at_45_degrees = (0.707 * radius, half_length - 0.293 * radius)
+            rings = [equator, pole, at_45_degrees]
+        angles = np.linspace(0, 2 * np.pi, POINTS_PER_RING, endpoint=False)
         points = [(r * np.cos(a), r * np.sin(a), side * z) for r, z in rings for side in (-1, 1) for a in angles]
         return self.pose.apply(np.array(points))
 
@@ -41,14 +50,16 @@ class Shape:
 def between(start: ArrayLike, end: ArrayLike, radius: float, kind: ShapeKind = "capsule") -> Shape:
     """A cylinder between two points, or a capsule whose caps are centred on them."""
     along = np.subtract(end, start)
-    turn, _ = Rotation.align_vectors([along], [(0, 0, 1)])
-    half = float(np.linalg.norm(along)) / 2 + (radius if kind == "capsule" else 0)
-    return Shape(kind, Pose.of(np.add(start, along / 2), turn.as_matrix()), (radius, radius, half))
+    rotation, _ = Rotation.align_vectors([along], [(0, 0, 1)])
+    half_length = float(np.linalg.norm(along)) / 2
+    if kind == "capsule":
+        half_length += radius
+    return Shape(kind, Pose.of(np.add(start, along / 2), rotation.as_matrix()), (radius, radius, half_length))
 
 
 @dataclass(frozen=True)
 class Articulation:
-    """How a drawer, door or knob moves, in the world frame. At 0, or the limit nearest to it, it is closed or off."""
+    """The joint of a drawer, door or knob, in the world frame. At 0, or the limit nearest to 0, it is closed or off."""
 
     kind: Literal["slide", "hinge"]
     axis: Vector3
@@ -58,8 +69,9 @@ class Articulation:
     upper: float
 
     def at(self, openness: float) -> float:
-        """The position from 0, closed, to 1."""
-        closed, opened = min(max(0.0, self.lower), self.upper), max(self.lower, self.upper, key=abs)
+        """The joint's position at an openness from 0, closed, to 1, fully open."""
+        closed = min(max(0.0, self.lower), self.upper)
+        opened = max(self.lower, self.upper, key=abs)
         return closed + openness * (opened - closed)
 
     @property
@@ -68,11 +80,13 @@ class Articulation:
 
     def motions(self, positions: Array) -> Array:
         """The transforms (n, 4, 4) that take the part from where it is to those positions."""
-        steps, motions = np.outer(positions - self.position, self.axis), np.tile(np.eye(4), (len(positions), 1, 1))
+        along_axis = np.outer(positions - self.position, self.axis)
+        motions = np.tile(np.eye(4), (len(positions), 1, 1))
         if self.kind == "hinge":
-            motions[:, :3, :3] = Rotation.from_rotvec(steps).as_matrix()
-            steps = self.anchor - motions[:, :3, :3] @ self.anchor
-        motions[:, :3, 3] = steps
+            motions[:, :3, :3] = Rotation.from_rotvec(along_axis).as_matrix()
+            motions[:, :3, 3] = self.anchor - motions[:, :3, :3] @ self.anchor
+        else:
+            motions[:, :3, 3] = along_axis
         return motions
 
 
@@ -83,8 +97,10 @@ def _outline(shapes: tuple[Shape, ...]) -> Array:
 
 @dataclass(frozen=True)
 class SceneObject:
-    name: str
-    label: str
+    """A rigid body in the scene. Its derived geometry is in the world frame."""
+
+    name: str  # unique in its scene
+    label: str  # what it is, in everyday words
     movable: bool
     pose: Pose
     shapes: tuple[Shape, ...]
@@ -102,8 +118,8 @@ class SceneObject:
 
     @cached_property
     def foot(self) -> Array:
-        """The middle of what it stands on, which a handle or spout does not shift."""
-        lowest = self.outline[self.outline[:, 2] < self.bounds.low[2] + self.bounds.size[2] / 6]
+        """The centre of its base, which a handle or spout does not shift."""
+        lowest = self.outline[self.outline[:, 2] < self.bounds.low[2] + self.bounds.size[2] / FOOT_HEIGHT_DIVISOR]
         return np.append(Bounds.around(lowest).centre[:2], self.bounds.low[2])
 
     @cached_property
@@ -111,17 +127,19 @@ class SceneObject:
         """The direction, about the vertical, of a level edge of its largest shape."""
         largest = max(self.shapes, key=lambda shape: round(float(np.prod(shape.half_size)), 12))
         axes = self.pose.rotation @ largest.pose.rotation
-        level = axes[:2, np.argmin(np.abs(axes[2]).round(1) - 1e-3 * np.array(largest.half_size))]
-        return float(np.arctan2(level[1], level[0]))
+        tilts = np.abs(axes[2]).round(1)
+        tie_break = 1e-3 * np.array(largest.half_size)  # of two level edges, the longer wins
+        x, y = axes[:2, np.argmin(tilts - tie_break)]
+        return float(np.arctan2(y, x))
 
     @property
     def ajar(self) -> bool:
-        return bool(self.joint and self.joint.openness > 0.2)
+        return bool(self.joint and self.joint.openness > MIN_AJAR_OPENNESS)
 
     @property
     def is_furniture(self) -> bool:
         """Such as a table or the floor. What lies on it has not been put anywhere."""
-        return bool(self.bounds.size[:2].prod() > FURNITURE_AREA)
+        return bool(self.bounds.size[:2].prod() > MIN_FURNITURE_AREA_M2)
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -136,17 +154,25 @@ class SceneObject:
         """Whether the object is `in` or `on` the target."""
         if not target.covers(self.bounds.centre):
             return False
-        bottom, top = self.bounds.low[2], target.bounds.high[2]
-        if bottom < target.bounds.low[2] - RESTING_GAP:
+        bottom = self.bounds.low[2]
+        target_top = target.bounds.high[2]
+        if bottom < target.bounds.low[2] - RESTING_GAP_M:
             return False
         if relation == "in":
-            return bool(bottom < top - min(self.bounds.size[2], target.bounds.size[2]) / 4)
-        return bottom < top + RESTING_GAP and self.bounds.centre[2] > target.bounds.centre[2]
+            min_depth = min(self.bounds.size[2], target.bounds.size[2]) / 4
+            return bool(bottom < target_top - min_depth)
+        return bottom < target_top + RESTING_GAP_M and self.bounds.centre[2] > target.bounds.centre[2]
 
 
 @dataclass(frozen=True)
 class Scene:
+    """All objects at one moment, from a simulator or from perception. Index it by an object's name."""
+
     objects: tuple[SceneObject, ...]
+
+    @property
+    def names(self) -> set[str]:
+        return {item.name for item in self.objects}
 
     def __getitem__(self, name: str) -> SceneObject:
         for item in self.objects:
@@ -162,7 +188,8 @@ class Scene:
 
     def at_tool(self, tool: Pose) -> list[SceneObject]:
         """The loose objects that may be between the fingers."""
-        return [item for item in self.objects if item.movable and item.bounds.contains(tool.position, IN_HAND)]
+        loose = (item for item in self.objects if item.movable)
+        return [item for item in loose if item.bounds.contains(tool.position, AT_TOOL_MARGIN_M)]
 
     def is_put_away(self, item: SceneObject) -> bool:
         """Whether it is in or on something other than a table or the floor."""
@@ -170,25 +197,27 @@ class Scene:
         return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
 
     def with_discoveries(self, later: "Scene") -> "Scene":
-        """Each object as it was when it was first known for what it is. Cameras find what was hidden at the start."""
+        """This scene, plus the objects that are new or newly labelled in a later one, as hidden objects are."""
         known = {(item.name, item.label) for item in self.objects}
         found = [item for item in later.objects if (item.name, item.label) not in known]
         return Scene((*self.without(*(item.name for item in found)).objects, *found))
 
     def contents(self) -> str:
+        """A sentence that lists the labels, for messages."""
         return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
 
 
 def levelled(item: SceneObject) -> tuple[SceneObject, Pose]:
-    """A copy at the origin that is tipped about as the object is, and the pose that takes the copy onto the object.
+    """A canonical copy at the origin, tilted about as the object is, and the pose that takes it onto the object.
 
-    What follows from shape and gravity alone can be cached by that copy.
+    The copy is a cache key for whatever follows from shape and gravity alone.
     """
-    copy = _tipped(item.shapes, tuple(item.pose.rotation[2].round(1) + 0.0))
+    up = item.pose.rotation[2].round(1) + 0.0  # the sum turns -0.0 into 0.0
+    copy = _tilted_copy(item.shapes, tuple(up))
     return copy, item.pose @ copy.pose.inverse()
 
 
 @lru_cache(maxsize=256)
-def _tipped(shapes: tuple[Shape, ...], up: Vector3) -> SceneObject:
+def _tilted_copy(shapes: tuple[Shape, ...], up: Vector3) -> SceneObject:
     rotation, _ = Rotation.align_vectors([0, 0, 1], up)
     return SceneObject("", "", True, Pose.of((0, 0, 0), rotation.as_matrix()), shapes)

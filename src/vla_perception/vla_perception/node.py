@@ -1,14 +1,15 @@
-"""Serves `perceive`: one memory of the scene, which the skill, the planner and the verifier share."""
+"""The perception node. It serves `perceive` from one tracked scene, which the skill, planner and verifier share."""
 
 from queue import Empty, SimpleQueue
 from threading import Lock
 
 from rclpy.node import Node
 
+from vla_core.spec import RobotSpec
 from vla_core.status import Fault
 from vla_interfaces.msg import Observation, Restart
 from vla_interfaces.srv import Measure, Perceive
-from vla_perception.naming.crop_detector import OwlDetector
+from vla_perception.naming.crop_detector import CropDetector
 from vla_perception.pipeline import PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros import convert, topics
@@ -18,18 +19,25 @@ from vla_ros.runtime.restarts import RestartListener
 from vla_ros.servers import serve_blocking
 from vla_ros.spec_json import spec_from
 
+NO_LAYOUT = -1
+
 
 class PerceptionNode(Node):
+    """Feeds a pipeline with every step of the robot, and with depth images whenever the scene is asked for."""
+
     def __init__(self) -> None:
         super().__init__("perception")
-        self._masks = parameter(self, "masks", False, "Whether the simulator's masks name the objects.")
+        self._use_masks = parameter(self, "masks", False, "Whether the simulator's masks name the objects.")
         python = parameter(self, "python", "", "The interpreter that runs the detector; empty for no detector.")
-        self._detector = OwlDetector(python) if python else None
+        self._detector = CropDetector(python) if python else None
         self._vocabulary = vocabulary_of(self)
-        self._measure, self._looking = BlockingServiceClient(self, Measure, "measure"), Lock()
-        self._perceiver: PerceptionPipeline | None = None
-        self._last: list[Observation] = []
-        self._steps, self._felt, self._layout = SimpleQueue[Observation](), (0, 0), -1
+        self._measure = BlockingServiceClient(self, Measure, "measure")
+        self._pipeline: PerceptionPipeline | None = None
+        self._pipeline_lock = Lock()
+        self._layout = NO_LAYOUT  # that the pipeline tracks
+        self._last_imaged: list[Observation] = []  # the observation that went with the last images, if there is one
+        self._queued_steps = SimpleQueue[Observation]()
+        self._processed_step = (0, 0)  # the episode and the step
         topics.OBSERVATION.subscribe(self, self._on_step)
         RestartListener.of(self).listen(self._on_restart)
         serve_blocking(self, Perceive, "perceive", self._perceive)
@@ -41,48 +49,56 @@ class PerceptionNode(Node):
 
     def _on_restart(self, restart: Restart) -> None:
         if restart.node == "robot":  # with a new scene, whose layouts and steps count from the start again
-            self._layout, self._last = -1, []
+            self._layout = NO_LAYOUT
+            self._last_imaged = []
 
     def _on_step(self, observation: Observation) -> None:
-        """A look must not know of steps that came after its frames, so during one they wait."""
-        self._steps.put(observation)
-        if self._looking.acquire(blocking=False):
+        """Steps are queued while images are processed, so that the tracker is never ahead of its images."""
+        self._queued_steps.put(observation)
+        if self._pipeline_lock.acquire(blocking=False):
             try:
-                while not self._steps.empty():
-                    self._feel(self._steps.get())
+                while not self._queued_steps.empty():
+                    self._process_step(self._queued_steps.get())
             finally:
-                self._looking.release()
+                self._pipeline_lock.release()
 
-    def _feel(self, observation: Observation) -> None:
-        self._felt = max(self._felt, (observation.episode, observation.step))
-        if self._perceiver:
-            self._perceiver.feel(convert.state_from(observation))
+    def _process_step(self, observation: Observation) -> None:
+        self._processed_step = max(self._processed_step, (observation.episode, observation.step))
+        if self._pipeline:
+            self._pipeline.update_gripper(convert.state_from(observation))
+
+    def _process_steps_until(self, observation: Observation) -> None:
+        try:
+            while self._processed_step < (observation.episode, observation.step):
+                self._process_step(self._queued_steps.get(timeout=PATIENCE))
+        except Empty:
+            raise Fault("The robot's observations do not reach the perception node.") from None
 
     def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> None:
-        with self._looking:
-            measured = self._measure.checked(masks=self._masks, last=self._last)
-            now, spec = measured.observation, spec_from(measured.robot_spec)
-            if self._perceiver is None or measured.layout != self._layout:
-                self._perceiver, self._layout = (
-                    PerceptionPipeline(spec, self._detector, self._vocabulary),
-                    measured.layout,
-                )
-                self._felt = now.episode, now.step
-            try:
-                while self._felt < (now.episode, now.step):
-                    self._feel(self._steps.get(timeout=PATIENCE))
-            except Empty:
-                raise Fault("The robot's observations do not reach the perception node.") from None
+        with self._pipeline_lock:
+            measured = self._measure.checked(masks=self._use_masks, last=self._last_imaged)
+            observation = measured.observation
+            spec = spec_from(measured.robot_spec)
+            if self._pipeline is None or measured.layout != self._layout:
+                self._pipeline = PerceptionPipeline(spec, self._detector, self._vocabulary)
+                self._layout = measured.layout
+                self._processed_step = (observation.episode, observation.step)
+            self._process_steps_until(observation)
             if measured.sights:
-                views = zip((camera for camera in spec.cameras if camera.has_depth), measured.sights, strict=True)
-                sights = [
-                    DepthView(camera, convert.pose_from(view.pose), convert.seen_from(view)) for camera, view in views
-                ]
-                afresh = all(last.episode != now.episode for last in self._last)
-                self._perceiver.see(convert.state_from(now), sights, afresh)
-                self._last = [now]
-            response.observation = now
-            response.scene = convert.scene_message(now.header, self._perceiver.scene(request.about))
+                new_episode = all(last.episode != observation.episode for last in self._last_imaged)
+                views = _depth_views(spec, measured)
+                self._pipeline.update(convert.state_from(observation), views, forget_missing=new_episode)
+                self._last_imaged = [observation]
+            response.observation = observation
+            response.scene = convert.scene_message(observation.header, self._pipeline.scene(request.about))
+
+
+def _depth_views(spec: RobotSpec, measured: Measure.Response) -> list[DepthView]:
+    cameras = [camera for camera in spec.cameras if camera.has_depth]
+    return [
+        DepthView(camera, convert.pose_from(message.pose), convert.seen_from(message))
+        for camera, message in zip(cameras, measured.sights, strict=True)
+    ]
 
 
 def main() -> None:

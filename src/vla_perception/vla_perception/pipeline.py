@@ -1,4 +1,4 @@
-"""From cameras and words to a scene like the simulator's own."""
+"""The perception pipeline: from depth views and words to a scene like the simulator's own."""
 
 import re
 from collections import Counter, deque
@@ -6,61 +6,79 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vla_core.robot import Masks, RobotState
-from vla_core.scene import Scene
+from vla_core.scene import Scene, SceneObject
 from vla_core.spec import RobotSpec
-from vla_perception.naming import colours
-from vla_perception.naming.labelling import Detector, kinds_of
-from vla_perception.naming.queries import kinds_in
+from vla_perception.naming.colours import COLOUR_NAMES
+from vla_perception.naming.labelling import CropScorer, label_tracks
+from vla_perception.naming.queries import queries_in
 from vla_perception.segmentation.depth_views import DepthView
-from vla_perception.tracking.load_tracking import LARGEST
+from vla_perception.tracking.load_tracking import MAX_LOAD_DIAGONAL_M
 from vla_perception.tracking.tracker import Tracker
 from vla_perception.tracking.tracks import ObjectTrack
 
-UNKNOWN = "unknown object"  # an obstacle, which nothing may move
-REMEMBERED = 16  # sentences
-COLOURED = 0.3  # the share of an object that must have a colour, for it to be called by it
+UNKNOWN_LABEL = "unknown object"  # an obstacle, which nothing may move
+MAX_RECENT_SENTENCES = 16
+MIN_COLOUR_SHARE = 0.3  # of an object's points, for that colour to be a part of its label
 
 
 class PerceptionPipeline:
-    """For one layout. Masks carry their own names; with neither them nor a detector, every object is an obstacle."""
+    """Tracks and labels the objects of one layout.
 
-    def __init__(self, spec: RobotSpec, detector: Detector | None, vocabulary: Sequence[str] = ()) -> None:
-        self._tracker, self._detector, self._vocabulary = Tracker(spec), detector, tuple(vocabulary)
-        self._numbers, self._asked = Counter[str](), deque[str](maxlen=REMEMBERED)
-        self.feel = self._tracker.feel
+    Masks carry their own names. With neither masks nor a detector, every object is an obstacle.
+    """
 
-    def see(self, state: RobotState, sights: Sequence[DepthView], afresh: bool = False) -> None:
-        """`afresh` is for a new mission, before which a person may have taken things away."""
-        self._found = self._tracker.look(state, sights, afresh)
-        (owner, self._table), masks = self._tracker.table, sights[0].seen
-        self._masked = isinstance(masks, Masks)
-        if isinstance(masks, Masks):
-            self._table = replace(self._table, name=masks.names[owner] or "table", label=masks.labels[owner] or "table")
-            for track in self._found:
-                track.name, track.label = masks.names[track.owner], masks.labels[track.owner]
+    def __init__(self, spec: RobotSpec, detector: CropScorer | None, vocabulary: Sequence[str] = ()) -> None:
+        self._tracker = Tracker(spec)
+        self._detector = detector
+        self._vocabulary = tuple(vocabulary)
+        self._recent_sentences = deque[str](maxlen=MAX_RECENT_SENTENCES)
+        self._name_counts = Counter[str]()
+        self._objects: dict[ObjectTrack, SceneObject] = {}
+        self._masks: Masks | None = None  # of the main camera, at the last update
+
+    def update_gripper(self, state: RobotState) -> None:
+        """Called for every step of the robot."""
+        self._tracker.update_gripper(state)
+
+    def update(self, state: RobotState, views: Sequence[DepthView], forget_missing: bool = False) -> None:
+        """`forget_missing` is for a new mission, before which a person may have taken things away."""
+        self._objects = self._tracker.update(state, views, forget_missing)
+        image = views[0].image
+        self._masks = image if isinstance(image, Masks) else None
+        if self._masks:
+            for track in self._objects:
+                track.name = self._masks.names[track.mask_id]
+                track.label = self._masks.labels[track.mask_id]
 
     def scene(self, about: str = "") -> Scene:
-        """As last seen. It names what the vocabulary, the sentence `about` and the last few such speak of."""
-        if not self._masked:
-            self._asked.extend({about} - {*self._asked})
-            self._name(list(self._found), about)
-        objects = (
-            replace(
-                item, name=track.name, label=track.label or UNKNOWN, movable=bool(track.label) and track.size < LARGEST
-            )
-            for track, item in self._found.items()
-        )
-        return Scene((self._table, *objects))
+        """As last seen, with labels for what the vocabulary, the sentence `about` and the last few such speak of."""
+        table = self._tracker.table_object()
+        if self._masks:
+            mask_id = self._tracker.table.mask_id
+            name = self._masks.names[mask_id] or table.name
+            label = self._masks.labels[mask_id] or table.label
+            table = replace(table, name=name, label=label)
+        else:
+            if about not in self._recent_sentences:
+                self._recent_sentences.append(about)
+            self._label(list(self._objects), about)
+        return Scene((table, *(_labelled(item, track) for track, item in self._objects.items())))
 
-    def _name(self, tracks: Sequence[ObjectTrack], about: str) -> None:
-        sought = kinds_in([about, *self._vocabulary, *self._asked])
-        kinds = kinds_of(tracks, sought, self._detector) if self._detector else {}
-        asked = [name for name in colours.NAMES if re.search(rf"\b{name}\b", about, re.IGNORECASE)]
+    def _label(self, tracks: Sequence[ObjectTrack], about: str) -> None:
+        """A label holds a colour only if the sentence mentions it. A name, once given, stays."""
+        queries = queries_in([about, *self._vocabulary, *self._recent_sentences])
+        kinds = label_tracks(tracks, queries, self._detector) if self._detector else {}
+        mentioned = [colour for colour in COLOUR_NAMES if re.search(rf"\b{colour}\b", about, re.IGNORECASE)]
         for track in tracks:
             kind = kinds.get(track, "")
-            own = [name for name in asked if track.colours[colours.NAMES.index(name)] > COLOURED]
-            track.label = " ".join([*own, kind]) if kind else ""
+            colours = [colour for colour in mentioned if track.histogram[COLOUR_NAMES.index(colour)] > MIN_COLOUR_SHARE]
+            track.label = " ".join([*colours, kind]) if kind else ""
             if not track.name:
                 stem = (kind or "object").replace(" ", "_")
-                self._numbers[stem] += 1
-                track.name = f"{stem}_{self._numbers[stem]}"
+                self._name_counts[stem] += 1
+                track.name = f"{stem}_{self._name_counts[stem]}"
+
+
+def _labelled(item: SceneObject, track: ObjectTrack) -> SceneObject:
+    movable = bool(track.label) and track.diagonal < MAX_LOAD_DIAGONAL_M
+    return replace(item, name=track.name, label=track.label or UNKNOWN_LABEL, movable=movable)

@@ -5,7 +5,7 @@ import pytest
 
 from vla_core.cancellation import Cancellation
 from vla_core.mission import Brief, PlanStep, Verdict, VerificationQuery, View
-from vla_core.models.client import ModelClient, Unusable
+from vla_core.models.client import ModelClient, UnusableReply
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import serving
 from vla_core.status import Fault
@@ -41,7 +41,7 @@ def test_a_verdict_is_read_from_json_or_from_a_line_of_its_own(reply, verdict):
     ],
 )
 def test_anything_less_plain_is_no_verdict(reply):
-    with pytest.raises(Unusable):
+    with pytest.raises(UnusableReply):
         read_verdict(reply)
 
 

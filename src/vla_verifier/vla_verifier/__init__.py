@@ -1,1 +1,1 @@
-"""Judges whether a step of a mission is done."""
+"""Verifiers, which judge whether a step of a mission, or its whole goal, is done."""

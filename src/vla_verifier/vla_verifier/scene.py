@@ -1,14 +1,16 @@
-"""A verifier for the `state` track: it looks at whether objects and joints are where the step or goal wants them."""
+"""The scene verifier, for the `state` track: whether objects and joints are where a step or the goal wants them."""
 
 from vla_core.cancellation import Cancellation
 from vla_core.language.grounding import ground
 from vla_core.language.subgoals import lasting
 from vla_core.mission import Brief, Track, Verdict, VerificationQuery
 from vla_verifier.goal_check import GoalCheck
-from vla_verifier.postconditions import Postcondition, scene_of
+from vla_verifier.postconditions import Postcondition, required_count, scene_of
 
 
 class SceneVerifier:
+    """Grounds an instruction in the baseline scene, and checks its postconditions in the present one."""
+
     track: Track = "state"
     needs_model = False
 
@@ -21,9 +23,13 @@ class SceneVerifier:
     def judge(self, question: VerificationQuery, canceled: Cancellation) -> Verdict:
         if question.moment == "goal":
             return self._goal_check.verdict(question)
-        *earlier, last = (errand.chore for errand in ground(question.step.instruction, scene_of(question.before)))
-        count = 1 if question.step.completion_mode == "single" else None
-        chores = [chore for chore in lasting([*earlier, last]) if chore is not last]
-        verdicts = [Postcondition.of(chore, count).verdict(question.before, question.now) for chore in (*chores, last)]
-        unfinished = [verdict for verdict in verdicts if verdict.verdict != "completed"]
-        return unfinished[0] if unfinished else Verdict("completed", " ".join(verdict.reason for verdict in verdicts))
+        chores = [grounded.chore for grounded in ground(question.step.instruction, scene_of(question.before))]
+        # The last one is always checked, and an earlier one only if its effect should still be there.
+        last = chores[-1]
+        earlier = [chore for chore in lasting(chores) if chore is not last]
+        conditions = [Postcondition.of(chore, required_count(question.step)) for chore in (*earlier, last)]
+        verdicts = [condition.verdict(question.before, question.now) for condition in conditions]
+        for verdict in verdicts:
+            if verdict.verdict != "completed":
+                return verdict
+        return Verdict("completed", " ".join(verdict.reason for verdict in verdicts))

@@ -1,4 +1,4 @@
-"""The sentences that skills, planners and verifiers all read the same way.
+"""The instruction grammar: a parser for the sentences that skills, planners and verifiers must all read alike.
 
 The grammar knows verbs, relations and pronouns. A sentence is understood whole or refused: no word is skipped, so
 "do not" or "except" cannot be lost. Phrases that name objects stay words until `grounding` has a scene.
@@ -14,8 +14,10 @@ from vla_core.status import Refused
 
 MAX_CHARACTERS = 1000
 MAX_CLAUSE_WORDS = 40
-MAX_READINGS = 64
+MAX_READINGS = 64  # of one clause
+DEFAULT_REACH_HEIGHT_M = 0.1
 
+# The upper-case strings are regular expressions.
 PUT = (
     r"(?:put|place|move|drop|throw|toss|set|lay|stack|insert|transfer|position|stick|carry|store|load|rest|stand"
     r"|deposit|relocate|return|stow|pop)"
@@ -30,13 +32,13 @@ OTHER_VERBS = (
 VERB = rf"(?:{PUT}|{TAKE}|{PUSH}|{GIVE}|{SWITCH}|{OTHER_VERBS})"
 PERSON = r"(?:me|us|the (?:human|person|user|operator))"
 
-SIDE = r"(?:(?:to|towards?|on|at|in) )?(?:the )?"
+SIDE_PREFIX = r"(?:(?:to|towards?|on|at|in) )?(?:the )?"
 RELATIONS = {  # the longest forms first
     "top": r"(?:on|onto|on to|to|at) (?:the )?top (?:surface )?of|atop",
-    "front": rf"{SIDE}front of",
-    "back": rf"behind|{SIDE}(?:back|rear) of",
-    "left": rf"{SIDE}left(?:[- ]hand)?(?: side)? of",
-    "right": rf"{SIDE}right(?:[- ]hand)?(?: side)? of",
+    "front": rf"{SIDE_PREFIX}front of",
+    "back": rf"behind|{SIDE_PREFIX}(?:back|rear) of",
+    "left": rf"{SIDE_PREFIX}left(?:[- ]hand)?(?: side)? of",
+    "right": rf"{SIDE_PREFIX}right(?:[- ]hand)?(?: side)? of",
     "beside": r"next to|beside|alongside|near to|near|close to|adjacent to|by",
     "between": r"(?:in )?between",
     "under": r"underneath|under|beneath|below",
@@ -46,29 +48,29 @@ RELATIONS = {  # the longest forms first
 }
 RELATION = re.compile(r"\b(?:" + "|".join(f"(?P<{name}>{forms})" for name, forms in RELATIONS.items()) + r")(?= )")
 
-HANDOVERS = (
+HANDOVER_FORMS = (
     re.compile(rf"{GIVE} {PERSON} (?P<thing>.+)"),
     re.compile(rf"(?:{GIVE}(?: over)?|place|put|hold) (?P<thing>.+?)(?: over| out)? (?:to|in front of) {PERSON}"),
     re.compile(r"(?:hand over|offer) (?P<thing>.+)"),
     re.compile(r"hand (?P<thing>.+) over"),
 )
-WAVE = re.compile(rf"(?:wave(?: (?:hello|hi|goodbye|bye|your hand))?|say (?:hello|hi))(?: (?:at|to) {PERSON})?")
-OPERATIONS = {
+WAVE_FORM = re.compile(rf"(?:wave(?: (?:hello|hi|goodbye|bye|your hand))?|say (?:hello|hi))(?: (?:at|to) {PERSON})?")
+OPERATION_FORMS = {
     "on": rf"{SWITCH} on (.+)|{SWITCH} (.+?)(?: back)? on|(?:start|light|ignite|activate)(?: up)? (.+)",
     "off": rf"{SWITCH} off (.+)|{SWITCH} (.+?)(?: back)? off|(?:deactivate|extinguish) (.+)",
     "open": r"(?:pull|slide|swing) (?:open|out) (.+)|(?:pull|slide|swing) (.+) (?:open|out)|open(?: up)? (.+?)(?: up)?",
     "closed": rf"{PUSH} (?:shut|closed|in) (.+)|{PUSH} (.+?) (?:shut|closed|(?:back )?in)|(?:close|shut) (.+?)(?: up)?",
 }
 HAND = r"(?:the |your )?(?:gripper|hand|tool|end effector|arm)"
-REACH = re.compile(
+REACH_FORM = re.compile(
     rf"(?:move|go|reach|hover|bring)(?: {HAND})?(?: to)?(?: (?P<amount>\d+(?:\.\d+)?) ?(?P<unit>mm|cm|m))?"
     r" (?:above|over) (?P<target>.+)"
 )
-METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0}
+METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 
 THEN = r"(?:and )?(?:then|next|finally|afterwards|after that),?"
 ADVERB = r"(?:slowly|carefully|gently)"
-CLAUSES = re.compile(rf"(?:[,;.]? (?:{THEN}|and(?: also)?)|[,;.]) (?=(?:please |{ADVERB} )?{VERB}\b)")
+CLAUSE_BOUNDARY = re.compile(rf"(?:[,;.]? (?:{THEN}|and(?: also)?)|[,;.]) (?=(?:please |{ADVERB} )?{VERB}\b)")
 AVOIDING = re.compile(
     r",? (?:(?:while|but|and) )?(?:avoid(?:ing)?|without (?:touching|hitting)|watch(?:ing)? out for"
     r"|(?:stay|keep)(?:ing)? (?:away from|clear of)) "
@@ -82,13 +84,16 @@ PARAPHRASES = {
     r" (?:so that|so|until) it (?:is|sits|rests|ends up) ": " ",
     r" both (?=in|on)": " ",
 }
-LET_GO = re.compile(rf"(?:{PUT} (?:it|them) down(?: there)?|release (?:it|them)|let (?:it |them )?go(?: of it)?)")
+RELEASE_FORM = re.compile(rf"(?:{PUT} (?:it|them) down(?: there)?|release (?:it|them)|let (?:it |them )?go(?: of it)?)")
 ARTICLE = re.compile(r"^(?:the|a|an|my|one) ")
+LIST_SEPARATOR = re.compile(r",? and |, ")
 PRONOUNS = ("it", "them", "there")
 
 
 @dataclass(frozen=True)
 class Placement:
+    """An instruction to move something to a place, as in "put the can in the bin"."""
+
     thing: str
     relation: str  # a key of RELATIONS, but never `top`
     target: str
@@ -98,40 +103,52 @@ class Placement:
 
 @dataclass(frozen=True)
 class Handover:
+    """An instruction to give something to a person, as in "hand me the pen"."""
+
     thing: str
 
 
 @dataclass(frozen=True)
 class Lift:
+    """An instruction to pick something up."""
+
     thing: str
 
 
 @dataclass(frozen=True)
 class Operation:
+    """An instruction to open, close, turn on or turn off something."""
+
     thing: str
-    state: str  # a key of OPERATIONS
+    state: str  # a key of OPERATION_FORMS
 
 
 @dataclass(frozen=True)
 class Reach:
+    """An instruction to move the hand above something."""
+
     target: str
     height: float  # m above it
 
 
 @dataclass(frozen=True)
 class Wave:
-    """A gesture: it leaves the scene as it was."""
+    """An instruction to wave. The gesture leaves the scene as it was."""
 
 
 Instruction = Placement | Handover | Lift | Operation | Reach | Wave
+Reading = tuple[Instruction, ...]
 
 
 @dataclass(frozen=True)
 class Clause:
-    """ "Put the bowl on the box on the plate" has two readings, and only a scene tells which is meant."""
+    """One clause with all of its readings, the plainest first.
 
-    readings: tuple[tuple[Instruction, ...], ...]
-    avoiding: tuple[str, ...] = ()
+    "Put the bowl on the box on the plate" has two, and only a scene tells which is meant.
+    """
+
+    readings: tuple[Reading, ...]
+    avoiding: tuple[str, ...] = ()  # phrases for the objects to keep away from
     slowly: bool = False
 
 
@@ -145,20 +162,23 @@ def normalise(text: str) -> str:
 
 
 def parse(text: str) -> list[Clause] | None:
-    """The clauses, in the order in which they are to be done."""
-    clauses: list[Clause] = []
-    sentence = _in_order(normalise(text))
+    """The clauses, in the order in which they are to be done. None if any of them is not understood."""
+    sentence = _main_clause_first(normalise(text))
     for longer, shorter in PARAPHRASES.items():
         sentence = re.sub(longer, shorter, sentence)
-    for words in (part for whole in CLAUSES.split(sentence) for part in _steps(whole)):
-        if clauses and isinstance(clauses[-1].readings[0][0], Placement) and LET_GO.fullmatch(words):
+    clauses: list[Clause] = []
+    for words in (step for part in CLAUSE_BOUNDARY.split(sentence) for step in _in_time_order(part)):
+        follows_placement = clauses and isinstance(clauses[-1].readings[0][0], Placement)
+        if follows_placement and RELEASE_FORM.fullmatch(words):  # a placement ends with a release anyway
             continue
-        words, *avoiding = AVOIDING.split(FILLERS.sub("", words))
-        plain = re.sub(rf"^{ADVERB} | {ADVERB}\b", "", words)
-        if len(plain.split()) > MAX_CLAUSE_WORDS or not (readings := tuple(islice(_readings(plain), MAX_READINGS))):
+        clause = _parse_clause(words)
+        if clause is None:
             return None
-        clause = Clause(readings, tuple(avoiding), plain != words)
-        clauses[-1:] = _joined(clauses[-1], clause) if clauses else [clause]
+        merged = _merge_lift_and_move(clauses[-1], clause) if clauses else None
+        if merged:
+            clauses[-1] = merged
+        else:
+            clauses.append(clause)
     return clauses
 
 
@@ -170,77 +190,109 @@ def parse_instruction(text: str) -> Instruction | None:
     return None
 
 
-def bare(phrase: str) -> str:
+def without_article(phrase: str) -> str:
     return ARTICLE.sub("", phrase)
 
 
 def singular(word: str) -> str:
-    return re.sub(r"(?<=x)es$|(?<=ss)es$|(?<=[cs]h)es$|(?<!s)s$", "", re.sub(r"(?<=l)ves$", "f", word))
+    word = re.sub(r"(?<=l)ves$", "f", word)
+    return re.sub(r"(?<=x)es$|(?<=ss)es$|(?<=[cs]h)es$|(?<!s)s$", "", word)
 
 
 def names(phrase: str, label: str) -> bool:
     """Whether a phrase picks out a label: "box" names a "white box", but "pen" does not name a "pen holder"."""
-    asked, known = ([singular(word) for word in text.split()] for text in (phrase, label))
-    return bool(asked) and asked[-1:] == known[-1:] and set(asked) <= set(known)
+    phrase_words = [singular(word) for word in phrase.split()]
+    label_words = [singular(word) for word in label.split()]
+    return bool(phrase_words) and phrase_words[-1:] == label_words[-1:] and set(phrase_words) <= set(label_words)
 
 
-def _in_order(words: str) -> str:
-    if led := re.fullmatch(r"(after|before|once) ([^,]+), (.+)", words):
-        return f"{led[3]} {led[1]} {led[2]}"
-    return words
+def _main_clause_first(sentence: str) -> str:
+    """Turns "after X, Y" into "Y after X"."""
+    if parts := re.fullmatch(r"(after|before|once) ([^,]+), (.+)", sentence):
+        conjunction, subordinate, main = parts.groups()
+        return f"{main} {conjunction} {subordinate}"
+    return sentence
 
 
-def _steps(words: str) -> list[str]:
-    """ "Close it after putting the bowl in" is two steps, the other way round."""
-    joint = re.fullmatch(r"(.+?),? (after|before|once) (?:you )?(\w+)(.*)", words)
-    if not joint:
+def _in_time_order(words: str) -> list[str]:
+    """Turns "close it after putting the bowl in" into "put the bowl in" and "close it"."""
+    parts = re.fullmatch(r"(.+?),? (after|before|once) (?:you )?(\w+)(.*)", words)
+    if not parts:
         return [words]
-    stem = joint[3].removesuffix("ing")
-    verb = next((form for form in (joint[3], stem, stem + "e", stem[:-1]) if re.fullmatch(VERB, form)), joint[3])
-    return [joint[1], verb + joint[4]][:: 1 if joint[2] == "before" else -1]
+    main, conjunction, verb, rest = parts.groups()
+    subordinate = _imperative(verb) + rest
+    return [main, subordinate] if conjunction == "before" else [subordinate, main]
 
 
-def _joined(first: Clause, second: Clause) -> list[Clause]:
-    """ "Pick up the can" and "put it in the bin" are one move."""
-    (lift, *_), *_ = first.readings
+def _imperative(verb: str) -> str:
+    """Of a verb that may end in -ing, such as "opening", "closing" or "putting"."""
+    stem = verb.removesuffix("ing")
+    return next((form for form in (verb, stem, stem + "e", stem[:-1]) if re.fullmatch(VERB, form)), verb)
+
+
+def _parse_clause(words: str) -> Clause | None:
+    request, *avoiding = AVOIDING.split(FILLERS.sub("", words))
+    plain = re.sub(rf"^{ADVERB} | {ADVERB}\b", "", request)
+    if len(plain.split()) > MAX_CLAUSE_WORDS:
+        return None
+    readings = tuple(islice(_readings(plain), MAX_READINGS))
+    return Clause(readings, tuple(avoiding), slowly=plain != request) if readings else None
+
+
+def _merge_lift_and_move(first: Clause, second: Clause) -> Clause | None:
+    """One clause for a pair such as "pick up the can" and "put it in the bin"; None for any other pair."""
+    lift = first.readings[0][0]
+    if not isinstance(lift, Lift):
+        return None
     readings = tuple(
         (replace(move, thing=lift.thing), *rest)
         for move, *rest in second.readings
-        if isinstance(lift, Lift) and isinstance(move, Placement | Handover | Lift) and move.thing in PRONOUNS
+        if isinstance(move, Placement | Handover | Lift) and move.thing in PRONOUNS
     )
     if not readings:
-        return [first, second]
-    return [Clause(readings, first.avoiding + second.avoiding, first.slowly or second.slowly)]
+        return None
+    return Clause(readings, first.avoiding + second.avoiding, first.slowly or second.slowly)
 
 
-def _readings(words: str) -> Iterator[tuple[Instruction, ...]]:
-    if WAVE.fullmatch(words):
-        yield (Wave(),)
-    elif given := next(filter(None, (form.fullmatch(words) for form in HANDOVERS)), None):
-        yield (Handover(bare(given["thing"])),)
-    elif reach := REACH.fullmatch(words):
-        height = float(reach["amount"]) * METRES[reach["unit"]] if reach["amount"] else 0.1
-        yield (Reach(bare(reach["target"]), height),)
-    else:
-        for state, forms in OPERATIONS.items():
-            if operation := re.fullmatch(forms, words):
-                yield (Operation(bare(next(filter(None, operation.groups()))), state),)
-                return
-        if move := re.fullmatch(rf"(?:{PUT}|bring|(?P<pushed>{PUSH}))(?: down)? (?P<rest>.+)", words):
-            yield from _placements(move["rest"], bool(move["pushed"]))
-        elif taken := re.fullmatch(rf"{TAKE} (.+?)(?: up| out)?", words):
-            yield (Lift(bare(taken[1])),)
-            yield from (moves for moves in _placements(taken[1], False) if moves[0].relation == "to")
+def _readings(words: str) -> Iterator[Reading]:
+    if instruction := _unambiguous_instruction(words):
+        yield (instruction,)
+    elif move := re.fullmatch(rf"(?:{PUT}|bring|(?P<pushed>{PUSH}))(?: down)? (?P<rest>.+)", words):
+        yield from _placement_readings(move["rest"], pushed=bool(move["pushed"]))
+    elif take := re.fullmatch(rf"{TAKE} (.+?)(?: up| out)?", words):
+        yield (Lift(without_article(take[1])),)
+        # "Take the can to the bin" is a placement.
+        yield from (moves for moves in _placement_readings(take[1], pushed=False) if moves[0].relation == "to")
 
 
-def _placements(words: str, pushed: bool) -> Iterator[tuple[Placement, ...]]:
-    words = re.sub(r" (?:inside|in)$", " in it", re.sub(r" on top$", " on top of it", words))
+def _unambiguous_instruction(words: str) -> Wave | Handover | Reach | Operation | None:
+    if WAVE_FORM.fullmatch(words):
+        return Wave()
+    for form in HANDOVER_FORMS:
+        if handover := form.fullmatch(words):
+            return Handover(without_article(handover["thing"]))
+    if reach := REACH_FORM.fullmatch(words):
+        height = float(reach["amount"]) * METRES_PER_UNIT[reach["unit"]] if reach["amount"] else DEFAULT_REACH_HEIGHT_M
+        return Reach(without_article(reach["target"]), height)
+    for state, forms in OPERATION_FORMS.items():
+        if operation := re.fullmatch(forms, words):
+            thing = next(group for group in operation.groups() if group)
+            return Operation(without_article(thing), state)
+    return None
+
+
+def _placement_readings(words: str, pushed: bool) -> Iterator[tuple[Placement, ...]]:
+    """A reading for each relation word that could divide the object from its destination."""
+    words = re.sub(r" on top$", " on top of it", words)
+    words = re.sub(r" (?:inside|in)$", " in it", words)
     words = re.sub(r"(?<! in)(?<! on) there$", " to it", words)
     for found in RELATION.finditer(words, 1):
         thing = re.sub(r"(?<!the)(?: down| back| over| upright)+$", "", words[: found.start()].rstrip(", "))
-        relation, target = str(found.lastgroup), words[found.end() + 1 :]
-        move = Placement(bare(thing), "on" if relation == "top" else relation, bare(target), relation == "top", pushed)
+        target = words[found.end() + 1 :]
+        topmost = found.lastgroup == "top"
+        relation = "on" if topmost else str(found.lastgroup)
+        move = Placement(without_article(thing), relation, without_article(target), topmost, pushed)
         yield (move,)
-        for more in re.finditer(r",? and |, ", target):  # "... in the box and the can in the bin"
-            first = replace(move, target=bare(target[: more.start()]))
-            yield from ((first, *rest) for rest in _placements(target[more.end() :], pushed))
+        for separator in LIST_SEPARATOR.finditer(target):  # "... in the box and the can in the bin"
+            first = replace(move, target=without_article(target[: separator.start()]))
+            yield from ((first, *rest) for rest in _placement_readings(target[separator.end() :], pushed))

@@ -1,4 +1,4 @@
-"""Ties a sentence to a scene, or says which part of it cannot be."""
+"""Grounding: ties the phrases of a sentence to the objects of a scene, or says which phrase cannot be."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,16 +15,18 @@ from vla_core.language.grammar import (
     Operation,
     Placement,
     Reach,
+    Reading,
     Wave,
     parse,
 )
 from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_container, locate
 from vla_core.language.subgoals import STATES, Give, Hold, Hover, Operate, Put, Subgoal
-from vla_core.phrases import POSITION, PhraseMatch, PhraseResolver, first_that_holds, matching, position_named
+from vla_core.phrases import POSITION, PhraseMatch, PhraseResolver, first_not_refused, matching, position_named
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
-SECTION = re.compile(
+# A part of an object, such as "the left compartment of the caddy" or "the middle of the table".
+SECTION_PHRASE = re.compile(
     rf"(?:(?P<position>{POSITION}) )?"
     r"(?P<kind>compartment|section|slot|partition|shelf|level|tier|side|half|part|surface)"
     rf"(?: (?:of|in|on) (?P<owner>.+))?|(?:cent(?:er|re)|middle) of (?P<whole>.+)"
@@ -33,13 +35,16 @@ SECTION = re.compile(
 
 @dataclass(frozen=True)
 class GroundedGoal:
+    """A subgoal, with the constraints that its sentence puts on the motion."""
+
     chore: Subgoal
     avoiding: tuple[str, ...] = ()  # objects' names
     slowly: bool = False
 
 
 def require_clauses(text: str) -> list[Clause]:
-    if not (clauses := parse(text)):
+    clauses = parse(text)
+    if not clauses:
         raise Refused(
             f"'{text}' is not an instruction such as 'put the can in the bin', 'open the top drawer' or 'wave'."
         )
@@ -47,93 +52,104 @@ def require_clauses(text: str) -> list[Clause]:
 
 
 def ground(text: str, scene: Scene) -> list[GroundedGoal]:
-    """Every phrase is read against the scene as it is now, before any of it is done."""
-    reader, errands = _Reader(scene), list[GroundedGoal]()
+    """Every phrase is resolved in the scene as it is now, before any of the sentence is carried out."""
+    grounder = _Grounder(scene)
+    goals: list[GroundedGoal] = []
     for clause in require_clauses(text):
-        earlier = [errand.chore for errand in errands]
-        chores = first_that_holds(partial(reader.chores, reading, earlier) for reading in clause.readings)
-        avoiding = tuple(item.name for phrase in clause.avoiding for item in reader.all_of(phrase))
-        errands += [GroundedGoal(chore, avoiding, clause.slowly) for chore in chores]
-    return _bases_first(errands)
+        earlier = [goal.chore for goal in goals]
+        chores = first_not_refused(partial(grounder.ground_reading, reading, earlier) for reading in clause.readings)
+        avoiding = tuple(item.name for phrase in clause.avoiding for item in grounder.all_named(phrase))
+        goals += [GroundedGoal(chore, avoiding, clause.slowly) for chore in chores]
+    return _move_bases_first(goals)
 
 
-def _bases_first(errands: list[GroundedGoal]) -> list[GroundedGoal]:
+def _move_bases_first(goals: list[GroundedGoal]) -> list[GroundedGoal]:
     """A stack that is to be moved is built where it is to stand: the arm carries one thing at a time."""
-    for index, (stacking, moving) in enumerate(pairwise(errands)):
-        first, then = stacking.chore, moving.chore
-        if not (isinstance(first, Put) and isinstance(then, Put) and first.destination.relation in ("in", "on")):
+    for index, (stacking, moving) in enumerate(pairwise(goals)):
+        stack = stacking.chore
+        move = moving.chore
+        if not (isinstance(stack, Put) and isinstance(move, Put) and stack.destination.relation in ("in", "on")):
             continue
-        if (base := first.destination.target) in then.things and then.destination.target not in first.things:
-            moved = replace(moving, chore=replace(then, things=(base,)))
-            return [*errands[:index], moved, stacking, *_bases_first(errands[index + 2 :])]
-    return errands
+        base = stack.destination.target
+        if base in move.things and move.destination.target not in stack.things:
+            moving_base = replace(moving, chore=replace(move, things=(base,)))
+            return [*goals[:index], moving_base, stacking, *_move_bases_first(goals[index + 2 :])]
+    return goals
 
 
-class _Reader:
+class _Grounder:
+    """Grounds instructions in one scene. `earlier` holds the sentence's subgoals so far, which pronouns refer to."""
+
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._finder = scene, PhraseResolver(scene)
+        self._scene = scene
+        self._resolver = PhraseResolver(scene)
 
-    def all_of(self, phrase: str) -> list[SceneObject]:
-        return [item for found in self._finder.groups(phrase) for item in found.items]
+    def all_named(self, phrase: str) -> list[SceneObject]:
+        return [item for match in self._resolver.groups(phrase) for item in match.items]
 
-    def chores(self, reading: Sequence[Instruction], earlier: list[Subgoal]) -> list[Subgoal]:
-        chores = list(earlier)
+    def ground_reading(self, reading: Reading, earlier: list[Subgoal]) -> list[Subgoal]:
+        chores: list[Subgoal] = []
         for instruction in reading:
-            chores += list(self._ground(instruction, chores))
-        return chores[len(earlier) :]
+            chores += self._ground_instruction(instruction, [*earlier, *chores])
+        return chores
 
-    def _ground(self, instruction: Instruction, earlier: list[Subgoal]) -> Iterator[Subgoal]:
+    def _ground_instruction(self, instruction: Instruction, earlier: list[Subgoal]) -> Iterator[Subgoal]:
         match instruction:
             case Wave():
                 yield instruction
             case Reach(target, height):
-                yield Hover(self._target(target, earlier, ()).name, height)
+                yield Hover(self._target(target, earlier, moved=()).name, height)
             case Operation(thing, state):
-                yield from (Operate(part.name, state) for part in self._parts(thing, state, earlier))
+                yield from (Operate(part.name, state) for part in self._parts_to_operate(thing, state, earlier))
             case Handover(thing):
-                yield from (Give(_names(found), found.every) for found in self._things(thing, earlier))
+                yield from (Give(_names(group), group.every) for group in self._objects_to_move(thing, earlier))
             case Lift(thing):
-                found, *more = self._things(thing, earlier)
-                if more or (found.every and len(found.items) > 1):
+                group, *more = self._objects_to_move(thing, earlier)
+                if more or (group.every and len(group.items) > 1):
                     raise Refused("The hand holds one thing at a time.")
-                yield Hold(_names(found))
+                yield Hold(_names(group))
             case Placement():
-                groups = self._things(instruction.thing, earlier)
-                yield from self._puts(instruction, groups, earlier)
+                yield from self._ground_placement(instruction, earlier)
 
-    def _puts(self, placement: Placement, groups: list[PhraseMatch], earlier: list[Subgoal]) -> Iterator[Put]:
-        certain = [name for found in groups for name in _names(found) if found.every or len(found.items) == 1]
-        destination = self._destination(placement, earlier, certain)
-        if len(groups) > 1 and len(certain) == sum(len(found.items) for found in groups):
-            groups = [PhraseMatch(tuple(self._scene[name] for name in dict.fromkeys(certain)), every=True)]
-        for found in groups:
-            things = tuple(name for name in _names(found) if name not in (destination.target, destination.other))
+    def _ground_placement(self, placement: Placement, earlier: list[Subgoal]) -> Iterator[Put]:
+        groups = self._objects_to_move(placement.thing, earlier)
+        definite_groups = [group for group in groups if group.every or len(group.items) == 1]
+        definite = [name for group in definite_groups for name in _names(group)]
+        destination = self._destination(placement, earlier, moved=definite)
+        if len(groups) > 1 and len(definite_groups) == len(groups):  # one subgoal leaves their order free
+            groups = [PhraseMatch(tuple(self._scene[name] for name in dict.fromkeys(definite)), every=True)]
+        for group in groups:
+            things = tuple(name for name in _names(group) if name not in (destination.target, destination.other))
             if not things:
-                raise Refused(f"The {found.items[0].label} cannot go {placement.relation} itself.")
+                raise Refused(f"The {group.items[0].label} cannot go {placement.relation} itself.")
             if destination.section or destination.relation == "under":
                 locate(destination, self._scene, self._scene[things[0]])  # refuses a part that is not there
-            yield Put(things, destination, found.every, placement.pushed)
+            yield Put(things, destination, group.every, placement.pushed)
 
-    def _things(self, phrase: str, earlier: list[Subgoal]) -> list[PhraseMatch]:
-        if phrase not in PRONOUNS:
-            groups = self._finder.groups(phrase)
-        elif phrase == "them":
-            moved = [item for item in self._mentioned(earlier[-1:]) if item.movable]
-            stacked = earlier and isinstance(earlier[-1], Put) and len(earlier[-1].things) == 1
-            groups = [
-                PhraseMatch(tuple(moved if stacked else [item for item in moved if _moves(earlier[-1], item)]), True)
-            ]
-        else:
-            groups = [PhraseMatch(tuple(item for item in self._mentioned(earlier[-1:]) if _moves(earlier[-1], item)))]
-        for found in groups:
-            if not found.items:
+    def _objects_to_move(self, phrase: str, earlier: list[Subgoal]) -> list[PhraseMatch]:
+        groups = [self._antecedent(phrase, earlier)] if phrase in PRONOUNS else self._resolver.groups(phrase)
+        for group in groups:
+            if not group.items:
                 raise Refused(f"Nothing says what '{phrase}' is.")
-            if fixed := next((item for item in found.items if not item.movable), None):
-                raise Refused(f"The {fixed.label} is fixed in place.")
+            for item in group.items:
+                if not item.movable:
+                    raise Refused(f"The {item.label} is fixed in place.")
         return groups
 
+    def _antecedent(self, pronoun: str, earlier: list[Subgoal]) -> PhraseMatch:
+        """What the last subgoal was about. After one object is put on another, "them" is both."""
+        if not earlier:
+            return PhraseMatch(())
+        last = earlier[-1]
+        mentioned = self._mentioned([last])
+        if pronoun != "them":
+            return PhraseMatch(tuple(item for item in mentioned if _is_about(last, item)))
+        is_stack = isinstance(last, Put) and len(last.things) == 1
+        items = tuple(item for item in mentioned if item.movable and (is_stack or _is_about(last, item)))
+        return PhraseMatch(items, every=True)
+
     def _mentioned(self, earlier: list[Subgoal]) -> list[SceneObject]:
-        """The latest first."""
+        """The objects that the subgoals name, those of the latest first."""
         names: list[str] = []
         for chore in reversed(earlier):
             match chore:
@@ -146,84 +162,112 @@ class _Reader:
         return [self._scene[name] for name in names]
 
     def _target(self, phrase: str, earlier: list[Subgoal], moved: Sequence[str]) -> SceneObject:
+        """The one object that the phrase names, preferably none of those that are to be `moved`."""
         if phrase not in PRONOUNS:
-            named = self._finder.candidates(phrase.removeprefix("other ")).items
+            named = self._resolver.candidates(phrase.removeprefix("other ")).items
             others = [item for item in named if item.name not in moved]
-            return others[0] if len(others) == 1 else self._finder.one(phrase)
+            return others[0] if len(others) == 1 else self._resolver.one(phrase)
         for item in self._mentioned(earlier):
             if item.name not in moved:
                 return self._scene[item.parent] if item.label in ("knob", "door") else item
         raise Refused(f"Nothing says what '{phrase}' is.")
 
     def _destination(self, placement: Placement, earlier: list[Subgoal], moved: Sequence[str]) -> Destination:
-        relation, phrase, section = placement.relation, placement.target, "top" * placement.topmost
-        if relation == "between":
-            one, other = self._finder.pair(phrase)
-            return Destination(relation, one.name, other=other.name)
-        named = SECTION.fullmatch(phrase) if relation in ("in", "on", "to") else None
-        if named and named["kind"] in ("level", "tier") and matching(self._scene, phrase):  # a cabinet's drawer
-            named = None
-        if named and (named["whole"] or named["owner"] or named["position"]):
-            position, levels = position_named(named["position"] or ""), named["kind"] in ("shelf", "level", "tier")
-            section = "middle" if named["whole"] else "shelf" if levels and position in ("", "middle") else position
-            phrase = named["whole"] or named["owner"] or ("shelf" if levels else self._with_compartments(named["kind"]))
-            relation = "on" if levels else "to" if named["whole"] else relation
-        elif relation in ("on", "in", "to") and not section and phrase.endswith("shelf"):
-            relation, section = "on", "shelf"
+        if placement.relation == "between":
+            one, other = self._resolver.pair(placement.target)
+            return Destination("between", one.name, other=other.name)
+        relation, phrase, section = self._split_off_section(placement)
         if placement.topmost and re.fullmatch(r"drawers?", phrase):
-            phrase = self._finder.one("top drawer").parent
+            phrase = self._resolver.one("top drawer").parent
         target = self._target(phrase, earlier, moved)
         if target.parent and (placement.topmost or target.label != "drawer"):
             target = self._scene[target.parent]
-        if relation in DIRECTIONS and target.is_furniture:  # "to the left of the table" is on it
-            relation, section = "on", relation
-        elif relation == "to":
-            relation = "in" if is_container(target) and not self._drawers(target) else "on"
-        elif relation == "in" and section == "" and (drawers := self._drawers(target)):
-            target = self._the_one(drawers, [part for part in drawers if part.ajar], "drawer")
-        return Destination(relation, target.name, "" if section == "top" and target.movable else section)
 
-    def _with_compartments(self, kind: str) -> str:
-        owners = [item for item in self._scene.objects if not (item.movable or item.joint) and is_container(item)]
-        if len(owners) != 1:
-            raise Refused(f"Say whose {kind} is meant.")
-        return owners[0].name
+        drawers = self._drawers(target)
+        if relation in DIRECTIONS and target.is_furniture:  # "to the left of the table" is on it
+            return Destination("on", target.name, section=relation)
+        if relation == "to":
+            relation = "in" if is_container(target) and not drawers else "on"
+        elif relation == "in" and not section and drawers:
+            target = _only_one(drawers, [drawer for drawer in drawers if drawer.ajar], "drawer")
+        if section == "top" and target.movable:
+            section = ""
+        return Destination(relation, target.name, section)
+
+    def _split_off_section(self, placement: Placement) -> tuple[str, str, str]:
+        """The relation, the phrase for the whole target, and the section of it that is meant."""
+        relation = placement.relation
+        phrase = placement.target
+        if relation not in ("in", "on", "to"):
+            return relation, phrase, ""
+        part = SECTION_PHRASE.fullmatch(phrase)
+        if part and part["kind"] in ("level", "tier") and matching(self._scene, phrase):  # a cabinet's drawer
+            part = None
+        if part and part["whole"]:
+            return "to", part["whole"], "middle"
+        if part and (part["owner"] or part["position"]):
+            position = position_named(part["position"] or "")
+            if part["kind"] in ("shelf", "level", "tier"):
+                return "on", part["owner"] or "shelf", "shelf" if position in ("", "middle") else position
+            return relation, part["owner"] or self._only_fixed_container(part["kind"]), position
+        if placement.topmost:
+            return relation, phrase, "top"
+        if phrase.endswith("shelf"):
+            return "on", phrase, "shelf"
+        return relation, phrase, ""
+
+    def _only_fixed_container(self, section_word: str) -> str:
+        """The name of the object that is meant where a sentence says just "the left compartment"."""
+        containers = [item for item in self._scene.objects if not (item.movable or item.joint) and is_container(item)]
+        if len(containers) != 1:
+            raise Refused(f"Say whose {section_word} is meant.")
+        return containers[0].name
 
     def _drawers(self, item: SceneObject) -> list[SceneObject]:
         return [part for part in self._scene.parts(item.name) if part.label == "drawer"]
 
-    def _parts(self, phrase: str, state: str, earlier: list[Subgoal]) -> Iterator[SceneObject]:
-        def workable(items: Sequence[SceneObject]) -> list[SceneObject]:
-            parts = [part for item in items for part in (item, *self._scene.parts(item.name))]
-            switch = state in ("on", "off")
-            return [p for p in parts if p.joint and (state, p.joint.kind) in STATES and (p.label == "knob") == switch]
-
+    def _parts_to_operate(self, phrase: str, state: str, earlier: list[Subgoal]) -> Iterator[SceneObject]:
         if phrase in PRONOUNS:
-            latest = next((parts for item in self._mentioned(earlier) if (parts := workable([item]))), [])
-            groups = [PhraseMatch(tuple(latest))]
+            by_recency = (self._operable_parts([item], state) for item in self._mentioned(earlier))
+            groups = [PhraseMatch(tuple(next(filter(None, by_recency), [])))]
         else:
-            groups = self._finder.groups(phrase)
-        for found in groups:
-            if not (parts := workable(found.items)):
-                raise Refused(
-                    f"'{phrase}' has nothing that {'turns on or off' if state in ('on', 'off') else 'opens'}."
-                )
-            if found.every:
+            groups = self._resolver.groups(phrase)
+        for group in groups:
+            parts = self._operable_parts(group.items, state)
+            if not parts:
+                action = "turns on or off" if state in ("on", "off") else "opens"
+                raise Refused(f"'{phrase}' has nothing that {action}.")
+            if group.every:
                 yield from parts
                 continue
-            used = [part for part in parts if part in self._mentioned(earlier)]
-            to_change = [part for part in parts if part.ajar == (state in ("closed", "off"))]
-            yield self._the_one(parts, used or to_change, parts[0].label)
+            mentioned = [part for part in parts if part in self._mentioned(earlier)]
+            closing = state in ("closed", "off")
+            not_yet_in_state = [part for part in parts if part.ajar == closing]
+            yield _only_one(parts, mentioned or not_yet_in_state, parts[0].label)
 
-    def _the_one(self, parts: list[SceneObject], likely: list[SceneObject], kind: str) -> SceneObject:
-        if len(parts) > 1 and len(likely) != 1:
-            raise Refused(f"That could mean any of {len(parts)} {kind}s. Say which, as in 'the top {kind}'.")
-        return parts[0] if len(parts) == 1 else likely[0]
+    def _operable_parts(self, items: Sequence[SceneObject], state: str) -> list[SceneObject]:
+        """Among the objects and their parts. Knobs turn on and off, and all other joints open and close."""
+        parts = [part for item in items for part in (item, *self._scene.parts(item.name))]
+        needs_knob = state in ("on", "off")
+        jointed = [part for part in parts if part.joint and (state, part.joint.kind) in STATES]
+        return [part for part in jointed if (part.label == "knob") == needs_knob]
 
 
-def _names(found: PhraseMatch) -> tuple[str, ...]:
-    return tuple(item.name for item in found.items)
+def _only_one(parts: list[SceneObject], likely: list[SceneObject], kind: str) -> SceneObject:
+    """The only part, or else the only likely one."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(likely) != 1:
+        raise Refused(f"That could mean any of {len(parts)} {kind}s. Say which, as in 'the top {kind}'.")
+    return likely[0]
 
 
-def _moves(chore: Subgoal, item: SceneObject) -> bool:
-    return item.name in getattr(chore, "things", (getattr(chore, "target", ""),))
+def _names(group: PhraseMatch) -> tuple[str, ...]:
+    return tuple(item.name for item in group.items)
+
+
+def _is_about(chore: Subgoal, item: SceneObject) -> bool:
+    """Whether the subgoal moves the object, or hovers over it."""
+    if isinstance(chore, Hover):
+        return item.name == chore.target
+    return isinstance(chore, Put | Give | Hold) and item.name in chore.things

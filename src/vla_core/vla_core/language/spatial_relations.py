@@ -1,8 +1,10 @@
-"""Where "in", "on" or "to the left of" is, from the shapes alone.
+"""Spatial relations: the region that "in", "on" or "to the left of" means, and whether an object is there.
 
-Directions are those of someone who faces the robot: the front is +x, and the right is +y.
+Both follow from the shapes alone. Directions are those of someone who faces the robot: the front is +x, and the right
+is +y.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.signed_distance import Solids
-from vla_core.shapes.support_surfaces import SPACING, Surface, surfaces
+from vla_core.shapes.support_surfaces import CELL_SPACING_M, Surface, surfaces
 from vla_core.status import Refused
 
 DIRECTIONS = {
@@ -29,14 +31,55 @@ WORDS = {
     "right": "to the right of",
 }
 SECTIONS = ("", "top", "shelf", "bottom", "middle", *DIRECTIONS)
-NEAR = 0.08  # m between an object and another that it is beside
-STANDING = 0.04  # m above a surface, at most
-TRAY_HEIGHT_M = 0.03  # at most
-TRAY_RIM_M = 0.004  # over its floor, at least
+
+
+@dataclass(frozen=True)
+class RelationTolerances:
+    """How closely an object must lie at a destination to count as there."""
+
+    max_height_m: float = 0.04  # of its base over the surface, or over the base of what it is beside
+    max_sunk_m: float = 0.015  # of its base under a level surface; a slope adds to this
+    max_over_furniture_m: float = 0.005  # higher over a table, it lies on something else
+    max_cell_distance_m: float = 0.025  # from its centre to the nearest cell of a region
+    max_point_distance_m: float = 0.04  # from its centre to a destination that is one point
+    max_side_gap_m: float = 0.08  # between its outline and that of what it is beside
+    max_side_overlap_m: float = 0.02  # of those outlines
+    max_side_offset_m: float = 0.02  # by which its base may lie past either end of that side
+
+
+@dataclass(frozen=True)
+class RegionSizes:
+    """The extent of the regions in which an object may be placed."""
+
+    edge_margin_m: float = 0.015  # kept from a surface's edge, where the surface is wide enough
+    furniture_radius_m: float = 0.25  # round the aim on a table
+    furniture_spacing_m: float = 3 * CELL_SPACING_M
+    between_radius_m: float = 0.03
+    beside_radius_m: float = 0.035
+    min_beside_gap_m: float = 0.015  # the gap is a quarter of the object's width, within these bounds
+    max_beside_gap_m: float = 0.04
+    min_support_drop_m: float = 0.002  # by which a support reaches lower than the base of what stands on it
+
+
+@dataclass(frozen=True)
+class SurfaceThresholds:
+    """Which of an object's surfaces count as what."""
+
+    max_tray_height_m: float = 0.03
+    min_tray_rim_m: float = 0.004  # over the tray's floor
+    max_compartment_area_ratio: float = 8  # of the largest walled surface to one that counts as a compartment
+    max_shelf_area_ratio: float = 3  # of the largest surface to one that counts as a shelf or a top
+
+
+RELATION_TOLERANCES = RelationTolerances()
+REGION_SIZES = RegionSizes()
+SURFACE_THRESHOLDS = SurfaceThresholds()
 
 
 @dataclass(frozen=True)
 class Destination:
+    """A place, given as a relation to one or two objects."""
+
     relation: str  # a key of WORDS
     target: str  # an object's name
     section: str = ""  # of the target, one of SECTIONS: a compartment, a level or a side
@@ -45,11 +88,13 @@ class Destination:
 
 @dataclass(frozen=True, eq=False)
 class PlacementRegion:
+    """The points of a support at which an object is at its destination."""
+
     cells: Array  # (n, 3) where an object may stand
-    aim: Array
+    aim: Array  # the preferred point
     support: SceneObject
-    inside: bool = False
-    headroom: float = np.inf
+    inside: bool = False  # the object goes into the support, not onto it
+    headroom: float = np.inf  # m
     normal: Array = field(default_factory=lambda: np.array([0, 0, 1.0]))
     depth: float = 0.0  # m from its floor to its rim
 
@@ -59,44 +104,47 @@ class PlacementRegion:
 
 
 def locate(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
+    """The region in which to place `item`. Raises `Refused` if the target has no such place."""
     target = scene[destination.target]
+    if destination.relation == "between":
+        aim = (target.foot + scene[destination.other].foot) / 2
+        spots = _disc(aim, REGION_SIZES.between_radius_m)
+        return _region_on(_supports_of(target, scene.without(item.name)), spots, aim)
     if destination.relation not in ("in", "on", "under"):
-        return _beside(destination, scene, item)
-    surface = _surface(destination, target)
-    if surface is None and destination.relation == "under":
-        spots = _around(target.foot, target.bounds.size[:2].min() / 4)
-        return replace(_on_the_ground(spots, spots[0], target, scene.without(item.name)), headroom=_headroom(target))
-    if surface is None:
-        where = f"{destination.section} part".strip() if destination.section else "surface"
-        raise Refused(f"The {target.label} has no {where} that anything can be put {destination.relation}.")
-    cells = surface.cells[surface.margins >= min(0.015, surface.margins.max())]
-    aim, side = surface.centre, DIRECTIONS.get(destination.section)
-    if side is not None and len(_compartments(target)) < 2:
-        cells = cells[(cells - aim) @ side > 0]
-        aim = cells.mean(axis=0)
-    elif target.is_furniture and not destination.section:
-        aim = np.append(item.foot[:2], aim[2])
-    if target.is_furniture:  # whose cells are far apart
-        return _on_the_ground(_around(aim, 0.25, 3 * SPACING), aim, None, Scene((target,)))
-    inside = (surface.walled or is_tray(target)) and destination.relation == "in"
-    return PlacementRegion(cells, aim, target, inside, surface.headroom, surface.normal, surface.depth)
+        return _region_beside(destination, scene, item)
+    surface = _select_surface(destination, target)
+    if surface is not None:
+        return _region_on_surface(surface, destination, target, item)
+    if destination.relation == "under":
+        spots = _disc(target.foot, target.bounds.size[:2].min() / 4)
+        region = _region_on(_supports_of(target, scene.without(item.name)), spots, spots[0])
+        return replace(region, headroom=_headroom_under(target))
+    where = f"{destination.section} part" if destination.section else "surface"
+    raise Refused(f"The {target.label} has no {where} that anything can be put {destination.relation}.")
 
 
 def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
-    target, relation, section = scene[destination.target], destination.relation, destination.section
-    if relation in ("in", "on") and not (section or (relation == "on" and _has_shelves(target))):
-        on_another = target.is_furniture and item.foot[2] > target.bounds.high[2] + 0.005
+    limits = RELATION_TOLERANCES
+    target = scene[destination.target]
+    relation = destination.relation
+    if relation in ("in", "on") and not destination.section and not (relation == "on" and _has_shelves(target)):
+        on_another = target.is_furniture and item.foot[2] > target.bounds.high[2] + limits.max_over_furniture_m
         return item.is_at(relation, target) and not on_another
     if relation in DIRECTIONS or relation == "beside":
-        sides = DIRECTIONS.values() if relation == "beside" else [DIRECTIONS[relation]]
-        level = abs(item.foot[2] - target.foot[2]) < STANDING and not target.covers(item.foot)
-        return bool(level and any(_to_one_side(item, _whole(target, scene), side) for side in sides))
-    place = locate(destination, scene, item)
-    cells = place.aim[None] if relation == "between" or (target.is_furniture and section) else place.cells
-    away = np.linalg.norm(cells[:, :2] - item.bounds.centre[:2], axis=1)
-    height = item.foot[2] - cells[away.argmin(), 2]
-    sunk = 0.015 + np.linalg.norm(place.normal[:2]) * item.bounds.size.max()
-    return bool(away.min() < (NEAR / 2 if len(cells) == 1 else 0.025) and -sunk < height < STANDING)
+        same_level = abs(item.foot[2] - target.foot[2]) < limits.max_height_m
+        if not same_level or target.covers(item.foot):
+            return False
+        outline = _outline_with_parts(target, scene)
+        return any(_is_to_side(item, target.foot, outline, side) for side in _sides(relation))
+
+    region = locate(destination, scene, item)
+    is_one_point = relation == "between" or (target.is_furniture and destination.section)
+    cells = region.aim[None] if is_one_point else region.cells
+    distances = np.linalg.norm(cells[:, :2] - item.bounds.centre[:2], axis=1)
+    max_distance = limits.max_point_distance_m if len(cells) == 1 else limits.max_cell_distance_m
+    height = item.foot[2] - cells[distances.argmin(), 2]
+    max_sunk = limits.max_sunk_m + np.linalg.norm(region.normal[:2]) * item.bounds.size.max()
+    return bool(distances.min() < max_distance and -max_sunk < height < limits.max_height_m)
 
 
 def is_container(item: SceneObject) -> bool:
@@ -105,85 +153,130 @@ def is_container(item: SceneObject) -> bool:
 
 def is_tray(item: SceneObject) -> bool:
     """A fixed, shallow container, whose rim is too low to count as walls."""
-    if item.movable or item.is_furniture or item.bounds.size[2] > TRAY_HEIGHT_M:
+    limits = SURFACE_THRESHOLDS
+    if item.movable or item.is_furniture or item.bounds.size[2] > limits.max_tray_height_m:
         return False
-    return any(floor.centre[2] < item.bounds.high[2] - TRAY_RIM_M for floor in surfaces(item))
+    return any(floor.centre[2] < item.bounds.high[2] - limits.min_tray_rim_m for floor in surfaces(item))
 
 
-def _headroom(item: SceneObject) -> float:
-    """Under its middle; all of its height, if it is open there."""
-    return float(np.fmin(Solids([item]).crossings(item.foot, np.array([0, 0, 1.0]), 1.0)[0, 0], item.bounds.size[2]))
+# In, on and under
+
+
+def _large_surfaces(candidates: list[Surface], max_area_ratio: float) -> list[Surface]:
+    largest = max((surface.area for surface in candidates), default=0.0)
+    return [surface for surface in candidates if surface.area > largest / max_area_ratio]
 
 
 def _compartments(item: SceneObject) -> list[Surface]:
     walled = [surface for surface in surfaces(item) if surface.walled]
-    return [surface for surface in walled if surface.area > max(other.area for other in walled) / 8]
+    return _large_surfaces(walled, SURFACE_THRESHOLDS.max_compartment_area_ratio)
 
 
 def _has_shelves(item: SceneObject) -> bool:
     return not (item.movable or item.is_furniture) and any(surface.covered for surface in surfaces(item))
 
 
-def _surface(destination: Destination, target: SceneObject) -> Surface | None:
-    every, section = surfaces(target), destination.section
-    large = [surface for surface in every if surface.area > max(other.area for other in every) / 3]
+def _select_surface(destination: Destination, target: SceneObject) -> Surface | None:
+    section = destination.section
+    large = _large_surfaces(surfaces(target), SURFACE_THRESHOLDS.max_shelf_area_ratio)
     shelves = sorted((surface for surface in large if surface.covered), key=lambda surface: surface.centre[2])
     if destination.relation == "under":
-        return shelves[0] if shelves and shelves[0].centre[2] < target.foot[2] + STANDING else None
-    if section in ("shelf", "bottom") and shelves:
-        return shelves[-1 if section == "shelf" else 0]
-    if destination.relation == "in" and (compartments := _compartments(target)):
-        if section in DIRECTIONS:
-            return max(compartments, key=lambda surface: surface.centre @ DIRECTIONS[section])
-        if section == "middle":
-            return min(compartments, key=lambda surface: np.linalg.norm(surface.centre - target.foot))
-        return max(compartments, key=lambda surface: round(surface.area, 3))
-    return max((surface for surface in large if not surface.covered), key=lambda s: s.centre[2], default=None)
+        has_ground_shelf = shelves and shelves[0].centre[2] < target.foot[2] + RELATION_TOLERANCES.max_height_m
+        return shelves[0] if has_ground_shelf else None
+    if section == "shelf" and shelves:
+        return shelves[-1]
+    if section == "bottom" and shelves:
+        return shelves[0]
+    compartments = _compartments(target) if destination.relation == "in" else []
+    if not compartments:
+        tops = (surface for surface in large if not surface.covered)
+        return max(tops, key=lambda surface: surface.centre[2], default=None)
+    if section in DIRECTIONS:
+        return max(compartments, key=lambda surface: surface.centre @ DIRECTIONS[section])
+    if section == "middle":
+        return min(compartments, key=lambda surface: np.linalg.norm(surface.centre - target.foot))
+    return max(compartments, key=lambda surface: round(surface.area, 3))
 
 
-def _whole(target: SceneObject, scene: Scene) -> tuple[Array, Array]:
-    """The middle and the outline of an object with its parts."""
-    return target.foot, np.vstack([each.outline for each in (target, *scene.parts(target.name))])
+def _region_on_surface(
+    surface: Surface, destination: Destination, target: SceneObject, item: SceneObject
+) -> PlacementRegion:
+    cells = surface.cells[surface.margins >= min(REGION_SIZES.edge_margin_m, surface.margins.max())]
+    aim = surface.centre
+    if destination.section in DIRECTIONS and len(_compartments(target)) < 2:  # that half of the one surface
+        cells = cells[(cells - aim) @ DIRECTIONS[destination.section] > 0]
+        aim = cells.mean(axis=0)
+    elif target.is_furniture and not destination.section:
+        aim = np.append(item.foot[:2], aim[2])
+    if target.is_furniture:  # whose own cells are far apart
+        return _region_on([target], _disc(aim, REGION_SIZES.furniture_radius_m, REGION_SIZES.furniture_spacing_m), aim)
+    inside = (surface.walled or is_tray(target)) and destination.relation == "in"
+    return PlacementRegion(cells, aim, target, inside, surface.headroom, surface.normal, surface.depth)
 
 
-def _to_one_side(item: SceneObject, whole: tuple[Array, Array], side: Array) -> bool:
-    (middle, outline), across = whole, np.cross(side, (0, 0, 1))
-    gap = (item.outline @ side).min() - (outline @ side).max()
-    return bool(-0.02 < gap < NEAR and abs((item.foot - middle) @ across) < np.ptp(outline @ across) / 2 + 0.02)
+def _headroom_under(item: SceneObject) -> float:
+    """Under its middle; all of its height, if it is open there."""
+    first_hit = Solids([item]).crossings(item.foot, np.array([0, 0, 1.0]), 1.0)[0, 0]
+    return float(np.fmin(first_hit, item.bounds.size[2]))
 
 
-def _beside(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
-    target, others = scene[destination.target], scene.without(item.name)
-    if destination.relation == "between":
-        aim = (target.foot + scene[destination.other].foot) / 2
-        return _on_the_ground(_around(aim, 0.03), aim, target, others)
-    (middle, outline), aims = _whole(target, scene), []
-    for side in DIRECTIONS.values() if destination.relation == "beside" else [DIRECTIONS[destination.relation]]:
-        half = item.bounds.size[:2].min() / 2
-        gap = np.clip(half / 2, 0.015, NEAR / 2)  # in proportion, as a person would leave it
-        aims.append(middle + side * (((outline - middle) @ side).max() + gap + half))
+# Beside and between
+
+
+def _sides(relation: str) -> list[Array]:
+    return list(DIRECTIONS.values()) if relation == "beside" else [DIRECTIONS[relation]]
+
+
+def _outline_with_parts(target: SceneObject, scene: Scene) -> Array:
+    return np.vstack([each.outline for each in (target, *scene.parts(target.name))])
+
+
+def _is_to_side(item: SceneObject, target_foot: Array, target_outline: Array, side: Array) -> bool:
+    limits = RELATION_TOLERANCES
+    across = np.cross(side, (0, 0, 1))
+    gap = (item.outline @ side).min() - (target_outline @ side).max()
+    offset = abs((item.foot - target_foot) @ across)
+    max_offset = np.ptp(target_outline @ across) / 2 + limits.max_side_offset_m
+    return bool(-limits.max_side_overlap_m < gap < limits.max_side_gap_m and offset < max_offset)
+
+
+def _region_beside(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
+    """A disc on each side that the relation allows. The aim is the one that is nearest to the object."""
+    target = scene[destination.target]
+    outline = _outline_with_parts(target, scene)
+    half_width = item.bounds.size[:2].min() / 2
+    gap = np.clip(half_width / 2, REGION_SIZES.min_beside_gap_m, REGION_SIZES.max_beside_gap_m)
+    aims = []
+    for side in _sides(destination.relation):
+        to_edge = ((outline - target.foot) @ side).max()
+        aims.append(target.foot + side * (to_edge + gap + half_width))
     nearest = min(aims, key=lambda aim: float(np.linalg.norm(aim - item.foot)))
-    return _on_the_ground(np.vstack([_around(aim, 0.035) for aim in aims]), nearest, target, others)
+    spots = np.vstack([_disc(aim, REGION_SIZES.beside_radius_m) for aim in aims])
+    return _region_on(_supports_of(target, scene.without(item.name)), spots, nearest)
 
 
-def _around(middle: Array, reach: float, spacing: float = SPACING) -> Array:
-    """A level disc of spots, the middle first."""
-    steps = spacing * np.arange(-int(reach / spacing), int(reach / spacing) + 1)
+def _disc(centre: Array, radius: float, spacing: float = CELL_SPACING_M) -> Array:
+    """The points of a level grid within a radius, from the centre outwards."""
+    steps = spacing * np.arange(-int(radius / spacing), int(radius / spacing) + 1)
     offsets = np.stack(np.meshgrid(steps, steps, [0.0]), axis=-1).reshape(-1, 3)
-    away = np.linalg.norm(offsets, axis=1)
-    return np.asarray(middle + offsets[np.argsort(away, kind="stable")[: np.sum(away <= reach + 1e-9)]])
+    distances = np.linalg.norm(offsets, axis=1)
+    count = np.sum(distances <= radius + 1e-9)
+    return np.asarray(centre + offsets[np.argsort(distances, kind="stable")[:count]])
 
 
-def _on_the_ground(spots: Array, aim: Array, standing: SceneObject | None, scene: Scene) -> PlacementRegion:
-    """Those of the spots that lie on what an object stands on, or else on the scene's one object."""
-    below = list(scene.objects)
-    if standing:
-        below = [other for other in below if other is not standing and other.covers(standing.foot)]
-        below = [other for other in below if other.bounds.low[2] < standing.foot[2] - 0.002]
-    starts = spots + np.array([0, 0, STANDING])
-    depths = Solids(below).crossings(starts, np.array([0, 0, -1.0]), 2 * STANDING)[:, 0, 0]
-    cells = (starts - np.outer(depths, (0, 0, 1)))[depths > 0]
+def _supports_of(item: SceneObject, scene: Scene) -> list[SceneObject]:
+    """The objects that lie under its base."""
+    covering = [other for other in scene.objects if other is not item and other.covers(item.foot)]
+    return [other for other in covering if other.bounds.low[2] < item.foot[2] - REGION_SIZES.min_support_drop_m]
+
+
+def _region_on(supports: Sequence[SceneObject], spots: Array, aim: Array) -> PlacementRegion:
+    """The spots, projected onto the supports. Those with no support at about their height are left out."""
+    max_height = RELATION_TOLERANCES.max_height_m
+    origins = spots + np.array([0, 0, max_height])
+    depths = Solids(supports).crossings(origins, np.array([0, 0, -1.0]), 2 * max_height)[:, 0, 0]
+    cells = (origins - np.outer(depths, (0, 0, 1)))[depths > 0]
     if not len(cells):
         raise Refused("There is nothing there for it to stand on.")
-    support = min(below, key=lambda other: float(Solids([other]).distance(cells[0])))
+    support = min(supports, key=lambda other: float(Solids([other]).distance(cells[0])))
     return PlacementRegion(cells, np.append(aim[:2], np.median(cells[:, 2])), support)

@@ -1,7 +1,8 @@
-"""What an instruction asks for, once its words are tied to objects, and whether that is so yet."""
+"""Subgoals: what an instruction asks for, once its phrases are grounded to objects' names, and whether that holds."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,55 +11,73 @@ from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.scene import Scene
 
-# The openness to go for, and the range that counts. A door counts as open long before its hinge's limit.
+
+class JointGoal(NamedTuple):
+    """A named state of an articulated part, in openness: 0 is closed or off, and 1 is the joint's other limit."""
+
+    target: float  # to move it to
+    accepted: tuple[float, float]  # the range that counts
+
+
+# By the state and the kind of joint. A door counts as open long before its hinge's limit.
 STATES = {
-    ("open", "slide"): (1.0, (0.9, 2.0)),
-    ("open", "hinge"): (0.78, (0.65, 2.0)),
-    ("on", "hinge"): (0.45, (0.3, 2.0)),
-    ("closed", "slide"): (0.0, (-1.0, 0.003)),
-    ("closed", "hinge"): (0.0, (-1.0, 0.002)),
-    ("off", "hinge"): (0.0, (-1.0, 0.002)),
+    ("open", "slide"): JointGoal(1.0, (0.9, 2.0)),
+    ("open", "hinge"): JointGoal(0.78, (0.65, 2.0)),
+    ("on", "hinge"): JointGoal(0.45, (0.3, 2.0)),
+    ("closed", "slide"): JointGoal(0.0, (-1.0, 0.003)),
+    ("closed", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
+    ("off", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
 }
 
 
 @dataclass(frozen=True)
 class Put:
+    """Bring objects to a destination, by picking and placing them or by pushing."""
+
     things: tuple[str, ...]
     destination: Destination
     every: bool = False  # otherwise one of them
     pushed: bool = False
 
     def waiting(self, scene: Scene, held: Collection[str] = ()) -> list[str]:
-        """What is `held` may be inside its container already, and still has to be let go."""
-        here = [item for item in scene.objects if item.name in self.things]
-        return [item.name for item in here if item.name in held or not is_at(item, self.destination, scene)]
+        """The objects still to be placed. One that is `held` may be in its container, but has yet to be released."""
+        present = [item for item in scene.objects if item.name in self.things]
+        return [item.name for item in present if item.name in held or not is_at(item, self.destination, scene)]
 
 
 @dataclass(frozen=True)
 class Give:
+    """Hand objects over to a person."""
+
     things: tuple[str, ...]
-    every: bool = False
+    every: bool = False  # otherwise one of them
 
 
 @dataclass(frozen=True)
 class Hold:
-    things: tuple[str, ...]  # one of them
+    """Pick one of the objects up, and keep it in the hand."""
+
+    things: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Operate:
+    """Move a drawer, door or knob to a named state."""
+
     part: str
     state: str  # open, closed, on or off
 
     def done(self, scene: Scene) -> bool:
         joint = scene[self.part].joint
         assert joint
-        _, (least, most) = STATES[self.state, joint.kind]
-        return least <= joint.openness <= most
+        low, high = STATES[self.state, joint.kind].accepted
+        return low <= joint.openness <= high
 
 
 @dataclass(frozen=True)
 class Hover:
+    """Move the tool to a point above an object."""
+
     target: str
     height: float  # m above its top
 
@@ -70,15 +89,18 @@ class Hover:
 Subgoal = Put | Give | Hold | Operate | Hover | Wave
 
 
+def moved_objects(chore: Subgoal) -> tuple[str, ...]:
+    """The names of the objects or parts that a subgoal may move."""
+    if isinstance(chore, Put | Give | Hold):
+        return chore.things
+    return (chore.part,) if isinstance(chore, Operate) else ()
+
+
 def lasting(chores: Sequence[Subgoal]) -> list[Put | Operate]:
-    """Those whose effect should still be there at the end, because no later one moves the same things on."""
-
-    def subjects(chore: Subgoal) -> set[str]:
-        return {chore.part} if isinstance(chore, Operate) else set(getattr(chore, "things", ()))
-
+    """The subgoals whose effect should still be there at the end, because no later one moves the same objects."""
     return [
         chore
         for index, chore in enumerate(chores)
         if isinstance(chore, Put | Operate)
-        and not any(subjects(chore) & subjects(later) for later in chores[index + 1 :])
+        and all(set(moved_objects(chore)).isdisjoint(moved_objects(later)) for later in chores[index + 1 :])
     ]

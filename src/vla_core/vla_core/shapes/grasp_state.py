@@ -9,13 +9,16 @@ from vla_core.shapes.signed_distance import Solids
 
 PAD_CONTACT_M = 0.0035  # from each pad to an object that they grip
 BETWEEN_FINGERS_M = 0.015  # from the tool point to an object's shapes
+PAD_SAMPLES_X_M = (-0.005, 0.005)  # where each pad is tested for contact, in the tool frame
+PAD_SAMPLES_Z_M = (-0.006, 0.0, 0.006)
 
 
 def is_gripped(item: SceneObject, tool: Pose, gripper_width: float) -> bool:
     """Whether both pads touch the object."""
-    x, side, z = np.meshgrid([-0.005, 0.005], [-0.5, 0.5], [-0.006, 0.0, 0.006], indexing="ij")
+    x, side, z = np.meshgrid(PAD_SAMPLES_X_M, (-0.5, 0.5), PAD_SAMPLES_Z_M, indexing="ij")
     pads = tool.apply(np.stack([x, side * gripper_width, z], axis=-1))
-    return bool(Solids([item]).distance(pads).min(axis=(0, 2)).max() < PAD_CONTACT_M)
+    gap_per_pad = Solids([item]).distance(pads).min(axis=(0, 2))
+    return bool(gap_per_pad.max() < PAD_CONTACT_M)
 
 
 def is_between_fingers(item: SceneObject, tool: Pose) -> bool:

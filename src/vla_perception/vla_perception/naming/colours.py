@@ -1,4 +1,4 @@
-"""Colours, by their everyday names."""
+"""Colour histograms over the everyday colour names."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,19 +6,25 @@ from PIL import Image
 
 from vla_core.geometry import Array
 
-HUES = {"red": 15, "orange": 42, "yellow": 70, "green": 170, "blue": 260, "purple": 330}  # degrees at which each ends
-NAMES = (*HUES, "black", "white")
-VIVID, DARK = 90, 90  # of 255: the least saturation of a hue, and the most brightness of black
+HUE_ENDS_DEG = {"red": 15, "orange": 42, "yellow": 70, "green": 170, "blue": 260, "purple": 330}
+COLOUR_NAMES = (*HUE_ENDS_DEG, "black", "white")  # the histogram's bins
+BLACK_BIN = COLOUR_NAMES.index("black")
+WHITE_BIN = COLOUR_NAMES.index("white")
+# These are on HSV's scale of 0 to 255.
+MIN_HUE_SATURATION = 90
+MIN_HUE_VALUE = 45
+MAX_BLACK_VALUE = 90
 
 
 def shares(colours: NDArray[np.uint8]) -> Array:
-    """Of each name, among colours (n, 3). Shadow turns white into grey, so they count as one."""
+    """The share of each colour name among RGB values (n, 3). Shadow turns white into grey, so they count as one."""
     hue, saturation, value = np.asarray(Image.fromarray(colours[None]).convert("HSV"))[0].T
-    hues = np.searchsorted(list(HUES.values()), hue * (360 / 255)) % len(HUES)
-    names = np.where((saturation > VIVID) & (value > DARK / 2), hues, len(HUES) + (value > DARK))
-    return np.bincount(names, minlength=len(NAMES)) / len(names)
+    hue_bins = np.searchsorted(list(HUE_ENDS_DEG.values()), hue * (360 / 255)) % len(HUE_ENDS_DEG)  # red wraps round
+    grey_bins = np.where(value > MAX_BLACK_VALUE, WHITE_BIN, BLACK_BIN)
+    bins = np.where((saturation > MIN_HUE_SATURATION) & (value > MIN_HUE_VALUE), hue_bins, grey_bins)
+    return np.bincount(bins, minlength=len(COLOUR_NAMES)) / len(bins)
 
 
 def likeness(one: Array, other: Array) -> float:
-    """From 0, for no colour in common, to 1."""
+    """The Bhattacharyya coefficient of two histograms: from 0, for no colour in common, to 1."""
     return float(np.sqrt(one * other).sum())

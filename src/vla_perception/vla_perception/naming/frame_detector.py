@@ -1,4 +1,4 @@
-"""The open-vocabulary detector, on whole frames."""
+"""Open-vocabulary detection in whole frames, by OWL-ViT in a worker in the `models` environment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,26 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_core.ipc.workers import WorkerProcess
-from vla_perception.naming.crop_detector import MODEL, TIMEOUT
+from vla_perception.naming.crop_detector import DETECTION_TIMEOUT_S, start_owl_worker
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
+    """A labelled bounding box in a frame."""
+
     label: str
-    score: float
+    score: float  # from 0 to 1
     box: np.ndarray  # left, top, right and bottom, in pixels
 
 
 class FrameDetector:
+    """Finds the objects that phrases name in an RGB frame."""
+
     def __init__(self, python: str) -> None:
-        self._worker = WorkerProcess(
-            python, "vla_perception.naming.owl_model:Owl", {"name": MODEL}, {"OMP_NUM_THREADS": "1"}
-        )
+        self._worker = start_owl_worker(python)
 
     def find(self, rgb: np.ndarray, phrases: Sequence[str], canceled: Cancellation) -> list[Detection]:
-        """Each thing under the phrase that fits it best, the surest first."""
-        found = self._worker.call("find", {"rgb": rgb, "phrases": list(phrases)}, TIMEOUT, canceled)
+        """Each object under the phrase that fits it best, the highest score first."""
+        found = self._worker.call("find", {"rgb": rgb, "phrases": list(phrases)}, DETECTION_TIMEOUT_S, canceled)
         return [Detection(phrases[index], score, box) for index, score, box in found]
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
-"""Which kind each object is, from a detector's scores and from its shape."""
+"""Labelling: which of the queried phrases each track is, from a detector's scores and from the track's shape."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -8,40 +9,74 @@ from scipy.optimize import linear_sum_assignment
 from vla_core.geometry import Array
 from vla_perception.naming.crops import ObjectCrop
 from vla_perception.naming.queries import ObjectQuery
-from vla_perception.naming.size_priors import doubt
+from vla_perception.naming.size_priors import size_penalty
 from vla_perception.tracking.tracks import ObjectTrack
 
-Detector = Callable[[Sequence[ObjectCrop], Sequence[str]], Array]  # logits (portraits, phrases)
-SURE, SURE_OF_HOLLOW = -3.4, -4.5  # the least logit of a name; being hollow is evidence too
-FROM_ABOVE = 0.25  # the weight of any camera but the main one: to the wrist's, most things are a disc
-RIVALRY = 0.25  # how much a kind that fits another object better counts against this one
+CropScorer = Callable[[Sequence[ObjectCrop], Sequence[str]], Array]  # logits (crops, phrases)
 
 
-def kinds_of(tracks: Sequence[ObjectTrack], kinds: Sequence[ObjectQuery], detect: Detector) -> dict[ObjectTrack, str]:
-    """Without the objects that are none of the kinds."""
-    tracks, phrases = [track for track in tracks if track.portraits], [kind.phrase for kind in kinds]
-    if not (tracks and kinds):
+@dataclass(frozen=True)
+class LabellingWeights:
+    """How the detector's logits become labels."""
+
+    min_logit: float = -3.4
+    min_container_logit: float = -4.5  # lower, because being hollow is evidence too
+    other_camera_weight: float = 0.25  # against the main camera's 1: to the wrist camera, most things are a disc
+    competition_weight: float = 0.25  # the share of a phrase's best logit on any track that is taken off all of them
+
+
+LABELLING_WEIGHTS = LabellingWeights()
+
+
+def label_tracks(
+    tracks: Sequence[ObjectTrack], queries: Sequence[ObjectQuery], scorer: CropScorer
+) -> dict[ObjectTrack, str]:
+    """The phrase for each track. A track that matches none is left out."""
+    tracks = [track for track in tracks if track.crops]
+    if not (tracks and queries):
         return {}
-    portraits = [each for track in tracks for each in track.portraits.values()]
-    if unscored := [each for each in portraits if not each.scores.keys() >= set(phrases)]:
-        for each, row in zip(unscored, detect(unscored, phrases), strict=True):
-            each.scores |= dict(zip(phrases, row.tolist(), strict=True))
-    scores = np.array([_scores(track, phrases) for track in tracks])
-    hollow, receives = np.array([track.hollow for track in tracks]), np.array([kind.hollow for kind in kinds])
-    # "The bin" is one container, and a detector that cannot tell a bin from a box can tell which is more of one.
-    rows, columns = np.flatnonzero(hollow), np.flatnonzero(receives)
-    pairs = zip(*linear_sum_assignment(scores[np.ix_(rows, columns)], maximize=True), strict=True)
-    named = {rows[i]: columns[j] for i, j in pairs if scores[rows[i], columns[j]] > SURE_OF_HOLLOW}
-    rows, columns = np.setdiff1d(np.arange(len(tracks)), list(named)), np.flatnonzero(~receives)
-    if len(rows) and len(columns):
-        left = scores[np.ix_(rows, columns)]
-        best = columns[(left - RIVALRY * left.max(axis=0)).argmax(axis=1)]
-        named |= {row: column for row, column in zip(rows, best, strict=True) if scores[row, column] > SURE}
-    return {tracks[row]: phrases[column] for row, column in named.items()}
+    phrases = [query.phrase for query in queries]
+    _score_new_crops(tracks, phrases, scorer)
+    logits = np.array([_track_logits(track, phrases) for track in tracks])
+
+    hollow_tracks = np.flatnonzero([track.hollow for track in tracks])
+    is_container = np.array([query.is_container for query in queries])
+    matches = _match_containers(logits, hollow_tracks, np.flatnonzero(is_container))
+    other_tracks = np.setdiff1d(np.arange(len(tracks)), list(matches))
+    matches |= _match_others(logits, other_tracks, np.flatnonzero(~is_container))
+    return {tracks[row]: phrases[column] for row, column in matches.items()}
 
 
-def _scores(track: ObjectTrack, phrases: Sequence[str]) -> Array:
-    seen = [[each.scores[phrase] for phrase in phrases] for each in track.portraits.values()]
-    weights = [each.area * (FROM_ABOVE if camera else 1) for camera, each in track.portraits.items()]
-    doubts = [doubt(phrase, track.length, track.width, track.hollow) for phrase in phrases]
-    return np.asarray(np.average(seen, 0, weights) - doubts)
+def _score_new_crops(tracks: Sequence[ObjectTrack], phrases: Sequence[str], scorer: CropScorer) -> None:
+    unscored = [crop for track in tracks for crop in track.crops.values() if not crop.scores.keys() >= set(phrases)]
+    if unscored:
+        for crop, logits in zip(unscored, scorer(unscored, phrases), strict=True):
+            crop.scores |= dict(zip(phrases, logits.tolist(), strict=True))
+
+
+def _track_logits(track: ObjectTrack, phrases: Sequence[str]) -> Array:
+    """The mean over its crops, weighted by the area that each shows, less the size prior's penalty."""
+    logits = [[crop.scores[phrase] for phrase in phrases] for crop in track.crops.values()]
+    weights = [
+        crop.area if camera_index == 0 else crop.area * LABELLING_WEIGHTS.other_camera_weight
+        for camera_index, crop in track.crops.items()
+    ]
+    penalties = [size_penalty(phrase, track.length, track.width, track.hollow) for phrase in phrases]
+    return np.asarray(np.average(logits, axis=0, weights=weights) - penalties)
+
+
+def _match_containers(logits: Array, rows: np.ndarray, columns: np.ndarray) -> dict[int, int]:
+    """One to one, since "the bin" is one object. A detector that confuses a bin with a box can still rank them."""
+    chosen_rows, chosen_columns = linear_sum_assignment(logits[np.ix_(rows, columns)], maximize=True)
+    pairs = zip(rows[chosen_rows], columns[chosen_columns], strict=True)
+    return {row: column for row, column in pairs if logits[row, column] > LABELLING_WEIGHTS.min_container_logit}
+
+
+def _match_others(logits: Array, rows: np.ndarray, columns: np.ndarray) -> dict[int, int]:
+    """Each track takes its best phrase. A phrase that fits another track well counts for less."""
+    if not (len(rows) and len(columns)):
+        return {}
+    remaining = logits[np.ix_(rows, columns)]
+    adjusted = remaining - LABELLING_WEIGHTS.competition_weight * remaining.max(axis=0)
+    pairs = zip(rows, columns[adjusted.argmax(axis=1)], strict=True)
+    return {row: column for row, column in pairs if logits[row, column] > LABELLING_WEIGHTS.min_logit}

@@ -1,4 +1,4 @@
-"""Runs in the `models` environment: OWL-ViT, which scores boxes of a picture against any words."""
+"""OWL-ViT, which scores boxes of a picture against any words. This module runs in the `models` environment."""
 
 from functools import lru_cache
 
@@ -10,62 +10,79 @@ from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from vla_core.models.pretrained import load
 
-WORDINGS = ("a {}", "a photo of a {}.", "a rendering of a {}.", "a low resolution photo of the {}.", "a {} on a table.")
-OVERLAP = 0.5  # with the object's box, for one of the model's to count
-SIDE, FAINTEST, MOST = 768, 0.03, 30  # pixels of its input; the least score, and the most things, that `find` gives
+PROMPT_TEMPLATES = (
+    "a {}",
+    "a photo of a {}.",
+    "a rendering of a {}.",
+    "a low resolution photo of the {}.",
+    "a {} on a table.",
+)
+INPUT_SIDE_PX = 768
+SAME_OBJECT_IOU = 0.5  # the intersection over union from which two boxes are on one object
+MIN_DETECTION_SCORE = 0.03
+MAX_DETECTIONS = 30
 
 
-class Owl:
+class OwlModel:
+    """The worker behind both detectors. Boxes are left, top, right and bottom."""
+
     def __init__(self, name: str) -> None:
         torch.set_grad_enabled(False)
         self._tokenizer, self._model = load(name, transformers.AutoTokenizer, transformers.OwlViTForObjectDetection)
-        self._meaning = lru_cache(maxsize=1024)(self._embed)
-        self._frame = lru_cache(maxsize=64)(self._look_at)  # many questions are asked about one frame
+        self._phrase_embedding = lru_cache(maxsize=1024)(self._embed_phrase)
+        self._frame_embedding = lru_cache(maxsize=64)(self._embed_frame)  # many questions are asked about one frame
 
-    def score(self, sheet: np.ndarray, boxes: np.ndarray, phrases: list[str]) -> np.ndarray:
-        """Logits (boxes, phrases) for boxes of a square picture, as shares of its side."""
-        features, own = self._look(sheet)
-        overlaps = _overlaps(boxes, own)
-        counted = overlaps >= np.minimum(OVERLAP, overlaps.max(axis=1, keepdims=True))
-        return np.asarray(np.where(counted[..., None], self._logits(features, phrases), -np.inf).max(axis=1))
+    def score(self, mosaic: np.ndarray, boxes: np.ndarray, phrases: list[str]) -> np.ndarray:
+        """Logits (boxes, phrases) for boxes of a square picture, given as shares of its side."""
+        features, predicted_boxes = self._embed_square(mosaic)
+        overlaps = _iou(boxes, predicted_boxes)
+        on_object = overlaps >= np.minimum(SAME_OBJECT_IOU, overlaps.max(axis=1, keepdims=True))
+        return np.asarray(np.where(on_object[..., None], self._logits(features, phrases), -np.inf).max(axis=1))
 
     def find(self, rgb: np.ndarray, phrases: list[str]) -> list[tuple[int, float, np.ndarray]]:
-        """Each thing's best phrase, score and box. Of two boxes on one thing, the surer stays."""
+        """Each object's best phrase, score and box in pixels, after non-maximum suppression."""
         height, width, _ = rgb.shape
-        features, boxes = self._frame(rgb.tobytes(), width, height)
-        scores, kept = 1 / (1 + np.exp(-self._logits(features, phrases))), list[int]()
+        features, boxes = self._frame_embedding(rgb.tobytes(), width, height)
+        scores = 1 / (1 + np.exp(-self._logits(features, phrases)))
         best = scores.max(axis=1)
-        for index in np.argsort(-best)[: np.sum(best >= FAINTEST)].tolist():
-            if len(kept) < MOST and not np.any(_overlaps(boxes[[index]], boxes[kept]) > OVERLAP):
+        kept: list[int] = []
+        for index in np.argsort(-best)[: np.sum(best >= MIN_DETECTION_SCORE)].tolist():
+            if len(kept) < MAX_DETECTIONS and not np.any(_iou(boxes[[index]], boxes[kept]) > SAME_OBJECT_IOU):
                 kept.append(index)
         pixels = boxes.clip(0, 1) * (width, height, width, height)
         return [(int(scores[index].argmax()), float(best[index]), pixels[index]) for index in kept]
 
-    def _look_at(self, content: bytes, width: int, height: int) -> tuple[torch.Tensor, np.ndarray]:
-        return self._look(np.asarray(Image.frombytes("RGB", (width, height), content).resize((SIDE, SIDE))))
+    def _embed_frame(self, content: bytes, width: int, height: int) -> tuple[torch.Tensor, np.ndarray]:
+        square = Image.frombytes("RGB", (width, height), content).resize((INPUT_SIDE_PX, INPUT_SIDE_PX))
+        return self._embed_square(np.asarray(square))
 
-    def _look(self, square: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
-        """Each patch's features, and its box by two corners."""
+    def _embed_square(self, square: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
+        """Each patch's features, and the box that it predicts."""
         model = self._model
         pixels = torch.from_numpy((square / 255 - OPENAI_CLIP_MEAN) / OPENAI_CLIP_STD).permute(2, 0, 1)[None]
         grid, _ = model.image_embedder(pixels.to(model.device, model.dtype))
         features = grid.flatten(1, 2)
-        middles, sizes = np.split(model.box_predictor(features, grid)[0].float().cpu().numpy(), 2, axis=1)
-        return features, np.hstack([middles - sizes / 2, middles + sizes / 2])
+        centres, sizes = np.split(model.box_predictor(features, grid)[0].float().cpu().numpy(), 2, axis=1)
+        return features, np.hstack([centres - sizes / 2, centres + sizes / 2])
 
     def _logits(self, features: torch.Tensor, phrases: list[str]) -> np.ndarray:
-        meanings = torch.stack([self._meaning(phrase) for phrase in phrases])[None]
-        return np.asarray(self._model.class_predictor(features, meanings)[0][0].float().cpu().numpy())
+        queries = torch.stack([self._phrase_embedding(phrase) for phrase in phrases])[None]
+        return np.asarray(self._model.class_predictor(features, queries)[0][0].float().cpu().numpy())
 
-    def _embed(self, phrase: str) -> torch.Tensor:
-        texts = [wording.format(phrase) for wording in WORDINGS]
+    def _embed_phrase(self, phrase: str) -> torch.Tensor:
+        texts = [template.format(phrase) for template in PROMPT_TEMPLATES]
         tokens = self._tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(self._model.device)
         embeddings = self._model.owlvit.get_text_features(**tokens).pooler_output
         return torch.nn.functional.normalize(embeddings, dim=-1).mean(dim=0)
 
 
-def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    low, high = np.maximum(others[:, :2], boxes[:, None, :2]), np.minimum(others[:, 2:], boxes[:, None, 2:])
-    shared = (high - low).clip(0).prod(axis=2)
-    own, theirs = ((each[:, 2:] - each[:, :2]).prod(axis=1) for each in (boxes, others))
-    return np.asarray(shared / (own[:, None] + theirs - shared))
+def _iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The intersection over union (boxes, others)."""
+    low = np.maximum(others[:, :2], boxes[:, None, :2])
+    high = np.minimum(others[:, 2:], boxes[:, None, 2:])
+    intersections = (high - low).clip(0).prod(axis=2)
+    return np.asarray(intersections / (_areas(boxes)[:, None] + _areas(others) - intersections))
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))

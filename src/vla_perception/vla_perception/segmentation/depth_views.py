@@ -1,4 +1,4 @@
-"""What one depth image tells: the table, what stands on it, and where there is nothing."""
+"""Depth views: back-projection of a depth image to points, and tests of occlusion and free space against it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,114 +6,94 @@ from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.robot import Frame, Masks
 from vla_core.spec import CameraSpec
-from vla_core.status import Fault
-from vla_perception.segmentation.point_cloud import SPACING, PointCloud
+from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, POINT_SPACING_M, PointCloud
 
-LEAST_NOISE = 0.0003  # m at a range of 1 m
-RAISED = 0.002  # m over the table, and over its noise
-BROAD = 0.05  # m, the least spread of the table's points that shows its tilt
-AROUND = np.array(list(product((-1, 0, 1), repeat=2)))
+MIN_HEIGHT_OVER_TABLE_M = 0.002  # plus noise, for a point to belong to an object
+COARSE_STRIDE_PX = 4  # between the samples in which the table is sought
+MIN_TYPICAL_RANGE_M = 0.2  # bounds the stride of a camera that has few readings
+FREE_SPACE_RADIUS_M = 0.002  # plus two sigmas, round a point that is tested
+FREE_SPACE_DEPTH_M = 0.006  # plus that radius, that a camera must see past the point
+PIXEL_NEIGHBOURHOOD = np.array(list(product((-1, 0, 1), repeat=2)))
+CENTRE_PIXEL = len(PIXEL_NEIGHBOURHOOD) // 2
 
 
 @dataclass(frozen=True, eq=False)
 class DepthView:
+    """One camera's depth image, with colours or masks, and the pose from which it was taken."""
+
     camera: CameraSpec
-    pose: Pose
-    seen: Frame | Masks
+    pose: Pose  # of the optical frame, in the world
+    image: Frame | Masks
 
     @cached_property
     def depth(self) -> Array:
-        assert self.seen.depth is not None
-        return self.seen.depth
+        assert self.image.depth is not None
+        return self.image.depth
 
     @cached_property
     def stride(self) -> int:
         """Pixels between the points that are kept: a close camera has far more than are needed."""
-        return max(1, int(SPACING * self.camera.intrinsics[0, 0] / max(np.median(self.depth[::16, ::16]), 0.2)))
+        typical_range = max(np.median(self.depth[::16, ::16]), MIN_TYPICAL_RANGE_M)
+        return max(1, int(POINT_SPACING_M * self.camera.intrinsics[0, 0] / typical_range))
 
-    def cloud(self, number: int, within: Bounds, table: "TablePlane | None" = None) -> PointCloud:
-        """What stands over the table; or without one a sample of everything, with errors for a noise of 1."""
-        stride = self.stride if table else 4
-        depth, rays = self.depth[::stride, ::stride], _rays(self.camera, stride)
-        chosen = depth > 0
-        if table:
-            climb = rays @ self.pose.rotation[2].astype(np.float32)
-            surely = depth * (climb - 3 * table.noise * depth * np.abs(climb))
-            chosen &= surely > table.height + RAISED - self.pose.xyz[2]
-        points = self.pose.apply(rays[chosen] * depth[chosen][:, None])
-        inside = within.contains(points)
-        rows, columns = stride * np.array(np.nonzero(chosen))[:, inside]
-        return PointCloud(
-            points[inside],
-            (table.noise if table else 1.0) * self.depth[rows, columns].astype(float) ** 2,
-            self.seen.rgb[rows, columns] if isinstance(self.seen, Frame) else np.zeros((len(rows), 3), np.uint8),
-            self.seen.owners[rows, columns] if isinstance(self.seen, Masks) else np.zeros(len(rows), np.uint8),
-            np.column_stack([np.full(len(rows), number), rows, columns]),
-        )
+    def coarse_cloud(self, camera_index: int, region: Bounds) -> PointCloud:
+        """A sample of everything in the region. Its sigmas are for a noise of 1, so they are the squared ranges."""
+        valid = self.depth[::COARSE_STRIDE_PX, ::COARSE_STRIDE_PX] > 0
+        return self._back_project(camera_index, region, COARSE_STRIDE_PX, valid, noise=1.0)
 
-    def correction(self, within: Bounds, height: float) -> Pose | None:
-        """Of its pose, in its own frame, that puts the table level at its known height. None if too little shows."""
-        points = self.cloud(0, within).points
-        plane = np.array([0, 0, height])
-        for tolerance in (0.025, 0.01, 0.005):
-            flat = points[np.abs(points[:, :2] @ plane[:2] + plane[2] - points[:, 2]) < tolerance]
-            if len(flat) < 300 or flat[:, :2].std(axis=0).min() < BROAD:
-                return None
-            plane = np.linalg.lstsq(np.column_stack([flat[:, :2], np.ones(len(flat))]), flat[:, 2], rcond=None)[0]
-        turn = Rotation.align_vectors([0, 0, 1], [-plane[0], -plane[1], 1])[0].as_matrix()
-        eye = self.pose.position
-        lifted = (*eye[:2], height - (turn @ (flat.mean(axis=0) - eye))[2])
-        return self.pose.inverse() @ Pose.of(lifted, turn @ self.pose.rotation)
+    def cloud_above(self, camera_index: int, region: Bounds, table_z: float, noise: float) -> PointCloud:
+        """The points that are higher over the table than noise explains. `noise` is the sigma at a range of 1 m."""
+        depth = self.depth[:: self.stride, :: self.stride]
+        rise_per_depth = _pixel_rays(self.camera, self.stride) @ self.pose.rotation[2].astype(np.float32)
+        least_rise = depth * (rise_per_depth - NOISE_SIGMAS * noise * depth * np.abs(rise_per_depth))
+        raised = least_rise > table_z + MIN_HEIGHT_OVER_TABLE_M - self.pose.xyz[2]
+        return self._back_project(camera_index, region, self.stride, (depth > 0) & raised, noise)
 
-    def beyond(self, points: Array, radii: Array | float = 0.0) -> Array:
-        """How far the camera sees past each point and all round it; negative if hidden, and NaN if it cannot tell."""
-        local, (height, width) = self.pose.local(points), self.depth.shape
+    def depth_beyond(self, points: Array, radii: Array | float = 0.0) -> Array:
+        """How far the camera sees past each point and all round it; negative if occluded, NaN with no reading."""
+        local = self.pose.local(points)
+        height, width = self.depth.shape
         ranges = np.maximum(local[:, 2], 1e-3)
         intrinsics = self.camera.intrinsics
-        spread = (radii * intrinsics[0, 0] / ranges)[:, None, None] * AROUND
-        columns, rows = np.rint((local @ intrinsics.T)[:, None, :2] / ranges[:, None, None] + spread).astype(int).T
-        inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height) & (local[:, 2] > 0)
-        depths = np.where(inside, self.depth[rows.clip(0, height - 1), columns.clip(0, width - 1)], 0)
+        projected = (local @ intrinsics.T)[:, None, :2] / ranges[:, None, None]
+        offsets = (radii * intrinsics[0, 0] / ranges)[:, None, None] * PIXEL_NEIGHBOURHOOD
+        columns, rows = np.rint(projected + offsets).astype(int).T
+        in_image = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height) & (local[:, 2] > 0)
+        depths = np.where(in_image, self.depth[rows.clip(0, height - 1), columns.clip(0, width - 1)], 0)
         nearest = np.where(depths > 0, depths, np.inf).min(axis=0)
-        return np.asarray(np.where(depths[len(AROUND) // 2] > 0, nearest - ranges, np.nan))
+        return np.asarray(np.where(depths[CENTRE_PIXEL] > 0, nearest - ranges, np.nan))
+
+    def _back_project(
+        self, camera_index: int, region: Bounds, stride: int, chosen: np.ndarray, noise: float
+    ) -> PointCloud:
+        """`chosen` is a mask of the image at that stride."""
+        depth = self.depth[::stride, ::stride]
+        points = self.pose.apply(_pixel_rays(self.camera, stride)[chosen] * depth[chosen][:, None])
+        in_region = region.contains(points)
+        rows, columns = stride * np.array(np.nonzero(chosen))[:, in_region]
+        image = self.image
+        return PointCloud(
+            points=points[in_region],
+            sigmas=noise * self.depth[rows, columns].astype(float) ** 2,
+            colours=image.rgb[rows, columns] if isinstance(image, Frame) else np.zeros((len(rows), 3), np.uint8),
+            mask_ids=image.owners[rows, columns] if isinstance(image, Masks) else np.zeros(len(rows), np.uint8),
+            pixels=np.column_stack([np.full(len(rows), camera_index), rows, columns]),
+        )
 
 
-@dataclass(frozen=True)
-class TablePlane:
-    """The level surface that fills most of the view, which also shows how noisy the cameras are."""
-
-    height: float
-    noise: float  # m at a range of 1 m; it grows with the square of the range
-    owner: int  # in the masks
-
-    @classmethod
-    def find(cls, sights: Sequence[DepthView], within: Bounds) -> "TablePlane":
-        cloud = PointCloud.join(*(sight.cloud(number, within) for number, sight in enumerate(sights)))
-        heights = cloud.points[:, 2]
-        layers, counts = np.unique((heights / 0.005).round(), return_counts=True)
-        if counts.max(initial=0) < 0.1 * len(cloud) or len(cloud) < 200:
-            raise Fault("The cameras show no level table in the robot's workspace. Check their depth and their poses.")
-        flat = cloud[np.abs(heights - 0.005 * layers[counts.argmax()]) < 0.012]
-        height = float(np.median(flat.points[:, 2]))
-        ways = flat.points - np.array([sight.pose.xyz for sight in sights])[flat.pixels[:, 0]]
-        along_rays = (flat.points[:, 2] - height) * np.sqrt(flat.errors) / ways[:, 2]
-        noise = 1.48 * np.median(np.abs(along_rays) / flat.errors)
-        return cls(height, max(float(noise), LEAST_NOISE), int(np.bincount(flat.owners).argmax()))
-
-
-def empty(sights: Sequence[DepthView], points: Array, errors: Array | float) -> np.ndarray:
-    """Whether a camera sees clean through each point."""
-    margins = 0.002 + 2 * np.broadcast_to(errors, len(points))
-    return np.asarray(np.any([sight.beyond(points, margins) > 0.006 + margins for sight in sights], axis=0))
+def in_free_space(views: Sequence[DepthView], points: Array, sigmas: Array | float) -> np.ndarray:
+    """Whether some camera sees clean through each point."""
+    radii = FREE_SPACE_RADIUS_M + 2 * np.broadcast_to(sigmas, len(points))
+    seen_through = [view.depth_beyond(points, radii) > FREE_SPACE_DEPTH_M + radii for view in views]
+    return np.asarray(np.any(seen_through, axis=0))
 
 
 @lru_cache(maxsize=8)
-def _rays(camera: CameraSpec, stride: int) -> Array:
+def _pixel_rays(camera: CameraSpec, stride: int) -> Array:
     rows, columns = np.mgrid[: camera.height : stride, : camera.width : stride]
     rays = np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(camera.intrinsics).T
     return np.asarray(rays, np.float32)

@@ -1,4 +1,4 @@
-"""Measured points in the world, and how they fall into groups."""
+"""Point clouds in the world frame: voxel down-sampling and Euclidean clustering."""
 
 from dataclasses import dataclass
 
@@ -10,22 +10,28 @@ from scipy.spatial import KDTree
 
 from vla_core.geometry import Array
 
-SPACING = 0.0025  # m between the points that are kept
-LINKED = 0.011  # m; points of one object are at most this far from the next
-FEWEST = 16  # points in a group; fewer are noise
+POINT_SPACING_M = 0.0025  # between the points that are kept
+CLUSTER_TOLERANCE_M = 0.011  # the points of one object are at most this far from the next
+MIN_CLUSTER_POINTS = 16  # fewer are noise
+NOISY_SIGMA_RATIO = 3  # a point with this many times the least sigma gives way to a precise one at its place
+NOISE_SIGMAS = 3  # how far noise is taken to displace a point, at most
+NEIGHBOUR_SEARCH_M = 0.02  # the radius within which a point's nearest neighbour is sought
 
 
 @dataclass(frozen=True, eq=False)
 class PointCloud:
+    """Measured points, each with its uncertainty, its colour and the pixel that it came from."""
+
     points: Array  # (n, 3)
-    errors: Array  # m, the standard deviation of each
+    sigmas: Array  # m, the standard deviation of each
     colours: NDArray[np.uint8]  # (n, 3)
-    owners: NDArray[np.uint8]  # as in the simulator's masks; 0 without them
-    pixels: NDArray[np.int_]  # (n, 3): which camera, the row and the column
+    mask_ids: NDArray[np.uint8]  # of the objects in the simulator's masks; 0 without masks
+    pixels: NDArray[np.int_]  # (n, 3): the camera's index, the row and the column
 
     @classmethod
     def join(cls, *clouds: "PointCloud") -> "PointCloud":
-        return cls(*map(np.concatenate, zip(*(vars(cloud).values() for cloud in clouds), strict=True)))
+        by_field = zip(*(vars(cloud).values() for cloud in clouds), strict=True)
+        return cls(*map(np.concatenate, by_field))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -33,31 +39,39 @@ class PointCloud:
     def __getitem__(self, chosen: np.ndarray | slice) -> "PointCloud":
         return PointCloud(*(values[chosen] for values in vars(self).values()))
 
-    def sharpest(self) -> "PointCloud":
-        """Evenly spaced, and without the points whose place a much closer camera has measured."""
-        cloud = self[np.argsort(self.errors, kind="stable")]
-        cloud = cloud[np.sort(_cells(cloud.points, SPACING)[0])]
-        rough = cloud.errors > 3 * cloud.errors[0]
-        if rough.any():
-            away, _ = KDTree(cloud.points[~rough]).query(cloud.points[rough], distance_upper_bound=0.02)
-            rough[rough] = away < 3 * cloud.errors[rough]
-        return cloud[~rough]
+    def downsampled(self) -> "PointCloud":
+        """The most precise point of each voxel, without the points whose place a much closer camera has measured."""
+        cloud = self[np.argsort(self.sigmas, kind="stable")]
+        first_in_voxel, _ = _voxelise(cloud.points, POINT_SPACING_M)
+        cloud = cloud[np.sort(first_in_voxel)]
+        noisy = cloud.sigmas > NOISY_SIGMA_RATIO * cloud.sigmas[0]
+        redundant = np.zeros_like(noisy)
+        if noisy.any():
+            precise = KDTree(cloud.points[~noisy])
+            distances, _ = precise.query(cloud.points[noisy], distance_upper_bound=NEIGHBOUR_SEARCH_M)
+            redundant[noisy] = distances < NOISE_SIGMAS * cloud.sigmas[noisy]
+        return cloud[~redundant]
 
-    def groups(self) -> list["PointCloud"]:
-        """The parts that hang together, the largest first. Where there are masks, they say which those are."""
-        if len(self) < FEWEST:
+    def clusters(self) -> list["PointCloud"]:
+        """The connected parts, the largest first. Where there are masks, they give the parts."""
+        if len(self) < MIN_CLUSTER_POINTS:
             return []
-        numbers: np.ndarray = self.owners
-        if not numbers.any():
-            firsts, cell = _cells(self.points, 2 * SPACING)
-            links = KDTree(self.points[firsts]).query_pairs(LINKED, output_type="ndarray").T
-            graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(firsts),) * 2)
-            numbers = connected_components(graph, directed=False)[1][cell]
-        counts = np.bincount(numbers)
-        return [self[numbers == number] for number in np.argsort(-counts, kind="stable") if counts[number] >= FEWEST]
+        cluster_ids = self.mask_ids if self.mask_ids.any() else _euclidean_cluster_ids(self.points)
+        counts = np.bincount(cluster_ids)
+        by_size = np.argsort(-counts, kind="stable")
+        return [self[cluster_ids == index] for index in by_size if counts[index] >= MIN_CLUSTER_POINTS]
 
 
-def _cells(points: Array, size: float) -> tuple[np.ndarray, np.ndarray]:
-    """The first point in each cube of a grid, and each point's cube."""
-    keys = np.floor(points / size).astype(np.int64) @ (2**40, 2**20, 1)
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+def _euclidean_cluster_ids(points: Array) -> np.ndarray:
+    first_in_voxel, voxel_ids = _voxelise(points, 2 * POINT_SPACING_M)
+    links = KDTree(points[first_in_voxel]).query_pairs(CLUSTER_TOLERANCE_M, output_type="ndarray").T
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(first_in_voxel),) * 2)
+    _, components = connected_components(graph, directed=False)
+    return np.asarray(components[voxel_ids])
+
+
+def _voxelise(points: Array, voxel_size: float) -> tuple[np.ndarray, np.ndarray]:
+    """The index of the first point in each occupied voxel, and each point's voxel."""
+    keys = np.floor(points / voxel_size).astype(np.int64) @ (2**40, 2**20, 1)
+    _, first_in_voxel, voxel_ids = np.unique(keys, return_index=True, return_inverse=True)
+    return first_in_voxel, voxel_ids

@@ -1,4 +1,4 @@
-"""The robot's own shape, so that it is not taken for an object."""
+"""Self-filter: the robot's own shapes, so that its points are not taken for an object."""
 
 from functools import lru_cache
 
@@ -10,25 +10,34 @@ from vla_core.robot import RobotState
 from vla_core.scene import SceneObject, Shape, between
 from vla_core.spec import RobotSpec
 
+# A link that ends within this share of the hand's length from the tool is left out: the hand's boxes fit closer.
+HAND_LENGTH_SHARE = 0.8
 
-def body(spec: RobotSpec, state: RobotState) -> list[SceneObject]:
-    chain, gripper, opened = spec.chain, spec.gripper, state.gripper_width / 2
-    frames = [chain.base, *map(Pose.from_matrix, chain.link_frames(state.joint_positions[: len(chain.joints)])[:-1])]
-    fingers = [_box(part, opened, side) for part in (gripper.finger, *gripper.knuckles) for side in (-1, 1)]
-    parts = [(state.tool_pose, (*fingers, *(_box(part, 0.0, 1) for part in gripper.body)))]
-    in_hand = -0.8 * min(part.low[2] for part in gripper.body)  # m from the tool; the hand's boxes fit closer
-    for frame, end, link in zip(frames, frames[1:], _links(chain, spec.girth), strict=False):
-        if np.linalg.norm(end.position - state.tool_pose.position) > in_hand:
-            parts.append((frame, (link,)))
+
+def robot_body(spec: RobotSpec, state: RobotState) -> list[SceneObject]:
+    """Boxes for the hand, and a capsule for each link."""
+    chain = spec.chain
+    gripper = spec.gripper
+    finger_parts = (gripper.finger, *gripper.knuckles)
+    fingers = [_box(part, state.gripper_width / 2, side) for part in finger_parts for side in (-1, 1)]
+    palm = [_box(part) for part in gripper.body]
+    parts = [(state.tool_pose, (*fingers, *palm))]
+
+    joint_matrices = chain.link_frames(state.joint_positions[: len(chain.joints)])[:-1]
+    frames = [chain.base, *map(Pose.from_matrix, joint_matrices)]
+    hand_length = -min(part.low[2] for part in gripper.body)
+    for start, end, capsule in zip(frames, frames[1:], _link_capsules(chain, spec.girth), strict=False):
+        if np.linalg.norm(end.position - state.tool_pose.position) > HAND_LENGTH_SHARE * hand_length:
+            parts.append((start, (capsule,)))
     return [SceneObject("", "", False, pose, shapes) for pose, shapes in parts]
 
 
 @lru_cache(maxsize=4)
-def _links(chain: Chain, girth: float) -> list[Shape]:
-    """From each frame to the next joint."""
-    return [between((0, 0, 0), np.add(joint.origin.xyz, (0, 0, 1e-6)), girth) for joint in chain.joints]
+def _link_capsules(chain: Chain, radius: float) -> list[Shape]:
+    """From each frame to the next joint. The micrometre gives a link of no length a direction."""
+    return [between((0, 0, 0), np.add(joint.origin.xyz, (0, 0, 1e-6)), radius) for joint in chain.joints]
 
 
-def _box(part: Bounds, outward: float, side: int) -> Shape:
+def _box(part: Bounds, outward: float = 0.0, side: int = 1) -> Shape:
     x, y, z = part.centre
     return Shape("box", Pose(vector3((x, side * (y + outward), z))), vector3(part.size / 2))

@@ -1,7 +1,7 @@
-"""What the fingers feel: the hand hides its load from the cameras, but their width tells when it has one."""
+"""Load tracking: the hand hides its load from the cameras, but the fingers' width tells when it has one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,54 +11,97 @@ from vla_core.scene import SceneObject, Shape
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.tracking.tracks import ObjectTrack
 
-BETWEEN = 0.008  # m from the line between the pads to an object that they may close on
-CLOSING, STALLED = 0.003, 0.0004  # m that the fingers must have closed round it, and may still close in a step
-EMPTY = 0.002  # m between fingers that hold nothing
-LARGEST = 0.35  # m, of anything that is carried
-PAD = 0.004  # m, half the patch that a finger touches
+MAX_LOAD_DIAGONAL_M = 0.35  # anything larger is taken to be fixed
+PAD_HALF_SIZE_M = 0.004  # of the patch that a finger touches
+
+
+@dataclass(frozen=True)
+class GraspDetectionThresholds:
+    """How a grasp and a release are told from the fingers' width."""
+
+    min_travel_m: float = 0.003  # that the fingers close for a grasp, or open for a release
+    stalled_m_per_step: float = 0.0004  # fingers that close by no more than this have stopped
+    empty_width_m: float = 0.002  # fingers that are no further apart hold nothing
+    max_object_distance_m: float = 0.008  # from the line between the pads to the object that they have closed on
+
+
+GRASP_DETECTION = GraspDetectionThresholds()
 
 
 class LoadTracker:
+    """Attaches a track to the tool when the fingers stall on it, and detaches it when they open or close fully."""
+
     def __init__(self) -> None:
         self.load: ObjectTrack | None = None
-        self._in_hand, self._width, self._widest, self._held_at = Pose(), np.inf, 0.0, 0.0
+        self._load_in_tool = Pose()
+        self._tool = Pose()  # at the last step at which the load was held
+        self._width = np.inf  # at the last step
+        self._width_before_closing = 0.0  # 0 unless the fingers are closing
+        self._narrowest_grip = 0.0
 
-    def feel(self, state: RobotState, tracks: Sequence[ObjectTrack]) -> ObjectTrack | None:
-        """For every step of the robot. Returns what has just left the hand."""
-        width, before, self._width = state.gripper_width, self._width, state.gripper_width
-        if load := self.load:
-            self._held_at = min(self._held_at, width)
-            if EMPTY < width < self._held_at + CLOSING:
-                self._tool = state.tool_pose
-                return None
-            load.move(self._tool @ self._in_hand)
-            self.load, self._widest = None, 0.0
-            return load
-        if before - width > STALLED:
-            self._widest = max(self._widest, before)
-        elif self._widest and width < self._widest:
-            if width > EMPTY and self._widest - width > CLOSING:
-                self._take(state, tracks)
-            self._widest = 0.0
+    def update(self, state: RobotState, tracks: Sequence[ObjectTrack]) -> ObjectTrack | None:
+        """Called for every step of the robot. Returns the track that has just left the hand, if one has."""
+        previous_width = self._width
+        self._width = state.gripper_width
+        if self.load:
+            return self._detect_release(self.load, state)
+        self._detect_grasp(state, previous_width, tracks)
         return None
 
-    def carried(self) -> SceneObject:
+    def carried_object(self) -> SceneObject:
         """The load where it is now, filled out to the pads, which measure its width better than any camera."""
         assert self.load
-        self.load.move(self._tool @ self._in_hand)
-        felt = Shape("box", self._in_hand.inverse(), (PAD, round(self._width / 2, 3), PAD))
-        return replace(self.load.item, shapes=(*self.load.item.shapes, felt))
+        self.load.move_to(self._tool @ self._load_in_tool)
+        half_size = (PAD_HALF_SIZE_M, round(self._width / 2, 3), PAD_HALF_SIZE_M)
+        between_pads = Shape("box", self._load_in_tool.inverse(), half_size)
+        return replace(self.load.item, shapes=(*self.load.item.shapes, between_pads))
 
-    def _take(self, state: RobotState, tracks: Sequence[ObjectTrack]) -> None:
-        tool, width = state.tool_pose, state.gripper_width
-        line = tool.apply(np.outer(np.linspace(-0.5, 0.5, 5) * width, (0.0, 1.0, 0.0)))
-        near = {track: Solids([track.item]).distance(line).min() for track in tracks if track.size < LARGEST}
-        load = min(near, key=lambda track: near[track], default=None)
-        if load is None or near[load] > BETWEEN:
+    def _detect_release(self, load: ObjectTrack, state: RobotState) -> ObjectTrack | None:
+        width = state.gripper_width
+        self._narrowest_grip = min(self._narrowest_grip, width)
+        if GRASP_DETECTION.empty_width_m < width < self._narrowest_grip + GRASP_DETECTION.min_travel_m:
+            self._tool = state.tool_pose
+            return None
+        load.move_to(self._tool @ self._load_in_tool)
+        self.load = None
+        self._width_before_closing = 0.0
+        return load
+
+    def _detect_grasp(self, state: RobotState, previous_width: float, tracks: Sequence[ObjectTrack]) -> None:
+        limits = GRASP_DETECTION
+        width = state.gripper_width
+        if previous_width - width > limits.stalled_m_per_step:
+            self._width_before_closing = max(self._width_before_closing, previous_width)
+        elif self._width_before_closing and width < self._width_before_closing:
+            if width > limits.empty_width_m and self._width_before_closing - width > limits.min_travel_m:
+                self._attach_nearest(state, tracks)
+            self._width_before_closing = 0.0
+
+    def _attach_nearest(self, state: RobotState, tracks: Sequence[ObjectTrack]) -> None:
+        tool = state.tool_pose
+        width = state.gripper_width
+        pad_to_pad = tool.apply(np.outer(np.linspace(-0.5, 0.5, 5) * width, (0.0, 1.0, 0.0)))
+        distances = {
+            track: Solids([track.item]).distance(pad_to_pad).min()
+            for track in tracks
+            if track.diagonal < MAX_LOAD_DIAGONAL_M
+        }
+        load = min(distances, key=lambda track: distances[track], default=None)
+        if load is None or distances[load] > GRASP_DETECTION.max_object_distance_m:
             return
-        # The fingers have pushed it to their middle.
-        across = tool.rotation[:, 1]
-        spans = Solids([load.item]).crossings(tool.position - width * across, across, 2 * width, PAD / 2)
-        middle = np.nan_to_num((spans[0, 0] + np.fmax.reduce(spans[:, 1])) / 2 - width)
-        self._in_hand = tool.inverse() @ load.item.pose.moved(-middle * across)
-        self.load, self._tool, self._held_at, load.handled = load, tool, width, True
+        self.load = load
+        self._load_in_tool = tool.inverse() @ _centred_between_fingers(load.item, tool, width)
+        self._tool = tool
+        self._narrowest_grip = width
+        load.was_grasped = True
+
+
+def _centred_between_fingers(item: SceneObject, tool: Pose, width: float) -> Pose:
+    """The object's pose once the closing fingers have pushed it to their middle."""
+    closing_axis = tool.rotation[:, 1]
+    start = tool.position - width * closing_axis
+    spans = Solids([item]).crossings(start, closing_axis, 2 * width, PAD_HALF_SIZE_M / 2)
+    first_entry = spans[0, 0]
+    last_exit = np.fmax.reduce(spans[:, 1])
+    off_centre = np.nan_to_num((first_entry + last_exit) / 2 - width)
+    return item.pose.moved(-off_centre * closing_axis)

@@ -12,16 +12,17 @@ from vla_core.spec import CameraSpec
 from vla_core.status import Fault
 from vla_description.desk import Container
 from vla_description.parts import at, looking
-from vla_perception.geometry.shape_fitting import fit
-from vla_perception.segmentation.depth_views import DepthView, TablePlane, empty
+from vla_perception.geometry.shape_fitting import fit_shapes
+from vla_perception.segmentation.depth_views import DepthView, in_free_space
 from vla_perception.segmentation.point_cloud import PointCloud
+from vla_perception.segmentation.table_plane import TablePlane
 
 CAMERA = CameraSpec("main", 200, 150, 30, 30)
-WITHIN = Bounds((-0.3, -0.3, -0.1), (0.3, 0.3, 0.4))
+REGION = Bounds((-0.3, -0.3, -0.1), (0.3, 0.3, 0.4))
 TABLE = SceneObject("", "", False, Pose((0, 0, -0.05)), (Shape("box", Pose(), (1, 1, 0.05)),))
 
 
-def sight_of(objects, random, noise=0.003):
+def view_of(objects, random, noise=0.003):
     pose = looking((0.5, 0.1, 0.5), (0, 0, 0.04))
     rows, columns = np.indices((CAMERA.height, CAMERA.width))
     rays = np.stack([columns, rows, 1 + 0 * rows], axis=-1) @ np.linalg.inv(CAMERA.intrinsics).T
@@ -33,10 +34,10 @@ def sight_of(objects, random, noise=0.003):
 
 
 def fitted(item, random):
-    sights = [sight_of([TABLE, item], random)]
-    table = TablePlane.find(sights, WITHIN)
-    group = PointCloud.join(*sights[0].cloud(0, WITHIN, table).groups())
-    return fit(group, table.height, lambda points: empty(sights, points, 0.0))
+    view = view_of([TABLE, item], random)
+    table = TablePlane.find([view], REGION)
+    cloud = PointCloud.join(*view.cloud_above(0, REGION, table.height, table.noise).clusters())
+    return fit_shapes(cloud, table.height, lambda points: in_free_space([view], points, 0.0))
 
 
 def somewhere(random):
@@ -52,7 +53,7 @@ def test_a_solid_is_found_within_a_few_millimetres_although_its_back_is_hidden(k
         "", "", True, somewhere(random), (Shape(kind, Pose((0, 0, z)), (x, y if kind == "box" else x, z)),)
     )
     found = fitted(item, random)
-    assert not found.hollow and not found.others.any()
+    assert not found.hollow and not found.contents.any()
     np.testing.assert_allclose(found.item.bounds.centre, item.bounds.centre, atol=0.003)
     assert np.abs(Solids([found.item]).distance(item.outline)).max() < 0.006
 
@@ -70,12 +71,12 @@ def test_a_container_gets_walls_and_a_floor(sides, seed):
 
 @pytest.mark.parametrize("noise", [0.001, 0.004])
 def test_a_bare_table_gives_its_height_and_the_noise_and_no_object(noise):
-    sight = sight_of([TABLE], np.random.default_rng(0), noise)
-    table = TablePlane.find([sight], WITHIN)
+    view = view_of([TABLE], np.random.default_rng(0), noise)
+    table = TablePlane.find([view], REGION)
     assert table.height == pytest.approx(0, abs=5e-4) and table.noise == pytest.approx(noise, rel=0.15)
-    assert not sight.cloud(0, WITHIN, table).groups()
+    assert not view.cloud_above(0, REGION, table.height, table.noise).clusters()
 
 
 def test_cameras_that_measure_nothing_are_an_error():
     with pytest.raises(Fault, match="no level table"):
-        TablePlane.find([sight_of([], np.random.default_rng(0))], WITHIN)
+        TablePlane.find([view_of([], np.random.default_rng(0))], REGION)

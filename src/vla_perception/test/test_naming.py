@@ -1,0 +1,30 @@
+import pytest
+
+from vla_perception.naming.queries import MAX_QUERIES, ObjectQuery, queries_in
+from vla_perception.naming.size_priors import size_penalty
+
+
+@pytest.mark.parametrize(
+    ("sentence", "queries"),
+    [
+        ("Put the pen in the pen holder.", [("pen", False), ("pen holder", True)]),
+        ("pick up the alphabet soup and place it in the basket", [("alphabet soup", False), ("basket", True)]),
+        ("PUT BOTH RED CANS INTO THE LEFT BIN, please", [("can", False), ("bin", True)]),
+        ("set the bowl down to the right of the plate", [("bowl", False), ("plate", False)]),
+        ("Hand me the screwdriver", [("screwdriver", False)]),
+        ("Clean the desk", []),
+        ("", []),
+    ],
+)
+def test_a_sentences_noun_phrases_become_queries(sentence, queries):
+    assert queries_in([sentence]) == tuple(ObjectQuery(*query) for query in queries)
+
+
+def test_the_number_of_queries_is_bounded():
+    assert len(queries_in(f"take the part{number}" for number in range(500))) == MAX_QUERIES
+
+
+def test_a_size_that_does_not_suit_a_word_counts_against_it():
+    assert size_penalty("pen", 0.14, 0.012, hollow=False) == 0 == size_penalty("widget", 0.2, 0.1, hollow=False)
+    assert size_penalty("pen", 0.2, 0.1, hollow=False) > 4
+    assert size_penalty("coffee mug", 0.09, 0.06, hollow=False) > 4

@@ -1,0 +1,278 @@
+"""The tracker, on depth images of axis-aligned boxes that are ray-cast here by the slab method."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from vla_core.geometry import Bounds, Pose
+from vla_core.kinematics.chain import Chain, Joint
+from vla_core.robot import Frame, Masks, RobotState
+from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
+from vla_description.parts import looking
+from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
+from vla_perception.segmentation.depth_views import DepthView
+
+RED, GREEN, BLUE, GREY = (220, 30, 30), (30, 180, 40), (30, 60, 220), (150, 150, 150)
+CAMERA = CameraSpec("main", width=200, height=160, fovy_deg=40, rate_hz=30)
+CAMERA_POSE = looking((0.5, 0.0, 0.6), (0.0, 0.0, 0.05))
+DEPTH_NOISE_M = 0.001
+TOLERANCE_M = 0.005
+OPEN_M = 0.08
+CUBE_M = 0.04
+PARKED = (-0.6, 0.0, 0.6)  # the tool, out of view
+POINTING_DOWN = (1.0, 0.0, 0.0, 0.0)
+SPEC = RobotSpec(
+    name="floating hand",
+    chain=Chain(Pose((-1, 0, 0)), (Joint("waist", Pose((0, 0, 0.1)), -1, 1, 1),), Pose()),
+    finger_joints=(),
+    gripper=GripperSpec(
+        max_width=OPEN_M,
+        travel_time=0.5,
+        finger=Bounds((-0.008, 0.0, -0.05), (0.008, 0.008, 0.005)),
+        body=(Bounds((-0.02, -0.06, -0.09), (0.02, 0.06, -0.05)),),
+    ),
+    cameras=(CAMERA,),
+    action_space=ActionSpace("joint_position", 20, (-1, 0), (1, 1), (1,), 1, 0),
+    workspace=Bounds((-0.25, -0.25, 0.0), (0.25, 0.25, 0.4)),
+)
+
+
+@dataclass(frozen=True)
+class Box:
+    centre: tuple
+    size: tuple
+    colour: tuple = GREY
+
+
+TABLE = Box((0, 0, -0.05), (2, 2, 0.1))
+
+
+def cube(x, y, colour, base=0.0):
+    return [Box((x, y, base + CUBE_M / 2), (CUBE_M,) * 3, colour)]
+
+
+def open_bin(x, y):
+    """It is 14 cm square and 10 cm high, and its floor is 8 mm thick."""
+    walls = [Box((x + side, y, 0.05), (0.006, 0.14, 0.1), GREEN) for side in (-0.067, 0.067)]
+    walls += [Box((x, y + side, 0.05), (0.14, 0.006, 0.1), GREEN) for side in (-0.067, 0.067)]
+    return [*walls, Box((x, y, 0.004), (0.14, 0.14, 0.008), GREEN)]
+
+
+def ray_cast(boxes):
+    """The depth along the optical axis, and the index of the nearest box, for each pixel."""
+    directions = CAMERA.rays @ CAMERA_POSE.rotation.T
+    depths = []
+    for box in boxes:
+        offset = np.subtract(box.centre, CAMERA_POSE.xyz)
+        to_faces = np.stack([(offset + side * np.array(box.size)) / directions for side in (-0.5, 0.5)])
+        entry = to_faces.min(axis=0).max(axis=-1)
+        leaving = to_faces.max(axis=0).min(axis=-1)
+        depths.append(np.where((entry > 0) & (entry < leaving), entry, np.inf))
+    return np.min(depths, axis=0), np.argmin(depths, axis=0)
+
+
+def accepts_every_crop(crops, phrases):
+    return np.zeros((len(crops), len(phrases)))
+
+
+class Tabletop:
+    """Named groups of boxes, a hand that points down, and the pipeline that watches them."""
+
+    def __init__(self, masks=False, detector=accepts_every_crop, **objects):
+        self.objects = objects
+        self.tool = PARKED
+        self.width = OPEN_M
+        self.pipeline = PerceptionPipeline(SPEC, detector, ["take the widget"])
+        self._masks = masks
+        self._random = np.random.default_rng(0)
+
+    def observe(self, forget_missing=False):
+        groups = {"": self._hand(), "table": [TABLE], **self.objects}
+        boxes = [box for group in groups.values() for box in group]
+        depth, nearest = ray_cast(boxes)
+        depth = (depth + DEPTH_NOISE_M * self._random.standard_normal(depth.shape)).astype(np.float32)
+        if self._masks:
+            mask_ids = np.array([index for index, group in enumerate(groups.values()) for _ in group], np.uint8)
+            image = Masks(mask_ids[nearest], depth, tuple(groups), tuple(groups))
+        else:
+            image = Frame(np.array([box.colour for box in boxes], np.uint8)[nearest], depth)
+        self.pipeline.update(self._state(), [DepthView(CAMERA, CAMERA_POSE, image)], forget_missing)
+        return self.pipeline.scene()
+
+    def move_hand(self, tool, carrying=None):
+        if carrying:
+            shift = np.subtract(tool, self.tool)
+            self.objects[carrying] = [replace(box, centre=tuple(box.centre + shift)) for box in self.objects[carrying]]
+        self.tool = tool
+        self.pipeline.update_gripper(self._state())
+
+    def move_fingers(self, width):
+        """Over a few steps, and then one more step at rest."""
+        steps = (*np.linspace(self.width, width, 5), width)
+        for step in steps:
+            self.width = step
+            self.pipeline.update_gripper(self._state())
+
+    def pick_up(self, name, carry_to):
+        self.move_hand(self.objects[name][0].centre)
+        self.move_fingers(CUBE_M)
+        self.move_hand(carry_to, carrying=name)
+
+    def _state(self):
+        return RobotState(np.zeros(1), np.zeros(1), Pose(self.tool, POINTING_DOWN), float(self.width))
+
+    def _hand(self):
+        x, y, z = self.tool
+        outward = self.width / 2 + 0.004
+        fingers = [Box((x, y + side * outward, z + 0.0225), (0.016, 0.008, 0.055)) for side in (-1, 1)]
+        return [*fingers, Box((x, y, z + 0.07), (0.04, 0.12, 0.04))]
+
+
+def name_at(scene, x, y):
+    (name,) = (item.name for item in scene.objects[1:] if np.linalg.norm(item.bounds.centre[:2] - (x, y)) < 0.01)
+    return name
+
+
+def assert_at(item, centre):
+    np.testing.assert_allclose(item.bounds.centre, centre, atol=TOLERANCE_M)
+
+
+@pytest.fixture
+def tabletop():
+    return Tabletop(red=cube(0.0, -0.1, RED), blue=cube(0.0, 0.1, BLUE))
+
+
+def test_objects_are_found_at_their_places_and_sizes(tabletop):
+    table, *cubes = tabletop.observe().objects
+    assert table.bounds.high[2] == pytest.approx(0, abs=0.001)
+    for item, y in zip(sorted(cubes, key=lambda item: item.bounds.centre[1]), (-0.1, 0.1), strict=True):
+        assert_at(item, (0, y, 0.02))
+        np.testing.assert_allclose(item.bounds.size, CUBE_M, atol=2 * TOLERANCE_M)
+        assert item.movable and item.label == "widget"
+
+
+def test_still_objects_keep_their_names_and_exactly_their_shapes_in_spite_of_noise(tabletop):
+    first = tabletop.observe()
+    assert tabletop.observe() == first
+    assert tabletop.observe() == first
+
+
+def test_the_hand_is_not_taken_for_an_object(tabletop):
+    first = tabletop.observe()
+    tabletop.move_hand((0.05, 0.0, 0.1))
+    assert tabletop.observe() == first
+
+
+def test_a_moved_object_keeps_its_name_and_the_other_is_untouched(tabletop):
+    before = tabletop.observe()
+    red, blue = name_at(before, 0, -0.1), name_at(before, 0, 0.1)
+    tabletop.objects["red"] = cube(0.12, 0.0, RED)
+    after = tabletop.observe()
+    assert after.names == before.names
+    assert_at(after[red], (0.12, 0, 0.02))
+    assert after[blue] == before[blue]
+
+
+def test_two_objects_that_move_at_once_are_told_apart_by_colour_and_not_by_distance(tabletop):
+    before = tabletop.observe()
+    tabletop.objects = {"red": cube(0.1, 0.1, RED), "blue": cube(0.1, -0.1, BLUE)}
+    after = tabletop.observe()
+    assert_at(after[name_at(before, 0, -0.1)], (0.1, 0.1, 0.02))
+    assert_at(after[name_at(before, 0, 0.1)], (0.1, -0.1, 0.02))
+
+
+def test_an_object_of_another_colour_is_a_new_one(tabletop):
+    before = tabletop.observe()
+    tabletop.objects["red"] = cube(0.1, -0.1, GREEN)
+    assert name_at(tabletop.observe(), 0.1, -0.1) not in before.names
+
+
+def test_a_hidden_object_is_kept_even_into_a_new_mission(tabletop):
+    before = tabletop.observe()
+    red = name_at(before, 0, -0.1)
+    tabletop.objects["screen"] = [Box((0.07, -0.09, 0.09), (0.02, 0.12, 0.18), GREEN)]
+    _, nearest = ray_cast([TABLE, *tabletop.objects["red"], *tabletop.objects["screen"]])
+    assert 1 not in nearest, "the screen must hide all of the cube"
+    assert tabletop.observe(forget_missing=True)[red] == before[red]
+    del tabletop.objects["screen"]
+    assert tabletop.observe(forget_missing=True) == before
+
+
+def test_an_object_that_is_taken_away_is_remembered_until_the_next_mission(tabletop):
+    before = tabletop.observe()
+    del tabletop.objects["red"]
+    assert tabletop.observe() == before
+    assert tabletop.observe(forget_missing=True).names == before.names - {name_at(before, 0, -0.1)}
+
+
+def test_an_unnamed_obstacle_is_forgotten_as_soon_as_it_is_gone():
+    tabletop = Tabletop(detector=None, red=cube(0, 0, RED))
+    _, obstacle = tabletop.observe().objects
+    assert obstacle.label == UNKNOWN_LABEL and not obstacle.movable
+    del tabletop.objects["red"]
+    assert tabletop.observe().names == {"table"}
+
+
+def test_a_load_moves_with_the_hand_and_falls_to_the_table_when_let_go(tabletop):
+    before = tabletop.observe()
+    red = name_at(before, 0, -0.1)
+    tabletop.pick_up("red", carry_to=(0.1, 0.0, 0.1))
+    carried = tabletop.observe()
+    assert carried.names == before.names
+    assert_at(carried[red], (0.1, 0, 0.1))
+
+    tabletop.move_fingers(OPEN_M)
+    tabletop.objects["red"] = cube(0.1, 0.0, RED)
+    tabletop.move_hand(PARKED)
+    after = tabletop.observe()
+    assert after.names == before.names
+    assert_at(after[red], (0.1, 0, 0.02))
+
+
+def test_closing_fingers_push_the_load_to_their_middle(tabletop):
+    red = name_at(tabletop.observe(), 0, -0.1)
+    tabletop.move_hand((0, -0.085, 0.02))
+    tabletop.move_fingers(CUBE_M)
+    tabletop.objects["red"] = cube(0, -0.085, RED)
+    tabletop.move_hand((0, -0.085, 0.1), carrying="red")
+    assert_at(tabletop.observe()[red], (0, -0.085, 0.1))
+
+
+def test_fingers_that_close_fully_carry_nothing(tabletop):
+    before = tabletop.observe()
+    tabletop.move_hand((0, -0.1, 0.046))  # just over the cube
+    tabletop.move_fingers(0.0)
+    tabletop.move_hand(PARKED)
+    assert tabletop.observe() == before
+
+
+def test_a_load_that_is_let_go_over_a_bin_is_believed_to_be_on_its_floor():
+    tabletop = Tabletop(red=cube(0.0, -0.12, RED), bin=open_bin(0.0, 0.08))
+    before = tabletop.observe()
+    tabletop.pick_up("red", carry_to=(0.04, 0.08, 0.25))
+    tabletop.move_fingers(OPEN_M)
+    tabletop.objects["red"] = cube(0.04, 0.08, RED, base=0.008)  # behind the wall that faces the camera
+    tabletop.move_hand(PARKED)
+    after = tabletop.observe()
+    assert after.names == before.names
+    assert_at(after[name_at(before, 0, -0.12)], (0.04, 0.08, 0.028))
+
+
+@pytest.mark.parametrize(("final_width", "remembered"), [(OPEN_M, False), (0.0, True)], ids=["taken", "slipped"])
+def test_a_load_that_vanishes_high_up_was_handed_over_only_if_the_fingers_opened(tabletop, final_width, remembered):
+    red = name_at(tabletop.observe(), 0, -0.1)
+    tabletop.pick_up("red", carry_to=(0.05, -0.05, 0.25))
+    del tabletop.objects["red"]
+    tabletop.move_fingers(final_width)
+    tabletop.move_hand(PARKED)
+    assert (red in tabletop.observe().names) == remembered
+
+
+def test_masks_name_objects_and_tell_apart_two_that_touch():
+    tabletop = Tabletop(masks=True, left=cube(0, -0.02, RED), right=cube(0, 0.02, RED))
+    scene = tabletop.observe()
+    assert_at(scene["left"], (0, -0.02, 0.02))
+    assert_at(scene["right"], (0, 0.02, 0.02))
+    tabletop.objects["left"] = cube(0.1, 0.1, RED)
+    assert_at(tabletop.observe()["left"], (0.1, 0.1, 0.02))

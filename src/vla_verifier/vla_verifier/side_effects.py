@@ -1,0 +1,63 @@
+"""Side effects: the objects that a mission has moved although its goal did not ask for that."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from vla_core.geometry import Bounds
+from vla_core.language.subgoals import Give
+from vla_core.mission import View
+from vla_core.scene import Scene, SceneObject
+from vla_verifier.postconditions import Postcondition, held_names, scene_of
+
+MIN_DISPLACEMENT_M = 0.05  # of an object's centre; less is a nudge, or the cameras' error
+
+
+def moved_unasked(
+    asked: Sequence[Postcondition], verified: Sequence[Postcondition], before: View, now: View
+) -> list[str]:
+    """Their names. If more objects of a kind have moved than were asked for, all of those count."""
+    baseline = scene_of(before)
+    scene = scene_of(now)
+    moved = _moved_names(baseline, scene, verified)
+    held_at_start = set(held_names(before))
+
+    quotas: Counter[tuple[str, ...]] = Counter()
+    for condition in asked:
+        quotas[condition.objects] += condition.count or len(condition.objects)
+    allowed = set(held_at_start)
+    for objects, quota in quotas.items():
+        if len(set(objects).intersection(moved) - held_at_start) <= quota:
+            allowed.update(objects)
+    carriers = [item for item in baseline.objects if item.name in allowed or item.joint]
+    return [name for name in moved if name not in allowed and not _moved_with_carrier(baseline[name], carriers, scene)]
+
+
+def _moved_names(baseline: Scene, now: Scene, verified: Sequence[Postcondition]) -> list[str]:
+    """An object that has left the scene counts only if a step handed it over."""
+    handed_over = {name for step in verified if isinstance(step.chore, Give) for name in step.objects}
+
+    def has_moved(item: SceneObject) -> bool:
+        if item.name not in now.names:
+            return item.name in handed_over
+        later = now[item.name]
+        return (item.movable or later.movable) and _is_displaced(item.bounds, later.bounds)
+
+    return [item.name for item in baseline.objects if has_moved(item)]
+
+
+def _is_displaced(before: Bounds, now: Bounds) -> bool:
+    """Bounds that have only grown or shrunk, as the cameras saw more of their object, are not displaced."""
+    far = np.linalg.norm(now.centre - before.centre) > MIN_DISPLACEMENT_M
+    return bool(far and not (now.contains(before.centre) or before.contains(now.centre)))
+
+
+def _moved_with_carrier(item: SceneObject, carriers: Sequence[SceneObject], now: Scene) -> bool:
+    """Whether it was in or on a drawer, or something that was asked to move, and still is."""
+    return item.name in now.names and any(
+        item.is_at(relation, carrier) and now[item.name].is_at(relation, now[carrier.name])
+        for carrier in carriers
+        for relation in ("in", "on")
+        if carrier.name != item.name and carrier.name in now.names
+    )
