@@ -34,8 +34,10 @@ def unchanged(value):
 def Idle(**arguments):
     from vla_policy_node.backends import lerobot_policy
 
-    idle = SimpleNamespace(policy=network(), before=unchanged, after=unchanged, step=lambda kind: None)
-    lerobot_policy.load, make, spent = lambda *_: idle, lerobot_policy._tensor, []
+    idle = SimpleNamespace(
+        policy=network(), preprocessor=unchanged, postprocessor=unchanged, find_step=lambda kind: None
+    )
+    lerobot_policy.load_checkpoint, make, spent = lambda *_: idle, lerobot_policy._to_tensor, []
 
     def timed(*arguments):
         began, tensor = time.perf_counter(), make(*arguments)
@@ -44,7 +46,7 @@ def Idle(**arguments):
             print("tensors", sum(spent[-3:]), flush=True)
         return tensor
 
-    lerobot_policy._tensor = timed
+    lerobot_policy._to_tensor = timed
     return lerobot_policy.LerobotPolicy(**arguments)
 
 

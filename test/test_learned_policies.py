@@ -121,7 +121,7 @@ def test_a_history_is_of_neighbouring_rows_and_not_of_calls(desk):
         return {"actions": np.append(sent["state"][-1], 0.1) + np.outer(np.arange(1, 11), [0.002, *[0] * 6])}
 
     with serving(sweep) as address:
-        slow = PROFILE.but(cameras={}, history=2).acting(rate=10, replan=8)
+        slow = PROFILE.with_fields(cameras={}, history=2).with_actions(rate=10, replan=8)
         _, calls, _ = episode(desk[0], address, slow)
     assert {later.look.step - call.look.step for call, later in pairwise(calls)} == {24}
     np.testing.assert_allclose(np.diff(calls[2].inputs["state"][:, 0]), 0.002, atol=3e-4)
@@ -137,10 +137,10 @@ def test_a_policy_that_leaps_fails_and_moves_nothing(desk):
     ("planted", "named"),
     [
         (
-            PROFILE.but(cameras=dict(zip(PROFILE.cameras, list(PROFILE.cameras.values())[::-1], strict=True))),
+            PROFILE.with_fields(cameras=dict(zip(PROFILE.cameras, list(PROFILE.cameras.values())[::-1], strict=True))),
             "Swapped cameras",
         ),
-        (PROFILE.acting(gripper=GripperProfile(open=0, closed=0.1)), "Inverted gripper"),
+        (PROFILE.with_actions(gripper=GripperProfile(open=0, closed=0.1)), "Inverted gripper"),
     ],
 )
 def test_trials_name_a_planted_mistake(desk, planted, named):
@@ -155,7 +155,9 @@ def test_probe_names_a_flipped_image_and_wrong_statistics(vla, tmp_path, desk):
     (tmp_path / "stats.json").write_text(
         json.dumps({"state": {"min": [-0.5, 1.2, -2, -1, 0, -1], "max": [1, 2, 0, 1, 2, 1]}})
     )
-    planted = PROFILE.seeing(["wrist"], orientation="upside_down").but(statistics="stats.json", checkpoint=desk[2])
+    planted = PROFILE.with_cameras(["wrist"], orientation="upside_down").with_fields(
+        statistics="stats.json", checkpoint=desk[2]
+    )
     (tmp_path / "mine.yaml").write_text(planted.as_yaml())
     sweep = ("eval", "desk_skills", "--tasks", 1, "--episodes", 1, "--max-steps", 150)
     assert "0 of 1 succeeded" in vla(*sweep, "--policy", "mine.yaml", "--out", "run")

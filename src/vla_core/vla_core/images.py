@@ -1,19 +1,20 @@
-"""Frames as JPEG files."""
+"""Image encoding: RGB arrays to JPEG, and image files to RGB arrays."""
 
 import io
 
 import numpy as np
 from PIL import Image
 
-QUALITY = 85
+JPEG_QUALITY = 85
 
 
 def to_jpeg(rgb: np.ndarray, long_edge: int | None = None) -> bytes:
     """A frame is shrunk to `long_edge`, and never enlarged."""
-    image, file = Image.fromarray(rgb), io.BytesIO()
+    image = Image.fromarray(rgb)
     if long_edge:
         image.thumbnail((long_edge, long_edge))
-    image.save(file, "JPEG", quality=QUALITY)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=JPEG_QUALITY)
     return file.getvalue()
 
 

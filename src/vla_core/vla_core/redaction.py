@@ -52,7 +52,7 @@ LOWER_CASE_WORDS = re.compile(r"[a-z_-]*")
 URL_LOGIN = re.compile(r"(?<=://)[^\s/?#@\"'<>]+(?:@[^\s/?#@\"'<>]+)*(?=@)")
 PARTLY_MASKED = re.compile(r"(?<![\w-])([\w-]*)(?:\*{3,}|\.{3}|…)([\w-]*)")
 
-_registering = Lock()
+_registration_lock = Lock()
 
 
 def register_key(key: str) -> None:
@@ -103,11 +103,11 @@ class _Redactor:
 
     def text(self, text: str) -> str:
         if self.secrets:
-            text = PARTLY_MASKED.sub(self._without_ends, text)
+            text = PARTLY_MASKED.sub(self._mask_partly_shown_key, text)
             text = self.pattern.sub(MASK, text)
         return URL_LOGIN.sub(MASK, text)
 
-    def _without_ends(self, match: re.Match[str]) -> str:
+    def _mask_partly_shown_key(self, match: re.Match[str]) -> str:
         """OpenAI's "Incorrect API key provided" shows a key's first and last characters."""
         head, tail = match.groups()
         if len(head + tail) < MIN_SHOWN_CHARACTERS:
@@ -139,7 +139,7 @@ def _build_redactor(keys: tuple[str, ...], urls: tuple[str, ...], registered: st
 
 
 def _register(secrets: Iterable[str]) -> None:
-    with _registering:
+    with _registration_lock:
         known = set(json.loads(os.environ.get(REGISTERED_VARIABLE, "[]")))
         new = set(secrets) - known
         if new:
@@ -218,7 +218,7 @@ def _looks_like_a_key(text: str) -> bool:
 def _split(url: str) -> SplitResult:
     try:
         return urlsplit(url.strip())
-    except ValueError:  # whoever uses the address refuses it
+    except ValueError:  # the code that uses the address refuses it
         return urlsplit("")
 
 

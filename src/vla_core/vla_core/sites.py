@@ -1,4 +1,4 @@
-"""The contract between question answering and a place that can be explored. Z is up, and the floor is at 0."""
+"""The site contract: a place that question answering can explore. Z is up, and the floor is at 0."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -14,24 +14,29 @@ from vla_core.spec import CameraSpec
 
 # HM-EQA's protocol.
 CAMERA = CameraSpec("main", 640, 480, 2 * degrees(atan(0.75 * tan(radians(60)))), 1.0)
-HEIGHT, TILT = 1.5, radians(30)
+HEIGHT = 1.5  # m, of the camera
+TILT = radians(30)  # of the camera, downwards
 MAX_HOP = 3.0  # m of walking in one step
 
 
 class Pose2D(NamedTuple):
+    """A position on the floor in metres, and a heading in radians."""
+
     x: float
     y: float
     yaw: float
 
     @property
     def camera(self) -> Pose:
-        """Its optical frame."""
-        turn = Rotation.from_euler("xz", (-np.pi / 2 - TILT, self.yaw - np.pi / 2))
-        return Pose.of((self.x, self.y, HEIGHT), turn.as_matrix())
+        """The optical frame of the camera at this pose."""
+        rotation = Rotation.from_euler("xz", (-np.pi / 2 - TILT, self.yaw - np.pi / 2))
+        return Pose.of((self.x, self.y, HEIGHT), rotation.as_matrix())
 
 
 @dataclass(frozen=True)
 class Visit:
+    """Where a question is explored: a scene of a site, and the start in it."""
+
     site: str  # the plug-in
     scene: str
     start: tuple[float, ...] = ()  # x, y, z and yaw in the site's own terms; by default it chooses
@@ -39,9 +44,12 @@ class Visit:
 
 
 class Site(ABC):
-    """Registers under `vla.sites`. It is built with no arguments, and entered before anything else is asked."""
+    """A simulator of places to walk through. A plug-in registers one under `vla.sites`.
 
-    stand: Pose2D
+    It is built with no arguments, and `enter` is called before anything else.
+    """
+
+    stand: Pose2D  # the current pose
     area: float  # m^2 of the floor's bounding box
 
     @abstractmethod
@@ -49,19 +57,20 @@ class Site(ABC):
 
     @abstractmethod
     def walk(self, goal: Pose2D) -> float:
-        """Towards the nearest place that can be reached, for at most MAX_HOP, and face that way. Returns the metres."""
+        """Walks one step towards the reachable point nearest to `goal`, and turns to its yaw. Returns the metres."""
 
     @abstractmethod
     def frame(self) -> Frame:
-        """With depth."""
+        """The camera's view from the current pose, with depth."""
 
     @abstractmethod
     def scores(self) -> dict[str, float]:
-        """For the evaluator alone. `goal_distance` is the walk that is left."""
+        """For the evaluator alone. `goal_distance` is the length of the path that is left."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 def step_budget(area: float) -> int:
+    """HM-EQA's limit on the steps of a walk, for an area in m^2."""
     return max(1, int(3 * area**0.5))

@@ -13,18 +13,18 @@ from vla_core.redaction import redact
 
 RELAY_DRAIN_TIMEOUT_S = 1.0
 # C0 and C1 controls other than a tab or a line's end, and the marks that reorder text.
-CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 # tqdm begins a write with a carriage return, and moves between bars with a write of "cursor up" alone.
 PROGRESS_BAR_MOVE = re.compile(r"\r|(\x1b\[A)+\Z|")
 
 
 def sanitized(text: str) -> str:
     """Without secrets, and with each control character spelt out, as in `\\x1b`."""
-    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], redact(text))
+    return CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], redact(text))
 
 
 def sanitize_output() -> None:
-    """From now on, for this process's `sys.stdout` and `sys.stderr`. A protocol goes past it, on their `buffer`."""
+    """Wraps this process's `sys.stdout` and `sys.stderr`. A protocol bypasses that by writing to their `buffer`."""
     os.environ["PYTHON_COLORS"] = "0"  # of tracebacks, since Python 3.13
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)

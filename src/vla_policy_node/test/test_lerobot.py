@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
-from policy_lab import PROFILES, SPEC, look, profile
+from policy_fixtures import PROFILES, SPEC, observation, profile
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -28,7 +28,7 @@ from vla_policy_node.server import PolicyServer
 from vla_policy_node.stages.inputs import to_model
 
 PYTHON, SEED, NEVER = os.environ.get("VLA_LEROBOT_PYTHON"), 5, Cancellation()
-LOOKS = [look(seed) for seed in range(16)]
+LOOKS = [observation(seed) for seed in range(16)]
 pytestmark = pytest.mark.skipif(not PYTHON, reason="LeRobot is not set up: `vla setup test`")
 
 OPENPI_CLIENT = """

@@ -52,7 +52,7 @@ def test_any_profile_that_an_export_writes_is_read_back(tmp_path):
     plain = read(tmp_path, PROFILE)
     for _ in range(100):
         sentences = [[rng.choice(["Put", "put"]), *rng.choices(words, k=rng.randint(1, 40))] for _ in range(3)]
-        profile = plain.but(instructions=tuple(map(" ".join, sentences)))
+        profile = plain.with_fields(instructions=tuple(map(" ".join, sentences)))
         assert read(tmp_path, profile.as_yaml()) == profile
 
 

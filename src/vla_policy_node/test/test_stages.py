@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from policy_lab import PROFILES, SPEC, look, profile
+from policy_fixtures import PROFILES, SPEC, observation, profile
 from scipy.spatial.transform import Rotation
 
 from vla_core.cancellation import Cancellation
@@ -15,12 +15,17 @@ from vla_policy_node.backends.model import ModelInfo, Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.launch import learned
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profiles.compatibility import completed, require_familiar, require_robot
+from vla_policy_node.profiles.compatibility import complete_profile, require_in_distribution, require_robot
 from vla_policy_node.profiles.profile import CameraProfile, Profile
 from vla_policy_node.profiles.profile_resolution import find_profile
-from vla_policy_node.stages.inputs import as_trained, to_model
+from vla_policy_node.stages.inputs import preprocess_image, to_model
 from vla_policy_node.stages.outputs import to_robot
-from vla_policy_node.stages.rotations import SIZES, decoded, encoded, unwrapped_vector
+from vla_policy_node.stages.rotations import (
+    ROTATION_SIZES,
+    decode_rotations,
+    encode_rotation,
+    unwrapped_rotation_vector,
+)
 from vla_policy_node.stages.sticky_gripper import StickyGripper
 from vla_policy_node.stand_in import serving
 
@@ -58,7 +63,7 @@ def test_a_misspelt_option_is_refused_and_no_spelling_lets_a_checkpoint_trust_it
 def test_libero_images_are_mirrored_and_resized():
     upright = np.zeros((256, 256, 3), np.uint8)
     upright[:64, :64] = 255
-    seen = replace(look(), images={"main": upright, "wrist": upright}, tool=Pose((1, 2, 3)))
+    seen = replace(observation(), images={"main": upright, "wrist": upright}, tool=Pose((1, 2, 3)))
     sent = to_model(Profile.read(PROFILES / "openpi_libero.yaml"), seen)
     image = sent["observation/image"]
     assert image.shape == (224, 224, 3) and image[:50, -50:].min() == 255 and image[:, :150].max() == 0
@@ -66,7 +71,7 @@ def test_libero_images_are_mirrored_and_resized():
 
 
 def test_padding_centres_the_picture_on_black():
-    padded = as_trained(CameraProfile(key="k", size=(32, 32), fit="pad"), np.full((48, 64, 3), 200, np.uint8))
+    padded = preprocess_image(CameraProfile(key="k", size=(32, 32), fit="pad"), np.full((48, 64, 3), 200, np.uint8))
     assert (padded[4:28] == 200).all() and not padded[:4].any() and not padded[28:].any()
 
 
@@ -74,13 +79,15 @@ def test_the_unwrapped_rotation_vector_is_continuous_through_a_half_turn():
     random = np.random.default_rng(0)
     for angle in (0.0, 1.0, np.pi - 0.01, np.pi + 0.01, 5.0):
         axis = Rotation.from_rotvec(random.normal(size=3)).apply([1, 0, 0])
-        np.testing.assert_allclose(unwrapped_vector((*axis * np.sin(angle / 2), np.cos(angle / 2))), angle * axis)
+        np.testing.assert_allclose(
+            unwrapped_rotation_vector((*axis * np.sin(angle / 2), np.cos(angle / 2))), angle * axis
+        )
 
 
-@pytest.mark.parametrize("code", SIZES)
+@pytest.mark.parametrize("code", ROTATION_SIZES)
 def test_rotations_survive_each_code(code):
     turns = Rotation.random(50, rng=0)
-    back = decoded(code, np.array([encoded(code, tuple(each)) for each in turns.as_quat()]))
+    back = decode_rotations(code, np.array([encode_rotation(code, tuple(each)) for each in turns.as_quat()]))
     assert (back * turns.inv()).magnitude().max() < 1e-7
 
 
@@ -88,7 +95,7 @@ def test_rotations_survive_each_code(code):
 @pytest.mark.parametrize("mode", ["tool_pose", "tool_delta", "joint_delta", "joint_position"])
 def test_every_way_of_writing_a_motion_gives_the_same_joints(mode, frame):
     for seed in range(5):
-        seen = look(seed, MOUNTED)
+        seen = observation(seed, MOUNTED)
         joints = seen.joints + np.cumsum(np.random.default_rng(seed).normal(0, 0.01, (8, 6)), axis=0)
         path = np.vstack([seen.joints, joints])
         poses = (MOUNTED if frame == "world" else SPEC).chain.forward(path)
@@ -108,21 +115,21 @@ def test_every_way_of_writing_a_motion_gives_the_same_joints(mode, frame):
 
 def test_a_pose_out_of_reach_fails():
     with pytest.raises(Failed, match="out of reach"):
-        to_robot(profile({"mode": "tool_pose"}), SPEC, look(), np.array([[2.0, 0, 0, 0, 0, 0, 0]]))
+        to_robot(profile({"mode": "tool_pose"}), SPEC, observation(), np.array([[2.0, 0, 0, 0, 0, 0, 0]]))
 
 
 def test_deltas_in_metres_are_scaled_and_a_robots_own_are_left_alone():
     spec, rows = replace(SPEC, action_space=DELTAS), np.random.default_rng(0).uniform(-1.2, 1.2, (5, 7))
     own = Profile.read(PROFILES / "openpi_libero.yaml")
-    assert to_robot(own, spec, look(), rows).tobytes() == rows.tobytes()
-    metric = own.acting(mode="tool_delta")
-    np.testing.assert_allclose(to_robot(metric, spec, look(), rows * (*DELTAS.scale, 1)), rows)
+    assert to_robot(own, spec, observation(), rows).tobytes() == rows.tobytes()
+    metric = own.with_actions(mode="tool_delta")
+    np.testing.assert_allclose(to_robot(metric, spec, observation(), rows * (*DELTAS.scale, 1)), rows)
 
 
 def test_a_slower_model_is_interpolated_and_only_a_slight_overshoot_is_clipped():
     rows = np.zeros((2, 7))
     rows[1, 0], rows[:, 1], rows[:, 2], rows[:, 6] = 0.3, -0.01, 0.4, 0.11
-    actions = to_robot(profile({"rate": 10}), SPEC, look(), rows)
+    actions = to_robot(profile({"rate": 10}), SPEC, observation(), rows)
     np.testing.assert_allclose(actions[:, 0], [0, 0.1, 0.2, 0.3, 0.3, 0.3])
     np.testing.assert_allclose(actions[0, [1, 2, 6]], [0, 0.4, 0.1])
 
@@ -132,7 +139,7 @@ DEGREES = {"min": [-30, 40, -70, -5, 50, -30, 0], "max": [30, 100, -40, 5, 70, 3
 
 
 @pytest.mark.parametrize(
-    ("facts", "problem"),
+    ("info", "problem"),
     [
         (ModelInfo({"observation.images.top": [48, 64, 3]}), "takes observation.images.top, but the profile sends"),
         (ModelInfo(SHAPES, action_size=14), "emits 14 values.*another robot"),
@@ -141,11 +148,11 @@ DEGREES = {"min": [-30, 40, -70, -5, 50, -30, 0], "max": [30, 100, -40, 5, 70, 3
         (ModelInfo(SHAPES, statistics={"action": DEGREES}), "joint 2 was sent to about 70"),
     ],
 )
-def test_a_checkpoint_for_another_robot_is_refused(facts, problem):
+def test_a_checkpoint_for_another_robot_is_refused(info, problem):
     with pytest.raises(BadSetup, match=problem):
-        whole = completed(profile(), facts)
-        require_robot(whole, facts, SPEC)
-        require_familiar(whole, facts, facts.statistics, SPEC, to_model(whole, look()))
+        whole = complete_profile(profile(), info)
+        require_robot(whole, info, SPEC)
+        require_in_distribution(whole, info, info.statistics, SPEC, to_model(whole, observation()))
 
 
 @pytest.mark.parametrize(
@@ -164,12 +171,12 @@ def test_the_profile_normalises_for_a_bare_network_and_needs_every_statistic(tmp
     with serving(lambda sent: (heard.append(sent), {"actions": np.full((4, 7), 0.5)})[1]) as address:
         pipeline = Pipeline.load(written, OpenpiModel(address, 5), Cancellation())
         with pipeline.model.session(0, Cancellation()) as session:
-            assert (pipeline.predict(session, pipeline.inputs([look()]), Overlap()) == 2).all()
-        np.testing.assert_allclose(heard[0]["observation.state"][:6], (look().joints - 1) / 2)
+            assert (pipeline.predict(session, pipeline.inputs([observation()]), Overlap()) == 2).all()
+        np.testing.assert_allclose(heard[0]["observation.state"][:6], (observation().joints - 1) / 2)
         with pytest.raises(Fault, match=r"shape \(4, 8\); the robot takes \(steps, 7\)"):
-            pipeline.actions(SPEC, look(), np.zeros((4, 8)))
+            pipeline.actions(SPEC, observation(), np.zeros((4, 8)))
         with pytest.raises(Refused, match="no 'mean' for 'action'"):
-            Pipeline.load(written.but(normalisation="mean_std"), pipeline.model, Cancellation())
+            Pipeline.load(written.with_fields(normalisation="mean_std"), pipeline.model, Cancellation())
 
 
 @pytest.mark.parametrize(
@@ -227,5 +234,5 @@ def test_simplerenvs_baselines_get_their_own_conversions(name, row, expected):
     written = Profile.read(PROFILES / f"{name}.yaml")
     gripper = {"gripper_open": 1, "gripper_closed": -1} if "widowx" in name else {"sticky_steps": 15}
     space = replace(DELTAS, rate_hz=written.actions.rate, scale=(1,) * 6, frame="base", **gripper)
-    actions = to_robot(written, replace(MOUNTED, action_space=space), look(0, MOUNTED), np.array([row], float))
+    actions = to_robot(written, replace(MOUNTED, action_space=space), observation(0, MOUNTED), np.array([row], float))
     np.testing.assert_allclose(actions, [expected], atol=1e-12)

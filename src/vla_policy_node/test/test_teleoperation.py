@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from policy_lab import SPEC
+from policy_fixtures import SPEC
 
 from vla_core.control.guard import check_actions
 from vla_core.geometry import Pose
 from vla_core.robot import RobotState
 from vla_core.status import Refused
 from vla_description.piper import HOME
-from vla_policy_node.teleop.controller import LEASH, TeleopCommand, TeleopController
+from vla_policy_node.teleop.controller import MAX_GOAL_LEAD_M, TeleopCommand, TeleopController
 from vla_policy_node.teleop.device import DeviceFile
 
 START, SLOW = np.array([*HOME, 0.1]), replace(SPEC, tool_speed=0.2)
@@ -22,29 +22,31 @@ def at(action):
     )
 
 
-def drive(wishes):
-    hand, done = TeleopController(SLOW, at(START), START), [START]
-    for wish in wishes:
-        check_actions(SLOW, actions := hand.actions(wish, at(done[-1]), 3), done[-1])
+def drive(commands):
+    controller, done = TeleopController(SLOW, at(START), START), [START]
+    for command in commands:
+        check_actions(SLOW, actions := controller.actions(command, at(done[-1]), 3), done[-1])
         done += list(actions)
     return np.array(done)
 
 
 def leading(joints, grip=100):
-    return LEADER.wish({**{f"j{n}.pos": value for n, value in enumerate(np.degrees(joints))}, "gripper.pos": grip}, 0.1)
+    return LEADER.to_command(
+        {**{f"j{n}.pos": value for n, value in enumerate(np.degrees(joints))}, "gripper.pos": grip}, 0.1
+    )
 
 
-def test_nothing_moves_unasked_and_a_flood_of_keys_moves_the_leash_at_most():
+def test_nothing_moves_unasked_and_a_flood_of_keys_moves_the_goals_lead_at_most():
     assert (drive([TeleopCommand()] * 10) == START).all()
     moved = at(drive([TeleopCommand(np.array([0, 5.0, 0, 0, 0, 0]))] + [TeleopCommand()] * 20)[-1]).tool_pose.position
-    assert 0.5 * LEASH < np.linalg.norm(moved - at(START).tool_pose.position) < 1.05 * LEASH
+    assert 0.5 * MAX_GOAL_LEAD_M < np.linalg.norm(moved - at(START).tool_pose.position) < 1.05 * MAX_GOAL_LEAD_M
 
 
 def test_no_keys_make_an_action_that_the_guard_refuses():
     random = np.random.default_rng(0)
     for _ in range(6):
-        nudges = np.repeat(random.normal(0, 0.05, (6, 6)), 30, axis=0)
-        assert len(drive([TeleopCommand(nudge, toggles=random.random() < 0.1) for nudge in nudges])) == 541
+        jogs = np.repeat(random.normal(0, 0.05, (6, 6)), 30, axis=0)
+        assert len(drive([TeleopCommand(jog, toggles_gripper=random.random() < 0.1) for jog in jogs])) == 541
 
 
 def test_a_leader_arm_takes_over_only_from_the_robots_pose():
@@ -57,7 +59,7 @@ def test_a_leader_arm_takes_over_only_from_the_robots_pose():
 
 def test_a_gamepads_deltas_steer_the_tool():
     end = drive(
-        [LEADER.wish({"delta_x": 0, "delta_y": 0, "delta_z": -1, "gripper": 0}, 0.1)] * 4 + [TeleopCommand()] * 5
+        [LEADER.to_command({"delta_x": 0, "delta_y": 0, "delta_z": -1, "gripper": 0}, 0.1)] * 4 + [TeleopCommand()] * 5
     )[-1]
     np.testing.assert_allclose(at(end).tool_pose.position - at(START).tool_pose.position, (0, 0, -0.06), atol=0.005)
     assert end[-1] == 0

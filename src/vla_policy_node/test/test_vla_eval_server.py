@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from policy_lab import PROFILES, look
+from policy_fixtures import PROFILES, observation
 
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Pose
@@ -65,13 +65,15 @@ class TestVlaEvalsServer(ModelConformance):
     @pytest.fixture
     def inputs(self, agreed):
         past_a_half_turn = Pose(xyzw=(np.sin(1.6), 0, 0, np.cos(1.6)))
-        return [to_model(agreed, replace(look(seed), tool=past_a_half_turn)) for seed in (0, 1)]
+        return [to_model(agreed, replace(observation(seed), tool=past_a_half_turn)) for seed in (0, 1)]
 
     def test_it_is_sent_what_it_asks_for_and_hands_its_chunk_out_row_by_row(self, agreed, model, inputs):
         assert (agreed.actions.gripper.open, agreed.actions.gripper.closed) == (1, 0)
         with model.session(0, Cancellation()) as predict:
             first, second = (predict(each, Overlap()) for each in inputs)
-        np.testing.assert_allclose(first, [[1, look(0).images["main"][0, -1, 0], 3.2 - 2 * np.pi, 0, 0, 0, 1]], 1e-6)
+        np.testing.assert_allclose(
+            first, [[1, observation(0).images["main"][0, -1, 0], 3.2 - 2 * np.pi, 0, 0, 0, 1]], 1e-6
+        )
         np.testing.assert_array_equal(second, -first)
 
     def test_its_error_is_a_fault(self, model, inputs):

@@ -1,4 +1,4 @@
-"""Runs a policy on a robot: look, infer, hand the chunk over, and look again while the rest of it runs.
+"""The chunk executor: observe, infer, send the action chunk, and observe again while the rest of it runs.
 
 The robot splices each chunk in (`vla_core.control.chunk_splicing`), because only it knows how far it has got.
 """
@@ -15,51 +15,57 @@ import numpy as np
 
 from vla_core.cancellation import Cancellation
 from vla_core.control.chunk_splicing import ChunkTiming
-from vla_core.control.controller import MAX_CHUNK_AGE
+from vla_core.control.guard import MAX_CHUNK_AGE_S
 from vla_core.geometry import Array
 from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 from vla_core.status import BadSetup, Fault
-from vla_policy_node.backends.model import Inputs, Overlap
+from vla_policy_node.backends.model import Inputs, Overlap, Predict
 from vla_policy_node.pipeline import Pipeline
-from vla_policy_node.profiles.compatibility import require_familiar, require_robot
-from vla_policy_node.stages.canonical import Canonical, to_canonical
-from vla_policy_node.stages.outputs import stride
+from vla_policy_node.profiles.compatibility import require_in_distribution, require_robot
+from vla_policy_node.stages.canonical import CanonicalObservation, to_canonical
+from vla_policy_node.stages.outputs import steps_per_row
 from vla_policy_node.stages.sticky_gripper import StickyGripper
 
-BLEND = 0.25  # s
-LATENCIES = 5  # that the next one is estimated from
+BLEND_DURATION_S = 0.25
+LATENCY_WINDOW = 5  # inferences; the longest of their latencies is the estimate of the next
 
 
 @dataclass(frozen=True)
 class Pacing:
+    """How inference is timed against the robot's clock, and how one chunk joins the next."""
+
     lockstep: bool = True
     chunking: Literal["auto", "wait", "switch", "blend", "rtc"] = "auto"
     replan: int = 0  # steps; 0 leaves it to the profile
     latency: float = 0.0  # s: in lock-step exactly, and in real time at least
 
-    def method(self, guided: bool) -> str:
-        if self.chunking == "rtc" and not guided:
+    def resolve_chunking(self, supports_rtc: bool) -> str:
+        if self.chunking == "rtc" and not supports_rtc:
             raise BadSetup("--chunking rtc needs a LeRobot flow policy (pi0, pi0.5, SmolVLA), here or in `vla serve`.")
         if self.chunking != "auto":
             return self.chunking
-        return "wait" if self.lockstep and not self.latency else "rtc" if guided else "blend"
+        if self.lockstep and not self.latency:
+            return "wait"
+        return "rtc" if supports_rtc else "blend"
 
 
 @dataclass(frozen=True, eq=False)
 class RobotObservation:
+    """The robot's state and frames at one step, and how far it has got with the last chunk."""
+
     state: RobotState
-    images: Mapping[str, np.ndarray]  # which last for the next 16 looks
+    images: Mapping[str, np.ndarray]  # valid for the next 16 observations
     step: int
     instruction: str = ""  # if the benchmark has changed it
-    message: Any = None  # for the link's own use
+    message: Any = None  # for the client's own use
     progress: float = 0.0  # these three as in ExecuteChunk.srv
     skipped: int = 0
     held: int = 0
 
 
 class RobotClient(Protocol):
-    """The robot, under a lease. Calls raise `Ended` when that is over."""
+    """The robot, under a lease. Calls raise `Ended` when the lease is over."""
 
     spec: RobotSpec
 
@@ -68,122 +74,167 @@ class RobotClient(Protocol):
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]
     ) -> RobotObservation:
-        """Without actions, the last chunk goes on."""
+        """Sends the chunk that was inferred from `answered`. Without actions, the last chunk goes on."""
 
 
 @dataclass
 class Call:
-    look: RobotObservation
+    """The record of one inference."""
+
+    look: RobotObservation  # that it answered
     inputs: Inputs
     rows: Array
     seed: int
-    latency: float
-    replan: int
+    latency: float  # s
+    replan: int  # steps until the next inference
     after: RobotObservation | None = None  # None if the skill ended during its chunk
+
+
+class _ObservationHistory:
+    """The latest observations under one instruction, in canonical form, oldest first."""
+
+    def __init__(self, spec: RobotSpec, instruction: str, length: int | None) -> None:
+        self.observations: deque[CanonicalObservation] = deque(maxlen=length)
+        self._spec = spec
+        self._instruction = instruction
+
+    @property
+    def latest(self) -> CanonicalObservation:
+        return self.observations[-1]
+
+    def add(self, observation: RobotObservation) -> None:
+        instruction = observation.instruction or self._instruction
+        if self.observations and self.latest.instruction != instruction:
+            self.observations.clear()
+        self.observations.append(to_canonical(self._spec, observation.state, observation.images, instruction))
 
 
 @dataclass
 class ChunkExecutor:
+    """Runs a policy's pipeline on a robot, one skill at a time."""
+
     pipeline: Pipeline
     pacing: Pacing
     seed: int = 0
     strict: bool = True  # refuse a start that is far from the training data
 
     def __post_init__(self) -> None:
-        self._method, self._warm = self.pacing.method(self.pipeline.facts.guided), self.pacing.lockstep
-        self._latencies: deque[float] = deque([self.pacing.latency], LATENCIES)
+        self._chunking = self.pacing.resolve_chunking(self.pipeline.model_info.guided)
+        self._needs_warm_up = not self.pacing.lockstep
+        self._latencies: deque[float] = deque([self.pacing.latency], LATENCY_WINDOW)
 
     def run(
-        self, link: RobotClient, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]
+        self, robot: RobotClient, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]
     ) -> None:
-        """Returns only if the model says that it is done. Most never do."""
-        pipeline, spec, cameras = self.pipeline, link.spec, list(self.pipeline.profile.cameras)
-        require_robot(pipeline.profile, pipeline.facts, spec)
-        seen: deque[Canonical] = deque(maxlen=pipeline.profile.history)
-
-        sticky = fresh = StickyGripper(
-            0 if pipeline.profile.actions.gripper.relative else spec.action_space.sticky_steps
-        )
-
-        def see(look: RobotObservation) -> RobotObservation:
-            now = to_canonical(spec, look.state, look.images, look.instruction or instruction)
-            if seen and seen[-1].instruction != now.instruction:
-                seen.clear()
-            seen.append(now)
-            return look
-
-        look = see(link.observe(cameras))
-        first = pipeline.inputs(seen)
-        if self.strict:
-            require_familiar(pipeline.profile, pipeline.facts, pipeline.statistics, spec, first)
-        if not self._warm:  # a first call may compile for a minute
-            with pipeline.model.session(0, canceled) as session:
-                pipeline.predict(session, first, Overlap())
-            seen.clear()
-            look, self._warm = see(link.observe(cameras)), True
-        seed, steps = self._seed_for(first), stride(pipeline.profile, spec)
+        """Returns only if the model says that it is done. Most never do, and the robot's client raises `Ended`."""
+        pipeline = self.pipeline
+        spec = robot.spec
+        require_robot(pipeline.profile, pipeline.model_info, spec)
+        history = _ObservationHistory(spec, instruction, pipeline.profile.history)
+        observation, seed = self._start(robot, history, canceled)
+        row_steps = steps_per_row(pipeline.profile, spec)
+        gripper = self._initial_gripper(spec)
         with pipeline.model.session(seed, canceled) as session:
             while True:
-                began, inputs, asked = time.monotonic(), pipeline.inputs(seen), seen[-1].instruction
-                delay = math.ceil(max(self._latencies) * spec.action_space.rate_hz / steps - 1e-9)
-                rows = pipeline.predict(
-                    session, inputs, Overlap(round(look.progress / steps), delay, self._method == "rtc")
-                )
-                actions, concluded = pipeline.actions(spec, seen[-1], rows)
-                replan = self._replan(len(actions), steps, concluded)
-                concluded &= replan == len(actions)
-                if sticky.steps:
-                    actions[:, -1], states = sticky.closings(actions[:, -1])
-                    sticky = states[replan - 1]
-                call = Call(look, inputs, rows, seed, self._latency(began, canceled), replan)
+                began = time.monotonic()
+                answered = history.latest
+                inputs = pipeline.inputs(history.observations)
+                rows = self._predict(session, inputs, observation.progress, spec, row_steps)
+                actions, concluded = pipeline.actions(spec, answered, rows)
+                replan = self._replan_steps(len(actions), row_steps, concluded)
+                concluded = concluded and replan == len(actions)
+                if gripper.steps:
+                    actions[:, -1], gripper_states = gripper.closings(actions[:, -1])
+                    gripper = gripper_states[replan - 1]
+                call = Call(observation, inputs, rows, seed, self._enforce_latency(began, canceled), replan)
                 try:
-                    for later in self._execute(link, look, actions, replan, concluded):
-                        look = see(later)
-                        call.after = call.after or look
+                    for observation in self._execute(robot, call.look, actions, replan, concluded):
+                        history.add(observation)
+                        call.after = call.after or observation
                 finally:
                     on_call(call)
-                if seen[-1].instruction != asked:
-                    sticky = fresh
+                if history.latest.instruction != answered.instruction:
+                    gripper = self._initial_gripper(spec)
                 elif concluded:
                     return
 
+    def _start(
+        self, robot: RobotClient, history: _ObservationHistory, canceled: Cancellation
+    ) -> tuple[RobotObservation, int]:
+        """Checks the first observation and warms the model up. Returns the observation to answer, and the seed."""
+        pipeline = self.pipeline
+        cameras = list(pipeline.profile.cameras)
+        observation = robot.observe(cameras)
+        history.add(observation)
+        inputs = pipeline.inputs(history.observations)
+        if self.strict:
+            require_in_distribution(pipeline.profile, pipeline.model_info, pipeline.statistics, robot.spec, inputs)
+        if self._needs_warm_up:  # a first call may compile for a minute, after which the observation is stale
+            with pipeline.model.session(0, canceled) as session:
+                pipeline.predict(session, inputs, Overlap())
+            history.observations.clear()
+            observation = robot.observe(cameras)
+            history.add(observation)
+            self._needs_warm_up = False
+        return observation, self._seed_for(inputs)
+
+    def _initial_gripper(self, spec: RobotSpec) -> StickyGripper:
+        """With 0 steps it is not used, as for a model that emits changes of the gripper itself."""
+        return StickyGripper(0 if self.pipeline.profile.actions.gripper.relative else spec.action_space.sticky_steps)
+
+    def _predict(self, session: Predict, inputs: Inputs, progress: float, spec: RobotSpec, row_steps: float) -> Array:
+        delay_rows = math.ceil(max(self._latencies) * spec.action_space.rate_hz / row_steps - 1e-9)
+        overlap = Overlap(consumed=round(progress / row_steps), delay=delay_rows, guide=self._chunking == "rtc")
+        return self.pipeline.predict(session, inputs, overlap)
+
     def _execute(
-        self, link: RobotClient, look: RobotObservation, actions: Array, replan: int, concludes: bool
+        self, robot: RobotClient, observation: RobotObservation, actions: Array, replan: int, concludes: bool
     ) -> Iterator[RobotObservation]:
-        """Yields the looks that the next call needs, a row apart."""
-        profile, rate = self.pipeline.profile, link.spec.action_space.rate_hz
-        cameras, gap = list(profile.cameras), max(1, round(stride(profile, link.spec)))
-        earlier = min((profile.history or 1) - 1, (replan - 1) // gap)
+        """Sends a chunk, and yields the observations that the next inference needs, a row apart."""
+        profile = self.pipeline.profile
+        rate_hz = robot.spec.action_space.rate_hz
+        cameras = list(profile.cameras)
+        gap_steps = max(1, round(steps_per_row(profile, robot.spec)))
+        further_observations = min((profile.history or 1) - 1, (replan - 1) // gap_steps)
         timing = ChunkTiming(
             splice=True,
-            blend=round(BLEND * rate) if self._method in ("blend", "rtc") else 0,
-            delay=round(self.pacing.latency * rate) if self.pacing.lockstep else 0,
-            reply_after=replan - earlier * gap,
+            blend=round(BLEND_DURATION_S * rate_hz) if self._chunking in ("blend", "rtc") else 0,
+            delay=round(self.pacing.latency * rate_hz) if self.pacing.lockstep else 0,
+            reply_after=replan - further_observations * gap_steps,
             concludes=concludes,
         )
-        yield (look := link.execute(look, actions[:replan] if self._method == "wait" else actions, timing, cameras))
-        for _ in range(earlier):
-            yield (look := link.execute(look, None, ChunkTiming(reply_after=int(look.progress) + gap), cameras))
+        if self._chunking == "wait":
+            actions = actions[:replan]
+        observation = robot.execute(observation, actions, timing, cameras)
+        yield observation
+        for _ in range(further_observations):
+            timing = ChunkTiming(reply_after=int(observation.progress) + gap_steps)
+            observation = robot.execute(observation, None, timing, cameras)
+            yield observation
 
-    def _replan(self, available: int, steps: float, concluded: bool) -> int:
-        """The steps until the next look."""
-        asked = self.pacing.replan or math.ceil((self.pipeline.profile.actions.replan or 0) * steps) or available
+    def _replan_steps(self, available: int, row_steps: float, concluded: bool) -> int:
+        """How many of the `available` steps run before the next inference."""
+        profile_steps = math.ceil((self.pipeline.profile.actions.replan or 0) * row_steps)
+        requested = self.pacing.replan or profile_steps or available
         if concluded:
-            return min(asked, available) if self._method == "wait" else available
-        if asked > available:
-            raise Fault(f"The model sent {available} actions, fewer than --replan {asked}.")
-        # Where motion is to go on during inference, half of the chunk is kept for that.
-        return asked if self.pacing.replan or self._method == "wait" else min(asked, max(1, available // 2))
+            return min(requested, available) if self._chunking == "wait" else available
+        if requested > available:
+            raise Fault(f"The model sent {available} actions, fewer than --replan {requested}.")
+        if self.pacing.replan or self._chunking == "wait":
+            return requested
+        return min(requested, max(1, available // 2))  # the other half keeps the robot moving during inference
 
-    def _latency(self, began: float, canceled: Cancellation) -> float:
+    def _enforce_latency(self, began: float, canceled: Cancellation) -> float:
+        """Returns the inference's latency. In real time, it is padded to `Pacing.latency`, and must not be too long."""
         if self.pacing.lockstep:
             return time.monotonic() - began
         canceled.wait(max(0.0, began + self.pacing.latency - time.monotonic()))
-        self._latencies.append(latency := time.monotonic() - began)
-        if latency > MAX_CHUNK_AGE:
+        latency = time.monotonic() - began
+        self._latencies.append(latency)
+        if latency > MAX_CHUNK_AGE_S:
             raise Fault(
-                f"Inference took {latency:.1f} s. In real time, an answer to a look more than {MAX_CHUNK_AGE:g} s old "
-                "is not carried out. Serve the model from a faster machine with `vla serve`."
+                f"Inference took {latency:.1f} s. In real time, an answer to an observation more than "
+                f"{MAX_CHUNK_AGE_S:g} s old is not carried out. Serve the model from a faster machine with `vla serve`."
             )
         return latency
 
@@ -191,5 +242,6 @@ class ChunkExecutor:
         """Each scene gets noise of its own, whichever worker runs it and whatever ran before."""
         seed = self.seed
         for value in inputs.values():
-            seed = zlib.crc32(value.encode() if isinstance(value, str) else np.ascontiguousarray(value).data, seed)
+            data = value.encode() if isinstance(value, str) else np.ascontiguousarray(value).data
+            seed = zlib.crc32(data, seed)
         return seed

@@ -1,4 +1,4 @@
-"""How a graph starts a learned policy."""
+"""The policy plug-in for learned policies: from a request to the node that a graph starts, and what a run records."""
 
 from pathlib import Path
 
@@ -8,30 +8,22 @@ from vla_policy_node.model_digests import model_digests
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.profile_resolution import find_profile, fingerprint
 
-NODE = NodeSpec("vla_policy_node", "policy", "vla_policy_node.node")
-SMALL = 500 * 2**20  # bytes of weights that each worker of a sweep may load for itself
+POLICY_NODE = NodeSpec("vla_policy_node", "policy", "vla_policy_node.node")
+MAX_REAL_TIME_LATENCY_S = 0.9
+SMALL_CHECKPOINT_BYTES = 500 * 2**20  # each worker of a sweep may load a smaller one for itself
 
 
 def learned(request: PolicyRequest) -> Policy:
     profile = find_profile(request)
     if request.robot not in profile.robots:
         raise Refused(f"{request.name} is for the robot {' or '.join(profile.robots)}, not '{request.robot}'.")
-    if not request.lockstep and request.latency > 0.9:
-        raise Refused("In real time, --latency is at most 900 ms: older answers are not carried out.")
-    usual, hosted = profile.actions.replan, "://" not in profile.checkpoint
-    settings: dict[str, Parameter] = {"replan": request.replan or usual or "the model's"}
-    if request.chunking != "auto" or request.latency:
-        settings |= {"chunking": request.chunking, "latency": request.latency}
-    if not request.name.startswith("openpi://"):  # a server's weights cannot be seen
-        settings |= {"checkpoint": profile.checkpoint, "fingerprint": fingerprint(profile)}
-    departures = (
-        [f"replan: {request.replan} instead of {usual}."] if usual and request.replan not in (None, usual) else []
-    )
-    departures += [f"latency: {1000 * request.latency:g} ms for each inference."] if request.latency else []
-    departures += [f"chunking: {request.chunking}."] if request.chunking not in ("auto", "wait") else []
-    node = NODE.configured(
+    if not request.lockstep and request.latency > MAX_REAL_TIME_LATENCY_S:
+        limit_ms = 1000 * MAX_REAL_TIME_LATENCY_S
+        raise Refused(f"In real time, --latency is at most {limit_ms:g} ms: older answers are not carried out.")
+    settings = _recorded_settings(request, profile)
+    node = POLICY_NODE.configured(
         profile=profile.model_dump_json(),
-        python=request.python_of(profile.backend) if hosted else "",
+        python=request.python_of(profile.backend) if _loads_checkpoint(profile) else "",
         replan=request.replan or 0,
         timeout=request.timeout,
         lockstep=request.lockstep,
@@ -39,25 +31,62 @@ def learned(request: PolicyRequest) -> Policy:
         chunking=request.chunking,
         latency=request.latency,
     )
-    published = profile.published if not request.checkpoint else None  # they are one model's
     return Policy(
         node,
         track="vision",
         author=f"the plug-in {profile.plugin}" if profile.plugin else f"the model at {profile.checkpoint}",
         settings=settings,
         contents=model_digests(profile),
-        departures=tuple(departures),
+        departures=_protocol_departures(request, profile),
         ends_by_itself=profile.checkpoint.startswith("replay://"),
         serves=profile.serves,
         require=profile.require_instruction,
         profile=profile.model_dump(mode="json", exclude_defaults=True),
-        heavy=(hosted and not _is_small(profile)) or (bool(profile.plugin) and "checkpoint" in profile.options),
-        published={suite: (rate, published.source) for suite, rate in published.success_rates.items()}
-        if published
-        else {},
+        heavy=_is_heavy(profile),
+        published=_published_rates(request, profile),
     )
 
 
-def _is_small(profile: Profile) -> bool:
-    path = Path(profile.checkpoint)
-    return path.exists() and sum(file.stat().st_size for file in (path, *path.glob("*.safetensors"))) < SMALL
+def _recorded_settings(request: PolicyRequest, profile: Profile) -> dict[str, Parameter]:
+    settings: dict[str, Parameter] = {"replan": request.replan or profile.actions.replan or "the model's"}
+    if request.chunking != "auto" or request.latency:
+        settings |= {"chunking": request.chunking, "latency": request.latency}
+    if not request.name.startswith("openpi://"):  # a server's weights cannot be seen
+        settings |= {"checkpoint": profile.checkpoint, "fingerprint": fingerprint(profile)}
+    return settings
+
+
+def _protocol_departures(request: PolicyRequest, profile: Profile) -> tuple[str, ...]:
+    departures = []
+    standard_replan = profile.actions.replan
+    if standard_replan and request.replan not in (None, standard_replan):
+        departures.append(f"replan: {request.replan} instead of {standard_replan}.")
+    if request.latency:
+        departures.append(f"latency: {1000 * request.latency:g} ms for each inference.")
+    if request.chunking not in ("auto", "wait"):
+        departures.append(f"chunking: {request.chunking}.")
+    return tuple(departures)
+
+
+def _published_rates(request: PolicyRequest, profile: Profile) -> dict[str, tuple[float, str]]:
+    """By suite, with their source. They hold only for the profile's own checkpoint."""
+    if request.checkpoint or not profile.published:
+        return {}
+    return {suite: (rate, profile.published.source) for suite, rate in profile.published.success_rates.items()}
+
+
+def _loads_checkpoint(profile: Profile) -> bool:
+    return "://" not in profile.checkpoint
+
+
+def _is_heavy(profile: Profile) -> bool:
+    if profile.plugin:
+        return "checkpoint" in profile.options
+    return _loads_checkpoint(profile) and not _is_small(Path(profile.checkpoint))
+
+
+def _is_small(checkpoint: Path) -> bool:
+    if not checkpoint.exists():
+        return False
+    files = (checkpoint, *checkpoint.glob("*.safetensors"))
+    return sum(file.stat().st_size for file in files) < SMALL_CHECKPOINT_BYTES

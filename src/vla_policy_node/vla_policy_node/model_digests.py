@@ -11,31 +11,31 @@ PROCESSOR_PREFIX = "policy_"  # of LeRobot's processors and their statistics
 
 
 def model_digests(profile: Profile) -> dict[str, str]:
-    digests = {"profile": digest(profile.but(published=None).model_dump_json().encode())}
+    digests = {"profile": digest(profile.with_fields(published=None).model_dump_json().encode())}
     if profile.statistics:
         digests |= named_digests("statistics file", [Path(profile.statistics)])
     if profile.plugin:
         digests |= plugin_digests("policy", profile.plugin)
-        places = [
+        locations = [
             str(value)
             for name, value in profile.options.items()
             if name == "checkpoint" or str(value).endswith((*WEIGHT_SUFFIXES, *CONFIG_SUFFIXES))
         ]
     else:
-        places = [profile.checkpoint]
-    for place in places:
-        digests |= named_digests("checkpoint file", _checkpoint_files(place))
+        locations = [profile.checkpoint]
+    for location in locations:
+        digests |= named_digests("checkpoint file", _checkpoint_files(location))
     return digests
 
 
 def served_digest(profile: Profile) -> str:
-    """Of a model that has been loaded. It is the same wherever the files lie."""
+    """One digest for a model that has been loaded. It does not depend on where the files are."""
     digests = model_digests(profile)
     if not (profile.plugin or _checkpoint_files(profile.checkpoint)):
         digests[profile.checkpoint] = _hub_revision(profile.checkpoint)
     options = {name: value for name, value in profile.options.items() if not _checkpoint_files(str(value))}
-    unplaced = profile.but(checkpoint="", statistics="", options=options, published=None)
-    return combined(digests | {"profile": unplaced.model_dump_json()})
+    without_paths = profile.with_fields(checkpoint="", statistics="", options=options, published=None)
+    return combined(digests | {"profile": without_paths.model_dump_json()})
 
 
 def _hub_revision(name: str) -> str:
@@ -46,17 +46,17 @@ def _hub_revision(name: str) -> str:
     return reference.read_text() if reference.is_file() else ""
 
 
-def _checkpoint_files(place: str) -> list[Path]:
+def _checkpoint_files(location: str) -> list[Path]:
     """A file of weights is loaded with the configuration and processors beside it, but not with other epochs'."""
-    path = Path(place).expanduser()
-    if not (place and os.path.exists(path)):
+    path = Path(location).expanduser()
+    if not (location and os.path.exists(path)):
         return []
     if path.is_dir():
         return entries_of(path)
     if not path.with_name("config.json").exists():
         return [path]
-    beside = (file for file in entries_of(path.parent) if file.is_file() and file != path)
-    return [
-        path,
-        *(file for file in beside if file.suffix not in WEIGHT_SUFFIXES or file.name.startswith(PROCESSOR_PREFIX)),
+    siblings = (file for file in entries_of(path.parent) if file.is_file() and file != path)
+    companions = [
+        file for file in siblings if file.suffix not in WEIGHT_SUFFIXES or file.name.startswith(PROCESSOR_PREFIX)
     ]
+    return [path, *companions]

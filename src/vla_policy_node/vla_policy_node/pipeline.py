@@ -1,4 +1,4 @@
-"""The four stages in a row."""
+"""The policy pipeline: from canonical observations to the model's inputs, through the model, to the robot's actions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from vla_core.geometry import Array
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault
 from vla_policy_node.backends.model import (
-    ACTION,
+    ACTION_STATISTICS_KEY,
     Inputs,
     Model,
     ModelInfo,
@@ -19,79 +19,100 @@ from vla_policy_node.backends.model import (
     Statistics,
     require_finite,
 )
-from vla_policy_node.profiles.compatibility import completed
+from vla_policy_node.profiles.compatibility import complete_profile
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.statistics import centre_and_spread, read_statistics
-from vla_policy_node.stages.canonical import Canonical
+from vla_policy_node.stages.canonical import CanonicalObservation
 from vla_policy_node.stages.inputs import to_model
 from vla_policy_node.stages.outputs import row_size, to_robot
+
+TERMINATION_THRESHOLD = 0.5  # of a row's last value, if the profile says `concludes`
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """A model with the profile that adapts it to a robot: stages 2 to 4 of each inference."""
+
     profile: Profile
     model: Model
-    facts: ModelInfo
+    model_info: ModelInfo
     statistics: Statistics  # the profile's, or else the model's
 
     @classmethod
     def load(cls, profile: Profile, model: Model, canceled: Cancellation) -> "Pipeline":
-        facts = model.facts(canceled)
-        return cls(completed(profile, facts), model, facts, facts.statistics | read_statistics(profile))
+        """Waits for the model, and checks the profile against it."""
+        info = model.facts(canceled)
+        return cls(complete_profile(profile, info), model, info, info.statistics | read_statistics(profile))
 
-    def inputs(self, looks: Sequence[Canonical]) -> Inputs:
-        """Stage 2, for the latest looks, oldest first. With a history, arrays gain a first axis."""
-        return with_history([to_model(self.profile, look) for look in looks], self.profile.history or 1)
+    def inputs(self, observations: Sequence[CanonicalObservation]) -> Inputs:
+        """Stage 2, for the latest observations, oldest first. With a history, arrays gain a first axis."""
+        return stack_history([to_model(self.profile, each) for each in observations], self.profile.history or 1)
 
     def latest(self, inputs: Inputs) -> tuple[Array, dict[str, np.ndarray]]:
-        """Of their last observation: the state's arrays end to end, and the images."""
-        states = (np.atleast_2d(inputs[each.key])[-1] for each in self.profile.state)
-        frames = {each.key: inputs[each.key] for each in self.profile.cameras.values()}
-        return np.concatenate([[], *states]), {
-            key: all_.reshape(-1, *all_.shape[-3:])[-1] for key, all_ in frames.items()
-        }
+        """The last observation in `inputs`: the state's arrays end to end, and the images by key."""
+        states = [np.atleast_2d(inputs[state.key])[-1] for state in self.profile.state]
+        images = {}
+        for camera in self.profile.cameras.values():
+            frames = inputs[camera.key]
+            images[camera.key] = frames.reshape(-1, *frames.shape[-3:])[-1]
+        return np.concatenate([[], *states]), images
 
     def warm_up(self, canceled: Cancellation) -> None:
-        """On blank inputs, for a model that says what it takes. A first call may compile for a minute."""
-        shapes = {key: shape for key, shape in self.facts.shapes.items() if key not in self.facts.optional}
-        blank = {key: np.zeros(shape, np.uint8 if len(shape) == 3 else float) for key, shape in shapes.items()}
-        if blank:
-            with self.model.session(0, canceled) as session:
-                session(with_history([{**blank, self.profile.prompt.key: ""}], self.facts.history), Overlap())
+        """Infers on blank inputs, if the model says what it takes. A first call may compile for a minute."""
+        info = self.model_info
+        blank: Inputs = {
+            key: np.zeros(shape, np.uint8 if len(shape) == 3 else float)
+            for key, shape in info.shapes.items()
+            if key not in info.optional
+        }
+        if not blank:
+            return
+        blank[self.profile.prompt.key] = ""
+        with self.model.session(0, canceled) as session:
+            session(stack_history([blank], info.history), Overlap())
 
     def predict(self, session: Predict, inputs: Inputs, overlap: Overlap) -> Array:
         """Stage 3, with the profile's normalisation round it."""
-        if (method := self.profile.normalisation) == "model":
+        method = self.profile.normalisation
+        if method == "model":
             return session(inputs, overlap)
-        inputs = dict(inputs)
-        for key in (each.key for each in self.profile.state):
-            centre, spread = centre_and_spread(method, self.statistics[key], inputs[key].shape[-1])
-            inputs[key] = (inputs[key] - centre) / spread
-        rows = session(inputs, overlap)
-        centre, spread = centre_and_spread(method, self.statistics[ACTION], rows.shape[1])
+        normalised = dict(inputs)
+        for state in self.profile.state:
+            values = inputs[state.key]
+            centre, spread = centre_and_spread(method, self.statistics[state.key], values.shape[-1])
+            normalised[state.key] = (values - centre) / spread
+        rows = session(normalised, overlap)
+        centre, spread = centre_and_spread(method, self.statistics[ACTION_STATISTICS_KEY], rows.shape[1])
         return rows * spread + centre
 
-    def actions(self, spec: RobotSpec, seen: Canonical, rows: Array) -> tuple[Array, bool]:
-        """Stage 4, and whether the model holds the instruction to be carried out with these actions."""
-        if rows.shape[1] != (size := row_size(self.profile, spec)):
+    def actions(self, spec: RobotSpec, observation: CanonicalObservation, rows: Array) -> tuple[Array, bool]:
+        """Stage 4: the robot's actions, and whether the model says that they complete the instruction."""
+        size = row_size(self.profile, spec)
+        if rows.shape[1] != size:
             raise Fault(f"The model sent `actions` of shape {rows.shape}; the robot takes (steps, {size}).")
         require_finite(rows)
         concluded = False
         if self.profile.actions.concludes:
-            ends = np.flatnonzero(rows[:, -1] > 0.5)
-            concluded = bool(len(ends))
-            rows = rows[: ends[0] + 1 if concluded else None, :-1]
-        actions = to_robot(self.profile, spec, seen, rows)
+            rows, concluded = _until_termination(rows)
+        actions = to_robot(self.profile, spec, observation, rows)
         require_finite(actions)  # a conversion may overflow
         return actions, concluded
 
 
-def with_history(inputs: Sequence[Inputs], history: int) -> Inputs:
-    """At the start, the first stands in for those before it."""
-    if history == 1:
+def stack_history(inputs: Sequence[Inputs], length: int) -> Inputs:
+    """Stacks the arrays of the last `length` observations. If there are too few, the first is repeated."""
+    if length == 1:
         return inputs[-1]
-    padded = [*[inputs[0]] * history, *inputs][-history:]
+    padded = [*[inputs[0]] * length, *inputs][-length:]
     return {
         key: value if isinstance(value, str) else np.stack([each[key] for each in padded])
         for key, value in inputs[-1].items()
     }
+
+
+def _until_termination(rows: Array) -> tuple[Array, bool]:
+    """The rows up to the first with the termination flag, without the flag's column, and whether one had it."""
+    flagged = np.flatnonzero(rows[:, -1] > TERMINATION_THRESHOLD)
+    if len(flagged):
+        return rows[: flagged[0] + 1, :-1], True
+    return rows[:, :-1], False

@@ -20,22 +20,23 @@ from vla_core.ipc.serialization import pack, unpack
 from vla_core.redaction import redact_values
 from vla_core.status import BadSetup, Fault
 from vla_policy_node.backends.model import Inputs, Model, ModelInfo, Overlap, Predict
-from vla_policy_node.backends.openpi import OURS, WEIGHTS
+from vla_policy_node.backends.openpi import EXTENSION_KEY, WEIGHTS_DIGEST_KEY
 from vla_runs.run_folder import SERVER_FILE
 
 SAME_ANSWER_RTOL = 1e-3  # rounding differs with a batch's size
 SAME_ANSWER_ATOL = 1e-5
-ADVICE = "Serve the run's own model, or choose another --out."
 
 
 @runtime_checkable
 class Server(Model, Protocol):
+    """A model behind a policy server."""
+
     def handshake(self, canceled: Cancellation) -> Any:
-        """All that it says of itself to a new connection."""
+        """The metadata that the server sends to a new connection."""
 
 
 class Evidence(Enum):
-    """That a server still holds the run's model."""
+    """What shows that a server still holds the run's model. Each value is a message for the user."""
 
     WEIGHTS = "The policy server holds the same weights as before."
     ANSWER = "The policy server says nothing of its weights. It answers the run's first observation as it did then."
@@ -47,6 +48,8 @@ class Evidence(Enum):
 
 @dataclass(frozen=True)
 class FirstCall:
+    """A run's first inference, and the handshake of the server that answered it."""
+
     handshake: dict[str, str]  # a digest of each entry
     seed: int
     inputs: Inputs
@@ -66,100 +69,107 @@ class FirstCall:
     def verify(self, server: Server, canceled: Cancellation) -> Evidence:
         """Raises `BadSetup` for another model."""
         self.require_handshake(server, canceled)
-        if f"{OURS}.{WEIGHTS}" in self.handshake:
+        if f"{EXTENSION_KEY}.{WEIGHTS_DIGEST_KEY}" in self.handshake:
             return Evidence.WEIGHTS
-        answer = self._ask(server, canceled)
-        if _same(answer, self.rows):
+        answer = self._repeat(server, canceled)
+        if _is_same_answer(answer, self.rows):
             return Evidence.ANSWER
-        if _same(answer, self._ask(server, canceled)):
-            raise BadSetup(
-                f"The policy server holds another model: it answers the run's first observation differently. {ADVICE}"
-            )
+        if _is_same_answer(answer, self._repeat(server, canceled)):
+            raise _other_model("it answers the run's first observation differently")
         return Evidence.NONE
 
     def require_handshake(self, server: Server, canceled: Cancellation) -> None:
         now = _handshake_digests(server, canceled)
-        changed = _changed(self.handshake, now)
+        changed = _changed_entries(self.handshake, now)
         if changed:  # an entry that is new for each connection, such as a session's id, says nothing of the model
-            changed -= _changed(now, _handshake_digests(server, canceled))
+            changed -= _changed_entries(now, _handshake_digests(server, canceled))
         if changed:
             names = ", ".join(sorted(changed))
-            raise BadSetup(f"The policy server holds another model: its handshake differs in {names}. {ADVICE}")
+            raise _other_model(f"its handshake differs in {names}")
 
-    def _ask(self, server: Server, canceled: Cancellation) -> Array:
+    def _repeat(self, server: Server, canceled: Cancellation) -> Array:
         with server.session(self.seed, canceled) as predict:
             return predict(self.inputs, Overlap(**self.overlap))
 
 
 class CheckedServer:
-    """Notes the run's first call. Then it checks the handshake before each skill, and the answer after an outage."""
+    """A `Model` that makes sure that its server holds the same model throughout a run.
+
+    It stores the run's first call. Then it checks the handshake before each skill, and the answer after an outage.
+    """
 
     def __init__(self, server: Server, run: Path) -> None:
         self._server = server
         self._run = run
-        self._first: FirstCall | None = None
-        self._was_lost = False
+        self._first_call: FirstCall | None = None
+        self._had_outage = False
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
-        with self._noting_outage():
+        with self._detecting_outage():
             return self._server.facts(canceled)
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        with self._noting_outage():
-            self._first = self._first or FirstCall.read(self._run)
+        with self._detecting_outage():
+            self._first_call = self._first_call or FirstCall.read(self._run)
             handshake = {}
-            if self._first is None:
+            if self._first_call is None:
                 handshake = _handshake_digests(self._server, canceled)
-            elif self._was_lost:
-                self._first.verify(self._server, canceled)
+            elif self._had_outage:
+                self._first_call.verify(self._server, canceled)
             else:
-                self._first.require_handshake(self._server, canceled)
-            self._was_lost = False
+                self._first_call.require_handshake(self._server, canceled)
+            self._had_outage = False
             with self._server.session(seed, canceled) as predict:
 
-                def noting(inputs: Inputs, overlap: Overlap) -> Array:
+                def predict_and_record(inputs: Inputs, overlap: Overlap) -> Array:
                     rows = predict(inputs, overlap)
-                    if self._first is None:
-                        self._keep(FirstCall(handshake, seed, inputs, vars(overlap), rows))
+                    if self._first_call is None:
+                        self._store(FirstCall(handshake, seed, inputs, vars(overlap), rows))
                     return rows
 
-                yield noting
+                yield predict_and_record
 
     def close(self) -> None:
         self._server.close()
 
-    def _keep(self, call: FirstCall) -> None:
-        """Another worker may have been first. It is read back, because frames lie in a buffer that is overwritten."""
+    def _store(self, call: FirstCall) -> None:
+        """Another worker may have been first. The call is read back, because its frames are soon overwritten."""
         if not (self._run / SERVER_FILE).exists():
             write_whole(self._run / SERVER_FILE, pack(redact_values(vars(call))))
-        self._first = FirstCall.read(self._run)
+        self._first_call = FirstCall.read(self._run)
 
     @contextmanager
-    def _noting_outage(self) -> Iterator[None]:
+    def _detecting_outage(self) -> Iterator[None]:
         try:
             yield
         except Fault:
-            self._was_lost = True
+            self._had_outage = True
             raise
+
+
+def _other_model(reason: str) -> BadSetup:
+    return BadSetup(
+        f"The policy server holds another model: {reason}. Serve the run's own model, or choose another --out."
+    )
 
 
 def _handshake_digests(server: Server, canceled: Cancellation) -> dict[str, str]:
     """Only digests are kept, because a server may repeat a key."""
-    return dict(_entries("", redact_values(server.handshake(canceled))))
+    return dict(_flattened_digests("", redact_values(server.handshake(canceled))))
 
 
-def _entries(name: str, value: Any) -> Iterator[tuple[str, str]]:
+def _flattened_digests(name: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, each in value.items():
-            yield from _entries(f"{name}.{key}" if name else str(key), each)
+            yield from _flattened_digests(f"{name}.{key}" if name else str(key), each)
     else:
         yield name, digest(pack(value))
 
 
-def _changed(old: dict[str, str], new: dict[str, str]) -> set[str]:
+def _changed_entries(old: dict[str, str], new: dict[str, str]) -> set[str]:
     return {name for name in old | new if old.get(name) != new.get(name)}
 
 
-def _same(a: Array, b: Array) -> bool:
+def _is_same_answer(a: Array, b: Array) -> bool:
     return a.shape == b.shape and np.allclose(a, b, SAME_ANSWER_RTOL, SAME_ANSWER_ATOL, equal_nan=True)

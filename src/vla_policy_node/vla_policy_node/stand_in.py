@@ -17,7 +17,8 @@ from websockets.sync.server import ServerConnection, serve
 from vla_core.ipc.serialization import pack, unpack
 
 Observation = dict[str, Any]
-HORIZON = 10
+WANDER_CHUNK_ROWS = 10
+WANDER_AMPLITUDES = (0.6, 0.6, 0.6, 0.15, 0.15, 0.3, 1)  # translation, rotation and gripper, in LIBERO's units
 
 
 def digest(observation: Observation) -> str:
@@ -25,12 +26,12 @@ def digest(observation: Observation) -> str:
 
 
 def wander(observation: Observation) -> Observation:
-    """Rummages among the objects. It is deterministic, and any changed bit of the observation changes its answer."""
+    """Random tool deltas that drift to the table's centre. Every bit of the observation seeds them."""
     random = np.random.default_rng(int(digest(observation), 16))
     x, y = observation["observation/state"][:2]
     drift = np.array([-2 * x, -2 * y, -0.25, 0, 0, 0, 0])
-    action = drift + random.uniform(-1, 1, 7) * (0.6, 0.6, 0.6, 0.15, 0.15, 0.3, 1)
-    return {"actions": (action + random.normal(0, 0.05, (HORIZON, 7))).astype(np.float32)}
+    action = drift + random.uniform(-1, 1, 7) * WANDER_AMPLITUDES
+    return {"actions": (action + random.normal(0, 0.05, (WANDER_CHUNK_ROWS, 7))).astype(np.float32)}
 
 
 @contextmanager

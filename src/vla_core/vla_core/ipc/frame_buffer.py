@@ -1,4 +1,4 @@
-"""Frames in memory that other processes of this user map, so that they reach a model without being copied."""
+"""A shared-memory ring buffer of camera frames, through which they reach a model's process without being copied."""
 
 import ctypes
 import mmap
@@ -9,39 +9,45 @@ from uuid import uuid4
 
 import numpy as np
 
-SLOTS = 17  # looks; a policy's history is shorter
-CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
+RING_SLOTS = 17  # observations; a policy's history is shorter
+MFD_CLOEXEC = 1
 _mapped: dict[str, np.ndarray] = {}
 
 
 class FrameBuffer:
-    """It has no name in the file system, so nothing is left behind."""
+    """The writer's side of the ring. It has no name in the file system, so nothing is left behind."""
 
     def __init__(self, look_bytes: int) -> None:
-        name, self.look_bytes, self._looks = f"vla-{uuid4().hex}", look_bytes, 0
+        self.look_bytes = look_bytes  # of one slot, which holds all the frames of an observation
+        self._writes = 0
+        name = f"vla-{uuid4().hex}"
         descriptor = _memory_file(name)
-        os.ftruncate(descriptor, SLOTS * max(look_bytes, 1))
+        os.ftruncate(descriptor, RING_SLOTS * max(look_bytes, 1))
         self._memory = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
         self.address = f"/proc/{os.getpid()}/fd/{descriptor} {name}"
 
     def put(self, frames: Sequence[np.ndarray]) -> list[int]:
-        """Returns their offsets."""
-        offsets, self._looks = [self._looks % SLOTS * self.look_bytes], self._looks + 1
+        """Copies the frames into the next slot, and returns their offsets."""
+        offset = self._writes % RING_SLOTS * self.look_bytes
+        self._writes += 1
+        offsets = []
         for frame in frames:
-            self._memory[offsets[-1] : offsets[-1] + frame.size].reshape(frame.shape)[:] = frame
-            offsets.append(offsets[-1] + frame.size)
-        return offsets[:-1]
+            self._memory[offset : offset + frame.size].reshape(frame.shape)[:] = frame
+            offsets.append(offset)
+            offset += frame.size
+        return offsets
 
 
 def _memory_file(name: str) -> int:
     """Through libc, because conda-forge's Python is built without `os.memfd_create`."""
-    if (descriptor := ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), CLOSE_ON_EXEC)) < 0:
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), MFD_CLOEXEC)
+    if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return int(descriptor)
 
 
 def mapped(address: str) -> np.ndarray | None:
-    """Read-only, and None on another machine."""
+    """The whole buffer, mapped read-only. It is None if it cannot be mapped, as from another machine."""
     path, _, name = address.partition(" ")
     with suppress(OSError):
         if address not in _mapped and os.readlink(path) == f"/memfd:{name} (deleted)":
@@ -52,13 +58,15 @@ def mapped(address: str) -> np.ndarray | None:
 
 
 def view(address: str, offset: int, shape: Sequence[int]) -> np.ndarray:
-    if (memory := mapped(address)) is None:
+    """One frame, without a copy."""
+    memory = mapped(address)
+    if memory is None:
         raise OSError("The robot's frames are gone.")
     return np.ndarray(shape, np.uint8, memory, offset)
 
 
-def place_of(array: np.ndarray) -> tuple[str, int, tuple[int, ...]] | None:
-    """The arguments for `view`, if the array is one."""
+def location_of(array: np.ndarray) -> tuple[str, int, tuple[int, ...]] | None:
+    """The arguments for `view`, if the array lies in a mapped buffer."""
     for address, memory in _mapped.items():
         offset = array.__array_interface__["data"][0] - memory.__array_interface__["data"][0]
         if 0 <= offset < memory.size and array.flags.c_contiguous:

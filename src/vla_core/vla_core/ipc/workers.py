@@ -1,4 +1,4 @@
-"""Runs an object in another Python environment. Only data crosses: see `vla_core.ipc.serialization`."""
+"""Worker processes: an object in another Python environment, called over a pipe. Only plain data crosses."""
 
 import os
 import subprocess
@@ -20,11 +20,11 @@ from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import BadSetup, Code, Ended, Fault, Status
 from vla_core.terminal import sanitize_output
 
-POLL = 0.02  # s between looks at whether to give up
-LOADING = 1800.0  # s to build the object, which may download a model
+WORKER_POLL_S = 0.02  # between checks for cancellation and time-out
+WORKER_LOAD_TIMEOUT_S = 1800.0  # to build the object, which may download a model
 # Our packages go last on the path, so that the environment's own versions of everything else win.
 # One that lacks msgpack borrows ours, which also runs as plain Python, and nothing else of our environment.
-START = """import signal, sys, importlib.util as u
+BOOTSTRAP_SCRIPT = """import signal, sys, importlib.util as u
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 sys.path += sys.argv[3:]
 if not u.find_spec("msgpack"):
@@ -35,29 +35,28 @@ w.serve(int(sys.argv[1]))"""
 
 
 class WorkerProcess:
-    """The process starts at once, and again on the call after it has died or hung."""
+    """The owner's handle on a worker, which starts at once, and again on the call after it has died or hung."""
 
     def __init__(
         self, python: str, target: str, arguments: Mapping[str, Any], environment: Mapping[str, str] | None = None
     ) -> None:
         """`target` is `module:Class`, which is built with `arguments`."""
-        self._python, self._target, self._arguments = python, target, dict(arguments)
+        self._python = python
+        self._target = target
+        self._arguments = dict(arguments)
         self._environment = {**os.environ, **(environment or {})}
-        self._lock, self._owed, self._built = threading.Lock(), 0, False
+        self._lock = threading.Lock()
+        self._pending_replies = 0
+        self._is_built = False
         self._start()
 
     def call(self, method: str, arguments: Mapping[str, Any], timeout: float, canceled: Cancellation) -> Any:
-        while not self._lock.acquire(timeout=POLL):
+        while not self._lock.acquire(timeout=WORKER_POLL_S):
             canceled.check()
         try:
             if self._process.poll() is not None:
                 self._start()
-            while self._owed:  # for building it, or for a call that was canceled
-                status, _ = self._receive(LOADING, canceled)
-                if not (self._built or status.ok):
-                    self.close()
-                    raise BadSetup(status.message)
-                self._built = True
+            self._await_pending_replies(canceled)
             self._send([method, dict(arguments)])
             status, value = self._receive(timeout, canceled)
             status.check()
@@ -74,55 +73,73 @@ class WorkerProcess:
         self._connection.close()
 
     def _start(self) -> None:
-        self._connection, theirs = Pipe()
-        specs = (find_spec(name) for name in ("vla_core", self._target.partition(".")[0].partition(":")[0]))
-        folders = [
-            str(Path(spec.origin).parents[bool(spec.submodule_search_locations)])
-            for spec in specs
-            if spec and spec.origin
-        ]
-        with theirs:
+        self._connection, worker_end = Pipe()
+        target_package = self._target.partition(":")[0].partition(".")[0]
+        folders = _import_folders(["vla_core", target_package])
+        with worker_end:
             try:
                 self._process = subprocess.Popen(
-                    [self._python, "-I", "-c", START, str(theirs.fileno()), msgpack.__file__, *folders],
+                    [self._python, "-I", "-c", BOOTSTRAP_SCRIPT, str(worker_end.fileno()), msgpack.__file__, *folders],
                     env=self._environment,
                     stdin=subprocess.DEVNULL,
-                    stdout=2,  # our own may carry a protocol
-                    pass_fds=[theirs.fileno()],
+                    stdout=2,  # to stderr, because our stdout may carry a protocol
+                    pass_fds=[worker_end.fileno()],
                 )
             except OSError as error:
                 raise BadSetup(f"Cannot run the interpreter {self._python}: {error.strerror}.") from None
-        self._owed, self._built = 0, False
+        self._pending_replies = 0
+        self._is_built = False
         self._send([self._target, self._arguments])
+
+    def _await_pending_replies(self, canceled: Cancellation) -> None:
+        """The reply to building the object, and those to calls that were canceled."""
+        while self._pending_replies:
+            status, _ = self._receive(WORKER_LOAD_TIMEOUT_S, canceled)
+            if not (self._is_built or status.ok):
+                self.close()
+                raise BadSetup(status.message)
+            self._is_built = True
 
     def _send(self, message: list[Any]) -> None:
         self._connection.send_bytes(pack(message, by_reference=True))
-        self._owed += 1
+        self._pending_replies += 1
 
     def _receive(self, timeout: float, canceled: Cancellation) -> tuple[Status, Any]:
         deadline = time.monotonic() + timeout
-        while not self._connection.poll(POLL):
+        while not self._connection.poll(WORKER_POLL_S):
             canceled.check()
             if time.monotonic() > deadline:
                 self.close()
                 raise Fault(f"The worker for {self._target} did not answer within {timeout:g} s.")
         code, message, value = unpack(self._connection.recv_bytes())
-        self._owed -= 1
+        self._pending_replies -= 1
         return Status(Code(code), message), value
 
 
+def _import_folders(names: list[str]) -> list[str]:
+    """The folders that must be on a path for these top-level packages or modules to be found."""
+    folders = []
+    for spec in map(find_spec, names):
+        if spec and spec.origin:
+            folder = Path(spec.origin).parent
+            folders.append(str(folder.parent if spec.submodule_search_locations else folder))
+    return folders
+
+
 def serve(descriptor: int) -> None:
-    """The worker's side. It ends when its owner does."""
+    """The worker's loop. The first message builds the object, and each later one calls it, until the owner ends."""
     sanitize_output()
-    connection, hosted = Connection(descriptor), None
+    connection = Connection(descriptor)
+    hosted = None
     try:
         while True:
             name, arguments = unpack(connection.recv_bytes(), by_reference=True)
-            status, value = Status(), None
+            status = Status()
+            value = None
             try:
                 if hosted is None:
-                    module, _, kind = name.partition(":")
-                    hosted = getattr(import_module(module), kind)(**arguments)
+                    module, _, class_name = name.partition(":")
+                    hosted = getattr(import_module(module), class_name)(**arguments)
                 else:
                     value = getattr(hosted, name)(**arguments)
             except Ended as ended:

@@ -1,1 +1,1 @@
-"""The one client through which the stack asks a language or vision-language model anything."""
+"""The client for language and vision-language models, at an endpoint or on this machine."""

@@ -1,4 +1,4 @@
-"""Asks a model until its reply can be used, within limits, and keeps a record of every call."""
+"""The model client: retries until a reply is usable, enforces size limits, caches, and records every call."""
 
 import json
 import time
@@ -26,38 +26,44 @@ MAX_PICTURES = 50
 MAX_REQUEST_BYTES = 20_000_000  # as sent; the strictest of the common providers' caps
 MAX_REPLY_CHARACTERS = 100_000
 MAX_QUOTED_CHARACTERS = 4000  # of a reply that is sent back
-ATTEMPTS = 3
+MAX_REPLY_ATTEMPTS = 3
+MAX_RECORDED_CALLS = 1000
 
 T = TypeVar("T")
 
 
-class _CutShort(UnusableReply):
+class _TruncatedReply(UnusableReply):
     """The limit on tokens is ours, so this is never scored as the model's failure."""
 
 
 class ModelClient:
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self.author = settings, settings.author
-        self._calls: deque[ModelCall] = deque(maxlen=1000)
-        self._backend = _backend(settings)
+    """The one way in which the stack calls a language or vision-language model."""
 
-    def ask(self, request: Request, read: Callable[[str], T], canceled: Cancellation, attempts: int = ATTEMPTS) -> T:
+    def __init__(self, settings: ModelSettings) -> None:
+        self.author = settings.author
+        self._settings = settings
+        self._calls: deque[ModelCall] = deque(maxlen=MAX_RECORDED_CALLS)
+        self._backend = _open_backend(settings)
+
+    def ask(
+        self, request: Request, read: Callable[[str], T], canceled: Cancellation, attempts: int = MAX_REPLY_ATTEMPTS
+    ) -> T:
         """`read` gets the reply without its thinking, and raises `UnusableReply` to send it back.
 
-        After the last attempt, so does this. A refusal, or a last reply that was cut off, is a `Fault`.
+        After the last attempt, that error is raised here. A refusal, or a last reply that was cut off, is a `Fault`.
         """
         max_tokens = self._settings.max_tokens or request.max_tokens
         request = replace(request, max_tokens=max_tokens)
         while True:
             try:
-                return self._exchange(request, lambda reply: read(_answer_in(reply, max_tokens)), canceled)
-            except _SentBack as sent_back:
-                correction = (sent_back.reply, str(sent_back.problem))
+                return self._exchange(request, lambda reply: read(_final_answer(reply, max_tokens)), canceled)
+            except _RejectedReply as rejected:
+                correction = (rejected.reply, str(rejected.problem))
                 request = replace(request, corrections=(*request.corrections, correction))
                 if len(request.corrections) >= attempts:
-                    kind = Fault if isinstance(sent_back.problem, _CutShort) else UnusableReply
+                    kind = Fault if isinstance(rejected.problem, _TruncatedReply) else UnusableReply
                     tries = f" in {attempts} tries. The last:" if attempts > 1 else "."
-                    raise kind(f"{self.author} gave no usable reply{tries} {sent_back.problem}") from None
+                    raise kind(f"{self.author} gave no usable reply{tries} {rejected.problem}") from None
 
     def write(self, request: Request, canceled: Cancellation) -> str:
         """Free text, without thinking. A reply that is not a whole answer is a `Fault`."""
@@ -102,9 +108,10 @@ class ModelClient:
 
     def _exchange(self, request: Request, read: Callable[[Reply], T], canceled: Cancellation) -> T:
         canceled.check()
-        file = self._cache_file(request)
+        key = self._checked_key(request)
+        file = self._settings.cache / f"{sha256(key.encode()).hexdigest()}.json" if self._settings.cache else None
         began = time.monotonic()
-        cached = _recall(file)
+        cached = _read_cached(file)
         if cached:
             with suppress(UnusableReply, Fault):  # one that cannot be used is asked for afresh
                 cached = _redacted(cached)
@@ -121,7 +128,7 @@ class ModelClient:
         except Exception as error:
             problem = str(error)
             if isinstance(error, UnusableReply):
-                raise _SentBack(reply.text[:MAX_QUOTED_CHARACTERS], error) from None
+                raise _RejectedReply(reply.text[:MAX_QUOTED_CHARACTERS], error) from None
             raise
         finally:
             tokens = (reply.prompt_tokens, reply.completion_tokens)
@@ -132,26 +139,28 @@ class ModelClient:
             write_whole(file, json.dumps(asdict(reply)).encode())
         return value
 
-    def _cache_file(self, request: Request) -> Path | None:
-        if (pictures := sum(isinstance(part, bytes) for part in request.parts)) > MAX_PICTURES:
+    def _checked_key(self, request: Request) -> str:
+        """All that determines the reply, as JSON. A request that is too large is refused."""
+        pictures = sum(isinstance(part, bytes) for part in request.parts)
+        if pictures > MAX_PICTURES:
             raise Refused(f"The request has {pictures} pictures; the limit is {MAX_PICTURES}.")
         model = [self._settings.identity, self._settings.digest]
         sampling = [request.max_tokens, request.temperature, request.seed]
         body = json.dumps([model, request.messages(), request.schema, request.options, sampling])
         if len(body) > MAX_REQUEST_BYTES:
             raise Refused(f"The request takes {len(body) / 1e6:.0f} MB; the limit is {MAX_REQUEST_BYTES / 1e6:.0f} MB.")
-        return self._settings.cache / f"{sha256(body.encode()).hexdigest()}.json" if self._settings.cache else None
+        return body
 
 
-class _SentBack(Exception):
+class _RejectedReply(Exception):
     def __init__(self, reply: str, problem: UnusableReply) -> None:
         self.reply = reply
         self.problem = problem
 
 
-def _answer_in(reply: Reply, max_tokens: int) -> str:
+def _final_answer(reply: Reply, max_tokens: int) -> str:
     if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
-        raise _CutShort(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
+        raise _TruncatedReply(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
         raise UnusableReply(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
     answer = without_thinking(reply.text)
@@ -166,18 +175,18 @@ def _redacted(reply: Reply) -> Reply:
     return replace(reply, text=text, log_likelihoods=redact_values(reply.log_likelihoods))
 
 
-def _recall(file: Path | None) -> Reply | None:
+def _read_cached(file: Path | None) -> Reply | None:
     with suppress(OSError, ValueError, TypeError):
         return Reply(**json.loads(file.read_bytes())) if file else None
     return None
 
 
-def _backend(settings: ModelSettings) -> Backend:
+def _open_backend(settings: ModelSettings) -> Backend:
     """Imported here: the SDK takes most of a second to load, which a graph without models is spared."""
     if settings.local:
         from vla_core.models.local import LocalModel
 
         return LocalModel(settings)
-    from vla_core.models.endpoint import Endpoint
+    from vla_core.models.endpoint import ChatEndpoint
 
-    return Endpoint(settings)
+    return ChatEndpoint(settings)

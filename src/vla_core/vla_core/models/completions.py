@@ -1,4 +1,4 @@
-"""Reads a chat completion. The SDK does not check what a server sends against its types."""
+"""Parsing of chat completions. The SDK does not check what a server sends against its types."""
 
 import math
 from typing import Any
@@ -8,14 +8,14 @@ import numpy as np
 from vla_core.models.messages import Reply
 from vla_core.redaction import redact
 
-MAX_QUOTED_CHARACTERS = 300
+MAX_SERVER_QUOTE_CHARACTERS = 300
 # Values of `finish_reason`. OpenAI's come first; the others are those of servers that imitate it.
-FINISHED = ("stop", "", "eos", "eos_token", "stop_sequence", "end_turn")
-CUT_SHORT = ("length", "max_tokens", "model_length")
+NORMAL_FINISH_REASONS = ("stop", "", "eos", "eos_token", "stop_sequence", "end_turn")
+TRUNCATED_FINISH_REASONS = ("length", "max_tokens", "model_length")
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
-def reply_in(completion: Any) -> Reply:
+def parse_completion(completion: Any) -> Reply:
     error = getattr(completion, "error", None)  # a gateway may report one with HTTP 200
     if error:
         return Reply("", refusal=f"its server reported an error: {quoted(error)}")
@@ -23,10 +23,10 @@ def reply_in(completion: Any) -> Reply:
     finish_reason = (choice.finish_reason or "").casefold()
     has_reasoning = any(str(getattr(choice.message, name, None) or "").strip() for name in REASONING_FIELDS)
     return Reply(
-        "" + (choice.message.content or ""),
+        "" + (choice.message.content or ""),  # raises TypeError for content that is not text
         _token_count(completion.usage, "prompt_tokens"),
         _token_count(completion.usage, "completion_tokens"),
-        cut_short=finish_reason in CUT_SHORT,
+        cut_short=finish_reason in TRUNCATED_FINISH_REASONS,
         log_likelihoods=_first_token_logprobs(choice),
         refusal=_refusal(choice.message, finish_reason, has_reasoning),
         has_reasoning=has_reasoning,
@@ -35,7 +35,7 @@ def reply_in(completion: Any) -> Reply:
 
 def quoted(said: object) -> str:
     """What a server said, for a message."""
-    return " ".join(redact(str(said)).split())[:MAX_QUOTED_CHARACTERS]
+    return " ".join(redact(str(said)).split())[:MAX_SERVER_QUOTE_CHARACTERS]
 
 
 def _refusal(message: Any, finish_reason: str, has_reasoning: bool) -> str:
@@ -43,9 +43,9 @@ def _refusal(message: Any, finish_reason: str, has_reasoning: bool) -> str:
         return f"it refused: {quoted(message.refusal)}"
     if finish_reason == "content_filter":
         return "a content filter stopped the reply (finish_reason content_filter)."
-    if finish_reason not in (*FINISHED, *CUT_SHORT):
+    if finish_reason not in (*NORMAL_FINISH_REASONS, *TRUNCATED_FINISH_REASONS):
         return f"its server ended the reply with the finish_reason '{quoted(finish_reason)}'."
-    if message.content is None and finish_reason in FINISHED and not has_reasoning:
+    if message.content is None and finish_reason in NORMAL_FINISH_REASONS and not has_reasoning:
         return "its reply has no content."
     return ""
 

@@ -1,4 +1,4 @@
-"""Any endpoint that speaks OpenAI's chat completions. The SDK backs off between tries, and honours Retry-After."""
+"""The back end for endpoints of OpenAI's chat completions. The SDK backs off, and honours Retry-After."""
 
 import asyncio
 import threading
@@ -9,33 +9,36 @@ from urllib.parse import parse_qsl
 import openai
 
 from vla_core.cancellation import Cancellation
-from vla_core.models.completions import quoted, reply_in
+from vla_core.models.completions import parse_completion, quoted
 from vla_core.models.messages import Reply, Request
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Code, Ended, Fault
 
-RETRIES = 4
-PATIENCE = 3  # time-outs for a whole call; the SDK's own starts again with every byte that trickles in
-# What not every endpoint takes, with the words by which a refusal names it.
-OPTIONAL = {
+MAX_HTTP_RETRIES = 4
+TIMEOUTS_PER_ENDPOINT_CALL = 3  # the limit on a whole call; the SDK's own time-out starts again with every byte
+# The fields that not every endpoint takes, with the words by which a refusal names it.
+OPTIONAL_FIELDS = {
     "max_tokens": ("max_completion_tokens",),
     "temperature": ("temperature",),
     "seed": ("seed",),
     "response_format": ("response_format", "json_schema", "structured output"),
 }
+TOP_LOGPROBS = 20
 
 
-class Endpoint:
+class ChatEndpoint:
+    """A `Backend` over HTTP. An optional field that the endpoint refuses is left out from then on."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
-        self._refused: set[str] = set()
+        self._unsupported_fields: set[str] = set()
         address, _, query = settings.base_url.partition("?")  # the SDK would add its path after the query
         self._client = openai.AsyncOpenAI(
             base_url=address or "https://api.openai.com/v1",
             default_query=dict(parse_qsl(query, keep_blank_values=True)),
             api_key=settings.api_key or "none",  # or the SDK would send OPENAI_API_KEY to someone else's endpoint
             timeout=settings.timeout,
-            max_retries=RETRIES,
+            max_retries=MAX_HTTP_RETRIES,
             http_client=openai.DefaultAsyncHttpxClient(proxy=settings.proxy or None, trust_env=settings.trust_env),
         )
         # On a loop, a call can be dropped at any moment, and its connection with it.
@@ -43,15 +46,16 @@ class Endpoint:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def complete(self, request: Request, canceled: Cancellation) -> Reply:
-        settings, patience = self._settings, PATIENCE * self._settings.timeout
-        call = asyncio.run_coroutine_threadsafe(asyncio.wait_for(self._create(request), patience), self._loop)
+        settings = self._settings
+        limit_s = TIMEOUTS_PER_ENDPOINT_CALL * self._settings.timeout
+        call = asyncio.run_coroutine_threadsafe(asyncio.wait_for(self._create(request), limit_s), self._loop)
         try:
             with canceled.calling(call.cancel):
-                return reply_in(call.result())
+                return parse_completion(call.result())
         except CancelledError:
             raise Ended("Canceled.", Code.CANCELED) from None
         except (TimeoutError, openai.APITimeoutError):
-            raise Fault(f"{settings.author} did not answer within {patience:g} s.") from None
+            raise Fault(f"{settings.author} did not answer within {limit_s:g} s.") from None
         except openai.APIStatusError as error:
             said = quoted(error.message)
             if error.status_code in (401, 403, 404):
@@ -72,18 +76,25 @@ class Endpoint:
             try:
                 return await self._client.chat.completions.create(**body)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                named = {name for name in OPTIONAL.keys() & body if any(w in error.message for w in OPTIONAL[name])}
+                named = _optional_fields_named_in(error.message) & body.keys()
                 if not named:
                     raise
-                self._refused |= named
+                self._unsupported_fields |= named
 
     def _body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self._settings.name, "messages": request.messages()}
-        body |= {"temperature": request.temperature} | ({} if request.seed is None else {"seed": request.seed})
-        body["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = request.max_tokens
+        body["temperature"] = request.temperature
+        if request.seed is not None:
+            body["seed"] = request.seed
+        token_limit_field = "max_completion_tokens" if "max_tokens" in self._unsupported_fields else "max_tokens"
+        body[token_limit_field] = request.max_tokens
         if request.schema:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.options:
-            body |= {"logprobs": True, "top_logprobs": 20}
-        return {name: value for name, value in body.items() if name not in self._refused}
+            body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        return {name: value for name, value in body.items() if name not in self._unsupported_fields}
+
+
+def _optional_fields_named_in(refusal: str) -> set[str]:
+    return {field for field, words in OPTIONAL_FIELDS.items() if any(word in refusal for word in words)}

@@ -1,4 +1,4 @@
-"""The probabilities of some options, from the log-probabilities of a reply's first token."""
+"""Option likelihoods: the probability of each option, from the log-probabilities of a reply's first token."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ MIN_OPTIONS_PROBABILITY = 0.01
 
 
 def option_probabilities(reply: Reply, options: Sequence[str], author: str, min_probability: float) -> list[float]:
-    """They sum to 1."""
+    """Normalised to sum to 1. A token counts for an option if it begins that option and no other."""
     if reply.has_reasoning or THINKING_BEGINS.search(reply.text):
         raise Fault(
             f"{author} thinks before it answers, so its first token is no choice. "
@@ -26,10 +26,10 @@ def option_probabilities(reply: Reply, options: Sequence[str], author: str, min_
     for token, logprob in reply.log_likelihoods.items():
         if math.isnan(logprob) or logprob > MAX_LOGPROB:
             raise Fault(f"{author} gave the token {token!r} a logprob of {logprob}, which is no log-probability.")
-        start = token.strip().casefold()
-        begun = [index for index, word in enumerate(words) if start and word.startswith(start)]
-        if len(begun) == 1:
-            weights[begun[0]] += math.exp(logprob)
+        prefix = token.strip().casefold()
+        matches = [index for index, word in enumerate(words) if prefix and word.startswith(prefix)]
+        if len(matches) == 1:
+            weights[matches[0]] += math.exp(logprob)
     total = sum(weights)
     if total < min_probability:
         likeliest = reply.text or max(reply.log_likelihoods, key=reply.log_likelihoods.__getitem__)

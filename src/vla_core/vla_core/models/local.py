@@ -1,4 +1,4 @@
-"""A transformers model on this machine, in a worker in the `models` environment."""
+"""The back end for a transformers model on this machine."""
 
 import os
 
@@ -7,17 +7,20 @@ from vla_core.ipc.workers import WorkerProcess
 from vla_core.models.messages import Reply, Request
 from vla_core.models.settings import LOCAL, ModelSettings
 
-MAX_THREADS = 8
-PATIENCE = 5  # time-outs for one call, which on a CPU takes far longer than a server's
+MAX_MODEL_THREADS = 8
+TIMEOUTS_PER_LOCAL_CALL = 5  # on a CPU, a call takes far longer than at a server
 
 
 class LocalModel:
+    """A `Backend` that calls a `TransformersChat` in a worker in the `models` environment."""
+
     def __init__(self, settings: ModelSettings) -> None:
-        self._timeout = PATIENCE * settings.timeout
+        self._timeout = TIMEOUTS_PER_LOCAL_CALL * settings.timeout
         # Threads that spin while they wait would starve the simulator, and each other in a sweep.
-        threads = {"OMP_NUM_THREADS": str(min(len(os.sched_getaffinity(0)), MAX_THREADS)), "OMP_WAIT_POLICY": "PASSIVE"}
-        arguments = {"name": settings.name.removeprefix(LOCAL)}
-        self._worker = WorkerProcess(settings.python, "vla_core.models.transformers_model:Chat", arguments, threads)
+        threads = min(len(os.sched_getaffinity(0)), MAX_MODEL_THREADS)
+        environment = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "PASSIVE"}
+        target = "vla_core.models.transformers_model:TransformersChat"
+        self._worker = WorkerProcess(settings.python, target, {"name": settings.name.removeprefix(LOCAL)}, environment)
 
     def complete(self, request: Request, canceled: Cancellation) -> Reply:
         arguments = {

@@ -1,4 +1,4 @@
-"""What goes to a model, and what comes back."""
+"""The messages of a model call: its request, its reply and its record."""
 
 from base64 import b64encode
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ from vla_core.cancellation import Cancellation
 
 @dataclass(frozen=True)
 class Request:
+    """A prompt, with the form that the reply must have and the settings for sampling it."""
+
     system: str
     parts: tuple[str | bytes, ...]  # text and JPEG files, in order
     schema: Mapping[str, Any] | None = None  # of the JSON reply, within what OpenAI's strict mode takes
@@ -37,6 +39,8 @@ def _content(part: str | bytes) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's reply, as any back end gives it. The cache stores these fields."""
+
     text: str
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -48,7 +52,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class ModelCall:
-    """For the record."""
+    """The record of one call, which goes into the bag."""
 
     model: str
     prompt_tokens: int
@@ -60,6 +64,8 @@ class ModelCall:
 
 
 class Backend(Protocol):
+    """What completes a request: an endpoint, or a model on this machine."""
+
     def complete(self, request: Request, canceled: Cancellation) -> Reply:
         """Raises `Fault` when there is no reply."""
 

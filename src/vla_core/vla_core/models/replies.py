@@ -1,11 +1,12 @@
-"""JSON schemas for replies, and the JSON in a reply that has prose, code fences or thinking round it."""
+"""Structured replies: JSON schemas, and extraction of JSON from prose, code fences or thinking."""
 
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-MAX_FALSE_STARTS = 200
+MAX_FALSE_STARTS = 200  # brackets that turn out to begin no JSON
+JSON_OPENING = re.compile(r"[{\[]")
 THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|◁think▷")
 THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|◁/think▷")
 
@@ -37,15 +38,22 @@ def without_thinking(reply: str) -> str:
 
 def find_json(reply: str, fits: Callable[[Any], bool]) -> Any:
     """The one outermost value that fits, or None. Two that differ are not guessed between."""
-    reply, found, at, false_starts = without_thinking(reply), list[Any](), 0, 0
-    opening, decoder = re.compile(r"[{\[]"), json.JSONDecoder(strict=False)
-    while false_starts < MAX_FALSE_STARTS and (start := opening.search(reply, at)):
+    reply = without_thinking(reply)
+    decoder = json.JSONDecoder(strict=False)
+    found: list[Any] = []  # at most one value
+    position = 0
+    false_starts = 0
+    while false_starts < MAX_FALSE_STARTS:
+        start = JSON_OPENING.search(reply, position)
+        if not start:
+            break
         try:
-            value, at = decoder.raw_decode(reply, start.start())
+            value, position = decoder.raw_decode(reply, start.start())
             json.dumps(value, ensure_ascii=False).encode()  # half of a surrogate pair is no text
         except json.JSONDecodeError as error:
             # What lies inside broken JSON is only a piece of the answer.
-            at, false_starts = max(error.pos, start.end()), false_starts + 1
+            position = max(error.pos, start.end())
+            false_starts += 1
             continue
         except (RecursionError, ValueError):
             raise UnusableReply("Its JSON is nested too deeply, or holds a value that cannot be read.") from None

@@ -1,4 +1,4 @@
-"""Which model, and how to reach it."""
+"""Model settings: which model is used, and how it is reached."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -11,11 +11,11 @@ from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import Refused
 
 LOCAL = "local:"  # before a hub name or a folder
-DIGEST_CHARACTERS = 8
+ADDRESS_DIGEST_CHARACTERS = 8
 
 
 class ModelSettings(BaseModel):
-    """Holds a key, so it travels to a node in the environment, never in a parameter."""
+    """One model's name, address and limits. They hold a key, so they reach a node in its environment."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -46,6 +46,7 @@ class ModelSettings(BaseModel):
 
     @property
     def author(self) -> str:
+        """The model as messages and records name it."""
         return self.name if self.local else f"{self.name} at {self.address}"
 
     @property
@@ -58,7 +59,7 @@ class ModelSettings(BaseModel):
         if not url.query and urlsplit(self.address).path == path:
             return self.author
         digest = sha256(f"{path}?{url.query}".encode(errors="backslashreplace")).hexdigest()
-        return f"{self.author} (address {digest[:DIGEST_CHARACTERS]})"
+        return f"{self.author} (address {digest[:ADDRESS_DIGEST_CHARACTERS]})"
 
     def check(self) -> None:
         if self.local:

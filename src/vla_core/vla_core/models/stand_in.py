@@ -11,7 +11,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Raw:
-    """An HTTP response, as it is."""
+    """An HTTP response that the stand-in sends unchanged."""
 
     status: int
     body: str = "{}"
@@ -28,7 +28,7 @@ def completion(text: str, **choice: Any) -> Raw:
 def serving(answer: Callable[[dict[str, Any]], Any]) -> Iterator[str]:
     """Yields the base URL. `answer` takes a request's body, with its `headers`, and gives text, JSON or a `Raw`."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class _Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = answer({**body, "headers": self.headers})
@@ -44,10 +44,10 @@ def serving(answer: Callable[[dict[str, Any]], Any]) -> Iterator[str]:
         def log_message(self, *_: Any) -> None:
             pass
 
-    class Server(ThreadingHTTPServer):
+    class _Server(ThreadingHTTPServer):
         request_queue_size = 256
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1"

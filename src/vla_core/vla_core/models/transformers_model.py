@@ -1,4 +1,4 @@
-"""Runs in the `models` environment: a vision-language model whose replies are held to a JSON schema."""
+"""Local inference with a vision-language model, with constrained decoding. Runs in the `models` environment."""
 
 from collections import OrderedDict
 from hashlib import sha256
@@ -13,20 +13,25 @@ import transformers
 from vla_core.models.pretrained import load
 from vla_core.status import Fault
 
-REMEMBERED = 64  # pictures
+MAX_CACHED_IMAGES = 64
 
 
-class Chat:
+class TransformersChat:
+    """A transformers model that completes chats greedily, and holds a reply to its JSON schema."""
+
     def __init__(self, name: str) -> None:
         self._processor, self._model = load(name, transformers.AutoProcessor, transformers.AutoModelForImageTextToText)
-        if hasattr(self._processor.image_processor, "do_image_splitting"):
-            self._processor.image_processor.do_image_splitting = False  # 17 times the work, on frames this small
-            self._processor.image_processor.size = self._processor.image_processor.max_image_size  # not by way of 2048
-        self._tokenizer, text = self._processor.tokenizer, self._model.config.get_text_config()
-        self._context = text.max_position_embeddings
-        self._tokens = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=text.vocab_size)
-        if hasattr(inner := self._model.model, "vision_model") and hasattr(inner, "connector"):
-            inner.vision_model.forward = _Remembering(inner.vision_model.forward)
+        image_processor = self._processor.image_processor
+        if hasattr(image_processor, "do_image_splitting"):
+            image_processor.do_image_splitting = False  # 17 times the work, on frames this small
+            image_processor.size = image_processor.max_image_size  # or each frame is first enlarged to 2048 pixels
+        self._tokenizer = self._processor.tokenizer
+        text_config = self._model.config.get_text_config()
+        self._context_length = text_config.max_position_embeddings
+        self._grammar_tokenizer = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=text_config.vocab_size)
+        backbone = self._model.model
+        if hasattr(backbone, "vision_model") and hasattr(backbone, "connector"):
+            backbone.vision_model.forward = _CachingEncoder(backbone.vision_model.forward)
 
     def complete(
         self, messages: list[dict[str, Any]], schema: dict[str, Any] | None, max_tokens: int, options: list[str]
@@ -36,26 +41,28 @@ class Chat:
             chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
         ).to(self._model.device, dtype=self._model.dtype)
         length = inputs.input_ids.shape[1]
-        if length + max_tokens > self._context:
-            raise Fault(f"The prompt and reply need {length + max_tokens} tokens; the model holds {self._context}.")
+        if length + max_tokens > self._context_length:
+            raise Fault(
+                f"The prompt and reply need {length + max_tokens} tokens; the model holds {self._context_length}."
+            )
         output = self._model.generate(
             **inputs,
             max_new_tokens=max_tokens,
             do_sample=False,
-            logits_processor=[_HeldTo(self._tokens, schema, length)] if schema else None,
+            logits_processor=[_SchemaConstraint(self._grammar_tokenizer, schema, length)] if schema else None,
             output_logits=bool(options),
             return_dict_in_generate=True,
         )
-        written = output.sequences[0, length:]
+        generated = output.sequences[0, length:]
         return {
-            "text": self._tokenizer.decode(written, skip_special_tokens=True).strip(),
+            "text": self._tokenizer.decode(generated, skip_special_tokens=True).strip(),
             "prompt_tokens": length,
-            "completion_tokens": len(written),
-            "cut_short": len(written) == max_tokens and int(written[-1]) != self._tokenizer.eos_token_id,
-            "log_likelihoods": self._first_tokens(output.logits[0][0], options) if options else {},
+            "completion_tokens": len(generated),
+            "cut_short": len(generated) == max_tokens and int(generated[-1]) != self._tokenizer.eos_token_id,
+            "log_likelihoods": self._first_token_logprobs(output.logits[0][0], options) if options else {},
         }
 
-    def _first_tokens(self, logits: torch.Tensor, options: list[str]) -> dict[str, float]:
+    def _first_token_logprobs(self, logits: torch.Tensor, options: list[str]) -> dict[str, float]:
         values = logits.float().log_softmax(0)
         spellings = {space + case for word in options for case in (word, word.capitalize()) for space in ("", " ")}
         tokens = {self._tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
@@ -64,36 +71,38 @@ class Chat:
 
 def _content(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
     parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return [
-        {"type": "image", "url": part["image_url"]["url"]}
-        if part["type"] == "image_url"
-        else {"type": "text", "text": part["text"].replace("<", "‹") + "\n"}  # noqa: RUF001 - or "<image>" is a token
-        for part in parts
-    ]
+    return [_part(part) for part in parts]
 
 
-class _Remembering:
-    """SmolVLM's encoder, which is most of a call's cost, for pictures that are asked about again."""
+def _part(part: dict[str, Any]) -> dict[str, Any]:
+    """From OpenAI's form to that of transformers."""
+    if part["type"] == "image_url":
+        return {"type": "image", "url": part["image_url"]["url"]}
+    return {"type": "text", "text": part["text"].replace("<", "‹") + "\n"}  # noqa: RUF001 - or "<image>" is a token
+
+
+class _CachingEncoder:
+    """SmolVLM's vision encoder, which is most of a call's cost, with a cache of the latest images."""
 
     def __init__(self, encode: Any) -> None:
-        self._encode, self._known = encode, OrderedDict[bytes, torch.Tensor]()
+        self._encode = encode
+        self._cache: OrderedDict[bytes, torch.Tensor] = OrderedDict()
 
     def __call__(self, pixel_values: torch.Tensor, patch_attention_mask: torch.Tensor, **options: Any) -> Any:
         states = []
         for pixels, mask in zip(pixel_values, patch_attention_mask, strict=True):
             key = sha256(pixels.view(torch.uint8).cpu().numpy().tobytes() + mask.cpu().numpy().tobytes()).digest()
-            if key not in self._known:
-                self._known[key] = self._encode(
-                    pixels[None], patch_attention_mask=mask[None], **options
-                ).last_hidden_state
-            self._known.move_to_end(key)
-            states.append(self._known[key])
-            if len(self._known) > REMEMBERED:
-                self._known.popitem(last=False)
+            if key not in self._cache:
+                encoded = self._encode(pixels[None], patch_attention_mask=mask[None], **options)
+                self._cache[key] = encoded.last_hidden_state
+            self._cache.move_to_end(key)
+            states.append(self._cache[key])
+            if len(self._cache) > MAX_CACHED_IMAGES:
+                self._cache.popitem(last=False)
         return transformers.modeling_outputs.BaseModelOutputWithPooling(last_hidden_state=torch.cat(states))
 
 
-class _HeldTo(transformers.LogitsProcessor):
+class _SchemaConstraint(transformers.LogitsProcessor):
     """Rules out every token that would leave the schema."""
 
     def __init__(self, tokens: llguidance.LLTokenizer, schema: dict[str, Any], prompt_length: int) -> None:

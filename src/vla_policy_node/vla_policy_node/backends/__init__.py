@@ -1,1 +1,1 @@
-"""What predicts: a checkpoint in a worker, a server, or a bag."""
+"""Model back ends: a checkpoint or a plug-in in a worker process, a policy server, or the replay of a bag."""

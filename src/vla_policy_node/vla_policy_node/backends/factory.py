@@ -1,4 +1,4 @@
-"""Which back end a profile means."""
+"""The back-end factory: opens the model that a profile names."""
 
 import sys
 
@@ -10,7 +10,7 @@ from vla_policy_node.backends.worker_model import WorkerModel
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.statistics import read_statistics
 
-HOSTED = {
+HOSTED = {  # the class that a worker process builds
     "plugin": "vla_policy_node.backends.plugin_policy:PluginPolicy",
     "lerobot": "vla_policy_node.backends.lerobot_policy:LerobotPolicy",
     "openvla": "vla_policy_node.backends.openvla_policy:OpenvlaPolicy",
@@ -18,7 +18,7 @@ HOSTED = {
 
 
 def open_model(profile: Profile, python: str, timeout: float, batch: int = 1) -> Model:
-    """`python` runs a checkpoint, which starts to load at once."""
+    """`python` is the interpreter for a checkpoint, which starts to load at once. `batch` is the largest batch."""
     match profile.checkpoint.partition("://")[0]:
         case "openpi":
             return OpenpiModel(profile.checkpoint, timeout)

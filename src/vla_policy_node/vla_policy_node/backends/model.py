@@ -1,4 +1,4 @@
-"""Stage 3: what every back end does."""
+"""Stage 3: the `Model` interface, which every back end implements."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,49 +11,49 @@ from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.status import Failed, Fault
 
-ACTION = "action"  # its key among the statistics
-Inputs = dict[str, Any]
+ACTION_STATISTICS_KEY = "action"
+Inputs = dict[str, Any]  # images, state vectors and the prompt, by the model's keys
 Statistics = dict[str, dict[str, list[float]]]  # by input key, then mean, std, min, max, q01 or q99
 
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """What a model says of itself. A stock server says nothing."""
+    """A model's description of itself. A stock server gives none, which leaves the defaults."""
 
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its inputs; images as height, width, 3
-    optional: list[str] = field(default_factory=list)  # among them
+    optional: list[str] = field(default_factory=list)  # the inputs that may be left out
     action_size: int = 0
     replan: int = 0  # rows that it was meant to run between inferences
     history: int = 1
-    guided: bool = False  # it can do real-time chunking
+    guided: bool = False  # it supports real-time chunking
     statistics: Statistics = field(default_factory=dict)  # of its training data
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """How a request stands to the last reply, in the model's own rows."""
+    """How a request overlaps the previous chunk, in the model's own rows."""
 
-    consumed: int = 0  # of that reply
-    delay: int = 0  # more that will have run when this one arrives
-    guide: bool = False  # by real-time chunking
+    consumed: int = 0  # rows of the previous chunk that have been executed
+    delay: int = 0  # further rows that will be executed during this inference
+    guide: bool = False  # whether the rest of that chunk is to guide the new one, by real-time chunking
 
 
 Predict = Callable[[Inputs, Overlap], Array]
 
 
 class Model(Protocol):
-    """Each passes `vla_policy_node.conformance.ModelConformance`."""
+    """A policy back end. Each must pass `vla_policy_node.conformance.ModelConformance`."""
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
         """Waits until the model is loaded."""
 
     def session(self, seed: int, canceled: Cancellation) -> AbstractContextManager[Predict]:
-        """One skill's run, with a memory and noise of its own. Sessions may run side by side."""
+        """The inferences of one skill, with state and noise of their own. Sessions may run concurrently."""
 
     def close(self) -> None: ...
 
 
-def rows_of(actions: Any, source: str) -> Array:
+def checked_rows(actions: Any, source: str) -> Array:
     """A reply as (rows, values). `source` begins the sentence that says what is wrong with it."""
     try:
         rows = np.asarray(actions)
@@ -67,6 +67,6 @@ def rows_of(actions: Any, source: str) -> Array:
 
 
 def require_finite(actions: Array) -> None:
-    """Nothing broke: this is the policy's own answer, so it is scored."""
+    """Raises `Failed`, not `Fault`: such actions are the policy's own answer, so the episode is scored."""
     if not np.isfinite(actions).all():
         raise Failed("The policy gave actions that are not finite.")

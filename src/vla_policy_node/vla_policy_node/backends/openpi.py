@@ -1,4 +1,4 @@
-"""A model behind openpi's protocol: openpi's own server, or `vla serve`."""
+"""The client for openpi's protocol, which openpi's own server and `vla serve` speak."""
 
 import os
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.ipc.serialization import pack
 from vla_core.status import Fault
-from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, rows_of
-from vla_policy_node.backends.websocket_client import PolicyWebSocket, line_to, server_of
+from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
+from vla_policy_node.backends.websocket_client import PolicyWebSocket, connect_to_server, websocket_url
 
 KEY_VARIABLE = "OPENPI_API_KEY"
-OURS = "vla"  # in the metadata of `vla serve`: its profile and facts; in a request to it: seed and overlap
-WEIGHTS = "weights"  # within that metadata: a digest of the model's files
+# The entry by which `vla serve` extends the protocol. In its handshake, it holds the profile and the `ModelInfo`.
+# In a request, it holds the seed and the `Overlap`.
+EXTENSION_KEY = "vla"
+WEIGHTS_DIGEST_KEY = "weights"  # within the handshake's entry
 
 
 def api_key() -> str:
@@ -24,33 +26,39 @@ def api_key() -> str:
 
 
 class OpenpiModel:
-    def __init__(self, address: str, timeout: float) -> None:
-        self._server, self._timeout = server_of(address), timeout
+    """A `Model` behind an openpi server. Each session has a connection of its own."""
 
-    def introduction(self, canceled: Cancellation) -> dict[str, Any]:
-        """Empty from a stock server."""
-        return _ours(self.handshake(canceled))
+    def __init__(self, address: str, timeout: float) -> None:
+        self._url = websocket_url(address)
+        self._timeout = timeout
+
+    def extension_metadata(self, canceled: Cancellation) -> dict[str, Any]:
+        """What `vla serve` says of its model. It is empty for a stock server."""
+        return _extension_of(self.handshake(canceled))
 
     def handshake(self, canceled: Cancellation) -> Any:
-        with self._open(canceled) as (_, metadata):
+        with self._connect(canceled) as (_, metadata):
             return metadata
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
         try:
-            return TypeAdapter(ModelInfo).validate_python(self.introduction(canceled).get("facts", {}))
+            return TypeAdapter(ModelInfo).validate_python(self.extension_metadata(canceled).get("facts", {}))
         except ValidationError:
-            raise Fault(f"The policy server at {self._server} describes its model in a form of its own.") from None
+            raise Fault(f"The policy server at {self._url} describes its model in a form of its own.") from None
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        with self._open(canceled) as (line, metadata):
-            ours = _ours(metadata)
+        with self._connect(canceled) as (websocket, metadata):
+            is_extended = bool(_extension_of(metadata))
 
             def predict(inputs: Inputs, overlap: Overlap) -> Array:
-                line.send(pack(inputs | {OURS: {"seed": seed, **vars(overlap)}} if ours else inputs))
-                if not isinstance(reply := line.receive(), dict) or "actions" not in reply:
-                    raise Fault(f"{line.name} sent a reply with no `actions`.")
-                return rows_of(reply["actions"], line.name)
+                if is_extended:
+                    inputs = inputs | {EXTENSION_KEY: {"seed": seed, **vars(overlap)}}
+                websocket.send(pack(inputs))
+                reply = websocket.receive()
+                if not isinstance(reply, dict) or "actions" not in reply:
+                    raise Fault(f"{websocket.name} sent a reply with no `actions`.")
+                return checked_rows(reply["actions"], websocket.name)
 
             yield predict
 
@@ -58,11 +66,11 @@ class OpenpiModel:
         pass
 
     @contextmanager
-    def _open(self, canceled: Cancellation) -> Iterator[tuple[PolicyWebSocket, Any]]:
-        with line_to(self._server, self._timeout, canceled, api_key()) as line:
-            yield line, line.receive()  # the server speaks first
+    def _connect(self, canceled: Cancellation) -> Iterator[tuple[PolicyWebSocket, Any]]:
+        with connect_to_server(self._url, self._timeout, canceled, api_key()) as websocket:
+            yield websocket, websocket.receive()  # the server speaks first
 
 
-def _ours(metadata: Any) -> dict[str, Any]:
-    ours = metadata.get(OURS) if isinstance(metadata, dict) else None
-    return ours if isinstance(ours, dict) else {}
+def _extension_of(metadata: Any) -> dict[str, Any]:
+    extension = metadata.get(EXTENSION_KEY) if isinstance(metadata, dict) else None
+    return extension if isinstance(extension, dict) else {}

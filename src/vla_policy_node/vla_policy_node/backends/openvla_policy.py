@@ -1,4 +1,4 @@
-"""Runs in the `openvla` environment: a transformers model with OpenVLA's `predict_action`."""
+"""The OpenVLA back end: a transformers model with `predict_action`. Runs in the `openvla` environment."""
 
 from typing import Any
 
@@ -11,8 +11,10 @@ from vla_core.status import BadSetup
 
 
 class OpenvlaPolicy:
+    """An OpenVLA checkpoint as `WorkerModel` hosts it."""
+
     def __init__(self, checkpoint: str, options: dict[str, Any], statistics: dict[str, Any], prompt: str) -> None:
-        self._prompt, self._key = prompt, options.get("unnorm_key")
+        self._prompt_key = prompt
         self._device = str(options.get("device") or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._dtype = torch.float32 if self._device == "cpu" else torch.bfloat16
         if options.get("trust_remote_code") is not True:
@@ -31,21 +33,25 @@ class OpenvlaPolicy:
         if missing := report["missing_keys"]:
             raise BadSetup(f"{checkpoint} lacks {len(missing)} of the network's weights, such as {missing[0]}.")
         known = list(getattr(self._model, "norm_stats", None) or ())
-        self._key = self._key or (known[0] if len(known) == 1 else None)
-        if self._key not in known:
+        self._unnorm_key = options.get("unnorm_key") or (known[0] if len(known) == 1 else None)
+        if self._unnorm_key not in known:
             raise BadSetup(f"Set options.unnorm_key to one of the statistics that {checkpoint} has: {known}.")
         self._model.to(self._device).eval()
 
     def facts(self) -> dict[str, Any]:
-        held = self._model.get_action_stats(self._key)
-        statistics = {name: list(values) for name, values in held.items() if name != "mask"}
-        return {"action_size": self._model.get_action_dim(self._key), "replan": 1, "statistics": {"action": statistics}}
+        action_stats = self._model.get_action_stats(self._unnorm_key)
+        statistics = {name: list(values) for name, values in action_stats.items() if name != "mask"}
+        return {
+            "action_size": self._model.get_action_dim(self._unnorm_key),
+            "replan": 1,
+            "statistics": {"action": statistics},
+        }
 
     def predict(self, requests: list[dict[str, Any]], ended: list[int]) -> list[np.ndarray]:
-        """One at a time, as its generation demands. It draws no noise and keeps nothing."""
-        return [self._act(request["inputs"])[None] for request in requests]
+        """OpenVLA cannot generate in batches. It is deterministic and stateless, so sessions need no tracking."""
+        return [self._predict_action(request["inputs"])[None] for request in requests]
 
-    def _act(self, inputs: dict[str, Any]) -> np.ndarray:
-        pixels = next(value for key, value in inputs.items() if key != self._prompt and value.ndim == 3)
-        encoded = self._processor(inputs[self._prompt], Image.fromarray(pixels)).to(self._device, dtype=self._dtype)
-        return np.asarray(self._model.predict_action(**encoded, unnorm_key=self._key, do_sample=False))
+    def _predict_action(self, inputs: dict[str, Any]) -> np.ndarray:
+        pixels = next(value for key, value in inputs.items() if key != self._prompt_key and value.ndim == 3)
+        encoded = self._processor(inputs[self._prompt_key], Image.fromarray(pixels)).to(self._device, dtype=self._dtype)
+        return np.asarray(self._model.predict_action(**encoded, unnorm_key=self._unnorm_key, do_sample=False))

@@ -1,4 +1,4 @@
-"""A plug-in's class with `infer`, hosted in a worker process, where a hang or a crash costs one episode."""
+"""The plug-in back end: a user's class with `infer`, in a worker, where a hang or a crash costs one episode."""
 
 import sys
 from copy import deepcopy
@@ -9,7 +9,7 @@ import numpy as np
 
 from vla_core import plugins
 from vla_core.geometry import Array
-from vla_policy_node.backends.model import rows_of
+from vla_policy_node.backends.model import checked_rows
 
 
 def is_plain_policy(plugin: object) -> bool:
@@ -17,12 +17,18 @@ def is_plain_policy(plugin: object) -> bool:
 
 
 class PluginPolicy:
-    """Skills that run side by side have an instance each. One that can be reset is used again."""
+    """A plug-in's class as `WorkerModel` hosts it.
+
+    Each session has an instance of its own. An instance that has `reset` is reused for a later session.
+    """
 
     def __init__(self, name: str, options: dict[str, Any], path: list[str]) -> None:
         sys.path[:] = dict.fromkeys([*path, *sys.path])  # a worker starts without the workspace's packages
-        self._name, self._kind, self._options = name, plugins.load("policy", name), options
-        self._idle, self._running = [self._kind(**options)], dict[int, Any]()
+        self._name = name
+        self._policy_class = plugins.load("policy", name)
+        self._options = options
+        self._idle = [self._policy_class(**options)]
+        self._running: dict[int, Any] = {}  # by session
 
     def facts(self) -> dict[str, Any]:
         return {}
@@ -33,15 +39,17 @@ class PluginPolicy:
         return [self._infer(request) for request in requests]
 
     def _infer(self, request: dict[str, Any]) -> Array:
-        if request["caller"] not in self._running:
-            self._running[request["caller"]] = self._fresh(request["seed"])
+        caller = request["caller"]
+        if caller not in self._running:
+            self._running[caller] = self._reset_instance(request["seed"])
         # Frames lie in a buffer that is read-only and soon overwritten.
-        reply = self._running[request["caller"]].infer(deepcopy(request["inputs"]))
+        reply = self._running[caller].infer(deepcopy(request["inputs"]))
         actions: Any = reply.get("actions") if isinstance(reply, dict) else reply
-        return rows_of([actions] if np.ndim(actions) == 1 else actions, f"The policy '{self._name}'")
+        return checked_rows([actions] if np.ndim(actions) == 1 else actions, f"The policy '{self._name}'")
 
-    def _fresh(self, seed: int) -> Any:
-        policy = self._idle.pop() if self._idle else self._kind(**self._options)
+    def _reset_instance(self, seed: int) -> Any:
+        policy = self._idle.pop() if self._idle else self._policy_class(**self._options)
         if hasattr(policy, "reset"):
-            policy.reset(**({"seed": seed} if "seed" in signature(policy.reset).parameters else {}))
+            arguments = {"seed": seed} if "seed" in signature(policy.reset).parameters else {}
+            policy.reset(**arguments)
         return policy

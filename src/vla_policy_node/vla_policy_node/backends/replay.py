@@ -1,4 +1,4 @@
-"""A bag's actions, as if a model gave them."""
+"""The replay back end: a bag's actions, served as if a model gave them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,33 +17,38 @@ from vla_runs.actions import read_actions
 from vla_runs.bag_reader import open_bag
 from vla_runs.run_folder import RunFolder
 
-SCHEME = "replay://"
-HORIZON = 60  # rows
-NEAR = 0.1  # rad from where the recording began
+REPLAY_SCHEME = "replay://"
+REPLAY_CHUNK_ROWS = 60
+START_TOLERANCE_RAD = 0.1  # from where the recording began
 
 
 class ReplayModel:
+    """A `Model` that repeats one recorded episode, and says that it is done at the last action."""
+
     def __init__(self, address: str) -> None:
-        path = Path(address.removeprefix(SCHEME)).expanduser().resolve()
+        path = Path(address.removeprefix(REPLAY_SCHEME)).expanduser().resolve()
         if (path / "bags").is_dir():
             run = RunFolder(path)
             first, *others = run.bag_ids()
             if others:
-                raise Refused(f"{path} holds {len(others) + 1} episodes. Name one: {SCHEME}{run.bag(first)}")
+                raise Refused(f"{path} holds {len(others) + 1} episodes. Name one: {REPLAY_SCHEME}{run.bag(first)}")
             path = run.bag(first)
         try:
             with open_bag(path) as bag:
-                actions, self._start = read_actions(bag), bag.first("/episode_start")
+                actions = read_actions(bag)
+                self._episode_start = bag.first("/episode_start")
                 self._first_joints = bag.first("/observation").joint_positions
         except Fault as fault:
             raise Refused(f"{path} cannot be replayed. {fault}") from None
         if not len(actions):
             raise Refused(f"{path} holds no actions.")
-        self.address = f"{SCHEME}{path}"
-        self._rows = np.column_stack([actions, np.arange(len(actions)) == len(actions) - 1])
+        self.address = f"{REPLAY_SCHEME}{path}"
+        is_last = np.arange(len(actions)) == len(actions) - 1
+        self._rows = np.column_stack([actions, is_last])
 
     def profile(self) -> Profile:
-        space, suite = spec_from(self._start.robot_spec).action_space, load_suite(self._start.suite)
+        space = spec_from(self._episode_start.robot_spec).action_space
+        suite = load_suite(self._episode_start.suite)
         gripper = {"open": space.gripper_open, "closed": space.gripper_closed}
         values = {
             "robots": [suite.robot, *suite.other_robots],
@@ -55,21 +60,25 @@ class ReplayModel:
         return Profile.parse(values, "The replay's profile")
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
-        return ModelInfo(action_size=self._rows.shape[1], replan=HORIZON // 2)
+        return ModelInfo(action_size=self._rows.shape[1], replan=REPLAY_CHUNK_ROWS // 2)
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        at = 0
+        next_row = 0
 
         def predict(inputs: Inputs, overlap: Overlap) -> Array:
-            nonlocal at
-            at = min(at + overlap.consumed, len(self._rows) - 1)
-            joints = inputs["joints"]
-            if not at and (away := np.abs(joints - self._first_joints[: len(joints)]).max()) > NEAR:
-                raise Refused(f"The arm is {np.degrees(away):.0f} degrees from where the recording began.")
-            return self._rows[at : at + HORIZON]
+            nonlocal next_row
+            next_row = min(next_row + overlap.consumed, len(self._rows) - 1)
+            if next_row == 0:
+                self._require_recorded_start(inputs["joints"])
+            return self._rows[next_row : next_row + REPLAY_CHUNK_ROWS]
 
         yield predict
 
     def close(self) -> None:
         pass
+
+    def _require_recorded_start(self, joints: Array) -> None:
+        error_rad = np.abs(joints - self._first_joints[: len(joints)]).max()
+        if error_rad > START_TOLERANCE_RAD:
+            raise Refused(f"The arm is {np.degrees(error_rad):.0f} degrees from where the recording began.")

@@ -1,4 +1,4 @@
-"""A websocket to a policy server. Whatever goes wrong with the server is a `Fault`."""
+"""The WebSocket client for policy servers. Whatever goes wrong with a server is a `Fault`."""
 
 import socket
 import struct
@@ -17,33 +17,40 @@ from vla_core.redaction import public_url, redact
 from vla_core.status import Fault, Refused
 
 MAX_MESSAGE_BYTES = 64 * 2**20
-POLL = 0.1  # s between looks at whether the skill was canceled
+RECEIVE_POLL_S = 0.1  # between checks of whether the skill was canceled
+MAX_PROBLEM_CHARACTERS = 600
 
 
 class PolicyWebSocket:
+    """An open connection to a policy server, with a time-out and cancellation on receiving."""
+
     def __init__(self, connection: ClientConnection, name: str, timeout: float, canceled: Cancellation) -> None:
-        self.name, self.send = name, connection.send
-        self._connection, self._timeout, self._canceled = connection, timeout, canceled
+        self.name = name  # of the server, as the subject of a sentence
+        self.send = connection.send
+        self._connection = connection
+        self._timeout = timeout
+        self._canceled = canceled
 
     def receive(self) -> Any:
         deadline = time.monotonic() + self._timeout
         while time.monotonic() < deadline:
             self._canceled.check()
             with suppress(TimeoutError):
-                return self._decode(self._connection.recv(POLL))
+                return self._decode(self._connection.recv(RECEIVE_POLL_S))
         raise TimeoutError
 
     def _decode(self, message: str | bytes) -> Any:
         if isinstance(message, str):  # a traceback
-            raise Fault(f"{self.name} reported: {message.strip().rpartition(chr(10))[2]}")
+            last_line = message.strip().rpartition("\n")[2]
+            raise Fault(f"{self.name} reported: {last_line}")
         try:
             return unpack(message)
         except (ValueError, TypeError, KeyError, SyntaxError) as error:
             raise Fault(f"{self.name} sent a message that is not its protocol's ({type(error).__name__}).") from None
 
 
-def server_of(address: str) -> str:
-    """The websocket's URL, for SCHEME://HOST:PORT."""
+def websocket_url(address: str) -> str:
+    """The ws:// URL for an address of the form SCHEME://HOST:PORT."""
     if any(mark in address for mark in "@?#"):
         raise Refused("The policy's address is stored with the run, so it may hold no key. Set OPENPI_API_KEY instead.")
     with suppress(ValueError):
@@ -54,11 +61,11 @@ def server_of(address: str) -> str:
 
 
 @contextmanager
-def line_to(server: str, timeout: float, canceled: Cancellation, key: str = "") -> Iterator[PolicyWebSocket]:
-    name = f"The policy server at {server}"
+def connect_to_server(url: str, timeout: float, canceled: Cancellation, key: str = "") -> Iterator[PolicyWebSocket]:
+    name = f"The policy server at {url}"
     try:
         with connect(
-            server,
+            url,
             additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
             compression=None,
             proxy=None,
@@ -76,7 +83,7 @@ def line_to(server: str, timeout: float, canceled: Cancellation, key: str = "") 
     except (OSError, WebSocketException) as error:
         problem = f"{name} cannot be reached, or closed the connection: {error}"
     except Fault as fault:
-        if type(fault) is not Fault:
+        if type(fault) is not Fault:  # a subclass keeps its type
             raise
         problem = str(fault)
-    raise Fault(redact(problem)[:600])
+    raise Fault(redact(problem)[:MAX_PROBLEM_CHARACTERS])

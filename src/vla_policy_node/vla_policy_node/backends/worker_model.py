@@ -1,4 +1,4 @@
-"""A model in a worker process. Requests that wait for it at the same time are answered in one batch."""
+"""A model in a worker process, with dynamic batching: requests that wait at the same time are answered together."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,54 +9,63 @@ from typing import Any
 
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
-from vla_core.ipc.workers import LOADING, WorkerProcess
+from vla_core.ipc.workers import WORKER_LOAD_TIMEOUT_S, WorkerProcess
 from vla_core.status import Ended
-from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, rows_of
+from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
 
 
 class WorkerModel:
-    """The hosted class has `facts()`, and `predict(requests, ended)` with a chunk for each request."""
+    """A `Model` that calls a class in a worker process.
+
+    That class has `facts()`, which returns the fields of `ModelInfo`, and `predict(requests, ended)`, which returns a
+    chunk for each request. A request's `caller` numbers its session, and `ended` lists the sessions that are over.
+    """
 
     def __init__(self, python: str, target: str, arguments: Mapping[str, Any], timeout: float, batch: int = 1) -> None:
-        self._worker, self._timeout, self._batch = WorkerProcess(python, target, arguments), timeout, batch
-        self._turn, self._numbers = threading.Lock(), count()
-        self._waiting: list[tuple[dict[str, Any], Future[Any]]] = []
-        self._ended: list[int] = []
+        self._worker = WorkerProcess(python, target, arguments)
+        self._timeout = timeout
+        self._max_batch_size = batch
+        self._batch_lock = threading.Lock()
+        self._session_numbers = count()
+        self._pending: list[tuple[dict[str, Any], Future[Any]]] = []
+        self._ended_sessions: list[int] = []
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
-        return ModelInfo(**self._worker.call("facts", {}, LOADING, canceled))
+        return ModelInfo(**self._worker.call("facts", {}, WORKER_LOAD_TIMEOUT_S, canceled))
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        caller, calls = next(self._numbers), count()
+        caller = next(self._session_numbers)
+        call_numbers = count()
 
         def predict(inputs: Inputs, overlap: Overlap) -> Array:
-            request = {"caller": caller, "seed": seed, "call": next(calls), "inputs": inputs, **vars(overlap)}
+            request = {"caller": caller, "seed": seed, "call": next(call_numbers), "inputs": inputs, **vars(overlap)}
             reply: Future[Any] = Future()
-            self._waiting.append((request, reply))
-            while not reply.done():
-                with self._turn:
+            self._pending.append((request, reply))
+            while not reply.done():  # the thread that gets the lock runs a batch for all that are waiting
+                with self._batch_lock:
                     if not reply.done():
-                        self._answer_a_batch(canceled)
-            return rows_of(reply.result(), "The model")
+                        self._run_batch(canceled)
+            return checked_rows(reply.result(), "The model")
 
         try:
             yield predict
         finally:
-            self._ended.append(caller)
+            self._ended_sessions.append(caller)
 
     def close(self) -> None:
         self._worker.close()
 
-    def _answer_a_batch(self, canceled: Cancellation) -> None:
-        batch = [self._waiting.pop(0) for _ in self._waiting[: self._batch]]
-        ended = [self._ended.pop() for _ in self._ended[:]]
+    def _run_batch(self, canceled: Cancellation) -> None:
+        # Items are popped one by one, because other threads append to both lists meanwhile.
+        batch = [self._pending.pop(0) for _ in range(min(len(self._pending), self._max_batch_size))]
+        ended = [self._ended_sessions.pop() for _ in range(len(self._ended_sessions))]
         try:
             arguments = {"requests": [request for request, _ in batch], "ended": ended}
             chunks = self._worker.call("predict", arguments, self._timeout, canceled)
-        except Ended as why:
+        except Ended as error:
             for _, reply in batch:
-                reply.set_exception(why)
+                reply.set_exception(error)
         else:
             for (_, reply), chunk in zip(batch, chunks, strict=True):
                 reply.set_result(chunk)

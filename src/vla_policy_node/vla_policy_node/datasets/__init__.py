@@ -1,1 +1,1 @@
-"""Runs as training data."""
+"""Export of runs as LeRobot data sets."""

@@ -1,4 +1,4 @@
-"""Runs in the `lerobot` environment: writes a v3 data set with LeRobot's own code."""
+"""The worker's side of a data set's export, with LeRobot's own code. Runs in the `lerobot` environment."""
 
 from typing import Any
 
@@ -11,7 +11,9 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 VIDEO_FILE_MB = 1  # LeRobot copies the whole file to append an episode
 
 
-class Writer:
+class LerobotWriter:
+    """Writes a v3 LeRobot data set: `add` frames, `save` each episode, and then `finish`."""
+
     def __init__(self, root: str, name: str, fps: int, robot: str, features: dict[str, Any]) -> None:
         av.logging.set_libav_level(av.logging.ERROR)
         datasets.disable_progress_bars()

@@ -1,1 +1,1 @@
-"""Why a learned policy scores low."""
+"""`vla probe`: diagnoses why a learned policy scores low."""

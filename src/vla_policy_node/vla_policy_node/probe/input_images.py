@@ -1,4 +1,4 @@
-"""What the model saw, over what it was trained on."""
+"""A contact sheet of the images that a model was sent, above those that it was trained on."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,24 +7,33 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-SIDE, CAPTION = 384, 20  # pixels
+TILE_SIDE_PX = 384
+TILE_CAPTION_PX = 20
+TILE_GAP_PX = 4
 
 
-def sheet(seen: Mapping[str, np.ndarray], data: Path | None) -> Image.Image:
-    rows = {"sent": {key: Image.fromarray(pixels) for key, pixels in seen.items()}}
-    if data and (trained := {key: frame for key in seen if (frame := _first_frame(data, key))}):
-        rows["trained on"] = trained
-    page = Image.new("RGB", (SIDE * len(seen), (SIDE + CAPTION) * len(rows)), "white")
+def contact_sheet(sent: Mapping[str, np.ndarray], dataset: Path | None) -> Image.Image:
+    rows = {"sent": {key: Image.fromarray(pixels) for key, pixels in sent.items()}}
+    if dataset:
+        frames = {key: _first_frame(dataset, key) for key in sent}
+        if trained := {key: frame for key, frame in frames.items() if frame}:
+            rows["trained on"] = trained
+    row_height = TILE_SIDE_PX + TILE_CAPTION_PX
+    sheet = Image.new("RGB", (TILE_SIDE_PX * len(sent), row_height * len(rows)), "white")
     for row, (title, images) in enumerate(rows.items()):
         for key, image in images.items():
-            left, top = SIDE * list(seen).index(key), (SIDE + CAPTION) * row
-            ImageDraw.Draw(page).text((left + 4, top + 4), f"{title}: {key}, {image.width}x{image.height}", "black")
-            page.paste(ImageOps.contain(image, (SIDE - 4, SIDE), Image.Resampling.NEAREST), (left, top + CAPTION))
-    return page
+            left = TILE_SIDE_PX * list(sent).index(key)
+            top = row_height * row
+            caption = f"{title}: {key}, {image.width}x{image.height}"
+            ImageDraw.Draw(sheet).text((left + TILE_GAP_PX, top + TILE_GAP_PX), caption, "black")
+            tile = ImageOps.contain(image, (TILE_SIDE_PX - TILE_GAP_PX, TILE_SIDE_PX), Image.Resampling.NEAREST)
+            sheet.paste(tile, (left, top + TILE_CAPTION_PX))
+    return sheet
 
 
-def _first_frame(data: Path, key: str) -> Image.Image | None:
-    for video in sorted((data / "videos" / key).glob("*/*.mp4"))[:1]:
-        with av.open(video) as file:
-            return next(file.decode(video=0)).to_image()
-    return None
+def _first_frame(dataset: Path, key: str) -> Image.Image | None:
+    video = min((dataset / "videos" / key).glob("*/*.mp4"), default=None)
+    if not video:
+        return None
+    with av.open(video) as file:
+        return next(file.decode(video=0)).to_image()

@@ -1,59 +1,95 @@
-"""What is wrong with a model's statistics, by the inputs it was given and the data it was trained on."""
+"""Checks of a model's normalisation statistics against its data set, against themselves, and against its inputs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_policy_node.backends.model import ACTION, Statistics
+from vla_policy_node.backends.model import ACTION_STATISTICS_KEY, Statistics
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.profile_resolution import training_data
-from vla_policy_node.profiles.statistics import read_statistics, strays
+from vla_policy_node.profiles.statistics import describe_outliers, read_statistics
 
-ALLOWANCE = 0.25  # of the training range
-LEAP = 0.3  # rad from the arm to its first target
-
-
-def by_key(profile: Profile, state: Array, statistics: Statistics) -> Iterator[tuple[str, Array]]:
-    """A bag holds the state's arrays end to end."""
-    for each in profile.state:
-        size = max(map(len, statistics.get(each.key, {}).values()), default=0)
-        yield each.key, state[:size]
-        state = state[size:]
+OUTLIER_TOLERANCE = 0.25  # in widths of the training range
+MAX_FIRST_JUMP_RAD = 0.3  # from the arm's position to its first target
+STATISTICS_ATOL = 1e-3
+DATASET_RTOL = 0.02
+CONSISTENCY_RTOL = 0.01  # of the range
 
 
-def wrong_statistics(
-    profile: Profile, statistics: Statistics, starts: Sequence[tuple[Array, Array, Array]]
-) -> Iterator[str]:
-    """`starts` has the joints, the state that was sent and the first row of the reply, of some episodes."""
-    if data := training_data(profile):
-        yield from _unlike(statistics, read_statistics(profile.but(statistics=str(data / "meta" / "stats.json"))))
-    for key, held in statistics.items():
-        if {"mean", "std", "min", "max"} <= held.keys():
-            mean, deviation, low, high = (np.array(held[name]) for name in ("mean", "std", "min", "max"))
-            slack = 1e-3 + 0.01 * (high - low)
-            if ((mean < low - slack) | (mean > high + slack) | (deviation > (high - low) / 2 + slack)).any():
-                yield f"the mean and deviation of '{key}' do not fit its own least and greatest values"
-    for index, (key, _) in enumerate(by_key(profile, np.empty(0), statistics)):
-        states = [list(by_key(profile, state, statistics))[index][1] for _, state, _ in starts]
-        if key in statistics and states:
-            for stray in strays(statistics[key], np.median(states, axis=0), ALLOWANCE):
-                yield f"in '{key}' at the start, {stray}"
-    if starts and profile.actions.mode == "joint_position":
-        unit = np.radians(1.0) if profile.angles == "degrees" else 1.0
-        leaps = np.median([np.abs(row[: len(joints)] * unit - joints) for joints, _, row in starts], axis=0)
-        if leaps.max() > LEAP:
-            yield (
-                f"the first '{ACTION}' is {np.degrees(leaps.max()):.0f} degrees from where joint {leaps.argmax() + 1} "
-                "stands, which no demonstration would be"
-            )
+@dataclass(frozen=True)
+class FirstInference:
+    """An episode's first call of the model."""
+
+    joints: Array  # of the arm at that time
+    state: Array  # the state vectors that were sent, end to end
+    first_row: Array  # of the reply
+    images: dict[str, np.ndarray]
 
 
-def _unlike(statistics: Statistics, trained: Statistics) -> Iterator[str]:
+def statistics_problems(profile: Profile, statistics: Statistics, starts: Sequence[FirstInference]) -> list[str]:
+    problems = [*_differences_from_dataset(profile, statistics), *_inconsistencies(statistics)]
+    if starts:
+        problems += _outlying_states(profile, statistics, starts)
+        problems += _first_jump(profile, starts)
+    return problems
+
+
+def _differences_from_dataset(profile: Profile, statistics: Statistics) -> Iterator[str]:
+    """At most one for each key."""
+    dataset = training_data(Path(profile.checkpoint))
+    if not dataset:
+        return
+    trained = read_statistics(profile.with_fields(statistics=str(dataset / "meta" / "stats.json")))
     for key in sorted(statistics.keys() & trained.keys()):
         for name in sorted(statistics[key].keys() & trained[key].keys()):
-            ours, theirs = np.array(statistics[key][name]), np.array(trained[key][name])
-            if ours.ndim == 1 and (ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0.02, atol=1e-3)):
-                here, there = (values.round(3).tolist() for values in (ours, theirs))
-                yield f"the {name} of '{key}' is {here}, but the data set's is {there}"
+            used = np.array(statistics[key][name])
+            expected = np.array(trained[key][name])
+            if used.ndim != 1:  # an image's
+                continue
+            if used.shape != expected.shape or not np.allclose(used, expected, DATASET_RTOL, STATISTICS_ATOL):
+                yield (
+                    f"the {name} of '{key}' is {used.round(3).tolist()}, "
+                    f"but the data set's is {expected.round(3).tolist()}"
+                )
                 break
+
+
+def _inconsistencies(statistics: Statistics) -> Iterator[str]:
+    names = ("mean", "std", "min", "max")
+    for key, feature in statistics.items():
+        if not all(name in feature for name in names):
+            continue
+        mean, deviation, low, high = (np.array(feature[name]) for name in names)
+        slack = STATISTICS_ATOL + CONSISTENCY_RTOL * (high - low)
+        if ((mean < low - slack) | (mean > high + slack) | (deviation > (high - low) / 2 + slack)).any():
+            yield f"the mean and deviation of '{key}' do not fit its own least and greatest values"
+
+
+def _outlying_states(profile: Profile, statistics: Statistics, starts: Sequence[FirstInference]) -> Iterator[str]:
+    """The statistics give each state vector's size, and so its place among the others."""
+    offset = 0
+    for state in profile.state:
+        if state.key not in statistics:
+            continue
+        feature = statistics[state.key]
+        size = max(map(len, feature.values()), default=0)
+        median = np.median([start.state[offset : offset + size] for start in starts], axis=0)
+        offset += size
+        for outlier in describe_outliers(feature, median, OUTLIER_TOLERANCE):
+            yield f"in '{state.key}' at the start, {outlier}"
+
+
+def _first_jump(profile: Profile, starts: Sequence[FirstInference]) -> Iterator[str]:
+    if profile.actions.mode != "joint_position":
+        return
+    to_radians = np.radians(1.0) if profile.angles == "degrees" else 1.0
+    jumps = [np.abs(start.first_row[: len(start.joints)] * to_radians - start.joints) for start in starts]
+    median = np.median(jumps, axis=0)
+    if median.max() > MAX_FIRST_JUMP_RAD:
+        yield (
+            f"the first '{ACTION_STATISTICS_KEY}' is {np.degrees(median.max()):.0f} degrees from where joint "
+            f"{median.argmax() + 1} stands, which no demonstration would be"
+        )

@@ -1,4 +1,4 @@
-"""Tries each mistake's remedy on a few of the run's own episodes, in a simulator in this process."""
+"""Trials of corrected profiles on a few of a run's own episodes, in a simulator in this process."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from scipy.stats import fisher_exact
 
 from vla_core.cancellation import Cancellation
 from vla_core.control.controller import Controller
+from vla_core.episode import EpisodeTracker
 from vla_core.robot import Robot
 from vla_core.status import Code, Ended
 from vla_core.suite import EpisodeSetup, Suite
@@ -16,37 +17,41 @@ from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.mistakes import Mistake
 from vla_policy_node.profiles.profile import Profile
 
-GLANCE = 3  # episodes in which a remedy must succeed once, to be tried on the rest
-CHANCE = 0.05
+SCREENING_EPISODES = 3  # a profile that succeeds in none of them is not tried on the rest
+SIGNIFICANCE_LEVEL = 0.05
 
 
 @dataclass
 class TrialRunner:
+    """Runs one model on the same episodes with one profile after another."""
+
     robot: Robot
     suite: Suite
     episodes: Sequence[tuple[EpisodeSetup, str]]  # with their instructions
     pipeline: Pipeline
     pacing: Pacing
     canceled: Cancellation
-    first_calls: list[Call] = field(default_factory=list)  # of the episodes that ran with the profile as it is
+    first_calls: list[Call] = field(default_factory=list)  # of the episodes that ran with the pipeline's own profile
 
-    def successes(self, profile: Profile, glance: int = GLANCE) -> tuple[int, int]:
-        """And the episodes that ran."""
-        succeeded = 0
-        for tried, episode in enumerate(self.episodes):
-            if tried >= glance and not succeeded:
+    def count_successes(self, profile: Profile, screening_episodes: int = SCREENING_EPISODES) -> tuple[int, int]:
+        """The numbers of episodes that succeeded, and that ran."""
+        successes = 0
+        for tried, (setup, instruction) in enumerate(self.episodes):
+            if tried >= screening_episodes and not successes:
                 return 0, tried
-            succeeded += self._succeeds(profile, *episode)
-        return succeeded, len(self.episodes)
+            if self._run_episode(profile, setup, instruction):
+                successes += 1
+        return successes, len(self.episodes)
 
-    def _succeeds(self, profile: Profile, setup: EpisodeSetup, instruction: str) -> bool:
-        controller, calls = Controller(self.robot, setup, lockstep=True), list[Call]()
-        controller.begin_episode(replace(self.suite.for_task(setup.task), ends_on_success=True))
+    def _run_episode(self, profile: Profile, setup: EpisodeSetup, instruction: str) -> bool:
+        controller = Controller(self.robot, setup, lockstep=True)
+        episode = EpisodeTracker(controller)
+        episode.begin(replace(self.suite.for_task(setup.task), ends_on_success=True))
         executor = ChunkExecutor(replace(self.pipeline, profile=profile), self.pacing, strict=False)
+        calls: list[Call] = []
         try:
-            executor.run(
-                LocalRobotClient(controller), instruction or controller.first_instruction, self.canceled, calls.append
-            )
+            client = LocalRobotClient(controller)
+            executor.run(client, instruction or episode.first_instruction, self.canceled, calls.append)
         except Ended as ended:
             if ended.status.code not in (Code.EPISODE_OVER, Code.FAILED):
                 raise
@@ -56,14 +61,15 @@ class TrialRunner:
 
 
 def likeliest(
-    bench: TrialRunner, baseline: int, mistakes: Iterable[Mistake], tell: Callable[[str], None]
+    trials: TrialRunner, baseline: int, mistakes: Iterable[Mistake], report: Callable[[str], None]
 ) -> list[Mistake]:
-    """Those whose remedy does best, if that is better than `baseline` successes by more than chance."""
-    scores, total = [], len(bench.episodes)
+    """The mistakes whose correction succeeds most often, if that is significantly more than `baseline` times."""
+    results = []
     for mistake in mistakes:
-        succeeded, tried = bench.successes(mistake.mended)
-        tell(f"  {succeeded} of {tried} if mended  {mistake.name}")
-        scores.append((succeeded, mistake))
-    best = max(score for score, _ in scores)
-    table = [[best, total - best], [baseline, total - baseline]]
-    return [mistake for score, mistake in scores if score == best and fisher_exact(table, "greater").pvalue < CHANCE]
+        successes, tried = trials.count_successes(mistake.corrected)
+        report(f"  {successes} of {tried} if mended  {mistake.name}")
+        results.append((successes, mistake))
+    best = max(successes for successes, _ in results)
+    total = len(trials.episodes)
+    p_value = fisher_exact([[best, total - best], [baseline, total - baseline]], "greater").pvalue
+    return [mistake for successes, mistake in results if successes == best and p_value < SIGNIFICANCE_LEVEL]

@@ -1,4 +1,4 @@
-"""What a model expects and emits. docs/profiles.md lists the keys."""
+"""The policy profile's schema: what a model expects and emits. docs/profiles.md lists the keys."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,10 +11,10 @@ from vla_core.config.files import read_yaml
 from vla_core.language.grammar import normalise, parse_instruction
 from vla_core.status import Refused
 
-MAX_BYTES = 64 * 1024
-FILE_NAME = "profile.yaml"  # beside a data set or a checkpoint
-PLUGIN = "plugin://"  # as the checkpoint, before an entry point's name
-MAX_SCALE = 10.0  # a whole turn for a normalised 1 is 6.28
+MAX_PROFILE_BYTES = 64 * 1024
+PROFILE_FILE = "profile.yaml"  # beside a data set or a checkpoint
+PLUGIN_SCHEME = "plugin://"  # as the checkpoint, before an entry point's name
+MAX_ACTION_SCALE = 10.0  # a whole turn for a normalised 1 is 6.28
 MODES_OF_KEY = {  # of `actions`, for the keys that not every mode applies
     "rotation": ("tool_delta", "tool_pose"),
     "clip": ("tool_delta", "tool_pose"),
@@ -26,7 +26,7 @@ AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
 Orientation = Literal["upright", "mirrored", "upside_down", "rotated"]
 RotationCode = Literal["rotation_vector", "euler", "quaternion", "rotation_6d"]
-Part = Literal[
+StatePart = Literal[
     "joints",
     "gripper",
     "gripper_width",
@@ -39,16 +39,16 @@ Part = Literal[
     "tool_quaternion_wxyz",
     "tool_rotation_6d",
 ]
-Side = Annotated[int, Field(ge=8, le=4096)]
+ImageSide = Annotated[int, Field(ge=8, le=4096)]
 
 
 class CameraProfile(ConfigSection):
-    """The steps happen in the order of these keys."""
+    """How one camera's frames are preprocessed. The steps happen in the order of these keys."""
 
     key: str
     orientation: Annotated[Orientation, AnyCase] = "upright"
     jpeg: bool = False
-    size: tuple[Side, Side] | None = None  # width, height; by default the checkpoint's, or else the camera's
+    size: tuple[ImageSide, ImageSide] | None = None  # width, height; by default the checkpoint's, or else the camera's
     fit: Annotated[Literal["stretch", "pad"], AnyCase] = "stretch"
     filter: Annotated[Literal["bilinear", "bicubic", "lanczos", "box"], AnyCase] = "bilinear"
     crop: float = Field(default=1.0, gt=0.1, le=1)  # share of the area that is kept, and enlarged again
@@ -56,12 +56,14 @@ class CameraProfile(ConfigSection):
 
 
 class StateProfile(ConfigSection):
+    """One state vector of the model's inputs: its key, and the parts that are joined to make it."""
+
     key: str
-    parts: Annotated[tuple[Annotated[Part, AnyCase], ...], OneOrMany] = Field(min_length=1)
+    parts: Annotated[tuple[Annotated[StatePart, AnyCase], ...], OneOrMany] = Field(min_length=1)
 
 
 class GripperProfile(ConfigSection):
-    """The model's own numbers."""
+    """The model's convention for the gripper, in the model's own numbers."""
 
     open: float
     closed: float
@@ -77,7 +79,7 @@ class GripperProfile(ConfigSection):
 
 
 class ActionProfile(ConfigSection):
-    """A row is the arm's values, then the gripper's."""
+    """The meaning of the model's rows. A row is the arm's values, then the gripper's."""
 
     mode: Annotated[Literal["robot", "joint_position", "joint_delta", "tool_delta", "tool_pose"], AnyCase]
     rate: float = Field(gt=0, le=1000)  # rows a second
@@ -90,14 +92,14 @@ class ActionProfile(ConfigSection):
     replan: int | None = Field(default=None, gt=0)  # rows between inferences
 
     def check_as_written(self, source: str) -> None:
-        """For a user's file only: the profile that a run has stored must still open."""
+        """Refuses likely slips in a user's file. It is no validator, because a run's stored profile must still open."""
         changed = self.model_dump(exclude_defaults=True)
         for key, modes in MODES_OF_KEY.items():
             if key in changed and self.mode not in modes:
                 raise Refused(
                     f"{source}, at actions.{key}: it has no effect in the mode {self.mode}, only in {', '.join(modes)}."
                 )
-        if max(self.scale) > MAX_SCALE:
+        if max(self.scale) > MAX_ACTION_SCALE:
             raise Refused(
                 f"{source}, at actions.scale: a row is multiplied by it to give metres and radians, "
                 "so millimetres and degrees take [0.001, 0.01745]."
@@ -105,17 +107,23 @@ class ActionProfile(ConfigSection):
 
 
 class PromptProfile(ConfigSection):
+    """How the instruction is put to the model."""
+
     key: str = "prompt"
     template: str = Field(default="{instruction}", pattern=r"\{instruction\}")
     lower_case: bool = False
 
 
-class Published(ConfigSection):
+class PublishedResults(ConfigSection):
+    """The success rates that a model's authors report, for comparison."""
+
     source: str
     success_rates: dict[str, Annotated[float, Field(ge=0, le=1)]]  # by suite
 
 
 class Profile(ConfigSection):
+    """All that the pipeline needs to know to run one model on a robot."""
+
     robots: Annotated[tuple[Annotated[str, AnyCase], ...], OneOrMany] = Field(min_length=1)
     cameras: dict[str, CameraProfile] = Field(max_length=8)  # by the robot's names
     actions: ActionProfile
@@ -130,44 +138,51 @@ class Profile(ConfigSection):
     normalisation: Annotated[Literal["model", "mean_std", "min_max", "quantiles"], AnyCase] = "model"
     statistics: str = ""  # a JSON file
     instructions: Annotated[tuple[str, ...], OneOrMany] = ()  # all that it was trained on, if it reads no language
-    published: Published | None = None
+    published: PublishedResults | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         keys = [self.prompt.key, *self.array_keys]
-        if twice := [key for key in keys if keys.count(key) > 1]:
-            raise ValueError(f"the key '{twice[0]}' is used twice")
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"the key '{repeated[0]}' is used twice")
         if self.normalisation != "model" and not self.statistics:
             raise ValueError(f"normalisation by {self.normalisation} needs `statistics`, a JSON file")
         return self
 
     @classmethod
     def read(cls, file: Path) -> "Profile":
-        """Files that it names are looked for beside it."""
-        if (values := read_yaml(file, MAX_BYTES)) is None:
+        """The paths of the checkpoint and the statistics are taken as relative to the file, if they exist there."""
+        values = read_yaml(file, MAX_PROFILE_BYTES)
+        if values is None:
             raise Refused(f"{file} is empty.")
         profile = cls.parse(values, str(file))
         profile.actions.check_as_written(str(file))
-        paths = {key: file.parent / Path(getattr(profile, key)).expanduser() for key in ("checkpoint", "statistics")}
-        found = {key: str(path.resolve()) for key, path in paths.items() if getattr(profile, key) and path.exists()}
-        return profile.but(**found)
+        resolved = {}
+        for key in ("checkpoint", "statistics"):
+            written = getattr(profile, key)
+            path = file.parent / Path(written).expanduser()
+            if written and path.exists():
+                resolved[key] = str(path.resolve())
+        return profile.with_fields(**resolved)
 
     @property
     def plugin(self) -> str:
-        """The name of the policy plug-in that is its model, if one is."""
-        return self.checkpoint.removeprefix(PLUGIN) if self.checkpoint.startswith(PLUGIN) else ""
+        """The name of the policy plug-in that is the model, or an empty string."""
+        return self.checkpoint.removeprefix(PLUGIN_SCHEME) if self.checkpoint.startswith(PLUGIN_SCHEME) else ""
 
     @property
     def array_keys(self) -> list[str]:
-        return [camera.key for camera in self.cameras.values()] + [each.key for each in self.state]
+        return [camera.key for camera in self.cameras.values()] + [state.key for state in self.state]
 
     def serves(self, instruction: str) -> bool:
-        """In any wording that the stack's grammar reads the same."""
-        plain, meant = normalise(instruction), parse_instruction(instruction)
-        same = (
-            normalise(known) == plain or (meant and parse_instruction(known) == meant) for known in self.instructions
+        """Whether the model can take the instruction, in any wording that the grammar parses the same."""
+        if not self.instructions:
+            return True
+        text = normalise(instruction)
+        meaning = parse_instruction(instruction)
+        return any(
+            normalise(known) == text or (meaning and parse_instruction(known) == meaning) for known in self.instructions
         )
-        return not self.instructions or any(same)
 
     def require_instruction(self, instruction: str) -> None:
         if not self.serves(instruction):
@@ -175,15 +190,27 @@ class Profile(ConfigSection):
                 f"The policy reads no language, and cannot do '{instruction}'. It learnt: {' '.join(self.instructions)}"
             )
 
-    def but(self, **changes: Any) -> "Profile":
+    def with_fields(self, **changes: Any) -> "Profile":
         return self.model_copy(update=changes)
 
-    def acting(self, **changes: Any) -> "Profile":
-        return self.but(actions=self.actions.model_copy(update=changes))
+    def with_actions(self, **changes: Any) -> "Profile":
+        return self.with_fields(actions=self.actions.model_copy(update=changes))
 
-    def seeing(self, cameras: list[str], **changes: Any) -> "Profile":
+    def with_cameras(self, cameras: list[str], **changes: Any) -> "Profile":
         changed = {name: self.cameras[name].model_copy(update=changes) for name in cameras}
-        return self.but(cameras=self.cameras | changed)
+        return self.with_fields(cameras=self.cameras | changed)
+
+    def with_state_parts(self, substitutes: dict[str, str]) -> "Profile":
+        """With each part of the state that is a key of `substitutes` replaced by its value."""
+        states = []
+        for state in self.state:
+            parts = tuple(substitutes.get(part, part) for part in state.parts)
+            states.append(state.model_copy(update={"parts": parts}))
+        return self.with_fields(state=tuple(states))
+
+    def for_server(self, address: str) -> "Profile":
+        """As a server's client needs it: without what concerns loading and normalising, which the server does."""
+        return self.with_fields(checkpoint=address, statistics="", normalisation="model", options={})
 
     def as_yaml(self) -> str:
         values = self.model_dump(mode="json", exclude_defaults=True)

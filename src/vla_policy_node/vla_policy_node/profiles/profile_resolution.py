@@ -1,4 +1,4 @@
-"""From what a user calls a policy to its whole profile."""
+"""Profile resolution: from the values of --policy and --checkpoint to a complete profile."""
 
 import inspect
 import json
@@ -17,88 +17,91 @@ from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.backends.plugin_policy import is_plain_policy
 from vla_policy_node.backends.replay import ReplayModel
 from vla_policy_node.backends.vla_eval_server import VlaEvalModel
-from vla_policy_node.backends.websocket_client import server_of
-from vla_policy_node.profiles.profile import FILE_NAME, PLUGIN, Profile
+from vla_policy_node.backends.websocket_client import websocket_url
+from vla_policy_node.profiles.profile import PLUGIN_SCHEME, PROFILE_FILE, Profile
 from vla_policy_node.profiles.statistics import read_statistics
 
-GREETING = 5.0  # s that a server may take to introduce itself before a run starts
-MAX_CONFIG_BYTES = 2**20
-WORDLESS = ("act", "diffusion", "vqbet", "tdmpc")
-TRAINED = ("pretrained_model", "checkpoints/last/pretrained_model")  # under what lerobot-train writes
-OPTIONS = ("device", "weights_prefix", "unnorm_key", "trust_remote_code")  # of the back ends that load checkpoints
-SAMPLE = 2**20  # bytes
+HANDSHAKE_TIMEOUT_S = 5.0  # for a server to describe itself before a run starts
+MAX_CHECKPOINT_CONFIG_BYTES = 2**20
+TYPES_WITHOUT_LANGUAGE = ("act", "diffusion", "vqbet", "tdmpc")  # of LeRobot's policies
+CHECKPOINT_SUBFOLDERS = ("pretrained_model", "checkpoints/last/pretrained_model")  # of lerobot-train's output
+CHECKPOINT_OPTIONS = ("device", "weights_prefix", "unnorm_key", "trust_remote_code")
+FINGERPRINT_SAMPLES = 16  # of each file
+FINGERPRINT_SAMPLE_BYTES = 2**20
 
 
 def find_profile(request: PolicyRequest) -> Profile:
-    name, checkpoint = request.name, request.checkpoint
+    name = request.name
     if "://" in name or name in ("openpi", "vla-eval", "replay"):
-        if checkpoint:
+        if request.checkpoint:
             raise Refused("--checkpoint goes with a profile, not with an address.")
         return _for_address(request)
-    if name in plugins.names("policy") and is_plain_policy(kind := plugins.load("policy", name)):
-        return _with_plugin(_declared_by(kind, name).but(checkpoint=PLUGIN + name), checkpoint)
-    path = Path(name).expanduser()
-    built_in = sorted(file.stem for file in request.profiles.glob("*.yaml"))
-    if file := next((each for each in (name, f"{name}_{_family(request)}") if each in built_in), None):
-        profile = Profile.read(request.profiles / f"{file}.yaml")
-    elif path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
-        profile = Profile.read(path)
-    elif path.exists():
-        checkpoint = checkpoint or name
-        profile = _beside(_located(name), request)
-    else:
-        raise Refused(f"'{name}' is no file or folder, and none of the built-in profiles: {', '.join(built_in)}.")
+    if name in plugins.names("policy"):
+        plugin = plugins.load("policy", name)
+        if is_plain_policy(plugin):
+            profile = _declared_by_plugin(plugin, name).with_fields(checkpoint=PLUGIN_SCHEME + name)
+            return _with_plugin(profile, request.checkpoint)
+    profile, checkpoint = _from_disk(request)
     if profile.plugin:
         return _with_plugin(profile, checkpoint)
-    if not (checkpoint := checkpoint or profile.checkpoint):
+    checkpoint = checkpoint or profile.checkpoint
+    if not checkpoint:
         raise Refused(f"The profile {name} names no model. Give one with --checkpoint.")
-    read_statistics(profile)
-    if "://" not in checkpoint:
-        return _with_checkpoint(profile, checkpoint)
-    profile = profile.but(checkpoint=checkpoint)
-    match checkpoint.partition("://")[0]:
-        case "vla-eval":
-            return _agreed_with_server(profile)
-        case "openpi":
-            server_of(checkpoint)
-            return profile
-        case "plugin":
-            return _with_plugin(profile, "")
-    raise Refused(f"--checkpoint is a folder, a name on the hub, openpi://… or vla-eval://…, not '{checkpoint}'.")
+    read_statistics(profile)  # refuses a bad file before anything starts
+    return _with_address(profile, checkpoint) if "://" in checkpoint else _with_checkpoint(profile, checkpoint)
 
 
-def training_data(profile: Profile) -> Path | None:
+def training_data(checkpoint: Path) -> Path | None:
     """The folder of the data set that lerobot-train says it read, if that is still there."""
-    root = _config(Path(profile.checkpoint), "train_config.json").get("dataset", {}).get("root")
+    root = _read_config(checkpoint, "train_config.json").get("dataset", {}).get("root")
     if not root:
         return None
-    places = (folder / root for folder in (Path.cwd(), *Path(profile.checkpoint).parents))  # it may be relative
-    return next((place for place in places if (place / "meta").is_dir()), None)
+    candidates = (folder / root for folder in (Path.cwd(), *checkpoint.parents))  # it may be relative
+    return next((candidate for candidate in candidates if (candidate / "meta").is_dir()), None)
 
 
 def fingerprint(profile: Profile) -> str:
-    """Of the profile and samples of the weights. Every release's runs have it; `model_digests` covers whole files."""
-    digest, path = sha256(profile.but(published=None).model_dump_json().encode()), Path(profile.checkpoint)
+    """A digest of the profile and of samples of the weights.
+
+    Every release's runs have it; `model_digests` covers whole files.
+    """
+    digest = sha256(profile.with_fields(published=None).model_dump_json().encode())
+    checkpoint = Path(profile.checkpoint)
     files = [Path(profile.statistics)]
     if profile.plugin:
         files.append(Path(inspect.getfile(plugins.load("policy", profile.plugin))))
-        path = Path(str(profile.options.get("checkpoint", path)))
-    files += [path, *path.glob("*.safetensors"), *path.glob("*.mcap")]
+        checkpoint = Path(str(profile.options.get("checkpoint", checkpoint)))
+    files += [checkpoint, *checkpoint.glob("*.safetensors"), *checkpoint.glob("*.mcap")]
     for file in sorted(filter(Path.is_file, files)):
         with file.open("rb") as content:
-            for share in range(16):  # of large weights, samples
-                content.seek(file.stat().st_size * share // 16)
-                digest.update(content.read(SAMPLE))
+            for sample in range(FINGERPRINT_SAMPLES):
+                content.seek(file.stat().st_size * sample // FINGERPRINT_SAMPLES)
+                digest.update(content.read(FINGERPRINT_SAMPLE_BYTES))
     return digest.hexdigest()[:16]
 
 
-def _family(request: PolicyRequest) -> str:
+def _from_disk(request: PolicyRequest) -> tuple[Profile, str]:
+    """A built-in profile, a profile file, or a checkpoint's profile; and the checkpoint that the user gave, if any."""
+    name = request.name
+    built_in = sorted(file.stem for file in request.profiles.glob("*.yaml"))
+    for stem in (name, f"{name}_{_robot_family(request)}"):
+        if stem in built_in:
+            return Profile.read(request.profiles / f"{stem}.yaml"), request.checkpoint
+    path = Path(name).expanduser()
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
+        return Profile.read(path), request.checkpoint
+    if path.exists():
+        return _shipped_with(_locate_checkpoint(name), request), request.checkpoint or name
+    raise Refused(f"'{name}' is no file or folder, and none of the built-in profiles: {', '.join(built_in)}.")
+
+
+def _robot_family(request: PolicyRequest) -> str:
     return request.robot.removesuffix("_emulated")
 
 
-def _declared_by(kind: Any, name: str) -> Profile:
+def _declared_by_plugin(plugin: Any, name: str) -> Profile:
     source = f"The profile of the policy '{name}'"
-    match getattr(kind, "profile", None):
+    match getattr(plugin, "profile", None):
         case Path() as file:
             return Profile.read(file)
         case str(text):
@@ -110,92 +113,120 @@ def _declared_by(kind: Any, name: str) -> Profile:
 
 
 def _with_plugin(profile: Profile, checkpoint: str) -> Profile:
-    """The class is built with the profile's options, and with --checkpoint as one more."""
-    if not is_plain_policy(kind := plugins.load("policy", profile.plugin)):
+    """The plug-in's class is built with the profile's options, and with --checkpoint as one more."""
+    plugin = plugins.load("policy", profile.plugin)
+    if not is_plain_policy(plugin):
         raise Refused(f"The policy '{profile.plugin}' is not a class with `infer`, so no profile can drive it.")
     if checkpoint:
         path = Path(checkpoint).expanduser()
-        profile = profile.but(
-            options=profile.options | {"checkpoint": str(path.resolve()) if path.exists() else checkpoint}
-        )
+        if path.exists():
+            checkpoint = str(path.resolve())
+        profile = profile.with_fields(options=profile.options | {"checkpoint": checkpoint})
     try:
-        inspect.signature(kind).bind(**profile.options)
+        inspect.signature(plugin).bind(**profile.options)
     except TypeError as error:
         raise Refused(
             f"The policy '{profile.plugin}' cannot be built: {error}. It gets `options` and --checkpoint."
         ) from None
-    read_statistics(profile)
+    read_statistics(profile)  # refuses a bad file before anything starts
     return profile
 
 
+def _with_address(profile: Profile, address: str) -> Profile:
+    profile = profile.with_fields(checkpoint=address)
+    match address.partition("://")[0]:
+        case "vla-eval":
+            return _negotiated_with_server(profile)
+        case "openpi":
+            websocket_url(address)  # refuses a bad address
+            return profile
+        case "plugin":
+            return _with_plugin(profile, "")
+    raise Refused(f"--checkpoint is a folder, a name on the hub, openpi://… or vla-eval://…, not '{address}'.")
+
+
 def _for_address(request: PolicyRequest) -> Profile:
-    address, scheme = request.name, request.name.partition("://")[0]
+    """The profile that a bag or a server gives, or else the built-in one for its protocol and the robot."""
+    address = request.name
+    scheme = address.partition("://")[0]
     if scheme == "replay":
         return ReplayModel(address).profile()
     if scheme == "openpi":
-        model = OpenpiModel(address, GREETING)
+        model = OpenpiModel(address, HANDSHAKE_TIMEOUT_S)
         with suppress(Fault):  # a stock server that is busy, or not yet up, is waited for later
-            if theirs := model.introduction(Cancellation()).get("profile"):
-                own = {"checkpoint": address, "statistics": "", "normalisation": "model", "options": {}}
-                return Profile.parse(theirs, f"The profile of {address}").but(**own)
-    server_of(address)
+            if served := model.extension_metadata(Cancellation()).get("profile"):
+                return Profile.parse(served, f"The profile of {address}").for_server(address)
+    websocket_url(address)  # refuses a bad address
     file = request.profiles / f"{scheme.replace('-', '_')}_{request.robot}.yaml"
     if not file.is_file():
         raise Refused(
             f"{address} does not answer, or does not say what its model expects of the robot '{request.robot}'. "
             f"Give --policy PROFILE --checkpoint {address}."
         )
-    profile = Profile.read(file).but(checkpoint=address)
-    return _agreed_with_server(profile) if scheme == "vla-eval" else profile
+    profile = Profile.read(file).with_fields(checkpoint=address)
+    return _negotiated_with_server(profile) if scheme == "vla-eval" else profile
 
 
-def _agreed_with_server(profile: Profile) -> Profile:
+def _negotiated_with_server(profile: Profile) -> Profile:
     try:
-        return VlaEvalModel(profile.checkpoint, GREETING).conventions(profile)
+        return VlaEvalModel(profile.checkpoint, HANDSHAKE_TIMEOUT_S).negotiate(profile)
     except Fault as fault:
         raise Refused(str(fault)) from None
 
 
-def _located(name: str) -> Path:
+def _locate_checkpoint(name: str) -> Path:
     path = Path(name).expanduser()
-    return next((path / inner for inner in TRAINED if (path / inner).is_dir()), path).resolve()
+    for subfolder in CHECKPOINT_SUBFOLDERS:
+        if (path / subfolder).is_dir():
+            return (path / subfolder).resolve()
+    return path.resolve()
 
 
-def _config(checkpoint: Path, name: str = "config.json") -> dict[str, Any]:
-    file = (checkpoint.parent if checkpoint.is_file() else checkpoint) / name
+def _folder_of(checkpoint: Path) -> Path:
+    return checkpoint.parent if checkpoint.is_file() else checkpoint
+
+
+def _read_config(checkpoint: Path, name: str = "config.json") -> dict[str, Any]:
+    file = _folder_of(checkpoint) / name
     try:
-        return dict(json.loads(read_text(file, MAX_CONFIG_BYTES))) if file.is_file() else {}
+        return dict(json.loads(read_text(file, MAX_CHECKPOINT_CONFIG_BYTES))) if file.is_file() else {}
     except (ValueError, TypeError) as error:
         raise Refused(f"{file} is not a JSON object: {error}.") from None
 
 
 def _with_checkpoint(profile: Profile, name: str) -> Profile:
     try:
-        profile = profile.but(options=with_known_keys(profile.options, OPTIONS))
+        profile = profile.with_fields(options=with_known_keys(profile.options, CHECKPOINT_OPTIONS))
     except ValueError as problem:
         raise Refused(f"In the profile's options, {problem}") from None
-    path = _located(name)
+    path = _locate_checkpoint(name)
     if not path.exists():
-        if name.count("/") != 1 or name.startswith((".", "/", "~")) or path.parent.exists():
+        is_hub_name = name.count("/") == 1 and not name.startswith((".", "/", "~")) and not path.parent.exists()
+        if not is_hub_name:
             raise Refused(f"There is no checkpoint at {name}.")
-        return profile.but(checkpoint=name)  # on the hub
-    if not (config := _config(path)):
+        return profile.with_fields(checkpoint=name)
+    config = _read_config(path)
+    if not config:
         raise Refused(f"{path} is not a checkpoint: it needs a config.json, which describes the network.")
-    reads_language = config.get("type") not in WORDLESS
-    return profile.but(checkpoint=str(path), instructions=() if reads_language else profile.instructions)
+    reads_language = config.get("type") not in TYPES_WITHOUT_LANGUAGE
+    return profile.with_fields(checkpoint=str(path), instructions=() if reads_language else profile.instructions)
 
 
-def _beside(checkpoint: Path, request: PolicyRequest) -> Profile:
-    """It came with the checkpoint, so it cannot vouch for the checkpoint's code."""
-    folder = checkpoint.parent if checkpoint.is_file() else checkpoint
-    usual = request.profiles / f"{_config(checkpoint).get('type')}_{_family(request)}.yaml"
-    data = training_data(Profile.model_construct(checkpoint=str(checkpoint)))
-    for file in (folder / FILE_NAME, *([data / FILE_NAME] if data else []), usual):
+def _shipped_with(checkpoint: Path, request: PolicyRequest) -> Profile:
+    """The profile in the checkpoint's folder, or in its data set's, or else the built-in one for its type.
+
+    A profile that came with a checkpoint cannot vouch for that checkpoint's code, so `trust_remote_code` is dropped.
+    """
+    built_in = request.profiles / f"{_read_config(checkpoint).get('type')}_{_robot_family(request)}.yaml"
+    candidates = [_folder_of(checkpoint) / PROFILE_FILE]
+    if data := training_data(checkpoint):
+        candidates.append(data / PROFILE_FILE)
+    for file in (*candidates, built_in):
         if file.is_file():
             profile = Profile.read(file)
             options = {key: value for key, value in profile.options.items() if squeezed(key) != "trustremotecode"}
-            return profile.but(checkpoint=str(checkpoint), options=options, published=None)
+            return profile.with_fields(checkpoint=str(checkpoint), options=options, published=None)
     raise Refused(
-        f"Nothing says what {checkpoint} expects of the robot. Put a {FILE_NAME} in it (`vla export` writes one "
+        f"Nothing says what {checkpoint} expects of the robot. Put a {PROFILE_FILE} in it (`vla export` writes one "
         "beside each data set), or give --policy PROFILE --checkpoint DIR."
     )

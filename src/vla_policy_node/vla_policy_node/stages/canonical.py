@@ -1,4 +1,4 @@
-"""Stage 1: any robot's observation, in the same terms."""
+"""Stage 1: the canonical observation, which is in the same terms for every robot."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from vla_core.spec import RobotSpec
 
 
 @dataclass(frozen=True, eq=False)
-class Canonical:
-    """Metres and radians. Images are RGB, upright and unmirrored."""
+class CanonicalObservation:
+    """A robot's observation in metres and radians, with images that are RGB, upright and unmirrored."""
 
     images: Mapping[str, np.ndarray]
     joints: Array  # the arm's
@@ -24,9 +24,11 @@ class Canonical:
     instruction: str
 
 
-def to_canonical(spec: RobotSpec, state: RobotState, images: Mapping[str, np.ndarray], instruction: str) -> Canonical:
+def to_canonical(
+    spec: RobotSpec, state: RobotState, images: Mapping[str, np.ndarray], instruction: str
+) -> CanonicalObservation:
     joints, fingers = np.split(state.joint_positions, [len(spec.chain.joints)])
     opening = min(max(state.gripper_width / spec.gripper.max_width, 0.0), 1.0)
-    return Canonical(
+    return CanonicalObservation(
         images, joints, fingers, state.gripper_width, opening, state.tool_pose, spec.chain.base, instruction
     )

@@ -1,4 +1,4 @@
-"""Stage 2: what the model is sent."""
+"""Stage 2: the model's inputs, made from a canonical observation as the profile says."""
 
 import io
 from typing import Any
@@ -8,66 +8,89 @@ from PIL import Image
 
 from vla_core.geometry import Array
 from vla_policy_node.profiles.profile import CameraProfile, Profile
-from vla_policy_node.stages.canonical import Canonical
-from vla_policy_node.stages.rotations import encoded
+from vla_policy_node.stages.canonical import CanonicalObservation
+from vla_policy_node.stages.rotations import encode_rotation
 
 FLIPS = {
     "mirrored": Image.Transpose.FLIP_LEFT_RIGHT,
     "upside_down": Image.Transpose.FLIP_TOP_BOTTOM,
     "rotated": Image.Transpose.ROTATE_180,
 }
-JPEG_QUALITY = 95  # TensorFlow's, with which such data sets were written
+TRAINING_JPEG_QUALITY = 95  # TensorFlow's default, with which such data sets were written
+
+Size = tuple[int, int]  # width, height
 
 
-def to_model(profile: Profile, seen: Canonical) -> dict[str, Any]:
+def to_model(profile: Profile, observation: CanonicalObservation) -> dict[str, Any]:
+    inputs: dict[str, Any] = {}
+    for name, camera in profile.cameras.items():
+        inputs[camera.key] = preprocess_image(camera, observation.images[name])
+    for state in profile.state:
+        inputs[state.key] = np.concatenate([_state_part(profile, observation, name) for name in state.parts])
     prompt = profile.prompt
-    instruction = seen.instruction.lower() if prompt.lower_case else seen.instruction
-    return {
-        **{camera.key: as_trained(camera, seen.images[name]) for name, camera in profile.cameras.items()},
-        **{each.key: np.concatenate([part(profile, seen, name) for name in each.parts]) for each in profile.state},
-        prompt.key: prompt.template.replace("{instruction}", instruction),
-    }
+    instruction = observation.instruction.lower() if prompt.lower_case else observation.instruction
+    inputs[prompt.key] = prompt.template.replace("{instruction}", instruction)
+    return inputs
 
 
-def part(profile: Profile, seen: Canonical, name: str) -> Array:
-    gripper = profile.actions.gripper
-    match name:
-        case "joints":
-            return np.degrees(seen.joints) if profile.angles == "degrees" else seen.joints
-        case "gripper":
-            return np.array([gripper.closed + seen.opening * (gripper.open - gripper.closed)])
-        case "gripper_width":
-            return np.array([seen.gripper_width])
-        case "fingers":
-            return seen.fingers
-    tool = seen.base.inverse() @ seen.tool if profile.frame == "base" else seen.tool
-    return tool.position if name == "tool_position" else encoded(name.removeprefix("tool_"), tool.xyzw)
-
-
-def as_trained(camera: CameraProfile, pixels: np.ndarray) -> np.ndarray:
-    size = camera.size or pixels.shape[1::-1]
-    if size != pixels.shape[1::-1] or camera.orientation in FLIPS or camera.jpeg or camera.crop < 1:
-        pixels = np.asarray(_reworked(camera, Image.fromarray(pixels), size))
+def preprocess_image(camera: CameraProfile, pixels: np.ndarray) -> np.ndarray:
+    """The frame as the model saw them in training. One that needs no change is not copied."""
+    native_size = pixels.shape[1::-1]
+    size = camera.size or native_size
+    if size != native_size or camera.orientation in FLIPS or camera.jpeg or camera.crop < 1:
+        pixels = np.asarray(_transform(camera, Image.fromarray(pixels), size))
     return pixels[..., ::-1] if camera.channels == "bgr" else pixels
 
 
-def _reworked(camera: CameraProfile, image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    resample = Image.Resampling[camera.filter.upper()]
+def _state_part(profile: Profile, observation: CanonicalObservation, name: str) -> Array:
+    match name:
+        case "joints":
+            return np.degrees(observation.joints) if profile.angles == "degrees" else observation.joints
+        case "gripper":
+            gripper = profile.actions.gripper
+            return np.array([gripper.closed + observation.opening * (gripper.open - gripper.closed)])
+        case "gripper_width":
+            return np.array([observation.gripper_width])
+        case "fingers":
+            return observation.fingers
+    tool = observation.base.inverse() @ observation.tool if profile.frame == "base" else observation.tool
+    return tool.position if name == "tool_position" else encode_rotation(name.removeprefix("tool_"), tool.xyzw)
+
+
+def _transform(camera: CameraProfile, image: Image.Image, size: Size) -> Image.Image:
     if camera.orientation in FLIPS:
         image = image.transpose(FLIPS[camera.orientation])
     if camera.jpeg:
-        image.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
-        image = Image.open(file)
-    if camera.fit == "pad":
-        ratio = max(image.width / size[0], image.height / size[1])
-        inner, image_on_black = (int(image.width / ratio), int(image.height / ratio)), Image.new("RGB", size)
-        image_on_black.paste(image.resize(inner, resample), ((size[0] - inner[0]) // 2, (size[1] - inner[1]) // 2))
-        image = image_on_black
-    elif resample == Image.Resampling.BOX and not (image.width % size[0] or image.height % size[1]):
-        image = image.reduce((image.width // size[0], image.height // size[1]))  # the same means, four times as fast
-    else:
-        image = image.resize(size, resample)
-    if camera.crop < 1:
-        left, top = (side * (1 - camera.crop**0.5) / 2 for side in size)
-        image = image.resize(size, Image.Resampling.BILINEAR, (left, top, size[0] - left, size[1] - top))
-    return image
+        image = _jpeg_round_trip(image)
+    resample = Image.Resampling[camera.filter.upper()]
+    image = _resize_with_padding(image, size, resample) if camera.fit == "pad" else _resize(image, size, resample)
+    return _centre_crop(image, camera.crop) if camera.crop < 1 else image
+
+
+def _jpeg_round_trip(image: Image.Image) -> Image.Image:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=TRAINING_JPEG_QUALITY)
+    return Image.open(file)
+
+
+def _resize(image: Image.Image, size: Size, resample: Image.Resampling) -> Image.Image:
+    width, height = size
+    if resample == Image.Resampling.BOX and image.width % width == 0 and image.height % height == 0:
+        return image.reduce((image.width // width, image.height // height))  # the same means, four times as fast
+    return image.resize(size, resample)
+
+
+def _resize_with_padding(image: Image.Image, size: Size, resample: Image.Resampling) -> Image.Image:
+    """Keeps the aspect ratio, and centres the image on black."""
+    width, height = size
+    ratio = max(image.width / width, image.height / height)
+    resized = image.resize((int(image.width / ratio), int(image.height / ratio)), resample)
+    padded = Image.new("RGB", size)
+    padded.paste(resized, ((width - resized.width) // 2, (height - resized.height) // 2))
+    return padded
+
+
+def _centre_crop(image: Image.Image, area_share: float) -> Image.Image:
+    """Keeps a share of the area, enlarged to the whole size."""
+    left, top = (side * (1 - area_share**0.5) / 2 for side in image.size)
+    return image.resize(image.size, Image.Resampling.BILINEAR, (left, top, image.width - left, image.height - top))

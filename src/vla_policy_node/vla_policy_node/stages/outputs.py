@@ -1,4 +1,4 @@
-"""Stage 4: the model's rows as actions in the robot's own space, one for each of its steps."""
+"""Stage 4: the model's rows as actions in the robot's own action space, one for each of its steps."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,96 +9,130 @@ from vla_core.geometry import Array, Pose
 from vla_core.spec import ActionSpace, RobotSpec
 from vla_core.status import Failed
 from vla_policy_node.profiles.profile import GripperProfile, Profile
-from vla_policy_node.stages.canonical import Canonical
-from vla_policy_node.stages.rotations import SIZES, decoded
+from vla_policy_node.stages.canonical import CanonicalObservation
+from vla_policy_node.stages.rotations import ROTATION_SIZES, decode_rotations
 
-OVERSHOOT = 0.05  # rad past a joint's limit that is a regression's noise, and is clipped; more is the guard's to refuse
-REACHED = 0.02  # m from a pose to the nearest that the arm can take
+# A smaller overshoot of a joint's limit is a regression's noise, and is clipped. The guard refuses a larger one.
+MAX_CLIPPED_OVERSHOOT_RAD = 0.05
+MAX_IK_RESIDUAL_M = 0.02
 
 
 def row_size(profile: Profile, spec: RobotSpec) -> int:
+    """The number of values in a row: the arm's, the gripper's, and the termination flag if there is one."""
     actions = profile.actions
-    arm = {"robot": spec.action_space.size - 1, "tool": 3 + SIZES[actions.rotation], "joint": len(spec.chain.joints)}
-    return arm[actions.mode.partition("_")[0]] + 1 + actions.concludes
+    if actions.mode == "robot":
+        size = spec.action_space.size
+    elif actions.mode.startswith("tool"):
+        size = 3 + ROTATION_SIZES[actions.rotation] + 1
+    else:
+        size = len(spec.chain.joints) + 1
+    return size + 1 if actions.concludes else size
 
 
-def stride(profile: Profile, spec: RobotSpec) -> float:
-    """The robot's steps in one row."""
+def steps_per_row(profile: Profile, spec: RobotSpec) -> float:
+    """The robot's control steps in one row of the model's."""
     return spec.action_space.rate_hz / profile.actions.rate
 
 
-def to_robot(profile: Profile, spec: RobotSpec, seen: Canonical, rows: Array) -> Array:
+def to_robot(profile: Profile, spec: RobotSpec, observation: CanonicalObservation, rows: Array) -> Array:
     """`rows` end with the gripper's value. Values that need no conversion keep every bit."""
-    space, arm = spec.action_space, rows[:, :-1]
+    space = spec.action_space
+    arm = rows[:, :-1]
     if space.mode == "joint_position":
         if profile.actions.mode != "robot":
-            arm = _joint_angles(profile, spec, seen, arm) / space.scale
-        within = np.clip(arm, space.low[:-1], space.high[:-1])
-        arm = np.where(np.abs(arm - within) * space.scale < OVERSHOOT, within, arm)
+            arm = _joint_targets(profile, spec, observation, arm) / space.scale
+        clipped = np.clip(arm, space.low[:-1], space.high[:-1])
+        arm = np.where(np.abs(arm - clipped) * space.scale < MAX_CLIPPED_OVERSHOOT_RAD, clipped, arm)
     elif profile.actions.mode != "robot":
-        arm = _deltas(profile, space, seen, arm) / space.scale
-    actions = np.column_stack([arm, gripper_values(profile.actions.gripper, space, rows[:, -1])])
-    if (steps := stride(profile, spec)) == 1:
+        arm = _tool_deltas(profile, space, observation, arm) / space.scale
+    actions = np.column_stack([arm, _gripper_actions(profile.actions.gripper, space, rows[:, -1])])
+    row_steps = steps_per_row(profile, spec)
+    if row_steps == 1:
         return actions
-    return resampled(actions, np.arange(len(actions)) * steps, np.arange(np.ceil(len(actions) * steps)))
+    return resampled(actions, np.arange(len(actions)) * row_steps, np.arange(np.ceil(len(actions) * row_steps)))
 
 
-def gripper_values(model: GripperProfile, space: ActionSpace, values: Array) -> Array:
-    """A gripper that takes changes gets openings from 0 to 1 here, if the model gives no changes. See `Sticky`."""
-    ours = (1.0, 0.0) if space.sticky_steps and not model.relative else (space.gripper_open, space.gripper_closed)
+def _gripper_actions(model: GripperProfile, space: ActionSpace, values: Array) -> Array:
+    """From the model's range to the robot's."""
+    robot_open = space.gripper_open
+    robot_closed = space.gripper_closed
+    if space.sticky_steps and not model.relative:  # `StickyGripper` then turns these openings into changes
+        robot_open = 1.0
+        robot_closed = 0.0
     if model.deadband:
-        values = np.where(
-            np.abs(values - (model.open + model.closed) / 2) < model.deadband, (model.open + model.closed) / 2, values
-        )
-    if model.binary or (model.open, model.closed) != ours:
+        neutral = (model.open + model.closed) / 2
+        values = np.where(np.abs(values - neutral) < model.deadband, neutral, values)
+    if model.binary or (model.open, model.closed) != (robot_open, robot_closed):
         opening = (values - model.closed) / (model.open - model.closed)
-        values = ours[1] + (ours[0] - ours[1]) * (opening > 0.5 if model.binary else opening)
-    return values if space.saturates else np.clip(values, min(ours), max(ours))
+        if model.binary:
+            opening = np.where(opening > 0.5, 1.0, 0.0)
+        values = robot_closed + (robot_open - robot_closed) * opening
+    if space.saturates:
+        return values
+    return np.clip(values, min(robot_open, robot_closed), max(robot_open, robot_closed))
 
 
-def _in_si(profile: Profile, arm: Array) -> tuple[Array, Rotation]:
+def _translations_and_rotations(profile: Profile, arm: Array) -> tuple[Array, Rotation]:
+    """Clipped and scaled to metres and radians, in the profile's frame."""
     actions = profile.actions
     if actions.clip:
-        arm = np.clip(arm, *np.outer((-1, 1), np.repeat(actions.clip, (3, arm.shape[1] - 3))))
-    turns = arm[:, 3:] * (actions.scale[1] if actions.rotation in ("rotation_vector", "euler") else 1)
+        limits = np.repeat(actions.clip, (3, arm.shape[1] - 3))
+        arm = np.clip(arm, -limits, limits)
+    to_metres, to_radians = actions.scale
+    has_angles = actions.rotation in ("rotation_vector", "euler")
+    encoded = arm[:, 3:] * (to_radians if has_angles else 1)
     try:
-        return arm[:, :3] * actions.scale[0], decoded(actions.rotation, turns)
+        return arm[:, :3] * to_metres, decode_rotations(actions.rotation, encoded)
     except ValueError as error:
         raise Failed(f"The model's {actions.rotation} is not a rotation. {error}") from None
 
 
-def _deltas(profile: Profile, space: ActionSpace, seen: Canonical, arm: Array) -> Array:
-    offsets, turns = _in_si(profile, arm)
-    deltas = np.stack([offsets, turns.as_rotvec()], axis=1)
+def _tool_deltas(profile: Profile, space: ActionSpace, observation: CanonicalObservation, arm: Array) -> Array:
+    """Translations and rotation vectors, along the axes of the action space's frame."""
+    translations, rotations = _translations_and_rotations(profile, arm)
+    deltas = np.stack([translations, rotations.as_rotvec()], axis=1)
     if profile.frame != space.frame:
-        deltas = deltas @ (seen.base.rotation if space.frame == "base" else seen.base.rotation.T)
+        base_axes = observation.base.rotation
+        deltas = deltas @ (base_axes if space.frame == "base" else base_axes.T)
     return deltas.reshape(-1, 6)
 
 
-def _in_world(profile: Profile, seen: Canonical, arm: Array) -> tuple[Array, Rotation]:
-    """Tool poses, or deltas along the world's axes."""
-    (offsets, turns), frame = _in_si(profile, arm), seen.base if profile.frame == "base" else Pose()
+def _in_world(profile: Profile, observation: CanonicalObservation, arm: Array) -> tuple[Array, Rotation]:
+    """Tool poses in the world, or deltas along the world's axes."""
+    translations, rotations = _translations_and_rotations(profile, arm)
+    frame = observation.base if profile.frame == "base" else Pose()
     axes = Rotation.from_quat(frame.xyzw)
     if profile.actions.mode == "tool_pose":
-        return frame.apply(offsets), axes * turns
-    return axes.apply(offsets), axes * turns * axes.inv()
+        return frame.apply(translations), axes * rotations
+    return axes.apply(translations), axes * rotations * axes.inv()
 
 
-def _joint_angles(profile: Profile, spec: RobotSpec, seen: Canonical, arm: Array) -> Array:
-    actions, chained = profile.actions, profile.actions.delta_from == "previous"
-    if actions.mode.startswith("joint"):
-        angles = (np.radians(arm) if profile.angles == "degrees" else arm) * actions.scale[1]
-        if actions.mode == "joint_delta":
-            angles = seen.joints + (np.cumsum(angles, axis=0) if chained else angles)
+def _joint_targets(profile: Profile, spec: RobotSpec, observation: CanonicalObservation, arm: Array) -> Array:
+    actions = profile.actions
+    if not actions.mode.startswith("joint"):
+        return _inverse_kinematics(profile, spec, observation, arm)
+    angles = (np.radians(arm) if profile.angles == "degrees" else arm) * actions.scale[1]
+    if actions.mode == "joint_position":
         return angles
-    pose, joints, solved = seen.tool.matrix, seen.joints, []
-    offsets, turns = _in_world(profile, seen, arm)
-    for offset, turn in zip(offsets, turns.as_matrix(), strict=True):
-        start = np.eye(4) if actions.mode == "tool_pose" else pose if chained else seen.tool.matrix
+    return observation.joints + (np.cumsum(angles, axis=0) if actions.delta_from == "previous" else angles)
+
+
+def _inverse_kinematics(profile: Profile, spec: RobotSpec, observation: CanonicalObservation, arm: Array) -> Array:
+    """Joint angles for rows of tool poses or tool deltas. Each solution is seeded with the one before."""
+    is_delta = profile.actions.mode == "tool_delta"
+    accumulates = is_delta and profile.actions.delta_from == "previous"
+    reference = observation.tool.matrix if is_delta else np.eye(4)
+    joints = observation.joints
+    solutions = []
+    translations, rotations = _in_world(profile, observation, arm)
+    for translation, rotation in zip(translations, rotations.as_matrix(), strict=True):
         pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = turn @ start[:3, :3], start[:3, 3] + offset
+        pose[:3, :3] = rotation @ reference[:3, :3]
+        pose[:3, 3] = reference[:3, 3] + translation
         joints = spec.chain.inverse(pose, joints)
-        if separation(spec.chain.forward(joints), pose) > REACHED:
+        if separation(spec.chain.forward(joints), pose) > MAX_IK_RESIDUAL_M:
             raise Failed(f"The model asks for a tool pose at {pose[:3, 3].round(3).tolist()} that is out of reach.")
-        solved.append(joints)
-    return np.array(solved)
+        solutions.append(joints)
+        if accumulates:
+            reference = pose
+    return np.array(solutions)

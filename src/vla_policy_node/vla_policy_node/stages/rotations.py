@@ -1,4 +1,4 @@
-"""The ways in which models write a rotation down."""
+"""Rotation representations: the encodings in which models take and emit orientations."""
 
 import math
 
@@ -7,21 +7,21 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
 
-SIZES = {"rotation_vector": 3, "euler": 3, "quaternion": 4, "rotation_6d": 6}
+ROTATION_SIZES = {"rotation_vector": 3, "euler": 3, "quaternion": 4, "rotation_6d": 6}
 
 
-def unwrapped_vector(xyzw: tuple[float, float, float, float]) -> Array:
+def unwrapped_rotation_vector(xyzw: tuple[float, float, float, float]) -> Array:
     """The angle runs from 0 to 2 pi. A downward gripper sits near pi, where the shorter form would flip its sign."""
     w = min(max(xyzw[3], -1.0), 1.0)
     sine = math.sqrt(1.0 - w * w)
     return np.array(xyzw[:3]) * 2.0 * math.acos(w) / sine if sine else np.zeros(3)
 
 
-def encoded(code: str, xyzw: tuple[float, float, float, float]) -> Array:
+def encode_rotation(encoding: str, xyzw: tuple[float, float, float, float]) -> Array:
     """Euler angles are roll, pitch and yaw about fixed axes. The six values are the matrix's first two rows."""
-    match code:
+    match encoding:
         case "rotation_vector_unwrapped":
-            return unwrapped_vector(xyzw)
+            return unwrapped_rotation_vector(xyzw)
         case "quaternion":
             return np.array(xyzw)
         case "quaternion_wxyz":
@@ -33,17 +33,19 @@ def encoded(code: str, xyzw: tuple[float, float, float, float]) -> Array:
     return np.asarray(Rotation.from_quat(xyzw).as_matrix()[:2].ravel())
 
 
-def decoded(code: str, rows: Array) -> Rotation:
+def decode_rotations(encoding: str, rows: Array) -> Rotation:
     """Raises ValueError for values that are no rotation."""
-    match code:
+    match encoding:
         case "rotation_vector":
             return Rotation.from_rotvec(rows)
         case "euler":
             return Rotation.from_euler("xyz", rows)
         case "quaternion":
             return Rotation.from_quat(rows)
-    first, third = rows[:, :3], np.cross(rows[:, :3], rows[:, 3:])
+    first = rows[:, :3]
+    third = np.cross(first, rows[:, 3:])
     axes = np.stack([first, np.cross(third, first), third], axis=1)
-    if not (lengths := np.linalg.norm(axes, axis=2, keepdims=True)).all():
+    lengths = np.linalg.norm(axes, axis=2, keepdims=True)
+    if not lengths.all():
         raise ValueError("Its two directions are parallel.")
     return Rotation.from_matrix(axes / lengths)

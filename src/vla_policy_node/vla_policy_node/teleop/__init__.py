@@ -1,1 +1,1 @@
-"""Demonstrations by a person."""
+"""Teleoperation, for recording demonstrations."""

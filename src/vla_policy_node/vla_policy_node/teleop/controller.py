@@ -1,4 +1,4 @@
-"""What a person asks for, as actions that stay within the robot's limits."""
+"""The teleoperation controller: turns an operator's commands into actions that stay within the robot's limits."""
 
 from dataclasses import dataclass, field
 
@@ -14,91 +14,115 @@ from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 
-SPEED = 0.15  # m/s of the tool
-LEASH = 0.04  # m that the goal may be ahead of the tool, and so the most that it moves after the last key
-MARGIN = 0.003  # m inside the workspace
-TAKEOVER = 0.15  # rad within which a leader arm must come to every joint before the robot follows it
+JOG_SPEED_M_S = 0.15  # of the tool
+MAX_GOAL_LEAD_M = 0.04  # of the goal over the tool, and so the most that the tool moves after the last key
+JOG_WORKSPACE_MARGIN_M = 0.003
+TAKEOVER_TOLERANCE_RAD = 0.15  # a leader arm must come so near at every joint before the robot follows it
 
 
 @dataclass(frozen=True, eq=False)
 class TeleopCommand:
-    nudge: Array = field(default_factory=lambda: np.zeros(6))  # metres and radians, along the world's axes
+    """One reading of the keyboard or of a teleoperator."""
+
+    jog: Array = field(default_factory=lambda: np.zeros(6))  # of the tool: metres and radians, along the world's axes
     joints: Array | None = None  # of a leader arm
     opening: float | None = None  # of the gripper, 0 to 1
-    toggles: bool = False  # the gripper
+    toggles_gripper: bool = False
 
 
 class TeleopController:
+    """Jogs the tool, or follows a leader arm, at a limited speed."""
+
     def __init__(self, spec: RobotSpec, state: RobotState, action: Array) -> None:
-        self.following = False  # a leader arm
-        self._spec, self._action = spec, action
+        """`action` is the one that the robot holds."""
+        self.following = False  # whether a leader arm has taken over
+        self._spec = spec
+        self._last_action = action
         self._goal = self._setpoint = state.tool_pose.matrix
-        self._width = self._aperture = aperture_after(spec, state.gripper_width, action[-1])
-        self._joints: Array | None = None
+        self._goal_width = self._aperture = aperture_after(spec, state.gripper_width, action[-1])
+        self._leader_joints: Array | None = None
 
-    def actions(self, wish: TeleopCommand, state: RobotState, steps: int) -> Array:
-        """Where the guard would refuse, the arm stays as it is."""
-        self._take(wish, state)
-        rows = []
+    def actions(self, command: TeleopCommand, state: RobotState, steps: int) -> Array:
+        """The actions for the next `steps` steps. Where the guard would refuse one, the arm stays where it is."""
+        self._update_goals(command, state)
+        actions = []
         for _ in range(steps):
-            gripper = gripper_value(self._spec, self._width, self._aperture)
-            leader = self._joints
-            action = self._towards_tool(state, gripper) if leader is None else self._towards_joints(leader, gripper)
+            gripper = gripper_value(self._spec, self._goal_width, self._aperture)
+            if self._leader_joints is None:
+                action = self._step_towards_goal(state, gripper)
+            else:
+                action = self._step_towards_leader(self._leader_joints, gripper)
             try:
-                guard.check_actions(self._spec, action[None], self._action)
+                guard.check_actions(self._spec, action[None], self._last_action)
             except Refused:
-                action, self._goal = np.append(self._action[:-1], gripper), state.tool_pose.matrix
-            self._action, self._aperture = action, aperture_after(self._spec, self._aperture, gripper)
-            rows.append(action)
-        return np.array(rows)
+                action = np.append(self._last_action[:-1], gripper)
+                self._goal = state.tool_pose.matrix
+            self._last_action = action
+            self._aperture = aperture_after(self._spec, self._aperture, gripper)
+            actions.append(action)
+        return np.array(actions)
 
-    def _take(self, wish: TeleopCommand, state: RobotState) -> None:
-        spec, widest = self._spec, self._spec.gripper.max_width
-        if wish.joints is not None:
-            if spec.action_space.mode != "joint_position" or len(wish.joints) != len(spec.chain.joints):
-                raise Refused(f"A leader arm with {len(wish.joints)} joints cannot drive {spec.name}.")
-            self.following |= bool(np.abs(wish.joints - state.joint_positions[: len(wish.joints)]).max() < TAKEOVER)
+    def _update_goals(self, command: TeleopCommand, state: RobotState) -> None:
+        if command.joints is not None:
+            self._track_leader(command.joints, state)
             if not self.following:
                 return
-            self._joints = np.clip(wish.joints, spec.chain.lower, spec.chain.upper)
-        if wish.opening is not None:
-            self._width = widest * min(max(wish.opening, 0.0), 1.0)
-        if wish.toggles:
-            self._width = 0.0 if self._width > widest / 2 else widest
-        if wish.nudge.any():
-            goal = _moved(self._goal, wish.nudge[:3], wish.nudge[3:])
-            goal[:3, 3] = np.clip(
-                goal[:3, 3], np.add(spec.workspace.low, MARGIN), np.subtract(spec.workspace.high, MARGIN)
-            )
-            self._goal = _towards(state.tool_pose.matrix, goal, LEASH)
+        max_width = self._spec.gripper.max_width
+        if command.opening is not None:
+            self._goal_width = max_width * min(max(command.opening, 0.0), 1.0)
+        if command.toggles_gripper:
+            self._goal_width = 0.0 if self._goal_width > max_width / 2 else max_width
+        if command.jog.any():
+            self._jog(command.jog, state)
 
-    def _towards_tool(self, state: RobotState, gripper: float) -> Array:
+    def _track_leader(self, joints: Array, state: RobotState) -> None:
         spec = self._spec
-        arrived = np.array_equal(self._setpoint, self._goal)
-        if arrived and spec.action_space.mode == "joint_position":
-            return np.append(self._action[:-1], gripper)
-        self._setpoint = _towards(self._setpoint, self._goal, min(SPEED, spec.tool_speed) * spec.action_space.period)
-        return steer(spec, state, self._action, self._setpoint, gripper)
+        if spec.action_space.mode != "joint_position" or len(joints) != len(spec.chain.joints):
+            raise Refused(f"A leader arm with {len(joints)} joints cannot drive {spec.name}.")
+        if np.abs(joints - state.joint_positions[: len(joints)]).max() < TAKEOVER_TOLERANCE_RAD:
+            self.following = True
+        if self.following:
+            self._leader_joints = np.clip(joints, spec.chain.lower, spec.chain.upper)
 
-    def _towards_joints(self, leader: Array, gripper: float) -> Array:
-        chain, space = self._spec.chain, self._spec.action_space
-        start = self._action[:-1] * space.scale
-        way = leader - start
-        way /= max(1.0, np.max(np.abs(way) / (SPEED_SHARE * chain.max_velocity * space.period)))
-        travel = np.linalg.norm(np.diff(chain.forward(np.array([start, start + way]))[:, :3, 3], axis=0))
-        way /= max(1.0, float(travel) / (self._spec.tool_speed * space.period))
-        return np.append((start + way) / space.scale, gripper)
+    def _jog(self, jog: Array, state: RobotState) -> None:
+        low = np.add(self._spec.workspace.low, JOG_WORKSPACE_MARGIN_M)
+        high = np.subtract(self._spec.workspace.high, JOG_WORKSPACE_MARGIN_M)
+        goal = _displaced(self._goal, jog[:3], jog[3:])
+        goal[:3, 3] = np.clip(goal[:3, 3], low, high)
+        self._goal = _moved_towards(state.tool_pose.matrix, goal, MAX_GOAL_LEAD_M)
+
+    def _step_towards_goal(self, state: RobotState, gripper: float) -> Array:
+        spec = self._spec
+        has_arrived = np.array_equal(self._setpoint, self._goal)
+        if has_arrived and spec.action_space.mode == "joint_position":
+            return np.append(self._last_action[:-1], gripper)
+        max_step_m = min(JOG_SPEED_M_S, spec.tool_speed) * spec.action_space.period
+        self._setpoint = _moved_towards(self._setpoint, self._goal, max_step_m)
+        return steer(spec, state, self._last_action, self._setpoint, gripper)
+
+    def _step_towards_leader(self, leader: Array, gripper: float) -> Array:
+        """The step is shortened to the joints' speed limits, and then to the tool's."""
+        chain = self._spec.chain
+        space = self._spec.action_space
+        start = self._last_action[:-1] * space.scale
+        step = leader - start
+        step /= max(1.0, np.max(np.abs(step) / (SPEED_SHARE * chain.max_velocity * space.period)))
+        tool_positions = chain.forward(np.array([start, start + step]))[:, :3, 3]
+        travel_m = float(np.linalg.norm(np.diff(tool_positions, axis=0)))
+        step /= max(1.0, travel_m / (self._spec.tool_speed * space.period))
+        return np.append((start + step) / space.scale, gripper)
 
 
-def _moved(pose: Array, offset: Array, turn: Array) -> Array:
-    moved = pose.copy()
-    moved[:3, 3] += offset
-    moved[:3, :3] = Rotation.from_rotvec(turn).as_matrix() @ pose[:3, :3]
-    return moved
+def _displaced(pose: Array, translation: Array, rotation_vector: Array) -> Array:
+    displaced = pose.copy()
+    displaced[:3, 3] += translation
+    displaced[:3, :3] = Rotation.from_rotvec(rotation_vector).as_matrix() @ pose[:3, :3]
+    return displaced
 
 
-def _towards(pose: Array, goal: Array, most: float) -> Array:
-    if (distance := separation(pose, goal)) <= most:
+def _moved_towards(pose: Array, goal: Array, max_distance: float) -> Array:
+    distance = separation(pose, goal)
+    if distance <= max_distance:
         return goal
-    offset, turn = pose_error(pose, goal)
-    return _moved(pose, offset * most / distance, turn * most / distance)
+    translation, rotation_vector = pose_error(pose, goal)
+    return _displaced(pose, translation * max_distance / distance, rotation_vector * max_distance / distance)

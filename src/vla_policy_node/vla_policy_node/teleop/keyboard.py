@@ -1,4 +1,4 @@
-"""Keys from a terminal. A terminal tells of no key's release, so each press, and each repeat, is one small step."""
+"""Keyboard teleoperation. A terminal does not report a key's release, so each press or repeat is one small step."""
 
 import os
 import re
@@ -10,32 +10,35 @@ import numpy as np
 from vla_core.status import Failed
 from vla_policy_node.teleop.controller import TeleopCommand
 
-STEP, TURN = 0.01, 0.06  # m and rad
-AXES = ("ws", "ad", "rf", "jl", "ik", "qe")  # plus and minus: along x, y and z, then about them
+KEY_STEP_M = 0.01
+KEY_TURN_RAD = 0.06
+AXIS_KEYS = ("ws", "ad", "rf", "jl", "ik", "qe")  # plus and minus: along x, y and z, then about them
 LEGEND = (
     "w/s forward/back, a/d left/right, r/f up/down; j/l roll, i/k pitch, q/e yaw; space: the gripper.\n"
     "Enter keeps the episode, and x marks it as failed."
 )
-ESCAPES = re.compile(r"\x1b(\[[0-9;]*|O)?.?")  # an arrow key's last letter is not a key of ours
+ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-9;]*|O)?.?")  # an arrow key's last letter is not a key of ours
 
 
 class Keyboard:
+    """Reads the operator's keys from a terminal, without blocking."""
+
     def __init__(self, path: str) -> None:
-        """What was typed before now moves nothing."""
         self._terminal = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        termios.tcflush(self._terminal, termios.TCIFLUSH)
+        termios.tcflush(self._terminal, termios.TCIFLUSH)  # what was typed earlier must move nothing
 
     def wish(self) -> TeleopCommand | None:
-        """None when the episode is to be kept. Raises `Failed` when it is not."""
+        """The keys since the last call. Returns None for Enter, and raises `Failed` for x."""
         keys = ""
         with suppress(BlockingIOError):
-            keys = ESCAPES.sub("", os.read(self._terminal, 4096).decode(errors="replace")).lower()
+            keys = ESCAPE_SEQUENCE.sub("", os.read(self._terminal, 4096).decode(errors="replace")).lower()
         if "x" in keys:
             raise Failed("The operator marked it as failed.")
         if "\n" in keys:
             return None
-        presses = np.array([keys.count(plus) - keys.count(minus) for plus, minus in map(tuple, AXES)])
-        return TeleopCommand(presses * np.repeat([STEP, TURN], 3), toggles=keys.count(" ") % 2 == 1)
+        presses = np.array([keys.count(plus) - keys.count(minus) for plus, minus in map(tuple, AXIS_KEYS)])
+        jog = presses * np.repeat([KEY_STEP_M, KEY_TURN_RAD], 3)
+        return TeleopCommand(jog, toggles_gripper=keys.count(" ") % 2 == 1)
 
     def close(self) -> None:
         os.close(self._terminal)

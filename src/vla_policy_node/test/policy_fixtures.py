@@ -25,7 +25,7 @@ def profile(actions=(), **changes):
     return Profile.parse(values | changes, "test")
 
 
-def look(seed=0, spec=SPEC, instruction="Put the can in the bin."):
+def observation(seed=0, spec=SPEC, instruction="Put the can in the bin."):
     random = np.random.default_rng(seed)
     joints = piper.HOME + random.normal(0, 0.05, 6)
     state = RobotState(
