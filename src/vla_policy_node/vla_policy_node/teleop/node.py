@@ -53,7 +53,8 @@ class TeleopNode(Node):
             steps_per_frame = 1
         robot = RosRobotClient(lease, *self._robot_services, canceled)
         cameras = [camera.name for camera in lease.spec.cameras]
-        observation = robot.observe(cameras)
+        robot.observe(cameras)  # the first frames can take so long that a chunk which answered them would be stale
+        observation = robot.observe(())
         controller = TeleopController(lease.spec, observation.state, lease.action)
         self._say(
             "Recording. A leader arm takes over once it is in the robot's pose." if self._device else "Recording."
