@@ -73,7 +73,7 @@ def test_an_action_shows_two_states_later_and_a_delta_is_repeated():
     assert moved == pytest.approx([0, 0, 0.01, 0.02])
 
 
-@pytest.mark.parametrize(("offset", "taken"), [((0.025, 0, 0), 1), ((0, 0, 0.032), None), ((0, 0.025, 0), None)])
+@pytest.mark.parametrize(("offset", "grasped"), [((0.025, 0, 0), 1), ((0, 0, 0.032), None), ((0, 0.025, 0), None)])
 def test_a_cube_is_taken_on_the_14th_tick_and_let_go_on_the_11th(offset, grasped):
     world, targets = World(PUBLIC_LAYOUT), arm.inverse(np.add((0.36, layer_height(0), 0), offset))
 

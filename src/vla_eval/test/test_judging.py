@@ -31,7 +31,7 @@ def mark():
 
 
 @pytest.mark.parametrize(
-    ("reply", "score"),
+    ("reply", "expected"),
     [("5", 100), ("Your mark: 2", 25), ("Close.\n**Your mark:** 4.\nBecause.", 75), ("1", 0)],
 )
 def test_llm_match_is_the_mark_as_a_percentage(mark, reply, expected):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -13,7 +12,7 @@ from rosbags.rosbag2 import WriterError
 from std_msgs.msg import String
 
 from vla_core.status import Ended
-from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus
+from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus, Restart
 from vla_ros import topics
 from vla_ros.runtime.node_process import ManualCallbackGroup, parameter, run_node, wall_timer
 from vla_ros.runtime.restarts import RestartListener
@@ -75,7 +74,7 @@ class Recorder(Node):
                         break
                     self._on_message(topic, taken[0])
 
-    def _on_restart(self, restart: Any) -> None:
+    def _on_restart(self, restart: Restart) -> None:
         if restart.node == "robot":
             self._close_bag()
 
