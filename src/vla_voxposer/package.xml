@@ -21,6 +21,7 @@
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>vla_description</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

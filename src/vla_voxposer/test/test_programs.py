@@ -12,7 +12,7 @@ from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import serving
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Failed, Refused
-from vla_voxposer.programs.api import CALLS, manual
+from vla_voxposer.programs.api import PROGRAM_CALLS, manual
 from vla_voxposer.programs.grammar_writer import write_by_grammar
 from vla_voxposer.programs.model_writer import write_by_model
 from vla_voxposer.programs.sandbox import BadProgram, run_program
@@ -35,9 +35,13 @@ put(far, "on", find("the mat"), avoidance=[zone("cup_1", 0.1)], velocity=[(zone(
 move(zone([0, 0, size("mat")[0]], 0.01), rotation=[0, 0, -1], gripper=[(zone("mat", 0.1), "open")])
 """
     put, move = run_program(source, SCENE)
-    assert put.chore == Put(("cup_2",), Destination("on", "mat"), every=True)
-    assert (put.manner.avoidance[0].radius, put.manner.velocity[0][1], move.manner.gripper[0][1]) == (0.1, 0.5, 1)
-    assert move.chore.affordance.bounds.low == (0, 0, 0.08)
+    assert put.subgoal == Put(("cup_2",), Destination("on", "mat"), every=True)
+    assert (put.constraints.avoidance[0].radius, put.constraints.velocity[0][1], move.constraints.gripper[0][1]) == (
+        0.1,
+        0.5,
+        1,
+    )
+    assert move.subgoal.affordance.bounds.low == (0, 0, 0.08)
 
 
 @pytest.mark.parametrize(
@@ -91,11 +95,13 @@ def test_a_program_can_neither_read_nor_write_a_file(tmp_path):
 
 def test_a_name_stays_a_name_in_the_grammars_program():
     _, (only,) = write_by_grammar("put the pen on the mat", SCENE)
-    assert only.chore.things == (ODD,)
+    assert only.subgoal.things == (ODD,)
 
 
 def test_the_manual_covers_every_call():
-    assert [line.partition("(")[0] for line in manual().splitlines()[::2]] == list(CALLS) and "None\n" not in manual()
+    assert [line.partition("(")[0] for line in manual().splitlines()[::2]] == list(
+        PROGRAM_CALLS
+    ) and "None\n" not in manual()
 
 
 def by_model(*replies):

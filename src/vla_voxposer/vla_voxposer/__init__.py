@@ -1,1 +1,1 @@
-"""A skill with no training: instruction, value maps, path, closed-loop waypoints."""
+"""VoxPoser, a skill that needs no training: instruction, program, value maps, path, closed-loop waypoints."""

@@ -1,8 +1,9 @@
-"""Turns each sub-task of a program into motions, and tries again when one goes amiss."""
+"""The composer: turns each sub-task of a program into manipulation primitives, and retries those that fail."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,118 +11,168 @@ from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.language.subgoals import Give, Hold, Operate, Put
 from vla_core.status import Failed
-from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor
+from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.value_maps import MotionConstraints
 from vla_voxposer.primitives.articulation import ArticulationPrimitive
-from vla_voxposer.primitives.handover import wave
-from vla_voxposer.primitives.move_to_zone import Move, move
-from vla_voxposer.primitives.pick_and_place import NoMotionFound, PickAndPlace
+from vla_voxposer.primitives.move_to_zone import MoveToZone, move_to_zone
+from vla_voxposer.primitives.pick_and_place import PickAndPlace
 from vla_voxposer.primitives.pushing import can_push, push
+from vla_voxposer.primitives.wave import wave
 
-SHUT, WIDE_OPEN = 0.6, 0.975  # the openness under which a drawer or door is in the way, and under which it may be
+BLOCKING_OPENNESS = 0.6  # under which a drawer or door is in the way
+FULL_OPENNESS = 0.975  # under which a drawer is opened further, if that may give a load more room
+
+TransportGoal = Put | Give | Hold
+ProgramGoal = TransportGoal | Operate | Wave | MoveToZone
 
 
 @dataclass(frozen=True)
 class Subtask:
-    chore: Put | Give | Hold | Operate | Wave | Move
-    manner: MotionConstraints = field(default_factory=MotionConstraints)
+    """One call of a program: what is to be achieved, and the zones that its motions keep to."""
+
+    subgoal: ProgramGoal
+    constraints: MotionConstraints = field(default_factory=MotionConstraints)
 
 
 class Composer:
-    def __init__(self, pilot: MotionExecutor, attempts: int) -> None:
-        self._pilot, self._attempts = pilot, attempts
-        self._lifted_in_earlier_tries = set(pilot.carried)
-        self.done: list[str] = []  # a sentence for each thing that was changed
+    """Carries out sub-tasks in turn, with up to `attempts` attempts at each primitive."""
+
+    def __init__(self, executor: MotionExecutor, attempts: int) -> None:
+        self._executor = executor
+        self._attempts = attempts
+        self._lifted_in_earlier_tries = set(executor.carried)
+        self.changes: list[str] = []  # a sentence for each thing that was changed
 
     def run(self, subtask: Subtask) -> None:
-        pilot, chore = self._pilot, subtask.chore
-        pilot.manner = subtask.manner
-        match chore:
+        executor = self._executor
+        executor.constraints = subtask.constraints
+        subgoal = subtask.subgoal
+        match subgoal:
             case Put() | Give() | Hold():
-                self._move_things(chore)
-            case Operate() if not chore.done(pilot.scene):
-                self._operate(chore)
-            case Move():
-                self._persist(lambda: move(pilot, chore))
-                self.done.append("Moved the hand.")
+                self._transport(subgoal)
+            case Operate() if not subgoal.done(executor.scene):
+                self._operate(subgoal)
+            case MoveToZone():
+                self._with_retries(partial(move_to_zone, executor, subgoal))
+                self.changes.append("Moved the hand.")
             case Wave():
                 self._require_empty_hand()
-                wave(pilot)
-                self.done.append("Waved.")
+                wave(executor)
+                self.changes.append("Waved.")
 
-    def _move_things(self, chore: Put | Give | Hold) -> None:
-        pilot, every = self._pilot, not isinstance(chore, Hold) and chore.every
-        if not every and (lifted := tuple(name for name in chore.things if name in self._lifted_in_earlier_tries)):
-            chore = replace(chore, things=lifted)  # where any one will do, no second is taken for the first
+    def _transport(self, subgoal: TransportGoal) -> None:
+        """Move all of the subgoal's objects, or one of them."""
+        if isinstance(subgoal, Hold) or not subgoal.every:
+            self._transport_any_one(subgoal)
+            return
         moved: set[str] = set()
-        while waiting := [name for name in self._waiting(chore) if name not in moved]:
-            self._require_empty_hand(*waiting)
-            held = pilot.load()
-            away = {name: np.linalg.norm(pilot.scene[name].centroid - pilot.tool.position) for name in waiting}
-            choices = [held.name] if held else sorted(waiting, key=lambda name: away[name])
-            for name in choices:
-                try:
-                    self._move_one(chore, name, [other for other in waiting if other != name and every])
-                    moved.add(name)
-                    break
-                except NoMotionFound:  # another may be easier, and then be out of this one's way
-                    if name == choices[-1] or (not every and name in pilot.carried):
-                        raise
-            if not every:
-                return
+        while pending := [name for name in self._pending(subgoal) if name not in moved]:
+            moved.add(self._transport_nearest(subgoal, pending, others_follow=True))
 
-    def _waiting(self, chore: Put | Give | Hold) -> list[str]:
-        scene, held = self._pilot.scene, self._pilot.load()
-        here = [item.name for item in scene.objects if item.name in chore.things]
-        if isinstance(chore, Hold) and held and held.name in here:
+    def _transport_any_one(self, subgoal: TransportGoal) -> None:
+        # Once an earlier try has lifted one, no second is taken in its place.
+        if lifted := tuple(name for name in subgoal.things if name in self._lifted_in_earlier_tries):
+            subgoal = replace(subgoal, things=lifted)
+        if pending := self._pending(subgoal):
+            self._transport_nearest(subgoal, pending, others_follow=False)
+
+    def _pending(self, subgoal: TransportGoal) -> list[str]:
+        """The names of the objects that are not yet where they should be."""
+        executor = self._executor
+        if isinstance(subgoal, Put):
+            return subgoal.waiting(executor.scene, executor.names_in_hand())
+        present = [item.name for item in executor.scene.objects if item.name in subgoal.things]
+        held = executor.held_object()
+        if isinstance(subgoal, Hold) and held and held.name in present:
             return []
-        return chore.waiting(scene, self._pilot.in_hand()) if isinstance(chore, Put) else here
+        return present
 
-    def _move_one(self, chore: Put | Give | Hold, name: str, later: list[str]) -> None:
-        pilot, destination = self._pilot, chore.destination if isinstance(chore, Put) else None
-        self._open_the_way(name, destination)
-        carry = PickAndPlace(pilot, name, destination, later)
-        drawer = pilot.scene[destination.target].joint if destination and destination.relation == "in" else None
-        if destination and drawer and drawer.openness < WIDE_OPEN and not (pilot.load() or carry.has_ample_room()):
-            with suppress(ExecutionFailed, NoMotionFound):
-                ArticulationPrimitive(pilot, Operate(destination.target, "open")).stroke()
+    def _transport_nearest(self, subgoal: TransportGoal, pending: list[str], others_follow: bool) -> str:
+        """Move the object in the hand, or else the nearest that a motion is found for. Returns its name."""
+        executor = self._executor
+        self._require_empty_hand(*pending)
+        held = executor.held_object()
+        *nearer, last = [held.name] if held else sorted(pending, key=self._distance_to_tool)
 
-        def attempt() -> None:
-            if isinstance(chore, Put) and not pilot.holds(pilot.scene[name]):
-                if is_at(pilot.scene[name], chore.destination, pilot.scene):  # it fell in, or had just been let go
-                    return carry.withdraw() if name in pilot.in_hand() else None
-                if chore.pushed and can_push(pilot, name, chore.destination):
-                    return push(pilot, name, chore.destination)
-            carry.pick()
-            if not isinstance(chore, Hold):
-                carry.place() if destination else carry.hand_over()
+        def transport(name: str) -> str:
+            later = [other for other in pending if other != name] if others_follow else []
+            self._transport_object(subgoal, name, later)
+            return name
 
-        self._persist(attempt)
-        self.done.append(f"Picked up {name}." if isinstance(chore, Hold) else f"Put {name} {carry.where}.")
+        for name in nearer:
+            try:
+                return transport(name)
+            except NoMotionFound:  # another may be easier, and then be out of this one's way
+                if not others_follow and name in executor.carried:
+                    raise
+        return transport(last)
 
-    def _open_the_way(self, name: str, destination: Destination | None) -> None:
+    def _distance_to_tool(self, name: str) -> float:
+        return float(np.linalg.norm(self._executor.scene[name].centroid - self._executor.tool.position))
+
+    def _transport_object(self, subgoal: TransportGoal, name: str, later: list[str]) -> None:
+        destination = subgoal.destination if isinstance(subgoal, Put) else None
+        self._open_containers(name, destination)
+        primitive = PickAndPlace(self._executor, name, destination, later)
+        if destination and destination.relation == "in":
+            self._open_further_if_cramped(destination.target, primitive)
+        self._with_retries(partial(self._attempt_transport, subgoal, name, primitive))
+        if isinstance(subgoal, Hold):
+            self.changes.append(f"Picked up {name}.")
+        else:
+            self.changes.append(f"Put {name} {primitive.destination_phrase}.")
+
+    def _attempt_transport(self, subgoal: TransportGoal, name: str, primitive: PickAndPlace) -> None:
+        executor = self._executor
+        if isinstance(subgoal, Put) and not executor.holds(executor.scene[name]):
+            if is_at(executor.scene[name], subgoal.destination, executor.scene):  # it fell in, or was just let go
+                if name in executor.names_in_hand():
+                    primitive.release_and_withdraw()
+                return
+            if subgoal.pushed and can_push(executor.scene, name, subgoal.destination):
+                push(executor, name, subgoal.destination)
+                return
+        primitive.pick()
+        if isinstance(subgoal, Put):
+            primitive.place()
+        elif isinstance(subgoal, Give):
+            primitive.hand_over()
+
+    def _open_containers(self, name: str, destination: Destination | None) -> None:
         """A shut drawer or door is opened before anything goes in or comes out."""
-        scene = self._pilot.scene
+        scene = self._executor.scene
         for part in scene.objects:
-            if part.joint and part.label != "knob" and part.joint.openness < SHUT:
+            if part.joint and part.label != "knob" and part.joint.openness < BLOCKING_OPENNESS:
                 container = part if part.label == "drawer" else scene[part.parent]
-                into = destination and (destination.relation, destination.target) == ("in", container.name)
-                if into or scene[name].is_at("in", container):
+                goes_in = destination and destination.relation == "in" and destination.target == container.name
+                if goes_in or scene[name].is_at("in", container):
                     self._operate(Operate(part.name, "open"))
 
-    def _operate(self, chore: Operate) -> None:
-        self._require_empty_hand()
-        self._persist(ArticulationPrimitive(self._pilot, chore).run)
-        self.done.append(f"Left {chore.part} {chore.state}.")
+    def _open_further_if_cramped(self, target: str, primitive: PickAndPlace) -> None:
+        """One stroke at a drawer that is partly open. The placement is tried whatever comes of it."""
+        joint = self._executor.scene[target].joint
+        if not joint or joint.openness >= FULL_OPENNESS:
+            return
+        if self._executor.held_object() or primitive.has_ample_room():
+            return
+        with suppress(ExecutionFailed, NoMotionFound):
+            ArticulationPrimitive(self._executor, Operate(target, "open")).stroke()
 
-    def _persist(self, attempt: Callable[[], None]) -> None:
-        for left in reversed(range(self._attempts)):
+    def _operate(self, subgoal: Operate) -> None:
+        self._require_empty_hand()
+        self._with_retries(ArticulationPrimitive(self._executor, subgoal).run)
+        self.changes.append(f"Left {subgoal.part} {subgoal.state}.")
+
+    def _with_retries(self, attempt: Callable[[], None]) -> None:
+        for attempts_left in reversed(range(self._attempts)):
             try:
-                return attempt()
+                attempt()
+                return
             except ExecutionFailed:
-                if not left:
+                if not attempts_left:
                     raise
 
-    def _require_empty_hand(self, *but: str) -> None:
-        if (held := self._pilot.load()) and held.name not in but:
+    def _require_empty_hand(self, *allowed: str) -> None:
+        held = self._executor.held_object()
+        if held and held.name not in allowed:
             raise Failed(f"The hand holds the {held.label}, and would drop it. Have it put on the table first.")

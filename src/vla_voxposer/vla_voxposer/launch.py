@@ -1,4 +1,4 @@
-"""How a graph starts this skill."""
+"""The `voxposer` policy plug-in: the node that a graph starts for this skill, and which instructions it serves."""
 
 from dataclasses import replace
 from functools import partial
@@ -23,13 +23,18 @@ def voxposer(request: PolicyRequest) -> Policy:
 
 
 def _serves(labels: tuple[str, ...], instruction: str) -> bool:
-    """The grammar reads it, and where all of a robot's objects are known, each phrase names one."""
+    """Whether the grammar reads the instruction and, if the robot's objects are all known, each phrase names one."""
+    clauses = parse(instruction)
+    if not clauses:
+        return False
+    goals = [vars(goal) for clause in clauses for goal in clause.readings[0]]
+    phrases = [goal[role] for goal in goals for role in ("thing", "target") if role in goal]
+    return not labels or all(_names_an_object(phrase, labels) for phrase in phrases)
 
-    def known(phrase: str) -> bool:
-        words = words_of(phrase)
-        parts = (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
-        return not labels or phrase in PRONOUNS or any(closeness(part, label) for part in parts for label in labels)
 
-    clauses = parse(instruction) or []
-    asked = [vars(each) for clause in clauses for each in clause.readings[0]]
-    return bool(clauses) and all(known(each[role]) for each in asked for role in ("thing", "target") if role in each)
+def _names_an_object(phrase: str, labels: tuple[str, ...]) -> bool:
+    if phrase in PRONOUNS:
+        return True
+    words = words_of(phrase)
+    spans = (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
+    return any(closeness(span, label) for span in spans for label in labels)

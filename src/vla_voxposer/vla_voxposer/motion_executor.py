@@ -1,7 +1,10 @@
-"""Looks and moves for a skill. Each motion is planned on a fresh look, and followed in closed loop."""
+"""Motion execution: observes the scene and moves the arm for the primitives.
+
+Each motion is planned on a fresh observation, and followed in closed loop.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,132 +16,179 @@ from vla_core.scene import SceneObject
 from vla_core.shapes.grasp_state import in_hand, is_gripped
 from vla_core.status import Code, Ended, Failed
 from vla_voxposer.grasping.grasp_ranking import opening_for
-from vla_voxposer.planning.body_points import hand_cloud
-from vla_voxposer.planning.collision_model import OPEN, PlanningScene
+from vla_voxposer.planning.body_points import hand_cloud, load_cloud
+from vla_voxposer.planning.collision_model import PlanningScene
+from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
 from vla_voxposer.planning.transit import Route, plan_transit
-from vla_voxposer.planning.value_maps import FREE_SPEED, MotionConstraints
+from vla_voxposer.planning.value_maps import FREE_SPEED_M_S, MotionConstraints
 
-CLOSE_SPEED = 0.16  # m/s
-SETTLING, SETTLING_LOOKS = 0.1, 20  # s between looks at a released object, and the most looks
-PRESS = {"tool_delta": 0.008, "joint_position": 0.0}  # m into what the hand bears on; a stiff arm must only touch
-SHORT = 0.03  # m that the hand backs out, at least
-SHIFTED = 0.005  # m that an object may move before a plan for it is made again
+APPROACH_SPEED_M_S = 0.16
+WITHDRAWAL_SPEED_M_S = 0.6 * FREE_SPEED_M_S
+SHORT_RETREAT_M = 0.03
+RELEASE_FINGER_GAP_M = 0.008  # on each side of an object that is let go
+HAND_CLOUDS_PER_M = 200  # a measured opening is rounded to 5 mm, so that the hand's cloud comes from the cache
+SETTLE_INTERVAL_S = 0.1  # between observations of a released object
+MAX_SETTLE_OBSERVATIONS = 20
+SETTLED_SHIFT_M = 0.002  # in one interval, at most
+REPLAN_SHIFT_M = 0.005  # that an object may move before a plan for it is made again
+# How far the hand is commanded into a surface that it bears on, by action mode. A stiff arm must only touch.
+PRESS_DEPTH_M = {"tool_delta": 0.008, "joint_position": 0.0}
 
 
 class ExecutionFailed(Failed):
     """Something is not as it was planned; another attempt may work."""
 
 
+class NoMotionFound(Failed):
+    """Planning found no motion, so none was made."""
+
+
 @dataclass(frozen=True)
 class MotionCallbacks:
-    phase: Callable[[str], None] = lambda phase: None
-    motion: Callable[[str, Route, Sequence[Array]], None] = lambda purpose, route, grasps: None
+    """Progress callbacks: `phase` as each phase begins, and `motion` before each transit.
+
+    `motion` is given the phase, the route, and the grasp poses that were considered, the chosen one first.
+    """
+
+    phase: Callable[[str], None] | None = None
+    motion: Callable[[str, Route, Sequence[Array]], None] | None = None
 
 
-@dataclass
 class MotionExecutor:
-    arm: Arm
-    onlooker: MotionCallbacks = field(default_factory=MotionCallbacks)
-    manner: MotionConstraints = field(default_factory=MotionConstraints)
-    carried: set[str] = field(default_factory=set)  # the objects that it has lifted
+    """An arm with its latest observation (`scene`, `tool`, `joints`, `gripper_width`), which each motion renews."""
 
-    def __post_init__(self) -> None:
-        self.spec, self._phase = self.arm.spec, ""
-        self.look()
+    def __init__(self, arm: Arm, callbacks: MotionCallbacks | None = None, carried: set[str] | None = None) -> None:
+        self.arm = arm
+        self.spec = arm.spec
+        self.constraints = MotionConstraints()  # of the present sub-task
+        self.carried = set() if carried is None else carried  # the names of the objects that have been lifted
+        self._callbacks = callbacks or MotionCallbacks()
+        self._phase = ""
+        self.observe()
 
-    def look(self) -> None:
+    def observe(self) -> None:
         state, self.scene = self.arm.look()
         self._state = state
-        self.tool, self.width = state.tool_pose, state.gripper_width
+        self.tool = state.tool_pose
+        self.gripper_width = state.gripper_width
         self.joints = state.joint_positions[: len(self.spec.chain.joints)]
 
-    def say(self, phase: str) -> None:
+    def begin_phase(self, phase: str) -> None:
         self._phase = phase
-        self.onlooker.phase(phase)
+        if self._callbacks.phase:
+            self._callbacks.phase(phase)
 
-    def space(self, *without: str) -> PlanningScene:
+    @property
+    def press_depth(self) -> float:
+        """In metres."""
+        return PRESS_DEPTH_M[self.spec.action_space.mode]
+
+    def planning_scene(self, *without: str) -> PlanningScene:
         return PlanningScene(self.spec, self.scene.without(*without).objects)
 
-    def hand(self, opening: float | None = None) -> Array:
-        """By default, as wide as it is now."""
-        return hand_cloud(self.spec.gripper, round(200 * self.width) / 200 if opening is None else opening)
+    def hand_cloud(self, opening: float | None = None) -> Array:
+        """In the tool frame; by default, as wide as it is now."""
+        if opening is None:
+            opening = round(HAND_CLOUDS_PER_M * self.gripper_width) / HAND_CLOUDS_PER_M
+        return hand_cloud(self.spec.gripper, opening)
 
-    def wider(self) -> float:
+    def hand_clearance(self) -> float:
+        """Metres from the hand to the nearest object."""
+        return float(self.planning_scene().solids.clearance(self.hand_cloud(), self.tool.matrix))
+
+    def load_cloud(self, item: SceneObject) -> Array:
+        """An object as the hand holds it now, in the tool frame."""
+        return load_cloud(item, self.tool)
+
+    def release_opening(self) -> float:
         """An opening that frees whatever is between the fingers."""
-        return float(opening_for(self.spec, self.width, 0.008))
+        return float(opening_for(self.spec, self.gripper_width, RELEASE_FINGER_GAP_M))
 
     def holds(self, item: SceneObject) -> bool:
-        return is_gripped(item, self.tool, self.width)
+        return is_gripped(item, self.tool, self.gripper_width)
 
-    def load(self) -> SceneObject | None:
+    def held_object(self) -> SceneObject | None:
         """What both pads touch, as after a skill that was canceled part of the way."""
         return next((item for item in self.scene.objects if item.movable and self.holds(item)), None)
 
-    def in_hand(self) -> list[str]:
-        """The load, and what is between the open fingers."""
+    def names_in_hand(self) -> list[str]:
+        """The held object, and what is between the open fingers."""
         return [item.name for item in in_hand(self.scene, self._state)]
 
-    def route(self, space: PlanningScene, body: Array, way_in: Array, joints: Array) -> Route | None:
-        """To the outer end of a way out, from the pose at which the arm has the angles `joints`."""
-        solved, _ = space.trace(way_in[[len(way_in) // 2, -1]], joints)
-        return plan_transit(space, body, self.joints, way_in[-1], solved[-1], self.manner)
+    def plan_to_approach(self, scene: PlanningScene, body: Array, retreat: Array, joints: Array) -> Route | None:
+        """A transit to the outer end of a retreat. `joints` attain the pose that the retreat starts from."""
+        middle_and_end = retreat[[len(retreat) // 2, -1]]
+        solved, _ = scene.solve_path(middle_and_end, joints)
+        return plan_transit(scene, body, self.joints, retreat[-1], solved[-1], self.constraints)
 
-    def travel(self, route: Route, width: float, grasps: Sequence[Array] = ()) -> None:
-        self.onlooker.motion(self._phase, route, grasps)
-        widest = self.spec.gripper.max_width
-        widths = widest * self.manner.opening(route.poses[:, :3, 3], width / widest)
+    def follow_route(self, route: Route, opening: float, grasps: Sequence[Array] = ()) -> None:
+        """With the fingers at `opening`, except in a program's gripper zones. `grasps` are only shown."""
+        if self._callbacks.motion:
+            self._callbacks.motion(self._phase, route, grasps)
+        max_width = self.spec.gripper.max_width
+        widths = max_width * self.constraints.opening_share(route.poses[:, :3, 3], opening / max_width)
         self.follow(
             Waypoint(
                 Pose.from_matrix(pose),
-                min(opening, widest),
+                min(width, max_width),
                 max(speed, SPEEDS[0]),
-                grip_on_the_way=opening == widths[0],
+                grip_on_the_way=width == widths[0],
             )
-            for pose, speed, opening in zip(route.poses, route.speeds.tolist(), widths.tolist(), strict=True)
+            for pose, speed, width in zip(route.poses, route.speeds.tolist(), widths.tolist(), strict=True)
         )
 
-    def through(self, poses: Iterable[Array], width: float, speed: float = CLOSE_SPEED) -> list[Waypoint]:
-        return [
-            Waypoint(Pose.from_matrix(pose), width, max(SPEEDS[0], speed * float(self.manner.speed(pose[:3, 3]))))
-            for pose in poses
-        ]
+    def waypoints(self, poses: Iterable[Array], opening: float, speed: float = APPROACH_SPEED_M_S) -> list[Waypoint]:
+        """At that speed, or less in a program's velocity zones."""
+        waypoints = []
+        for pose in poses:
+            allowed = speed * float(self.constraints.speed_share(pose[:3, 3]))
+            waypoints.append(Waypoint(Pose.from_matrix(pose), opening, max(SPEEDS[0], allowed)))
+        return waypoints
+
+    def move_through(self, poses: Iterable[Array], opening: float, speed: float = APPROACH_SPEED_M_S) -> None:
+        """In straight lines from pose to pose, with no planning."""
+        self.follow(self.waypoints(poses, opening, speed))
 
     def follow(self, waypoints: Iterable[Waypoint]) -> None:
-        """Raises `ExecutionFailed` if the way is blocked. Either way it looks again."""
+        """Raises `ExecutionFailed` if the way is blocked. Either way the observation is renewed."""
         try:
             self.arm.follow(list(waypoints))
         except Ended as ended:
             if ended.status.code is not Code.FAILED:
                 raise
-            self.look()
+            self.observe()
             raise ExecutionFailed(ended.status.message) from None
-        self.look()
+        self.observe()
 
-    def withdraw(self, opening: float, preferred: Array | None = None, length: float = SHORT) -> None:
-        """Open the hand, and back out of whatever it is close to."""
-        space, pose, hand = self.space(), self.tool.matrix, self.hand(opening)
-        away = -pose[:3, 2] if preferred is None else preferred
-        way = space.way_out(hand, pose, self.joints, away, length)
-        if way is None and length > SHORT:
-            way = space.way_out(hand, pose, self.joints, away, SHORT)
-        if way is None:  # it may brush past what is loose
-            fixed = PlanningScene(self.spec, (item for item in self.scene.objects if not item.movable))
-            way = fixed.way_out(hand, pose, self.joints, away)
-        self.follow(self.through([pose if way is None else way[-1]], opening, 0.6 * FREE_SPEED))
+    def withdraw(self, opening: float, preferred: Array | None = None, min_length: float = SHORT_RETREAT_M) -> None:
+        """Open the hand, and back out of whatever it is close to; by default along its own axis."""
+        scene = self.planning_scene()
+        pose = self.tool.matrix
+        hand = self.hand_cloud(opening)
+        direction = -pose[:3, 2] if preferred is None else preferred
+        retreat = plan_retreat(scene, hand, pose, self.joints, direction, min_length)
+        if retreat is None and min_length > SHORT_RETREAT_M:
+            retreat = plan_retreat(scene, hand, pose, self.joints, direction, SHORT_RETREAT_M)
+        if retreat is None:  # the hand may brush past what is loose
+            fixtures = PlanningScene(self.spec, (item for item in self.scene.objects if not item.movable))
+            retreat = plan_retreat(fixtures, hand, pose, self.joints, direction)
+        self.move_through([pose if retreat is None else retreat[-1]], opening, WITHDRAWAL_SPEED_M_S)
 
-    def get_clear(self) -> None:
-        """Before a free move with an empty hand."""
-        if self.space().solids.clearance(self.hand(), self.tool.matrix) < OPEN / 4:
-            self.withdraw(self.wider())
+    def withdraw_if_cramped(self) -> None:
+        """Before a transit with an empty hand."""
+        if self.hand_clearance() < RETREAT_LIMITS.open_clearance_m / 4:
+            self.withdraw(self.release_opening())
 
-    def let_settle(self, name: str, width: float) -> None:
-        for _ in range(SETTLING_LOOKS):
+    def wait_until_settled(self, name: str, opening: float) -> None:
+        """Hold the arm still until the object has come to rest."""
+        for _ in range(MAX_SETTLE_OBSERVATIONS):
             before = self.scene[name]
-            self.follow([Waypoint(self.tool, width, dwell=SETTLING)])
-            if not has_moved(before, self.scene[name], 0.002):
+            self.follow([Waypoint(self.tool, opening, dwell=SETTLE_INTERVAL_S)])
+            if not has_moved(before, self.scene[name], SETTLED_SHIFT_M):
                 return
 
 
-def has_moved(before: SceneObject, now: SceneObject, by: float = SHIFTED) -> bool:
-    corners = before.outline[[0, -1]], now.outline[[0, -1]]
-    return bool(np.linalg.norm(corners[0] - corners[1], axis=1).max() > by)
+def has_moved(before: SceneObject, after: SceneObject, tolerance: float = REPLAN_SHIFT_M) -> bool:
+    """Two far corners are compared, so that a rotation counts too."""
+    shifts = before.outline[[0, -1]] - after.outline[[0, -1]]
+    return bool(np.linalg.norm(shifts, axis=1).max() > tolerance)

@@ -1,4 +1,4 @@
-"""An instruction from words to motion, for any arm: a program is written on one snapshot, and then carried out."""
+"""The skill's entry point, for any arm: a program is written for the instruction on one snapshot, and carried out."""
 
 from collections.abc import Callable
 
@@ -8,8 +8,8 @@ from vla_voxposer.composer import Composer, Subtask
 from vla_voxposer.motion_executor import MotionCallbacks, MotionExecutor
 from vla_voxposer.programs.grammar_writer import write_by_grammar
 
-ATTEMPTS = 3
-Writer = Callable[[str, Scene], tuple[str, list[Subtask]]]  # gives a program's text, and what it asks for
+ATTEMPTS = 3  # at each primitive
+ProgramWriter = Callable[[str, Scene], tuple[str, list[Subtask]]]  # gives a program's text, and what it asks for
 
 
 class NothingToDo(Exception):
@@ -19,21 +19,22 @@ class NothingToDo(Exception):
 def perform(
     arm: Arm,
     instruction: str,
-    onlooker: MotionCallbacks | None = None,
+    callbacks: MotionCallbacks | None = None,
     attempts: int = ATTEMPTS,
-    write: Writer = write_by_grammar,
+    write: ProgramWriter = write_by_grammar,
     carried: set[str] | None = None,
 ) -> str:
-    """Say what was done. Raises `Refused` or `NothingToDo` before anything moves, or `Failed`.
+    """Carry out the instruction, and say what was done.
 
-    `carried` names what earlier tries at the same instruction lifted, and gains what this one does.
+    Raises `Refused` or `NothingToDo` before anything moves, or `Failed`. `carried` names what earlier tries at the
+    same instruction lifted, and gains what this one does.
     """
-    pilot = MotionExecutor(arm, onlooker or MotionCallbacks(), carried=set() if carried is None else carried)
-    _, subtasks = write(instruction, pilot.scene)
-    pilot.look()  # a model takes its time
-    composer = Composer(pilot, attempts)
+    executor = MotionExecutor(arm, callbacks, carried)
+    _, subtasks = write(instruction, executor.scene)
+    executor.observe()  # the scene may have changed while a model wrote
+    composer = Composer(executor, attempts)
     for subtask in subtasks:
         composer.run(subtask)
-    if not composer.done:
+    if not composer.changes:
         raise NothingToDo("That is so already, and nothing moved.")
-    return " ".join(composer.done)
+    return " ".join(composer.changes)

@@ -1,4 +1,4 @@
-"""Loads the compiled kernels, compiling them on first use, so that no skill waits for that."""
+"""Kernel warm-up: loads the numba kernels, compiling them on first use, so that no goal waits for that."""
 
 import numpy as np
 
@@ -10,12 +10,18 @@ from vla_voxposer.planning.value_maps import ValueMaps
 
 
 def warm_up() -> None:
-    origin, nothing, chain = np.zeros(3), Solids([]), Chain(Pose(), (Joint("", Pose(), -1, 1, 1),), Pose())
-    pose_error(chain.forward(chain.inverse(np.eye(4), origin[:1])), np.eye(4))
-    nothing.distance(origin)
-    nothing.crossings(origin, origin, 0.0)
-    nothing.clearance(origin[None], np.eye(4))
-    maps = ValueMaps(Bounds((0, 0, 0), (0, 0, 0)), origin, origin, nothing, origin[None], np.eye(3)[None])
+    origin = np.zeros(3)
+    identity = np.eye(4)
+
+    chain = Chain(Pose(), (Joint("", Pose(), -1, 1, 1),), Pose())
+    pose_error(chain.forward(chain.inverse(identity, np.zeros(1))), identity)
+
+    solids = Solids([])
+    solids.distance(origin)
+    solids.crossings(origin, origin, 0.0)
+    solids.clearance(origin[None], identity)
+
+    maps = ValueMaps(Bounds((0, 0, 0), (0, 0, 0)), origin, origin, solids, origin[None], np.eye(3)[None])
     maps.avoidance(origin)
-    maps.progress(origin[None])
-    cheapest_path(maps, caution=0.0)
+    maps.rotation_share(origin[None])
+    cheapest_path(maps, avoidance_weight=0.0)

@@ -1,4 +1,4 @@
-"""Lines along which two pads hold an object: across its body, or across a rim, a handle or a neck."""
+"""Antipodal grasp sampling: lines along which two pads hold an object, across its body, a rim, a handle or a neck."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,77 +9,137 @@ from scipy.spatial.transform import Rotation
 from vla_core.geometry import Array
 from vla_core.scene import SceneObject, levelled
 from vla_core.shapes.signed_distance import Solids
-from vla_voxposer.planning.body_points import faces
-from vla_voxposer.planning.poses import TURNS, UP, about, unit
+from vla_voxposer.planning.body_points import face_samples
+from vla_voxposer.planning.poses import EVERY_15_DEG, HORIZONTAL, UP, angle_from_cosine, rotation_about, unit
+from vla_voxposer.planning.ranking import first_occurrences
 
-ROOM = 0.004  # m at least between an open finger and the object
-FINGER = 0.012  # m; no finger fits into a narrower gap
-MAX_ASKEW = np.radians(33)  # between a pad and the surface under it, inside the friction cone
-ROLLS = np.radians([12, -12, 29, -29])
-MOST_SEEDS = 700
+
+@dataclass(frozen=True)
+class AntipodalSampling:
+    """Which closing lines are tried, and which of them count as a grasp."""
+
+    finger_clearance_m: float = 0.004  # at least, between an open finger and the object
+    finger_thickness_m: float = 0.012  # no finger fits into a narrower gap
+    min_width_m: float = 5e-4
+    friction_cone_deg: float = 33.0  # at most, between the closing line and the normal at a contact
+    max_seeds: int = 700  # points on the faces, each of which gives a line along its normal
+    seed_depth_m: float = 5e-4  # under the surface, so that a line starts in the material
+    rolls_deg: tuple[float, ...] = (12, -12, 29, -29)  # of the hand, from level
+    min_vertical_cosine: float = 0.9  # for a line to count as vertical
+    layer_step_m: float = 0.006  # between the level fans of lines from the centroid upwards
+    top_margin_m: float = 0.008  # under the object's top, where those fans end
+    line_reach: float = 1.2  # times the gripper's width, to each side of a line's origin
+    origin_tolerance_m: float = 1e-3  # material this near the origin counts as lying at it
+    contact_offset_m: float = 3e-4  # outside the surface, where its normal is measured
+    duplicate_cell_m: float = 0.005  # lines whose points and axes fall into the same cells are one
+    duplicate_axis_cell: float = 0.12
+
+
+ANTIPODAL_SAMPLING = AntipodalSampling()
+_HEMISPHERE_POLE = (0.81, 0.53, 0.25)  # oblique, so that no common axis is square to it
 
 
 @dataclass(frozen=True, eq=False)
 class AntipodalGrasps:
-    centres: Array
-    axes: Array
-    widths: Array
-    askew: Array  # rad
+    """Pairs of opposed contacts, one to a row. They say nothing yet of the direction that the hand comes from."""
+
+    centres: Array  # (n, 3), midway between the contacts
+    axes: Array  # (n, 3), along which the fingers close
+    widths: Array  # m
+    contact_angles: Array  # rad between the axis and the surface's normal: the mean of both contacts
 
 
-def pinches(item: SceneObject, widest: float) -> AntipodalGrasps:
-    copy, pose = levelled(item)
-    found = _pinches(copy, widest)
-    return AntipodalGrasps(pose.apply(found.centres), found.axes @ pose.rotation.T, found.widths, found.askew)
+def sample_antipodal_grasps(item: SceneObject, max_width: float) -> AntipodalGrasps:
+    """In the world frame, for a gripper that opens to `max_width` metres."""
+    at_origin, pose = levelled(item)
+    local = _sample_at_origin(at_origin, max_width)
+    return AntipodalGrasps(pose.apply(local.centres), local.axes @ pose.rotation.T, local.widths, local.contact_angles)
 
 
 @lru_cache(maxsize=64)
-def _pinches(item: SceneObject, widest: float) -> AntipodalGrasps:
-    solids, (points, normals) = Solids([item]), faces(item.shapes)
-    seeds = np.linspace(0, len(points) - 1, min(len(points), MOST_SEEDS)).astype(int)
+def _sample_at_origin(item: SceneObject, max_width: float) -> AntipodalGrasps:
+    solids = Solids([item])
+    square = _grasps_on_lines(solids, *_lines_through_faces(item), max_width)
+    origins, axes = _lines_above_centroid(item)
+    for variant in (square.axes, *_level_and_rolled(square.axes, item.heading)):
+        origins.append(square.centres)
+        axes.append(variant)
+    return _grasps_on_lines(solids, np.vstack(origins), np.vstack(axes), max_width)
+
+
+def _lines_through_faces(item: SceneObject) -> tuple[Array, Array]:
+    """Origins just under the surface, and the normals there."""
+    points, normals = face_samples(item.shapes)
+    seeds = np.linspace(0, len(points) - 1, min(len(points), ANTIPODAL_SAMPLING.max_seeds)).astype(int)
     normals = normals[seeds] @ item.pose.rotation.T
-    square = _across(solids, item.pose.apply(points[seeds]) - 5e-4 * normals, normals, widest)
-
-    # The same pinches with the hand level, or rolled a little, for where it has no room to be square.
-    upright = np.abs(square.axes[:, 2]) > 0.9
-    level_axes = unit(np.where(upright[:, None], UP, square.axes * (1, 1, 0)))
-    along, across = about("z", item.heading).T[:2]
-    pivots = [np.where(upright[:, None], edge, np.cross(level_axes, UP)) for edge in (along, across)]
-    rolled = [Rotation.from_rotvec(roll * pivot).apply(level_axes) for pivot in pivots for roll in ROLLS]
-    axes = [square.axes, level_axes, *rolled]
-    origins = [square.centres] * len(axes)
-
-    yaws = about("z", item.heading + TURNS[: len(TURNS) // 2])[:, :, 1]
-    for rise in np.arange(0, max(item.bounds.high[2] - item.centroid[2] - 0.008, 1e-3), 0.006):
-        origins.insert(0, np.tile(item.centroid + rise * UP, (len(yaws), 1)))
-        axes.insert(0, yaws)
-    return _across(solids, np.vstack(origins), np.vstack(axes), widest)
+    return item.pose.apply(points[seeds]) - ANTIPODAL_SAMPLING.seed_depth_m * normals, normals
 
 
-def _across(solids: Solids, origins: Array, axes: Array, widest: float) -> AntipodalGrasps:
-    """On each line, the pinch of what lies at its origin, and that of all that the line passes through."""
-    origins, axes = _distinct(origins, axes)
-    spans = solids.crossings(origins - 1.2 * widest * axes, axes, 2.4 * widest) - 1.2 * widest
-    enters, leaves = spans[..., 0], spans[..., 1]
-    apart = enters[:, 1:] - leaves[:, :-1] > FINGER
-    first, last = enters[:, 0], np.fmax.reduce(leaves, axis=1)
-    before = np.fmax(first, np.fmax.reduce(np.where(apart & (enters[:, 1:] < 1e-3), enters[:, 1:], np.nan), axis=1))
-    after = np.fmin(last, np.fmin.reduce(np.where(apart & (leaves[:, :-1] > -1e-3), leaves[:, :-1], np.nan), axis=1))
-    ends = np.vstack([np.column_stack([before, after]), np.column_stack([first, last])])
-    origins, axes, widths = np.vstack([origins] * 2), np.vstack([axes] * 2), ends[:, 1] - ends[:, 0]
-    fit = (widths > 5e-4) & (widths < widest - 2 * ROOM)
-    contacts = origins[fit, None] + (ends[fit] + (-3e-4, 3e-4))[..., None] * axes[fit, None]
-    facing = np.einsum("nci,ni,c->nc", solids.normal(contacts), axes[fit], [-1, 1])
-    askew = np.arccos(np.clip(facing, -1, 1))
-    firm = askew.max(axis=1) < MAX_ASKEW
-    centres, axes, widths, askew = _distinct(
-        contacts.mean(axis=1)[firm], axes[fit][firm], widths[fit][firm], askew.mean(axis=1)[firm]
-    )
-    return AntipodalGrasps(centres, axes, widths, askew)
+def _lines_above_centroid(item: SceneObject) -> tuple[list[Array], list[Array]]:
+    """Origins and axes of level fans of lines, in layers from under the top down to the centroid."""
+    half_turn = EVERY_15_DEG[: len(EVERY_15_DEG) // 2]
+    fan = rotation_about("z", item.heading + half_turn)[:, :, 1]
+    height = max(item.bounds.high[2] - item.centroid[2] - ANTIPODAL_SAMPLING.top_margin_m, 1e-3)
+    rises = np.arange(0, height, ANTIPODAL_SAMPLING.layer_step_m)[::-1]
+    return [np.tile(item.centroid + rise * UP, (len(fan), 1)) for rise in rises], [fan] * len(rises)
 
 
-def _distinct(points: Array, axes: Array, *more: Array) -> list[Array]:
-    """The first of each set of lines that are nearly the same."""
-    flipped = axes * np.sign(axes @ (0.81, 0.53, 0.25))[:, None]
-    _, kept = np.unique(np.round(np.hstack([points / 0.005, flipped / 0.12])) + 0.0, axis=0, return_index=True)
-    return [values[np.sort(kept)] for values in (points, axes, *more)]
+def _level_and_rolled(axes: Array, heading: float) -> list[Array]:
+    """The axes with the hand level, or rolled a little, for where it has no room to be square to the surface."""
+    vertical = (np.abs(axes[:, 2]) > ANTIPODAL_SAMPLING.min_vertical_cosine)[:, None]
+    level = unit(np.where(vertical, UP, axes * HORIZONTAL))
+    variants = [level]
+    for edge in rotation_about("z", heading).T[:2]:
+        pivots = np.where(vertical, edge, np.cross(level, UP))
+        for roll in np.radians(ANTIPODAL_SAMPLING.rolls_deg):
+            variants.append(Rotation.from_rotvec(roll * pivots).apply(level))
+    return variants
+
+
+def _grasps_on_lines(solids: Solids, origins: Array, axes: Array, max_width: float) -> AntipodalGrasps:
+    """Up to two grasps on each line: of the part that lies at its origin, and of all that it passes through."""
+    sampling = ANTIPODAL_SAMPLING
+    distinct = _distinct_lines(origins, axes)
+    spans = _spans_to_grasp(solids, origins[distinct], axes[distinct], max_width)
+    origins = np.vstack([origins[distinct]] * 2)
+    axes = np.vstack([axes[distinct]] * 2)
+    widths = spans[:, 1] - spans[:, 0]
+
+    fits = (widths > sampling.min_width_m) & (widths < max_width - 2 * sampling.finger_clearance_m)
+    origins, axes, spans, widths = origins[fits], axes[fits], spans[fits], widths[fits]
+    contact_distances = spans + np.array([-sampling.contact_offset_m, sampling.contact_offset_m])
+    contacts = origins[:, None] + contact_distances[..., None] * axes[:, None]
+    angles = angle_from_cosine(np.einsum("nci,ni,c->nc", solids.normal(contacts), axes, [-1, 1]))
+    centres = contacts.mean(axis=1)
+
+    firm = np.flatnonzero(angles.max(axis=1) < np.radians(sampling.friction_cone_deg))
+    kept = firm[_distinct_lines(centres[firm], axes[firm])]
+    return AntipodalGrasps(centres[kept], axes[kept], widths[kept], angles.mean(axis=1)[kept])
+
+
+def _spans_to_grasp(solids: Solids, origins: Array, axes: Array, max_width: float) -> Array:
+    """Distances (2n, 2) along the lines at which the pads would land: first on the parts, then on the wholes.
+
+    A part ends at the nearest gap on each side that a finger fits into. A line that misses gives NaN.
+    """
+    sampling = ANTIPODAL_SAMPLING
+    reach = sampling.line_reach * max_width
+    crossings = solids.crossings(origins - reach * axes, axes, 2 * reach) - reach
+    entries, exits = crossings[..., 0], crossings[..., 1]
+    whole_start = entries[:, 0]
+    whole_end = np.fmax.reduce(exits, axis=1)
+
+    gap_starts, gap_ends = exits[:, :-1], entries[:, 1:]
+    finger_fits = gap_ends - gap_starts > sampling.finger_thickness_m
+    ends_behind = np.where(finger_fits & (gap_ends < sampling.origin_tolerance_m), gap_ends, np.nan)
+    starts_ahead = np.where(finger_fits & (gap_starts > -sampling.origin_tolerance_m), gap_starts, np.nan)
+    part_start = np.fmax(whole_start, np.fmax.reduce(ends_behind, axis=1))
+    part_end = np.fmin(whole_end, np.fmin.reduce(starts_ahead, axis=1))
+    return np.vstack([np.column_stack([part_start, part_end]), np.column_stack([whole_start, whole_end])])
+
+
+def _distinct_lines(points: Array, axes: Array) -> np.ndarray:
+    """The index of the first of each set of lines that are nearly the same, whichever way their axes point."""
+    unsigned = axes * np.sign(axes @ _HEMISPHERE_POLE)[:, None]
+    cells = np.hstack([points / ANTIPODAL_SAMPLING.duplicate_cell_m, unsigned / ANTIPODAL_SAMPLING.duplicate_axis_cell])
+    return first_occurrences(np.round(cells))

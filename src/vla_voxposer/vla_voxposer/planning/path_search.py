@@ -1,4 +1,4 @@
-"""The cheapest way through value maps."""
+"""Path search: weighted A* over the voxels of value maps."""
 
 import heapq
 
@@ -9,66 +9,100 @@ from scipy.ndimage import gaussian_filter1d
 from vla_core.geometry import Array
 from vla_voxposer.planning.value_maps import ValueMaps, avoidance_at
 
-GREED = 1.6  # on the affordance: a little length is given away for a far smaller search
-MOST_VOXELS = 12_000  # that one search opens
+HEURISTIC_WEIGHT = 1.6  # on the affordance: a little length is given away for a far smaller search
+MAX_EXPANDED_VOXELS = 12_000
+SMOOTHING_SIGMA_VOXELS = 1.0
+SMOOTHING_RADIUS_VOXELS = 4
 
 
-def cheapest_path(maps: ValueMaps, caution: float) -> Array | None:
-    """Smoothed positions from start to goal. A metre at avoidance 1 costs as much as `1 + caution` free ones."""
+def cheapest_path(maps: ValueMaps, avoidance_weight: float) -> Array | None:
+    """Smoothed positions from start to goal. A metre at avoidance 1 costs `1 + avoidance_weight` free metres."""
     # The grid passes through the goal, which is often in the tightest spot.
-    below = np.maximum(np.floor((maps.goal - maps.bounds.low) / maps.voxel), 0)
-    origin = maps.goal - maps.voxel * below
-    shape = np.maximum((maps.bounds.high - origin) // maps.voxel, below).astype(np.int64) + 1
-    first = np.clip(np.round((maps.start - origin) / maps.voxel), 0, shape - 1).astype(np.int64)
-    voxels = _search(maps.terms, origin, maps.voxel, shape, below.astype(np.int64), first, caution)
+    goal = np.maximum(np.floor((maps.goal - maps.bounds.low) / maps.voxel), 0)
+    origin = maps.goal - maps.voxel * goal
+    shape = np.maximum((maps.bounds.high - origin) // maps.voxel, goal).astype(np.int64) + 1
+    start = np.clip(np.round((maps.start - origin) / maps.voxel), 0, shape - 1).astype(np.int64)
+    voxels = _a_star(maps.kernel_arguments, origin, maps.voxel, shape, goal.astype(np.int64), start, avoidance_weight)
     if not len(voxels):
         return None
-    points = np.vstack([maps.start, origin + maps.voxel * voxels[1:-1], maps.goal])
+    return _smooth(np.vstack([maps.start, origin + maps.voxel * voxels[1:-1], maps.goal]))
+
+
+def _smooth(points: Array) -> Array:
     # Mirroring the path through its ends keeps them in place.
-    padded = np.pad(points, ((4, 4), (0, 0)), mode="reflect", reflect_type="odd")
-    return np.asarray(gaussian_filter1d(padded, 1.0, axis=0)[4:-4])
+    radius = SMOOTHING_RADIUS_VOXELS
+    padded = np.pad(points, ((radius, radius), (0, 0)), mode="reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(padded, SMOOTHING_SIGMA_VOXELS, axis=0)[radius:-radius])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _flat_index(i: int, j: int, k: int, rows: int, columns: int) -> int:
+    return (i * rows + j) * columns + k
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _voxel_of(index: int, rows: int, columns: int) -> tuple[int, int, int]:
+    return index // (rows * columns), index // columns % rows, index % columns
 
 
 @njit(cache=True, nogil=True)
-def _search(
-    terms: tuple[Array, ...],
+def _a_star(
+    map_arguments: tuple[Array, ...],
     origin: Array,
     voxel: float,
     shape: np.ndarray,
     goal: np.ndarray,
     start: np.ndarray,
-    caution: float,
+    avoidance_weight: float,
 ) -> np.ndarray:
-    """A* from the goal back to the start. Returns the voxels from the start on, or none."""
-    rows, columns, pose = shape[1], shape[2], np.eye(4)
-    prices, spent = np.zeros(shape.prod(), np.float32), np.zeros(shape.prod(), np.float32)  # 0 until they are needed
-    onward, closed = np.zeros(shape.prod(), np.int32), np.zeros(shape.prod(), np.bool_)
-    last, first = ((goal[0] * rows + goal[1]) * columns + goal[2], (start[0] * rows + start[1]) * columns + start[2])
-    frontier, opened, spent[last] = [(0.0, last)], 0, 1.0
-    while frontier and not closed[first] and opened < MOST_VOXELS:
-        _, here = heapq.heappop(frontier)
-        if closed[here]:
+    """Search from the goal back to the start, with 26 neighbours. Returns the voxels from the start on, or none."""
+    rows, columns = shape[1], shape[2]
+    start_index = _flat_index(start[0], start[1], start[2], rows, columns)
+    goal_index = _flat_index(goal[0], goal[1], goal[2], rows, columns)
+    scratch_pose = np.eye(4)
+    # In both arrays of costs, 0 means not yet computed, so the goal's own cost is 1.
+    step_costs = np.zeros(shape.prod(), np.float32)
+    costs_to_goal = np.zeros(shape.prod(), np.float32)
+    costs_to_goal[goal_index] = 1.0
+    successors = np.zeros(shape.prod(), np.int32)
+    closed = np.zeros(shape.prod(), np.bool_)
+    frontier = [(0.0, goal_index)]
+    expanded = 0
+    while frontier and not closed[start_index] and expanded < MAX_EXPANDED_VOXELS:
+        _, current = heapq.heappop(frontier)
+        if closed[current]:
             continue
-        closed[here], opened = True, opened + 1
+        closed[current] = True
+        expanded += 1
+        current_i, current_j, current_k = _voxel_of(current, rows, columns)
         for move in range(27):
-            u, v, w = move // 9 - 1, move // 3 % 3 - 1, move % 3 - 1
-            i, j, k = here // (rows * columns) + u, here // columns % rows + v, here % columns + w
-            there = (i * rows + j) * columns + k
-            if not (0 <= i < shape[0] and 0 <= j < rows and 0 <= k < columns) or closed[there]:
+            di, dj, dk = move // 9 - 1, move // 3 % 3 - 1, move % 3 - 1
+            i, j, k = current_i + di, current_j + dj, current_k + dk
+            neighbour = _flat_index(i, j, k, rows, columns)
+            if not (0 <= i < shape[0] and 0 <= j < rows and 0 <= k < columns) or closed[neighbour]:
                 continue
-            if not prices[there]:
+            if neighbour == start_index:  # the tool is there already, however tight it is
+                step_costs[neighbour] = 1.0
+            elif not step_costs[neighbour]:
                 x, y, z = origin[0] + voxel * i, origin[1] + voxel * j, origin[2] + voxel * k
-                prices[there] = 1 + (caution * avoidance_at(terms, pose, x, y, z) if there != first else 0.0)
-            total = spent[here] + np.sqrt(u * u + v * v + w * w) * prices[there]
-            if not spent[there] or total < spent[there]:
-                spent[there], onward[there] = total, here
-                to_go = np.sqrt((i - start[0]) ** 2 + (j - start[1]) ** 2 + (k - start[2]) ** 2)
-                heapq.heappush(frontier, (total + GREED * to_go, there))
-    length, here = int(closed[first]), first
-    while length and here != last:
-        length, here = length + 1, onward[here]
-    route, here = np.empty((length, 3), np.int64), first
-    for n in range(length):
-        route[n, 0], route[n, 1], route[n, 2] = here // (rows * columns), here // columns % rows, here % columns
-        here = onward[here]
-    return route
+                step_costs[neighbour] = 1 + avoidance_weight * avoidance_at(map_arguments, scratch_pose, x, y, z)
+            cost = costs_to_goal[current] + np.sqrt(di * di + dj * dj + dk * dk) * step_costs[neighbour]
+            if not costs_to_goal[neighbour] or cost < costs_to_goal[neighbour]:
+                costs_to_goal[neighbour] = cost
+                successors[neighbour] = current
+                to_start = np.sqrt((i - start[0]) ** 2 + (j - start[1]) ** 2 + (k - start[2]) ** 2)
+                heapq.heappush(frontier, (cost + HEURISTIC_WEIGHT * to_start, neighbour))
+    if not closed[start_index]:
+        return np.empty((0, 3), np.int64)
+    return _backtrack(successors, start_index, goal_index, rows, columns)
+
+
+@njit(cache=True, nogil=True)
+def _backtrack(successors: np.ndarray, start_index: int, goal_index: int, rows: int, columns: int) -> np.ndarray:
+    indices = [start_index]
+    while indices[-1] != goal_index:
+        indices.append(successors[indices[-1]])
+    voxels = np.empty((len(indices), 3), np.int64)
+    for n, index in enumerate(indices):
+        voxels[n, 0], voxels[n, 1], voxels[n, 2] = _voxel_of(index, rows, columns)
+    return voxels

@@ -1,1 +1,1 @@
-"""Manipulation primitives: pick, place, push, articulate and hand over."""
+"""Manipulation primitives: pick, place, push, articulate, hand over, move and wave."""

@@ -1,8 +1,8 @@
-"""Picking an object up, and putting it down or holding it out."""
+"""Pick and place: grasping an object and lifting it, then putting it down or handing it over."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -11,190 +11,268 @@ from vla_core.geometry import Array, Pose
 from vla_core.language.spatial_relations import WORDS, Destination, is_at, locate
 from vla_core.scene import SceneObject
 from vla_core.status import Failed
-from vla_voxposer.grasping.grasp_ranking import Grasp, grasps
-from vla_voxposer.motion_executor import CLOSE_SPEED, ExecutionFailed, MotionExecutor, has_moved
+from vla_voxposer.grasping.grasp_ranking import Grasp, ranked_grasps
+from vla_voxposer.motion_executor import APPROACH_SPEED_M_S, ExecutionFailed, MotionExecutor, NoMotionFound, has_moved
 from vla_voxposer.planning.body_points import load_cloud
-from vla_voxposer.planning.collision_model import STANDOFF
-from vla_voxposer.planning.poses import UP, shifted
-from vla_voxposer.primitives.handover import plan_offer
-from vla_voxposer.primitives.placement import BRUSH, GAPS, PlacementSampler, Release
-
-GRASPS_TRIED, GRASPS_COMPARED = 60, 3
-RELEASES_TRIED = 6
-GOOD_RELEASE = 0.9  # the cost under which no other grasp is worth a look
-SLIPPED = 0.006  # m that the load may shift in the hand before its release is planned again
-BACKING = np.arange(0.03, 0.13, 0.01)  # m; it takes the least of these that leaves the object plainly free
-TAKING = 1.0  # s that the open hand stays still for a person
+from vla_voxposer.planning.collision_model import PlanningScene
+from vla_voxposer.planning.poses import UP, translated
+from vla_voxposer.planning.ranking import cost_key
+from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
+from vla_voxposer.planning.transit import Route
+from vla_voxposer.primitives.handover import HANDOVER_SETTINGS, plan_handover
+from vla_voxposer.primitives.placement import SCRAPING_GAP_M, PlacementSampler, Release
+from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, TIGHT_GAP_M, RestingPoseSampler
 
 
-class NoMotionFound(Failed):
-    """No motion was found, and none was made."""
+@dataclass(frozen=True)
+class PickAndPlaceSettings:
+    """Budgets, costs and thresholds for choosing a grasp together with its release."""
+
+    max_grasps: int = 60
+    max_grasps_in_room_check: int = 10
+    compared_grasps: int = 3
+    max_releases: int = 6  # for each gap and opening
+    good_release_cost: float = 0.9  # under which no other grasp is compared
+    blocked_lift_cost: float = 1.0  # for a grasp from which no collision-free lift was found
+    min_upright_cosine: float = 0.8  # an object that has tipped further is put down as it lies now
+    max_slip_m: float = 0.006  # that the load may shift in the hand before its release is planned again
+    max_release_plans: int = 3
+    withdrawal_margin_m: float = 0.012  # between the tool point and the box round a released object
+
+
+PICK_AND_PLACE = PickAndPlaceSettings()
+WITHDRAWAL_LENGTHS_M = np.arange(0.03, 0.13, 0.01)  # the least of these that keeps that margin is taken
 
 
 @dataclass(frozen=True, eq=False)
 class GraspOption:
+    """A grasp with the pose that the object is lifted to, and the cost of the move as far as it has been planned."""
+
     cost: float
     grasp: Grasp
     lifted: Array
 
 
 class PickAndPlace:
+    """Moves one object, and remembers between attempts which grasps have failed.
+
+    With no destination the object is held, or handed over. `later` name objects that are to come to the same place.
+    """
+
     def __init__(
-        self, pilot: MotionExecutor, name: str, destination: Destination | None, later: Sequence[str] = ()
+        self, executor: MotionExecutor, name: str, destination: Destination | None, later: Sequence[str] = ()
     ) -> None:
-        """`later` are to come to the same place."""
-        self._pilot, self._name, self._destination, self._later = pilot, name, destination, later
-        self._label, self._upright = self._item.label, self._item.pose.rotation
-        self._opening, self._tried = pilot.wider(), list[Array]()  # grasps, in the object's frame
-        self.where = "in the person's hand"
+        self._executor = executor
+        self._name = name
+        self._destination = destination
+        self._later = later
+        self._label = self._item.label
+        self._upright = self._item.pose.rotation
+        self._release_opening = executor.release_opening()
+        self._tried_grasps: list[Array] = []  # in the object's frame
+        self._failure_reason = ""  # why the search for a grasp has found none so far
+        self.destination_phrase = "in the person's hand"
         if destination:
-            self.where = f"{WORDS[destination.relation]} the {pilot.scene[destination.target].label}"
+            self.destination_phrase = f"{WORDS[destination.relation]} the {executor.scene[destination.target].label}"
 
     @property
     def _item(self) -> SceneObject:
-        return self._pilot.scene[self._name]
+        return self._executor.scene[self._name]
 
     def pick(self) -> None:
         """Take the best grasp from which the object can also be put down."""
-        pilot = self._pilot
-        if pilot.holds(self._item):
+        executor = self._executor
+        if executor.holds(self._item):
             return
-        pilot.say(f"picking up {self._name}")
-        pilot.get_clear()
-        if self._tried:
-            pilot.let_settle(self._name, pilot.width)
-        item, space = self._item, pilot.space()
-        self._upright = self._upright if self._upright[2] @ item.pose.rotation[2] > 0.8 else item.pose.rotation
-        for options in self._options(item):
-            for option in options:
+        executor.begin_phase(f"picking up {self._name}")
+        executor.withdraw_if_cramped()
+        if self._tried_grasps:
+            executor.wait_until_settled(self._name, executor.gripper_width)
+        item = self._item
+        if self._upright[2] @ item.pose.rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
+            self._upright = item.pose.rotation
+        scene = executor.planning_scene()
+        for group in self._option_groups((AMPLE_GAP_M, TIGHT_GAP_M), PICK_AND_PLACE.max_grasps):
+            for option in group:
                 grasp = option.grasp
-                if route := pilot.route(space, pilot.hand(grasp.opening), grasp.way_out, grasp.joints):
-                    pilot.travel(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in options)])
-                    return self._take(item, option)
-                self._obstacle = f"There is no free path to the {self._label}."
-        raise NoMotionFound(self._obstacle)
+                route = executor.plan_to_approach(
+                    scene, executor.hand_cloud(grasp.opening), grasp.retreat, grasp.joints
+                )
+                if route:
+                    executor.follow_route(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in group)])
+                    self._grasp_and_lift(item, option)
+                    return
+                self._failure_reason = f"There is no free path to the {self._label}."
+        raise NoMotionFound(self._failure_reason)
 
     def has_ample_room(self) -> bool:
-        return any(self._options(self._item, GAPS[:1], tried=10))
+        """Whether one of the best grasps lets the object be put down with the ample gap round it."""
+        return any(self._option_groups((AMPLE_GAP_M,), PICK_AND_PLACE.max_grasps_in_room_check))
 
     def place(self) -> None:
-        pilot, destination = self._pilot, self._destination
-        assert destination
-        pilot.say(f"placing it {self.where}")
-        release = self._bring_over()
+        executor = self._executor
+        executor.begin_phase(f"placing it {self.destination_phrase}")
+        release = self._carry_to_entry()
         try:
-            pilot.follow(pilot.through([release.pose], 0.0))
+            executor.move_through([release.pose], 0.0)
         except ExecutionFailed:
-            if not is_at(self._item, destination, pilot.scene):
-                pilot.follow(pilot.through(release.way_in[-1:], 0.0))
+            if not self._has_arrived():
+                executor.move_through(release.retreat[-1:], 0.0)
                 raise
-        self.withdraw()
+        self.release_and_withdraw()
 
-    def withdraw(self) -> None:
+    def release_and_withdraw(self) -> None:
         """Let go of the object at its destination, and back away."""
-        pilot, destination = self._pilot, self._destination
-        assert destination
-        pilot.follow([Waypoint(pilot.tool, self._opening)])
-        backwards = pilot.tool.apply(np.outer(BACKING, (0, 0, -1)))
-        pilot.withdraw(self._opening, length=BACKING[np.argmin(self._item.bounds.contains(backwards, 0.012))])
-        pilot.let_settle(self._name, self._opening)
-        if not is_at(self._item, destination, pilot.scene):
-            raise ExecutionFailed(f"The {self._label} did not stay {self.where}.")
+        executor = self._executor
+        executor.follow([Waypoint(executor.tool, self._release_opening)])
+        behind_tool = executor.tool.apply(np.outer(WITHDRAWAL_LENGTHS_M, (0, 0, -1)))
+        too_near = self._item.bounds.contains(behind_tool, PICK_AND_PLACE.withdrawal_margin_m)
+        executor.withdraw(self._release_opening, min_length=WITHDRAWAL_LENGTHS_M[np.argmin(too_near)])
+        executor.wait_until_settled(self._name, self._release_opening)
+        if not self._has_arrived():
+            raise ExecutionFailed(f"The {self._label} did not stay {self.destination_phrase}.")
 
     def hand_over(self) -> None:
-        pilot = self._pilot
-        pilot.say(f"placing it {self.where}")
-        route = plan_offer(pilot, pilot.space(self._name), self._body())
-        pilot.travel(route, 0.0)
-        self._require_load()
-        pilot.arm.await_confirmation()
-        pilot.look()
-        if separation(pilot.tool.matrix, route.poses[-1]) > 0.015:
+        """Hold the object out, and let go once a person confirms that they have it."""
+        executor = self._executor
+        executor.begin_phase(f"placing it {self.destination_phrase}")
+        scene = executor.planning_scene(self._name)
+        route = plan_handover(executor, scene, self._loaded_hand())
+        executor.follow_route(route, 0.0)
+        self._require_held()
+        executor.arm.await_confirmation()
+        executor.observe()
+        if separation(executor.tool.matrix, route.poses[-1]) > HANDOVER_SETTINGS.max_drift_m:
             raise Failed("The arm was moved while it waited, so it keeps hold.")
-        pilot.arm.follow([Waypoint(pilot.tool, self._opening, CLOSE_SPEED, dwell=TAKING)])
-        pilot.look()
+        let_go = Waypoint(executor.tool, self._release_opening, APPROACH_SPEED_M_S, dwell=HANDOVER_SETTINGS.dwell_s)
+        executor.arm.follow([let_go])  # a failure here is final: the object is no longer the arm's to pick up again
+        executor.observe()
 
-    def _take(self, planned: SceneObject, option: GraspOption) -> None:
-        pilot, grasp = self._pilot, option.grasp
-        if has_moved(planned, self._item):
+    def _grasp_and_lift(self, as_planned: SceneObject, option: GraspOption) -> None:
+        executor = self._executor
+        grasp = option.grasp
+        if has_moved(as_planned, self._item):
             raise ExecutionFailed(f"The {self._label} moved as the hand came for it.")
-        self._opening = grasp.opening
-        self._tried.append(np.linalg.inv(planned.pose.matrix) @ grasp.pose)
-        pilot.follow([*pilot.through([grasp.pose], grasp.opening), *pilot.through([option.lifted], 0.0)])
-        self._require_load()
-        pilot.carried.add(self._name)
+        self._release_opening = grasp.opening
+        self._tried_grasps.append(np.linalg.inv(as_planned.pose.matrix) @ grasp.pose)
+        executor.follow([*executor.waypoints([grasp.pose], grasp.opening), *executor.waypoints([option.lifted], 0.0)])
+        self._require_held()
+        executor.carried.add(self._name)
 
-    def _options(
-        self, item: SceneObject, gaps: Sequence[float] = GAPS, tried: int = GRASPS_TRIED
-    ) -> Iterator[list[GraspOption]]:
-        """Grasps by the cost of the whole move, a few at a time: first those with ample room, then those with less."""
-        pilot, placer = self._pilot, self._placer() if self._destination else None
-        shunned, seen = item.pose.matrix @ np.reshape(self._tried, (-1, 4, 4)), list[GraspOption]()
+    def _option_groups(self, gaps: Sequence[float], max_grasps: int) -> Iterator[list[GraspOption]]:
+        """Grasps by the cost of the whole move, a few at a time: all of them with one gap, then all with the next."""
+        sampler = self._placement_sampler() if self._destination else None
+        self._failure_reason = f"The hand has no grasp of the {self._label} that fits and that the arm reaches."
+        seen: list[GraspOption] = []
 
-        no_release = f"No grasp lets the arm put the {self._label} {self.where}."
+        def recorded() -> Iterator[GraspOption]:
+            for option in self._liftable_grasps(sampler, max_grasps):
+                seen.append(option)
+                yield option
 
-        def suits(pose: Array, hand: Array) -> bool:
-            if placer and not placer.admits(np.linalg.inv(pose) @ item.pose.matrix, hand):
-                self._obstacle = no_release
+        yield from self._group_with_releases(recorded(), sampler, gaps[0])
+        for gap in gaps[1:]:
+            yield from self._group_with_releases(seen, sampler, gap)
+
+    def _liftable_grasps(self, sampler: PlacementSampler | None, max_grasps: int) -> Iterator[GraspOption]:
+        executor = self._executor
+        item = self._item
+
+        def may_be_released(pose: Array, hand: Array) -> bool:
+            if sampler and not sampler.may_fit(np.linalg.inv(pose) @ item.pose.matrix, hand):
+                self._note_no_release()
                 return False
             return True
 
-        def lifted() -> Iterator[GraspOption]:
-            rest = pilot.space(self._name)
-            for grasp in islice(grasps(pilot.space(), item, pilot.joints, shunned=shunned, suits=suits), tried):
-                body = np.vstack([load_cloud(item, Pose.from_matrix(grasp.pose)), pilot.hand(grasp.opening)])
-                if (way := rest.way_out(body, grasp.pose, grasp.joints, UP)) is not None:
-                    seen.append(GraspOption(grasp.cost, grasp, way[-1]))
-                    yield seen[-1]
-                elif rest.trace(up := shifted(grasp.pose, STANDOFF * UP)[None], grasp.joints)[1]:
-                    seen.append(GraspOption(grasp.cost + 1.0, grasp, up[0]))  # it leans on a neighbour, or so it seems
-                    yield seen[-1]
+        failed = item.pose.matrix @ np.reshape(self._tried_grasps, (-1, 4, 4))
+        grasps = ranked_grasps(
+            executor.planning_scene(), item, executor.joints, failed=failed, is_useful=may_be_released
+        )
+        without_item = executor.planning_scene(self._name)
+        for grasp in islice(grasps, max_grasps):
+            if option := self._with_lift(without_item, item, grasp):
+                yield option
 
-        self._obstacle = f"The hand has no grasp of the {self._label} that fits and that the arm reaches."
-        for gap, options in zip(gaps, (lifted(), seen), strict=False):
-            found: list[GraspOption] = []
-            for option in options:
-                grasp, cost = option.grasp, 0.0
-                if placer:
-                    in_hand = np.linalg.inv(grasp.pose) @ item.pose.matrix
-                    release = next(placer.releases(in_hand, pilot.hand(grasp.opening), grasp.joints, gap), None)
-                    if release is None:
-                        self._obstacle = no_release
-                        continue
-                    cost = release.cost
-                found = sorted([*found, replace(option, cost=option.cost + cost)], key=lambda each: round(each.cost, 6))
-                if len(found) == GRASPS_COMPARED or found[0].cost < grasp.cost + GOOD_RELEASE:
-                    yield found
-                    found = []
-            yield found
+    def _with_lift(self, scene: PlanningScene, item: SceneObject, grasp: Grasp) -> GraspOption | None:
+        body = np.vstack([load_cloud(item, Pose.from_matrix(grasp.pose)), self._executor.hand_cloud(grasp.opening)])
+        lift = plan_retreat(scene, body, grasp.pose, grasp.joints, UP)
+        if lift is not None:
+            return GraspOption(grasp.cost, grasp, lift[-1])
+        # The object leans on a neighbour, or so it seems. It is pulled straight up, if the arm can do that.
+        raised = translated(grasp.pose, RETREAT_LIMITS.min_length_m * UP)
+        _, reached = scene.solve_path(raised[None], grasp.joints)
+        return GraspOption(grasp.cost + PICK_AND_PLACE.blocked_lift_cost, grasp, raised) if reached else None
 
-    def _placer(self) -> PlacementSampler:
-        pilot = self._pilot
+    def _group_with_releases(
+        self, options: Iterable[GraspOption], sampler: PlacementSampler | None, gap: float
+    ) -> Iterator[list[GraspOption]]:
+        """Add the cost of each grasp's best release. A group ends when it is full or has a good one; it is sorted."""
+        group: list[GraspOption] = []
+        for option in options:
+            release_cost = self._release_cost(sampler, option.grasp, gap) if sampler else 0.0
+            if release_cost is None:
+                self._note_no_release()
+                continue
+            group.append(replace(option, cost=option.cost + release_cost))
+            group.sort(key=lambda each: cost_key(each.cost))
+            good_enough = group[0].cost < option.grasp.cost + PICK_AND_PLACE.good_release_cost
+            if good_enough or len(group) == PICK_AND_PLACE.compared_grasps:
+                yield group
+                group = []
+        yield group
+
+    def _release_cost(self, sampler: PlacementSampler, grasp: Grasp, gap: float) -> float | None:
+        in_hand = np.linalg.inv(grasp.pose) @ self._item.pose.matrix
+        release = next(sampler.releases(in_hand, self._executor.hand_cloud(grasp.opening), grasp.joints, gap), None)
+        return release.cost if release else None
+
+    def _note_no_release(self) -> None:
+        self._failure_reason = f"No grasp lets the arm put the {self._label} {self.destination_phrase}."
+
+    def _placement_sampler(self) -> PlacementSampler:
+        executor = self._executor
         assert self._destination
-        place = locate(self._destination, pilot.scene, self._item)
-        later = [pilot.scene[name] for name in self._later]
-        return PlacementSampler(pilot.space(self._name), self._item, self._upright, place, later)
+        region = locate(self._destination, executor.scene, self._item)
+        later = [executor.scene[name] for name in self._later]
+        scene = executor.planning_scene(self._name)
+        return PlacementSampler(RestingPoseSampler(scene, self._item, self._upright, region, later))
 
-    def _bring_over(self, attempts: int = 3) -> Release:
-        """To where the entry starts; again, if the load shifted in the hand on the way."""
-        pilot = self._pilot
-        in_hand, placer, space = pilot.tool.inverse() @ self._item.pose, self._placer(), pilot.space(self._name)
-        openings = dict.fromkeys((self._opening, min(self._opening, pilot.wider())))
-        for gap, opening in ((gap, opening) for gap in (*GAPS, BRUSH) for opening in openings):
-            for release in islice(
-                placer.releases(in_hand.matrix, pilot.hand(opening), pilot.joints, gap), RELEASES_TRIED
-            ):
-                if route := pilot.route(space, self._body(), release.way_in, release.joints):
-                    self._opening = opening
-                    pilot.travel(route, 0.0)
-                    self._require_load()
-                    shift = separation(in_hand.matrix, (pilot.tool.inverse() @ self._item.pose).matrix)
-                    return self._bring_over(attempts - 1) if shift > SLIPPED and attempts > 1 else release
-        raise Failed(f"There is no free way to put the {self._label} {self.where}.")
+    def _carry_to_entry(self) -> Release:
+        """Move to where the line of entry starts, and plan again if the load shifted in the hand on the way."""
+        for _ in range(PICK_AND_PLACE.max_release_plans):
+            in_hand = self._pose_in_hand()
+            release, route, self._release_opening = self._plan_release(in_hand)
+            self._executor.follow_route(route, 0.0)
+            self._require_held()
+            if separation(in_hand, self._pose_in_hand()) <= PICK_AND_PLACE.max_slip_m:
+                break
+        return release
 
-    def _body(self) -> Array:
-        return np.vstack([load_cloud(self._item, self._pilot.tool), self._pilot.hand()])
+    def _plan_release(self, in_hand: Array) -> tuple[Release, Route, float]:
+        """A release, the route to its line of entry, and the opening that the hand has room for there."""
+        executor = self._executor
+        sampler = self._placement_sampler()
+        scene = executor.planning_scene(self._name)
+        openings = [self._release_opening]
+        if executor.release_opening() < self._release_opening:
+            openings.append(executor.release_opening())
+        for gap, opening in product((AMPLE_GAP_M, TIGHT_GAP_M, SCRAPING_GAP_M), openings):
+            releases = sampler.releases(in_hand, executor.hand_cloud(opening), executor.joints, gap)
+            for release in islice(releases, PICK_AND_PLACE.max_releases):
+                if route := executor.plan_to_approach(scene, self._loaded_hand(), release.retreat, release.joints):
+                    return release, route, opening
+        raise Failed(f"There is no free way to put the {self._label} {self.destination_phrase}.")
 
-    def _require_load(self) -> None:
-        if not self._pilot.holds(self._item):
+    def _pose_in_hand(self) -> Array:
+        return (self._executor.tool.inverse() @ self._item.pose).matrix
+
+    def _loaded_hand(self) -> Array:
+        return np.vstack([self._executor.load_cloud(self._item), self._executor.hand_cloud()])
+
+    def _has_arrived(self) -> bool:
+        assert self._destination
+        return is_at(self._item, self._destination, self._executor.scene)
+
+    def _require_held(self) -> None:
+        if not self._executor.holds(self._item):
             raise ExecutionFailed(f"The {self._label} slipped from the hand.")

@@ -1,121 +1,299 @@
-"""Sliding a low object over what it stands on: from inside its rim if it has one, and else from behind."""
+"""Planar pushing: sliding a low object over its support, from inside its rim if it has one, and else from behind."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from vla_core.geometry import Array, Bounds, vector3
 from vla_core.language.spatial_relations import Destination, locate
-from vla_core.scene import SceneObject
+from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.signed_distance import Solids
-from vla_voxposer.motion_executor import PRESS, ExecutionFailed, MotionExecutor
+from vla_voxposer.motion_executor import SHORT_RETREAT_M, ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.body_points import object_cloud
 from vla_voxposer.planning.collision_model import PlanningScene
 from vla_voxposer.planning.path_search import cheapest_path
-from vla_voxposer.planning.poses import DOWNWARD, TURNS, UP, about, bearing, posed, shifted, turn_between, unit
+from vla_voxposer.planning.poses import (
+    DOWNWARD,
+    EVERY_90_DEG,
+    UP,
+    angle_between,
+    azimuth,
+    posed,
+    rotation_about,
+    translated,
+    unit,
+)
+from vla_voxposer.planning.ranking import cost_key
+from vla_voxposer.planning.retreat import plan_retreat
 from vla_voxposer.planning.value_maps import ValueMaps
-from vla_voxposer.primitives.pick_and_place import NoMotionFound
-from vla_voxposer.primitives.placement import GAPS, PlacementSampler
-
-ARRIVED = 0.012  # m
-LEGS = 12
-LONGEST = {True: 0.3, False: 0.08}  # m between looks, from inside a rim or from behind, where it may veer off
-SPEED = 0.14  # m/s
-SKIM = 0.003  # m between the fingertips and what is under them
-PROBE = np.arange(0, 0.25, 0.001)
+from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, RestingPoseSampler
 
 
-def can_push(pilot: MotionExecutor, name: str, destination: Destination) -> bool:
-    """A tall thing would topple, and nothing can be pushed up a step or into a container."""
-    item = pilot.scene[name]
-    place = locate(destination, pilot.scene, item)
-    level = abs(place.aim[2] - item.foot[2]) < 0.005 and not place.inside
-    return bool(level and item.bounds.size[2] < item.bounds.size[:2].min())
+@dataclass(frozen=True)
+class PushPathLimits:
+    """The object's path, which is pushed along in straight segments with an observation after each."""
+
+    max_step_height_m: float = 0.005  # between the object's foot and its destination
+    goal_tolerance_m: float = 0.012
+    max_segments: int = 12
+    obstacle_height_m: float = 0.003  # above the object's foot; what is lower is part of the floor
+    voxel_m: float = 0.01
+    avoidance_weight: float = 4.0
+    clearance_m: float = 0.004  # of a segment, or as much as the searched path has, less the slack
+    clearance_slack_m: float = 0.001
+    max_penetration_m: float = 0.01  # deeper is measured as this
+    segment_checks: int = 24
+    min_segment_voxels: int = 3
 
 
-def push(pilot: MotionExecutor, name: str, destination: Destination) -> None:
-    pilot.say(f"pushing {name}")
-    item = pilot.scene[name]
-    placer = PlacementSampler(pilot.space(name), item, item.pose.rotation, locate(destination, pilot.scene, item))
-    rests, _ = placer.rests(item.pose.rotation, GAPS[0])
-    if not len(rests):
-        raise NoMotionFound(f"There is no room there for the {item.label}.")
-    goal = rests[0, :3, 3] + item.foot - item.pose.position
-    for _ in range(LEGS):
-        item = pilot.scene[name]
-        if np.linalg.norm((goal - item.foot)[:2]) < ARRIVED:
-            return pilot.withdraw(0.0, UP)
-        _shove(pilot, item, _leg(pilot, item, np.append(goal[:2], item.foot[2])))
-    pilot.withdraw(0.0, UP)
+@dataclass(frozen=True)
+class PushContactLimits:
+    """Where the hand meets the object, and how it gets there."""
+
+    speed_m_s: float = 0.14
+    max_length_from_inside_m: float = 0.3
+    max_length_from_behind_m: float = 0.08  # shorter, because the object may veer off
+    path_poses: int = 8
+    pitches_rad: tuple[float, ...] = (0.0, 0.3, 0.6)  # of the hand, away from the base
+    min_level_cosine: float = 0.9  # a hand that points this nearly down may keep its rotation
+    fingertip_height_m: float = 0.006  # above what is under them, at the start
+    min_rim_height_m: float = 0.008  # above the object's own floor, for a push from inside
+    floor_probe_m: float = 0.01  # above the object, from where its floor is sought
+    spread_share: float = 0.5  # of the object's breadth, that the fingers open to for a push from behind
+    start_distance_m: float = 0.05  # behind the object, from where the contact is sought
+    probe_step_m: float = 0.001
+    probe_length_m: float = 0.25
+    min_free_probe_steps: int = 9  # before the contact
+    run_up_m: float = 0.015  # before the contact, for a push from behind
+    # The hand moves straight to the next push, with no transit, within these limits.
+    max_direct_distance: float = 0.15  # the Frobenius norm of the difference of the poses
+    max_direct_opening_change_m: float = 0.01
+    max_direct_penetration_m: float = 0.002
+    cramped_clearance_m: float = 0.01  # with less, the hand withdraws before a transit
+
+
+@dataclass(frozen=True)
+class PushCosts:
+    """Weights of the terms of a push's cost, which has no unit. Those of its first and last postures are added."""
+
+    from_behind: float = 1.0
+    rotation_per_rad: float = 0.3  # from the tool's present orientation
+    incomplete: float = 2.0  # times the share of the push that the hand cannot make
+
+
+PUSH_PATH = PushPathLimits()
+PUSH_CONTACT = PushContactLimits()
+PUSH_COSTS = PushCosts()
+
+
+@dataclass(frozen=True, eq=False)
+class _PushStart:
+    """A tool pose from which the hand, moving in the direction of the push, comes to touch the object."""
+
+    pose: Array
+    opening: float  # m
+    inside_rim: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _PushPlan:
+    start: _PushStart
+    path: Array  # tool poses
+    joints: Array  # at the first of them
+    cost: float
+
+
+def can_push(scene: Scene, name: str, destination: Destination) -> bool:
+    """A tall object would topple, and nothing can be pushed up a step or into a container."""
+    item = scene[name]
+    region = locate(destination, scene, item)
+    is_level = abs(region.aim[2] - item.foot[2]) < PUSH_PATH.max_step_height_m
+    is_low = item.bounds.size[2] < item.bounds.size[:2].min()
+    return bool(is_level and is_low and not region.inside)
+
+
+def push(executor: MotionExecutor, name: str, destination: Destination) -> None:
+    executor.begin_phase(f"pushing {name}")
+    goal = _goal_of_foot(executor, executor.scene[name], destination)
+    for _ in range(PUSH_PATH.max_segments):
+        item = executor.scene[name]
+        if np.linalg.norm((goal - item.foot)[:2]) < PUSH_PATH.goal_tolerance_m:
+            executor.withdraw(0.0, UP)
+            return
+        _push_by(executor, item, _next_segment(executor, item, np.append(goal[:2], item.foot[2])))
+    executor.withdraw(0.0, UP)
     raise ExecutionFailed(f"The {item.label} did not get there.")
 
 
-def _leg(pilot: MotionExecutor, item: SceneObject, goal: Array) -> Array:
-    """The longest straight, free stretch with which the way to the goal begins."""
-    others = Solids(o for o in pilot.scene.without(item.name).objects if o.bounds.high[2] > item.foot[2] + SKIM)
-    body, workspace = item.pose.apply(object_cloud(item.shapes)) - item.foot, pilot.spec.workspace
-    level = Bounds(vector3(np.append(workspace.low[:2], goal[2])), vector3(np.append(workspace.high[:2], goal[2])))
-    maps = ValueMaps(level, item.foot, goal, others, body, np.eye(3)[None], manner=pilot.manner, voxel=0.01)
-    if (path := cheapest_path(maps, caution=4.0)) is None:
+def _goal_of_foot(executor: MotionExecutor, item: SceneObject, destination: Destination) -> Array:
+    region = locate(destination, executor.scene, item)
+    sampler = RestingPoseSampler(executor.planning_scene(item.name), item, item.pose.rotation, region)
+    poses = sampler.sample(item.pose.rotation, AMPLE_GAP_M).poses
+    if not len(poses):
+        raise NoMotionFound(f"There is no room there for the {item.label}.")
+    return np.asarray(poses[0, :3, 3] + item.foot - item.pose.position)
+
+
+def _next_segment(executor: MotionExecutor, item: SceneObject, goal: Array) -> Array:
+    """The longest straight, free displacement with which the object's path to the goal begins."""
+    limits = PUSH_PATH
+    others = executor.scene.without(item.name).objects
+    obstacles = Solids(other for other in others if other.bounds.high[2] > item.foot[2] + limits.obstacle_height_m)
+    body = item.pose.apply(object_cloud(item.shapes)) - item.foot
+    workspace = executor.spec.workspace
+    plane = Bounds(vector3(np.append(workspace.low[:2], goal[2])), vector3(np.append(workspace.high[:2], goal[2])))
+    unrotated = np.eye(3)
+    maps = ValueMaps(
+        plane, item.foot, goal, obstacles, body, unrotated[None], constraints=executor.constraints, voxel=limits.voxel_m
+    )
+    path = cheapest_path(maps, limits.avoidance_weight)
+    if path is None:
         raise NoMotionFound(f"There is no free way for the {item.label}.")
-    room = min(0.004, others.clearance(body, posed(path, np.eye(3)), -0.01).min() - 0.001)
-    lines = posed(np.linspace(item.foot + 0 * path, path, 24, axis=1), np.eye(3))
-    free = np.flatnonzero(others.along(body, lines, room)[:, -1] > room)
-    return np.asarray(path[max(free.max(initial=0), min(3, len(path) - 1))] - item.foot)
+
+    along_path = obstacles.clearance(body, posed(path, unrotated), -limits.max_penetration_m).min()
+    min_clearance = min(limits.clearance_m, along_path - limits.clearance_slack_m)
+    shortcuts = posed(np.linspace(item.foot, path, limits.segment_checks, axis=1), unrotated)
+    free = np.flatnonzero(obstacles.along(body, shortcuts, min_clearance)[:, -1] > min_clearance)
+    end = max(free.max(initial=0), min(limits.min_segment_voxels, len(path) - 1))
+    return np.asarray(path[end] - item.foot)
 
 
-def _shove(pilot: MotionExecutor, item: SceneObject, leg: Array) -> None:
-    way, own, others, options = unit(leg), Solids([item]), pilot.space(item.name), []
-    for inside, width, start in _starts(pilot, item, way):
-        hand = pilot.hand(width)
-        rooms = own.along(hand, shifted(start, PROBE[:, None] * way), 0.0, 0.01)
-        if not 8 < (touch := int(np.count_nonzero(rooms > 0))) < len(PROBE):
+def _push_by(executor: MotionExecutor, item: SceneObject, segment: Array) -> None:
+    """Make the cheapest push along the segment that the hand can get to. It may cover only a part."""
+    direction = unit(segment)
+    without_item = executor.planning_scene(item.name)
+    starts = [*_starts_inside_rim(executor, item), *_starts_behind(executor, item, direction)]
+    plans = [_plan_push(executor, without_item, item, start, segment) for start in starts]
+    for plan in sorted(filter(None, plans), key=lambda each: cost_key(each.cost)):
+        if not _move_to_start(executor, plan):
             continue
-        span = 0 if inside else max(0, PROBE[touch] - 0.015), PROBE[touch] + min(np.linalg.norm(leg), LONGEST[inside])
-        path = shifted(start, np.linspace(*span, 8)[:, None] * way)
-        (first,), (reached,) = others.reach(path[:1], pilot.joints)
-        solved, count = others.trace(path, first)
-        count = min(count, np.count_nonzero(others.solids.along(hand, path) > 0))
-        if reached and count and (pushed := np.linspace(*span, 8)[count - 1] - PROBE[touch]) > ARRIVED / 2:
-            cost = others.effort(pilot.joints, first) + others.effort(first, solved[count - 1]) + (not inside)
-            cost += 0.3 * turn_between(start, pilot.tool.matrix) + 2 * (1 - pushed / (span[1] - PROBE[touch]))
-            options.append((round(cost, 6), inside, width, path[:count], first))
-    for _, inside, width, path, joints in sorted(options, key=lambda option: option[0]):
-        if _get_to(pilot, pilot.space(), pilot.hand(width), width, path[0], joints):
-            # Inside, the fingers bear on the floor: higher up the slope of a rim they would tip the dish over.
-            path = shifted(path, -(2 * SKIM + PRESS[pilot.spec.action_space.mode]) * inside * UP)
-            return pilot.follow(pilot.through(path if inside else path[1:], width, SPEED))
+        if plan.start.inside_rim:
+            # The fingers bear on the object's floor: higher up the slope of a rim they would tip a dish over.
+            path = translated(plan.path, -(PUSH_CONTACT.fingertip_height_m + executor.press_depth) * UP)
+        else:
+            path = plan.path[1:]
+        executor.move_through(path, plan.start.opening, PUSH_CONTACT.speed_m_s)
+        return
     raise NoMotionFound(f"The hand has no room to push the {item.label}.")
 
 
-def _starts(pilot: MotionExecutor, item: SceneObject, way: Array) -> list[tuple[bool, float, Array]]:
-    """Whether inside the rim, the hand's opening, and a pose from which the hand moves along `way` to touch it."""
-    spec, tip = pilot.spec, pilot.spec.gripper.finger.high[2]
-    facing, above = float(bearing(spec, item.foot)), item.foot + UP * (item.bounds.size[2] + 0.01)
-    floor = above - UP * Solids([item]).crossings(above, -UP, item.bounds.size[2] + 0.01)[0, 0]
-    tilts = [about("z", facing) @ about("y", -tilt) @ about("z", -facing) for tilt in (0.0, 0.3, 0.6)]
-    starts = []
-    if floor[2] < item.bounds.high[2] - 0.008:
-        level = pilot.tool.rotation if pilot.tool.rotation[2, 2] < -0.9 else DOWNWARD
-        rotations = [level, *(tilt @ about("z", facing + turn) @ DOWNWARD for tilt in tilts for turn in TURNS[:19:6])]
-        starts += [(True, 0.0, posed(floor + (tip + 2 * SKIM) * UP, rotation)) for rotation in rotations]
-    width = min(spec.gripper.max_width, round(0.5 * float(np.ptp(item.outline @ np.cross(way, UP))), 2))
-    behind = item.foot - way * (((item.foot - item.outline) @ way).max() + 0.05) + (tip + 2 * SKIM) * UP
-    square = about("z", np.arctan2(way[1], way[0]) + np.array([0, np.pi])) @ DOWNWARD
-    square = square[np.argsort(-np.einsum("nij,ij->n", square, pilot.tool.rotation))]
-    return starts + [(False, width, posed(behind, tilt @ rotation)) for tilt in tilts for rotation in square]
+def _starts_inside_rim(executor: MotionExecutor, item: SceneObject) -> list[_PushStart]:
+    """With the closed fingers just above the middle of the object's floor; none if it has no rim."""
+    limits = PUSH_CONTACT
+    probe_length = item.bounds.size[2] + limits.floor_probe_m
+    above = item.foot + UP * probe_length
+    floor = above - UP * Solids([item]).crossings(above, -UP, probe_length)[0, 0]
+    has_rim = floor[2] < item.bounds.high[2] - limits.min_rim_height_m  # false for NaN, where it has no floor
+    if not has_rim:
+        return []
+    facing = float(azimuth(executor.spec, item.foot))
+    points_down = executor.tool.rotation[2, 2] < -limits.min_level_cosine
+    rotations = [executor.tool.rotation if points_down else DOWNWARD]
+    for pitch in _outward_pitches(facing):
+        rotations += [pitch @ rotation_about("z", facing + yaw) @ DOWNWARD for yaw in EVERY_90_DEG]
+    position = floor + _tool_height(executor) * UP
+    return [_PushStart(posed(position, rotation), 0.0, inside_rim=True) for rotation in rotations]
 
 
-def _get_to(pilot: MotionExecutor, space: PlanningScene, hand: Array, width: float, pose: Array, joints: Array) -> bool:
-    """Straight there if nothing is between, as after the last leg."""
-    near = np.linalg.norm(pose - pilot.tool.matrix) < 0.15 and abs(pilot.width - width) < 0.01
-    if near and space.solids.along(hand, np.linspace(pilot.tool.matrix, pose, 10)[2:], -0.002).min() > -0.002:
-        pilot.follow(pilot.through([pose], width))
-        return True
-    if (way := space.way_out(hand, pose, joints, UP, 0.03)) is None:
-        return False
-    if space.solids.clearance(pilot.hand(), pilot.tool.matrix) < 0.01:
-        pilot.withdraw(round(pilot.width, 2), UP)
-    if not (route := pilot.route(pilot.space(), hand, way, joints)):
-        return False
-    pilot.travel(route, width)
-    pilot.follow(pilot.through([pose], width))
+def _starts_behind(executor: MotionExecutor, item: SceneObject, direction: Array) -> list[_PushStart]:
+    """With the fingers spread across the direction of the push, so that two contacts keep the object straight."""
+    breadth = float(np.ptp(item.outline @ np.cross(direction, UP)))
+    opening = min(executor.spec.gripper.max_width, round(PUSH_CONTACT.spread_share * breadth, 2))
+    to_rear = ((item.foot - item.outline) @ direction).max()
+    position = item.foot - direction * (to_rear + PUSH_CONTACT.start_distance_m) + _tool_height(executor) * UP
+    either_way_round = rotation_about("z", np.arctan2(direction[1], direction[0]) + np.array([0, np.pi])) @ DOWNWARD
+    likeness_to_present = np.einsum("nij,ij->n", either_way_round, executor.tool.rotation)
+    return [
+        _PushStart(posed(position, pitch @ rotation), opening, inside_rim=False)
+        for pitch in _outward_pitches(float(azimuth(executor.spec, item.foot)))
+        for rotation in either_way_round[np.argsort(-likeness_to_present)]
+    ]
+
+
+def _outward_pitches(facing: float) -> list[Array]:
+    """Rotations that tilt a downward tool towards the azimuth `facing`."""
+    to_world = rotation_about("z", facing)
+    from_world = rotation_about("z", -facing)
+    return [to_world @ rotation_about("y", -pitch) @ from_world for pitch in PUSH_CONTACT.pitches_rad]
+
+
+def _tool_height(executor: MotionExecutor) -> float:
+    """Of the tool point above a surface that the fingertips skim."""
+    return executor.spec.gripper.finger.high[2] + PUSH_CONTACT.fingertip_height_m
+
+
+def _plan_push(
+    executor: MotionExecutor, without_item: PlanningScene, item: SceneObject, start: _PushStart, segment: Array
+) -> _PushPlan | None:
+    """As far along the segment as the hand and the arm can go; None if that hardly moves the object."""
+    limits = PUSH_CONTACT
+    direction = unit(segment)
+    hand = executor.hand_cloud(start.opening)
+    contact = _distance_to_contact(item, hand, start.pose, direction)
+    if contact is None:
+        return None
+    if start.inside_rim:
+        first = 0.0
+        max_length = limits.max_length_from_inside_m
+    else:
+        first = max(0.0, contact - limits.run_up_m)
+        max_length = limits.max_length_from_behind_m
+    last = contact + min(float(np.linalg.norm(segment)), max_length)
+    distances = np.linspace(first, last, limits.path_poses)
+    path = translated(start.pose, distances[:, None] * direction)
+
+    joints = without_item.solve_pose(path[0], executor.joints)
+    if joints is None:
+        return None
+    solved, reachable_count = without_item.solve_path(path, joints)
+    count = min(reachable_count, int(np.count_nonzero(without_item.solids.along(hand, path) > 0)))
+    pushed = distances[count - 1] - contact if count else 0.0
+    if pushed <= PUSH_PATH.goal_tolerance_m / 2:
+        return None
+
+    cost = without_item.posture_cost(executor.joints, joints) + without_item.posture_cost(joints, solved[count - 1])
+    if not start.inside_rim:
+        cost += PUSH_COSTS.from_behind
+    rotation_cost = PUSH_COSTS.rotation_per_rad * angle_between(start.pose, executor.tool.matrix)
+    cost += rotation_cost + PUSH_COSTS.incomplete * (1 - pushed / (last - contact))
+    return _PushPlan(start, path[:count], joints, cost)
+
+
+def _distance_to_contact(item: SceneObject, hand: Array, pose: Array, direction: Array) -> float | None:
+    """How far the hand moves from `pose` until it touches the object; None if it starts too near, or misses."""
+    distances = np.arange(0, PUSH_CONTACT.probe_length_m, PUSH_CONTACT.probe_step_m)
+    clearances = Solids([item]).along(hand, translated(pose, distances[:, None] * direction), 0.0, 0.01)
+    free_steps = int(np.count_nonzero(clearances > 0))
+    return float(distances[free_steps]) if PUSH_CONTACT.min_free_probe_steps <= free_steps < len(distances) else None
+
+
+def _move_to_start(executor: MotionExecutor, plan: _PushPlan) -> bool:
+    """Bring the hand to the push's first pose, and say whether there was a way."""
+    scene = executor.planning_scene()
+    opening = plan.start.opening
+    hand = executor.hand_cloud(opening)
+    pose = plan.path[0]
+    if not _can_move_directly(executor, scene, pose, opening):
+        retreat = plan_retreat(scene, hand, pose, plan.joints, UP, SHORT_RETREAT_M)
+        if retreat is None:
+            return False
+        if executor.hand_clearance() < PUSH_CONTACT.cramped_clearance_m:
+            executor.withdraw(round(executor.gripper_width, 2), UP)
+        route = executor.plan_to_approach(executor.planning_scene(), hand, retreat, plan.joints)
+        if not route:
+            return False
+        executor.follow_route(route, opening)
+    executor.move_through([pose], opening)
     return True
+
+
+def _can_move_directly(executor: MotionExecutor, scene: PlanningScene, pose: Array, opening: float) -> bool:
+    """Whether the hand is nearly there with nothing between, as it often is after the last segment."""
+    limits = PUSH_CONTACT
+    if np.linalg.norm(pose - executor.tool.matrix) >= limits.max_direct_distance:
+        return False
+    if abs(executor.gripper_width - opening) >= limits.max_direct_opening_change_m:
+        return False
+    line = np.linspace(executor.tool.matrix, pose, 10)[2:]  # at its start the hand still touches the object
+    clearances = scene.solids.along(executor.hand_cloud(opening), line, -limits.max_direct_penetration_m)
+    return bool(clearances.min() > -limits.max_direct_penetration_m)

@@ -1,4 +1,4 @@
-"""Runs a program in Monty: a Python interpreter, in a process of its own, that has no files, network or environment."""
+"""The program sandbox: Monty, a Python interpreter in a process of its own, with no files, network or environment."""
 
 import ast
 
@@ -9,30 +9,32 @@ from vla_core.status import Refused
 from vla_voxposer.composer import Subtask
 from vla_voxposer.programs.api import ProgramApi
 
-MAX_CHARACTERS = 20_000
-LIMITS: ResourceLimits = {
+MAX_PROGRAM_CHARACTERS = 20_000
+MAX_ERROR_CHARACTERS = 1000
+SANDBOX_LIMITS: ResourceLimits = {
     "max_feed_duration_secs": 1.0,
     "max_memory": 64 * 2**20,
     "max_recursion_depth": 100,
     "max_suspensions": 500,  # calls of the API
 }
 # Monty cannot call out from inside a sort key, which is where programs want these two.
-PRELUDE = """
+SANDBOX_PRELUDE = """
 def position(name):
     return list(_boxes[name][0])
 def size(name):
     return list(_boxes[name][1])
 """
-HUNG = 30.0  # s on the wall's clock
+SANDBOX_TIMEOUT_S = 30.0  # of wall-clock time, for an interpreter that hangs
 
 
 class BadProgram(Refused):
-    """Says what is wrong in words that its writer can act on."""
+    """A program that cannot run. The message says what is wrong, in words that its writer can act on."""
 
 
 def run_program(source: str, scene: Scene) -> list[Subtask]:
-    if len(source) > MAX_CHARACTERS:
-        raise BadProgram(f"The program is longer than {MAX_CHARACTERS} characters.")
+    """The sub-tasks that the program gives, on this snapshot of the scene."""
+    if len(source) > MAX_PROGRAM_CHARACTERS:
+        raise BadProgram(f"The program is longer than {MAX_PROGRAM_CHARACTERS} characters.")
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -42,12 +44,20 @@ def run_program(source: str, scene: Scene) -> list[Subtask]:
     api = ProgramApi(scene)
     boxes = {item.name: [api.position(item.name), api.size(item.name)] for item in scene.objects}
     try:
-        with Monty(request_timeout=HUNG, execution_clock="cpu") as pool, pool.checkout(limits=LIMITS) as session:
-            session.feed_run(PRELUDE, inputs={"_boxes": boxes})
-            session.feed_run(source, external_lookup=api.calls(), print_callback=lambda *_: None)
+        with (
+            Monty(request_timeout=SANDBOX_TIMEOUT_S, execution_clock="cpu") as pool,
+            pool.checkout(limits=SANDBOX_LIMITS) as session,
+        ):
+            session.feed_run(SANDBOX_PRELUDE, inputs={"_boxes": boxes})
+            session.feed_run(source, external_lookup=api.calls(), print_callback=_discard_output)
     except MontyRuntimeError as error:
         line = "".join(f", line {frame.line}" for frame in error.traceback()[-1:])
-        raise BadProgram(f"The program failed{line}: {error.display(format='type-msg')[:1000]}") from None
+        message = error.display(format="type-msg")[:MAX_ERROR_CHARACTERS]
+        raise BadProgram(f"The program failed{line}: {message}") from None
     except MontyError as error:
-        raise BadProgram(f"The program was stopped: {str(error)[:1000]}") from None
+        raise BadProgram(f"The program was stopped: {str(error)[:MAX_ERROR_CHARACTERS]}") from None
     return api.subtasks
+
+
+def _discard_output(stream: str, text: str) -> None:
+    pass
