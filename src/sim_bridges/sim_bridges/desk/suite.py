@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from sim_bridges.desk.options import DESK_SIMULATOR
 from vla_core.suite import Suite
 from vla_description import desk
 
@@ -24,7 +23,7 @@ def load(name: str) -> Suite:
         seed=0,
         as_mission=True,
         mission="desk",
-        options=DESK_SIMULATOR.option_names,
+        faults=True,
         other_robots=("piper", "piper_emulated"),
         noisy_depth=True,
         labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
@@ -39,7 +38,7 @@ def skills(name: str) -> Suite:
         max_steps=600,
         episodes=50,
         as_mission=False,
-        options=(),
+        faults=False,
         settling=1.0,
         notes_first_success=True,
     )

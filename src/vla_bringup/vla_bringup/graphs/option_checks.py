@@ -5,7 +5,7 @@ from vla_bringup.graphs.hardware import Hardware
 from vla_bringup.graphs.mcp_backend import BACKEND_SUITE
 from vla_bringup.graphs.missions import MissionSubgraph
 from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.options import OptionCondition, flag_of, refuse_unused
+from vla_bringup.options import ConditionKey, OptionCondition, flag_of, refuse_unused
 from vla_core.graph import Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.suite import Suite
@@ -16,7 +16,7 @@ def refuse_unused_by_robot(
 ) -> None:
     refuse_unused(given, "an MCP back end", {OptionCondition.OWN_ROBOT: suite is not BACKEND_SUITE})
     is_simulated_here = not (settings.arena or (hardware and hardware.is_real))
-    conditions = {
+    conditions: dict[ConditionKey, object] = {
         OptionCondition.PIPER: hardware,
         OptionCondition.SIMULATED_SCENE: is_simulated_here,
         OptionCondition.SEEDED: is_simulated_here or policy.learned,

@@ -24,7 +24,7 @@ from vla_ros.clients import Check
 from vla_ros.runtime.domain import user_domain
 from vla_ros.runtime.private_graph import private_graph
 
-Connection = tuple[GraphClient, Check, dict[str, Any]]  # the client, the graph's health check, and its settings
+GraphConnection = tuple[GraphClient, Check, dict[str, Any]]  # the client, the graph's health check, and its settings
 
 
 def mcp(arguments: Namespace) -> int:
@@ -49,7 +49,7 @@ def mcp(arguments: Namespace) -> int:
 
 
 @contextmanager
-def _own_graph(arguments: Namespace) -> Iterator[Connection]:
+def _own_graph(arguments: Namespace) -> Iterator[GraphConnection]:
     names_a_setup = arguments.robot or arguments.mission or arguments.suite
     settings = robot_settings(arguments, config="" if names_a_setup else find_default_config())
     if arguments.server == "arm":  # this server is a back end itself: its client plans, and sends it single steps
@@ -69,7 +69,7 @@ def _own_graph(arguments: Namespace) -> Iterator[Connection]:
 
 
 @contextmanager
-def _running_graph(arguments: Namespace) -> Iterator[Connection]:
+def _running_graph(arguments: Namespace) -> Iterator[GraphConnection]:
     with attached_node(arguments, f"mcp_{arguments.server}") as node:
         domain = user_domain()
         print(f"Serving the graph in ROS domain {domain}.", file=sys.stderr)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from geometry_msgs.msg import Point
 from std_srvs.srv import Trigger
@@ -81,7 +82,7 @@ def arm_graph(
     with TemporaryDirectory() as logs, private_graph(description, Path(logs)) as graph:
         action = BlockingActionClient(graph.node, MoveTo, "move_to", graph.supervisor.check)
 
-        def move_to(**goal: object) -> None:
+        def move_to(**goal: Any) -> None:
             convert.status_from(action(interrupted, **goal).status).check()
 
         yield graph, move_to
