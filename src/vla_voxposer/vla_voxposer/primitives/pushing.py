@@ -247,14 +247,14 @@ def _plan_push(
         return None
     solved, reachable_count = without_item.solve_path(path, joints)
     count = min(reachable_count, int(np.count_nonzero(without_item.solids.along(hand, path) > 0)))
-    pushed = distances[count - 1] - contact if count else 0.0
+    pushed = float(distances[count - 1]) - contact if count else 0.0
     if pushed <= PUSH_PATH.goal_tolerance_m / 2:
         return None
 
     cost = without_item.posture_cost(executor.joints, joints) + without_item.posture_cost(joints, solved[count - 1])
     if not start.inside_rim:
         cost += PUSH_COSTS.from_behind
-    rotation_cost = PUSH_COSTS.rotation_per_rad * angle_between(start.pose, executor.tool.matrix)
+    rotation_cost = PUSH_COSTS.rotation_per_rad * float(angle_between(start.pose, executor.tool.matrix))
     cost += rotation_cost + PUSH_COSTS.incomplete * (1 - pushed / (last - contact))
     return _PushPlan(start, path[:count], joints, cost)
 
