@@ -45,7 +45,7 @@ def test_on_the_vla_track_the_robot_knows_no_cube_and_shows_the_same_picture():
 def test_each_held_out_task_keeps_its_layout_and_varies_its_jitter():
     drawn = [[layout_for(EpisodeSetup("vsarena:held_out", task, episode)) for episode in range(5)] for task in range(8)]
     assert [{layout.name for layout in each} for each in drawn] == [{f"held_out.layout-{task}"} for task in range(8)]
-    assert len({layout.spots for each in drawn for layout in each}) == 40
+    assert len({layout.positions for each in drawn for layout in each}) == 40
 
 
 def test_a_live_match_is_not_played_again():
