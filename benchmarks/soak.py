@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 from vla_bringup.graphs.settings import Settings
-from vla_bringup.graphs.sim import network_environment
+from vla_bringup.graphs.network import network_environment
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Fault
 from vla_interfaces.action import RunMission

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-from vla_bringup.workspace.system import browser
+from vla_bringup.workspace.system_packages import browser
 
 WINDOW = {"width": 900, "height": 500}
 

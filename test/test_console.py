@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from websockets.sync.client import connect
 
 from vla_bringup.cli.arguments import parser
-from vla_bringup.cli.evaluate import evaluate
+from vla_bringup.cli.commands.evaluate import evaluate
 from vla_bringup.graphs.settings import SimSettings
 from vla_bringup.graphs.sim import Sim
 from vla_bringup.workspace import SetupFailed

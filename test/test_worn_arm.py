@@ -11,7 +11,8 @@ from std_srvs.srv import Trigger
 
 from vla_bringup.graphs.hardware import Hardware
 from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import arm_nodes, network_environment
+from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.sim import arm_nodes
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.status import Code
 from vla_interfaces.action import MoveTo

@@ -14,7 +14,7 @@ import servers  # noqa: F401
 from bench import CASES, Absent, Bench
 
 from vla_bringup.graphs.settings import Settings
-from vla_bringup.graphs.sim import network_environment
+from vla_bringup.graphs.network import network_environment
 from vla_core.models.stand_in import serving
 
 
