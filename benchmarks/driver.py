@@ -15,10 +15,10 @@ import numpy as np
 from std_srvs.srv import Trigger
 
 from piper_driver import sockets
-from piper_driver.local_bus import FRAME
-from piper_driver.safety_monitor import PERIOD
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from piper_driver.local_bus import FRAME_STRUCT
+from piper_driver.safety_monitor import SETPOINT_PERIOD_S
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.srv import EndEpisode, StartEpisode
@@ -33,8 +33,10 @@ def commands(bus, seconds):
     frames, until = [], time.monotonic() + seconds
     while time.monotonic() < until:
         time.sleep(0.02)
-        packets = b"".join(sockets.waiting(bus))
-        frames += [(at, number, data) for at, _, number, data in FRAME.iter_unpack(packets) if 0x155 <= number <= 0x157]
+        packets = b"".join(sockets.receive_pending(bus))
+        frames += [
+            (at, number, data) for at, _, number, data in FRAME_STRUCT.iter_unpack(packets) if 0x155 <= number <= 0x157
+        ]
     firsts = [index for index, frame in enumerate(frames[:-2]) if frame[1] == 0x155]
     return [(frames[index][0], b"".join(frame[2] for frame in frames[index : index + 3])) for index in firsts]
 
@@ -45,7 +47,7 @@ def main():
     parser.add_argument("--stops", type=int, default=10)
     arguments = parser.parse_args()
     with TemporaryDirectory() as out, ThreadPoolExecutor() as pool:
-        sim = Sim.resolve(SimSettings(robot="piper_emulated", out=f"{out}/run"))
+        sim = RobotGraphBuilder.resolve(RobotGraphSettings(robot="piper_emulated", out=f"{out}/run"))
         description = sim.live_graph()
         with private_graph(description, Path(out, "logs")) as graph:
             node, facts, random = graph.node, {}, np.random.default_rng(0)
@@ -71,7 +73,7 @@ def main():
                     pass
 
             waving = pool.submit(wave)
-            late = 1000 * (np.diff([at for at, _ in commands(bus, arguments.seconds)]) - PERIOD)
+            late = 1000 * (np.diff([at for at, _ in commands(bus, arguments.seconds)]) - SETPOINT_PERIOD_S)
             delays = []
             while len(delays) < arguments.stops:
                 assert not waving.done(), "The arm has stopped waving."
@@ -91,7 +93,7 @@ def main():
         with open_bag(sim.run.bag("timing")) as bag:
             rates = [bag.counts[f"/camera/{camera}/image_raw"] / seconds for camera in ("main", "wrist")]
     print(f"Real-time scheduling: {facts['real_time_scheduling']}. Frames a second in the bag: {np.round(rates, 1)}")
-    print(f"{len(late)} commands at {1000 / (1000 * PERIOD + late.mean()):.1f} Hz")
+    print(f"{len(late)} commands at {1000 / (1000 * SETPOINT_PERIOD_S + late.mean()):.1f} Hz")
     print(f"Lateness: p99 {np.quantile(late, 0.99):.2f} ms, at worst {late.max():.2f} ms")
     print(f"A hold on the bus after {np.median(delays):.1f} ms, at worst {max(delays):.1f} ms, in {len(delays)} stops")
 

@@ -18,7 +18,7 @@ from eqa_nodes.mapping.floor_map import FloorMap
 from eqa_nodes.reasoners.frontier import RandomWalkStrategy
 from sim_bridges.house.site import House
 from vla_core.cancellation import Cancellation
-from vla_core.sites import CAMERA, Visit
+from vla_core.sites import SITE_CAMERA, Visit
 
 LONGEST = 400  # steps
 OPEN3D = """
@@ -88,7 +88,7 @@ def fusion(shots, python):
     print(f"Ours: {1000 * np.median(took):.2f} ms a frame", flush=True)
     with TemporaryDirectory() as folder:
         poses = [np.linalg.inv(shot.stand.camera.matrix) for shot in shots]
-        np.savez(f"{folder}/frames", depths=[shot.depth for shot in shots], poses=poses, lens=CAMERA.intrinsics)
+        np.savez(f"{folder}/frames", depths=[shot.depth for shot in shots], poses=poses, lens=SITE_CAMERA.intrinsics)
         if python:
             subprocess.run([python, "-I", "-c", OPEN3D, f"{folder}/frames.npz"], check=True)
 

@@ -49,20 +49,22 @@ def idle_policy():
     from vla_policy_node.backends import factory
     from vla_policy_node.node import main
 
-    factory.HOSTED["lerobot"] = "overhead_lerobot:Idle"
+    factory.WORKER_TARGETS["lerobot"] = "overhead_lerobot:Idle"
     main()
 
 
 def ours(folder):
-    from vla_bringup.graphs.settings import SimSettings
-    from vla_bringup.graphs.sim import Sim
+    from vla_bringup.graphs.settings import RobotGraphSettings
+    from vla_bringup.graphs.sim import RobotGraphBuilder
     from vla_core.cancellation import Cancellation
     from vla_eval.sweeps.episode_runner import Job
     from vla_eval.sweeps.worker import LocalWorker
 
     (folder / "config.json").write_text('{"type": "act"}')
     (folder / "profile.yaml").write_text(PROFILE)
-    sim = Sim.resolve(SimSettings(suite="desk_skills", policy=str(folder), out=str(folder / "run")), missions=False)
+    sim = RobotGraphBuilder.resolve(
+        RobotGraphSettings(suite="desk_skills", policy=str(folder), out=str(folder / "run")), missions=False
+    )
 
     def graph(run, setup):
         usual = sim.graph(run, setup)

@@ -17,8 +17,8 @@ from vla_core.shapes.signed_distance import Solids
 from vla_core.suite import EpisodeSetup
 from vla_voxposer.planning.body_points import hand_cloud
 from vla_voxposer.planning.path_search import cheapest_path
-from vla_voxposer.planning.poses import DOWNWARD, posed
-from vla_voxposer.planning.transit import TRIES
+from vla_voxposer.planning.poses import DOWNWARD, make_poses
+from vla_voxposer.planning.transit import TRANSIT_SEARCHES
 from vla_voxposer.planning.value_maps import ValueMaps
 from vla_voxposer.warm_up import warm_up
 
@@ -58,8 +58,8 @@ def main():
         low, solids = robot.spec.chain.base.position + np.array([0.05, -0.5, -0.05]), Solids(objects)
         occupied = solids.distance(low + VOXEL * np.moveaxis(np.indices((SIDE,) * 3), 0, -1)) < VOXEL / 2
         ends = random.integers((20, 10, 8), (75, 90, 30), (4000, 2, 3))
-        free = solids.clearance(hand, posed(low + VOXEL * ends, DOWNWARD)).min(axis=1) > 0.02
-        straight = posed(low + VOXEL * np.linspace(ends[free, 0], ends[free, 1], 30, axis=1), DOWNWARD)
+        free = solids.clearance(hand, make_poses(low + VOXEL * ends, DOWNWARD)).min(axis=1) > 0.02
+        straight = make_poses(low + VOXEL * np.linspace(ends[free, 0], ends[free, 1], 30, axis=1), DOWNWARD)
         for start, goal in ends[free][solids.along(hand, straight)[:, -1] <= 0][:MOTIONS]:
             began = time.process_time()
             theirs = low + VOXEL * published(occupied, start, goal)
@@ -69,9 +69,11 @@ def main():
                 low + VOXEL * np.array([start, goal]),
             )
             maps = ValueMaps(bounds, *points, Solids(objects), hand, DOWNWARD[None], voxel=VOXEL)
-            ours = cheapest_path(maps, TRIES[0][0])
+            ours = cheapest_path(maps, TRANSIT_SEARCHES[0][0])
             times = between - began, time.process_time() - between
-            clear = [p is not None and solids.clearance(hand, posed(p, DOWNWARD)).min() > 0 for p in (theirs, ours)]
+            clear = [
+                p is not None and solids.clearance(hand, make_poses(p, DOWNWARD)).min() > 0 for p in (theirs, ours)
+            ]
             rows.append((*times, *clear))
     theirs, ours, their_clear, our_clear = np.array(rows).T
     print(

@@ -18,8 +18,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from vla_bringup.graphs.settings import Settings
 from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.settings import GraphSettings
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Fault
 from vla_interfaces.action import RunMission
@@ -99,7 +99,7 @@ def main():
     parser.add_argument("--kill-every", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     arguments, shared = parser.parse_args(), set(Path("/dev/shm").iterdir())
-    os.environ.update(network_environment(Settings()))
+    os.environ.update(network_environment(GraphSettings()))
     with TemporaryDirectory() as folder, private_domain() as domain, Path(folder, "log").open("w") as log:
         run = Path(folder, "run")
         command = [sys.executable, "-m", "vla_bringup.cli", "up", "sim", "clock:=lockstep", f"out:={run}"]

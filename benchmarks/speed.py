@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 import mujoco
 import psutil
 
-from sim_bridges.libero.simulation import SUBSTEPS, Simulation
+from sim_bridges.libero.simulation import SUBSTEPS, LiberoSimulation
 from sim_bridges.libero.stock import StockLibero
-from sim_bridges.libero.suite import MAX_STEPS, STORED_STATES
+from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS, STORED_STATES
 from sim_bridges.libero.tasks import suite_tasks
 from vla_policy_node.stand_in import serving, wander
 from vla_runs.actions import read_actions
@@ -52,7 +52,7 @@ def against_stock(folder, suite, task, episodes):
     stock = StockLibero(suite_tasks(suite)[task])
     stock.evaluate(wander, 0, SEED, 10, 1)
     used = cpu()
-    _, steps = stock.evaluate(wander, 0, SEED, 10, MAX_STEPS[suite])
+    _, steps = stock.evaluate(wander, 0, SEED, 10, LIBERO_STEP_BUDGETS[suite])
     theirs = cpu() - used
     stock.close()
     print(f"{suite} task {task}: stock {theirs:.1f} s for {steps} steps", flush=True)
@@ -75,7 +75,7 @@ def without_cameras(bag, suite, task):
     """The bridge's step against 25 bare mj_step from the same states."""
     with open_bag(bag) as episode:
         actions = read_actions(episode)
-    simulation, ours, bare = Simulation(suite_tasks(suite)[task]), 0.0, 0.0
+    simulation, ours, bare = LiberoSimulation(suite_tasks(suite)[task]), 0.0, 0.0
     simulation.reset(0, SEED)
     model, data, twin = simulation.model, simulation.data, mujoco.MjData(simulation.model)
     for action in actions:
@@ -109,7 +109,7 @@ def scaling(folder, episodes):
 
 def main():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*list(MAX_STEPS)[:4], "scaling"])
+    parser.add_argument("parts", nargs="*", default=[*list(LIBERO_STEP_BUDGETS)[:4], "scaling"])
     parser.add_argument("--task", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=7)
     arguments = parser.parse_args()

@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from std_srvs.srv import Trigger
 
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_core.models.stand_in import serving
 from vla_interfaces.action import RunMission
@@ -37,7 +37,7 @@ def moving(heard, commanded):
 
 def measure(name, trials, instruction, commanded, ready, **settings):
     with TemporaryDirectory() as out, ThreadPoolExecutor() as pool:
-        sim = Sim.resolve(SimSettings(out=f"{out}/run", **settings))
+        sim = RobotGraphBuilder.resolve(RobotGraphSettings(out=f"{out}/run", **settings))
         with private_graph(sim.live_graph(), Path(out, "logs")) as graph:
             heard, node, random = [], graph.node, np.random.default_rng(0)
             topics.ACTION.subscribe(node, lambda action: heard.append((time.monotonic(), np.array(action.values))))

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-from vla_bringup.workspace.system_packages import browser
+from vla_bringup.workspace.system_packages import find_browser
 
 WINDOW = {"width": 900, "height": 500}
 
 
 @contextmanager
 def chromium():
-    if not (program := browser(os.environ)):
+    if not (program := find_browser(os.environ)):
         pytest.skip("no Chromium is installed")
     with sync_playwright() as playwright:
         flags = ["--enable-unsafe-swiftshader", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

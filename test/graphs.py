@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_interfaces.srv import Observe
 from vla_ros.clients import BlockingServiceClient
@@ -55,7 +55,7 @@ def summary(run):
 
 @contextmanager
 def live(out, **settings):
-    with private_graph(Sim.resolve(SimSettings(out=str(out), **settings)).live_graph()) as graph:
+    with private_graph(RobotGraphBuilder.resolve(RobotGraphSettings(out=str(out), **settings)).live_graph()) as graph:
         yield graph
 
 

@@ -9,8 +9,8 @@ from queue import SimpleQueue
 from graphs import NEVER, eventually
 from std_srvs.srv import SetBool, Trigger
 
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Fault
 from vla_interfaces.action import RunMission
@@ -116,7 +116,7 @@ class Desk:
 
 @contextmanager
 def desk(out):
-    graph = Sim.resolve(SimSettings(out=str(out), clock="lockstep", record=False)).live_graph()
+    graph = RobotGraphBuilder.resolve(RobotGraphSettings(out=str(out), clock="lockstep", record=False)).live_graph()
     nodes = [node.configured(speed=SPEED) if node.executable == "robot" else node for node in graph.nodes]
     with private_graph(replace(graph, nodes=tuple(nodes))) as running:
         yield Desk(running)

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vla_bringup.share import config
+from vla_bringup.share import config_path
 from vla_ros import topics
 
 # What each display of rviz_default_plugins subscribes to.
@@ -34,7 +34,7 @@ class Rviz:
     """Displays that are switched off count too: they are one click away."""
 
     def __init__(self, node, kind):
-        manager = yaml.safe_load(config("rviz", f"{kind}.rviz").read_text())["Visualization Manager"]
+        manager = yaml.safe_load(config_path("rviz", f"{kind}.rviz").read_text())["Visualization Manager"]
         self.node, self.heard, self.frames, self.displays = node, {}, set(), {}
         self.named = {manager["Global Options"]["Fixed Frame"], manager["Views"]["Current"].get("Target Frame")}
         self.others = [topics.TF.subscribe(node, self._on_transforms)]

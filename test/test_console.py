@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 
 from vla_bringup.cli.arguments import parser
 from vla_bringup.cli.commands.evaluate import evaluate
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.workspace import SetupFailed
 from vla_console.console import LOOPBACK, Console, Permissions
 from vla_console.run_browser import RunBrowser
@@ -26,7 +26,7 @@ from vla_ros.runtime.private_graph import private_graph
 from vla_runs.bag_reader import open_bag
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
-PATIENCE = 120_000  # ms
+PAGE_TIMEOUT_MS = 120_000
 MARKUP = "<img src=x onerror=document.title='oops'>"
 
 
@@ -41,7 +41,7 @@ def page(browser):
     with browser.new_page(viewport=WINDOW) as opened:
         problems = []
         opened.on("pageerror", problems.append)
-        opened.set_default_timeout(PATIENCE)
+        opened.set_default_timeout(PAGE_TIMEOUT_MS)
         yield opened
         assert not problems
 
@@ -54,7 +54,7 @@ def started(vla, *words, **environment):
 
 
 def shows(page, selector, text):
-    expect(page.locator(selector)).to_contain_text(text, timeout=PATIENCE)
+    expect(page.locator(selector)).to_contain_text(text, timeout=PAGE_TIMEOUT_MS)
 
 
 def send(page, goal):
@@ -71,7 +71,7 @@ def viewer(url):
         def until(condition):
             while not condition(known):
                 socket.send('{"type": "more"}')
-                known.update(json.loads(socket.recv(PATIENCE / 1000)))
+                known.update(json.loads(socket.recv(PAGE_TIMEOUT_MS / 1000)))
             return known
 
         yield socket, until
@@ -90,7 +90,7 @@ def test_a_browser_sends_a_goal_sees_its_steps_complete_and_stops_a_second_missi
     page.click("#yes")
     shows(page, "#plan li.completed", "Put the can in the bin.Completed: 1 of 1")
     shows(page, "#outcome", "Completed. 1 of 1 steps")
-    expect(page.locator("#cameras img:visible")).to_have_count(2, timeout=PATIENCE)
+    expect(page.locator("#cameras img:visible")).to_have_count(2, timeout=PAGE_TIMEOUT_MS)
     shows(page, "#status", "Robot's clock")
 
     page.uncheck("#ask")
@@ -116,14 +116,14 @@ def test_a_browser_sends_a_goal_sees_its_steps_complete_and_stops_a_second_missi
 
 def test_words_stay_words_and_a_report_runs_no_script(tmp_path, page):
     (run := RunFolder(tmp_path / MARKUP)).path.mkdir()
-    run.adopt(Manifest(settings={"goal": MARKUP}))
+    run.start_or_resume(Manifest(settings={"goal": MARKUP}))
     run.append(EpisodeRecord(id="a", outcome="failure", reason=MARKUP, bag="bags/a"))
     run.write("report.html", "<title>report</title><script>document.title = 'oops'</script><p>Shown")
     console = Console(RunBrowser(tmp_path), Permissions.ALL, title=MARKUP)
     said = MissionProgress(
         MARKUP, MARKUP, {1: StepProgress(MARKUP, "failed", "failed", MARKUP)}, (MARKUP,), remark=MARKUP
     )
-    console.bulletin.post(mission=asdict(replace(said, outcome="failed")), vocabulary=[MARKUP])
+    console.state_cache.post(mission=asdict(replace(said, outcome="failed")), vocabulary=[MARKUP])
     with listen(LOOPBACK, 0) as listening, console.serving(listening):
         page.goto(f"http://{LOOPBACK}:{listening.getsockname()[1]}/#runs")
         page.click("#run-rows a")
@@ -169,7 +169,7 @@ def test_a_watched_sweep_obeys_no_page_and_writes_the_bag_of_an_unwatched_one(vl
 
 @pytest.mark.slow
 def test_an_attached_console_outlasts_the_mission_server_and_the_robot(vla, tmp_path, page):
-    description = Sim.resolve(SimSettings(approval="ask", out=str(tmp_path / "run"))).live_graph()
+    description = RobotGraphBuilder.resolve(RobotGraphSettings(approval="ask", out=str(tmp_path / "run"))).live_graph()
     with private_graph(replace(description, restarts=True)) as graph:
         domain = str(graph.node.context.get_domain_id())
         page.goto(started(vla, "console", "--attach", graph.node.get_namespace(), ROS_DOMAIN_ID=domain)[1])

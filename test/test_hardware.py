@@ -13,8 +13,8 @@ from rviz import Rviz
 from std_srvs.srv import Trigger
 
 from piper_driver.emulator.server import EmulatorClient
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.status import Code, Refused
 from vla_description import piper
 from vla_interfaces.action import ExecuteSkill, MoveTo, RunMission
@@ -53,7 +53,9 @@ class Cell:
 
 @pytest.fixture(scope="module")
 def cell(tmp_path_factory):
-    description = Sim.resolve(SimSettings(robot="piper_emulated", out=str(tmp_path_factory.mktemp("run")))).live_graph()
+    description = RobotGraphBuilder.resolve(
+        RobotGraphSettings(robot="piper_emulated", out=str(tmp_path_factory.mktemp("run")))
+    ).live_graph()
     with private_graph(description) as graph:
         yield Cell(graph, description.nodes[0].parameters["channel"])
 
@@ -121,12 +123,14 @@ def test_a_mission_from_cameras_through_the_real_sdk(vla, tmp_path):
 )
 def test_settings_that_do_not_fit_an_arm_are_refused(settings, words):
     with pytest.raises(Refused, match=words):
-        Sim.resolve(SimSettings(**settings))
+        RobotGraphBuilder.resolve(RobotGraphSettings(**settings))
 
 
 def test_the_real_arm_asks_for_approval_and_never_starts_as_a_simulator(tmp_path):
     (tmp_path / "cell.yaml").write_text("cameras: {main: {realsense: '1', pose: [1, 0, 1, 0, 0, 0, 1]}}")
-    sim = Sim.resolve(SimSettings(robot="piper", cell=str(tmp_path / "cell.yaml"), out=str(tmp_path / "run")))
+    sim = RobotGraphBuilder.resolve(
+        RobotGraphSettings(robot="piper", cell=str(tmp_path / "cell.yaml"), out=str(tmp_path / "run"))
+    )
     (server,) = (node for node in sim.live_graph().nodes if node.executable == "mission_server")
     assert server.parameters["approval"] is True
     with pytest.raises(Refused, match="starts with `hardware`"):

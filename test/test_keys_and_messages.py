@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from rosbags.rosbag2 import Reader
 
-from vla_core.models.stand_in import Raw, serving
+from vla_core.models.stand_in import RawResponse, serving
 
 SCRIPT = Path(__file__).resolve().parents[1] / "vla"
 PATH_KEY, QUERY_KEY, PASSWORD, API_KEY = "pK93xTq71mZr", "qK55vBn20sLe", "pW18dHy64cUa", "sk-aK07gJw39fMiOx4"
@@ -31,7 +31,7 @@ def test_no_secret_that_an_endpoint_repeats_is_stored_or_printed(vla):
     def echo(body):
         repeated = f"{body['headers']['Authorization']} {' '.join(SECRETS)}"
         if body["model"] != "planner":
-            return Raw(400, json.dumps({"error": {"message": f"No route for {repeated}"}}))
+            return RawResponse(400, json.dumps({"error": {"message": f"No route for {repeated}"}}))
         step = {"instruction": "Put the can in the bin.", "completion_mode": "single", "rationale": repeated}
         return {"steps": [step], "cannot_do": []}
 

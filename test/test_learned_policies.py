@@ -26,7 +26,7 @@ from vla_policy_node.executor import ChunkExecutor, Pacing
 from vla_policy_node.local_robot_client import LocalRobotClient
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.mistakes import usual_mistakes
-from vla_policy_node.probe.trials import TrialRunner, likeliest
+from vla_policy_node.probe.trials import TrialRunner, likeliest_mistakes
 from vla_policy_node.profiles.profile import GripperProfile, Profile
 from vla_policy_node.stages.canonical import to_canonical
 from vla_policy_node.stages.inputs import to_model
@@ -110,7 +110,7 @@ def test_with_latency_overlap_keeps_the_arm_going_and_blending_smooths_the_seams
         actions, calls, _ = episode(robot, address, chunking=chunking, replan=15, latency=0.3)
         assert robot.succeeded() and (actions[:9] == actions[0]).all() and actions[0, 1] > 0.8
         steps[chunking], held[chunking] = len(actions), {call.after.held for call in calls[1:-1]}
-        seams = np.array([call.look.step + 9 for call in calls[1:-1]])
+        seams = np.array([call.observation.step + 9 for call in calls[1:-1]])
         jumps[chunking] = np.linalg.norm(np.diff(actions[:, :6], 2, axis=0)[seams - 2], axis=1).mean()
     assert held == {"wait": {9}, "switch": {0}, "blend": {0}}
     assert steps["wait"] > 1.4 * steps["blend"] and jumps["blend"] < jumps["switch"] / 2
@@ -123,7 +123,7 @@ def test_a_history_is_of_neighbouring_rows_and_not_of_calls(desk):
     with serving(sweep) as address:
         slow = PROFILE.with_fields(cameras={}, history=2).with_actions(rate=10, replan=8)
         _, calls, _ = episode(desk[0], address, slow)
-    assert {later.look.step - call.look.step for call, later in pairwise(calls)} == {24}
+    assert {later.observation.step - call.observation.step for call, later in pairwise(calls)} == {24}
     np.testing.assert_allclose(np.diff(calls[2].inputs["state"][:, 0]), 0.002, atol=3e-4)
 
 
@@ -147,7 +147,7 @@ def test_trials_name_a_planted_mistake(desk, planted, named):
     robot, _, address = desk
     pipeline = Pipeline.load(planted, OpenpiModel(address, 30), NEVER)
     bench = TrialRunner(robot, SUITE, [(setup, CAN) for setup in SETUPS], pipeline, Pacing(), NEVER)
-    (found,) = likeliest(bench, 0, list(usual_mistakes(pipeline.profile))[:2], print)
+    (found,) = likeliest_mistakes(bench, 0, list(usual_mistakes(pipeline.profile))[:2], print)
     assert found.name.startswith(named)
 
 

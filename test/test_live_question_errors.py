@@ -1,6 +1,6 @@
 from graphs import NEVER, records
 
-from vla_bringup.graphs.live import live
+from vla_bringup.graphs.live import resolve_live_graph
 from vla_core.models.stand_in import completion, serving
 from vla_core.status import Code
 from vla_interfaces.action import AnswerQuestion
@@ -12,7 +12,7 @@ def test_a_live_question_whose_reply_is_filtered_is_stored_as_an_error(vla, tmp_
     with serving(lambda _: completion("", finish_reason="content_filter")) as url:
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         settings = {"policy": "blind", "model": "m", "out": str(tmp_path / "run")}
-        with private_graph(live("eqa", settings).graph) as graph:
+        with private_graph(resolve_live_graph("eqa", settings).graph) as graph:
             result = BlockingActionClient(graph.node, AnswerQuestion, "answer_question")(
                 NEVER, question="What is on the shelf?"
             )

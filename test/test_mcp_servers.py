@@ -14,7 +14,7 @@ from anyio.from_thread import start_blocking_portal
 from graphs import Watcher, events, eventually, live, records
 from mcp import Client, StdioServerParameters
 
-from vla_core.images import from_file
+from vla_core.images import decode_image
 from vla_core.models.stand_in import serving
 
 COMMAND = [sys.executable, "-m", "vla_bringup.cli", "mcp"]
@@ -49,7 +49,7 @@ def test_the_planner_server_plans_executes_reports_and_stops(tmp_path):
     with session("planner", "--robot", "desk", "--out", str(tmp_path)) as ask:
         scene = ask("scene")
         assert (scene["status"], scene["cameras"], scene["state"]) == ("ok", ["main", "wrist"], "idle")
-        assert from_file(Path(scene["image_paths"][1]).read_bytes()).shape == (480, 640, 3)
+        assert decode_image(Path(scene["image_paths"][1]).read_bytes()).shape == (480, 640, 3)
         for tool, arguments in (
             ("plan", {"instruction": " "}),
             ("plan", {"instruction": "make coffee"}),
@@ -86,7 +86,7 @@ def test_the_arm_server_starts_verifies_hands_over_and_stops(tmp_path):
     with session("arm", "--robot", "desk", "--out", str(tmp_path), mode="legacy") as ask:
         text, *pictures = ask.content("observe", cameras=["main", "wrist"])
         assert text.text.startswith("[VLA Status]\nstate: idle")
-        assert [from_file(b64decode(picture.data)).shape for picture in pictures] == [(480, 640, 3)] * 2
+        assert [decode_image(b64decode(picture.data)).shape for picture in pictures] == [(480, 640, 3)] * 2
         listed = ask.portal.call(ask.client.read_resource, "vla://tasks/vocabulary").contents[0].text
         assert {"instruction": CAN} in yaml.safe_load(listed)["tasks"]
         assert ask.portal.call(ask.client.get_prompt, "vla_workflow").messages

@@ -15,9 +15,9 @@ from std_srvs.srv import Trigger
 from vla_core.cancellation import Cancellation
 from vla_core.images import to_jpeg
 from vla_core.models.client import ModelClient
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import Raw, serving
+from vla_core.models.stand_in import RawResponse, serving
 from vla_core.status import Code
 from vla_interfaces.action import RunMission
 from vla_policy_node import stand_in
@@ -56,8 +56,8 @@ def test_a_mission_outlasts_429_500_a_hang_an_invented_step_and_prose(vla, tmp_p
     over = threading.Event()
     replies = iter(
         [
-            lambda: Raw(429, headers={"Retry-After": "0.1"}),
-            lambda: Raw(500, f'{{"error": "{KEY}"}}'),
+            lambda: RawResponse(429, headers={"Retry-After": "0.1"}),
+            lambda: RawResponse(500, f'{{"error": "{KEY}"}}'),
             lambda: over.wait(30) and "late",
             lambda: plan("Put the can in orbit."),
             lambda: f"Gladly, {KEY}!\n```json\n{CAN}\n```\nAnything else?".replace("'", '"'),
@@ -80,7 +80,7 @@ def test_a_planner_that_keeps_inventing_steps_moves_nothing(vla):
 
 
 def test_an_unreachable_verifier_is_an_error_not_a_verdict(vla):
-    broken = Raw(503, headers={"Retry-After": "0.01"})
+    broken = RawResponse(503, headers={"Retry-After": "0.01"})
     record, log = mission(vla, lambda request: broken if verifying(request) else CAN, status=1)
     assert record["outcome"] == "error" and "HTTP 503" in record["reason"]
     assert not [event for event in log if event["type"] == "verdict"]
@@ -171,7 +171,7 @@ def test_the_real_local_model_sees_a_picture_gives_likelihoods_and_keeps_to_a_sc
     with closing(ModelClient(ModelSettings(name=SMOL, python=os.environ["VLA_MODELS_PYTHON"]))) as model:
         for index, colour in enumerate([(220, 0, 0), (0, 0, 220)]):
             picture = to_jpeg(np.full((64, 64, 3), colour, np.uint8))
-            request = Request("", (picture, "What colour is this picture? Answer with one word."))
+            request = ModelRequest("", (picture, "What colour is this picture? Answer with one word."))
             assert model.likelihoods(request, ["Red", "Blue"], NEVER)[index] > 0.8
         schema = {"type": "object", "properties": {"colour": {"enum": ["red", "blue"]}}, "required": ["colour"]}
         held = replace(request, schema=schema | {"additionalProperties": False})

@@ -11,8 +11,8 @@ from graphs import records, summary
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.ipc.serialization import pack, unpack
 
 RELEASED = Path(__file__).resolve().parents[1] / "src/vla_eval/test/released/0.1.0-policy"
@@ -71,7 +71,7 @@ def test_a_released_run_resumes_and_its_nan_episode_becomes_a_failure_at_the_fir
     before = records(run)
     with serving(model) as address:
         manifest = json.loads((run / "run.json").read_text())
-        manifest["versions"] = Sim.resolve(SimSettings(out=str(run))).manifest().versions
+        manifest["versions"] = RobotGraphBuilder.resolve(RobotGraphSettings(out=str(run))).manifest().versions
         (run / "run.json").write_text(json.dumps(manifest).replace(manifest["settings"]["policy"], address))
         said = vla(*SWEEP, "--policy", address)
     kept, again = records(run)

@@ -11,7 +11,7 @@ from PIL import Image
 from rviz import Rviz
 
 from eqa_nodes import visualization
-from vla_bringup.graphs.live import live
+from vla_bringup.graphs.live import resolve_live_graph
 from vla_core.models.stand_in import serving
 from vla_core.status import Code
 from vla_interfaces.action import AnswerQuestion
@@ -72,7 +72,7 @@ def test_a_live_graph_explores_for_rviz_reads_a_memory_and_records_both(vla, tmp
     with serving(lambda body: f"I saw {text_of(body).count('<picture>')}.\nFrames: 2") as url:
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         settings = {"policy": "multi_frame", "model": "m", "max_frames": 4, "out": str(tmp_path / "run")}
-        with private_graph(live("eqa", settings).graph) as graph:
+        with private_graph(resolve_live_graph("eqa", settings).graph) as graph:
             ask, shown, steps = BlockingActionClient(graph.node, AnswerQuestion, "answer_question"), {}, []
             for topic in (visualization.MAP, visualization.PATH, visualization.FRONTIERS):
                 topic.subscribe(graph.node, lambda message, topic=topic: shown.update({topic: message}))

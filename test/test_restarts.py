@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 from graphs import NEVER, all_gone, eventually
 
-from vla_bringup.graphs.live import live
+from vla_bringup.graphs.live import resolve_live_graph
 from vla_core.status import Code, Fault
 from vla_eval.scoring import read_run
 from vla_interfaces.action import RunMission
@@ -33,7 +33,9 @@ def reason_after(kill, run_mission):
 
 def test_a_killed_node_costs_one_mission_which_says_why(tmp_path):
     victims, restarts = ["voxposer", "mission_server", "robot", "recorder"], []
-    with private_graph(live("sim", {"out": str(tmp_path), "clock": "lockstep", "video_fps": 0}).graph) as graph:
+    with private_graph(
+        resolve_live_graph("sim", {"out": str(tmp_path), "clock": "lockstep", "video_fps": 0}).graph
+    ) as graph:
         run_mission = BlockingActionClient(graph.node, RunMission, "run_mission", graph.supervisor.check)
         RestartListener.of(graph.node).listen(lambda restart: restarts.append(restart.node))
         for victim in victims:
@@ -54,7 +56,7 @@ def test_no_node_is_restarted_where_that_could_switch_motors_on_or_enter_a_match
     pytest.importorskip("piper_sdk")
     monkeypatch.setenv("VSARENA_API_KEY", "key")
     policy = {"policy": "stacker"} if "arena" in settings else {}
-    assert not live("sim", {"out": str(tmp_path), **settings, **policy}).graph.restarts
+    assert not resolve_live_graph("sim", {"out": str(tmp_path), **settings, **policy}).graph.restarts
 
 
 @pytest.mark.skipif(not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs ROS 2's launch_ros and ros2")

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from vla_bringup.share import config
+from vla_bringup.share import config_path
 from vla_ros.runtime.network import loopback_environment, private_domain
-from vla_ros.runtime.node_process import SUPERVISOR
+from vla_ros.runtime.node_process import SUPERVISOR_PID_VARIABLE
 
 NODE = """
 import itertools, sys, time
@@ -31,13 +31,15 @@ class Stuck(Node):
 
 running.run_node(Stuck)
 """
-LOOPBACK = loopback_environment(config("dds", "loopback.xml"))
+LOOPBACK = loopback_environment(config_path("dds", "loopback.xml"))
 
 
 @pytest.mark.parametrize("where", ["start", "callback", "teardown"])
 def test_a_stuck_node_ends_once_its_supervisor_is_gone(where):
     with private_domain() as domain:
-        environment = os.environ | LOOPBACK | {"ROS_DOMAIN_ID": str(domain), SUPERVISOR: "1"}  # not its parent
+        environment = (
+            os.environ | LOOPBACK | {"ROS_DOMAIN_ID": str(domain), SUPERVISOR_PID_VARIABLE: "1"}
+        )  # not its parent
         node = subprocess.Popen([sys.executable, "-c", NODE, where], env=environment)
         try:
             assert node.wait(30) == -signal.SIGALRM

@@ -9,9 +9,9 @@ import pytest
 from graphs import NEVER, eventually
 from std_srvs.srv import Trigger
 
-from vla_bringup.graphs.hardware import Hardware
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.graphs.sim import arm_nodes
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.status import Code
@@ -28,8 +28,8 @@ pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup t
 
 @pytest.fixture(scope="module")
 def node():
-    settings = SimSettings(robot="piper_emulated")
-    hardware = Hardware.resolve(settings)
+    settings = RobotGraphSettings(robot="piper_emulated")
+    hardware = HardwareSubgraph.resolve(settings)
     emulator, driver, robot = arm_nodes(hardware)
     real = robot.configured(robot="piper")  # which does not go home by itself
     nodes = (replace(emulator, module="worn_emulator"), driver, real, hardware.mover(perceived=False))

@@ -13,8 +13,8 @@ import commands  # noqa: F401  each of these adds its cases
 import servers  # noqa: F401
 from bench import CASES, Absent, Bench
 
-from vla_bringup.graphs.settings import Settings
 from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.settings import GraphSettings
 from vla_core.models.stand_in import serving
 
 
@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--checkpoint", type=Path, help="for task 1 of desk_skills, as docs/training.md makes it")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder, serving(lambda body: "3") as url:
-        os.environ.update(network_environment(Settings()), OPENAI_BASE_URL=url)
+        os.environ.update(network_environment(GraphSettings()), OPENAI_BASE_URL=url)
         bench = Bench(Path(folder), arguments.checkpoint and arguments.checkpoint.resolve())
         print("| Feature | Through | Size | Seconds | At ten times the size |\n|---|---|---|---|---|")
         for feature, interface, size, unit, case in CASES:

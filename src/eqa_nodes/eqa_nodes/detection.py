@@ -6,7 +6,7 @@ import numpy as np
 
 from eqa_nodes.inquiry import Inquiry, Shot
 from eqa_nodes.question_parsing import mentioned_objects
-from vla_core.sites import CAMERA
+from vla_core.sites import SITE_CAMERA
 from vla_perception.naming.frame_detector import Detection
 
 # Everyday objects. They compete with the question's own, so that the detector does not give those names to everything.
@@ -69,7 +69,7 @@ def foreground_points(shot: Shot, box: np.ndarray) -> np.ndarray:
     rows, columns = np.nonzero(shot.depth[top:bottom:DEPTH_STRIDE_PX, left:right:DEPTH_STRIDE_PX] > 0)
     rows = DEPTH_STRIDE_PX * rows + top
     columns = DEPTH_STRIDE_PX * columns + left
-    rays = np.column_stack([columns, rows, np.ones(len(rows))]) @ np.linalg.inv(CAMERA.intrinsics).T
+    rays = np.column_stack([columns, rows, np.ones(len(rows))]) @ np.linalg.inv(SITE_CAMERA.intrinsics).T
     points = shot.stand.camera.apply(rays * shot.depth[rows, columns, None])
     points = points[points[:, 2] > FLOOR_CLEARANCE_M]
     if not len(points):

@@ -23,7 +23,7 @@ class ScoredView(Protocol):
     def likelihoods(self) -> Sequence[float]: ...
 
 
-def against(steps: Sequence[ScoredView], choice_count: int) -> np.ndarray:
+def nonconformity_scores(steps: Sequence[ScoredView], choice_count: int) -> np.ndarray:
     """Each choice's greatest nonconformity score over the views."""
     scores = [step.relevance * (1 - np.array(step.likelihoods)) for step in steps if len(step.likelihoods)]
     return np.asarray(np.max([np.zeros(choice_count), *scores], axis=0))
@@ -31,10 +31,10 @@ def against(steps: Sequence[ScoredView], choice_count: int) -> np.ndarray:
 
 def is_settled(steps: Sequence[ScoredView], choice_count: int, stop_at: float) -> bool:
     """Whether at most one choice is left in the prediction set."""
-    return bool(choice_count and np.sum(against(steps, choice_count) <= stop_at) <= 1)
+    return bool(choice_count and np.sum(nonconformity_scores(steps, choice_count) <= stop_at) <= 1)
 
 
-def threshold(true_answer_scores: Sequence[float], risk: float) -> float:
+def conformal_threshold(true_answer_scores: Sequence[float], risk: float) -> float:
     """The threshold at which the true answer survives with a probability of at least 1 - `risk`.
 
     The scores are those of the true answers in whole walks on other questions.

@@ -157,7 +157,7 @@ class AnswererNode(Node):
         run = RunFolder(Path(self._out))
         name = f"question-{datetime.now():%Y%m%d-%H%M%S-%f}"
         with self._setup_lock:
-            run.adopt(Manifest.model_validate_json(self._manifest))
+            run.start_or_resume(Manifest.model_validate_json(self._manifest))
         question = Question(name, inquiry.question, choices=inquiry.choices)
         write_answer(run.bag(name), EpisodeSetup("ask"), question, answer, score)
 

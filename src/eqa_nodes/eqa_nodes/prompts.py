@@ -8,7 +8,7 @@ from typing import Any
 
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.models.replies import UnusableReply, find_json, record
 from vla_core.status import Fault
 
@@ -33,7 +33,7 @@ def choice_likelihoods(
 ) -> list[float]:
     """The probability of each choice, from the first token of the model's reply."""
     prompt, options = _multiple_choice_prompt(question, choices)
-    return inquiry.model.likelihoods(Request("", (*parts, prompt)), options, inquiry.canceled, min_probability)
+    return inquiry.model.likelihoods(ModelRequest("", (*parts, prompt)), options, inquiry.canceled, min_probability)
 
 
 def probability_of_yes(inquiry: Inquiry, parts: PromptParts, question: str) -> float:
@@ -41,7 +41,7 @@ def probability_of_yes(inquiry: Inquiry, parts: PromptParts, question: str) -> f
 
 
 def ask_text(inquiry: Inquiry, parts: PromptParts) -> str:
-    return inquiry.model.write(Request("", tuple(parts), max_tokens=MAX_TOKENS), inquiry.canceled).strip()
+    return inquiry.model.write(ModelRequest("", tuple(parts), max_tokens=MAX_TOKENS), inquiry.canceled).strip()
 
 
 def ask_json(inquiry: Inquiry, parts: PromptParts, **fields: dict[str, Any]) -> dict[str, str]:
@@ -55,7 +55,7 @@ def ask_json(inquiry: Inquiry, parts: PromptParts, **fields: dict[str, Any]) -> 
         return {name: _checked_field(name, values[name], schema) for name, schema in fields.items()}
 
     instruction = f"Reply with a JSON object that has the keys {keys}."
-    request = Request("", (*parts, instruction), record(**fields), MAX_TOKENS)
+    request = ModelRequest("", (*parts, instruction), record(**fields), MAX_TOKENS)
     try:
         return inquiry.model.ask(request, parse, inquiry.canceled)
     except UnusableReply as problem:

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 WORD_OR_PUNCTUATION = re.compile(r"[^\W_]+(?:-[^\W_]+)*|[^\w\s]")
-DETERMINER = r"(?:the|an?|any|my|our|your|his|her|their|some|many|this|that|these|those)"
+QUESTION_DETERMINER = r"(?:the|an?|any|my|our|your|his|her|their|some|many|this|that|these|those)"
 NOUN_PHRASE_END = re.compile(
     "is|are|was|were|be|been|has|have|had|do|does|did|can|could|should|would|will|in|on|at|of|to|by|for|from|with"
     "|near|next|under|over|above|below|beneath|behind|between|inside|outside|beside|against|around|and|or|that|"
@@ -26,7 +26,7 @@ SPATIAL_WORD = re.compile(
 def mentioned_objects(question: str) -> list[str]:
     """The concrete noun phrases, of which the first is the subject. If there is none, the whole question."""
     objects = []
-    for phrase in re.split(rf"\b{DETERMINER}\s", question.casefold())[1:]:
+    for phrase in re.split(rf"\b{QUESTION_DETERMINER}\s", question.casefold())[1:]:
         words = list(takewhile(_continues_noun_phrase, WORD_OR_PUNCTUATION.findall(phrase)))
         if words and not ABSTRACT_NOUN.fullmatch(words[-1]):
             objects.append(" ".join(words))

@@ -11,7 +11,7 @@ from eqa_nodes.inquiry import Shot
 from eqa_nodes.mapping.floor_map import CELL_SIZE_M, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE
 from vla_core.geometry import Bounds
-from vla_perception.naming.colours import likeness, shares
+from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.naming.frame_detector import Detection
 
 MIN_NODE_SCORE = 0.12  # of the detector
@@ -48,7 +48,7 @@ class SceneGraph:
             left, top, right, bottom = detection.box.astype(int)
             if detection.score < MIN_NODE_SCORE or detection.label == "wall" or right <= left or bottom <= top:
                 continue
-            histogram = shares(shot.rgb[top:bottom, left:right].reshape(-1, 3))
+            histogram = colour_histogram_of(shot.rgb[top:bottom, left:right].reshape(-1, 3))
             points = foreground_points(shot, detection.box)
             bounds = Bounds.around(points) if len(points) else None
             name = f"{detection.label} {len(self.nodes) + 1}"
@@ -83,7 +83,7 @@ def _is_same_object(one: ObjectNode, other: ObjectNode) -> bool:
         return False
     if one.bounds and other.bounds:
         return bool(np.linalg.norm(one.bounds.centre - other.bounds.centre) < MERGE_DISTANCE_M)
-    return likeness(one.colour_histogram, other.colour_histogram) > MERGE_COLOUR_SIMILARITY
+    return histogram_similarity(one.colour_histogram, other.colour_histogram) > MERGE_COLOUR_SIMILARITY
 
 
 def _statements(node: ObjectNode, nodes: list[ObjectNode], rooms: dict[ObjectNode, int]) -> Iterator[str]:

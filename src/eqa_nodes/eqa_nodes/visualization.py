@@ -68,7 +68,7 @@ class ExplorationVisualizer:
         return bool(self._publishers[topic].get_subscription_count())
 
     def _header(self) -> Header:
-        return Header(stamp=self._clock.now().to_msg(), frame_id=convert.WORLD)
+        return Header(stamp=self._clock.now().to_msg(), frame_id=convert.WORLD_FRAME)
 
 
 def _occupancy_grid(header: Header, occupancy: np.ndarray, origin: np.ndarray, cell_size_m: float) -> OccupancyGrid:

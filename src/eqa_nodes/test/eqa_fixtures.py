@@ -10,11 +10,11 @@ from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import completion, serving
-from vla_core.sites import CAMERA, Pose2D
+from vla_core.sites import SITE_CAMERA, Pose2D
 from vla_perception.naming.frame_detector import Detection
 
 ROOM, CRATE = np.array([(0, 0, 0), (7, 5, 2.6)]), np.array([(5.5, 3.5, 0), (6.1, 4.1, 0.6)])
-RAYS = np.dstack([*np.indices((480, 640))[::-1], np.ones((480, 640))]) @ np.linalg.inv(CAMERA.intrinsics).T
+RAYS = np.dstack([*np.indices((480, 640))[::-1], np.ones((480, 640))]) @ np.linalg.inv(SITE_CAMERA.intrinsics).T
 
 
 class Room:

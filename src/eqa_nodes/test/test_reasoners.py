@@ -127,11 +127,11 @@ def test_choices_that_begin_alike_go_by_letter():
 
 def test_the_calibrated_threshold_keeps_the_true_answer_as_often_as_promised():
     draws = np.random.default_rng(0).beta(1, 3, (2000, 20))
-    assert np.mean([row[-1] <= early_stopping.threshold(row[:-1], 0.2) for row in draws]) == pytest.approx(
+    assert np.mean([row[-1] <= early_stopping.conformal_threshold(row[:-1], 0.2) for row in draws]) == pytest.approx(
         0.8, abs=0.025
     )
     with pytest.raises(Refused, match="at least 9"):
-        early_stopping.threshold([0.1] * 8, 0.1)
+        early_stopping.conformal_threshold([0.1] * 8, 0.1)
 
 
 @pytest.mark.parametrize(

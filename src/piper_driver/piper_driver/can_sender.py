@@ -10,9 +10,9 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.arm_info import read_arm_info
-from piper_driver.cell import Cell
+from piper_driver.cell import CellConfig
 from piper_driver.feedback import LOWERING_ADVICE, STATUS_DAMPED_STOP
-from piper_driver.safety_monitor import GRIPPER_INDEX, PERIOD, SafetyMonitor
+from piper_driver.safety_monitor import GRIPPER_INDEX, SETPOINT_PERIOD_S, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import LATCHED_STOP, BadSetup, Refused
@@ -32,13 +32,13 @@ class CanSender:
     `run` takes a thread of its own. The other public methods may be called from any other thread.
     """
 
-    def __init__(self, cell: Cell, socket_name: str) -> None:
+    def __init__(self, cell: CellConfig, socket_name: str) -> None:
         """Switches the motors on, in place. The robot node connects to `socket_name`."""
         self._arm = SdkAdapter(cell.can)
         self._grip_effort = cell.limits.grip_effort
         self._lock = RLock()
         self._client: socket.socket | None = None  # the robot node
-        self.lateness_s = deque[float](maxlen=round(LATENESS_WINDOW_S / PERIOD))
+        self.lateness_s = deque[float](maxlen=round(LATENESS_WINDOW_S / SETPOINT_PERIOD_S))
         try:
             self.arm_info, self.feedback = read_arm_info(self._arm)
             self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback)
@@ -62,7 +62,9 @@ class CanSender:
                         self.monitor.latch("The driver has ended. The arm holds its last target.")
                         hold_periods_left -= 1
                     self._tick(due)
-                due = max(due + PERIOD, time.monotonic() + PERIOD / 2)  # no burst, which would be a jump
+                due = max(
+                    due + SETPOINT_PERIOD_S, time.monotonic() + SETPOINT_PERIOD_S / 2
+                )  # no burst, which would be a jump
         finally:
             for connection in (self._client, self._server, self._arm):
                 if connection:
@@ -139,7 +141,7 @@ class CanSender:
     def _refresh_feedback(self) -> None:
         """The first poll drains frames that waited unread, which would pass for fresh."""
         self._arm.poll()
-        time.sleep(PERIOD)
+        time.sleep(SETPOINT_PERIOD_S)
         self.feedback = self._arm.poll()
 
     def _tick(self, due: float) -> None:
@@ -179,7 +181,7 @@ class CanSender:
         if not self._client:
             return
         try:
-            for message in map(unpack, sockets.waiting(self._client)):
+            for message in map(unpack, sockets.receive_pending(self._client)):
                 if "latch" in message:
                     self.monitor.latch(str(message["latch"]))
                 else:

@@ -25,7 +25,7 @@ Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metr
 Corner = tuple[Coordinate, Coordinate, Coordinate]
 
 
-class Bus(ConfigSection):
+class CanBusConfig(ConfigSection):
     """The CAN adapter that the arm is on."""
 
     interface: Annotated[str, StringConstraints(to_lower=True)] = "socketcan"  # python-can's name
@@ -99,17 +99,17 @@ class CellCamera(ConfigSection):
         return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, self.has_depth and bool(self.pose))
 
 
-class Cell(ConfigSection):
+class CellConfig(ConfigSection):
     """The contents of a cell's file."""
 
-    can: Bus = Bus()
+    can: CanBusConfig = CanBusConfig()
     limits: CellLimits = CellLimits()
     cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], CellCamera] = Field(
         default={}, max_length=4
     )
 
     @classmethod
-    def read(cls, name: str) -> "Cell":
+    def read(cls, name: str) -> "CellConfig":
         """With no name, an arm on can0 and no cameras."""
         values = read_yaml(Path(name).expanduser(), MAX_CELL_FILE_BYTES) if name else {}
         if values is None:

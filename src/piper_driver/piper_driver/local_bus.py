@@ -11,12 +11,12 @@ import can
 
 from piper_driver import sockets
 
-FRAME = struct.Struct("<dIH8s")  # the time, the sender's process id, the CAN id and the data
+FRAME_STRUCT = struct.Struct("<dIH8s")  # the time, the sender's process id, the CAN id and the data
 ERROR_FRAME_ID = 0xFFFF
 
 
 def pack_frame(identifier: int, data: bytes) -> bytes:
-    return FRAME.pack(time.time(), os.getpid(), identifier, data)
+    return FRAME_STRUCT.pack(time.time(), os.getpid(), identifier, data)
 
 
 class LocalBus(can.BusABC):
@@ -41,8 +41,10 @@ class LocalBus(can.BusABC):
     def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
         if not self._received and select.select([self._hub], [], [], timeout)[0]:
             try:
-                for packet in sockets.waiting(self._hub):
-                    self._received.extend(frame for frame in FRAME.iter_unpack(packet) if frame[1] != self._ignored_pid)
+                for packet in sockets.receive_pending(self._hub):
+                    self._received.extend(
+                        frame for frame in FRAME_STRUCT.iter_unpack(packet) if frame[1] != self._ignored_pid
+                    )
             except ConnectionError as error:
                 raise can.CanOperationError(str(error)) from None
         if not self._received:

@@ -10,11 +10,11 @@ from std_msgs.msg import Header
 
 from piper_driver import sockets
 from piper_driver.can_sender import CanSender
-from piper_driver.cell import Cell
+from piper_driver.cell import CellConfig
 from piper_driver.scheduling import request_real_time
 from vla_core.status import Fault
 from vla_ros import topics
-from vla_ros.clients import PATIENCE
+from vla_ros.clients import CALL_TIMEOUT_S
 from vla_ros.runtime.node_process import parameter, run_node, wall_timer
 from vla_ros.servers import serve_trigger
 
@@ -27,9 +27,9 @@ class DriverNode(Node):
 
     def __init__(self) -> None:
         super().__init__("piper")
-        cell = Cell.model_validate_json(parameter(self, "cell", "{}", "The cell's file, as JSON."))
+        cell = CellConfig.model_validate_json(parameter(self, "cell", "{}", "The cell's file, as JSON."))
         if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
-            sockets.connect(cell.can.channel, PATIENCE).close()
+            sockets.connect(cell.can.channel, CALL_TIMEOUT_S).close()
         link = parameter(self, "link", "vla-piper", "The name of the socket that the robot node connects to.")
         sender = CanSender(cell, link)
         self._sender = sender

@@ -8,20 +8,20 @@ import numpy as np
 from piper_driver.arm_info import read_arm_info
 from piper_driver.cameras.capture import CameraCapture
 from piper_driver.cameras.rig import CAMERA_OPEN_TIMEOUT_S
-from piper_driver.cell import Cell, CellCamera
+from piper_driver.cell import CellCamera, CellConfig
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.status import BadSetup
 
 Finding = tuple[bool, str]  # whether it is in order, and a sentence
 
 
-def findings(cell: Cell, domain: int) -> Iterator[Finding]:
+def run_preflight(cell: CellConfig, domain: int) -> Iterator[Finding]:
     yield from _check_arm(cell)
     for name, camera in cell.cameras.items():
         yield from _check_camera(name, camera, domain)
 
 
-def _check_arm(cell: Cell) -> Iterator[Finding]:
+def _check_arm(cell: CellConfig) -> Iterator[Finding]:
     try:
         with closing(SdkAdapter(cell.can)) as arm:
             yield True, f"The adapter {cell.can.channel} is open."

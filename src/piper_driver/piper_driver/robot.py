@@ -9,7 +9,7 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.cameras.rig import CameraRig, CellRig
-from piper_driver.cell import Cell, CellLimits
+from piper_driver.cell import CellConfig, CellLimits
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.robot import Frame, Latch, Robot, RobotState
@@ -33,7 +33,7 @@ class PiperRobot(Robot):
 
     def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, rig: CameraRig | None = None) -> None:
         """`link` names the CAN sender's socket. `domain` is the ROS domain of cameras that are topics."""
-        config = Cell.model_validate(cell)
+        config = CellConfig.model_validate(cell)
         self._rig = rig or CellRig(config.cameras, domain)
         self.urdf = piper_urdf(())
         try:
@@ -95,7 +95,7 @@ class PiperRobot(Robot):
     def _fresh_report(self) -> dict[str, Any]:
         while True:
             try:
-                if packets := list(sockets.waiting(self._sender)):
+                if packets := list(sockets.receive_pending(self._sender)):
                     self._report = unpack(packets[-1])
             except ConnectionError:
                 raise Fault("The driver has ended. The arm holds its last target.") from None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from piper_driver.cell import CellLimits
-from vla_core.control.guard import WORKSPACE_SLACK
+from vla_core.control.guard import WORKSPACE_SLACK_M
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.scene import SceneObject, Shape
 from vla_core.shapes.signed_distance import Solids
@@ -54,7 +54,7 @@ class SafetyEnvelope:
             solids.distance((hand - frame[:3, 3]) @ frame[:3, :3])
             for solids, frame in zip(self._trunk, (np.eye(4), *frames), strict=False)
         ]
-        workspace_margin = tool_inside + 2 * WORKSPACE_SLACK
+        workspace_margin = tool_inside + 2 * WORKSPACE_SLACK_M
         table_margin = lowest - self._table_height + TABLE_PENETRATION_M
         self_collision_margin = _margin(np.min(distances, axis=0) - SELF_CLEARANCE_M)
         return np.array([workspace_margin, table_margin, self_collision_margin])

@@ -17,7 +17,7 @@ from piper_driver.safety_envelope import ENVELOPE_VIOLATIONS, SafetyEnvelope
 from vla_core.geometry import Array
 from vla_core.status import Refused
 
-PERIOD = 0.01  # s between setpoints
+SETPOINT_PERIOD_S = 0.01  # s between setpoints
 COMMAND_TIMEOUT_S = 0.25  # the greatest age of a target, and the longest gap between targets in mid-motion
 TRACKING_LATENCY_S = 0.15  # by which the arm may trail the setpoint, besides its stopping distance
 TRACKING_TOLERANCE_RAD = 0.05  # on top of that
@@ -50,7 +50,7 @@ class SafetyMonitor:
         self._feedback = feedback
         self._feedback_at = -np.inf
 
-        self._ruckig = Ruckig(6, PERIOD)
+        self._ruckig = Ruckig(6, SETPOINT_PERIOD_S)
         self._input = InputParameter(6)
         self._output = OutputParameter(6)
         self._input.max_velocity = self.max_velocities.tolist()
@@ -111,7 +111,7 @@ class SafetyMonitor:
 
     def tick(self, feedback: Feedback, now: float) -> Array | None:
         """The setpoint for this period, or None while a person or another program controls the arm."""
-        measured = (feedback.joints - self._feedback.joints) / max(now - self._feedback_at, PERIOD)
+        measured = (feedback.joints - self._feedback.joints) / max(now - self._feedback_at, SETPOINT_PERIOD_S)
         self.velocities += VELOCITY_FILTER_GAIN * (measured - self.velocities)
         self._feedback = feedback
         self._feedback_at = now

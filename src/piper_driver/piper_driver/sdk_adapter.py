@@ -14,7 +14,7 @@ import numpy as np
 from piper_sdk import C_PiperInterface_V2, LogLevel
 
 from piper_driver import sockets
-from piper_driver.cell import Bus
+from piper_driver.cell import CanBusConfig
 from piper_driver.feedback import MODE_CAN_CONTROL, REPORT_NAMES, Feedback
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
@@ -45,7 +45,7 @@ GRIPPER_ENABLE_AND_CLEAR = 3
 class SdkAdapter:
     """Reads the arm's feedback and sends it commands, in SI units. Opening the adapter sends nothing."""
 
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: CanBusConfig) -> None:
         _check_adapter(bus)
         # On SocketCAN the SDK turns local loopback off, so two drivers on one machine cannot hear each other.
         try:
@@ -154,7 +154,7 @@ class SdkAdapter:
         self._bus_lock.close()
 
 
-def _check_adapter(bus: Bus) -> None:
+def _check_adapter(bus: CanBusConfig) -> None:
     """Only SocketCAN has settings that can be read."""
     if bus.interface != "socketcan":
         return

@@ -50,7 +50,7 @@ def connect(name: str, timeout_s: float = 0.0) -> socket.socket:
         time.sleep(CONNECT_RETRY_S)
 
 
-def waiting(peer: socket.socket) -> Iterator[bytes]:
+def receive_pending(peer: socket.socket) -> Iterator[bytes]:
     """The packets that have come. Raises ConnectionError once the other end is gone."""
     with suppress(BlockingIOError):
         while packet := peer.recv(MAX_PACKET_BYTES):

@@ -12,7 +12,7 @@ import can
 import numpy as np
 
 from piper_driver.can_sender import CanSender
-from piper_driver.cell import Bus, Cell
+from piper_driver.cell import CanBusConfig, CellConfig
 from piper_driver.emulator.server import EmulatorClient
 from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.robot import PiperRobot
@@ -42,7 +42,7 @@ class Lab:
     """One emulated arm, its driver, and a record of the commands on their bus."""
 
     def __init__(self):
-        self.cell = Cell(can=Bus(interface="vla_local", channel=f"test-{uuid4().hex}"))
+        self.cell = CellConfig(can=CanBusConfig(interface="vla_local", channel=f"test-{uuid4().hex}"))
         self.link, self._closers, self.frames = f"test-{uuid4().hex}", [], []
 
     def switch_on(self, *faults):

@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 
 from piper_driver.cameras import calibration
 from piper_driver.cameras.capture import CameraCapture
-from piper_driver.cell import Cell, CellCamera
+from piper_driver.cell import CellCamera, CellConfig
 from piper_driver.emulator.robot import TRUE_MOUNTS
 from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
@@ -42,13 +42,13 @@ def render_board(camera, pose, board, random):
 
 def tour(names, board_of, random):
     views = []
-    for joints in piper.HOME + calibration.TOUR:
+    for joints in piper.HOME + calibration.CALIBRATION_OFFSETS_RAD:
         tool = Pose.from_matrix(piper.CHAIN.forward(joints))
         reported = Pose.from_matrix(piper.CHAIN.forward(joints + random.normal(0, 3e-4, 6)))
         for name in names:
             mount, on_hand = TRUE_MOUNTS[name]
             rgb = render_board(SPECS[name], tool @ mount if on_hand else mount, board_of(tool), random)
-            views.append(calibration.view_of(SPECS[name], reported, rgb))
+            views.append(calibration.detect_board(SPECS[name], reported, rgb))
     return [view for view in views if view]
 
 
@@ -65,14 +65,16 @@ def test_a_board_on_the_table_places_both_cameras(seed):
     board = at((0.42, 0.12, 0), (np.pi, 0, -np.pi / 2)) @ at(
         (*random.uniform(-0.02, 0.02, 2), 0), (0, 0, random.uniform(-0.2, 0.2))
     )
-    poses, error = calibration.solve(tour(SPECS, lambda _: board, random), {"main": False, "wrist": True})
+    poses, error = calibration.solve_hand_eye(tour(SPECS, lambda _: board, random), {"main": False, "wrist": True})
     assert error < 0.6 and max(misplacement(name, poses[name]) for name in SPECS) < 0.005
 
 
 def test_a_board_in_the_hand_places_a_fixed_camera():
     home = Pose.from_matrix(piper.CHAIN.forward(np.array(piper.HOME)))
     held = home.inverse() @ Pose(home.xyz, TRUE_MOUNTS["main"][0].xyzw) @ Pose((-0.12, -0.03, -0.05))
-    poses, _ = calibration.solve(tour(["main"], lambda tool: tool @ held, np.random.default_rng(0)), {"main": False})
+    poses, _ = calibration.solve_hand_eye(
+        tour(["main"], lambda tool: tool @ held, np.random.default_rng(0)), {"main": False}
+    )
     assert misplacement("main", poses["main"]) < 0.005
 
 
@@ -80,7 +82,7 @@ def test_a_board_that_slid_is_noticed():
     random = np.random.default_rng(0)
     views = tour(SPECS, lambda _: at((0.42, 0.12 + random.uniform(0, 0.02), 0), (np.pi, 0, -np.pi / 2)), random)
     with pytest.raises(Failed, match="disagree"):
-        calibration.solve(views, {"main": False, "wrist": True})
+        calibration.solve_hand_eye(views, {"main": False, "wrist": True})
 
 
 def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
@@ -160,11 +162,13 @@ def test_a_realsense_that_is_not_plugged_in_is_named():
 def test_a_bad_cell_file_is_refused_with_the_place(tmp_path, text, words):
     (tmp_path / "cell.yaml").write_text(text)
     with pytest.raises(Refused, match=words):
-        Cell.read(str(tmp_path / "cell.yaml"))
+        CellConfig.read(str(tmp_path / "cell.yaml"))
 
 
 def test_a_cell_file_as_an_editor_saves_it_reads_the_same(tmp_path):
     (tmp_path / "cell.yaml").write_bytes(
         b"\xef\xbb\xbfCAN:\r\n  Channel: can1\r\nlimits:\r\ncameras:\r\n  Main: {device: 0}\r\n"
     )
-    assert Cell.read(str(tmp_path / "cell.yaml")) == Cell(can={"channel": "can1"}, cameras={"main": {"device": "0"}})
+    assert CellConfig.read(str(tmp_path / "cell.yaml")) == CellConfig(
+        can={"channel": "can1"}, cameras={"main": {"device": "0"}}
+    )

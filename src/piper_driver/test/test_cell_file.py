@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from piper_driver.cell import Cell
+from piper_driver.cell import CellConfig
 from vla_core.status import Refused
 
 
 def read(tmp_path, text):
     (tmp_path / "cell.yaml").write_text(text)
-    return Cell.read(str(tmp_path / "cell.yaml"))
+    return CellConfig.read(str(tmp_path / "cell.yaml"))
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 from piper_lab import Lab, wait_until
 
 from piper_driver.can_sender import CanSender
-from piper_driver.cell import Bus, Cell
-from piper_driver.local_bus import FRAME
-from piper_driver.preflight import findings
+from piper_driver.cell import CanBusConfig, CellConfig
+from piper_driver.local_bus import FRAME_STRUCT
+from piper_driver.preflight import run_preflight
 from piper_driver.robot import PiperRobot
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.status import BadSetup, Fault, Refused
@@ -49,7 +49,7 @@ def stays_up(lab):
 def test_frames_match_the_vectors_that_the_sdk_is_known_to_send():
     with (
         can.Bus("vectors", "virtual") as listener,
-        closing(SdkAdapter(Bus(interface="virtual", channel="vectors"))) as arm,
+        closing(SdkAdapter(CanBusConfig(interface="virtual", channel="vectors"))) as arm,
     ):
         arm.enable(50)
         arm.send(np.append(np.radians([10, 20, -30, 0, 0, 0]), 0.035), 1.0, True)
@@ -100,7 +100,7 @@ def test_a_second_driver_a_second_client_and_another_program_on_the_bus_are_refu
     with pytest.raises(Fault, match="another commander"):
         PiperRobot(lab.link, lab.cell.model_dump())
     assert not lab.go(UP)
-    lab.bus._hub.send(FRAME.pack(0, 1, 0x159, bytes(8)))
+    lab.bus._hub.send(FRAME_STRUCT.pack(0, 1, 0x159, bytes(8)))
     assert "Another program" in wait_until(lambda: lab.robot.latched().cause)
     with pytest.raises(Refused, match="Another program"):
         lab.sender.resume()
@@ -167,14 +167,14 @@ def test_corrupt_limits_keep_the_motors_off(lab):
 
 def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypatch):
     def problems(cell=lab.cell):
-        return " ".join(sentence for fine, sentence in findings(cell, 0) if not fine)
+        return " ".join(sentence for fine, sentence in run_preflight(cell, 0) if not fine)
 
     monkeypatch.setattr("piper_driver.arm_info.IDENTIFY_TIMEOUT_S", 0.5)
     monkeypatch.setattr("piper_driver.preflight.CAMERA_OPEN_TIMEOUT_S", 0.5)
     assert "no CAN adapter" in problems()
     lab.switch_on()
     assert not problems()
-    cameras = Cell(can=lab.cell.can, cameras={"main": {"device": "/nonexistent/video9"}})
+    cameras = CellConfig(can=lab.cell.can, cameras={"main": {"device": "/nonexistent/video9"}})
     assert problems(cameras).startswith("The camera 'main' is missing")
     for fault, words in (
         ("wrong_bitrate", "bitrate"),
@@ -205,4 +205,4 @@ def test_a_socketcan_adapters_settings_are_checked_before_it_is_opened(tmp_path,
     (tmp_path / "ip").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BadSetup, match=words):
-        SdkAdapter(Bus())
+        SdkAdapter(CanBusConfig())

@@ -10,7 +10,7 @@ from piper_driver.arm_info import ArmInfo
 from piper_driver.cell import CellLimits
 from piper_driver.feedback import REPORT_NAMES, Feedback
 from piper_driver.robot import GRIPPER_TRAVEL_TIME_S
-from piper_driver.safety_monitor import PERIOD, SafetyMonitor
+from piper_driver.safety_monitor import SETPOINT_PERIOD_S, SafetyMonitor
 from vla_description import piper
 
 ARM_INFO = ArmInfo("S-V1.8-2", piper.CHAIN.lower, piper.CHAIN.upper, piper.CHAIN.max_velocity, 0.1)
@@ -25,7 +25,7 @@ def commanded(width, fingers, seconds):
     """`fingers` gives the feedback at a time."""
     monitor = SafetyMonitor(ARM_INFO, CellLimits(), at(START))
     monitor.release()
-    for now in np.arange(0, seconds, PERIOD):
+    for now in np.arange(0, seconds, SETPOINT_PERIOD_S):
         monitor.command(np.append(piper.HOME, width), monitor.epoch, now, now)
         monitor.tick(fingers(now), now)
     return monitor
@@ -37,7 +37,7 @@ def test_fingers_that_ignore_a_command_hold_the_arm_before_a_waypoint_goes_on(wi
     assert f"gripper stays at 40 mm, and was sent to {1000 * width:.0f} mm" in monitor.cause
     monitor.prepare_to_enable(at(START))
     monitor.release()
-    for now in np.arange(1, 3, PERIOD):
+    for now in np.arange(1, 3, SETPOINT_PERIOD_S):
         monitor.tick(at(START), now)
     assert not monitor.cause  # so the arm can still be parked
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from piper_driver import arm_info
-from piper_driver.cell import Bus, CellLimits
+from piper_driver.cell import CanBusConfig, CellLimits
 from piper_driver.emulator.firmware import Firmware
 from piper_driver.safety_monitor import SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
@@ -38,7 +38,10 @@ def frames(joints, flange, gripper, limits):
 @contextmanager
 def identified(monkeypatch, report, limits=LIMITS):
     """The arm sends all its frames whenever the driver waits."""
-    with can.Bus("real", "virtual") as bus, closing(SdkAdapter(Bus(interface="virtual", channel="real"))) as arm:
+    with (
+        can.Bus("real", "virtual") as bus,
+        closing(SdkAdapter(CanBusConfig(interface="virtual", channel="real"))) as arm,
+    ):
 
         def send(_seconds):
             for identifier, data in frames(*report, limits):

@@ -13,7 +13,7 @@ from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import PLANNING_MARGINS_M, Problem
 from piper_driver.moves.time_parameterization import parameterize_path
 from piper_driver.safety_envelope import SafetyEnvelope
-from piper_driver.safety_monitor import MARGIN_TOLERANCE_M, PERIOD, SafetyMonitor
+from piper_driver.safety_monitor import MARGIN_TOLERANCE_M, SETPOINT_PERIOD_S, SafetyMonitor
 from vla_core.control import guard
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape
@@ -60,7 +60,7 @@ def backs_out(start, goal, *objects):
     for action in actions:
         monitor.command(action, monitor.epoch, now, now)
         for _ in range(3):
-            now += PERIOD
+            now += SETPOINT_PERIOD_S
             monitor.tick(at(monitor.setpoint), now)
         assert not monitor.cause, (monitor.cause, start.tolist())
         assert (problem.margins(monitor.setpoint[:6]) >= least).all()

@@ -10,10 +10,10 @@ import pytest
 from piper_sdk import C_PiperForwardKinematics
 
 from piper_driver.arm_info import OLD_FIRMWARE_OFFSETS_RAD, ArmInfo
-from piper_driver.cell import Bus, CellLimits
+from piper_driver.cell import CanBusConfig, CellLimits
 from piper_driver.feedback import MODE_MESSAGES, REPORT_NAMES, STATUS_MESSAGES, Feedback
 from piper_driver.safety_envelope import SafetyEnvelope
-from piper_driver.safety_monitor import PERIOD, SafetyMonitor
+from piper_driver.safety_monitor import SETPOINT_PERIOD_S, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_description import piper
 
@@ -45,7 +45,10 @@ def corrupted(random, values, epoch, now):
 def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
     random, monitor, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
     envelope, causes, runs, now = SafetyEnvelope(LIMITS), Counter(), [[]], 0.0
-    with can.Bus("fuzz", "virtual") as listener, closing(SdkAdapter(Bus(interface="virtual", channel="fuzz"))) as arm:
+    with (
+        can.Bus("fuzz", "virtual") as listener,
+        closing(SdkAdapter(CanBusConfig(interface="virtual", channel="fuzz"))) as arm,
+    ):
         sent, target = [], monitor.setpoint
         for number in range(10_000):
             if number % 60 == 0:  # both head anywhere, too fast, and past every limit
@@ -54,7 +57,7 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
             target = target + np.clip(aims[int(random.random() < 0.2)] - target, -0.04, 0.04)
             monitor.command(*corrupted(random, target, monitor.epoch, now), now)
             for _ in range(2):
-                setpoint = monitor.tick(at(trail[0]), now := now + PERIOD)
+                setpoint = monitor.tick(at(trail[0]), now := now + SETPOINT_PERIOD_S)
                 trail.append(setpoint[:6])
                 arm.send(setpoint, 1.0, True)
                 sent.append(b"".join(bytes(frame.data) for frame in iter(lambda: listener.recv(0), None)))
@@ -71,10 +74,10 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
     rounding = 2e-5
     assert (frames >= np.append(CHAIN.lower, 0) - rounding).all()
     assert (frames <= np.append(CHAIN.upper, 0.1) + rounding).all()
-    assert np.abs(np.diff(frames[:, :6], axis=0)).max() <= LIMITS.joint_speed * PERIOD + 2 * rounding
+    assert np.abs(np.diff(frames[:, :6], axis=0)).max() <= LIMITS.joint_speed * SETPOINT_PERIOD_S + 2 * rounding
     assert min(envelope.margins(frame).min() for frame in frames[::2]) > -2e-3
     for order, limit in ((2, LIMITS.joint_acceleration), (3, LIMITS.joint_jerk)):
-        worst = max(np.abs(np.diff(run, order, axis=0)).max(initial=0) for run in runs) / PERIOD**order
+        worst = max(np.abs(np.diff(run, order, axis=0)).max(initial=0) for run in runs) / SETPOINT_PERIOD_S**order
         assert 0.9 * limit < worst <= limit * 1.001
     assert {"is not", "is beyond", "has 5", "is 3.00", "jumps in", "leaves the"} <= causes.keys()
     assert np.ptp(frames[:, :6], axis=0).min() > 1.5
@@ -91,8 +94,8 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
 def test_a_slow_approach_is_held_before_it_breaks_a_rule(start, goal, rule):
     monitor = released(start)
     for step, joints in enumerate(np.linspace(start, goal, 600)):
-        monitor.command(np.append(joints, 0.05), 1, step * PERIOD, step * PERIOD)
-        monitor.tick(at(monitor.setpoint), step * PERIOD)
+        monitor.command(np.append(joints, 0.05), 1, step * SETPOINT_PERIOD_S, step * SETPOINT_PERIOD_S)
+        monitor.tick(at(monitor.setpoint), step * SETPOINT_PERIOD_S)
     assert any(words in monitor.cause for words in rule.split("|")), monitor.cause
     assert SafetyEnvelope(LIMITS).margins(monitor.setpoint).min() > -1e-3
 
@@ -114,7 +117,7 @@ def test_targets_that_differ_by_a_rounding_error_are_followed():
             aim = home + random.uniform(-0.002, 0.002, 6)
         if number % 3 == 0:
             monitor.command(np.append(aim + 2.2e-16 * random.integers(-4, 5, 6), 0.05), 1, now, now)
-        monitor.tick(at(monitor.setpoint), now := now + PERIOD)
+        monitor.tick(at(monitor.setpoint), now := now + SETPOINT_PERIOD_S)
     assert not monitor.cause
     np.testing.assert_allclose(monitor.setpoint[:6], aim, atol=1e-9)
 
@@ -123,9 +126,12 @@ def test_a_blocked_arm_is_not_pushed_on():
     monitor = released()
     for step in range(100):
         monitor.command(
-            np.append(np.add(piper.HOME, (0.003 * step, 0, 0, 0, 0, 0)), 0.05), 1, step * PERIOD, step * PERIOD
+            np.append(np.add(piper.HOME, (0.003 * step, 0, 0, 0, 0, 0)), 0.05),
+            1,
+            step * SETPOINT_PERIOD_S,
+            step * SETPOINT_PERIOD_S,
         )
-        monitor.tick(at(piper.HOME), step * PERIOD)
+        monitor.tick(at(piper.HOME), step * SETPOINT_PERIOD_S)
     assert "Joint 1" in monitor.cause and "blocked" in monitor.cause
     np.testing.assert_allclose(monitor.setpoint[:6], piper.HOME)
 

@@ -6,7 +6,7 @@ import numpy as np
 from sim_bridges.house.floor_plan import plan_for
 from sim_bridges.house.questions import question
 from sim_bridges.house.site import House
-from vla_core.sites import CAMERA, MAX_HOP, Visit
+from vla_core.sites import MAX_HOP_M, SITE_CAMERA, Visit
 
 
 def test_answers_are_true_of_the_house_and_balanced():
@@ -29,11 +29,11 @@ def test_a_walker_goes_round_walls_in_short_steps_and_sees_the_floor_at_zero():
     with closing(House()) as house:
         house.enter(asked.visit)
         first, goal = house.frame(), house.stand._replace(x=asked.visit.goal[0], y=asked.visit.goal[1])
-        ray = np.linalg.inv(CAMERA.intrinsics) @ (320, 470, 1)
+        ray = np.linalg.inv(SITE_CAMERA.intrinsics) @ (320, 470, 1)
         assert abs(house.stand.camera.apply(ray * first.depth[470, 320])[2]) < 0.01
         lengths = [house.walk(goal) for _ in range(8)]
         scores = house.scores()
-        assert max(lengths) <= MAX_HOP and scores["goal_distance"] == 0 and 0 < scores["seen"] < 0.4
+        assert max(lengths) <= MAX_HOP_M and scores["goal_distance"] == 0 and 0 < scores["seen"] < 0.4
         assert abs(sum(lengths) - scores["shortest_path"]) < 1e-6
         house.enter(Visit("house", "9-9"))
         house.enter(asked.visit)

@@ -7,7 +7,7 @@ import pytest
 
 from sim_bridges.libero.robot import LiberoRobot
 from sim_bridges.libero.stock import StockLibero
-from sim_bridges.libero.suite import MAX_STEPS
+from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import suite_tasks
 from vla_core.conformance import RobotConformance
 from vla_core.suite import EpisodeSetup, load_suite
@@ -30,7 +30,7 @@ class TestLibero(RobotConformance):
 
 
 def test_the_suites_have_their_tasks_and_instructions():
-    assert [len(load_suite(name).instructions) for name in MAX_STEPS] == [10, 10, 10, 10, 90]
+    assert [len(load_suite(name).instructions) for name in LIBERO_STEP_BUDGETS] == [10, 10, 10, 10, 90]
     assert load_suite("libero_90").instructions[0] == "close the top drawer of the cabinet"
     assert load_suite("libero_goal").instructions[7] == "turn on the stove"
 

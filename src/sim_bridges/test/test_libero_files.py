@@ -11,7 +11,7 @@ import pytest
 from sim_bridges.libero import drift
 from sim_bridges.libero.robot import LiberoRobot
 from sim_bridges.libero.stock import StockLibero
-from sim_bridges.libero.suite import MAX_STEPS
+from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import suite_tasks
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, load_suite
@@ -82,7 +82,7 @@ def test_a_name_that_liberos_models_lack_is_named(tmp_path, text, old, new, name
 
 def test_every_task_has_a_reference():
     with np.load(drift.REFERENCE_FILE) as reference:
-        tasks = [task for suite in MAX_STEPS for task in suite_tasks(suite)]
+        tasks = [task for suite in LIBERO_STEP_BUDGETS for task in suite_tasks(suite)]
         assert set(reference) == {drift.reference_key(task, what) for task in tasks for what in drift.DRIFT_TOLERANCES}
 
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from sim_bridges.libero.suite import MAX_STEPS
+from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import suite_tasks
 from vla_core.status import Refused
 
@@ -87,5 +87,5 @@ def test_no_parenthesis_can_move_unnoticed(tmp_path):
 
 @pytest.mark.skipif(not find_spec("libero"), reason="LIBERO is not set up: `vla setup test`")
 def test_each_of_liberos_files_is_accepted_as_a_users_own():
-    files = [task.bddl for suite in MAX_STEPS for task in suite_tasks(suite)]
+    files = [task.bddl for suite in LIBERO_STEP_BUDGETS for task in suite_tasks(suite)]
     assert len([suite_tasks(str(file))[0].instruction for file in files]) == 130

@@ -3,7 +3,7 @@ import pytest
 
 from sim_bridges.vsarena.robot import ArenaRobot
 from sim_bridges.vsarena.suite import layout_for
-from vla_arena_core.rules import CUBES
+from vla_arena_core.rules import CUBE_COLOURS
 from vla_core.conformance import RobotConformance
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
@@ -26,7 +26,7 @@ class TestArena(RobotConformance):
 
     def test_images_are_neither_flipped_nor_mirrored(self, robot, setup):
         robot.reset(setup)
-        for name, colour in CUBES.items():
+        for name, colour in CUBE_COLOURS.items():
             u, v, w = robot.spec.cameras[0].intrinsics @ robot.camera_pose("main").local(
                 robot.scene()[name].pose.position
             )

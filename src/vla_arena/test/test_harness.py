@@ -13,11 +13,11 @@ from websockets.sync.server import serve
 from vla_arena import Agent, Stacker, run_match
 from vla_arena.board import Board
 from vla_arena.harness import match_server, websocket
-from vla_arena.harness.app import server
+from vla_arena.harness.app import harness_server
 from vla_arena_core import arm, client, rules
 from vla_arena_core.layouts import PUBLIC_LAYOUT, layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.messages import delta_action, error, to_joints
+from vla_arena_core.messages import delta_action, error, joint_action
 from vla_core.status import Refused
 
 SECRET = "sixteen-or-more-characters"
@@ -51,7 +51,9 @@ def harness(tmp_path):
 
         def start(**options):
             board = Board.open(tmp_path / "board.sqlite")
-            running, listening = server(match_server.MatchServer(board, **options), tmp_path, SECRET, "127.0.0.1", 0)
+            running, listening = harness_server(
+                match_server.MatchServer(board, **options), tmp_path, SECRET, "127.0.0.1", 0
+            )
             (thread := threading.Thread(target=running.run, args=([listening],))).start()
             stack.callback(thread.join)
             stack.callback(setattr, running, "should_exit", True)
@@ -115,7 +117,7 @@ def test_once_there_is_a_key_each_agent_needs_its_own(harness):
 
 def test_without_a_key_it_will_not_listen_beyond_loopback(tmp_path):
     with pytest.raises(Refused, match="arena key"):
-        server(match_server.MatchServer(Board.open(tmp_path / "board")), tmp_path, "", "0.0.0.0", 0)
+        harness_server(match_server.MatchServer(Board.open(tmp_path / "board")), tmp_path, "", "0.0.0.0", 0)
 
 
 def test_only_the_secret_writes_a_result(harness):
@@ -157,7 +159,7 @@ def test_silent_flooding_and_malformed_clients_harm_neither_the_harness_nor_the_
         with arena.socket(HELLO, max_queue=1) as connection, suppress(ConnectionClosed):
             action = {"type": "action", "match_id": json.loads(connection.recv(5))["match_id"]}
             for _ in range(290):
-                connection.send(json.dumps(action | {"action": to_joints(arm.START, False)}))
+                connection.send(json.dumps(action | {"action": joint_action(arm.START_JOINTS_RAD, False)}))
             time.sleep(1.5)
 
     with ThreadPoolExecutor(6) as pool:

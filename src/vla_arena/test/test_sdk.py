@@ -7,10 +7,10 @@ import pytest
 from vla_arena import Agent, ColorSeek, ReplayAgent, Stacker, load_episode, run_match
 from vla_arena.cube_detection import detect_cubes
 from vla_arena.demos import DemoRecording, samples
-from vla_arena_core.camera import draw
+from vla_arena_core.camera import render_image
 from vla_arena_core.layouts import layout_of
 from vla_arena_core.match import Match
-from vla_arena_core.rules import CUBES, layer_height
+from vla_arena_core.rules import CUBE_COLOURS, layer_height
 
 
 def tower_stands(result):
@@ -68,8 +68,8 @@ def test_cubes_are_found_to_half_a_pixel_and_nearly_so_under_the_tools_mark():
             (x, layer_height(layer), z)
             for (x, z), layer in zip(layout_of("held_out", seed).positions, layers, strict=True)
         ]
-        seen = detect_cubes(draw(cubes, np.add(cubes[0], random.uniform(-0.03, 0.03, 3))))
-        assert np.abs(np.subtract([seen[name].centre for name in CUBES], cubes))[1:].max() < 0.0052
+        seen = detect_cubes(render_image(cubes, np.add(cubes[0], random.uniform(-0.03, 0.03, 3))))
+        assert np.abs(np.subtract([seen[name].centre for name in CUBE_COLOURS], cubes))[1:].max() < 0.0052
         assert np.abs(np.subtract(seen["block_cyan"].centre, cubes[0]))[[0, 2]].max() < 0.016
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from vla_arena_core.camera import CUBE_HALF_SIZE_PX, MAX_LIFT_PX, TOOL_RGB, pixel_to_world, pixel_window
-from vla_arena_core.rules import CUBES, ArenaPoint, layer_height
+from vla_arena_core.rules import CUBE_COLOURS, ArenaPoint, layer_height
 
 RGB_TO_CODE = np.array([1 << 16, 1 << 8, 1], np.int32)  # packs a colour into one integer
 LIFT_PX_PER_LAYER = 2
@@ -28,7 +28,7 @@ class CubeDetection:
 def detect_cubes(image: np.ndarray) -> dict[str, CubeDetection]:
     """The visible cubes, by name."""
     codes = image @ RGB_TO_CODE
-    masks = {name: codes == colour @ RGB_TO_CODE for name, colour in CUBES.items()}
+    masks = {name: codes == colour @ RGB_TO_CODE for name, colour in CUBE_COLOURS.items()}
     foreground = np.any([codes == TOOL_RGB @ RGB_TO_CODE, *masks.values()], axis=0)
     detections = {name: _fit_cube(mask, foreground) for name, mask in masks.items()}
     return {name: detection for name, detection in detections.items() if detection}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vla_arena_core import arm, messages
-from vla_arena_core.camera import SIZE, draw
+from vla_arena_core.camera import ARENA_IMAGE_SIZE_PX, render_image
 from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import ARENA_TASK, INSTRUCTION
@@ -35,8 +35,8 @@ class DemoRecording:
 
     def add(self, snapshot: Snapshot) -> None:
         joints = snapshot.arm.joints
-        tool = arm.tool(joints)
-        state = messages.seen_state("", snapshot.tick, joints, draw(snapshot.cubes, tool))
+        tool = arm.tool_position(joints)
+        state = messages.vision_state("", snapshot.tick, joints, render_image(snapshot.cubes, tool))
         previous_tool = self.frames[-1]["scene"]["gripper_pose"][:3] if self.frames else tool
         closed = snapshot.arm.grip >= CLOSED_FROM_GRIP
         self.frames.append(
@@ -44,7 +44,7 @@ class DemoRecording:
                 "t": len(self.frames),
                 **{key: state[key] for key in ("tick", "timestamp_ms", "images")},
                 "scene": {key: state["scene"][key] for key in ("gripper_pose", "joint_states")},
-                "action": messages.to_joints(joints, closed)
+                "action": messages.joint_action(joints, closed)
                 | messages.delta_action(np.subtract(tool, previous_tool).tolist(), closed),
             }
         )
@@ -147,8 +147,11 @@ def samples(episode: Message) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         try:
             closed = frame["action"]["gripper_state"] == "closed"
             rows.append(np.asarray_chkfinite([*messages.joints_in(frame), closed]))
-            images.append(messages.image_in(frame).reshape(SIZE, SIZE, 3))
+            images.append(messages.image_in(frame).reshape(ARENA_IMAGE_SIZE_PX, ARENA_IMAGE_SIZE_PX, 3))
         except (KeyError, TypeError, ValueError):
-            raise ValueError(f"Frame {number} lacks its four joints, or an image of {SIZE}x{SIZE} pixels.") from None
+            raise ValueError(
+                f"Frame {number} lacks its four joints, "
+                f"or an image of {ARENA_IMAGE_SIZE_PX}x{ARENA_IMAGE_SIZE_PX} pixels."
+            ) from None
     values = np.array(rows, np.float32)
     return np.array(images)[:-1], values[:-1, :-1], values[1:]

@@ -20,7 +20,7 @@ def solve_with_free_pitch(point: ArenaPoint) -> Joints:
     inexact = []
     for pitch in CANDIDATE_PITCHES_RAD:
         joints = arm.inverse(goal, pitch)
-        error = dist(arm.tool(joints), goal)
+        error = dist(arm.tool_position(joints), goal)
         if error < EXACT_SOLUTION_M:
             return joints
         inexact.append((error, joints))

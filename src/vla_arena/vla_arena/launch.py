@@ -8,11 +8,11 @@ from vla_arena_core.rules import INSTRUCTION
 from vla_core.digests import file_digest, named_digests, script_inputs
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
 from vla_core.language.grammar import normalise
-from vla_core.mission import RULES
+from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.status import Refused
 
 BUILT_IN_AGENTS = {"stacker": Stacker, "colorseek": ColorSeek}
-SCHEME = "agent://"
+AGENT_SCHEME = "agent://"
 AGENT_NODE = NodeSpec("vla_arena", "agent", "vla_arena.node")
 
 
@@ -24,14 +24,14 @@ def agent(request: PolicyRequest) -> Policy:
         return Policy(
             AGENT_NODE.configured(agent=name),
             "vision",
-            RULES,
+            BUILT_IN_AUTHOR,
             serves=_is_the_task,
             require=_require_the_task,
             learned=False,
         )
     file, class_name = _parse_agent_address(name)
     return Policy(
-        AGENT_NODE.configured(agent=f"{SCHEME}{file}:{class_name}"),
+        AGENT_NODE.configured(agent=f"{AGENT_SCHEME}{file}:{class_name}"),
         "vision",
         f"the agent {file}:{class_name}",
         settings={"fingerprint": file_digest(file)},
@@ -52,10 +52,10 @@ def make_agent(name: str) -> Agent:
 
 
 def _parse_agent_address(name: str) -> tuple[Path, str]:
-    file, _, class_name = name.removeprefix(SCHEME).rpartition(":")
+    file, _, class_name = name.removeprefix(AGENT_SCHEME).rpartition(":")
     path = Path(file)
     if not (class_name.isidentifier() and path.expanduser().is_file()):
-        raise Refused(f"'{name}' names no agent. Write {SCHEME}FILE.py:CLASS, with a file that exists.")
+        raise Refused(f"'{name}' names no agent. Write {AGENT_SCHEME}FILE.py:CLASS, with a file that exists.")
     return path.expanduser().resolve(), class_name
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 
-from vla_arena.agents.base import Agent, action_of
+from vla_arena.agents.base import Agent, validated_action
 from vla_arena.agents.replay import ReplayAgent
 from vla_arena_core import client
 from vla_arena_core.layouts import CubeLayout, layout_of
@@ -42,7 +42,7 @@ def run_match(
         raise ValueError("In a live match, the harness chooses the layout.")
     url = ws_url or os.environ.get("VSARENA_HARNESS_URL") or client.DEFAULT_HARNESS_URL
     try:
-        with closing(client.Connection(url, api_key or client.api_key(), mode, agent_name or "")) as connection:
+        with closing(client.HarnessConnection(url, api_key or client.api_key(), mode, agent_name or "")) as connection:
             return _live_match(agent, connection)
     except Refused as refusal:
         raise ValueError(str(refusal)) from None
@@ -72,7 +72,7 @@ def _dry_run(agent: Agent, match: Match, ticks: int | None) -> Message:
     message = match.cycle()
     played = 0
     while message["type"] == "state" and played != ticks:
-        action = action_of(agent, message)
+        action = validated_action(agent, message)
         played += 1
         message = match.answer(action)
     if message["type"] == "state":  # the last action takes effect a cycle later
@@ -86,12 +86,12 @@ def _dry_run(agent: Agent, match: Match, ticks: int | None) -> Message:
     }
 
 
-def _live_match(agent: Agent, connection: client.Connection) -> Message:
+def _live_match(agent: Agent, connection: client.HarnessConnection) -> Message:
     message = connection.cycle()
     episode = 0
     while message["type"] == "state":
         if connection.episode != episode:
             episode = connection.episode
             reset(agent)
-        message = connection.answer(action_of(agent, message))
+        message = connection.answer(validated_action(agent, message))
     return message

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from rclpy.node import Node
 
-from vla_arena.agents.base import NotFinite, action_of
-from vla_arena.launch import SCHEME, make_agent
+from vla_arena.agents.base import NonFiniteAction, validated_action
+from vla_arena.launch import AGENT_SCHEME, make_agent
 from vla_arena.match_runner import reset
 from vla_arena_core import frames, messages
-from vla_arena_core.arm import START, ArenaArm, Joints
+from vla_arena_core.arm import START_JOINTS_RAD, ArenaArm, Joints
 from vla_arena_core.rules import TRACKS
 from vla_core.status import BadSetup, Failed, Status
 from vla_interfaces.action import ExecuteSkill
@@ -32,8 +32,8 @@ class AgentNode(Node):
     def __init__(self) -> None:
         super().__init__("agent")
         name = parameter(self, "agent", "stacker", "The agent that plays: a built-in one, or FILE:CLASS.")
-        if name.startswith(SCHEME):  # for the modules beside its file
-            sys.path.append(str(Path(name.removeprefix(SCHEME)).parent))
+        if name.startswith(AGENT_SCHEME):  # for the modules beside its file
+            sys.path.append(str(Path(name.removeprefix(AGENT_SCHEME)).parent))
         self._agent = make_agent(name)
         self._leases = LeaseClient(self)
         self._observe = BlockingServiceClient(self, Observe, "observe")
@@ -51,9 +51,11 @@ class AgentNode(Node):
             last_action = lease.action
             while True:
                 observation = reply.observation
-                joints: Joints = tuple(observation.joint_positions[: len(START)])
-                image = frames.turned_over(convert.pixels_from(reply.images[0]))
-                state = messages.seen_state(str(observation.episode), observation.step * VLA_TRACK.ticks, joints, image)
+                joints: Joints = tuple(observation.joint_positions[: len(START_JOINTS_RAD)])
+                image = frames.flip_vertically(convert.pixels_from(reply.images[0]))
+                state = messages.vision_state(
+                    str(observation.episode), observation.step * VLA_TRACK.ticks, joints, image
+                )
                 action = self._act(state | {"instruction": request.instruction})
                 # A harness would add a delta, or leave a joint alone, where the action before this one ends.
                 joints_after = ArenaArm(joints).after(last_action[:-1].tolist(), False, VLA_TRACK.ticks).joints
@@ -66,8 +68,8 @@ class AgentNode(Node):
 
     def _act(self, state: messages.Message) -> messages.ArenaAction:
         try:
-            return messages.ArenaAction.parse(action_of(self._agent, state))
-        except NotFinite as problem:
+            return messages.ArenaAction.parse(validated_action(self._agent, state))
+        except NonFiniteAction as problem:
             raise Failed(f"The agent gave an action that is not finite. {problem}") from None
 
 

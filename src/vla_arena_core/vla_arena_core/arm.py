@@ -4,30 +4,37 @@ from collections.abc import Sequence
 from math import acos, atan2, cos, hypot, pi, sin
 from typing import NamedTuple
 
-from vla_arena_core.rules import EDGE, PHYSICS_HZ, TABLE_HALF_X_M, TABLE_HALF_Z_M, TABLE_TOP, ArenaPoint
+from vla_arena_core.rules import (
+    ARENA_TABLE_HEIGHT_M,
+    CUBE_EDGE_M,
+    PHYSICS_HZ,
+    TABLE_HALF_X_M,
+    TABLE_HALF_Z_M,
+    ArenaPoint,
+)
 
 Joints = tuple[float, ...]  # base yaw, then the pitch of shoulder, elbow and wrist, in rad
 
 JOINT_NAMES = ("joint_1", "joint_2", "joint_3", "joint_4")
-LIMITS = ((-pi, pi), (-0.35, 1.75), (-2.4, 0.15), (-1.6, 1.6))
-START: Joints = (0.0, 0.97, -1.92, 0.83)
+ARENA_JOINT_LIMITS_RAD = ((-pi, pi), (-0.35, 1.75), (-2.4, 0.15), (-1.6, 1.6))
+START_JOINTS_RAD: Joints = (0.0, 0.97, -1.92, 0.83)
 JOINT_SPEED_RAD_S = 3.4
-GRIP_SPEED = 3.6  # full strokes a second
+GRIP_STROKES_PER_S = 3.6  # full strokes a second
 GRIP_SNAP = 0.01  # a grip that is this near to its end stop jumps there
 
-SHOULDER_POSITION = (-0.28, TABLE_TOP + 0.11, 0.0)
+SHOULDER_POSITION = (-0.28, ARENA_TABLE_HEIGHT_M + 0.11, 0.0)
 UPPER_ARM_LENGTH_M = 0.38
 FOREARM_LENGTH_M = 0.32
 WRIST_TO_JAWS_M = 0.13
-HAND = 0.18  # from the wrist to the tool point
+WRIST_TO_TOOL_M = 0.18  # from the wrist to the tool point
 JAW_LENGTH_M = 0.095
-JAW_THICKNESS = 0.014
-JAWS_OPEN = 0.125  # between the jaws' centres
-JAWS_CLOSED = 0.069
+JAW_THICKNESS_M = 0.014
+JAW_SPACING_OPEN_M = 0.125  # between the jaws' centres
+JAW_SPACING_CLOSED_M = 0.069
 
 EE_DELTA_PITCH_RAD = -0.12  # the hand's pitch under an `ee_delta`
 WRIST_REACH_RANGE_M = (0.08, 0.68)  # from the shoulder, in the inverse kinematics
-MIN_TARGET_HEIGHT_M = EDGE / 2 + 0.008  # above the surface, in the inverse kinematics
+MIN_TARGET_HEIGHT_M = CUBE_EDGE_M / 2 + 0.008  # above the surface, in the inverse kinematics
 FLOOR_HEIGHT_M = 0.05
 TABLE_EDGE_MARGIN_M = 0.02
 # The least heights above the surface.
@@ -58,8 +65,8 @@ def link_point(joints: Joints, along_forearm: float, along_hand: float = 0.0, si
     )
 
 
-def tool(joints: Joints) -> ArenaPoint:
-    return link_point(joints, FOREARM_LENGTH_M, HAND)
+def tool_position(joints: Joints) -> ArenaPoint:
+    return link_point(joints, FOREARM_LENGTH_M, WRIST_TO_TOOL_M)
 
 
 def orientation(yaw: float, pitch: float) -> tuple[float, float, float, float]:
@@ -71,43 +78,43 @@ def orientation(yaw: float, pitch: float) -> tuple[float, float, float, float]:
 def above_surface(target: ArenaPoint) -> ArenaPoint:
     """The target, raised if necessary to the least height above the table or the ground."""
     x, y, z = target
-    surface = TABLE_TOP if _is_over_table(x, z) else 0.0
+    surface = ARENA_TABLE_HEIGHT_M if _is_over_table(x, z) else 0.0
     return x, max(y, surface + MIN_TARGET_HEIGHT_M), z
 
 
 def inverse(target: ArenaPoint, pitch: float = EE_DELTA_PITCH_RAD) -> Joints:
     """Inverse kinematics, elbow up. Out of reach it gives the contest's solution, which need not be the nearest."""
     x, y, z = (value - origin for value, origin in zip(above_surface(target), SHOULDER_POSITION, strict=True))
-    wrist_out = hypot(x, z) - HAND * cos(pitch)
-    wrist_up = y - HAND * sin(pitch)
+    wrist_out = hypot(x, z) - WRIST_TO_TOOL_M * cos(pitch)
+    wrist_up = y - WRIST_TO_TOOL_M * sin(pitch)
     span = clamp(hypot(wrist_out, wrist_up), *WRIST_REACH_RANGE_M)
     # The law of cosines, in the triangle of shoulder, elbow and wrist.
     upper, forearm = UPPER_ARM_LENGTH_M, FOREARM_LENGTH_M
     angle_at_elbow = acos((upper**2 + forearm**2 - span**2) / (2 * upper * forearm))
     angle_at_shoulder = acos((upper**2 + span**2 - forearm**2) / (2 * upper * span))
-    elbow = clamp(angle_at_elbow - pi, *LIMITS[2])
-    shoulder = clamp(atan2(wrist_up, wrist_out) + angle_at_shoulder, *LIMITS[1])
-    wrist = clamp(pitch - shoulder - elbow, *LIMITS[3])
+    elbow = clamp(angle_at_elbow - pi, *ARENA_JOINT_LIMITS_RAD[2])
+    shoulder = clamp(atan2(wrist_up, wrist_out) + angle_at_shoulder, *ARENA_JOINT_LIMITS_RAD[1])
+    wrist = clamp(pitch - shoulder - elbow, *ARENA_JOINT_LIMITS_RAD[3])
     return atan2(-z, x), shoulder, elbow, wrist
 
 
 class ArenaArm(NamedTuple):
     """The arm's state at one tick."""
 
-    joints: Joints = START
+    joints: Joints = START_JOINTS_RAD
     grip: float = 0.0  # 0 is open, and 1 is closed
 
     @property
     def jaw_spacing(self) -> float:
-        return JAWS_OPEN + self.grip * (JAWS_CLOSED - JAWS_OPEN)
+        return JAW_SPACING_OPEN_M + self.grip * (JAW_SPACING_CLOSED_M - JAW_SPACING_OPEN_M)
 
     def after(self, targets: Sequence[float], closed: bool, ticks: int = 1) -> "ArenaArm":
         """The state after moving towards the targets. A tick that would collide is undone, for the gripper too."""
         arm = self
         max_step = JOINT_SPEED_RAD_S / PHYSICS_HZ
         grip_goal = float(closed)
-        grip_step = (GRIP_SPEED if closed else -GRIP_SPEED) / PHYSICS_HZ
-        goals = [clamp(target, *limits) for target, limits in zip(targets, LIMITS, strict=True)]
+        grip_step = (GRIP_STROKES_PER_S if closed else -GRIP_STROKES_PER_S) / PHYSICS_HZ
+        goals = [clamp(target, *limits) for target, limits in zip(targets, ARENA_JOINT_LIMITS_RAD, strict=True)]
         for _ in range(ticks):
             joints = tuple(
                 clamp(goal, angle - max_step, angle + max_step) for goal, angle in zip(goals, arm.joints, strict=True)
@@ -123,7 +130,7 @@ class ArenaArm(NamedTuple):
         """Whether the contest's check points are all clear of the table and the floor."""
         jaw_centre = WRIST_TO_JAWS_M + JAW_LENGTH_M / 2
         check_points = (
-            (FOREARM_LENGTH_M, HAND, 0, HAND_CLEARANCE_M),  # the tool point
+            (FOREARM_LENGTH_M, WRIST_TO_TOOL_M, 0, HAND_CLEARANCE_M),  # the tool point
             (FOREARM_LENGTH_M, 0, 0, HAND_CLEARANCE_M),  # the wrist
             (FOREARM_LENGTH_M / 2, 0, 0, FOREARM_CLEARANCE_M),
             (FOREARM_LENGTH_M, WRIST_TO_JAWS_M, 0, 0),
@@ -132,7 +139,7 @@ class ArenaArm(NamedTuple):
         )
         for along_forearm, along_hand, sideways, clearance in check_points:
             x, y, z = link_point(self.joints, along_forearm, along_hand, sideways)
-            surface = TABLE_TOP if _is_over_table(x, z) else FLOOR_HEIGHT_M
+            surface = ARENA_TABLE_HEIGHT_M if _is_over_table(x, z) else FLOOR_HEIGHT_M
             if y < surface + clearance:
                 return False
         return True

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from vla_arena_core.messages import Message, delta_action, joints_in, to_joints
+from vla_arena_core.messages import Message, delta_action, joint_action, joints_in
 from vla_arena_core.rules import ARENA_TASK, TRACKS
 from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import BadSetup, Fault, Refused
@@ -54,7 +54,7 @@ def api_key() -> str:
     return key
 
 
-class Connection:
+class HarnessConnection:
     """A connection to a harness for one match. It has the `cycle` and `answer` of a local `Match`."""
 
     def __init__(self, url: str, key: str, mode: str, agent: str = "") -> None:
@@ -170,7 +170,7 @@ class Connection:
         self._last_error = {}
         if not self._latest or state["tick"] <= self._latest["tick"]:
             self._episodes_begun += 1
-            self._hold_action = to_joints(joints, False)
+            self._hold_action = joint_action(joints, False)
         if not state.get("lockstep"):  # a lock-step harness waits, so it needs no hold
             self._hold_at = min(self._hold_at, time.monotonic() + HOLD_AFTER_CYCLE_FRACTION * self._period_s)
 

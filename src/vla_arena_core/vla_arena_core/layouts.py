@@ -8,7 +8,7 @@ import numpy as np
 CubePositions = tuple[tuple[float, float], ...]  # x and z of each cube
 
 LAYOUT_KINDS = ("public", "held_out", "random")
-HELD_OUT: tuple[CubePositions, ...] = (
+HELD_OUT_POSITIONS: tuple[CubePositions, ...] = (
     ((0.18, -0.22), (0.34, 0.02), (0.12, 0.18)),
     ((0.22, 0.26), (0.08, -0.10), (0.36, -0.22)),
     ((0.10, -0.26), (0.28, 0.14), (0.38, -0.06)),
@@ -49,10 +49,10 @@ def layout_of(kind: str, seed: int) -> CubeLayout:
 
 def held_out(seed: int) -> CubeLayout:
     """A layout as the contest draws it: the seed's lowest bits choose one of eight, and others jitter each cube."""
-    number = seed % len(HELD_OUT)
+    number = seed % len(HELD_OUT_POSITIONS)
     positions = tuple(
         (x + _jitter(seed, first_bit=3 * cube), z + _jitter(seed, first_bit=5 * cube + 2))
-        for cube, (x, z) in enumerate(HELD_OUT[number])
+        for cube, (x, z) in enumerate(HELD_OUT_POSITIONS[number])
     )
     return CubeLayout(positions, "held_out", f"held_out.layout-{number}", seed)
 

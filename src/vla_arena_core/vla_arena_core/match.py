@@ -7,11 +7,11 @@ from typing import Any
 from uuid import uuid4
 
 from vla_arena_core import messages, scores
-from vla_arena_core.arm import tool
-from vla_arena_core.camera import draw
+from vla_arena_core.arm import tool_position
+from vla_arena_core.camera import render_image
 from vla_arena_core.layouts import CubeLayout
 from vla_arena_core.messages import ArenaAction, Message, failure
-from vla_arena_core.rules import CUBES, GRACE_TICKS, MAX_INVALID_ACTIONS, PHYSICS_HZ, TRACKS
+from vla_arena_core.rules import CUBE_COLOURS, GRACE_TICKS, MAX_INVALID_ACTIONS, PHYSICS_HZ, TRACKS
 from vla_arena_core.world import Snapshot, World
 
 TORQUE_PER_RAD = 4.2  # the contest's torque telemetry is proportional to the commanded motion
@@ -82,8 +82,8 @@ class Match:
         self._advance_world()
         if self.mode == "state":
             return messages.privileged_state(self.id, snapshot.tick, snapshot.arm.joints, snapshot.cubes, snapshot.held)
-        image = draw(snapshot.cubes, tool(snapshot.arm.joints))
-        return messages.seen_state(self.id, snapshot.tick, snapshot.arm.joints, image)
+        image = render_image(snapshot.cubes, tool_position(snapshot.arm.joints))
+        return messages.vision_state(self.id, snapshot.tick, snapshot.arm.joints, image)
 
     def answer(self, action: Message) -> Message:
         """Apply an action and run a cycle, for an agent in this process. An invalid action raises `ValueError`."""
@@ -164,7 +164,7 @@ class Match:
 
     def _replay_sample(self, snapshot: Snapshot) -> Message:
         is_privileged = self.mode == "state"
-        cubes = dict(zip(CUBES, snapshot.cubes, strict=True)) if is_privileged else {}
+        cubes = dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True)) if is_privileged else {}
         return snapshot_message(snapshot, cubes, with_held=is_privileged)
 
 
@@ -175,7 +175,12 @@ def snapshot_message(snapshot: Snapshot, cubes: dict[str, list[float]], with_hel
         "tick": snapshot.tick,
         "joints": dict(zip(names, (*snapshot.arm.joints, snapshot.arm.grip), strict=True)),
         "blocks": [
-            {"id": name, "position": pose[:3], "rotation": pose[3:], "color": "#" + bytes(CUBES[name]).hex().upper()}
+            {
+                "id": name,
+                "position": pose[:3],
+                "rotation": pose[3:],
+                "color": "#" + bytes(CUBE_COLOURS[name]).hex().upper(),
+            }
             for name, pose in cubes.items()
         ],
         "grasped_block_id": messages.cube_name(snapshot.held) if with_held else None,

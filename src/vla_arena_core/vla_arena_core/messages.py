@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from vla_arena_core import arm
 from vla_arena_core.arm import Joints
-from vla_arena_core.rules import CUBES, INSTRUCTION, TOWER_SLOTS
+from vla_arena_core.rules import CUBE_COLOURS, INSTRUCTION, TOWER_SLOTS
 
 Message = dict[str, Any]
 MAX_EE_DELTA_M = 0.25  # along each axis
@@ -59,7 +59,7 @@ class ArenaAction(_StrictModel):
     def targets(self, current: Joints) -> Joints:
         """The joint targets that the action gives from the `current` joint angles."""
         if delta := self.ee_delta:
-            x, y, z = arm.tool(current)
+            x, y, z = arm.tool_position(current)
             return arm.inverse((x + delta.dx, y + delta.dy, z + delta.dz))
         given: Mapping[Any, float] = self.joint_targets
         return tuple(given.get(name, angle) for name, angle in zip(arm.JOINT_NAMES, current, strict=True))
@@ -71,7 +71,7 @@ def first_validation_error(invalid: ValidationError, subject: str) -> str:
     return f"{'.'.join(map(str, error['loc']))[:80] or subject}: {error['msg'].removeprefix('Value error, ')}"
 
 
-def to_joints(targets: Sequence[float], closed: bool) -> Message:
+def joint_action(targets: Sequence[float], closed: bool) -> Message:
     return {
         "joint_targets": dict(zip(arm.JOINT_NAMES, targets, strict=True)),
         "gripper_state": "closed" if closed else "open",
@@ -92,10 +92,10 @@ def error(code: str, text: str, recoverable: bool = False) -> Message:
 
 
 def cube_name(cube: int | None) -> str | None:
-    return None if cube is None else list(CUBES)[cube]
+    return None if cube is None else list(CUBE_COLOURS)[cube]
 
 
-def seen_state(match_id: str, tick: int, joints: Joints, image: np.ndarray) -> Message:
+def vision_state(match_id: str, tick: int, joints: Joints, image: np.ndarray) -> Message:
     """A state of the `vla` track. It is built without the cubes' poses, so it cannot leak them."""
     height, width, _ = image.shape
     encoded_image = {
@@ -111,7 +111,7 @@ def privileged_state(match_id: str, tick: int, joints: Joints, cubes: list[list[
     """A state of the `state` track, which has the cubes' poses and no image."""
     blocks = [
         {"id": name, "pose": pose, "target_pose": [*slot, 0, 0, 0, 1]}
-        for name, pose, slot in zip(CUBES, cubes, TOWER_SLOTS, strict=True)
+        for name, pose, slot in zip(CUBE_COLOURS, cubes, TOWER_SLOTS, strict=True)
     ]
     return _state(match_id, tick, "state", joints, blocks, cube_name(held))
 
@@ -125,7 +125,7 @@ def _state(match_id: str, tick: int, mode: str, joints: Joints, blocks: list[Mes
         "observation_mode": mode,
         "instruction": INSTRUCTION,
         "scene": {
-            "gripper_pose": [*arm.tool(joints), *arm.orientation(joints[0], sum(joints[1:]))],
+            "gripper_pose": [*arm.tool_position(joints), *arm.orientation(joints[0], sum(joints[1:]))],
             "blocks": blocks,
             "joint_states": dict(zip(arm.JOINT_NAMES, joints, strict=True)),
             "grasped_block_id": held,

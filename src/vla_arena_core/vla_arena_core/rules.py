@@ -10,14 +10,14 @@ PHYSICS_HZ = 60
 GRACE_TICKS = 180  # added to a match's length while a cube is held
 MAX_INVALID_ACTIONS = 5  # in one episode
 
-TABLE_TOP = 0.72  # the height of its surface
+ARENA_TABLE_HEIGHT_M = 0.72  # the height of its surface
 TABLE_HALF_X_M = 0.70
 TABLE_HALF_Z_M = 0.45
-EDGE = 0.055  # of a cube
+CUBE_EDGE_M = 0.055  # of a cube
 PAD_XZ = (0.48, 0.22)
 PAD_RADIUS_M = 0.048
 # Each cube's name and colour, from the bottom of the tower to the top.
-CUBES = {"block_cyan": (0, 174, 239), "block_orange": (247, 148, 30), "block_magenta": (225, 29, 143)}
+CUBE_COLOURS = {"block_cyan": (0, 174, 239), "block_orange": (247, 148, 30), "block_magenta": (225, 29, 143)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ TRACKS = {
 
 def layer_height(layer: int) -> float:
     """The height of a cube's centre, with `layer` cubes beneath it."""
-    return TABLE_TOP + EDGE / 2 + layer * EDGE
+    return ARENA_TABLE_HEIGHT_M + CUBE_EDGE_M / 2 + layer * CUBE_EDGE_M
 
 
-TOWER_SLOTS: tuple[ArenaPoint, ...] = tuple((PAD_XZ[0], layer_height(layer), PAD_XZ[1]) for layer in range(len(CUBES)))
+TOWER_SLOTS: tuple[ArenaPoint, ...] = tuple(
+    (PAD_XZ[0], layer_height(layer), PAD_XZ[1]) for layer in range(len(CUBE_COLOURS))
+)

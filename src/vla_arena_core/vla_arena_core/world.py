@@ -10,9 +10,17 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_arena_core.arm import ArenaArm, orientation, tool
+from vla_arena_core.arm import ArenaArm, orientation, tool_position
 from vla_arena_core.layouts import CubeLayout
-from vla_arena_core.rules import CUBES, EDGE, PHYSICS_HZ, TABLE_HALF_X_M, TABLE_HALF_Z_M, TABLE_TOP, layer_height
+from vla_arena_core.rules import (
+    ARENA_TABLE_HEIGHT_M,
+    CUBE_COLOURS,
+    CUBE_EDGE_M,
+    PHYSICS_HZ,
+    TABLE_HALF_X_M,
+    TABLE_HALF_Z_M,
+    layer_height,
+)
 
 SUBSTEPS_PER_TICK = 4  # MuJoCo's contacts would be too soft at 60 Hz
 START_DROP_M = 0.006  # cubes start this far above the table
@@ -62,26 +70,26 @@ def _model() -> mujoco.MjModel:
         spec.worldbody.add_geom(pos=position, size=half_size, friction=(mean_friction, 0, 0), priority=1, **box)
 
     add_fixed_box((0, -0.05, 0), (8, 0.1, 8), FLOOR_FRICTION)
-    add_fixed_box((0, TABLE_TOP - 0.09, 0), (TABLE_HALF_X_M, 0.09, TABLE_HALF_Z_M), TABLE_FRICTION)
+    add_fixed_box((0, ARENA_TABLE_HEIGHT_M - 0.09, 0), (TABLE_HALF_X_M, 0.09, TABLE_HALF_Z_M), TABLE_FRICTION)
     half_height = RIM_HEIGHT_M / 2
     half_thickness = RIM_THICKNESS_M / 2
     for side in (-1, 1):
         add_fixed_box(
-            (side * (TABLE_HALF_X_M - half_thickness), TABLE_TOP + half_height, 0),
+            (side * (TABLE_HALF_X_M - half_thickness), ARENA_TABLE_HEIGHT_M + half_height, 0),
             (half_thickness, half_height, TABLE_HALF_Z_M),
             RIM_FRICTION,
         )
         add_fixed_box(
-            (0, TABLE_TOP + half_height, side * (TABLE_HALF_Z_M - half_thickness)),
+            (0, ARENA_TABLE_HEIGHT_M + half_height, side * (TABLE_HALF_Z_M - half_thickness)),
             (TABLE_HALF_X_M, half_height, half_thickness),
             RIM_FRICTION,
         )
-    for name in CUBES:
+    for name in CUBE_COLOURS:
         body = spec.worldbody.add_body()
         body.add_freejoint()
-        body.add_geom(name=name, size=(EDGE / 2,) * 3, friction=(CUBE_FRICTION, 0, 0), **box)
+        body.add_geom(name=name, size=(CUBE_EDGE_M / 2,) * 3, friction=(CUBE_FRICTION, 0, 0), **box)
     model = spec.compile()
-    model.dof_damping = np.tile(np.repeat(CUBE_DAMPING_PER_S, 3), len(CUBES)) * model.dof_M0
+    model.dof_damping = np.tile(np.repeat(CUBE_DAMPING_PER_S, 3), len(CUBE_COLOURS)) * model.dof_M0
     return model
 
 
@@ -114,11 +122,14 @@ class World:
         if awake:
             mujoco.mj_step(self._model, self._data, SUBSTEPS_PER_TICK)
         for pose in self._poses:  # cubes creep until they are near the rim
-            if pose[0] > EDGE - TABLE_HALF_X_M + RIM_THICKNESS_M and pose[2] > EDGE - TABLE_HALF_Z_M + RIM_THICKNESS_M:
+            if (
+                pose[0] > CUBE_EDGE_M - TABLE_HALF_X_M + RIM_THICKNESS_M
+                and pose[2] > CUBE_EDGE_M - TABLE_HALF_Z_M + RIM_THICKNESS_M
+            ):
                 pose[0] += CREEP_VELOCITY_M_S[0] / PHYSICS_HZ
                 pose[2] += CREEP_VELOCITY_M_S[1] / PHYSICS_HZ
         if self.held is not None:
-            self._poses[self.held] = (*tool(self.arm.joints), *IDENTITY_WXYZ)
+            self._poses[self.held] = (*tool_position(self.arm.joints), *IDENTITY_WXYZ)
             self._velocities[self.held] = 0
         if awake:
             self._ticks_at_rest = self._ticks_at_rest + 1 if np.abs(self._velocities).max() < REST_SPEED else 0
@@ -126,7 +137,7 @@ class World:
     def _cube_between_jaws(self) -> int | None:
         joints = self.arm.joints
         centres = self._poses[:, :3].tolist()
-        point = tool(joints)
+        point = tool_position(joints)
         for distance, cube in sorted((dist(centre, point), cube) for cube, centre in enumerate(centres)):
             if distance < GRASP_RADIUS_M:
                 hand = Rotation.from_quat(orientation(joints[0], sum(joints[1:])))
@@ -139,6 +150,6 @@ class World:
         if cube != self.held:
             self.held = cube
             self._ticks_at_rest = 0
-            for index, name in enumerate(CUBES):
+            for index, name in enumerate(CUBE_COLOURS):
                 geom = self._model.geom(name)
                 geom.contype = geom.conaffinity = index != cube

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.status import Refused
 
 PLANNER_KEY, VERIFIER_KEY = "sk-planner-secret", "sk-verifier-secret"
@@ -46,7 +46,9 @@ def load(tmp_path, monkeypatch):
 
     def load(content=CLEAN, **settings):
         (tmp_path / "config.json").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Sim.resolve(SimSettings(**{"config": str(tmp_path / "config.json"), "robot": "desk", **settings}))
+        return RobotGraphBuilder.resolve(
+            RobotGraphSettings(**{"config": str(tmp_path / "config.json"), "robot": "desk", **settings})
+        )
 
     return load
 

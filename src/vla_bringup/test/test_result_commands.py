@@ -22,7 +22,7 @@ BROKEN = AnswerScore(status=Status(Code.ERROR, "The judge hung."))
 
 def answered(path, verdicts):
     run = RunFolder(path)
-    run.adopt(Manifest(settings={"suite": "openeqa"}, departures=["it was short."]))
+    run.start_or_resume(Manifest(settings={"suite": "openeqa"}, departures=["it was short."]))
     for number, verdict in enumerate(verdicts):
         question = Question(f"q{number}", "What is it?", reference="a mug")
         setup = EpisodeSetup("openeqa", 0, number)
@@ -75,7 +75,7 @@ def test_score_brings_a_lost_manifest_back_from_the_bags(tmp_path):
 
 
 def score_as_the_console(run):
-    with console.background_scoring(run, SimpleNamespace(bulletin=SimpleNamespace(post=dict))) as after_mission:
+    with console.background_scoring(run, SimpleNamespace(state_cache=SimpleNamespace(post=dict))) as after_mission:
         after_mission()
 
 

@@ -11,8 +11,8 @@ from vla_arena.launch import agent
 from vla_bringup import workspace
 from vla_bringup.cli.arguments import parser
 from vla_bringup.cli.commands import evaluate_questions
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_core.graph import PolicyRequest
 from vla_core.status import Refused
@@ -40,8 +40,8 @@ def write(files):
 
 
 def begin(missions=False, **settings):
-    sim = Sim.resolve(SimSettings(out="run", **settings), missions)
-    sim.run.adopt(sim.manifest())
+    sim = RobotGraphBuilder.resolve(RobotGraphSettings(out="run", **settings), missions)
+    sim.run.start_or_resume(sim.manifest())
 
 
 @pytest.mark.parametrize("changed", ["config.json", "policy_preprocessor.json", "policy_step_3.safetensors"])
@@ -118,7 +118,7 @@ def test_an_outside_verifiers_code(tmp_path, monkeypatch):
 class TestQuestions:
     @pytest.fixture(autouse=True)
     def nothing_is_asked(self, monkeypatch):
-        monkeypatch.setattr(evaluate_questions, "run_sweep", lambda run, manifest, *_: run.adopt(manifest))
+        monkeypatch.setattr(evaluate_questions, "run_sweep", lambda run, manifest, *_: run.start_or_resume(manifest))
         monkeypatch.setattr(evaluate_questions, "catch_interrupts", Cancellation)
         entry = {"question": "What colour is it?", "answer": "red", "question_id": "q", "episode_history": "room"}
         write({"q.json": json.dumps([entry])})

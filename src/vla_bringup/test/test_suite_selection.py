@@ -5,14 +5,14 @@ import sys
 import pytest
 
 from vla_bringup.graphs import suite_selection
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.status import Refused
 from vla_core.suite import Suite
 
 
 def resolve(**settings):
-    return Sim.resolve(SimSettings(record=False, **settings), missions=None)
+    return RobotGraphBuilder.resolve(RobotGraphSettings(record=False, **settings), missions=None)
 
 
 def test_a_robot_gets_the_options_that_its_suite_declares():

@@ -10,7 +10,7 @@ import pytest
 
 from vla_bringup import workspace
 from vla_bringup.cli.arguments import parser
-from vla_bringup.graphs.settings import EqaSettings, SimSettings
+from vla_bringup.graphs.settings import EqaSettings, RobotGraphSettings
 from vla_bringup.options import REQUIRED_CONDITIONS
 from vla_core.status import Refused
 
@@ -123,7 +123,7 @@ def test_options_that_have_an_effect_are_accepted(run, line):
 
 
 def test_a_launch_file_passes_every_setting_at_its_default(run):
-    defaults = {name: "" if value is None else value for name, value in SimSettings()}
+    defaults = {name: "" if value is None else value for name, value in RobotGraphSettings()}
     with pytest.raises(Accepted):
         run(shlex.join(["up", "sim", *(f"{name}:={value}" for name, value in defaults.items())]))
 
@@ -138,4 +138,8 @@ def options_of(command):
 
 
 def test_every_option_and_setting_declares_when_it_applies():
-    assert {*options_of(parser()), *SimSettings.model_fields, *EqaSettings.model_fields} == REQUIRED_CONDITIONS.keys()
+    assert {
+        *options_of(parser()),
+        *RobotGraphSettings.model_fields,
+        *EqaSettings.model_fields,
+    } == REQUIRED_CONDITIONS.keys()

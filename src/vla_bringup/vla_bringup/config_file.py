@@ -10,8 +10,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_json
-from vla_core.config.spelling import squeezed
-from vla_core.models.settings import LOCAL, ModelSettings
+from vla_core.config.spelling import normalise_key
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
 from vla_core.redaction import register_key, register_url
 from vla_core.status import Refused
 
@@ -41,7 +41,7 @@ class _OpenSection(ConfigSection):
         """Its unused keys that one of the `others` reads. Yields each one's dotted path, and where it belongs."""
         for key in self.model_extra or ():
             for other_prefix, other in others.items():
-                if squeezed(key) in map(squeezed, other.model_fields):
+                if normalise_key(key) in map(normalise_key, other.model_fields):
                     yield prefix + key, other_prefix + key
 
 
@@ -168,7 +168,7 @@ class ConfigFile:
         provider = provider.casefold()
         address = given.api_base or PROVIDER_URLS.get(provider, "")
         key = given.api_key
-        if not (address or provider == "openai" or given.model.startswith(LOCAL)):
+        if not (address or provider == "openai" or given.model.startswith(LOCAL_PREFIX)):
             raise Refused(f"{self.file}: {where} needs an 'api_base'.")
         # A key goes only to the endpoint that it was given with.
         ambient = model_from_environment(given.model)

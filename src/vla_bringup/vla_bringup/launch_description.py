@@ -9,13 +9,13 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutd
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from vla_bringup.graphs.live import DEFAULTS_BY_KIND, SETTINGS_BY_KIND, live
-from vla_bringup.share import config
-from vla_core.config.spelling import CLOSE
+from vla_bringup.graphs.live import DEFAULTS_BY_KIND, SETTINGS_BY_KIND, resolve_live_graph
+from vla_bringup.share import config_path
+from vla_core.config.spelling import MISSPELLING_SIMILARITY
 from vla_core.graph import NodeSpec
 from vla_core.terminal import sanitized
 from vla_ros.runtime.restarts import RestartPolicy
-from vla_ros.runtime.shared_memory import reclaim
+from vla_ros.runtime.shared_memory import reclaim_shared_memory
 from vla_ros.runtime.supervisor import NODE_ENVIRONMENT, Graph
 
 
@@ -31,7 +31,7 @@ def launch_description(kind: str) -> LaunchDescription:
 
 
 def _actions(context: LaunchContext, kind: str) -> list[Any]:
-    live_graph = live(kind, _setting_values(context, kind))
+    live_graph = resolve_live_graph(kind, _setting_values(context, kind))
     graph = live_graph.graph
     restart_policy = RestartPolicy() if graph.restarts else None
     first_environment = restart_policy.environment if restart_policy else {}
@@ -40,7 +40,7 @@ def _actions(context: LaunchContext, kind: str) -> list[Any]:
         parameters = {"robot_description": live_graph.urdf, "use_sim_time": True}
         actions.append(_node(graph, "robot_state_publisher", "robot_state_publisher", parameters, {}))
     if live_graph.rviz:
-        arguments = ["-d", str(config("rviz", f"{kind}.rviz"))]
+        arguments = ["-d", str(config_path("rviz", f"{kind}.rviz"))]
         actions.append(_node(graph, "rviz2", "rviz2", {"use_sim_time": live_graph.sim_time}, {}, arguments=arguments))
     return [*actions, *(LogInfo(msg=sanitized(note)) for note in live_graph.notes)]
 
@@ -49,7 +49,7 @@ def _setting_values(context: LaunchContext, kind: str) -> dict[str, str]:
     """Near misses are included, so that they are refused. Other arguments may belong to an including launch file."""
     known = SETTINGS_BY_KIND[kind].model_fields
     typed = [argument.split(":=")[0] for argument in context.argv]
-    near_misses = [name for name in typed if get_close_matches(name, known, cutoff=CLOSE)]
+    near_misses = [name for name in typed if get_close_matches(name, known, cutoff=MISSPELLING_SIMILARITY)]
     return {name: context.launch_configurations[name] for name in (*known, *near_misses)}
 
 
@@ -59,7 +59,7 @@ def _supervised_node(
     """When it exits, it is restarted if the policy allows that. Otherwise the whole launch shuts down."""
 
     def on_exit(event: ProcessExited, context: LaunchContext) -> Node | Shutdown | None:
-        reclaim()
+        reclaim_shared_memory()
         if context.is_shutdown:
             return None
         restart_environment = restart_policy.after(node.executable, event.returncode) if restart_policy else None

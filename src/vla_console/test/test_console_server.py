@@ -101,7 +101,7 @@ def test_a_report_is_served_where_no_script_runs(served):
 def test_a_page_that_does_not_ask_gets_nothing_and_then_only_the_latest(served):
     with served.socket() as socket:
         for number in range(1000):
-            served.console.bulletin.post(count=number)
+            served.console.state_cache.post(count=number)
         with pytest.raises(TimeoutError):
             socket.recv(0.1)
         socket.send('{"type": "more"}')

@@ -49,8 +49,8 @@ class Console:
     """The web server of the console's page. `about` is sent to the page: a `title`, and whether the robot is `real`."""
 
     def __init__(self, run_browser: RunBrowser, permissions: Permissions, **about: Any) -> None:
-        self.bulletin = StateCache()
-        self.bulletin.post(console={"powers": permissions.value, "max_goal": MAX_CHARACTERS, **about})
+        self.state_cache = StateCache()
+        self.state_cache.post(console={"powers": permissions.value, "max_goal": MAX_CHARACTERS, **about})
         self._run_browser = run_browser
         self._permissions = permissions
         self._graph: tuple[GraphListener, GraphControls | None] | None = None
@@ -78,7 +78,7 @@ class Console:
     def showing(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Show a spinning node's graph. On exit the pages' missions are canceled, since no page could stop them."""
         controls = GraphControls(node, after_mission) if self._permissions.value else None
-        self._graph = GraphListener(node, self.bulletin), controls
+        self._graph = GraphListener(node, self.state_cache), controls
         try:
             yield
         finally:
@@ -96,9 +96,9 @@ class Console:
 
     async def _serve_page(self, connection: LimitedWebSocket) -> None:
         """A page gets an update only after it has asked for one, so no stale update can queue."""
-        if self.bulletin.pages >= MAX_PAGES:
+        if self.state_cache.pages >= MAX_PAGES:
             raise CloseRequest({"notice": f"{MAX_PAGES} pages are open already. Close one."})
-        self.bulletin.pages += 1
+        self.state_cache.pages += 1
         sent: dict[str, str] = {}
         notices = SimpleQueue[str]()
         ready = False
@@ -113,12 +113,12 @@ class Console:
                 with suppress(Empty):
                     while True:
                         await connection.send({"notice": notices.get_nowait()})
-                update = self.bulletin.changes_since(sent) if ready else ""
+                update = self.state_cache.changes_since(sent) if ready else ""
                 if update:
                     ready = False
                     await connection.send(update)
         finally:
-            self.bulletin.pages -= 1
+            self.state_cache.pages -= 1
 
     def _dispatch(self, message: dict[str, Any], notify: Callable[[str], None]) -> None:
         """Validate a request, and execute it on a thread of its own."""

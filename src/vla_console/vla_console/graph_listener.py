@@ -53,7 +53,7 @@ class GraphListener:
         self._cache.post(present={"missions": has_mission_server, "robot": has_robot})
         if not has_mission_server:
             self._end_lost_mission()
-        wanted = self._on_demand_callbacks() if self._cache.looked_at else {}
+        wanted = self._on_demand_callbacks() if self._cache.has_viewer else {}
         for topic in self._on_demand.keys() - wanted.keys():
             self._node.destroy_subscription(self._on_demand.pop(topic))
         for topic in wanted.keys() - self._on_demand.keys():

@@ -19,7 +19,7 @@ from vla_description.parts import Part
 PageSolids = list[dict[str, Any]]
 Body = tuple[PageSolids, Array]  # a rigid body's solids, and its pose in the world
 
-DESK_PROPS = {prop.name: prop for prop in (*desk.FURNITURE, *desk.LOOSE)}
+DESK_PROPS = {prop.name: prop for prop in (*desk.FURNITURE, *desk.LOOSE_ITEMS)}
 DRAW_MODES = {Marker.CUBE_LIST: "points", Marker.LINE_STRIP: "strip", Marker.LINE_LIST: "lines"}
 
 

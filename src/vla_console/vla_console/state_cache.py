@@ -16,7 +16,7 @@ class StateCache:
         self._last_request_at = -VIEWER_TIMEOUT_S
 
     @property
-    def looked_at(self) -> bool:
+    def has_viewer(self) -> bool:
         """Whether a page is visible. One in a hidden tab asks for no updates."""
         return self.pages > 0 and time.monotonic() - self._last_request_at < VIEWER_TIMEOUT_S
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from vla_core.language.grammar import Placement, names, parse_instruction
+from vla_core.language.grammar import Placement, parse_instruction, phrase_names_label
 from vla_core.status import Refused
 
 
@@ -43,5 +43,14 @@ def test_any_jumble_of_words_is_parsed_or_refused():
 
 
 def test_a_phrase_names_a_label_by_its_last_word():
-    assert names("box", "white box") and names("pens", "pen") and names("boxes", "box") and names("glasses", "glass")
-    assert not (names("pen", "pen holder") or names("red box", "white box") or names("", "box"))
+    assert (
+        phrase_names_label("box", "white box")
+        and phrase_names_label("pens", "pen")
+        and phrase_names_label("boxes", "box")
+        and phrase_names_label("glasses", "glass")
+    )
+    assert not (
+        phrase_names_label("pen", "pen holder")
+        or phrase_names_label("red box", "white box")
+        or phrase_names_label("", "box")
+    )

@@ -7,7 +7,7 @@ import pytest
 
 from vla_core.geometry import Pose
 from vla_core.language.grounding import ground
-from vla_core.language.spatial_relations import Destination, is_at, locate
+from vla_core.language.spatial_relations import Destination, is_at, placement_region
 from vla_core.language.subgoals import Hold, Hover, Operate, Put
 from vla_core.scene import Articulation, Scene, SceneObject, Shape
 from vla_core.shapes.support_surfaces import surfaces
@@ -75,8 +75,8 @@ def put(things, *destination, **more):
     return Put(things, Destination(*destination), **{"every": len(things) > 1, **more})
 
 
-def chores(text):
-    return [goal.chore for goal in ground(text, SCENE)]
+def subgoals(text):
+    return [goal.subgoal for goal in ground(text, SCENE)]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def chores(text):
     ],
 )
 def test_a_phrase_picks_out_its_object(phrase, name):
-    assert chores(f"Please GRAB {phrase}.") == [Hold((name,))]
+    assert subgoals(f"Please GRAB {phrase}.") == [Hold((name,))]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_phrase_picks_out_its_object(phrase, name):
     ],
 )
 def test_a_sentence_becomes_chores(text, expected):
-    assert chores(text) == expected
+    assert subgoals(text) == expected
 
 
 def test_how_it_is_to_be_done_is_kept():
@@ -194,7 +194,7 @@ def test_how_it_is_to_be_done_is_kept():
 )
 def test_what_cannot_be_grounded_is_refused(text, why):
     with pytest.raises(Refused, match=why):
-        chores(text)
+        subgoals(text)
 
 
 def test_any_jumble_of_words_is_grounded_or_refused_quickly():
@@ -205,14 +205,14 @@ def test_any_jumble_of_words_is_grounded_or_refused_quickly():
     for _ in range(1500):
         try:
             grounded += bool(
-                chores(
+                subgoals(
                     " ".join([chance.choice(["put", "open", "grab"]), *chance.choices(words, k=chance.randint(1, 7))])
                 )
             )
         except Refused:
             continue
     with pytest.raises(Refused):
-        chores("put the bowl" + " on the bowl and" * 9 + " x")
+        subgoals("put the bowl" + " on the bowl and" * 9 + " x")
     assert grounded > 5 and time.process_time() - began < 60
 
 
@@ -238,7 +238,7 @@ def test_shelves_and_compartments_are_found_from_shapes():
 )
 def test_an_object_at_the_aim_of_a_place_is_there_and_was_not_before(where):
     destination, item = Destination(*where), SCENE["wine_bottle"]
-    moved = solid("wine_bottle", (aim := locate(destination, SCENE, item).aim)[:2].tolist(), z=float(aim[2]))
+    moved = solid("wine_bottle", (aim := placement_region(destination, SCENE, item).aim)[:2].tolist(), z=float(aim[2]))
     assert is_at(moved, destination, SCENE) and not is_at(item, destination, SCENE)
 
 

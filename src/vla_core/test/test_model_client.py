@@ -14,14 +14,14 @@ import pytest
 from vla_core.cancellation import Cancellation
 from vla_core.models import replies
 from vla_core.models.client import ModelClient, UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import Raw, completion, serving
+from vla_core.models.stand_in import RawResponse, completion, serving
 from vla_core.status import BadSetup, Code, Ended, Fault, Refused
 
 KEY = "sk-secret-123456"
 SCHEMA = replies.record(word=replies.choice("yes", "no"))
-REQUEST = Request("system", ("text", b"\xff\xd8jpeg"), SCHEMA)
+REQUEST = ModelRequest("system", ("text", b"\xff\xd8jpeg"), SCHEMA)
 AT_ONCE = {"Retry-After": "0.01"}
 
 
@@ -67,15 +67,15 @@ def test_a_request_carries_pictures_and_a_strict_schema_and_its_cost_is_recorded
 
 
 def test_a_429_is_not_tried_again_before_its_retry_after():
-    with scripted(Raw(429, headers={"Retry-After": "1"}), "yes") as (client, seen):
+    with scripted(RawResponse(429, headers={"Retry-After": "1"}), "yes") as (client, seen):
         assert ask(client) == "yes"
     assert seen[1]["at"] - seen[0]["at"] >= 1
 
 
 def test_a_500_is_tried_again_and_is_an_error_if_it_lasts():
-    with scripted(Raw(500), "yes") as (client, _):
+    with scripted(RawResponse(500), "yes") as (client, _):
         assert ask(client) == "yes"
-    with scripted(Raw(500, headers=AT_ONCE)) as (client, seen), pytest.raises(Fault, match="HTTP 500"):
+    with scripted(RawResponse(500, headers=AT_ONCE)) as (client, seen), pytest.raises(Fault, match="HTTP 500"):
         ask(client)
     assert len(seen) == 5 and "HTTP 500" in client.take_calls()[0].problem
 
@@ -107,12 +107,15 @@ def test_an_endpoint_that_is_not_there_is_an_error():
 
 @pytest.mark.parametrize("body", ["<html>", "{}", '{"choices": []}', '{"choices": [{"message": {"content": 5}}]}'])
 def test_what_is_not_a_completion_is_an_error(body):
-    with scripted(Raw(200, body)) as (client, _), pytest.raises(Fault, match="not a chat completion"):
+    with scripted(RawResponse(200, body)) as (client, _), pytest.raises(Fault, match="not a chat completion"):
         ask(client)
 
 
 def test_the_key_is_in_no_message_or_record():
-    with scripted(Raw(401, json.dumps({"error": {"message": f"Bad key {KEY}"}})), f"It is {KEY}") as (client, _):
+    with scripted(RawResponse(401, json.dumps({"error": {"message": f"Bad key {KEY}"}})), f"It is {KEY}") as (
+        client,
+        _,
+    ):
         with pytest.raises(BadSetup, match=r"Bad key \*\*\*"):
             ask(client)
         ask(client)
@@ -130,7 +133,10 @@ def test_the_ambient_key_does_not_go_to_an_endpoint_that_was_given_none(monkeypa
 
 def test_options_that_an_endpoint_refuses_are_left_out_from_then_on():
     refusals = ("Use 'max_completion_tokens' instead", "'temperature' is fixed", "response_format is unknown")
-    with scripted(*(Raw(400, json.dumps({"error": {"message": text}})) for text in refusals), "yes") as (client, seen):
+    with scripted(*(RawResponse(400, json.dumps({"error": {"message": text}})) for text in refusals), "yes") as (
+        client,
+        seen,
+    ):
         assert ask(client) == ask(client) == "yes"
     assert len(seen) == 5 and seen[-1].keys() - {"headers", "at"} == {"model", "messages", "max_completion_tokens"}
 
@@ -150,7 +156,7 @@ def test_the_cache_keeps_usable_replies_to_the_same_request_only(tmp_path):
         for _ in range(3):
             ask(client, yes_only)
         assert len(seen) == 3 and client.take_calls()[-1].cached
-        ask(client, yes_only, Request("system", ("text", b"another picture"), SCHEMA))
+        ask(client, yes_only, ModelRequest("system", ("text", b"another picture"), SCHEMA))
         for file in tmp_path.iterdir():
             file.write_text("{")
         assert ask(client, yes_only) == "yes" and len(seen) == 5
@@ -169,7 +175,7 @@ def test_likelihoods_add_up_each_option_s_spellings():
 @pytest.mark.parametrize("parts", [(b"x",) * 51, (b"x" * 16_000_000,)], ids=["pictures", "bytes"])
 def test_a_request_past_a_limit_is_not_sent(parts):
     with scripted("yes") as (client, seen), pytest.raises(Refused, match="the limit is"):
-        ask(client, request=Request("", parts))
+        ask(client, request=ModelRequest("", parts))
     assert not seen
 
 

@@ -8,12 +8,12 @@ import pytest
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient, UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import Raw, completion, serving
+from vla_core.models.stand_in import RawResponse, completion, serving
 from vla_core.status import Fault
 
-REQUEST = Request("", ("What colour is the vase?",))
+REQUEST = ModelRequest("", ("What colour is the vase?",))
 
 
 @contextmanager
@@ -43,7 +43,7 @@ NO_ANSWERS = [
     (completion("The vase", finish_reason="content_filter"), "content filter"),
     (completion("The vase", finish_reason="insufficient_system_resource"), "insufficient_system_resource"),
     (completion("blue " * 30_000), "longer than"),
-    (Raw(200, json.dumps({"error": {"message": "Upstream is overloaded"}})), "overloaded"),
+    (RawResponse(200, json.dumps({"error": {"message": "Upstream is overloaded"}})), "overloaded"),
 ]
 
 
@@ -62,7 +62,10 @@ def test_thinking_that_ends_is_left_out(tmp_path, reply):
 
 
 def test_a_draft_inside_unfinished_thinking_is_not_read(tmp_path):
-    with answering(tmp_path, '<think>Say {"verdict": "completed"}?') as client, pytest.raises(UnusableReply, match="never"):
+    with (
+        answering(tmp_path, '<think>Say {"verdict": "completed"}?') as client,
+        pytest.raises(UnusableReply, match="never"),
+    ):
         client.ask(REQUEST, str, Cancellation())
 
 

@@ -11,12 +11,12 @@ import pytest
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import Raw, completion, serving
+from vla_core.models.stand_in import RawResponse, completion, serving
 from vla_core.status import Code, Fault, Refused, Status
 
-REQUEST = Request("", ("Hello",))
+REQUEST = ModelRequest("", ("Hello",))
 KEY = "sk-proj-Qx7mT2vLp9Rb4Nc8Wd1Zf6Hk"
 
 
@@ -41,7 +41,11 @@ def test_endpoints_that_differ_only_in_what_is_hidden_are_told_apart():
 def test_a_login_that_is_echoed_as_its_header_is_removed(tmp_path, password):
     def echo(body):
         header = body["headers"]["Authorization"]
-        return Raw(400, json.dumps({"error": {"message": header}})) if body["max_tokens"] == 1 else f"You sent {header}"
+        return (
+            RawResponse(400, json.dumps({"error": {"message": header}}))
+            if body["max_tokens"] == 1
+            else f"You sent {header}"
+        )
 
     with serving(echo) as url:
         address = url.replace("//", f"//ada:{quote(password, safe='')}@")

@@ -10,7 +10,7 @@ from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_core.status import Code, Ended, Status
 
-UNCONFIRMED = "The hand-over was not confirmed, so the arm keeps hold."
+HANDOVER_UNCONFIRMED = "The hand-over was not confirmed, so the arm keeps hold."
 
 
 class Arm(Protocol):
@@ -48,4 +48,4 @@ class LocalArm:
 
     def await_confirmation(self) -> None:
         if not self._confirm():
-            raise Ended(UNCONFIRMED, Code.CANCELED)
+            raise Ended(HANDOVER_UNCONFIRMED, Code.CANCELED)

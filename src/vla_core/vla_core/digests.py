@@ -34,10 +34,10 @@ def path_digest(path: Path) -> str:
     files = list(_files_under(path))
     with ThreadPoolExecutor() as pool:
         digests = list(pool.map(file_digest, files))
-    return combined({str(file.relative_to(path)): each for file, each in zip(files, digests, strict=True)})
+    return combined_digest({str(file.relative_to(path)): each for file, each in zip(files, digests, strict=True)})
 
 
-def combined(digests: Mapping[str, str]) -> str:
+def combined_digest(digests: Mapping[str, str]) -> str:
     return digest(repr(sorted(digests.items())).encode())
 
 
@@ -46,7 +46,7 @@ def named_digests(label: str, paths: Iterable[Path]) -> dict[str, str]:
     return {f"{label} {path.name}": path_digest(path) for path in paths}
 
 
-def entries_of(folder: Path) -> list[Path]:
+def input_entries(folder: Path) -> list[Path]:
     """A folder's entries, without the by-products of using it: hidden files, byte code, logs, notes and runs."""
     return [
         entry
@@ -64,13 +64,13 @@ def _files_under(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]
     if not path.is_dir():
         yield path
     elif path.resolve() not in ancestors:
-        for entry in entries_of(path):
+        for entry in input_entries(path):
             yield from _files_under(entry, (*ancestors, path.resolve()))
 
 
 def script_inputs(script: Path) -> list[Path]:
     """A Python file with its neighbours: weights, configuration, and whatever it imports or names, recursively."""
-    neighbours = entries_of(script.parent)
+    neighbours = input_entries(script.parent)
     data_files = [path for path in neighbours if path.suffix.lower() in (*WEIGHT_SUFFIXES, *CONFIG_SUFFIXES)]
     found = {script, *data_files}
     unread = [script]

@@ -18,5 +18,5 @@ def to_jpeg(rgb: np.ndarray, long_edge: int | None = None) -> bytes:
     return file.getvalue()
 
 
-def from_file(content: bytes) -> np.ndarray:
+def decode_image(content: bytes) -> np.ndarray:
     return np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))

@@ -57,7 +57,7 @@ class LabelMatch(IntEnum):
     EXACT = 5
 
 
-def words_of(text: str) -> list[str]:
+def canonical_words(text: str) -> list[str]:
     """The words in canonical form: singular, and with synonyms replaced."""
     plain = " ".join(singular(word) for word in re.split(r"[ -]+", text) if word != "and")
     for forms, canonical in SYNONYMS.items():
@@ -65,9 +65,9 @@ def words_of(text: str) -> list[str]:
     return plain.split()
 
 
-def closeness(asked: list[str], label: str) -> LabelMatch:
+def match_label(asked: list[str], label: str) -> LabelMatch:
     """`asked` holds a phrase's canonical words."""
-    label_words = words_of(label)
+    label_words = canonical_words(label)
     if not (asked and label_words):
         return LabelMatch.NONE
     *adjectives, noun = asked

@@ -14,8 +14,8 @@ from vla_core.scene import Scene
 Mode = Literal["single", "until_clear"]  # one matching object, or all of them
 Moment = Literal["baseline", "running", "ended", "confirming", "goal"]
 Track = Literal["vision", "state"]
-MAX_STEPS = 50  # in one plan
-RULES = "built-in rules"  # the author of what no model wrote
+MAX_PLAN_STEPS = 50  # in one plan
+BUILT_IN_AUTHOR = "built-in rules"  # the author of what no model wrote
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.language.grammar import LIST_SEPARATOR, MAX_CLAUSE_WORDS, RELATION, singular
 from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_at
-from vla_core.lexicon import PACKAGES, closeness, words_of
+from vla_core.lexicon import PACKAGES, canonical_words, match_label
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
@@ -182,10 +182,10 @@ class PhraseResolver:
 
     def _described(self, description: str) -> list[SceneObject]:
         """The objects whose labels match best. Failing that, the first word chooses among what the rest describes."""
-        words = words_of(description)
+        words = canonical_words(description)
         objects = self._scene.objects
         labels = {item.name: item.label for item in objects}
-        scores = [closeness(words, f"{labels.get(item.parent, '')} {item.label}") for item in objects]
+        scores = [match_label(words, f"{labels.get(item.parent, '')} {item.label}") for item in objects]
         if best := max(scores, default=0):
             return [item for item, score in zip(objects, scores, strict=True) if score == best]
         if words in (["object"], ["thing"], ["item"]):

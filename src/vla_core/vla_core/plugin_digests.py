@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from vla_core import plugins
-from vla_core.digests import combined, file_digest, named_digests, script_inputs
+from vla_core.digests import combined_digest, file_digest, named_digests, script_inputs
 
 OWN_PACKAGES = (  # that can change a score
     "eqa_nodes",
@@ -38,7 +38,7 @@ def plugin_digests(kind: str, name: str) -> dict[str, str]:
 
 def own_source_digest() -> str:
     folders = (folder for package in OWN_PACKAGES for folder in _locations(package))
-    return combined(
+    return combined_digest(
         {
             str(file.relative_to(folder.parent)): file_digest(file)
             for folder in folders

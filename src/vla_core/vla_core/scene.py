@@ -47,7 +47,7 @@ class Shape:
         return self.pose.apply(np.array(points))
 
 
-def between(start: ArrayLike, end: ArrayLike, radius: float, kind: ShapeKind = "capsule") -> Shape:
+def shape_between(start: ArrayLike, end: ArrayLike, radius: float, kind: ShapeKind = "capsule") -> Shape:
     """A cylinder between two points, or a capsule whose caps are centred on them."""
     along = np.subtract(end, start)
     rotation, _ = Rotation.align_vectors([along], [(0, 0, 1)])
@@ -207,7 +207,7 @@ class Scene:
         return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
 
 
-def levelled(item: SceneObject) -> tuple[SceneObject, Pose]:
+def gravity_aligned_copy(item: SceneObject) -> tuple[SceneObject, Pose]:
     """A canonical copy at the origin, tilted about as the object is, and the pose that takes it onto the object.
 
     The copy is a cache key for whatever follows from shape and gravity alone.

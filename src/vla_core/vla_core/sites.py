@@ -13,10 +13,10 @@ from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 
 # HM-EQA's protocol.
-CAMERA = CameraSpec("main", 640, 480, 2 * degrees(atan(0.75 * tan(radians(60)))), 1.0)
-HEIGHT = 1.5  # m, of the camera
-TILT = radians(30)  # of the camera, downwards
-MAX_HOP = 3.0  # m of walking in one step
+SITE_CAMERA = CameraSpec("main", 640, 480, 2 * degrees(atan(0.75 * tan(radians(60)))), 1.0)
+CAMERA_HEIGHT_M = 1.5  # m, of the camera
+CAMERA_TILT_RAD = radians(30)  # of the camera, downwards
+MAX_HOP_M = 3.0  # m of walking in one step
 
 
 class Pose2D(NamedTuple):
@@ -29,8 +29,8 @@ class Pose2D(NamedTuple):
     @property
     def camera(self) -> Pose:
         """The optical frame of the camera at this pose."""
-        rotation = Rotation.from_euler("xz", (-np.pi / 2 - TILT, self.yaw - np.pi / 2))
-        return Pose.of((self.x, self.y, HEIGHT), rotation.as_matrix())
+        rotation = Rotation.from_euler("xz", (-np.pi / 2 - CAMERA_TILT_RAD, self.yaw - np.pi / 2))
+        return Pose.of((self.x, self.y, CAMERA_HEIGHT_M), rotation.as_matrix())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from vla_core.geometry import Array, Bounds, Vector3
 from vla_core.kinematics.chain import Chain
 
-ANY_SPEED = 100.0  # m/s; JSON has no infinity
+UNLIMITED_SPEED_M_S = 100.0  # m/s; JSON has no infinity
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class RobotSpec:
     workspace: Bounds  # for the tool, in the world frame
     balls: tuple[CollisionSphere, ...] = ()
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
-    tool_speed: float = ANY_SPEED  # m/s that waypoints and spliced chunks are slowed to
+    tool_speed: float = UNLIMITED_SPEED_M_S  # m/s that waypoints and spliced chunks are slowed to
     table: float | None = None  # its height, on a robot whose cameras may be out of true
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from vla_core.geometry import Array, Pose, Vector3, vector3
-from vla_description.parts import CameraMount, Colour, Part, Prop, at, ball, box, looking, rod
+from vla_description.parts import CameraMount, Colour, Part, Prop, at, ball, box, look_at, rod
 
 WOOD = (0.74, 0.57, 0.38)
 WHITE = (0.95, 0.95, 0.93)
@@ -24,7 +24,7 @@ ITEM_BEARINGS_RAD = (radians(-32), radians(36))
 ITEM_GAP_M = 0.045  # between any two items: room for a finger
 MAX_FAILED_DRAWS = 200  # after which a layout is begun again
 
-MAIN_CAMERA = CameraMount("main", "world", looking((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
+MAIN_CAMERA = CameraMount("main", "world", look_at((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ SCREWDRIVER = Prop(
     TRAY.pose.moved((0, -0.03, 2 * HALF_WALL_M)),
     mass=0.05,
 )
-LOOSE = (*ITEMS, SCREWDRIVER)
+LOOSE_ITEMS = (*ITEMS, SCREWDRIVER)
 PARTNER_PARTS = (  # the handover partner's hand and sleeve, which are visual only
     ball((0.03, 0, 0), 0.035, (0.85, 0.65, 0.52), solid=False),
     rod((0.06, 0, 0), (0.4, 0, -0.06), 0.03, (0.25, 0.35, 0.55), "capsule", solid=False),

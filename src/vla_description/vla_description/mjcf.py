@@ -43,7 +43,7 @@ MJCF_TEMPLATE = """
 FINGER_DAMPING_NS_M = 40  # the fingers then close in about the gripper's travel time
 
 
-def desk_mjcf(items: Iterable[Prop] = desk.LOOSE) -> str:
+def desk_mjcf(items: Iterable[Prop] = desk.LOOSE_ITEMS) -> str:
     model = fromstring(MJCF_TEMPLATE)
     (world,) = model.findall("worldbody")
     _add_parts(world, desk.ROOM_PARTS)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Pose, Vector3
-from vla_core.scene import Shape, ShapeKind, between
+from vla_core.scene import Shape, ShapeKind, shape_between
 
 Colour = tuple[float, float, float]
 
@@ -82,7 +82,7 @@ def at(xyz: Vector3, rpy: Vector3 = (0, 0, 0)) -> Pose:
     return Pose.of(xyz, Rotation.from_euler("xyz", rpy).as_matrix())
 
 
-def looking(eye: Vector3, target: Vector3, up: Vector3 = (0, 0, 1)) -> Pose:
+def look_at(eye: Vector3, target: Vector3, up: Vector3 = (0, 0, 1)) -> Pose:
     """The optical frame of a camera at `eye` that looks at `target`."""
     rotation, _ = Rotation.align_vectors([np.subtract(target, eye), up], [(0, 0, 1), (0, -1, 0)], weights=[np.inf, 1])
     return Pose.of(eye, rotation.as_matrix())
@@ -100,7 +100,7 @@ def rod(
     start: Vector3, end: Vector3, radius: float, colour: Colour, kind: ShapeKind = "cylinder", solid: bool = True
 ) -> Part:
     """A cylinder or a capsule between two points."""
-    return Part(between(start, end, radius, kind), colour, solid)
+    return Part(shape_between(start, end, radius, kind), colour, solid)
 
 
 def xml_numbers(*values: float) -> str:

@@ -9,7 +9,7 @@ from math import pi, radians
 from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.spec import ActionSpace, CameraSpec, CollisionSphere, GripperSpec, RobotSpec
-from vla_description.parts import CameraMount, Inertial, JointModel, Link, at, box, looking, rod
+from vla_description.parts import CameraMount, Inertial, JointModel, Link, at, box, look_at, rod
 
 BLACK = (0.13, 0.13, 0.14)
 GRAPHITE = (0.27, 0.28, 0.30)
@@ -140,7 +140,7 @@ LINKS = (
     _finger(2, -1),
 )
 
-WRIST_CAMERA = CameraMount("wrist", "gripper_base", looking((-0.046, 0, 0.049), (0, 0, 0.22), up=(-1, 0, 0)), 65)
+WRIST_CAMERA = CameraMount("wrist", "gripper_base", look_at((-0.046, 0, 0.049), (0, 0, 0.22), up=(-1, 0, 0)), 65)
 
 CHAIN = Chain(
     Pose(),

@@ -7,7 +7,7 @@ import pytest
 from vla_core.status import Code, Refused
 from vla_eval.metrics import tally
 from vla_eval.outcomes import read_record
-from vla_eval.scoring import publish, read_run
+from vla_eval.scoring import read_run, write_results
 from vla_eval.sweeps.sweep import Sweep
 from vla_ros import topics
 from vla_runs.bag_writer import BagWriter, typestore
@@ -84,20 +84,20 @@ def test_errors_stand_beside_the_rate(run):
 
 
 def test_scoring_does_not_forget_an_episode_whose_bag_was_deleted(run):
-    publish(run, [record(run, "a"), record(run, "b")])
+    write_results(run, [record(run, "a"), record(run, "b")])
     shutil.rmtree(run.bag("a"))
     with pytest.raises(Refused, match="bags are gone"):
         read_run(run)
 
 
 def test_a_sweep_does_not_overwrite_results_whose_bags_are_all_gone(run):
-    publish(run, [record(run, success=True)])
+    write_results(run, [record(run, success=True)])
     shutil.rmtree(run.path / "bags")
     with pytest.raises(Refused, match="holds no bags"):
         Sweep(run, threading.Event())
 
 
 def test_text_stays_text_in_the_report(run):
-    publish(run, [record(run, code=Code.FAILED, text="<script>alert(1)</script>")])
+    write_results(run, [record(run, code=Code.FAILED, text="<script>alert(1)</script>")])
     page = (run.path / "report.html").read_text()
     assert "<script>" not in page and "&lt;script&gt;" in page

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from vla_core.status import Code, Refused
-from vla_eval.scoring import publish, read_run
+from vla_eval.scoring import read_run, write_results
 from vla_eval.sweeps.sweep import Sweep
 from vla_interfaces import msg
 from vla_ros import topics
@@ -18,12 +18,12 @@ FIRST, SECOND = "suite-t00-e000", "suite-t00-e001"
 
 def finished_run(path, **settings):
     run = RunFolder(path)
-    run.adopt(Manifest(settings={"policy": "openpi://127.0.0.1:1", "max_steps": 20, **settings}))
+    run.start_or_resume(Manifest(settings={"policy": "openpi://127.0.0.1:1", "max_steps": 20, **settings}))
     for name in (FIRST, SECOND):
         start = msg.EpisodeStart(id=name, suite="suite", lockstep=True)
         end = msg.EpisodeEnd(id=name, steps=4, scored=True, success=True)
         write_bag(run.bag(name), {topics.EPISODE_START: start, topics.EPISODE_END: end})
-    publish(run, read_run(run))
+    write_results(run, read_run(run))
     return run
 
 
@@ -42,7 +42,7 @@ def results(run):
 )
 @pytest.mark.parametrize(
     "command",
-    [lambda run: publish(run, read_run(run)), lambda run: Sweep(run, threading.Event())],
+    [lambda run: write_results(run, read_run(run)), lambda run: Sweep(run, threading.Event())],
     ids=["score", "resume"],
 )
 def test_a_damaged_bag_does_not_replace_its_result(tmp_path, damage, command):
@@ -64,16 +64,16 @@ def test_deleting_its_line_goes_on_without_a_damaged_bags_result(tmp_path):
 def test_publishing_a_part_of_a_run_is_refused(tmp_path):
     run = finished_run(tmp_path)
     with pytest.raises(Refused, match=SECOND):
-        publish(run, read_run(run)[:1])
+        write_results(run, read_run(run)[:1])
 
 
 def test_an_error_does_not_vanish_with_its_bag(tmp_path):
     run = finished_run(tmp_path)
     write_error_bag(run.bag("suite-t00-e002"), {"id": "suite-t00-e002", "suite": "suite"}, Code.ERROR, "It hung.")
-    publish(run, read_run(run))
+    write_results(run, read_run(run))
     before = results(run)
     shutil.rmtree(run.bag("suite-t00-e002"))
-    publish(run, read_run(run))
+    write_results(run, read_run(run))
     assert results(run) == before
 
 
@@ -106,5 +106,5 @@ def test_a_bag_that_names_no_run_is_refused(tmp_path):
 def test_a_run_still_scores_after_it_has_been_moved(tmp_path):
     before = results(finished_run(tmp_path / "here"))
     moved = RunFolder((tmp_path / "here").rename(tmp_path / "there"))
-    publish(moved, read_run(moved))
+    write_results(moved, read_run(moved))
     assert results(moved) == before

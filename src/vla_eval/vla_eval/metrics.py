@@ -31,7 +31,7 @@ def range_with_errors(total: float, judged: int, errors: int, best: float = 1.0)
     return [total / (judged + errors), (total + best * errors) / (judged + errors)]
 
 
-def range_words(row: dict[str, Any], key: str = "success_range") -> str:
+def format_error_range(row: dict[str, Any], key: str = "success_range") -> str:
     """The clause that follows a count of errors, and gives the range that they leave open."""
     return ", so between {:.1%} and {:.1%} of all".format(*row[key]) if key in row else ""
 
@@ -114,7 +114,7 @@ def means_title(summary: dict[str, Any]) -> str:
     return f"Means, without the {summary['errors']} in error" if summary["errors"] else "Means"
 
 
-def further_lines(summary: dict[str, Any]) -> Iterator[str]:
+def detail_lines(summary: dict[str, Any]) -> Iterator[str]:
     """The lines below the headline: mean scores and mission totals."""
     if means := summary.get("mean_scores"):
         yield f"{means_title(summary)}: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
@@ -138,4 +138,4 @@ def headline(counts: dict[str, Any]) -> str:
         text += " ({:.1%}; 95% interval {:.1%} to {:.1%})".format(counts["success_rate"], *counts["ci95"])
     if counts.get("successes_at_any_step", 0) > counts["successes"]:
         text += f", {counts['successes_at_any_step']} at some step"
-    return f"{text}, {errors} {'error' if errors == 1 else 'errors'}{range_words(counts)}"
+    return f"{text}, {errors} {'error' if errors == 1 else 'errors'}{format_error_range(counts)}"

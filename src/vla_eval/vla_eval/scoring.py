@@ -19,7 +19,7 @@ def read_run(run: RunFolder) -> list[EpisodeRecord]:
     return _merge_with_stored(run, [read_record(run, bag_id) for bag_id in run.bag_ids()])
 
 
-def read_begun(run: RunFolder) -> list[EpisodeRecord]:
+def read_run_so_far(run: RunFolder) -> list[EpisodeRecord]:
     """Like `read_run`, but accepts a run that has no bag and no result yet."""
     stored = list(run.records().values())
     has_results = any(run.path.glob("bags/*")) or any(record.outcome != "error" for record in stored)
@@ -66,7 +66,7 @@ def restore_manifest(run: RunFolder) -> None:
                 run.write_manifest(embedded)
 
 
-def publish(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
+def write_results(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
     """Write episodes.jsonl, summary.json and report.html, and return the summary."""
     records = _merge_with_stored(run, records)
     manifest = run.manifest()

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.images import to_jpeg
 from vla_core.mission import LabelledCase, VerificationQuery, Verifier
 from vla_core.models.client import ModelClient
 from vla_core.status import BadSetup, Fault
-from vla_eval.metrics import range_with_errors, range_words, wilson_interval
+from vla_eval.metrics import format_error_range, range_with_errors, wilson_interval
 from vla_eval.sweeps.sweep import MAX_ERRORS_IN_A_ROW
 from vla_runs.run_folder import RunFolder, json_line
 
@@ -46,7 +46,7 @@ def grade(
             for camera, frame in view.frames.items()
         }
         for name, frame in frames.items():
-            write_whole(out.path / name, to_jpeg(frame))
+            write_atomically(out.path / name, to_jpeg(frame))
         step = case.step
         result = GradedCase(
             kind=case.kind,
@@ -78,7 +78,7 @@ def grade(
             raise Fault(f"Stopped after {errors_in_a_row} cases in a row ended in error. {result.error}")
 
 
-def summarise(results: Sequence[GradedCase]) -> dict[str, Any]:
+def summarise_grades(results: Sequence[GradedCase]) -> dict[str, Any]:
     """The error rates by decision rule and by kind of case. Cases without a verdict are counted separately."""
     rates = {
         rule: {
@@ -109,10 +109,10 @@ def _error_rate(cases: Sequence[GradedCase], rule: str) -> dict[str, Any]:
 
 
 def _errors_clause(row: dict[str, Any]) -> str:
-    return f", {row['errors']} in error{range_words(row, 'range')}" if "errors" in row else ""
+    return f", {row['errors']} in error{format_error_range(row, 'range')}" if "errors" in row else ""
 
 
-def lines(summary: dict[str, Any]) -> Iterator[str]:
+def grade_lines(summary: dict[str, Any]) -> Iterator[str]:
     for kind, row in summary["per_kind"].items():
         yield f"  {kind:16} {row['wrong']:3} of {row['of']:<3} wrong{_errors_clause(row)}"
     for rule, title in DECISION_RULES.items():

@@ -11,7 +11,7 @@ from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import CameraSpec
 from vla_core.status import Fault
 from vla_description.desk import Container
-from vla_description.parts import at, looking
+from vla_description.parts import at, look_at
 from vla_perception.geometry.shape_fitting import fit_shapes
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
 from vla_perception.segmentation.point_cloud import PointCloud
@@ -23,7 +23,7 @@ TABLE = SceneObject("", "", False, Pose((0, 0, -0.05)), (Shape("box", Pose(), (1
 
 
 def view_of(objects, random, noise=0.003):
-    pose = looking((0.5, 0.1, 0.5), (0, 0, 0.04))
+    pose = look_at((0.5, 0.1, 0.5), (0, 0, 0.04))
     rows, columns = np.indices((CAMERA.height, CAMERA.width))
     rays = np.stack([columns, rows, 1 + 0 * rows], axis=-1) @ np.linalg.inv(CAMERA.intrinsics).T
     lengths = np.linalg.norm(rays, axis=-1)

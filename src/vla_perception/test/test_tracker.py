@@ -9,13 +9,13 @@ from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.robot import Frame, Masks, RobotState
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
-from vla_description.parts import looking
+from vla_description.parts import look_at
 from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 
 RED, GREEN, BLUE, GREY = (220, 30, 30), (30, 180, 40), (30, 60, 220), (150, 150, 150)
 CAMERA = CameraSpec("main", width=200, height=160, fovy_deg=40, rate_hz=30)
-CAMERA_POSE = looking((0.5, 0.0, 0.6), (0.0, 0.0, 0.05))
+CAMERA_POSE = look_at((0.5, 0.0, 0.6), (0.0, 0.0, 0.05))
 DEPTH_NOISE_M = 0.001
 TOLERANCE_M = 0.005
 OPEN_M = 0.08

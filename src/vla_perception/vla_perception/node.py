@@ -13,7 +13,7 @@ from vla_perception.naming.crop_detector import CropDetector
 from vla_perception.pipeline import PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros import convert, topics
-from vla_ros.clients import PATIENCE, BlockingServiceClient
+from vla_ros.clients import CALL_TIMEOUT_S, BlockingServiceClient
 from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
 from vla_ros.runtime.restarts import RestartListener
 from vla_ros.servers import serve_blocking
@@ -70,7 +70,7 @@ class PerceptionNode(Node):
     def _process_steps_until(self, observation: Observation) -> None:
         try:
             while self._processed_step < (observation.episode, observation.step):
-                self._process_step(self._queued_steps.get(timeout=PATIENCE))
+                self._process_step(self._queued_steps.get(timeout=CALL_TIMEOUT_S))
         except Empty:
             raise Fault("The robot's observations do not reach the perception node.") from None
 
@@ -96,7 +96,7 @@ class PerceptionNode(Node):
 def _depth_views(spec: RobotSpec, measured: Measure.Response) -> list[DepthView]:
     cameras = [camera for camera in spec.cameras if camera.has_depth]
     return [
-        DepthView(camera, convert.pose_from(message.pose), convert.seen_from(message))
+        DepthView(camera, convert.pose_from(message.pose), convert.frame_from(message))
         for camera, message in zip(cameras, measured.sights, strict=True)
     ]
 

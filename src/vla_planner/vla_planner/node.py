@@ -7,7 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool, String
 
 from vla_core.language.goals import load_to_put_down
-from vla_core.mission import MAX_STEPS, RULES, Planner, PlanStep, goal_of
+from vla_core.mission import BUILT_IN_AUTHOR, MAX_PLAN_STEPS, Planner, PlanStep, goal_of
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
@@ -20,7 +20,7 @@ from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.counted_publisher import RecordedTopics
-from vla_ros.plugin_loader import briefed
+from vla_ros.plugin_loader import load_mission_plugin
 from vla_ros.runtime.node_process import parameter, run_node, status_of, vocabulary_of
 from vla_ros.servers import ActiveGoal, in_thread, serve, serve_action
 from vla_ros.visualization.text_markers import TextMarkers
@@ -45,7 +45,7 @@ class MissionServer(Node):
         self._video_fps = parameter(self, "video_fps", 5.0, "Frames a second of the main camera in each bag.")
         self._ros = RosClients(self, parameter(self, "goal_service", "verify", "The service that checks a whole goal."))
 
-        planner, self._model = briefed(self, "planner", "rules", self._vocabulary)
+        planner, self._model = load_mission_plugin(self, "planner", "rules", self._vocabulary)
         self._planner: Planner | UnloadingPlanner = planner
         if parameter(self, "unloads", False, "Whether the skill can put down what was left in the hand."):
             self._planner = UnloadingPlanner(planner, self._vocabulary, self._ros.observer.look)
@@ -96,8 +96,8 @@ class MissionServer(Node):
         return self._run_in_own_episode(goal, text, given)
 
     def _given_steps(self, request: RunMission.Goal) -> list[PlanStep]:
-        if len(request.plan) > MAX_STEPS:
-            raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_STEPS}.")
+        if len(request.plan) > MAX_PLAN_STEPS:
+            raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_PLAN_STEPS}.")
         unloads = isinstance(self._planner, UnloadingPlanner)
         if unloads and len(request.plan) == 1 and load_to_put_down(request.plan[0].instruction) is not None:
             return []  # where the load goes has still to be planned
@@ -122,7 +122,7 @@ class MissionServer(Node):
         return status
 
     def _run_mission(self, goal: ActiveGoal, text: str, given: list[PlanStep]) -> Status:
-        author = self._model.author if self._model else RULES
+        author = self._model.author if self._model else BUILT_IN_AUTHOR
         asks = goal.request.approval == "ask" if goal.request.approval else self._asks_approval
         with self._recorded_topics.publishing() as publisher:
             reporter = EventReporter(self._ros.observer, publisher, self._markers, goal, author)

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from vla_core.config.files import any_case, read_yaml
+from vla_core.config.files import find_ignoring_case, read_yaml
 from vla_core.config.spelling import check_not_switched_off, with_known_keys
 from vla_core.language.grammar import MAX_CHARACTERS
 from vla_core.status import Refused
@@ -26,7 +26,7 @@ def as_yaml(vocabulary: Sequence[str]) -> str:
 
 def read_vocabulary(path: Path) -> list[str]:
     """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
-    document = read_yaml(any_case(path), MAX_BYTES, unused_except=("tasks", "instruction"))
+    document = read_yaml(find_ignoring_case(path), MAX_BYTES, unused_except=("tasks", "instruction"))
     tasks = _value(document, "tasks", str(path)) if isinstance(document, dict) else None
     if isinstance(tasks, str) and tasks.strip().casefold() == ANY_INSTRUCTION:
         return []

@@ -6,7 +6,7 @@ import pytest
 
 from vla_core.status import Refused
 from vla_policy_node.profiles.profile import Profile
-from vla_policy_node.teleop.device import DeviceFile
+from vla_policy_node.teleop.device import TeleopDeviceFile
 
 PROFILE = """robots: desk
 cameras: {}
@@ -67,4 +67,4 @@ def test_any_profile_that_an_export_writes_is_read_back(tmp_path):
 def test_a_slip_in_a_teleoperators_file_is_refused(tmp_path, text, problem):
     (tmp_path / "leader.yaml").write_text(text)
     with pytest.raises(Refused, match=problem):
-        DeviceFile.read(str(tmp_path / "leader.yaml"))
+        TeleopDeviceFile.read(str(tmp_path / "leader.yaml"))

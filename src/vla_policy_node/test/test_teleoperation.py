@@ -10,10 +10,10 @@ from vla_core.robot import RobotState
 from vla_core.status import Refused
 from vla_description.piper import HOME
 from vla_policy_node.teleop.controller import MAX_GOAL_LEAD_M, TeleopCommand, TeleopController
-from vla_policy_node.teleop.device import DeviceFile
+from vla_policy_node.teleop.device import TeleopDeviceFile
 
 START, SLOW = np.array([*HOME, 0.1]), replace(SPEC, tool_speed=0.2)
-LEADER = DeviceFile(teleoperator={})
+LEADER = TeleopDeviceFile(teleoperator={})
 
 
 def at(action):

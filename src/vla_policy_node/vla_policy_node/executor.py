@@ -78,10 +78,10 @@ class RobotClient(Protocol):
 
 
 @dataclass
-class Call:
+class InferenceCall:
     """The record of one inference."""
 
-    look: RobotObservation  # that it answered
+    observation: RobotObservation  # that it answered
     inputs: Inputs
     rows: Array
     seed: int
@@ -124,7 +124,7 @@ class ChunkExecutor:
         self._latencies: deque[float] = deque([self.pacing.latency], LATENCY_WINDOW)
 
     def run(
-        self, robot: RobotClient, instruction: str, canceled: Cancellation, on_call: Callable[[Call], object]
+        self, robot: RobotClient, instruction: str, canceled: Cancellation, on_call: Callable[[InferenceCall], object]
     ) -> None:
         """Returns only if the model says that it is done. Most never do, and the robot's client raises `Ended`."""
         pipeline = self.pipeline
@@ -146,9 +146,9 @@ class ChunkExecutor:
                 if gripper.steps:
                     actions[:, -1], gripper_states = gripper.closings(actions[:, -1])
                     gripper = gripper_states[replan - 1]
-                call = Call(observation, inputs, rows, seed, self._enforce_latency(began, canceled), replan)
+                call = InferenceCall(observation, inputs, rows, seed, self._enforce_latency(began, canceled), replan)
                 try:
-                    for observation in self._execute(robot, call.look, actions, replan, concluded):
+                    for observation in self._execute(robot, call.observation, actions, replan, concluded):
                         history.add(observation)
                         call.after = call.after or observation
                 finally:

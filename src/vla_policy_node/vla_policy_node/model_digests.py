@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from vla_core.digests import CONFIG_SUFFIXES, WEIGHT_SUFFIXES, combined, digest, entries_of, named_digests
+from vla_core.digests import CONFIG_SUFFIXES, WEIGHT_SUFFIXES, combined_digest, digest, input_entries, named_digests
 from vla_core.plugin_digests import plugin_digests
 from vla_policy_node.profiles.profile import Profile
 
@@ -35,7 +35,7 @@ def served_digest(profile: Profile) -> str:
         digests[profile.checkpoint] = _hub_revision(profile.checkpoint)
     options = {name: value for name, value in profile.options.items() if not _checkpoint_files(str(value))}
     without_paths = profile.with_fields(checkpoint="", statistics="", options=options, published=None)
-    return combined(digests | {"profile": without_paths.model_dump_json()})
+    return combined_digest(digests | {"profile": without_paths.model_dump_json()})
 
 
 def _hub_revision(name: str) -> str:
@@ -52,10 +52,10 @@ def _checkpoint_files(location: str) -> list[Path]:
     if not (location and os.path.exists(path)):
         return []
     if path.is_dir():
-        return entries_of(path)
+        return input_entries(path)
     if not path.with_name("config.json").exists():
         return [path]
-    siblings = (file for file in entries_of(path.parent) if file.is_file() and file != path)
+    siblings = (file for file in input_entries(path.parent) if file.is_file() and file != path)
     companions = [
         file for file in siblings if file.suffix not in WEIGHT_SUFFIXES or file.name.startswith(PROCESSOR_PREFIX)
     ]

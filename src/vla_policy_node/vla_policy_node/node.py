@@ -11,11 +11,11 @@ from vla_core.status import Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import PolicyCall
 from vla_policy_node.backends.factory import open_model
-from vla_policy_node.executor import Call, ChunkExecutor, Pacing
+from vla_policy_node.executor import ChunkExecutor, InferenceCall, Pacing
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
-from vla_policy_node.server_identity import CheckedServer, Server
+from vla_policy_node.server_identity import IdentityCheckedModel, ServedModel
 from vla_ros import convert, topics
 from vla_ros.counted_publisher import RecordedTopics
 from vla_ros.remote_robot import LeaseClient
@@ -40,8 +40,8 @@ class PolicyNode(Node):
         timeout = parameter(self, "timeout", 90.0, "Wall seconds that one inference may take.")
         self._model = open_model(self._profile, python, timeout)
         out = parameter(self, "out", "", "The run folder, which notes a server's identity.")
-        if out and isinstance(self._model, Server):
-            self._model = CheckedServer(self._model, Path(out))
+        if out and isinstance(self._model, ServedModel):
+            self._model = IdentityCheckedModel(self._model, Path(out))
         self._pacing = Pacing(
             **{name: parameter(self, name, getattr(Pacing, name), text) for name, text in PACING_PARAMETERS.items()}
         )
@@ -72,7 +72,7 @@ class PolicyNode(Node):
         self._profile.require_instruction(request.instruction)
         executor = self._executor_for(goal.canceled)
 
-        def record(call: Call) -> None:
+        def record(call: InferenceCall) -> None:
             is_first = not publisher.counts
             if not is_first and call.after and call.after.held:
                 goal.feedback(ExecuteSkill.Feedback(phase=f"held for {call.after.held} steps, for want of actions"))
@@ -88,11 +88,11 @@ class PolicyNode(Node):
         return Status(message="The policy holds the instruction to be carried out.")
 
 
-def _message(pipeline: Pipeline, call: Call, with_images: bool) -> PolicyCall:
+def _message(pipeline: Pipeline, call: InferenceCall, with_images: bool) -> PolicyCall:
     state, images = pipeline.latest(call.inputs)
     return PolicyCall(
-        stamp=call.look.message.header.stamp,
-        step=call.look.step,
+        stamp=call.observation.message.header.stamp,
+        step=call.observation.step,
         prompt=call.inputs[pipeline.profile.prompt.key],
         state=convert.doubles(state),
         images=[convert.jpeg_message(Header(frame_id=key), pixels) for key, pixels in images.items() if with_images],

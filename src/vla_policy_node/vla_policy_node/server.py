@@ -20,7 +20,7 @@ from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Ended, Refused
 from vla_policy_node.backends.model import Inputs, Overlap, Predict, require_finite
 from vla_policy_node.backends.openpi import EXTENSION_KEY, WEIGHTS_DIGEST_KEY
-from vla_policy_node.backends.websocket_client import MAX_MESSAGE_BYTES
+from vla_policy_node.backends.websocket_client import MAX_POLICY_MESSAGE_BYTES
 from vla_policy_node.pipeline import Pipeline, stack_history
 from vla_policy_node.profiles.profile import CameraProfile
 from vla_policy_node.stages.inputs import preprocess_image
@@ -64,7 +64,7 @@ class PolicyServer:
             process_request=self._check_http_request,
             ping_interval=None,
             compression=None,
-            max_size=MAX_MESSAGE_BYTES,
+            max_size=MAX_POLICY_MESSAGE_BYTES,
             max_queue=2,
             origins=[None],  # a web page sends an origin, and is turned away
         )

@@ -13,7 +13,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.digests import digest
 from vla_core.geometry import Array
 from vla_core.ipc.serialization import pack, unpack
@@ -28,14 +28,14 @@ SAME_ANSWER_ATOL = 1e-5
 
 
 @runtime_checkable
-class Server(Model, Protocol):
+class ServedModel(Model, Protocol):
     """A model behind a policy server."""
 
     def handshake(self, canceled: Cancellation) -> Any:
         """The metadata that the server sends to a new connection."""
 
 
-class Evidence(Enum):
+class IdentityEvidence(Enum):
     """What shows that a server still holds the run's model. Each value is a message for the user."""
 
     WEIGHTS = "The policy server holds the same weights as before."
@@ -66,19 +66,19 @@ class FirstCall:
         except (ValueError, TypeError, KeyError):
             raise BadSetup(f"{file} is damaged. Put it back, or choose another --out.") from None
 
-    def verify(self, server: Server, canceled: Cancellation) -> Evidence:
+    def verify(self, server: ServedModel, canceled: Cancellation) -> IdentityEvidence:
         """Raises `BadSetup` for another model."""
         self.require_handshake(server, canceled)
         if f"{EXTENSION_KEY}.{WEIGHTS_DIGEST_KEY}" in self.handshake:
-            return Evidence.WEIGHTS
+            return IdentityEvidence.WEIGHTS
         answer = self._repeat(server, canceled)
         if _is_same_answer(answer, self.rows):
-            return Evidence.ANSWER
+            return IdentityEvidence.ANSWER
         if _is_same_answer(answer, self._repeat(server, canceled)):
             raise _other_model("it answers the run's first observation differently")
-        return Evidence.NONE
+        return IdentityEvidence.NONE
 
-    def require_handshake(self, server: Server, canceled: Cancellation) -> None:
+    def require_handshake(self, server: ServedModel, canceled: Cancellation) -> None:
         now = _handshake_digests(server, canceled)
         changed = _changed_entries(self.handshake, now)
         if changed:  # an entry that is new for each connection, such as a session's id, says nothing of the model
@@ -87,18 +87,18 @@ class FirstCall:
             names = ", ".join(sorted(changed))
             raise _other_model(f"its handshake differs in {names}")
 
-    def _repeat(self, server: Server, canceled: Cancellation) -> Array:
+    def _repeat(self, server: ServedModel, canceled: Cancellation) -> Array:
         with server.session(self.seed, canceled) as predict:
             return predict(self.inputs, Overlap(**self.overlap))
 
 
-class CheckedServer:
+class IdentityCheckedModel:
     """A `Model` that makes sure that its server holds the same model throughout a run.
 
     It stores the run's first call. Then it checks the handshake before each skill, and the answer after an outage.
     """
 
-    def __init__(self, server: Server, run: Path) -> None:
+    def __init__(self, server: ServedModel, run: Path) -> None:
         self._server = server
         self._run = run
         self._first_call: FirstCall | None = None
@@ -136,7 +136,7 @@ class CheckedServer:
     def _store(self, call: FirstCall) -> None:
         """Another worker may have been first. The call is read back, because its frames are soon overwritten."""
         if not (self._run / SERVER_FILE).exists():
-            write_whole(self._run / SERVER_FILE, pack(redact_values(vars(call))))
+            write_atomically(self._run / SERVER_FILE, pack(redact_values(vars(call))))
         self._first_call = FirstCall.read(self._run)
 
     @contextmanager
@@ -154,7 +154,7 @@ def _other_model(reason: str) -> BadSetup:
     )
 
 
-def _handshake_digests(server: Server, canceled: Cancellation) -> dict[str, str]:
+def _handshake_digests(server: ServedModel, canceled: Cancellation) -> dict[str, str]:
     """Only digests are kept, because a server may repeat a key."""
     return dict(_flattened_digests("", redact_values(server.handshake(canceled))))
 

@@ -18,7 +18,7 @@ from vla_ros.convert import status_from
 from vla_ros.runtime.node_process import ManualCallbackGroup
 from vla_ros.runtime.restarts import RestartListener
 
-PATIENCE = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
+CALL_TIMEOUT_S = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
 READY_POLL_S = 0.02  # between looks for something that is about to happen
 CANCEL_POLL_S = 0.005  # between health checks once a call has been canceled
 HEALTH_CHECK_PERIOD_S = 0.2  # an answer is seen at once, whatever this is
@@ -27,7 +27,9 @@ DISCOVERY_GAP_S = 0.5  # for which a server may seem absent, while DDS adds its 
 Check = Callable[[], None]  # called while waiting; it raises to give up
 
 
-def wait_until(ready: Callable[[], bool], what: str, check: Check = lambda: None, timeout_s: float = PATIENCE) -> None:
+def wait_until(
+    ready: Callable[[], bool], what: str, check: Check = lambda: None, timeout_s: float = CALL_TIMEOUT_S
+) -> None:
     deadline = time.monotonic() + timeout_s
     while not ready():
         check()
@@ -59,7 +61,7 @@ class _Client:
         self._timeout_s = timeout_s
         self._restarts = RestartListener.of(node)
 
-    def wait(self, canceled: Cancellation | None = None, timeout_s: float = PATIENCE) -> None:
+    def wait(self, canceled: Cancellation | None = None, timeout_s: float = CALL_TIMEOUT_S) -> None:
         def check() -> None:
             self._check()
             if canceled:
@@ -100,7 +102,7 @@ class BlockingServiceClient(_Client):
     """A service client that is called like a function, with the request's fields as keyword arguments."""
 
     def __init__(
-        self, node: Node, kind: Any, name: str, check: Check = lambda: None, timeout_s: float = PATIENCE
+        self, node: Node, kind: Any, name: str, check: Check = lambda: None, timeout_s: float = CALL_TIMEOUT_S
     ) -> None:
         self._client = node.create_client(kind, name)
         self._request_type = kind.Request
@@ -129,7 +131,7 @@ class DirectServiceClient(_Client):
         self._client = node.create_client(kind, name, callback_group=ManualCallbackGroup())
         self._kind = kind
         self._wait_set = rclpy_implementation.WaitSet(0, 0, 0, 1, 0, 0, node.context.handle)  # for one client
-        super().__init__(node, name, self._client.service_is_ready, lambda: None, PATIENCE)
+        super().__init__(node, name, self._client.service_is_ready, lambda: None, CALL_TIMEOUT_S)
 
     def checked(self, canceled: Cancellation, **fields: Any) -> Any:
         same_server = self._connect(canceled)
@@ -154,7 +156,7 @@ class BlockingActionClient(_Client):
     def __init__(self, node: Node, kind: Any, name: str, check: Check = lambda: None) -> None:
         self._client = ActionClient(node, kind, name, **topics.ACTION_QOS)
         self._goal_type = kind.Goal
-        super().__init__(node, name, self._client.server_is_ready, check, PATIENCE)
+        super().__init__(node, name, self._client.server_is_ready, check, CALL_TIMEOUT_S)
 
     def __call__(self, canceled: Cancellation, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Any:
         """The goal's result. Setting `canceled` cancels the goal, whose result is still awaited."""
@@ -169,7 +171,7 @@ class BlockingActionClient(_Client):
         def check() -> None:
             nonlocal deadline
             if canceled.is_set() and deadline == float("inf"):
-                deadline = time.monotonic() + PATIENCE
+                deadline = time.monotonic() + CALL_TIMEOUT_S
                 self._send(handle.cancel_goal_async, same_server)
             self._check_server(same_server, deadline)
 

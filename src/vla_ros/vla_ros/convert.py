@@ -22,12 +22,12 @@ from vla_core.spec import CameraSpec
 from vla_core.status import BadSetup, Code, Refused, Status
 from vla_interfaces import msg
 
-WORLD = "world"
-OPTICAL = "_optical_frame"
+WORLD_FRAME = "world"
+OPTICAL_SUFFIX = "_optical_frame"
 
 
 def optical_frame(camera: str) -> str:
-    return camera + OPTICAL
+    return camera + OPTICAL_SUFFIX
 
 
 def stamp(seconds: float) -> Time:
@@ -179,9 +179,9 @@ def pixels_from(image: Image) -> np.ndarray:
     return np.frombuffer(image.data, kind).reshape(image.height, image.width, *channels)
 
 
-def sight_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
+def depth_view_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
     if seen.depth is None:
-        raise BadSetup(f"The camera '{header.frame_id.removesuffix(OPTICAL)}' measures no depth.")
+        raise BadSetup(f"The camera '{header.frame_id.removesuffix(OPTICAL_SUFFIX)}' measures no depth.")
     sight = msg.Sight(pose=pose_message(pose), depth=image_message(header, seen.depth))
     sight.image = image_message(header, seen.rgb if isinstance(seen, Frame) else seen.owners)
     if isinstance(seen, Masks):
@@ -189,7 +189,7 @@ def sight_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
     return sight
 
 
-def seen_from(sight: msg.Sight) -> Frame | Masks:
+def frame_from(sight: msg.Sight) -> Frame | Masks:
     image = pixels_from(sight.image)
     depth = pixels_from(sight.depth)
     return Masks(image, depth, tuple(sight.names), tuple(sight.labels)) if sight.names else Frame(image, depth)

@@ -23,7 +23,9 @@ def model_of(role: str) -> ModelClient:
     return ModelClient(ModelSettings.model_validate_json(os.environ[model_variable(role)]))
 
 
-def briefed(node: Node, role: str, default: str, vocabulary: tuple[str, ...] = ()) -> tuple[Any, ModelClient | None]:
+def load_mission_plugin(
+    node: Node, role: str, default: str, vocabulary: tuple[str, ...] = ()
+) -> tuple[Any, ModelClient | None]:
     """The plug-in for the role `planner` or `verifier`, and the model that it was given."""
     kind = plugins.load(role, parameter(node, role, default, f"The name of the {role}'s plug-in."))
     folder = parameter(node, "mission", "", "The mission folder, which holds the prompts.")

@@ -50,7 +50,8 @@ class ObservationClient:
             return View(view.frames, *perceived), now
         response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
         frames = {
-            image.header.frame_id.removesuffix(convert.OPTICAL): convert.pixels_from(image) for image in response.images
+            image.header.frame_id.removesuffix(convert.OPTICAL_SUFFIX): convert.pixels_from(image)
+            for image in response.images
         }
         observation = response.observation
         self.stamp = observation.header.stamp

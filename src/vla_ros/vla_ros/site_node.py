@@ -6,7 +6,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from vla_core import plugins
-from vla_core.sites import CAMERA, Pose2D, Site, Visit
+from vla_core.sites import SITE_CAMERA, Pose2D, Site, Visit
 from vla_core.status import Refused
 from vla_interfaces.srv import EnterSite, SiteScores, Walk
 from vla_ros import convert, topics
@@ -23,7 +23,12 @@ class SiteNode(Node):
         super().__init__("site")
         self._sites: dict[str, Site] = {}
         self._entered: Site | None = None
-        feeds = (topics.image(CAMERA.name), topics.depth(CAMERA.name), topics.camera_info(CAMERA.name), topics.TF)
+        feeds = (
+            topics.image(SITE_CAMERA.name),
+            topics.depth(SITE_CAMERA.name),
+            topics.camera_info(SITE_CAMERA.name),
+            topics.TF,
+        )
         self._feeds = [topic.publisher(self) for topic in feeds]
         if scene := parameter(self, "scene", "", "The scene to enter at the start; empty for none."):
             site = parameter(self, "site", "house", "The site plug-in that loads that scene.")
@@ -61,14 +66,14 @@ class SiteNode(Node):
         response.x, response.y, response.yaw = map(float, site.stand)
         response.area = site.area
         now = self.get_clock().now().to_msg()
-        frame = convert.optical_frame(CAMERA.name)
+        frame = convert.optical_frame(SITE_CAMERA.name)
         header = Header(stamp=now, frame_id=frame)
         pose = site.stand.camera
-        response.sight = sight = convert.sight_message(header, pose, site.frame())
+        response.sight = sight = convert.depth_view_message(header, pose, site.frame())
         where = TFMessage(
-            transforms=[convert.transform_message(Header(stamp=now, frame_id=convert.WORLD), frame, pose)]
+            transforms=[convert.transform_message(Header(stamp=now, frame_id=convert.WORLD_FRAME), frame, pose)]
         )
-        messages = sight.image, sight.depth, convert.camera_info_message(header, CAMERA), where
+        messages = sight.image, sight.depth, convert.camera_info_message(header, SITE_CAMERA), where
         for feed, message in zip(self._feeds, messages, strict=True):
             if feed.get_subscription_count():
                 feed.publish(message)

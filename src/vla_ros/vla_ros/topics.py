@@ -19,8 +19,8 @@ from visualization_msgs.msg import MarkerArray
 from vla_interfaces import msg
 
 # The most messages that a lock-step robot runs ahead of the recorder. Every stream keeps this many, so none is lost.
-BACKLOG = 256
-STREAM_QOS = QoSProfile(depth=BACKLOG + 32)  # reliable, which best-effort subscribers match too
+MAX_RECORDER_BACKLOG = 256
+STREAM_QOS = QoSProfile(depth=MAX_RECORDER_BACKLOG + 32)  # reliable, which best-effort subscribers match too
 # For both ends of an action. ROS keeps ten requests by default, and drops the rest of those that come together.
 ACTION_QOS = {
     "goal_service_qos_profile": STREAM_QOS,
@@ -104,7 +104,14 @@ VIEW_MARKERS = Topic("view/markers", MarkerArray, lossy=True)
 VIEW_PLAN = Topic("view/plan", MarkerArray, latched=True)
 
 
-NOT_THE_ROBOTS = (MISSION_EVENTS, MISSION_FRAMES, POLICY_CALLS, PROGRAMS, MOTION_PLANS, PERCEIVED_SCENE)  # recorded
+RECORDED_FROM_OTHER_NODES = (
+    MISSION_EVENTS,
+    MISSION_FRAMES,
+    POLICY_CALLS,
+    PROGRAMS,
+    MOTION_PLANS,
+    PERCEIVED_SCENE,
+)  # recorded
 
 
 def image(camera: str) -> Topic:

@@ -8,4 +8,4 @@ from vla_runs.run_folder import Manifest, RunFolder
 def test_an_out_that_is_a_file_or_lies_below_one_is_refused(tmp_path, out):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(Refused, match=r"notes\.txt is a file, not a folder"):
-        RunFolder(tmp_path / out).adopt(Manifest(settings={}))
+        RunFolder(tmp_path / out).start_or_resume(Manifest(settings={}))

@@ -8,11 +8,11 @@ from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "summary.json").write_text("mine")
     with pytest.raises(Refused, match="not empty"):
-        RunFolder(tmp_path).adopt(Manifest(settings={}))
+        RunFolder(tmp_path).start_or_resume(Manifest(settings={}))
 
 
 def test_a_later_format_is_refused(tmp_path):
-    RunFolder(tmp_path).adopt(Manifest(settings={}, format_version=99))
+    RunFolder(tmp_path).start_or_resume(Manifest(settings={}, format_version=99))
     with pytest.raises(Refused, match="format 99"):
         RunFolder(tmp_path).manifest()
 

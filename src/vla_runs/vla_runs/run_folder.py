@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.redaction import redact, redact_values
 from vla_core.status import Refused
 from vla_runs.output_folder import nearest_existing, require_writable
@@ -149,7 +149,7 @@ class RunFolder:
             raise Refused(f"{file} has format {manifest.format_version}; this release reads {FORMAT_VERSION}. Upgrade.")
         return manifest
 
-    def adopt(self, manifest: Manifest) -> None:
+    def start_or_resume(self, manifest: Manifest) -> None:
         """Start a run in this folder, or resume the one that it holds."""
         self.require_compatible(manifest)
         stored = self.manifest()
@@ -215,17 +215,17 @@ class RunFolder:
             file.write(json_line(record))
 
     def write_records(self, records: Iterable[EpisodeRecord]) -> None:
-        write_whole(self.path / "episodes.jsonl", "".join(map(json_line, records)).encode())
+        write_atomically(self.path / "episodes.jsonl", "".join(map(json_line, records)).encode())
 
     def write_manifest(self, manifest: Manifest) -> None:
         self.write_json("run.json", manifest.model_dump(mode="json"))
 
     def write_json(self, name: str, value: Any) -> None:
         text = json.dumps(redact_values(value), indent=2, ensure_ascii=False)
-        write_whole(self.path / name, f"{text}\n".encode())
+        write_atomically(self.path / name, f"{text}\n".encode())
 
     def write(self, name: str, text: str) -> None:
-        write_whole(self.path / name, redact(text).encode())
+        write_atomically(self.path / name, redact(text).encode())
 
     def archive_attempt(self, episode_id: str) -> Path | None:
         """Move the episode's bag, if it has one, to attempts/, and return its new path."""

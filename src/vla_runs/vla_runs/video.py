@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_ros.convert import seconds
 from vla_runs.bag_reader import Bag
 
@@ -40,7 +40,7 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
                 last_pts = frame.pts
                 file.mux(stream.encode(frame))
         file.mux(stream.encode())
-    write_whole(path, buffer.getvalue())
+    write_atomically(path, buffer.getvalue())
 
 
 def poster(video: Path) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from vla_core.language.goals import NotUnderstood, load_to_put_down, understand
+from vla_core.language.goals import NotUnderstood, load_to_put_down, parse_goal
 from vla_core.language.grammar import Wave, parse
 from vla_core.language.grounding import ground
 from vla_core.language.subgoals import Hold, Hover, Operate, Put
@@ -26,7 +26,7 @@ class GoalCheck:
         if load_to_put_down(goal) is not None or parse(goal):
             return
         try:
-            understand(goal)
+            parse_goal(goal)
         except NotUnderstood as problem:
             raise Refused(
                 f"The scene verifier could not check the goal '{goal}': {problem}. Reword it, or use --verifier vlm."
@@ -61,7 +61,7 @@ def _conditions_of_steps(steps: Sequence[PlanStep], baseline: Scene) -> list[Pos
     for step in steps:
         with suppress(Refused):  # its words made sense only in the middle of the mission
             goals = ground(step.instruction, baseline)
-            conditions += [Postcondition.of(grounded.chore, required_count(step)) for grounded in goals]
+            conditions += [Postcondition.of(grounded.subgoal, required_count(step)) for grounded in goals]
     return conditions
 
 
@@ -69,10 +69,10 @@ def _merged(conditions: Sequence[Postcondition]) -> list[Postcondition]:
     """Equal subgoals become one, in the place of the last, with their counts added: "a pen" twice is two pens."""
     merged: list[Postcondition] = []
     for condition in conditions:
-        for earlier in [each for each in merged if each.chore == condition.chore]:
+        for earlier in [each for each in merged if each.subgoal == condition.subgoal]:
             merged.remove(earlier)
             count = earlier.count + condition.count if earlier.count and condition.count else None
-            condition = Postcondition(condition.chore, count)
+            condition = Postcondition(condition.subgoal, count)
         merged.append(condition)
     return merged
 
@@ -81,11 +81,11 @@ def _condition_verdict(
     condition: Postcondition, later: Sequence[Postcondition], verified: Sequence[Postcondition], before: View, now: View
 ) -> Verdict:
     """What leaves no trace, or is undone by a later part of the goal, counts if a verified step did it."""
-    if isinstance(condition.chore, Wave):
-        waves = sum(isinstance(step.chore, Wave) for step in verified)
+    if isinstance(condition.subgoal, Wave):
+        waves = sum(isinstance(step.subgoal, Wave) for step in verified)
         return completed_if(waves >= (condition.count or 1), f"The arm waved {waves} times.")
     objects_move_again = any(set(condition.objects) & set(each.objects) for each in later)
-    hand_moves_again = bool(later) and isinstance(condition.chore, Hold | Hover)
+    hand_moves_again = bool(later) and isinstance(condition.subgoal, Hold | Hover)
     if not (objects_move_again or hand_moves_again):
         return condition.verdict(before, now)
     if any(_achieves(step, condition) for step in verified):
@@ -94,8 +94,8 @@ def _condition_verdict(
 
 
 def _achieves(step: Postcondition, asked: Postcondition) -> bool:
-    done = step.chore
-    wanted = asked.chore
+    done = step.subgoal
+    wanted = asked.subgoal
     if isinstance(wanted, Operate | Hover) or type(done) is not type(wanted):
         return done == wanted
     if isinstance(done, Put) and isinstance(wanted, Put) and done.destination != wanted.destination:
@@ -105,7 +105,7 @@ def _achieves(step: Postcondition, asked: Postcondition) -> bool:
 
 def _may_hold(load: str, asked: Sequence[Postcondition], before: View) -> bool:
     """Whether the goal ends with picking the load up, or only moves a hand that held it already."""
-    handling = [condition for condition in asked if not isinstance(condition.chore, Hover)]
+    handling = [condition for condition in asked if not isinstance(condition.subgoal, Hover)]
     if not handling:
         return bool(asked) and load in held_names(before)
-    return isinstance(handling[-1].chore, Hold) and load in handling[-1].objects
+    return isinstance(handling[-1].subgoal, Hold) and load in handling[-1].objects

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from vla_core.language.goals import DISPOSAL, GoalClause, NotUnderstood, load_to_put_down, understand
-from vla_core.language.grammar import Placement, Wave, names, parse_instruction
+from vla_core.language.goals import WASTE_CONTAINER, GoalClause, NotUnderstood, load_to_put_down, parse_goal
+from vla_core.language.grammar import Placement, Wave, parse_instruction, phrase_names_label
 from vla_core.language.grounding import ground
-from vla_core.language.spatial_relations import WORDS, Destination
+from vla_core.language.spatial_relations import RELATION_WORDS, Destination
 from vla_core.language.subgoals import Give, Put
 from vla_core.phrases import find, matching
 from vla_core.scene import Scene, SceneObject
@@ -25,10 +25,10 @@ class GoalConditions:
         if load_to_put_down(goal) is not None:
             return []
         try:
-            return [Postcondition.of(grounded.chore, 1) for grounded in ground(goal, baseline)]
+            return [Postcondition.of(grounded.subgoal, 1) for grounded in ground(goal, baseline)]
         except Refused as refusal:
             try:
-                clauses = [clause for group in understand(goal) for clause in group]
+                clauses = [clause for group in parse_goal(goal) for clause in group]
             except NotUnderstood:
                 raise refusal from None
         conditions = []
@@ -50,19 +50,19 @@ class GoalConditions:
         for item in baseline.without(*kept).objects:
             if not item.movable or item.name not in now.names:
                 continue
-            has_skill = any(names(skill.thing, item.label) for skill in self._placements.values())
-            is_target = any(names(target, item.label) for target in targets)
+            has_skill = any(phrase_names_label(skill.thing, item.label) for skill in self._placements.values())
+            is_target = any(phrase_names_label(target, item.label) for target in targets)
             if has_skill or not (is_target or baseline.is_put_away(item)):
                 yield self._put(clause, [item], baseline, now)
 
     def _put(self, clause: GoalClause, items: list[SceneObject], baseline: Scene, now: Scene) -> Postcondition:
         if clause.target:
-            sentence = f"put {items[0].name} {WORDS.get(clause.relation, clause.relation)} the {clause.target}"
+            sentence = f"put {items[0].name} {RELATION_WORDS.get(clause.relation, clause.relation)} the {clause.target}"
             return Postcondition(Put(_names(items), _destination(sentence, baseline)), clause.count)
         label = items[0].label
         destinations = self._skill_destinations(label, baseline) or _present_destinations(items, now)
         if clause.discard:
-            destinations = [each for each in destinations if DISPOSAL.search(baseline[each.target].label)]
+            destinations = [each for each in destinations if WASTE_CONTAINER.search(baseline[each.target].label)]
         if not destinations:
             raise Refused(f"The {label} has not been {'thrown' if clause.discard else 'put'} away.")
         puts = (Put(_names(items), destination) for destination in destinations)
@@ -73,7 +73,7 @@ class GoalConditions:
         return [
             _destination(entry, scene)
             for entry, skill in self._placements.items()
-            if names(skill.thing, label) and matching(scene, skill.target)
+            if phrase_names_label(skill.thing, label) and matching(scene, skill.target)
         ]
 
 
@@ -88,7 +88,7 @@ def _present_destinations(items: Sequence[SceneObject], now: Scene) -> list[Dest
 
 
 def _destination(sentence: str, scene: Scene) -> Destination:
-    put = ground(sentence, scene)[-1].chore
+    put = ground(sentence, scene)[-1].subgoal
     assert isinstance(put, Put)
     return put.destination
 

@@ -9,7 +9,7 @@ from vla_core.mission import Moment, VerificationQuery, Verifier, View, goal_of
 from vla_core.status import Failed, Refused
 from vla_interfaces.srv import Verify
 from vla_ros import convert
-from vla_ros.plugin_loader import briefed
+from vla_ros.plugin_loader import load_mission_plugin
 from vla_ros.remote_robot import ObservationClient
 from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
 from vla_ros.servers import serve_blocking
@@ -21,7 +21,7 @@ class VerifierNode(Node):
     def __init__(self) -> None:
         super().__init__("verifier")
         self._verifier: Verifier
-        self._verifier, self._model = briefed(self, "verifier", "scene", vocabulary_of(self))
+        self._verifier, self._model = load_mission_plugin(self, "verifier", "scene", vocabulary_of(self))
         self._observer = ObservationClient(self)
         self._superseded = Cancellation()  # set when nobody waits for the answers in progress any more
         self._mission_baseline: View | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vla_core.language.spatial_relations import WORDS
+from vla_core.language.spatial_relations import RELATION_WORDS
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, moved_objects
 from vla_core.mission import PlanStep, Verdict, View
 from vla_core.scene import Scene
@@ -20,24 +20,24 @@ HOVER_TOLERANCE_M = 0.03
 class Postcondition:
     """A subgoal, and for how many of its objects it must have come true since the baseline."""
 
-    chore: Subgoal
+    subgoal: Subgoal
     count: int | None  # None for all of them
 
     @classmethod
-    def of(cls, chore: Subgoal, count: int | None) -> "Postcondition":
+    def of(cls, subgoal: Subgoal, count: int | None) -> "Postcondition":
         """Words that name all of the objects overrule the count."""
-        names_all = isinstance(chore, Put | Give) and chore.every
-        return cls(chore, None if names_all else count)
+        names_all = isinstance(subgoal, Put | Give) and subgoal.every
+        return cls(subgoal, None if names_all else count)
 
     @property
     def objects(self) -> tuple[str, ...]:
         """The names of those that it may move."""
-        return moved_objects(self.chore)
+        return moved_objects(self.subgoal)
 
     def verdict(self, before: View, now: View) -> Verdict:
         baseline = scene_of(before)
         scene = scene_of(now)
-        match self.chore:
+        match self.subgoal:
             case Put() as put:
                 return self._put_verdict(put, before, now)
             case Give(things):
@@ -69,7 +69,7 @@ class Postcondition:
 
         target = scene[put.destination.target]
         placed = len(put.things) - len(remaining)
-        reason = f"{placed} of {len(put.things)} {WORDS[put.destination.relation]} the {target.label}"
+        reason = f"{placed} of {len(put.things)} {RELATION_WORDS[put.destination.relation]} the {target.label}"
         reason += f"; still to place: {', '.join(remaining)}." if remaining else "."
         if self.count is not None and newly_placed > self.count:
             excess = f"{newly_placed} objects were moved, and only {self.count} asked for"

@@ -2,7 +2,7 @@
 
 from vla_core.cancellation import Cancellation
 from vla_core.language.grounding import ground
-from vla_core.language.subgoals import lasting
+from vla_core.language.subgoals import persistent_subgoals
 from vla_core.mission import Brief, Track, Verdict, VerificationQuery
 from vla_verifier.goal_check import GoalCheck
 from vla_verifier.postconditions import Postcondition, required_count, scene_of
@@ -23,11 +23,11 @@ class SceneVerifier:
     def judge(self, question: VerificationQuery, canceled: Cancellation) -> Verdict:
         if question.moment == "goal":
             return self._goal_check.verdict(question)
-        chores = [grounded.chore for grounded in ground(question.step.instruction, scene_of(question.before))]
+        subgoals = [grounded.subgoal for grounded in ground(question.step.instruction, scene_of(question.before))]
         # The last one is always checked, and an earlier one only if its effect should still be there.
-        last = chores[-1]
-        earlier = [chore for chore in lasting(chores) if chore is not last]
-        conditions = [Postcondition.of(chore, required_count(question.step)) for chore in (*earlier, last)]
+        last = subgoals[-1]
+        earlier = [subgoal for subgoal in persistent_subgoals(subgoals) if subgoal is not last]
+        conditions = [Postcondition.of(subgoal, required_count(question.step)) for subgoal in (*earlier, last)]
         verdicts = [condition.verdict(question.before, question.now) for condition in conditions]
         for verdict in verdicts:
             if verdict.verdict != "completed":

@@ -36,7 +36,7 @@ def moved_unasked(
 
 def _moved_names(baseline: Scene, now: Scene, verified: Sequence[Postcondition]) -> list[str]:
     """An object that has left the scene counts only if a step handed it over."""
-    handed_over = {name for step in verified if isinstance(step.chore, Give) for name in step.objects}
+    handed_over = {name for step in verified if isinstance(step.subgoal, Give) for name in step.objects}
 
     def has_moved(item: SceneObject) -> bool:
         if item.name not in now.names:

@@ -8,7 +8,7 @@ from vla_core.images import to_jpeg
 from vla_core.mission import Brief, Track, Verdict, VerificationQuery
 from vla_core.models import replies
 from vla_core.models.client import UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.status import BadSetup, Fault
 
 VERDICTS = ("completed", "continue", "failed")
@@ -56,7 +56,7 @@ class VlmVerifier:
             for index, (camera, frame) in enumerate(view.frames.items()):
                 edge = MAIN_IMAGE_EDGE_PX if index == 0 else OTHER_IMAGE_EDGE_PX
                 parts += [f"{when}_{camera}:", to_jpeg(frame, edge)]
-        request = Request(self._prompt, (*parts, REPLY_FORMAT), VERDICT_SCHEMA)
+        request = ModelRequest(self._prompt, (*parts, REPLY_FORMAT), VERDICT_SCHEMA)
         try:
             return self._model.ask(request, read_verdict, canceled)
         except UnusableReply as unusable:

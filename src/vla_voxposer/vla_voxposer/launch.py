@@ -6,8 +6,8 @@ from itertools import combinations
 
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
 from vla_core.language.grammar import PRONOUNS, parse
-from vla_core.lexicon import closeness, words_of
-from vla_core.mission import RULES
+from vla_core.lexicon import canonical_words, match_label
+from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.status import Refused
 
 
@@ -15,7 +15,7 @@ def voxposer(request: PolicyRequest) -> Policy:
     if request.name != "voxposer":
         raise Refused("voxposer takes no address.")
     node = NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node")
-    policy = Policy(node, "state", RULES, ends_by_itself=True, unloads=True, learned=False)
+    policy = Policy(node, "state", BUILT_IN_AUTHOR, ends_by_itself=True, unloads=True, learned=False)
     if request.model:
         settings = {"program_model": request.model}
         return replace(policy, node=node.configured(writer="model"), author=request.model, settings=settings)
@@ -35,6 +35,6 @@ def _serves(labels: tuple[str, ...], instruction: str) -> bool:
 def _names_an_object(phrase: str, labels: tuple[str, ...]) -> bool:
     if phrase in PRONOUNS:
         return True
-    words = words_of(phrase)
+    words = canonical_words(phrase)
     spans = (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
-    return any(closeness(span, label) for span in spans for label in labels)
+    return any(match_label(span, label) for span in spans for label in labels)

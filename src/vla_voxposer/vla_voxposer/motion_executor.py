@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.arm import Arm
-from vla_core.control.guard import SPEEDS
+from vla_core.control.guard import WAYPOINT_SPEED_RANGE_M_S
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Array, Pose
 from vla_core.scene import SceneObject
@@ -131,7 +131,7 @@ class MotionExecutor:
             Waypoint(
                 Pose.from_matrix(pose),
                 min(width, max_width),
-                max(speed, SPEEDS[0]),
+                max(speed, WAYPOINT_SPEED_RANGE_M_S[0]),
                 grip_on_the_way=width == widths[0],
             )
             for pose, speed, width in zip(route.poses, route.speeds.tolist(), widths.tolist(), strict=True)
@@ -142,7 +142,7 @@ class MotionExecutor:
         waypoints = []
         for pose in poses:
             allowed = speed * float(self.constraints.speed_share(pose[:3, 3]))
-            waypoints.append(Waypoint(Pose.from_matrix(pose), opening, max(SPEEDS[0], allowed)))
+            waypoints.append(Waypoint(Pose.from_matrix(pose), opening, max(WAYPOINT_SPEED_RANGE_M_S[0], allowed)))
         return waypoints
 
     def move_through(self, poses: Iterable[Array], opening: float, speed: float = APPROACH_SPEED_M_S) -> None:

@@ -7,10 +7,10 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
-from vla_core.arm import UNCONFIRMED
+from vla_core.arm import HANDOVER_UNCONFIRMED
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
-from vla_core.mission import RULES
+from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
@@ -27,8 +27,8 @@ from vla_voxposer.motion_executor import MotionCallbacks
 from vla_voxposer.planning.transit import Route
 from vla_voxposer.programs.grammar_writer import write_by_grammar
 from vla_voxposer.programs.model_writer import write_by_model
-from vla_voxposer.skill import ATTEMPTS, NothingToDo, perform
-from vla_voxposer.visualization import markers, plan_message
+from vla_voxposer.skill import MAX_PRIMITIVE_ATTEMPTS, NothingToDo, perform
+from vla_voxposer.visualization import plan_markers, plan_message
 from vla_voxposer.warm_up import warm_up
 
 HANDOVER_SUBJECT = "hand-over"
@@ -55,7 +55,7 @@ class VoxPoserNode(Node):
 
     def _execute(self, goal: ActiveGoal) -> Status:
         request = goal.request
-        attempts = 1 if request.single_attempt else ATTEMPTS
+        attempts = 1 if request.single_attempt else MAX_PRIMITIVE_ATTEMPTS
         self._observer.about = request.instruction
         with (
             self._recorded_topics.publishing() as publisher,
@@ -80,7 +80,7 @@ class VoxPoserNode(Node):
             goal.feedback(ExecuteSkill.Feedback(phase=HANDOVER_PROMPT, awaiting_confirmation=True))
 
         if not self._confirmations.wait(HANDOVER_SUBJECT, ask, goal.canceled):
-            raise Ended(UNCONFIRMED, Code.CANCELED)
+            raise Ended(HANDOVER_UNCONFIRMED, Code.CANCELED)
 
     def _confirm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         response.success = self._confirmations.give(HANDOVER_SUBJECT, request.data)
@@ -91,7 +91,7 @@ class VoxPoserNode(Node):
         plan = plan_message(self._observer.stamp, purpose, route, grasps)
         publisher.publish(topics.MOTION_PLANS, plan)
         if self._markers.get_subscription_count():
-            self._markers.publish(markers(plan))
+            self._markers.publish(plan_markers(plan))
 
     def _write_program(
         self, canceled: Cancellation, publisher: CountedPublisher, instruction: str, scene: Scene
@@ -99,9 +99,9 @@ class VoxPoserNode(Node):
         model = self._model
         stamp = self._observer.stamp
         if self._observer.perceive:
-            header = Header(stamp=stamp, frame_id=convert.WORLD)
+            header = Header(stamp=stamp, frame_id=convert.WORLD_FRAME)
             publisher.publish(topics.PERCEIVED_SCENE, convert.scene_message(header, scene))
-        program = Program(stamp=stamp, instruction=instruction, author=model.author if model else RULES)
+        program = Program(stamp=stamp, instruction=instruction, author=model.author if model else BUILT_IN_AUTHOR)
         write = partial(write_by_model, model, canceled) if model else write_by_grammar
         try:
             program.source, subtasks = write(instruction, scene)

@@ -8,7 +8,7 @@ from vla_voxposer.composer import Composer, Subtask
 from vla_voxposer.motion_executor import MotionCallbacks, MotionExecutor
 from vla_voxposer.programs.grammar_writer import write_by_grammar
 
-ATTEMPTS = 3  # at each primitive
+MAX_PRIMITIVE_ATTEMPTS = 3  # at each primitive
 ProgramWriter = Callable[[str, Scene], tuple[str, list[Subtask]]]  # gives a program's text, and what it asks for
 
 
@@ -20,7 +20,7 @@ def perform(
     arm: Arm,
     instruction: str,
     callbacks: MotionCallbacks | None = None,
-    attempts: int = ATTEMPTS,
+    attempts: int = MAX_PRIMITIVE_ATTEMPTS,
     write: ProgramWriter = write_by_grammar,
     carried: set[str] | None = None,
 ) -> str:

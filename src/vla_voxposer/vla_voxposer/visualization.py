@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vla_core.geometry import Array
 from vla_interfaces.msg import MotionPlan
-from vla_ros.convert import WORLD
+from vla_ros.convert import WORLD_FRAME
 from vla_runs.motion_plans import MotionPlanArrays
 from vla_voxposer.planning.poses import HORIZONTAL, UP, unit
 from vla_voxposer.planning.transit import Route
@@ -46,9 +46,9 @@ def plan_message(stamp: Time, purpose: str, route: Route, grasps: Sequence[Array
     )
 
 
-def markers(plan: MotionPlan) -> MarkerArray:
+def plan_markers(plan: MotionPlan) -> MarkerArray:
     motion = MotionPlanArrays.of(plan)
-    header = Header(stamp=plan.stamp, frame_id=WORLD)
+    header = Header(stamp=plan.stamp, frame_id=WORLD_FRAME)
     cells = motion.cells.reshape(-1, 3)
     cube_size = float(np.linalg.norm(motion.corners[0, 1])) / 2
     avoidance_colours = _rgba(0.9, 0.2, 0.1, 0.6 * np.minimum(motion.avoidance.ravel(), 1))

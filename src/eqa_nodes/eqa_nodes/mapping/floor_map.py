@@ -3,7 +3,7 @@
 import numpy as np
 
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, fuse_depth
-from vla_core.sites import CAMERA, Pose2D
+from vla_core.sites import SITE_CAMERA, Pose2D
 from vla_core.status import Fault
 
 CELL_SIZE_M = 0.1
@@ -77,7 +77,7 @@ class FloorMap:
             self.closest_view,
             np.array(depth_m, np.float32, order="C"),  # a copy fills the cache sooner than scattered reads would
             1 / CELL_SIZE_M,
-            CAMERA.intrinsics @ camera.rotation.T,
+            SITE_CAMERA.intrinsics @ camera.rotation.T,
             (camera.position - (*self.origin, 0)) / CELL_SIZE_M,
             FUSION_RANGE_CELLS,
         )

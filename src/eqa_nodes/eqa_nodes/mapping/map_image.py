@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from eqa_nodes.mapping.floor_map import FloorMap, corner_of
 from vla_core.sites import Pose2D
 
-STATE_COLOURS = np.array([(120, 124, 130), (245, 245, 240), (30, 30, 36)], np.uint8)  # unknown, free, occupied
+CELL_COLOURS = np.array([(120, 124, 130), (245, 245, 240), (30, 30, 36)], np.uint8)  # unknown, free, occupied
 FRONTIER_COLOUR = (40, 190, 90)
 PATH_COLOUR = (40, 110, 230)
 CITED_COLOUR = (225, 50, 50)
@@ -22,7 +22,7 @@ def draw_map(floor: FloorMap, path: Sequence[Pose2D], cited: Sequence[Pose2D]) -
     """`cited` are the poses of the frames that the answer rests on."""
     window = floor.window()
     corner = corner_of(window)
-    colours = STATE_COLOURS[floor.states[window]]
+    colours = CELL_COLOURS[floor.states[window]]
     colours[tuple((floor.cell(floor.frontiers()) - corner).T)] = FRONTIER_COLOUR
 
     path_cells = floor.cell([pose[:2] for pose in path]) - corner

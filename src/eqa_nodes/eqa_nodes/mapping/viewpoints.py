@@ -9,13 +9,13 @@ from scipy.spatial.distance import cdist
 from eqa_nodes.mapping.floor_map import CELL_SIZE_M, VIEWPOINT_SPACING_CELLS, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, ray_gains
 from vla_core.grid_search import GridSearch
-from vla_core.sites import MAX_HOP, Pose2D
+from vla_core.sites import MAX_HOP_M, Pose2D
 
 RAY_ANGLES_RAD = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 RAY_DIRECTIONS = np.column_stack([np.cos(RAY_ANGLES_RAD), np.sin(RAY_ANGLES_RAD)])
 RAYS_IN_VIEW = 15  # the camera's horizontal field of view
 RAY_LENGTH_CELLS = 35
-HOP_CELLS = MAX_HOP / CELL_SIZE_M - 1  # the longest step
+HOP_CELLS = MAX_HOP_M / CELL_SIZE_M - 1  # the longest step
 BLIND_SPOT_CELLS = 2  # round its own position, the camera cannot see the floor
 
 MAX_VIEWPOINTS = 5

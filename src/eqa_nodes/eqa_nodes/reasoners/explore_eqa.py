@@ -8,7 +8,7 @@ from eqa_nodes.exploration import Exploration
 from eqa_nodes.inquiry import ExplorationStep, Reasoner, Shot
 from eqa_nodes.prompts import choice_likelihoods, probability_of_yes
 from eqa_nodes.reasoners.choice_scoring import ChoiceScoringStrategy
-from vla_core.sites import CAMERA, Pose2D
+from vla_core.sites import SITE_CAMERA, Pose2D
 
 MARK_LETTERS = "ABC"
 MARK_RADIUS_PX = 18
@@ -76,12 +76,12 @@ def _mark_visible_points(step: ExplorationStep, points: np.ndarray) -> tuple[Sho
     image = Image.fromarray(step.shot.rgb)
     draw = ImageDraw.Draw(image)
     on_floor = np.pad(points, ((0, 0), (0, 1)))
-    projected = step.pose.camera.local(on_floor) @ CAMERA.intrinsics.T
+    projected = step.pose.camera.local(on_floor) @ SITE_CAMERA.intrinsics.T
     marked: list[np.ndarray] = []
     for point, (u, v, z) in zip(points, projected, strict=True):
         if len(marked) == len(MARK_LETTERS):
             break
-        is_in_frame = 0 <= u < CAMERA.width * z and 0 <= v < CAMERA.height * z
+        is_in_frame = 0 <= u < SITE_CAMERA.width * z and 0 <= v < SITE_CAMERA.height * z
         if is_in_frame and depth[int(v / z), int(u / z)] > z - OCCLUSION_TOLERANCE_M:
             pixel = (u / z, v / z)
             draw.circle(pixel, MARK_RADIUS_PX, fill="white", outline="black", width=2)

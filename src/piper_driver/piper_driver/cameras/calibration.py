@@ -20,7 +20,7 @@ from vla_core.spec import CameraSpec
 from vla_core.status import Failed
 
 BOARD_SQUARES = (6, 4)
-SQUARE = 0.04  # m
+BOARD_SQUARE_M = 0.04  # m
 MARKER_SHARE = 0.75  # of a square's side
 PRINT_DOTS_PER_M = 10_000
 PRINT_MARGIN_DOTS = 150
@@ -30,7 +30,7 @@ MIN_BOARD_VIEWS = 5  # by a camera that moves relative to the board
 MAX_REPROJECTION_ERROR_PX = 1.5  # root mean square
 MIN_ROTATION_SPREAD_RAD = 0.05  # of the hand's rotations, about their second principal axis
 # Radians from home. The hand turns about all three axes, and goes on facing one spot.
-TOUR = np.array(
+CALIBRATION_OFFSETS_RAD = np.array(
     [
         (0, 0, 0, 0, 0, 0),
         (0.3, 0, 0, 0.35, 0, 0),
@@ -60,14 +60,17 @@ class BoardObservation:
 @cache
 def _board() -> Any:
     return cv2.aruco.CharucoBoard(
-        BOARD_SQUARES, SQUARE, MARKER_SHARE * SQUARE, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+        BOARD_SQUARES,
+        BOARD_SQUARE_M,
+        MARKER_SHARE * BOARD_SQUARE_M,
+        cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50),
     )
 
 
 def board_image() -> np.ndarray:
     """At PRINT_DOTS_PER_M, without a margin."""
     return np.asarray(
-        _board().generateImage(tuple(round(count * SQUARE * PRINT_DOTS_PER_M) for count in BOARD_SQUARES))
+        _board().generateImage(tuple(round(count * BOARD_SQUARE_M * PRINT_DOTS_PER_M) for count in BOARD_SQUARES))
     )
 
 
@@ -79,7 +82,7 @@ def board_pdf() -> bytes:
     return pdf.getvalue()
 
 
-def view_of(camera: CameraSpec, tool: Pose, rgb: np.ndarray) -> BoardObservation | None:
+def detect_board(camera: CameraSpec, tool: Pose, rgb: np.ndarray) -> BoardObservation | None:
     """Detect the board in an image. None if too few of its corners show."""
     pixels, corner_ids, _, _ = cv2.aruco.CharucoDetector(_board()).detectBoard(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
     if corner_ids is None or len(corner_ids) < MIN_BOARD_CORNERS:
@@ -88,7 +91,7 @@ def view_of(camera: CameraSpec, tool: Pose, rgb: np.ndarray) -> BoardObservation
     return BoardObservation(camera, tool, corners, np.reshape(pixels, (-1, 2)).astype(float))
 
 
-def solve(views: Sequence[BoardObservation], on_hand: Mapping[str, bool]) -> tuple[dict[str, Pose], float]:
+def solve_hand_eye(views: Sequence[BoardObservation], on_hand: Mapping[str, bool]) -> tuple[dict[str, Pose], float]:
     """Each camera's pose from the tool or the base, and the reprojection error in pixels."""
     board_in_hand = not any(on_hand.values())
     views_by_camera = {name: [view for view in views if view.camera.name == name] for name in on_hand}
@@ -123,7 +126,8 @@ def solve(views: Sequence[BoardObservation], on_hand: Mapping[str, bool]) -> tup
     error_px = float(np.sqrt(2 * np.mean(fit.fun**2)))
     if error_px > MAX_REPROJECTION_ERROR_PX:
         raise Failed(
-            f"The views disagree by {error_px:.1f} pixels. Check that the board's squares are {1000 * SQUARE:g} mm, "
+            f"The views disagree by {error_px:.1f} pixels. "
+            f"Check that the board's squares are {1000 * BOARD_SQUARE_M:g} mm, "
             "that it is flat and did not move, and that each camera's on_hand and fovy_deg are right."
         )
     mounts = map(Pose.from_matrix, corrected_poses(fit.x)[1:])

@@ -10,7 +10,7 @@ from typing import Any
 from piper_driver import sockets
 from piper_driver.emulator.firmware import FIRMWARE_PERIOD_S, Firmware
 from piper_driver.emulator.motors import Motors
-from piper_driver.local_bus import FRAME, pack_frame
+from piper_driver.local_bus import FRAME_STRUCT, pack_frame
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
@@ -51,7 +51,7 @@ class EmulatorServer:
     def _serve(self, peer: socket.socket) -> None:
         is_client = peer in self._clients
         try:
-            packets = list(sockets.waiting(peer))
+            packets = list(sockets.receive_pending(peer))
         except ConnectionError:
             peers = self._clients if is_client else self._adapters
             peers.remove(peer)
@@ -66,7 +66,7 @@ class EmulatorServer:
     def _relay(self, frames: bytes, source: socket.socket) -> None:
         """Pass an adapter's frames to the firmware and the other adapters, and the firmware's replies to all."""
         replies = []
-        for *_, identifier, data in FRAME.iter_unpack(frames):
+        for *_, identifier, data in FRAME_STRUCT.iter_unpack(frames):
             replies += self.firmware.receive(identifier, data)
         self._broadcast(frames, skip=source)
         self._broadcast(b"".join(pack_frame(*reply) for reply in replies))

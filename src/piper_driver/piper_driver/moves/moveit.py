@@ -110,7 +110,7 @@ def _obstacles(problem: Problem) -> Any:
     for item in problem.obstacles:
         boxes += [(item.pose @ shape.pose, np.add(shape.half_size, PLANNING_MARGINS_M[-1])) for shape in item.shapes]
     message = CollisionObject(id="scene", operation=CollisionObject.ADD)
-    message.header.frame_id = convert.WORLD
+    message.header.frame_id = convert.WORLD_FRAME
     message.primitives = [SolidPrimitive(type=SolidPrimitive.BOX, dimensions=vector3(2 * half)) for _, half in boxes]
     message.primitive_poses = [convert.pose_message(pose) for pose, _ in boxes]
     return message

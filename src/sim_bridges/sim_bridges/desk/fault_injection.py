@@ -5,7 +5,7 @@ import numpy as np
 
 from sim_bridges.desk.score import misplaced_items
 from sim_bridges.mujoco_world.objects import bodies_touching, free_joint_values, mujoco_pose
-from vla_core.control.servoing import CLOSED
+from vla_core.control.servoing import GRIPPER_CLOSED_M
 from vla_core.geometry import Array
 from vla_core.robot import InjectedFault
 from vla_core.suite import EpisodeSetup
@@ -44,7 +44,7 @@ class FaultInjector:
 
     def filter_width(self, width: float) -> float:
         """Before each step: the width that the fingers are really sent to, for the commanded one."""
-        closed = width < CLOSED
+        closed = width < GRIPPER_CLOSED_M
         if closed != self._closed:
             self._closed = closed
             self._motion_steps = 0

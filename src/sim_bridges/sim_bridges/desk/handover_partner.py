@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from vla_core.control.servoing import CLOSED
+from vla_core.control.servoing import GRIPPER_CLOSED_M
 from vla_core.geometry import Array, Bounds
 from vla_description import desk
 
@@ -27,8 +27,8 @@ class HandoverPartner:
 
     def step(self, width: float) -> None:
         """Before each step of the physics, with the width that the gripper is sent."""
-        opening = self._gripper_closed and width >= CLOSED
-        self._gripper_closed = width < CLOSED
+        opening = self._gripper_closed and width >= GRIPPER_CLOSED_M
+        self._gripper_closed = width < GRIPPER_CLOSED_M
         if opening:
             self._take_released_items()
         self._steps_since_release += 1
@@ -38,7 +38,7 @@ class HandoverPartner:
         tool = self._data.site("tool").xpos
         if not HANDOVER_REGION.contains(tool):
             return
-        for item in desk.LOOSE:
+        for item in desk.LOOSE_ITEMS:
             body = self._data.body(item.name)
             if np.linalg.norm(body.xipos - tool) < MAX_HELD_DISTANCE_M:
                 self.taken[item.name] = self._data.joint(item.name).qpos.copy()

@@ -46,7 +46,7 @@ class DeskRobot(Robot):
         self._cameras = Cameras(
             self.model, {camera.name: camera for camera in DESK_SPEC.cameras}, noisy_depth=noisy_depth
         )
-        props = (*desk.FURNITURE, *desk.LOOSE)
+        props = (*desk.FURNITURE, *desk.LOOSE_ITEMS)
         self._objects = ObjectReader(
             self.model, {self.model.body(prop.name).id: (prop.name, prop.label) for prop in props}
         )

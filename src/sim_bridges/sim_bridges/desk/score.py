@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from sim_bridges.desk.suite import SKILLS
+from sim_bridges.desk.suite import SKILL_INSTRUCTIONS
 from sim_bridges.mujoco_world.objects import bodies_touching
 from vla_core.suite import EpisodeSetup
 from vla_description import desk
@@ -17,7 +17,7 @@ def task_succeeded(model: mujoco.MjModel, data: mujoco.MjData, setup: EpisodeSet
     misplaced = misplaced_items(model, data)
     if setup.suite != "desk_skills":
         return not misplaced
-    kind = list(SKILLS)[setup.task]
+    kind = list(SKILL_INSTRUCTIONS)[setup.task]
     return any(item.label.endswith(kind) and item.name not in misplaced for item in desk.ITEMS)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from vla_core.suite import Suite
 from vla_description import desk
 
-SKILLS = {  # instructions, by the last word of the object's label
+SKILL_INSTRUCTIONS = {  # instructions, by the last word of the object's label
     "bottle": "Put the bottle in the box.",
     "can": "Put the can in the bin.",
     "ball": "Put the paper ball in the bin.",
@@ -26,7 +26,7 @@ def load(name: str) -> Suite:
         faults=True,
         other_robots=("piper", "piper_emulated"),
         noisy_depth=True,
-        labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE)),
+        labels=tuple(prop.label for prop in (*desk.FURNITURE, *desk.LOOSE_ITEMS)),
     )
 
 
@@ -34,7 +34,7 @@ def skills(name: str) -> Suite:
     """The last step is judged, so a demonstration includes the arm's retreat and its coming to rest."""
     return replace(
         load(name),
-        instructions=tuple(SKILLS.values()),
+        instructions=tuple(SKILL_INSTRUCTIONS.values()),
         max_steps=600,
         episodes=50,
         as_mission=False,

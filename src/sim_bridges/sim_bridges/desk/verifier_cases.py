@@ -12,10 +12,10 @@ import numpy as np
 
 from sim_bridges.desk.robot import DeskRobot
 from sim_bridges.desk.score import DESTINATIONS, misplaced_items
-from sim_bridges.desk.suite import SKILLS
+from sim_bridges.desk.suite import SKILL_INSTRUCTIONS
 from vla_core.arm import Arm, LocalArm
 from vla_core.control.controller import Controller
-from vla_core.control.servoing import CLOSED
+from vla_core.control.servoing import GRIPPER_CLOSED_M
 from vla_core.geometry import Array
 from vla_core.mission import LabelledCase, Mode, PlanStep, View
 from vla_core.status import Failed
@@ -49,7 +49,7 @@ class _RewindableDesk(DeskRobot):
     def apply(self, action: Array) -> None:
         super().apply(action)
         self._action = action
-        if action[-1] < CLOSED:
+        if action[-1] < GRIPPER_CLOSED_M:
             self.carry_history.append(self.snapshot())
 
     def snapshot(self) -> _Snapshot:
@@ -82,7 +82,7 @@ def labelled_cases(perform: Callable[[Arm, str], object], seed: int) -> Generato
         for episode in count():
             arm = LocalArm(Controller(robot, EpisodeSetup("desk_cleanup", 0, episode, seed), lockstep=True))
             try:
-                for kind in SKILLS:
+                for kind in SKILL_INSTRUCTIONS:
                     yield from _cases_for_kind(robot, kind, partial(perform, arm), near_misses)
             except Failed:
                 continue
@@ -98,7 +98,7 @@ def _cases_for_kind(
         robot.wait(CASE_PAUSE_STEPS)
         remaining = robot.remaining(kind)
         done = len(remaining) < len(remaining_before) if mode == "single" else not remaining
-        return LabelledCase(name, PlanStep(SKILLS[kind], mode), done, baseline, now, robot.view())
+        return LabelledCase(name, PlanStep(SKILL_INSTRUCTIONS[kind], mode), done, baseline, now, robot.view())
 
     first_view = robot.view()
     item_count = len(robot.remaining(kind))
@@ -106,7 +106,7 @@ def _cases_for_kind(
         remaining_before = robot.remaining(kind)
         start = robot.snapshot()
         view_before = robot.view()
-        perform(SKILLS[kind])
+        perform(SKILL_INSTRUCTIONS[kind])
         robot.wait(CASE_PAUSE_STEPS)
         moved = remaining_before - robot.remaining(kind)
         end = robot.snapshot()

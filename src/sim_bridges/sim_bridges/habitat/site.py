@@ -7,7 +7,7 @@ from typing import Any
 from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
 from vla_core.robot import Frame
-from vla_core.sites import CAMERA, HEIGHT, MAX_HOP, TILT, Pose2D, Site, Visit
+from vla_core.sites import CAMERA_HEIGHT_M, CAMERA_TILT_RAD, MAX_HOP_M, SITE_CAMERA, Pose2D, Site, Visit
 from vla_core.status import BadSetup
 
 HABITAT_PYTHON_VARIABLE = "VLA_HABITAT_PYTHON"
@@ -15,7 +15,7 @@ HABITAT_TIMEOUT_S = 110.0
 MAX_SCENE_FOLDER_DEPTH = 3
 
 
-def python() -> str:
+def habitat_python() -> str:
     """The interpreter that has habitat-sim."""
     path = os.environ.get(HABITAT_PYTHON_VARIABLE, "").strip()
     if not path:
@@ -44,16 +44,20 @@ class Habitat(Site):
     def enter(self, visit: Visit) -> None:
         if visit.scene != self._scene:
             self.close()
-            camera = {"size": [CAMERA.height, CAMERA.width], "height": HEIGHT, "tilt": TILT}
+            camera = {
+                "size": [SITE_CAMERA.height, SITE_CAMERA.width],
+                "height": CAMERA_HEIGHT_M,
+                "tilt": CAMERA_TILT_RAD,
+            }
             self._worker = WorkerProcess(
-                python(), "sim_bridges.habitat.host:HabitatHost", {"scene": visit.scene, **camera}
+                habitat_python(), "sim_bridges.habitat.host:HabitatHost", {"scene": visit.scene, **camera}
             )
             self._scene = visit.scene
         pose, self.area = self._call("enter", start=visit.start, goal=visit.goal)
         self.stand = Pose2D(*pose)
 
     def walk(self, goal: Pose2D) -> float:
-        pose, length = self._call("walk", goal=tuple(goal), max_length=MAX_HOP)
+        pose, length = self._call("walk", goal=tuple(goal), max_length=MAX_HOP_M)
         self.stand = Pose2D(*pose)
         return float(length)
 

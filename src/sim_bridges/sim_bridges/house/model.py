@@ -5,7 +5,7 @@ import numpy as np
 
 from sim_bridges.house.floor_plan import FloorPlan
 from sim_bridges.house.furnishings import COLOURS, MODELS, GeomAttributes, box
-from vla_core.sites import CAMERA
+from vla_core.sites import SITE_CAMERA
 
 CEILING_HEIGHT_M = 2.6
 SLAB_THICKNESS_M = 0.1  # of the floors and the ceiling
@@ -42,8 +42,8 @@ def compile_model(plan: FloorPlan) -> mujoco.MjModel:
 def _set_up_rendering(spec: mujoco.MjSpec) -> None:
     """The camera, the lights, and settings that suit a software rasteriser."""
     visual = spec.visual
-    visual.global_.offwidth = CAMERA.width
-    visual.global_.offheight = CAMERA.height
+    visual.global_.offwidth = SITE_CAMERA.width
+    visual.global_.offheight = SITE_CAMERA.height
     visual.quality.numslices = 16
     visual.quality.numstacks = 10
     visual.quality.numquads = 1
@@ -57,7 +57,7 @@ def _set_up_rendering(spec: mujoco.MjSpec) -> None:
     lamp = {"diffuse": (0.27,) * 3, "specular": (0.08,) * 3, "castshadow": False}
     for direction in LIGHT_DIRECTIONS:
         spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=direction, **lamp)
-    spec.worldbody.add_camera(name=CAMERA.name, fovy=CAMERA.fovy_deg)
+    spec.worldbody.add_camera(name=SITE_CAMERA.name, fovy=SITE_CAMERA.fovy_deg)
 
 
 def _add_geom(spec: mujoco.MjSpec, body: mujoco.MjsBody, part: GeomAttributes) -> None:

@@ -7,8 +7,8 @@ from sim_bridges.house.furnishings import COLOURS, QUESTION_OBJECTS
 from vla_core.questions import Question
 from vla_core.sites import Visit
 
-HOUSES = 10
-EACH = 4  # questions about each house
+HOUSE_COUNT = 10
+QUESTIONS_PER_HOUSE = 4  # questions about each house
 CATEGORY_CYCLE = ("colour", "existence", "colour", "room")
 ANSWERS_BY_CATEGORY = {"colour": tuple(COLOURS), "existence": ("yes", "no"), "room": tuple(ROOM_FURNITURE)[:4]}
 MAX_WRONG_CHOICES = 3

@@ -10,7 +10,7 @@ from sim_bridges.house.model import compile_model
 from sim_bridges.mujoco_world.cameras import Cameras
 from vla_core.grid_search import Cell, GridSearch
 from vla_core.robot import Frame
-from vla_core.sites import CAMERA, MAX_HOP, Pose2D, Site, Visit
+from vla_core.sites import MAX_HOP_M, SITE_CAMERA, Pose2D, Site, Visit
 from vla_core.status import Refused
 
 MAX_SEEN_DISTANCE_M = 5.0  # for a cell of the floor to count as seen
@@ -33,7 +33,7 @@ class House(Site):
             model = compile_model(self._plan)
             self._data = mujoco.MjData(model)
             mujoco.mj_forward(model, self._data)
-            self._cameras = Cameras(model, {CAMERA.name: CAMERA}, quality="plain")
+            self._cameras = Cameras(model, {SITE_CAMERA.name: SITE_CAMERA}, quality="plain")
             self._scene = visit.scene
         self.stand = self._plan.start
         self.area = float(self._plan.size.prod())
@@ -44,7 +44,7 @@ class House(Site):
 
     def walk(self, goal: Pose2D) -> float:
         search = self._search()
-        cell: Cell = search.towards(search.nearest(np.divide(goal[:2], FLOOR_CELL_M)), MAX_HOP / FLOOR_CELL_M)
+        cell: Cell = search.towards(search.nearest(np.divide(goal[:2], FLOOR_CELL_M)), MAX_HOP_M / FLOOR_CELL_M)
         self.stand = Pose2D(cell[0] * FLOOR_CELL_M, cell[1] * FLOOR_CELL_M, goal.yaw)
         return float(search.distances[cell] * FLOOR_CELL_M)
 
@@ -53,7 +53,7 @@ class House(Site):
         self._data.cam_xpos[0] = pose.xyz
         self._data.cam_xmat[0] = (pose.rotation * (1, -1, -1)).ravel()  # MuJoCo's cameras look along -z, with y up
         assert self._cameras
-        frame = self._cameras.render(self._data, CAMERA.name, depth=True)
+        frame = self._cameras.render(self._data, SITE_CAMERA.name, depth=True)
         assert frame.depth is not None
         self._seen[self._visible_floor(frame.depth)] = True
         return frame
@@ -83,7 +83,7 @@ class House(Site):
     def _visible_floor(self, depth: np.ndarray) -> np.ndarray:
         """The indices of the floor's points that the depth image shows."""
         near = np.flatnonzero(np.hypot(*(self._floor_points[:, :2] - self.stand[:2]).T) < MAX_SEEN_DISTANCE_M)
-        u, v, z = (self.stand.camera.local(self._floor_points[near]) @ CAMERA.intrinsics.T).T
+        u, v, z = (self.stand.camera.local(self._floor_points[near]) @ SITE_CAMERA.intrinsics.T).T
         u, v = (np.round(each / np.maximum(z, 1e-6)).astype(int) for each in (u, v))
-        inside = (z > 0) & (u >= 0) & (u < CAMERA.width) & (v >= 0) & (v < CAMERA.height)
+        inside = (z > 0) & (u >= 0) & (u < SITE_CAMERA.width) & (v >= 0) & (v < SITE_CAMERA.height)
         return near[inside][depth[v[inside], u[inside]] > z[inside] - FLOOR_DEPTH_TOLERANCE_M]

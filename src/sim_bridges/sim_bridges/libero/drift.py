@@ -10,7 +10,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from sim_bridges.libero.simulation import Simulation
+from sim_bridges.libero.simulation import LiberoSimulation
 from sim_bridges.libero.tasks import LiberoTask
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
@@ -28,7 +28,7 @@ DRIFT_TOLERANCES = {
 }
 
 
-def probe(simulation: Simulation) -> dict[str, Array]:
+def probe(simulation: LiberoSimulation) -> dict[str, Array]:
     """Measure the model and a short motion. The simulation is left in the state that the reference's pixels show."""
     simulation.reset(episode=0, seed=7)
     for _ in range(PROBE_STEPS):
@@ -70,12 +70,12 @@ def check(task: LiberoTask, measured: dict[str, Array]) -> None:
 
 def write_reference() -> None:
     from sim_bridges.libero import panda
-    from sim_bridges.libero.suite import MAX_STEPS
+    from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
     from sim_bridges.libero.tasks import suite_tasks
 
     reference: dict[str, Array] = {}
-    for task in (task for suite in MAX_STEPS for task in suite_tasks(suite)):
-        simulation = Simulation(task)
+    for task in (task for suite in LIBERO_STEP_BUDGETS for task in suite_tasks(suite)):
+        simulation = LiberoSimulation(task)
         measured = probe(simulation)
         cameras = panda.cameras(simulation.model, "plain")
         measured |= thumbnails([cameras.render(simulation.seen, name, False).rgb for name in panda.CAMERAS.values()])

@@ -8,8 +8,8 @@ import mujoco
 import numpy as np
 
 from sim_bridges.libero import drift, panda
-from sim_bridges.libero.simulation import Simulation
-from sim_bridges.libero.suite import MAX_STEPS
+from sim_bridges.libero.simulation import LiberoSimulation
+from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import LiberoTask, suite_tasks
 from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
 from vla_core.geometry import Array, Pose
@@ -21,7 +21,7 @@ from vla_core.suite import EpisodeSetup
 class LiberoRobot(Robot):
     """Loads each LIBERO task as it is asked for, and checks the standard ones for drift."""
 
-    simulation: Simulation
+    simulation: LiberoSimulation
 
     def __init__(
         self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False, noisy_depth: bool = False
@@ -35,12 +35,12 @@ class LiberoRobot(Robot):
     def reset(self, setup: EpisodeSetup) -> None:
         task = suite_tasks(setup.suite)[setup.task]
         if not (self._loaded and task == self.simulation.task):
-            self._load(task, checked=setup.suite in MAX_STEPS and not self._allow_drift)
+            self._load(task, checked=setup.suite in LIBERO_STEP_BUDGETS and not self._allow_drift)
         self.simulation.reset(setup.episode, setup.seed)
 
     def _load(self, task: LiberoTask, checked: bool) -> None:
         self.close()
-        simulation = Simulation(task)
+        simulation = LiberoSimulation(task)
         self.simulation = simulation
         gc.collect()  # the last scene is a cycle of few objects and many megabytes
         measured = drift.probe(simulation)
@@ -99,7 +99,7 @@ class LiberoRobot(Robot):
             self._cameras.close()
 
 
-def _object_names(simulation: Simulation) -> dict[int, tuple[str, str]]:
+def _object_names(simulation: LiberoSimulation) -> dict[int, tuple[str, str]]:
     """The name and label of each solid child of the world but the robot, by its body's id."""
     model = simulation.model
     listed = {model.body(item.root_body).id: item for item in (*simulation.env.objects, *simulation.env.fixtures)}

@@ -17,7 +17,7 @@ MUTABLE_MODEL_FIELDS = ("body_pos", "body_quat", "site_rgba")  # the model's fie
 MAX_PLACEMENT_ATTEMPTS = 20
 
 
-class Simulation:
+class LiberoSimulation:
     """One task's physics.
 
     `qpos`, `qvel` and the data `seen` hold the state that stock's observations would show after the last step.

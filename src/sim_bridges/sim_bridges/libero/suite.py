@@ -1,7 +1,7 @@
 """LIBERO's suites: the five standard ones, under the protocol of OpenVLA and openpi, and a user's own BDDL file.
 
-A new variant of LIBERO goes here. It needs a step budget in `MAX_STEPS`, a task list from `tasks.suite_tasks`, and a
-`vla.suites` entry point in setup.cfg.
+A new variant of LIBERO goes here. It needs a step budget in `LIBERO_STEP_BUDGETS`, a task list from
+`tasks.suite_tasks`, and a `vla.suites` entry point in setup.cfg.
 """
 
 from dataclasses import replace
@@ -11,7 +11,13 @@ from sim_bridges.libero.tasks import LiberoTask, read_bddl, suite_tasks
 from vla_core.digests import digest
 from vla_core.suite import MAX_SEED, Suite
 
-MAX_STEPS = {"libero_spatial": 220, "libero_object": 280, "libero_goal": 300, "libero_10": 520, "libero_90": 400}
+LIBERO_STEP_BUDGETS = {
+    "libero_spatial": 220,
+    "libero_object": 280,
+    "libero_goal": 300,
+    "libero_10": 520,
+    "libero_90": 400,
+}
 USER_TASK_MAX_STEPS = 600  # the budget in LIBERO's own configuration
 STORED_STATES = 50  # start states that LIBERO stores for each task
 
@@ -22,7 +28,7 @@ def load(name: str) -> Suite:
         name,
         robot="libero",
         instructions=tuple(task.instruction for task in tasks),
-        max_steps=MAX_STEPS.get(name, USER_TASK_MAX_STEPS),
+        max_steps=LIBERO_STEP_BUDGETS.get(name, USER_TASK_MAX_STEPS),
         episodes=STORED_STATES,
         max_episodes=STORED_STATES,
         seed=7,
@@ -31,7 +37,7 @@ def load(name: str) -> Suite:
         options=LIBERO_SIMULATOR.option_names,
         mission="groceries" if name == "libero_object" else "any",
     )
-    return suite if name in MAX_STEPS else _for_user_task(suite, tasks[0])
+    return suite if name in LIBERO_STEP_BUDGETS else _for_user_task(suite, tasks[0])
 
 
 def _for_user_task(suite: Suite, task: LiberoTask) -> Suite:

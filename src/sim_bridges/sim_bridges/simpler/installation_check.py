@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from sim_bridges.simpler.tasks import PYTHONS, python_for, suite_tasks
+from sim_bridges.simpler.tasks import ENGINE_PYTHON_VARIABLES, python_for, suite_tasks
 from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
 from vla_core.status import Fault
@@ -21,11 +21,11 @@ def explain_start_failure(problem: Fault, engine: str) -> str:
     if "vulkan" in str(problem).lower() or "vk::" in str(problem):
         return f"{problem} {VULKAN_ADVICE}"
     if "ModuleNotFoundError" in str(problem) or "interpreter" in str(problem):
-        return f"{PYTHONS[engine]} does not name a Python that has the simulator. {problem}"
+        return f"{ENGINE_PYTHON_VARIABLES[engine]} does not name a Python that has the simulator. {problem}"
     return str(problem)
 
 
-def findings() -> Iterator[tuple[bool, str]]:
+def check_installation() -> Iterator[tuple[bool, str]]:
     """Whether each thing is fine, and a sentence."""
     tasks = (task for name in ("widowx", "google_robot", "google_robot:variants") for task in suite_tasks(name))
     stages = {episode.build["scene_name"] for task in tasks for episode in task.episodes} - {"dummy_drawer"}

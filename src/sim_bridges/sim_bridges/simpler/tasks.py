@@ -11,10 +11,11 @@ from sim_bridges.simpler.options import SIMPLER_SIMULATOR
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import Suite
 
-PYTHONS = {"simpler": "VLA_SIMPLER_PYTHON", "maniskill": "VLA_MANISKILL_PYTHON"}
+ENGINE_PYTHON_VARIABLES = {"simpler": "VLA_SIMPLER_PYTHON", "maniskill": "VLA_MANISKILL_PYTHON"}
 SIMPLER_INSTALL_ADVICE = (
     "SimplerEnv is on no registry. Install it from github.com/simpler-env/SimplerEnv in an environment of its own, "
-    f"and set {PYTHONS['simpler']} to that environment's bin/python. `vla doctor simpler` then checks it."
+    f"and set {ENGINE_PYTHON_VARIABLES['simpler']} to that environment's bin/python. "
+    "`vla doctor simpler` then checks it."
 )
 DRAWERS = ("top", "middle", "bottom")
 MANISKILL_TASK_EPISODES = 100
@@ -118,7 +119,7 @@ def _in_maniskill(task: SimplerTask) -> SimplerTask:
 
 
 def python_for(engine: str) -> str:
-    python = os.environ.get(PYTHONS[engine], "").strip()
+    python = os.environ.get(ENGINE_PYTHON_VARIABLES[engine], "").strip()
     if not python:
         raise BadSetup(
             SIMPLER_INSTALL_ADVICE if engine == "simpler" else "ManiSkill is not set up. Run `vla setup maniskill`."

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sim_bridges.vsarena.suite import LIVE, layout_for
+from sim_bridges.vsarena.suite import LIVE_SUITE, layout_for
 from vla_arena_core import arm, frames, messages
 from vla_arena_core import camera as raster
 from vla_arena_core.arm import ArenaArm
-from vla_arena_core.client import Connection, api_key
+from vla_arena_core.client import HarnessConnection, api_key
 from vla_arena_core.match import Match
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBES, EDGE, PHYSICS_HZ, TABLE_TOP, TRACKS
+from vla_arena_core.rules import ARENA_TABLE_HEIGHT_M, CUBE_COLOURS, CUBE_EDGE_M, PHYSICS_HZ, TRACKS
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.robot import Frame, Robot, RobotState
 from vla_core.scene import Scene
@@ -21,26 +21,43 @@ from vla_core.status import Code, Fault, Refused, Status
 from vla_core.suite import EpisodeSetup
 
 ORTHOGRAPHIC_HEIGHT_M = 100.0  # from so far, a pinhole gives the contest's orthographic picture
-JAW_TRAVEL_M = arm.JAWS_OPEN - arm.JAWS_CLOSED  # the jaws close no further than on a cube
-FINGER_BOUNDS = Bounds((-0.024, EDGE / 2, -0.05), (0.024, EDGE / 2 + arm.JAW_THICKNESS, 0.045))
-PALM_BOUNDS = Bounds((-0.025, -0.038, -arm.HAND), (0.025, 0.038, -0.028))
+JAW_TRAVEL_M = arm.JAW_SPACING_OPEN_M - arm.JAW_SPACING_CLOSED_M  # the jaws close no further than on a cube
+FINGER_BOUNDS = Bounds((-0.024, CUBE_EDGE_M / 2, -0.05), (0.024, CUBE_EDGE_M / 2 + arm.JAW_THICKNESS_M, 0.045))
+PALM_BOUNDS = Bounds((-0.025, -0.038, -arm.WRIST_TO_TOOL_M), (0.025, 0.038, -0.028))
 COMPLETION_SCORE = "task_completion_score"
 SCORE_NAMES = (COMPLETION_SCORE, "spatial_accuracy")
 
 
 def spec_for(mode: str) -> RobotSpec:
     rate = round(1 / TRACKS[mode].period)
-    low, high = zip(*arm.LIMITS, (0.0, 1.0), strict=True)
-    fovy = degrees(2 * atan(raster.HEIGHT * raster.SIZE / (raster.SIZE - 1) / 2 / ORTHOGRAPHIC_HEIGHT_M))
-    camera = CameraSpec("main", raster.SIZE, raster.SIZE, fovy, rate, False, raster.WIDTH / raster.HEIGHT)
+    low, high = zip(*arm.ARENA_JOINT_LIMITS_RAD, (0.0, 1.0), strict=True)
+    fovy = degrees(
+        2
+        * atan(
+            raster.VIEW_HEIGHT_M
+            * raster.ARENA_IMAGE_SIZE_PX
+            / (raster.ARENA_IMAGE_SIZE_PX - 1)
+            / 2
+            / ORTHOGRAPHIC_HEIGHT_M
+        )
+    )
+    camera = CameraSpec(
+        "main",
+        raster.ARENA_IMAGE_SIZE_PX,
+        raster.ARENA_IMAGE_SIZE_PX,
+        fovy,
+        rate,
+        False,
+        raster.VIEW_WIDTH_M / raster.VIEW_HEIGHT_M,
+    )
     return RobotSpec(
         "vsarena",
-        frames.CHAIN,
+        frames.ARENA_CHAIN,
         ("gripper",),
-        GripperSpec(JAW_TRAVEL_M, 1 / arm.GRIP_SPEED, FINGER_BOUNDS, (PALM_BOUNDS,)),
+        GripperSpec(JAW_TRAVEL_M, 1 / arm.GRIP_STROKES_PER_S, FINGER_BOUNDS, (PALM_BOUNDS,)),
         (camera,),
         ActionSpace("joint_position", rate, low, high, (1.0,) * 4, gripper_open=0, gripper_closed=1, saturates=True),
-        Bounds((-0.7, -0.45, TABLE_TOP + 0.012), (0.7, 0.45, 1.6)),
+        Bounds((-0.7, -0.45, ARENA_TABLE_HEIGHT_M + 0.012), (0.7, 0.45, 1.6)),
     )
 
 
@@ -54,14 +71,14 @@ class ArenaRobot(Robot):
         self._mode = mode
         self._url = arena  # empty for a match in this process
         self._agent = agent
-        self._match: Match | Connection | None = None
+        self._match: Match | HarnessConnection | None = None
 
     def reset(self, setup: EpisodeSetup) -> None:
         self.close()
         self._clear_scene()
         self._setup = setup
         self._result: dict[str, Any] = {}
-        if setup.suite == LIVE and not self._url:
+        if setup.suite == LIVE_SUITE and not self._url:
             raise Fault("A live match cannot be played again.")
         if not self._url:
             self._match = Match(self._mode, [layout_for(setup)])
@@ -72,7 +89,7 @@ class ArenaRobot(Robot):
             return False
         self.reset(self._setup)
         if self._url:
-            self._match = Connection(self._url, api_key(), self._mode, self._agent)
+            self._match = HarnessConnection(self._url, api_key(), self._mode, self._agent)
             self._receive(self._match.cycle())
         return True
 
@@ -86,7 +103,7 @@ class ArenaRobot(Robot):
         space = self.spec.action_space
         targets = np.clip(action, space.low, space.high)[:-1].tolist()
         closed = bool(action[-1] > 0.5)
-        reply = self._match.answer(messages.to_joints(targets, closed))
+        reply = self._match.answer(messages.joint_action(targets, closed))
         self._recent_closings = [*self._recent_closings[-1:], closed]
         self._receive(reply)
 
@@ -98,14 +115,21 @@ class ArenaRobot(Robot):
         return RobotState(now, (now - before) * self.spec.action_space.rate_hz, tool, float(now[-1]))
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
-        image = raster.draw(self._cubes, arm.tool(self._arm.joints)) if self._image is None else self._image
-        return Frame(frames.turned_over(image))
+        image = (
+            raster.render_image(self._cubes, arm.tool_position(self._arm.joints))
+            if self._image is None
+            else self._image
+        )
+        return Frame(frames.flip_vertically(image))
 
     def camera_pose(self, camera: str) -> Pose:
-        return Pose((raster.LEFT + raster.WIDTH / 2, 0.0, TABLE_TOP + ORTHOGRAPHIC_HEIGHT_M), (1.0, 0.0, 0.0, 0.0))
+        return Pose(
+            (raster.VIEW_LEFT_X_M + raster.VIEW_WIDTH_M / 2, 0.0, ARENA_TABLE_HEIGHT_M + ORTHOGRAPHIC_HEIGHT_M),
+            (1.0, 0.0, 0.0, 0.0),
+        )
 
     def scene(self) -> Scene:
-        return Scene((frames.TABLE, frames.PAD, *map(frames.cube, CUBES, self._cubes)))
+        return Scene((frames.TABLE_OBJECT, frames.PAD_OBJECT, *map(frames.cube_object, CUBE_COLOURS, self._cubes)))
 
     def succeeded(self) -> bool:
         return self._result.get("status") == "completed" and self.scores()[COMPLETION_SCORE] >= 1
@@ -125,7 +149,7 @@ class ArenaRobot(Robot):
         return Status(Code.RESTARTED, "The harness laid out another scene.") if self._restarted else None
 
     def close(self) -> None:
-        if isinstance(self._match, Connection):
+        if isinstance(self._match, HarnessConnection):
             self._match.close()
         self._match = None
 
@@ -149,7 +173,7 @@ class ArenaRobot(Robot):
             self._result = message
             self.scores()  # raises if the result is malformed
             return
-        episode = self._match.episode if isinstance(self._match, Connection) else 1
+        episode = self._match.episode if isinstance(self._match, HarnessConnection) else 1
         if self._episode not in (0, episode):
             self._clear_scene()
             self._restarted = True
@@ -163,10 +187,10 @@ class ArenaRobot(Robot):
         self._arm = reported
         self._seconds = (self._tick + TRACKS[self._mode].ticks) / PHYSICS_HZ
         if self._mode == "vla":
-            self._image = messages.image_in(message).reshape(raster.SIZE, raster.SIZE, 3)
+            self._image = messages.image_in(message).reshape(raster.ARENA_IMAGE_SIZE_PX, raster.ARENA_IMAGE_SIZE_PX, 3)
         else:
             poses = {block["id"]: block["pose"] for block in message["scene"]["blocks"]}
-            self._cubes = [np.reshape(poses[name], 7).astype(float).tolist() for name in CUBES]
+            self._cubes = [np.reshape(poses[name], 7).astype(float).tolist() for name in CUBE_COLOURS]
 
 
 def _joint_positions(state: ArenaArm) -> Array:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from vla_arena_core import layouts
-from vla_arena_core.layouts import HELD_OUT, CubeLayout
+from vla_arena_core.layouts import HELD_OUT_POSITIONS, CubeLayout
 from vla_arena_core.rules import GRACE_TICKS, INSTRUCTION, TRACKS
 from vla_core.status import Refused
 from vla_core.suite import EpisodeSetup, Suite
 
-LIVE = "vsarena:live"
+LIVE_SUITE = "vsarena:live"
 SUITE_SIZES = {  # tasks, and episodes of each
     "vsarena": (1, 200),
     "vsarena:public": (1, 1),
-    "vsarena:held_out": (len(HELD_OUT), 25),
-    LIVE: (1, 1),
+    "vsarena:held_out": (len(HELD_OUT_POSITIONS), 25),
+    LIVE_SUITE: (1, 1),
 }
 
 
@@ -40,4 +40,4 @@ def layout_for(setup: EpisodeSetup) -> CubeLayout:
     seed = int(np.random.SeedSequence([setup.seed, setup.task, setup.episode]).generate_state(1)[0])
     kind = setup.suite.partition(":")[2] or "random"
     # The seed's remainder selects a held-out layout, so it is replaced by the task's index.
-    return layouts.layout_of(kind, seed - seed % len(HELD_OUT) + setup.task)
+    return layouts.layout_of(kind, seed - seed % len(HELD_OUT_POSITIONS) + setup.task)

@@ -7,7 +7,7 @@ from typing import Any
 from vla_arena_core.messages import ArenaAction, Message
 
 
-class NotFinite(ValueError):
+class NonFiniteAction(ValueError):
     """An action holds NaN or an infinity."""
 
 
@@ -43,7 +43,7 @@ class ScriptedAgent(Agent):
         self._script = None
 
 
-def action_of(agent: Agent, state: Message) -> Message:
+def validated_action(agent: Agent, state: Message) -> Message:
     """Call the agent, and return its action with plain floats. Raises `ValueError` if a harness would reject it."""
     returned = agent.act(state)
     if not isinstance(returned, Mapping):
@@ -57,6 +57,6 @@ def action_of(agent: Agent, state: Message) -> Message:
                 numbers += action[key].values()
         ArenaAction.parse(action)
     except (TypeError, ValueError) as problem:
-        error_class = ValueError if all(map(isfinite, numbers)) else NotFinite
+        error_class = ValueError if all(map(isfinite, numbers)) else NonFiniteAction
         raise error_class(f"{type(agent).__name__}.act returned what a harness would reject; {problem}.") from None
     return action

@@ -7,7 +7,7 @@ import numpy as np
 from vla_arena.agents.base import ScriptedAgent
 from vla_arena_core.camera import pixel_to_world
 from vla_arena_core.messages import Message, delta_action, image_in
-from vla_arena_core.rules import CUBES, TOWER_SLOTS, ArenaPoint, layer_height
+from vla_arena_core.rules import CUBE_COLOURS, TOWER_SLOTS, ArenaPoint, layer_height
 
 MAX_STEP_M = 0.03  # in one cycle
 SERVO_GAIN = 0.3  # more would overshoot, because each delta takes effect a cycle late
@@ -24,7 +24,7 @@ class ColorSeek(ScriptedAgent):
     """Carries each cube in turn to its slot. Its level hand cannot reach the cubes near the base."""
 
     def script(self) -> Iterator[Message]:
-        for colour, slot in zip(CUBES.values(), TOWER_SLOTS, strict=True):
+        for colour, slot in zip(CUBE_COLOURS.values(), TOWER_SLOTS, strict=True):
             pixels = self._pixels_of(colour)
             while not len(pixels):
                 yield delta_action(NO_MOTION, closed=False)

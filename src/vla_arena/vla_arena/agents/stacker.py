@@ -12,15 +12,15 @@ from vla_arena.cube_detection import CubeDetection, detect_cubes
 from vla_arena.inverse_kinematics import solve_with_free_pitch
 from vla_arena_core import arm
 from vla_arena_core.arm import ArenaArm, Joints
-from vla_arena_core.messages import Message, image_in, joints_in, to_joints
-from vla_arena_core.rules import CUBES, EDGE, PAD_XZ, TOWER_SLOTS, TRACKS, ArenaPoint, layer_height
+from vla_arena_core.messages import Message, image_in, joint_action, joints_in
+from vla_arena_core.rules import CUBE_COLOURS, CUBE_EDGE_M, PAD_XZ, TOWER_SLOTS, TRACKS, ArenaPoint, layer_height
 
-STACKING_ORDER = list(CUBES)
+STACKING_ORDER = list(CUBE_COLOURS)
 TRAVEL_HEIGHT_M = layer_height(3) + 0.02  # at this height a cube clears the whole tower
 RELEASE_GAP_M = 0.001  # above a slot
 # Distances from the pad's centre, along x or z.
 ON_PAD_DISTANCE_M = 0.02
-BLOCKING_DISTANCE_M = EDGE + 0.012
+BLOCKING_DISTANCE_M = CUBE_EDGE_M + 0.012
 PARKING_SPOTS = tuple(product((0.15, 0.3), (-0.25, -0.1, 0.05)))  # x and z, for cubes that are in the way
 MAX_ARRIVAL_CYCLES = 5
 ARRIVAL_TOLERANCE_RAD = 1e-6
@@ -45,24 +45,24 @@ class Stacker(ScriptedAgent):
             if move := _next_move(detect_cubes(image_in(self.state))):
                 yield from self._pick_and_place(move)
             else:
-                yield to_joints(self._target, closed=False)
+                yield joint_action(self._target, closed=False)
 
     def _pick_and_place(self, move: CubeMove) -> Iterator[Message]:
         yield from self._move_through(_above(move.source), move.source, closed=False)
         yield from self._await_arrival(closed=False)
-        yield from [to_joints(self._target, closed=True)] * GRIPPER_CYCLES
+        yield from [joint_action(self._target, closed=True)] * GRIPPER_CYCLES
         yield from self._move_through(_above(move.source), closed=True)
         yield from self._await_arrival(closed=True)
         cube = detect_cubes(image_in(self.state)).get(move.name)
-        is_lifted = cube is not None and cube.layer >= len(CUBES)
+        is_lifted = cube is not None and cube.layer >= len(CUBE_COLOURS)
         if is_lifted:
             yield from self._move_through(_above(move.goal), move.goal, closed=True)
             yield from self._await_arrival(closed=True)
-            yield to_joints(self._target, closed=False)
+            yield joint_action(self._target, closed=False)
             yield from self._move_through(_above(move.goal), closed=False)
         else:  # the grasp missed, or took another cube, which is put back
             yield from self._move_through(move.source, closed=True)
-            yield from [to_joints(self._target, closed=False)] * GRIPPER_CYCLES
+            yield from [joint_action(self._target, closed=False)] * GRIPPER_CYCLES
             x, z = PARKING_SPOTS[0]
             yield from self._move_through((x, TRAVEL_HEIGHT_M, z), closed=False)
         yield from self._await_arrival(closed=False)
@@ -71,7 +71,7 @@ class Stacker(ScriptedAgent):
         for point in points:
             for waypoint in _waypoints(self._target, solve_with_free_pitch(point), MAX_SUBDIVISIONS):
                 self._target = waypoint
-                yield to_joints(waypoint, closed)
+                yield joint_action(waypoint, closed)
 
     def _await_arrival(self, closed: bool) -> Iterator[Message]:
         """Repeat the last target until the arm is there, or else approach it again from above.
@@ -81,11 +81,11 @@ class Stacker(ScriptedAgent):
         for _ in range(MAX_ARRIVAL_CYCLES):
             if dist(joints_in(self.state), self._target) < ARRIVAL_TOLERANCE_RAD:
                 return
-            yield to_joints(self._target, closed)
-        goal = arm.tool(self._target)
+            yield joint_action(self._target, closed)
+        goal = arm.tool_position(self._target)
         self._target = joints_in(self.state)
-        yield from self._move_through(_above(arm.tool(self._target)), _above(goal), goal, closed=closed)
-        yield to_joints(self._target, closed)
+        yield from self._move_through(_above(arm.tool_position(self._target)), _above(goal), goal, closed=closed)
+        yield joint_action(self._target, closed)
 
 
 def _above(point: ArenaPoint) -> ArenaPoint:

@@ -21,7 +21,7 @@ from vla_arena_core.rules import PHYSICS_HZ
 from vla_core.status import Refused
 from vla_core.web.server import listen, page_routes, web_server, websocket_route
 
-SECRET_VARIABLE = "HARNESS_INGEST_SECRET"
+INGEST_SECRET_VARIABLE = "HARNESS_INGEST_SECRET"
 MIN_SECRET_LENGTH = 16
 MAX_RESULT_BYTES = 256 * 1024
 
@@ -42,7 +42,9 @@ def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRou
     async def ingest(request: Request) -> Response:
         given = request.headers.get("x-vsarena-ingest", "").encode("latin-1")
         if not (secret and hmac.compare_digest(given, secret.encode())):
-            return JSONResponse({"error": f"Only a harness that knows {SECRET_VARIABLE} may write results."}, 403)
+            return JSONResponse(
+                {"error": f"Only a harness that knows {INGEST_SECRET_VARIABLE} may write results."}, 403
+            )
         try:
             result = MatchResult.model_validate_json(await request.body())
         except ValidationError as invalid:
@@ -61,7 +63,7 @@ def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRou
     ]
 
 
-def server(
+def harness_server(
     match_server: MatchServer, pages: Path, secret: str, host: str, port: int
 ) -> tuple[uvicorn.Server, socket.socket]:
     """The server, and the listening socket to run it on."""
@@ -70,6 +72,6 @@ def server(
     if not (is_loopback or match_server.board.has_keys()):
         raise Refused(f"Others can reach {host}, and any key would do. Register one first: vla arena key NAME")
     if 0 < len(secret) < MIN_SECRET_LENGTH:
-        raise Refused(f"{SECRET_VARIABLE} needs at least {MIN_SECRET_LENGTH} characters.")
+        raise Refused(f"{INGEST_SECRET_VARIABLE} needs at least {MIN_SECRET_LENGTH} characters.")
     hosts = ["localhost", host, address] if is_loopback else ["*"]
     return web_server(_routes(match_server, pages, secret), hosts), listen(address, port)

@@ -7,7 +7,7 @@ import numpy as np
 from vla_arena_core import arm, frames
 from vla_arena_core.arm import ArenaArm
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBES, TABLE_TOP
+from vla_arena_core.rules import ARENA_TABLE_HEIGHT_M, CUBE_COLOURS
 from vla_core.geometry import Pose
 from vla_core.scene import SceneObject, Shape
 
@@ -23,12 +23,15 @@ PEDESTAL_RADIUS_M = 0.07
 LINK_HALF_WIDTHS_M = (0.027, 0.023, 0.019)  # of the upper arm, the forearm and the hand
 JOINT_SIZE_FACTOR = 1.5  # a joint's half size, over its link's half width
 PALM_SHAPE = Shape("box", Pose((arm.WRIST_TO_JAWS_M - 0.01, 0, 0)), (0.012, 0.022, 0.07))
-JAW_HALF_SIZE_M = (arm.JAW_LENGTH_M / 2, 0.016, arm.JAW_THICKNESS / 2)
+JAW_HALF_SIZE_M = (arm.JAW_LENGTH_M / 2, 0.016, arm.JAW_THICKNESS_M / 2)
 
 
 def arena_solids(state: ArenaArm, cubes: Mapping[str, Sequence[float]]) -> list[Message]:
-    objects: list[tuple[SceneObject, Rgb8]] = [(frames.TABLE, TABLE_SOLID_RGB), (frames.PAD, PAD_SOLID_RGB)]
-    objects += [(frames.cube(name, pose), CUBES[name]) for name, pose in cubes.items()]
+    objects: list[tuple[SceneObject, Rgb8]] = [
+        (frames.TABLE_OBJECT, TABLE_SOLID_RGB),
+        (frames.PAD_OBJECT, PAD_SOLID_RGB),
+    ]
+    objects += [(frames.cube_object(name, pose), CUBE_COLOURS[name]) for name, pose in cubes.items()]
     solids = [(item.pose.matrix, item.shapes[0], colour) for item, colour in objects]
     return [
         {
@@ -42,8 +45,8 @@ def arena_solids(state: ArenaArm, cubes: Mapping[str, Sequence[float]]) -> list[
 
 
 def _arm_solids(state: ArenaArm) -> Iterator[tuple[np.ndarray, Shape, Rgb8]]:
-    base, upper_arm, forearm, hand, _ = frames.CHAIN.link_frames(np.array(state.joints))
-    half_height = (arm.SHOULDER_POSITION[1] - TABLE_TOP) / 2
+    base, upper_arm, forearm, hand, _ = frames.ARENA_CHAIN.link_frames(np.array(state.joints))
+    half_height = (arm.SHOULDER_POSITION[1] - ARENA_TABLE_HEIGHT_M) / 2
     pedestal = Shape("cylinder", Pose((0, 0, -half_height)), (PEDESTAL_RADIUS_M, PEDESTAL_RADIUS_M, half_height))
     yield base, pedestal, JOINT_RGB
     lengths = (arm.UPPER_ARM_LENGTH_M, arm.FOREARM_LENGTH_M, arm.WRIST_TO_JAWS_M)

@@ -9,7 +9,7 @@ from vla_arena.harness.render_geometry import arena_solids
 from vla_arena_core import scores
 from vla_arena_core.match import Match, snapshot_message
 from vla_arena_core.messages import Message, image_in
-from vla_arena_core.rules import CUBES, TOWER_SLOTS
+from vla_arena_core.rules import CUBE_COLOURS, TOWER_SLOTS
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
 MAX_SPECTATORS = 32
@@ -50,7 +50,7 @@ class Spectators:
         self._last_frame_at = time.monotonic()
         snapshot = match.snapshot
         is_privileged = match.mode == "state"
-        cubes = dict(zip(CUBES, snapshot.cubes, strict=True)) if is_privileged else _estimated_poses(state)
+        cubes = dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True)) if is_privileged else _estimated_poses(state)
         held = snapshot.held if is_privileged else None
         self._broadcast(
             {
@@ -82,4 +82,4 @@ class Spectators:
 def _estimated_poses(state: Message) -> dict[str, list[float]]:
     """A cube that is not visible is taken to be in its slot, beneath another."""
     centres = {name: cube.centre for name, cube in detect_cubes(image_in(state)).items()}
-    return {name: [*centres.get(name, slot), 0, 0, 0, 1] for name, slot in zip(CUBES, TOWER_SLOTS, strict=True)}
+    return {name: [*centres.get(name, slot), 0, 0, 0, 1] for name, slot in zip(CUBE_COLOURS, TOWER_SLOTS, strict=True)}

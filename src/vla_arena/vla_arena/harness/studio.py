@@ -10,10 +10,10 @@ from vla_arena.demos import DEMO_RATE_HZ, MAX_DEMO_FRAMES, DemoRecording
 from vla_arena.harness.render_geometry import arena_solids
 from vla_arena.inverse_kinematics import solve_with_free_pitch
 from vla_arena_core import arm, messages, scores
-from vla_arena_core.camera import draw
+from vla_arena_core.camera import render_image
 from vla_arena_core.layouts import LAYOUT_KINDS, layout_of
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBES, PHYSICS_HZ, ArenaPoint
+from vla_arena_core.rules import CUBE_COLOURS, PHYSICS_HZ, ArenaPoint
 from vla_arena_core.world import World
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
@@ -69,11 +69,11 @@ class StudioSession:
 
     def frame(self) -> Message:
         snapshot = self._world.snapshot()
-        tool = arm.tool(snapshot.arm.joints)
-        state = messages.seen_state("", snapshot.tick, snapshot.arm.joints, draw(snapshot.cubes, tool))
+        tool = arm.tool_position(snapshot.arm.joints)
+        state = messages.vision_state("", snapshot.tick, snapshot.arm.joints, render_image(snapshot.cubes, tool))
         return {
             "type": "frame",
-            "shapes": arena_solids(snapshot.arm, dict(zip(CUBES, snapshot.cubes, strict=True))),
+            "shapes": arena_solids(snapshot.arm, dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True))),
             "images": state["images"],
             "tool": [tool[0], -tool[2], tool[1]],
             "held": messages.cube_name(snapshot.held),
@@ -88,15 +88,15 @@ class StudioSession:
         x, y, z = self._goal
         goal = arm.above_surface((x + move_x * step_m, y + move_z * step_m, z - move_y * step_m))
         joints = solve_with_free_pitch(goal)
-        if dist(arm.tool(joints), goal) < MAX_GOAL_ERROR_M:
+        if dist(arm.tool_position(joints), goal) < MAX_GOAL_ERROR_M:
             self._goal = goal
             self._targets = joints
 
     def _reset_scene(self) -> None:
         self._layout = layout_of(self._command.layout, secrets.randbits(32))
         self._world = World(self._layout)
-        self._targets = arm.START
-        self._goal = arm.tool(arm.START)
+        self._targets = arm.START_JOINTS_RAD
+        self._goal = arm.tool_position(arm.START_JOINTS_RAD)
 
 
 class Studio:

@@ -10,7 +10,7 @@ from vla_bringup.memory_limits import require_memory
 from vla_bringup.workspace import SetupFailed
 from vla_core.status import Code, Ended
 from vla_core.terminal import sanitize_output
-from vla_ros.runtime.start import started, starting
+from vla_ros.runtime.start import defer_garbage_collection, resume_garbage_collection
 
 FAILED_STATUS = 1
 BAD_INPUT_STATUS = 2
@@ -55,9 +55,9 @@ def _run() -> int:
     arguments = parser().parse_args()
     module, function = arguments.handler.split(":")
     require_memory(starts_graph=module not in MODULES_WITHOUT_GRAPH)
-    starting()
+    defer_garbage_collection()
     handler = getattr(import_module(f"vla_bringup.cli.commands.{module}"), function)
-    started()
+    resume_garbage_collection()
     raise_on_interrupt()
     return int(handler(arguments))
 

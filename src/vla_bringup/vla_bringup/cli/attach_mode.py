@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from vla_bringup.cli.graph_settings import robot_settings
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
-from vla_bringup.share import config
+from vla_bringup.share import config_path
 from vla_ros.runtime.domain import user_domain
 from vla_ros.runtime.network import loopback_environment
 from vla_ros.runtime.private_graph import spinning_node
@@ -23,6 +23,6 @@ def attached_node(arguments: Namespace, name: str) -> Iterator[Node]:
     refuse_unused(
         given_options(arguments), "a running graph, which has its own settings", {OptionCondition.OWN_GRAPH: False}
     )
-    os.environ.update(loopback_environment(config("dds", "loopback.xml")))
+    os.environ.update(loopback_environment(config_path("dds", "loopback.xml")))
     with spinning_node(name, user_domain(), Graph((), settings.namespace).ros_arguments()) as node:
         yield node

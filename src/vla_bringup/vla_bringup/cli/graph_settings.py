@@ -5,10 +5,10 @@ from argparse import Namespace
 from typing import Any, TypeVar
 
 from vla_bringup.graphs.hardware import PIPER_ROBOTS
-from vla_bringup.graphs.settings import Settings, SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import GraphSettings, RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
+SettingsT = TypeVar("SettingsT", bound=GraphSettings)
 
 
 def parse_settings(settings_class: type[SettingsT], arguments: Namespace, **defaults: Any) -> SettingsT:
@@ -18,21 +18,21 @@ def parse_settings(settings_class: type[SettingsT], arguments: Namespace, **defa
     return settings_class.parse(given, **defaults)
 
 
-def robot_settings(arguments: Namespace, **defaults: Any) -> SimSettings:
+def robot_settings(arguments: Namespace, **defaults: Any) -> RobotGraphSettings:
     if getattr(arguments, "robot", None) in PIPER_ROBOTS:
         defaults["clock"] = "realtime"
-    return parse_settings(SimSettings, arguments, **defaults)
+    return parse_settings(RobotGraphSettings, arguments, **defaults)
 
 
-def resolve_and_warn(settings: SimSettings, missions: bool | None = True) -> Sim:
-    """`Sim.resolve`, with its notes printed."""
-    builder = Sim.resolve(settings, missions)
+def resolve_and_warn(settings: RobotGraphSettings, missions: bool | None = True) -> RobotGraphBuilder:
+    """`RobotGraphBuilder.resolve`, with its notes printed."""
+    builder = RobotGraphBuilder.resolve(settings, missions)
     for note in builder.notes:
         print(note, file=sys.stderr)
     return builder
 
 
-def describe_robot(builder: Sim) -> str:
+def describe_robot(builder: RobotGraphBuilder) -> str:
     if builder.backend_command:
         return f"the MCP back end {builder.backend_command[0]}"
     if builder.hardware:

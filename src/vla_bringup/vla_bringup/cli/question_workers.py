@@ -14,7 +14,7 @@ from vla_core.models.settings import ModelSettings
 from vla_core.questions import Question
 from vla_core.suite import EpisodeSetup
 from vla_eval.questions.judging import Judge
-from vla_eval.questions.worker import Answering, QuestionWorker
+from vla_eval.questions.worker import AnsweringGraph, QuestionWorker
 from vla_eval.sweeps.episode_runner import Job
 
 DEFAULT_CONCURRENT_QUESTIONS = 32  # at a remote model's endpoint
@@ -62,7 +62,7 @@ def open_question_workers(
         for number in range(count if has_site else 1):
             description = builder.graph(SITE_NODE if has_site else None)
             logs = builder.run.path / "logs" / f"worker{number}"
-            graphs.append(stack.enter_context(closing(Answering(description, logs))))
+            graphs.append(stack.enter_context(closing(AnsweringGraph(description, logs))))
         yield [
             QuestionWorker(builder.run, graphs[number % len(graphs)], judge, questions_by_id, canceled)
             for number in range(count)

@@ -9,7 +9,7 @@ from vla_eval.sweeps.episode_runner import Job
 from vla_eval.sweeps.sweep import Sweep
 from vla_policy_node.backends.factory import open_model
 from vla_policy_node.profiles.profile import Profile
-from vla_policy_node.server_identity import Evidence, FirstCall, Server
+from vla_policy_node.server_identity import FirstCall, IdentityEvidence, ServedModel
 from vla_runs.run_folder import Manifest, RunFolder
 
 SERVER_CHECK_TIMEOUT_S = 540.0  # the longest --policy-timeout: a new server may compile first_call
@@ -25,19 +25,21 @@ def start_or_resume(
     unfinished = bool(sweep.remaining(jobs))
     evidence = _check_server(run, manifest, unfinished, canceled)
     if unfinished:
-        run.adopt(manifest)
-        if evidence is Evidence.NONE:
+        run.start_or_resume(manifest)
+        if evidence is IdentityEvidence.NONE:
             run.note_departure(RESUMED_UNVERIFIED)
     return sweep
 
 
-def _check_server(run: RunFolder, manifest: Manifest, unfinished: bool, canceled: Cancellation) -> Evidence | None:
+def _check_server(
+    run: RunFolder, manifest: Manifest, unfinished: bool, canceled: Cancellation
+) -> IdentityEvidence | None:
     """Whether the policy server still holds the run's model. None if the run used no server, or needs none now."""
     first_call = FirstCall.read(run.path)
     if first_call is None:
         return None
     with closing(open_model(Profile.parse(manifest.profile, "The run's profile"), "", SERVER_CHECK_TIMEOUT_S)) as model:
-        assert isinstance(model, Server)
+        assert isinstance(model, ServedModel)
         try:
             evidence = first_call.verify(model, canceled)
         except BadSetup as other_model:

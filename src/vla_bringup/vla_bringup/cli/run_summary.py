@@ -5,10 +5,10 @@ from contextlib import closing
 from typing import Any
 
 from vla_bringup.cli.episode_export import write_each_episode
-from vla_eval.metrics import further_lines, headline, range_words
+from vla_eval.metrics import detail_lines, format_error_range, headline
 from vla_eval.questions import metrics as question_metrics
-from vla_eval.reports.videos import VideoRenderer, examples
-from vla_eval.scoring import publish
+from vla_eval.reports.videos import VideoRenderer, example_episodes
+from vla_eval.scoring import write_results
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_ERRORS_SHOWN = 3
@@ -17,11 +17,11 @@ MAX_ERRORS_SHOWN = 3
 def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
     """`videos` is the number for each task and outcome. Returns the exit status."""
     if videos:
-        _render_videos(run, examples(records, videos))
-    summary = publish(run, records)
+        _render_videos(run, example_episodes(records, videos))
+    summary = write_results(run, records)
     manifest = run.manifest()
     is_question_run = "per_category" in summary
-    print("\n".join(question_metrics.lines(summary) if is_question_run else _task_lines(summary)))
+    print("\n".join(question_metrics.question_lines(summary) if is_question_run else _task_lines(summary)))
     error_reasons = list(dict.fromkeys(record.reason for record in records if record.outcome == "error"))
     for reason in error_reasons[:MAX_ERRORS_SHOWN]:
         print(f"Error: {reason}")
@@ -36,16 +36,16 @@ def _render_videos(run: RunFolder, records: list[EpisodeRecord]) -> None:
         record.id for record in records if record.steps and not record.question and not run.video(record.id).exists()
     ]
     with closing(VideoRenderer(run)) as renderer:
-        write_each_episode(missing, lambda bag_id: renderer.film(bag_id, run.video(bag_id)))
+        write_each_episode(missing, lambda bag_id: renderer.write_episode(bag_id, run.video(bag_id)))
 
 
 def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
     for task in summary["per_task"]:
-        errors = f" ({task['errors']} in error{range_words(task)})" if task["errors"] else ""
+        errors = f" ({task['errors']} in error{format_error_range(task)})" if task["errors"] else ""
         judged = task["successes"] + task["failures"]
         yield f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}"
     yield headline(summary)
-    yield from further_lines(summary)
+    yield from detail_lines(summary)
 
 
 def _print_conditions(manifest: Manifest, summary: dict[str, Any], episodes_run: int) -> None:

@@ -4,14 +4,14 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from vla_bringup.cli.sweep_runner import MAX_SWEEP_EPISODES
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.language.grammar import normalise
 from vla_core.status import Refused
 from vla_eval.sweeps.episode_runner import Job
 from vla_runs.run_folder import Manifest
 
 
-def plan_sweep(builder: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]:
+def plan_sweep(builder: RobotGraphBuilder, arguments: Namespace) -> tuple[list[Job], Manifest]:
     suite = builder.suite
     tasks = arguments.tasks or list(range(len(suite.instructions)))
     episode_counts = {task: arguments.episodes or suite.for_task(task).episodes for task in tasks}
@@ -30,7 +30,7 @@ def plan_sweep(builder: Sim, arguments: Namespace) -> tuple[list[Job], Manifest]
     return jobs, manifest
 
 
-def _check_episodes(builder: Sim, episode_counts: dict[int, int]) -> None:
+def _check_episodes(builder: RobotGraphBuilder, episode_counts: dict[int, int]) -> None:
     for task, count in reversed(episode_counts.items()):
         builder.suite.setup(task, count - 1, builder.setup.seed)  # refuses a task, an episode or a seed out of range
     total = sum(episode_counts.values())
@@ -38,7 +38,7 @@ def _check_episodes(builder: Sim, episode_counts: dict[int, int]) -> None:
         raise Refused(f"That is {total} episodes; the limit for one run is {MAX_SWEEP_EPISODES}.")
 
 
-def _check_instructions(builder: Sim, tasks: list[int], override: str | None) -> None:
+def _check_instructions(builder: RobotGraphBuilder, tasks: list[int], override: str | None) -> None:
     if override is not None and not normalise(override):
         raise Refused("--instruction is empty.")
     check = builder.missions.check_goal if builder.missions else builder.policy.require
@@ -46,7 +46,7 @@ def _check_instructions(builder: Sim, tasks: list[int], override: str | None) ->
         check(override or builder.suite.instructions[task])
 
 
-def _jobs_of_task(builder: Sim, arguments: Namespace, task: int, episodes: int) -> list[Job]:
+def _jobs_of_task(builder: RobotGraphBuilder, arguments: Namespace, task: int, episodes: int) -> list[Job]:
     suite = builder.suite
     max_steps = arguments.max_steps or suite.for_task(task).max_steps
     return [
@@ -63,7 +63,9 @@ def _jobs_of_task(builder: Sim, arguments: Namespace, task: int, episodes: int) 
     ]
 
 
-def _departures(builder: Sim, episode_counts: dict[int, int], jobs: list[Job], instruction: str | None) -> list[str]:
+def _departures(
+    builder: RobotGraphBuilder, episode_counts: dict[int, int], jobs: list[Job], instruction: str | None
+) -> list[str]:
     suite = builder.suite
     protocols = [suite.for_task(task) for task in episode_counts]
     actual_and_standard = {

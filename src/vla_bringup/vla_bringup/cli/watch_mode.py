@@ -8,7 +8,7 @@ from typing import Any
 from vla_bringup.cli.console_server import DEFAULT_RUNS_FOLDER, serve_console, with_speed_limit
 from vla_bringup.cli.graph_settings import describe_robot
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_console.console import Console, Permissions
 from vla_console.run_browser import RunBrowser
@@ -28,7 +28,7 @@ class WatchedWorker(LocalWorker):
 
     def __init__(
         self,
-        builder: Sim,
+        builder: RobotGraphBuilder,
         console: Console,
         speed: float,
         canceled: Cancellation,
@@ -40,7 +40,7 @@ class WatchedWorker(LocalWorker):
         super().__init__(builder.run, graph_for, canceled, operator=operator)
         self._console = console
 
-    def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
+    def on_graph_started(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
         """The console gets a node of its own, so that drawing never delays the worker's heartbeat or its replies."""
         domain = graph.node.context.get_domain_id()
         ros_arguments = Graph((), graph.node.get_namespace()).ros_arguments()
@@ -52,12 +52,12 @@ class WatchedMissionWorker(WatchedWorker):
     """A watched worker that starts only once the page is open, because a mission may be over in seconds."""
 
     def available(self) -> bool:
-        return not self._canceled.wait(SIGNAL_POLL_S) and self._console.bulletin.looked_at
+        return not self._canceled.wait(SIGNAL_POLL_S) and self._console.state_cache.has_viewer
 
 
 @contextmanager
 def watched_mission_worker(
-    builder: Sim, arguments: Namespace, interrupted: Cancellation, on_event: Callable[[Any], None]
+    builder: RobotGraphBuilder, arguments: Namespace, interrupted: Cancellation, on_event: Callable[[Any], None]
 ) -> Iterator[SweepWorker]:
     lockstep = builder.settings.clock == "lockstep"
     refuse_unused(given_options(arguments), "this mission", {OptionCondition.LOCKSTEP: lockstep})
@@ -73,23 +73,25 @@ def watched_mission_worker(
 
 
 @contextmanager
-def watched_sweep_worker(builder: Sim, arguments: Namespace, interrupted: Cancellation) -> Iterator[SweepWorker]:
+def watched_sweep_worker(
+    builder: RobotGraphBuilder, arguments: Namespace, interrupted: Cancellation
+) -> Iterator[SweepWorker]:
     with _open_console(builder, Permissions.NONE, arguments.port, interrupted) as console:
         yield WatchedWorker(builder, console, arguments.speed or 0.0, interrupted)
 
 
 @contextmanager
 def _open_console(
-    builder: Sim, permissions: Permissions, port: int | None, interrupted: Cancellation
+    builder: RobotGraphBuilder, permissions: Permissions, port: int | None, interrupted: Cancellation
 ) -> Iterator[Console]:
     """After the run, it is served until its last page is closed."""
     runs = RunBrowser(DEFAULT_RUNS_FOLDER, builder.run.path)
     console = Console(runs, permissions, title=describe_robot(builder), real=builder.may_move_real_arm)
     with serve_console(console, port):
         yield console
-        console.bulletin.post(over=builder.run.path.name)
-        if console.bulletin.pages:
+        console.state_cache.post(over=builder.run.path.name)
+        if console.state_cache.pages:
             print("Close the page, or press Ctrl-C, to end.", flush=True)
-        while console.bulletin.pages and not interrupted.wait(SIGNAL_POLL_S):
-            if not console.bulletin.pages:
+        while console.state_cache.pages and not interrupted.wait(SIGNAL_POLL_S):
+            if not console.state_cache.pages:
                 interrupted.wait(PAGE_RELOAD_TIMEOUT_S)

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core.redaction import public_url
 from vla_core.status import Refused
 
@@ -10,7 +10,7 @@ ARENA_SUITE = "vsarena"
 LIVE_MATCH_SUITE = "vsarena:live"
 
 
-def with_live_match(settings: SimSettings) -> SimSettings:
+def with_live_match(settings: RobotGraphSettings) -> RobotGraphSettings:
     """Applies `--arena`. The harness is the clock, so the graph runs in lock-step and sends each action at once."""
     if not settings.arena:
         if settings.suite == LIVE_MATCH_SUITE:
@@ -27,12 +27,12 @@ def with_live_match(settings: SimSettings) -> SimSettings:
     return settings.model_copy(update={"suite": LIVE_MATCH_SUITE, "clock": "lockstep"})
 
 
-def match_options(settings: SimSettings) -> dict[str, str]:
+def match_options(settings: RobotGraphSettings) -> dict[str, str]:
     """The robot's options that connect it to the harness."""
     return settings.model_dump(include={"arena", "agent"}, exclude_defaults=True)
 
 
-def manifest_settings(settings: SimSettings) -> dict[str, str]:
+def manifest_settings(settings: RobotGraphSettings) -> dict[str, str]:
     """`match_options`, with the URL's path redacted, because it may hold a key."""
     options = match_options(settings)
     if urlsplit(settings.arena).path.strip("/"):

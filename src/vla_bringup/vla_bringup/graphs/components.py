@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.missions import MissionSubgraph
 from vla_bringup.graphs.perception import PerceptionSubgraph
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.graphs.suite_selection import simulator_options
 from vla_core.graph import Policy
 from vla_core.models.settings import ModelSettings
@@ -18,7 +18,7 @@ from vla_runs.run_folder import RunFolder
 class GraphComponents:
     """Checked settings with their defaults filled in, and the components that they select. Nothing has been started."""
 
-    settings: SimSettings
+    settings: RobotGraphSettings
     suite: Suite
     setup: EpisodeSetup
     policy: Policy
@@ -27,7 +27,7 @@ class GraphComponents:
     backend_command: list[str]  # of an MCP back end that takes the simulator's place; empty for none
     program_model: ModelSettings | None  # writes the skill's programs
     perception: PerceptionSubgraph | None
-    hardware: Hardware | None
+    hardware: HardwareSubgraph | None
     notes: list[str]  # warnings for the user about input that has no effect
 
     @property

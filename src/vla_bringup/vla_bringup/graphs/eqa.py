@@ -17,7 +17,7 @@ from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
 from vla_core.models.settings import ModelSettings
 from vla_core.plugin_digests import own_source_digest, plugin_digests
-from vla_perception.naming.crop_detector import MODEL as DETECTOR
+from vla_perception.naming.crop_detector import DETECTOR_MODEL
 from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder
@@ -54,7 +54,7 @@ class EqaGraphBuilder:
         reasoner_settings = self.settings.model_dump(include={"policy", "max_frames", "max_steps"})
         authors = {"answers": f"{self.settings.policy}, with {self.model.author}"}
         if self.reasoner.detects:
-            authors["objects"] = DETECTOR
+            authors["objects"] = DETECTOR_MODEL
         return Manifest(
             settings={**reasoner_settings, "model": self.model.name, "stop_at": self.stop_at, **command_settings},
             contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from piper_driver.cell import Bus, Cell
+from piper_driver.cell import CanBusConfig, CellConfig
 from vla_bringup import workspace
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core import plugins
 from vla_core.graph import NodeSpec
 from vla_core.status import Refused
@@ -21,23 +21,23 @@ MOVER_NODE = NodeSpec("piper_driver", "mover", "piper_driver.moves.node")
 
 
 @dataclass(frozen=True)
-class Hardware:
+class HardwareSubgraph:
     """A Piper's checked settings, from which its driver, CAN emulator and motion-planning nodes are described."""
 
     robot: str
-    cell: Cell
+    cell: CellConfig
     motion_planner: str
     domain: int  # the user's ROS domain, in which external camera nodes publish
 
     @classmethod
-    def resolve(cls, settings: SimSettings) -> "Hardware | None":
+    def resolve(cls, settings: RobotGraphSettings) -> "HardwareSubgraph | None":
         """None if the robot is not a Piper."""
         if settings.robot not in PIPER_ROBOTS:
             return None
         if settings.clock != "realtime" or settings.track not in ("", "vision"):
             raise Refused(f"The robot '{settings.robot}' runs in real time, and on the vision track.")
         plugins.find("motion planner", settings.motion_planner)
-        cell = Cell.read(settings.cell)
+        cell = CellConfig.read(settings.cell)
         workspace.require("piper")
         return cls(settings.robot, cell, settings.motion_planner, user_domain())
 
@@ -65,7 +65,7 @@ class Hardware:
         cell = self.cell
         nodes = []
         if not self.is_real:
-            cell = cell.model_copy(update={"can": Bus(interface="vla_local", channel=f"{link}-can")})
+            cell = cell.model_copy(update={"can": CanBusConfig(interface="vla_local", channel=f"{link}-can")})
             nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel))
         nodes.append(DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real))
         return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain}

@@ -6,7 +6,7 @@ from typing import Any
 from vla_bringup import workspace
 from vla_bringup.config_file import model_from_environment
 from vla_core.digests import path_digest
-from vla_core.models.settings import LOCAL, ModelSettings
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
 
 
 def prepare_model(model: ModelSettings, timeout_s: float | None) -> ModelSettings:
@@ -14,12 +14,12 @@ def prepare_model(model: ModelSettings, timeout_s: float | None) -> ModelSetting
     model.check()
     changes: dict[str, Any] = {"timeout": timeout_s or model.timeout}
     if model.local:
-        name = model.name.removeprefix(LOCAL)
+        name = model.name.removeprefix(LOCAL_PREFIX)
         folder = Path(name).expanduser()
         if folder.is_dir():
             name = str(folder.resolve())
             changes["digest"] = path_digest(folder)
-        changes |= {"name": LOCAL + name, "python": workspace.python_of("models"), "api_key": ""}
+        changes |= {"name": LOCAL_PREFIX + name, "python": workspace.python_of("models"), "api_key": ""}
     return model.model_copy(update=changes)
 
 

@@ -6,15 +6,19 @@ from typing import Any
 
 from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.hardware import REAL_PIPER
-from vla_bringup.graphs.settings import EqaSettings, Settings, SimSettings
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.settings import EqaSettings, GraphSettings, RobotGraphSettings
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, UnusedOption, refuse_unused
 from vla_core.status import Refused
 from vla_description import desk
 from vla_description.urdf import piper_urdf
 from vla_ros.runtime.supervisor import Graph
 
-SETTINGS_BY_KIND: dict[str, type[Settings]] = {"sim": SimSettings, "hardware": SimSettings, "eqa": EqaSettings}
+SETTINGS_BY_KIND: dict[str, type[GraphSettings]] = {
+    "sim": RobotGraphSettings,
+    "hardware": RobotGraphSettings,
+    "eqa": EqaSettings,
+}
 DEFAULTS_BY_KIND = {"hardware": {"robot": REAL_PIPER}}
 
 
@@ -30,11 +34,11 @@ class LiveGraph:
     sim_time: bool = True
 
 
-def live(kind: str, values: Mapping[str, Any]) -> LiveGraph:
+def resolve_live_graph(kind: str, values: Mapping[str, Any]) -> LiveGraph:
     """`kind` is sim, hardware or eqa. `values` are its settings."""
     if kind == "eqa":
         return _eqa_graph(EqaSettings.parse(values))
-    return _robot_graph(kind, SimSettings.parse(values, **DEFAULTS_BY_KIND.get(kind, {})))
+    return _robot_graph(kind, RobotGraphSettings.parse(values, **DEFAULTS_BY_KIND.get(kind, {})))
 
 
 def _eqa_graph(settings: EqaSettings) -> LiveGraph:
@@ -43,10 +47,10 @@ def _eqa_graph(settings: EqaSettings) -> LiveGraph:
     return LiveGraph(f"the scene {settings.scene}", builder.live_graph(), settings.rviz, [note], sim_time=False)
 
 
-def _robot_graph(kind: str, settings: SimSettings) -> LiveGraph:
+def _robot_graph(kind: str, settings: RobotGraphSettings) -> LiveGraph:
     try:
         refuse_unused(settings.given, "a graph with record:=false", {OptionCondition.RECORDING: settings.record})
-        builder = Sim.resolve(settings)
+        builder = RobotGraphBuilder.resolve(settings)
     except UnusedOption as unused:
         raise Refused(f"The setting {unused.option} {unused.reason}") from None
     builder.require_kind(kind)

@@ -3,7 +3,7 @@
 import shutil
 
 from vla_bringup.config_file import ConfigFile
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core.graph import NodeSpec, Policy
 from vla_core.status import Refused
 from vla_core.suite import Suite
@@ -14,7 +14,7 @@ BACKEND_POLICY = Policy(BACKEND_NODE, track="vision", author="the MCP back end")
 BACKEND_SUITE = Suite(mcp_backend.SUITE, robot="mcp", instructions=("",), max_steps=0, episodes=1, seed=0)
 
 
-def select_backend_command(settings: SimSettings, config_file: ConfigFile) -> list[str]:
+def select_backend_command(settings: RobotGraphSettings, config_file: ConfigFile) -> list[str]:
     """The config file's back end. Empty if it has none, or if the settings name a robot or a suite."""
     if settings.robot or settings.suite:
         return []

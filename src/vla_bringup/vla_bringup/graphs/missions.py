@@ -8,14 +8,14 @@ from typing import Any
 
 from vla_bringup.config_file import ConfigFile, model_from_environment
 from vla_bringup.graphs.language_models import prepare_model
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.share import mission_folder
 from vla_core import plugins
 from vla_core.config.prompts import PROMPT_FILES, read_prompt
-from vla_core.config.spelling import CLOSE, did_you_mean
+from vla_core.config.spelling import MISSPELLING_SIMILARITY, did_you_mean
 from vla_core.digests import digest
 from vla_core.graph import NodeSpec, Policy
-from vla_core.mission import RULES, Brief, Planner
+from vla_core.mission import BUILT_IN_AUTHOR, Brief, Planner
 from vla_core.models.settings import ModelSettings
 from vla_core.status import Refused
 from vla_planner.vocabulary import read_vocabulary
@@ -40,13 +40,13 @@ class MissionRole:
     prompt: str = ""  # empty for the built-in one
 
     @classmethod
-    def planner(cls, settings: SimSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
+    def planner(cls, settings: RobotGraphSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
         model = model_from_environment(settings.model) if settings.model else config_file.planner_model()
         plugin = settings.planner or ("vlm" if model else "rules")
         return cls._resolve("planner", plugin, model, folder, settings.model_timeout)
 
     @classmethod
-    def verifier(cls, settings: SimSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
+    def verifier(cls, settings: RobotGraphSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
         model: ModelSettings | None
         if model_name := settings.verifier_model or settings.model:
             model = model_from_environment(model_name)
@@ -70,7 +70,7 @@ class MissionRole:
     def author(self) -> str:
         if self.model:
             return self.model.author
-        return "the MCP back end" if self.plugin == BACKEND_VERIFIER else RULES
+        return "the MCP back end" if self.plugin == BACKEND_VERIFIER else BUILT_IN_AUTHOR
 
     def manifest_settings(self, role: str) -> dict[str, str]:
         if not self.model:
@@ -94,7 +94,12 @@ class MissionSubgraph:
 
     @classmethod
     def resolve(
-        cls, settings: SimSettings, config_file: ConfigFile, default_mission: str, policy: Policy, has_backend: bool
+        cls,
+        settings: RobotGraphSettings,
+        config_file: ConfigFile,
+        default_mission: str,
+        policy: Policy,
+        has_backend: bool,
     ) -> "MissionSubgraph":
         folder = select_mission_folder(settings, config_file, default_mission)
         vocabulary, unserved = _split_vocabulary(folder, config_file, policy)
@@ -126,7 +131,7 @@ class MissionSubgraph:
         roles = {"planner": self.planner, "verifier": self.verifier}
         missing_prompts = [PROMPT_FILES[name] for name, role in roles.items() if role.model and not role.prompt]
         for file in sorted(self.folder.iterdir()):
-            hint = did_you_mean(file.name, missing_prompts, CLOSE)
+            hint = did_you_mean(file.name, missing_prompts, MISSPELLING_SIMILARITY)
             if hint and file.name.casefold() not in IGNORED_MISSION_FILES:
                 yield f"{file} is not read.{hint}"
 
@@ -163,7 +168,7 @@ class MissionSubgraph:
         return [mission_server, verifier.configured(verifier=self.verifier.plugin)]
 
 
-def select_mission_folder(settings: SimSettings, config_file: ConfigFile, default_mission: str) -> Path:
+def select_mission_folder(settings: RobotGraphSettings, config_file: ConfigFile, default_mission: str) -> Path:
     name = settings.mission or config_file.resolve_path(config_file.agent.mission_dir) or default_mission
     if not name:
         raise Refused("Name a mission folder, with --mission or as agent.mission_dir in the config file.")
@@ -186,13 +191,13 @@ def _split_vocabulary(folder: Path, config_file: ConfigFile, policy: Policy) -> 
     return served, tuple(entry for entry in mission_entries if entry not in served)
 
 
-def _backend_verifies(settings: SimSettings) -> bool:
+def _backend_verifies(settings: RobotGraphSettings) -> bool:
     if settings.verifier:
         return settings.verifier == BACKEND_VERIFIER
     return not settings.verifier_model
 
 
-def _limits(settings: SimSettings, config_file: ConfigFile, policy: Policy, has_backend: bool) -> dict[str, Any]:
+def _limits(settings: RobotGraphSettings, config_file: ConfigFile, policy: Policy, has_backend: bool) -> dict[str, Any]:
     verify = config_file.arm.verify
     default_timeout_s = DEFAULT_BACKEND_SKILL_TIMEOUT_S if has_backend else DEFAULT_SKILL_TIMEOUT_S
     interval_s = settings.verify_interval or verify.interval_s or DEFAULT_VERIFY_INTERVAL_S

@@ -1,10 +1,10 @@
 """Option checks for a robot's graph: each works out which conditions hold, and refuses options with no effect."""
 
 from sim_bridges.simulators import SIMULATOR_OPTIONS
-from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.mcp_backend import BACKEND_SUITE
 from vla_bringup.graphs.missions import MissionSubgraph
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.options import ConditionKey, OptionCondition, flag_of, refuse_unused
 from vla_core.graph import Policy
 from vla_core.models.settings import ModelSettings
@@ -12,7 +12,7 @@ from vla_core.suite import Suite
 
 
 def refuse_unused_by_robot(
-    given: list[str], settings: SimSettings, suite: Suite, hardware: Hardware | None, policy: Policy
+    given: list[str], settings: RobotGraphSettings, suite: Suite, hardware: HardwareSubgraph | None, policy: Policy
 ) -> None:
     refuse_unused(given, "an MCP back end", {OptionCondition.OWN_ROBOT: suite is not BACKEND_SUITE})
     is_simulated_here = not (settings.arena or (hardware and hardware.is_real))
@@ -28,7 +28,7 @@ def refuse_unused_by_robot(
 
 
 def refuse_unused_by_policy(
-    given: list[str], settings: SimSettings, policy: Policy, program_model: ModelSettings | None
+    given: list[str], settings: RobotGraphSettings, policy: Policy, program_model: ModelSettings | None
 ) -> None:
     conditions = {
         OptionCondition.LEARNED_POLICY: policy.learned,
@@ -41,7 +41,7 @@ def refuse_unused_by_policy(
 
 def refuse_unused_by_missions(
     given: list[str],
-    settings: SimSettings,
+    settings: RobotGraphSettings,
     suite: Suite,
     missions: MissionSubgraph | None,
     program_model: ModelSettings | None,
@@ -61,7 +61,7 @@ def refuse_unused_by_missions(
     refuse_unused(given, subject, conditions)
 
 
-def _describe_robot(suite: Suite, hardware: Hardware | None) -> str:
+def _describe_robot(suite: Suite, hardware: HardwareSubgraph | None) -> str:
     if hardware:
         return f"the robot {hardware.robot}"
     flags = ", ".join(flag_of(name) for name in SIMULATOR_OPTIONS if suite.takes(name))

@@ -7,10 +7,10 @@ from typing import Any
 from vla_bringup import workspace
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs.missions import select_mission_folder
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core.graph import NodeSpec
 from vla_core.suite import Suite
-from vla_perception.naming.crop_detector import MODEL
+from vla_perception.naming.crop_detector import DETECTOR_MODEL
 from vla_planner.vocabulary import read_vocabulary
 
 PERCEPTION_NODE = NodeSpec("vla_perception", "perception", "vla_perception.node")
@@ -25,7 +25,7 @@ class PerceptionSubgraph:
     detector_python: str = ""  # the interpreter that runs the detector; empty for no detector
 
     @classmethod
-    def resolve(cls, settings: SimSettings, config_file: ConfigFile, suite: Suite) -> "PerceptionSubgraph":
+    def resolve(cls, settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite) -> "PerceptionSubgraph":
         if settings.track == "masks":
             return cls("masks")
         vocabulary: tuple[str, ...] = ()
@@ -36,12 +36,12 @@ class PerceptionSubgraph:
 
     @property
     def author(self) -> str:
-        return MODEL if self.track == "vision" else "the simulator's masks"
+        return DETECTOR_MODEL if self.track == "vision" else "the simulator's masks"
 
     def manifest_settings(self) -> dict[str, Any]:
         if not self.detector_python:
             return {"track": self.track}
-        return {"track": self.track, "detector": MODEL, "sought": list(self.vocabulary)}
+        return {"track": self.track, "detector": DETECTOR_MODEL, "sought": list(self.vocabulary)}
 
     def node(self) -> NodeSpec:
         return PERCEPTION_NODE.configured(

@@ -6,8 +6,8 @@ from pathlib import Path
 from vla_bringup import workspace
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs.hardware import PIPER_ROBOTS, REAL_PIPER
-from vla_bringup.graphs.settings import SimSettings
-from vla_bringup.share import config
+from vla_bringup.graphs.settings import RobotGraphSettings
+from vla_bringup.share import config_path
 from vla_core import plugins
 from vla_core.graph import Policy, PolicyRequest
 from vla_core.status import Refused
@@ -24,7 +24,7 @@ def policy_factory(name: str) -> PolicyFactory:
     try:
         plugin: PolicyFactory = plugins.load("policy", name.partition("://")[0])
     except Refused as unknown_plugin:
-        profiles = sorted(file.stem for file in config("policies").glob("*.yaml"))
+        profiles = sorted(file.stem for file in config_path("policies").glob("*.yaml"))
         # A built-in profile may be named without the robot's name at its end.
         is_profile = any(f"{profile}_".startswith(f"{name}_") for profile in profiles)
         if "://" in name or not (is_profile or "/" in name or Path(name).exists()):
@@ -33,7 +33,7 @@ def policy_factory(name: str) -> PolicyFactory:
     return learned if is_plain_policy(plugin) else plugin
 
 
-def policy_request(settings: SimSettings, suite: Suite | None, program_author: str = "") -> PolicyRequest:
+def policy_request(settings: RobotGraphSettings, suite: Suite | None, program_author: str = "") -> PolicyRequest:
     return PolicyRequest(
         name=settings.policy,
         robot=settings.robot or (suite.robot if suite else ""),
@@ -46,12 +46,14 @@ def policy_request(settings: SimSettings, suite: Suite | None, program_author: s
         chunking=settings.chunking,
         latency=settings.latency / 1000,  # ms to s
         seed=settings.seed or 0,
-        profiles=config("policies"),
+        profiles=config_path("policies"),
         python_of=workspace.python_of,
     )
 
 
-def with_policy(settings: SimSettings, config_file: ConfigFile, add_note: Callable[[str], None]) -> SimSettings:
+def with_policy(
+    settings: RobotGraphSettings, config_file: ConfigFile, add_note: Callable[[str], None]
+) -> RobotGraphSettings:
     """Fills `policy` in, if it is empty: from the config file's `arm` section, or else with the default."""
     with_default = settings.model_copy(update={"policy": settings.policy or DEFAULT_POLICY})
     if settings.policy or not config_file.arm.policy_path:

@@ -68,11 +68,11 @@ def question_contents(questions: Iterable[Question], judge: ModelSettings | None
 
 
 def _generate_house_questions(arguments: Namespace) -> QuestionSet:
-    from sim_bridges.house.questions import EACH, HOUSES, question
+    from sim_bridges.house.questions import HOUSE_COUNT, QUESTIONS_PER_HOUSE, question
 
     seed = arguments.seed or 0
-    houses = arguments.tasks or range(HOUSES)
-    per_house = arguments.episodes or EACH
+    houses = arguments.tasks or range(HOUSE_COUNT)
+    per_house = arguments.episodes or QUESTIONS_PER_HOUSE
     if not 0 <= seed <= MAX_SEED or len(houses) * per_house > MAX_HOUSE_QUESTIONS:
         raise Refused(f"house takes a seed from 0 to {MAX_SEED}, and at most {MAX_HOUSE_QUESTIONS} questions.")
     questions = {
@@ -155,9 +155,9 @@ def _find_frames(question: Question, folder: Path, parquet_rows: dict[str, str])
 
 
 def _with_scenes(questions: QuestionsBySetup, folder: Path) -> QuestionsBySetup:
-    from sim_bridges.habitat.site import python, scenes_in
+    from sim_bridges.habitat.site import habitat_python, scenes_in
 
-    python()  # raises if habitat-sim is not set up
+    habitat_python()  # raises if habitat-sim is not set up
     scene_files = scenes_in(folder)
     kept = {}
     for setup, question in questions.items():

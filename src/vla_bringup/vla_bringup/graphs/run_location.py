@@ -5,11 +5,11 @@ from pathlib import Path
 from uuid import uuid4
 
 from vla_bringup.config_file import ConfigFile
-from vla_bringup.graphs.settings import Settings
+from vla_bringup.graphs.settings import GraphSettings
 from vla_runs.run_folder import RunFolder
 
 
-def choose_run_folder(settings: Settings, config_file: ConfigFile, name_prefix: str) -> RunFolder:
+def choose_run_folder(settings: GraphSettings, config_file: ConfigFile, name_prefix: str) -> RunFolder:
     """The folder in `out`, or else one with a new name. It is not created."""
     if settings.out:
         path = Path(settings.out)

@@ -9,7 +9,7 @@ from vla_core.config.spelling import did_you_mean
 from vla_core.status import Refused
 
 
-class Settings(BaseModel):
+class GraphSettings(BaseModel):
     """The settings that every kind of graph has."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -45,7 +45,7 @@ class Settings(BaseModel):
         return [name for name, value in self if value != self._defaults.get(name, fields[name].default)]
 
 
-class SimSettings(Settings):
+class RobotGraphSettings(GraphSettings):
     """The settings of a robot's graph, simulated or real. Each of the simulators' options has a field here."""
 
     robot: str = Field(
@@ -87,7 +87,7 @@ class SimSettings(Settings):
     video_fps: float = Field(5.0, ge=0, description="frames a second of the main camera in each bag")
 
 
-class EqaSettings(Settings):
+class EqaSettings(GraphSettings):
     """The settings of the graph that answers questions."""
 
     policy: str = Field("frontier", description="the reasoner, for goals that name none")

@@ -10,7 +10,7 @@ from typing import Any
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs import arena, option_checks
 from vla_bringup.graphs.components import GraphComponents, needs_objects
-from vla_bringup.graphs.hardware import EMULATED_PIPER, REAL_PIPER, Hardware
+from vla_bringup.graphs.hardware import EMULATED_PIPER, REAL_PIPER, HardwareSubgraph
 from vla_bringup.graphs.language_models import prepare_named_model
 from vla_bringup.graphs.mcp_backend import BACKEND_POLICY, BACKEND_SUITE, select_backend_command
 from vla_bringup.graphs.missions import BACKEND_VERIFIER, MissionSubgraph
@@ -19,13 +19,13 @@ from vla_bringup.graphs.perception import PerceptionSubgraph
 from vla_bringup.graphs.policy_selection import policy_factory, policy_request, with_policy
 from vla_bringup.graphs.provenance import build_manifest
 from vla_bringup.graphs.run_location import choose_run_folder
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.graphs.suite_selection import select_suite
 from vla_core.graph import NodeSpec, Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, Suite
-from vla_eval.sweeps.worker import GraphFor
+from vla_eval.sweeps.worker import GraphFactory
 from vla_planner.mcp import backend as mcp_backend
 from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.supervisor import Graph
@@ -36,11 +36,13 @@ RECORDER_NODE = NodeSpec("vla_eval", "recorder", "vla_eval.recorder.node")
 
 
 @dataclass(frozen=True)
-class Sim(GraphComponents):
+class RobotGraphBuilder(GraphComponents):
     """Builds a robot's graph and its run's manifest. `resolve` checks the settings and selects the components."""
 
     @classmethod
-    def resolve(cls, settings: SimSettings, missions: bool | None = True, skill: Policy | None = None) -> "Sim":
+    def resolve(
+        cls, settings: RobotGraphSettings, missions: bool | None = True, skill: Policy | None = None
+    ) -> "RobotGraphBuilder":
         """`missions` adds the mission server and the verifier; None leaves that to the suite.
 
         `skill` takes the place of the policy that the settings name.
@@ -49,7 +51,7 @@ class Sim(GraphComponents):
         notes: list[str] = []
         settings = arena.with_live_match(settings)
         config_file = ConfigFile.read(settings.config)
-        hardware = Hardware.resolve(settings)
+        hardware = HardwareSubgraph.resolve(settings)
         settings = _with_default_track(settings, hardware)
         backend_command = select_backend_command(settings, config_file)
         has_backend = bool(backend_command)
@@ -111,7 +113,7 @@ class Sim(GraphComponents):
         nodes += self._mission_nodes()
         return Graph(tuple(nodes), self.settings.namespace, self._environment(run))
 
-    def portable_graph(self) -> GraphFor:
+    def portable_graph(self) -> GraphFactory:
         """`graph`, for another machine, where files lie elsewhere and versions may differ."""
         return partial(_graph_on_ray_node, self.settings, self.missions is not None, self.manifest())
 
@@ -182,25 +184,25 @@ class Sim(GraphComponents):
         return run.path / "cache" if self.settings.record else None
 
 
-def arm_nodes(hardware: Hardware, robot: NodeSpec = ROBOT_NODE) -> list[NodeSpec]:
+def arm_nodes(hardware: HardwareSubgraph, robot: NodeSpec = ROBOT_NODE) -> list[NodeSpec]:
     """A Piper's driver, its emulator if it has one, and the robot node that connects to them."""
     nodes, options = hardware.nodes()
     return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
 
 
-def _with_default_track(settings: SimSettings, hardware: Hardware | None) -> SimSettings:
+def _with_default_track(settings: RobotGraphSettings, hardware: HardwareSubgraph | None) -> RobotGraphSettings:
     default_track = "vision" if hardware else "state"
     return settings.model_copy(update={"track": settings.track or default_track})
 
 
-def _resolve_program_model(settings: SimSettings) -> ModelSettings | None:
+def _resolve_program_model(settings: RobotGraphSettings) -> ModelSettings | None:
     if not settings.program_model:
         return None
     return prepare_named_model(settings.program_model, settings.model_timeout)
 
 
 def _select_suite_and_policy(
-    settings: SimSettings, has_backend: bool, skill: Policy | None, program_model: ModelSettings | None
+    settings: RobotGraphSettings, has_backend: bool, skill: Policy | None, program_model: ModelSettings | None
 ) -> tuple[Suite, Policy]:
     if has_backend:
         return BACKEND_SUITE, BACKEND_POLICY
@@ -212,12 +214,14 @@ def _select_suite_and_policy(
     return suite, make_policy(policy_request(settings, suite, program_author))
 
 
-def _first_episode(settings: SimSettings, suite: Suite) -> EpisodeSetup:
+def _first_episode(settings: RobotGraphSettings, suite: Suite) -> EpisodeSetup:
     seed = suite.seed if settings.seed is None else settings.seed
     return suite.setup(settings.task, settings.episode, seed)
 
 
-def _resolve_perception(settings: SimSettings, config_file: ConfigFile, suite: Suite) -> PerceptionSubgraph | None:
+def _resolve_perception(
+    settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite
+) -> PerceptionSubgraph | None:
     if settings.track == "state":
         return None
     if not suite.has_depth:
@@ -225,7 +229,7 @@ def _resolve_perception(settings: SimSettings, config_file: ConfigFile, suite: S
     return PerceptionSubgraph.resolve(settings, config_file, suite)
 
 
-def _resolve_run_folder(settings: SimSettings, config_file: ConfigFile, suite: Suite) -> RunFolder:
+def _resolve_run_folder(settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite) -> RunFolder:
     run = choose_run_folder(settings, config_file, Path(suite.name).stem.replace(":", "-"))
     if settings.record:
         run.require_space()
@@ -233,9 +237,9 @@ def _resolve_run_folder(settings: SimSettings, config_file: ConfigFile, suite: S
 
 
 def _graph_on_ray_node(
-    settings: SimSettings, missions: bool, expected: Manifest, run: RunFolder, setup: EpisodeSetup
+    settings: RobotGraphSettings, missions: bool, expected: Manifest, run: RunFolder, setup: EpisodeSetup
 ) -> Graph:
-    builder = Sim.resolve(settings.model_copy(update={"out": str(run.path)}), missions)
+    builder = RobotGraphBuilder.resolve(settings.model_copy(update={"out": str(run.path)}), missions)
     if differences := expected.differences(builder.manifest()):
         raise BadSetup(f"The Ray node {gethostname()} is set up differently: {'; '.join(differences)}.")
     return builder.graph(run, setup)

@@ -32,7 +32,7 @@ def calibrate_early_stopping(
         )
     scores = [_nonconformity_of_truth(run.bag(record.id)) for record in records if record.judge == "key"]
     selected.departures.append(f"it stopped early, as calibrated on {len(scores)} questions for a risk of {risk:g}.")
-    return replace(builder, stop_at=early_stopping.threshold(scores, risk))
+    return replace(builder, stop_at=early_stopping.conformal_threshold(scores, risk))
 
 
 def _has_same_reasoner(stored: Manifest, current: Manifest) -> bool:
@@ -46,5 +46,5 @@ def _nonconformity_of_truth(bag_path: Path) -> float:
     with open_bag(bag_path) as bag:
         question = bag.first("/question")
         steps = bag.first("/answer").steps
-    scores = early_stopping.against(steps, len(question.choices))
+    scores = early_stopping.nonconformity_scores(steps, len(question.choices))
     return scores[question.choices.index(question.reference)]

@@ -6,7 +6,7 @@ from typing import Any
 from sim_bridges.simulators import SIMULATOR_OPTIONS, simulator_of_module, simulator_of_robot
 from vla_bringup import workspace
 from vla_bringup.graphs.hardware import PIPER_ROBOTS
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core import plugins
 from vla_core.status import Refused
 from vla_core.suite import Suite, load_suite, suite_plugin
@@ -14,7 +14,7 @@ from vla_core.suite import Suite, load_suite, suite_plugin
 DEFAULT_ROBOT = "desk"
 
 
-def select_suite(settings: SimSettings) -> Suite:
+def select_suite(settings: RobotGraphSettings) -> Suite:
     """Loads the suite, checks that it fits the robot, and sets up the parts of the workspace that it needs."""
     robot = settings.robot or DEFAULT_ROBOT
     plugins.find("robot", robot)
@@ -28,7 +28,7 @@ def select_suite(settings: SimSettings) -> Suite:
     return suite
 
 
-def simulator_options(settings: SimSettings) -> dict[str, Any]:
+def simulator_options(settings: RobotGraphSettings) -> dict[str, Any]:
     """The simulator options that are not at their defaults."""
     return settings.model_dump(include=set(SIMULATOR_OPTIONS), exclude_defaults=True)
 

@@ -136,7 +136,7 @@ def _test_steps(layout: WorkspaceLayout, environ: Mapping[str, str]) -> list[Set
 def _browser_step(layout: WorkspaceLayout, environ: Mapping[str, str]) -> SetupStep:
     def install_browser(context: StepContext) -> None:
         try:
-            system_packages.install([] if system_packages.browser(environ) else ["chromium"], context, environ)
+            system_packages.install([] if system_packages.find_browser(environ) else ["chromium"], context, environ)
         except SetupFailed as failure:
             log_progress(f"  the browser's tests will be skipped. {failure}")
 

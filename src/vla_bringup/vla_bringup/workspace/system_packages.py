@@ -42,7 +42,7 @@ def libraries(environ: Mapping[str, str]) -> dict[str, str]:
     return REQUIRED_LIBRARIES | OSMESA_LIBRARIES if environ.get("MUJOCO_GL") == "osmesa" else REQUIRED_LIBRARIES
 
 
-def browser(environ: Mapping[str, str]) -> str | None:
+def find_browser(environ: Mapping[str, str]) -> str | None:
     found = (shutil.which(name, path=environ.get("PATH")) for name in ("chromium", "chromium-browser", "google-chrome"))
     return next(filter(None, found), None)
 

@@ -5,7 +5,7 @@ const KEYS = { KeyD: [1, 0, 0], KeyA: [-1, 0, 0], KeyW: [0, 1, 0], KeyS: [0, -1,
 const FINE = 0.25;
 const say = (text) => { element("status").textContent = text; };
 const held = new Set();
-let view = null, socket = null, wish = null;
+let view = null, socket = null, driveCommand = null;
 
 try {
   view = new View(element("scene"), { target: [0.16, 0, 0.82], distance: 1.75, yaw: 0.25, pitch: 0.6 });
@@ -60,13 +60,13 @@ function drive(message) {
 }
 
 function want(changes = {}) {
-  if (!wish) return;
+  if (!driveCommand) return;
   const speed = held.has("ShiftLeft") || held.has("ShiftRight") ? FINE : 1;
   const move = [0, 1, 2].map((axis) => speed * [...held].reduce((sum, key) => sum + (KEYS[key]?.[axis] ?? 0), 0));
-  Object.assign(wish, changes, { move, layout: element("layout").value });
-  element("record").textContent = wish.recording ? "Stop and save" : "Record demo";
-  element("reset").disabled = element("layout").disabled = wish.recording;
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(wish));
+  Object.assign(driveCommand, changes, { move, layout: element("layout").value });
+  element("record").textContent = driveCommand.recording ? "Stop and save" : "Record demo";
+  element("reset").disabled = element("layout").disabled = driveCommand.recording;
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(driveCommand));
 }
 
 function enter(driving) {
@@ -74,7 +74,7 @@ function enter(driving) {
     socket.onclose = socket.onmessage = null;
     socket.close();
   }
-  wish = driving ? { closed: false, recording: false, resets: 0 } : null;
+  driveCommand = driving ? { closed: false, recording: false, resets: 0 } : null;
   element("controls").hidden = !driving;
   element("watch").ariaPressed = !driving;
   element("drive").ariaPressed = driving;
@@ -84,23 +84,23 @@ function enter(driving) {
   socket.onopen = () => want();
 }
 
-element("watch").onclick = () => (!wish?.recording || confirm("Drop the recording?")) && enter(false);
-element("drive").onclick = () => (wish && socket.readyState <= WebSocket.OPEN) || enter(true);
-element("reset").onclick = () => want({ resets: wish.resets + 1, closed: false });
+element("watch").onclick = () => (!driveCommand?.recording || confirm("Drop the recording?")) && enter(false);
+element("drive").onclick = () => (driveCommand && socket.readyState <= WebSocket.OPEN) || enter(true);
+element("reset").onclick = () => want({ resets: driveCommand.resets + 1, closed: false });
 element("layout").onchange = (event) => { event.target.blur(); want({ closed: false }); };
-element("record").onclick = () => want({ recording: !wish.recording, closed: wish.recording && wish.closed });
+element("record").onclick = () => want({ recording: !driveCommand.recording, closed: driveCommand.recording && driveCommand.closed });
 // Or else the space bar would press the last button again.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 addEventListener("keydown", (event) => {
-  if (!wish || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("button, select")) return;
+  if (!driveCommand || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("button, select")) return;
   if (event.code === "Space") event.preventDefault();
   if (event.repeat) return;
   held.add(event.code);
-  want(event.code === "Space" ? { closed: !wish.closed } : {});
+  want(event.code === "Space" ? { closed: !driveCommand.closed } : {});
 });
 addEventListener("keyup", (event) => { held.delete(event.code); want(); });
 addEventListener("blur", () => { held.clear(); want(); });
-addEventListener("beforeunload", (event) => wish?.recording && event.preventDefault());
+addEventListener("beforeunload", (event) => driveCommand?.recording && event.preventDefault());
 
 enter(false);
 showBoard();

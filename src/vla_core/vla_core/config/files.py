@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import yaml
 
-from vla_core.config.spelling import keyed
+from vla_core.config.spelling import casefolded_dict
 from vla_core.config.yaml_lint import lint_yaml
 from vla_core.status import Refused
 
@@ -18,7 +18,7 @@ OCTAL_OR_BASE_60 = re.compile(r"[-+]?0[0-9_]+|.*:.*")
 MAX_LINT_FINDINGS_SHOWN = 5
 
 
-def any_case(path: Path) -> Path:
+def find_ignoring_case(path: Path) -> Path:
     """Finds a file whatever the case of its name, as macOS and Windows do. `path` itself if there is none."""
     if path.exists() or not path.parent.is_dir():
         return path
@@ -50,7 +50,7 @@ def read_json(path: Path, max_bytes: int) -> Any:
 def parse_json(content: str | bytes, source: str, first_line: int = 1) -> Any:
     """With its keys in lower case."""
     try:
-        return json.loads(content, object_pairs_hook=keyed)
+        return json.loads(content, object_pairs_hook=casefolded_dict)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         cause = error.msg.removesuffix(" at")
@@ -130,7 +130,7 @@ def _invisible_character_hint(mark: yaml.Mark | None) -> str:
     return ""
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """An atomic write: readers see the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}")

@@ -8,7 +8,7 @@ from typing import Any
 
 # The similarity of two names, from 0 to 1, as difflib measures it.
 SUGGESTION_SIMILARITY = 0.6  # enough to suggest one for a name that is known to be wrong
-CLOSE = 0.8  # enough to take a name that might be valid for a misspelling
+MISSPELLING_SIMILARITY = 0.8  # enough to take a name that might be valid for a misspelling
 ON_SWITCHES = ("enabled", "enable", "active", "include")
 OFF_SWITCHES = ("disabled", "disable", "skip", "ignore", "exclude")
 NO_WORDS = ("false", "no", "n", "off", "0")
@@ -21,7 +21,7 @@ def did_you_mean(name: str, known: Iterable[str], min_similarity: float = SUGGES
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
 
 
-def keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def casefolded_dict(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A dict with the keys in lower case. Raises `ValueError` for a key that comes twice."""
     values: dict[str, Any] = {}
     for key, value in pairs:
@@ -32,7 +32,7 @@ def keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def squeezed(key: object) -> str:
+def normalise_key(key: object) -> str:
     """`Max Tokens`, `max-tokens`, `maxTokens` and `MAX_TOKENS` are one key."""
     return re.sub(r"[\s_-]+", "", str(key)).casefold()
 
@@ -43,13 +43,13 @@ def with_known_keys(values: Mapping[str, Any], known: Collection[str], others: b
     With `others`, an unknown key is refused only if it is close to a known one that is absent.
     """
     keys = _canonical_keys(tuple(values), tuple(known), others)
-    return keyed(zip(keys, values.values(), strict=True))
+    return casefolded_dict(zip(keys, values.values(), strict=True))
 
 
 def check_not_switched_off(entry: Mapping[str, Any]) -> None:
     """Raises `ValueError` for `enabled: false` and its like, where other keys are allowed but have no effect."""
     for key, value in entry.items():
-        word = squeezed(value)
+        word = normalise_key(value)
         is_off = (key in ON_SWITCHES and word in NO_WORDS) or (key in OFF_SWITCHES and word in YES_WORDS)
         if is_off or (key == "status" and word in (*OFF_SWITCHES, "inactive", "off")):
             raise ValueError(f"`{key}` does not switch an entry off. Take the entry out of the file.")
@@ -57,13 +57,13 @@ def check_not_switched_off(entry: Mapping[str, Any]) -> None:
 
 @lru_cache(maxsize=64)  # the rows of a file have the same keys
 def _canonical_keys(given: tuple[str, ...], known: tuple[str, ...], others: bool) -> list[str]:
-    spellings = {squeezed(key): key for key in known}
-    keys = [spellings.get(squeezed(key), str(key)) for key in given]
+    spellings = {normalise_key(key): key for key in known}
+    keys = [spellings.get(normalise_key(key), str(key)) for key in given]
     for key in (key for key in keys if key not in known):
         if not others:
             hint = did_you_mean(key, known) or f" The keys are: {', '.join(known)}."
         else:
-            hint = did_you_mean(key, set(known) - set(keys), CLOSE)
+            hint = did_you_mean(key, set(known) - set(keys), MISSPELLING_SIMILARITY)
         if hint:
             raise ValueError(f"'{key}' is not a key.{hint}")
     return keys

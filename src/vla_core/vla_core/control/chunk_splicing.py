@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.spec import ANY_SPEED, RobotSpec
+from vla_core.spec import UNLIMITED_SPEED_M_S, RobotSpec
 
 # A jump between two rows up to this is slowed down. More is a mistake, and is left for the guard to refuse.
-MAX_GAP = 0.5
+MAX_ROW_JUMP_RAD = 0.5
 MAX_DELAY_STEPS = 1024
 
 
@@ -47,10 +47,10 @@ def paced(spec: RobotSpec, previous: Array, rows: Array) -> tuple[Array, Array]:
     joints = path[:, :-1] * space.scale
     turns = np.abs(np.diff(joints, axis=0))
     seconds = (turns / spec.chain.max_velocity).max(axis=1)
-    if spec.tool_speed < ANY_SPEED:
+    if spec.tool_speed < UNLIMITED_SPEED_M_S:
         travel = np.linalg.norm(np.diff(spec.chain.forward(joints)[:, :3, 3], axis=0), axis=1)
         seconds = np.maximum(seconds, travel / spec.tool_speed)
-    if seconds.max() <= space.period or turns.max() > MAX_GAP:
+    if seconds.max() <= space.period or turns.max() > MAX_ROW_JUMP_RAD:
         return rows, numbers[1:]
     times = np.append(0, np.cumsum(np.maximum(seconds / space.period, 1)))
     steps = np.arange(1, np.ceil(times[-1]) + 1)

@@ -13,11 +13,11 @@ from vla_core.status import Fault, Refused
 
 MAX_ACTIONS = 10_000
 MAX_WAYPOINTS = 1_000
-SPEEDS = (0.005, 1.0)  # m/s
+WAYPOINT_SPEED_RANGE_M_S = (0.005, 1.0)  # m/s
 MAX_DWELL_S = 60.0
 MAX_CHUNK_AGE_S = 1.0  # since the observation that it answers, in real time
 QUATERNION_TOLERANCE = 0.01
-WORKSPACE_SLACK = 0.005  # joint targets for a waypoint on the boundary may land just past it
+WORKSPACE_SLACK_M = 0.005  # joint targets for a waypoint on the boundary may land just past it
 
 
 def check_state(state: RobotState) -> None:
@@ -59,7 +59,7 @@ def check_actions(spec: RobotSpec, actions: Array, previous: Array) -> None:
     tools = spec.chain.forward(joints)[:, :3, 3]
     outside = np.max(np.abs(tools - spec.workspace.centre) - spec.workspace.size / 2, axis=1)
     # A tool that is already outside may stay, or come back.
-    escapes = np.flatnonzero(outside[1:] > max(outside[0], WORKSPACE_SLACK))
+    escapes = np.flatnonzero(outside[1:] > max(outside[0], WORKSPACE_SLACK_M))
     if len(escapes):
         raise Refused(f"Action {escapes[0]} {_leaves_workspace(spec, tools[escapes[0] + 1])}")
 
@@ -77,8 +77,10 @@ def check_waypoints(spec: RobotSpec, waypoints: Sequence[Waypoint]) -> None:
             problem = _leaves_workspace(spec, pose.position)
         elif not 0 <= waypoint.gripper_width <= spec.gripper.max_width:
             problem = f"asks for a gripper width outside 0 to {spec.gripper.max_width:g} m."
-        elif not SPEEDS[0] <= waypoint.speed <= SPEEDS[1]:
-            problem = f"asks for a speed outside {SPEEDS[0]:g} to {SPEEDS[1]:g} m/s."
+        elif not WAYPOINT_SPEED_RANGE_M_S[0] <= waypoint.speed <= WAYPOINT_SPEED_RANGE_M_S[1]:
+            problem = (
+                f"asks for a speed outside {WAYPOINT_SPEED_RANGE_M_S[0]:g} to {WAYPOINT_SPEED_RANGE_M_S[1]:g} m/s."
+            )
         elif not 0 <= waypoint.dwell <= MAX_DWELL_S:
             problem = f"asks for a dwell outside 0 to {MAX_DWELL_S:g} s."
         else:

@@ -7,8 +7,8 @@ from vla_core.kinematics.chain import pose_error
 from vla_core.robot import RobotState
 from vla_core.spec import RobotSpec
 
-SPEED_SHARE = 0.8  # of each joint's limit
-CLOSED = 1e-3  # m; any width below this squeezes
+JOINT_SPEED_SHARE = 0.8  # of each joint's limit
+GRIPPER_CLOSED_M = 1e-3  # m; any width below this squeezes
 
 
 def gripper_value(spec: RobotSpec, width: float, aperture: float) -> float:
@@ -17,9 +17,9 @@ def gripper_value(spec: RobotSpec, width: float, aperture: float) -> float:
     widest = spec.gripper.max_width
     opening = min(max(width / widest, 0.0), 1.0)
     if space.gripper_step:
-        if width < CLOSED or aperture - space.gripper_step > width - CLOSED:
+        if width < GRIPPER_CLOSED_M or aperture - space.gripper_step > width - GRIPPER_CLOSED_M:
             opening = 0.0
-        elif width > min(aperture + CLOSED, widest - CLOSED):
+        elif width > min(aperture + GRIPPER_CLOSED_M, widest - GRIPPER_CLOSED_M):
             opening = 1.0
         else:
             opening = 0.5  # neither sign, so the fingers stay
@@ -35,14 +35,14 @@ def aperture_after(spec: RobotSpec, aperture: float, value: float) -> float:
     return float(min(max(width, 0.0), widest))
 
 
-def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gripper: float) -> Array:
+def servo_action(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gripper: float) -> Array:
     """The action that takes the tool towards `target` (4, 4) as fast as the limits allow."""
     space = spec.action_space
     chain = spec.chain
     if space.mode == "joint_position":
         start = previous[:-1] * space.scale
         step = chain.inverse(target, start, iterations=2) - start
-        step /= max(1.0, np.max(np.abs(step) / (SPEED_SHARE * chain.max_velocity * space.period)))
+        step /= max(1.0, np.max(np.abs(step) / (JOINT_SPEED_SHARE * chain.max_velocity * space.period)))
         values = (start + step) / space.scale
     else:
         deltas = space.gain * np.array(pose_error(state.tool_pose.matrix, target))
@@ -54,7 +54,7 @@ def steer(spec: RobotSpec, state: RobotState, previous: Array, target: Array, gr
     return np.clip(np.append(values, gripper), space.low, space.high)
 
 
-def stay(spec: RobotSpec, state: RobotState, gripper: float) -> Array:
+def hold_action(spec: RobotSpec, state: RobotState, gripper: float) -> Array:
     """The action that asks for the measured pose."""
     space = spec.action_space
     values: Array = np.zeros(space.size - 1)

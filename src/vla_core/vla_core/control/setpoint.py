@@ -1,6 +1,6 @@
 """The setpoint: what the robot was last told, and the action that holds it there."""
 
-from vla_core.control.servoing import aperture_after, gripper_value, stay, steer
+from vla_core.control.servoing import aperture_after, gripper_value, hold_action, servo_action
 from vla_core.geometry import Array
 from vla_core.robot import Robot, RobotState
 
@@ -27,8 +27,8 @@ class Setpoint:
         spec = self._robot.spec
         if spec.action_space.mode == "joint_position":
             return self.action
-        return steer(spec, state, self.action, self.tool_pose.matrix, self._stay(state)[-1])
+        return servo_action(spec, state, self.action, self.tool_pose.matrix, self._stay(state)[-1])
 
     def _stay(self, state: RobotState) -> Array:
         spec = self._robot.spec
-        return stay(spec, state, gripper_value(spec, self.aperture, self.aperture))
+        return hold_action(spec, state, gripper_value(spec, self.aperture, self.aperture))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_core.control.servoing import CLOSED, aperture_after, gripper_value, steer
+from vla_core.control.servoing import GRIPPER_CLOSED_M, aperture_after, gripper_value, servo_action
 from vla_core.geometry import Array, Pose
 from vla_core.kinematics.chain import pose_error
 from vla_core.robot import RobotState
@@ -65,7 +65,7 @@ class WaypointFollower:
         if setpoint is None:
             return None
         gripper = gripper_value(self._spec, self._wanted_width, self._aperture)
-        self._action = steer(self._spec, state, self._action, setpoint, gripper)
+        self._action = servo_action(self._spec, state, self._action, setpoint, gripper)
         self._aperture = aperture_after(self._spec, self._aperture, gripper)
         return self._action
 
@@ -86,7 +86,7 @@ class WaypointFollower:
 
     def _move_fingers(self, pose: Array, waypoint: Waypoint) -> Iterator[Array]:
         wanted = self._wanted_width = waypoint.gripper_width
-        if waypoint.grip_on_the_way or abs(wanted - self._aperture) < CLOSED:
+        if waypoint.grip_on_the_way or abs(wanted - self._aperture) < GRIPPER_CLOSED_M:
             return
         first = before = self._state.gripper_width
         for _ in range(round(self._spec.gripper.travel_time / self._period_s)):

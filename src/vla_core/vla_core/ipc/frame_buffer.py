@@ -17,18 +17,18 @@ _mapped: dict[str, np.ndarray] = {}
 class FrameBuffer:
     """The writer's side of the ring. It has no name in the file system, so nothing is left behind."""
 
-    def __init__(self, look_bytes: int) -> None:
-        self.look_bytes = look_bytes  # of one slot, which holds all the frames of an observation
+    def __init__(self, slot_bytes: int) -> None:
+        self.slot_bytes = slot_bytes  # of one slot, which holds all the frames of an observation
         self._writes = 0
         name = f"vla-{uuid4().hex}"
         descriptor = _memory_file(name)
-        os.ftruncate(descriptor, RING_SLOTS * max(look_bytes, 1))
+        os.ftruncate(descriptor, RING_SLOTS * max(slot_bytes, 1))
         self._memory = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
         self.address = f"/proc/{os.getpid()}/fd/{descriptor} {name}"
 
     def put(self, frames: Sequence[np.ndarray]) -> list[int]:
         """Copies the frames into the next slot, and returns their offsets."""
-        offset = self._writes % RING_SLOTS * self.look_bytes
+        offset = self._writes % RING_SLOTS * self.slot_bytes
         self._writes += 1
         offsets = []
         for frame in frames:

@@ -50,7 +50,7 @@ EXCEPTION_FORM = re.compile(
 GOAL_CLAUSE_BOUNDARY = re.compile(
     rf"(?:[,;.]? (?:and then|and|then)|[,;.]) (?=(?:{PUT}|{TAKE}|{TIDY}|{GIVE}|wave|say)\b(?! (?:it|them)\b))"
 )
-DISPOSAL = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
+WASTE_CONTAINER = re.compile(r"\b(?:bin|trash|rubbish|garbage|waste\w*)\b")
 PUT_DOWN_FORMS = (
     re.compile(r"(?:put|set|lay) down (?P<thing>.+)"),
     re.compile(r"(?:put|set|lay) (?P<thing>.+) down"),
@@ -89,7 +89,7 @@ class _CountedName(NamedTuple):
     number: int | None  # None for all
 
 
-def understand(goal: str) -> list[list[GoalClause | Wave]]:
+def parse_goal(goal: str) -> list[list[GoalClause | Wave]]:
     """A list for each part of the goal, in order, with a clause for each kind of object that the part names."""
     parts = [_parse_part(ONLY.sub("", words)) for words in GOAL_CLAUSE_BOUNDARY.split(normalise(goal))]
     clauses = (clause for part in parts for clause in part if isinstance(clause, GoalClause))

@@ -199,7 +199,7 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=x)es$|(?<=ss)es$|(?<=[cs]h)es$|(?<!s)s$", "", word)
 
 
-def names(phrase: str, label: str) -> bool:
+def phrase_names_label(phrase: str, label: str) -> bool:
     """Whether a phrase picks out a label: "box" names a "white box", but "pen" does not name a "pen holder"."""
     phrase_words = [singular(word) for word in phrase.split()]
     label_words = [singular(word) for word in label.split()]

@@ -19,8 +19,8 @@ from vla_core.language.grammar import (
     Wave,
     parse,
 )
-from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_container, locate
-from vla_core.language.subgoals import STATES, Give, Hold, Hover, Operate, Put, Subgoal
+from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_container, placement_region
+from vla_core.language.subgoals import JOINT_GOALS, Give, Hold, Hover, Operate, Put, Subgoal
 from vla_core.phrases import POSITION, PhraseMatch, PhraseResolver, first_not_refused, matching, position_named
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
@@ -37,7 +37,7 @@ SECTION_PHRASE = re.compile(
 class GroundedGoal:
     """A subgoal, with the constraints that its sentence puts on the motion."""
 
-    chore: Subgoal
+    subgoal: Subgoal
     avoiding: tuple[str, ...] = ()  # objects' names
     slowly: bool = False
 
@@ -56,23 +56,23 @@ def ground(text: str, scene: Scene) -> list[GroundedGoal]:
     grounder = _Grounder(scene)
     goals: list[GroundedGoal] = []
     for clause in require_clauses(text):
-        earlier = [goal.chore for goal in goals]
-        chores = first_not_refused(partial(grounder.ground_reading, reading, earlier) for reading in clause.readings)
+        earlier = [goal.subgoal for goal in goals]
+        subgoals = first_not_refused(partial(grounder.ground_reading, reading, earlier) for reading in clause.readings)
         avoiding = tuple(item.name for phrase in clause.avoiding for item in grounder.all_named(phrase))
-        goals += [GroundedGoal(chore, avoiding, clause.slowly) for chore in chores]
+        goals += [GroundedGoal(subgoal, avoiding, clause.slowly) for subgoal in subgoals]
     return _move_bases_first(goals)
 
 
 def _move_bases_first(goals: list[GroundedGoal]) -> list[GroundedGoal]:
     """A stack that is to be moved is built where it is to stand: the arm carries one thing at a time."""
     for index, (stacking, moving) in enumerate(pairwise(goals)):
-        stack = stacking.chore
-        move = moving.chore
+        stack = stacking.subgoal
+        move = moving.subgoal
         if not (isinstance(stack, Put) and isinstance(move, Put) and stack.destination.relation in ("in", "on")):
             continue
         base = stack.destination.target
         if base in move.things and move.destination.target not in stack.things:
-            moving_base = replace(moving, chore=replace(move, things=(base,)))
+            moving_base = replace(moving, subgoal=replace(move, things=(base,)))
             return [*goals[:index], moving_base, stacking, *_move_bases_first(goals[index + 2 :])]
     return goals
 
@@ -88,10 +88,10 @@ class _Grounder:
         return [item for match in self._resolver.groups(phrase) for item in match.items]
 
     def ground_reading(self, reading: Reading, earlier: list[Subgoal]) -> list[Subgoal]:
-        chores: list[Subgoal] = []
+        subgoals: list[Subgoal] = []
         for instruction in reading:
-            chores += self._ground_instruction(instruction, [*earlier, *chores])
-        return chores
+            subgoals += self._ground_instruction(instruction, [*earlier, *subgoals])
+        return subgoals
 
     def _ground_instruction(self, instruction: Instruction, earlier: list[Subgoal]) -> Iterator[Subgoal]:
         match instruction:
@@ -123,7 +123,7 @@ class _Grounder:
             if not things:
                 raise Refused(f"The {group.items[0].label} cannot go {placement.relation} itself.")
             if destination.section or destination.relation == "under":
-                locate(destination, self._scene, self._scene[things[0]])  # refuses a part that is not there
+                placement_region(destination, self._scene, self._scene[things[0]])  # refuses a part that is not there
             yield Put(things, destination, group.every, placement.pushed)
 
     def _objects_to_move(self, phrase: str, earlier: list[Subgoal]) -> list[PhraseMatch]:
@@ -151,8 +151,8 @@ class _Grounder:
     def _mentioned(self, earlier: list[Subgoal]) -> list[SceneObject]:
         """The objects that the subgoals name, those of the latest first."""
         names: list[str] = []
-        for chore in reversed(earlier):
-            match chore:
+        for subgoal in reversed(earlier):
+            match subgoal:
                 case Put(things, destination):
                     names += [*things, destination.target]
                 case Give(things) | Hold(things):
@@ -249,7 +249,7 @@ class _Grounder:
         """Among the objects and their parts. Knobs turn on and off, and all other joints open and close."""
         parts = [part for item in items for part in (item, *self._scene.parts(item.name))]
         needs_knob = state in ("on", "off")
-        jointed = [part for part in parts if part.joint and (state, part.joint.kind) in STATES]
+        jointed = [part for part in parts if part.joint and (state, part.joint.kind) in JOINT_GOALS]
         return [part for part in jointed if (part.label == "knob") == needs_knob]
 
 
@@ -266,8 +266,8 @@ def _names(group: PhraseMatch) -> tuple[str, ...]:
     return tuple(item.name for item in group.items)
 
 
-def _is_about(chore: Subgoal, item: SceneObject) -> bool:
+def _is_about(subgoal: Subgoal, item: SceneObject) -> bool:
     """Whether the subgoal moves the object, or hovers over it."""
-    if isinstance(chore, Hover):
-        return item.name == chore.target
-    return isinstance(chore, Put | Give | Hold) and item.name in chore.things
+    if isinstance(subgoal, Hover):
+        return item.name == subgoal.target
+    return isinstance(subgoal, Put | Give | Hold) and item.name in subgoal.things

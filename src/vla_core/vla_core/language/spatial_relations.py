@@ -19,7 +19,7 @@ DIRECTIONS = {
     name: np.array(direction, float)
     for name, direction in {"front": (1, 0, 0), "back": (-1, 0, 0), "right": (0, 1, 0), "left": (0, -1, 0)}.items()
 }
-WORDS = {
+RELATION_WORDS = {
     "in": "in",
     "on": "on",
     "under": "under",
@@ -103,7 +103,7 @@ class PlacementRegion:
         return bool(np.isfinite(self.headroom))
 
 
-def locate(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
+def placement_region(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
     """The region in which to place `item`. Raises `Refused` if the target has no such place."""
     target = scene[destination.target]
     if destination.relation == "between":
@@ -137,7 +137,7 @@ def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
         outline = _outline_with_parts(target, scene)
         return any(_is_to_side(item, target.foot, outline, side) for side in _sides(relation))
 
-    region = locate(destination, scene, item)
+    region = placement_region(destination, scene, item)
     is_one_point = relation == "between" or (target.is_furniture and destination.section)
     cells = region.aim[None] if is_one_point else region.cells
     distances = np.linalg.norm(cells[:, :2] - item.bounds.centre[:2], axis=1)

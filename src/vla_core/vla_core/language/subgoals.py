@@ -20,7 +20,7 @@ class JointGoal(NamedTuple):
 
 
 # By the state and the kind of joint. A door counts as open long before its hinge's limit.
-STATES = {
+JOINT_GOALS = {
     ("open", "slide"): JointGoal(1.0, (0.9, 2.0)),
     ("open", "hinge"): JointGoal(0.78, (0.65, 2.0)),
     ("on", "hinge"): JointGoal(0.45, (0.3, 2.0)),
@@ -70,7 +70,7 @@ class Operate:
     def done(self, scene: Scene) -> bool:
         joint = scene[self.part].joint
         assert joint
-        low, high = STATES[self.state, joint.kind].accepted
+        low, high = JOINT_GOALS[self.state, joint.kind].accepted
         return low <= joint.openness <= high
 
 
@@ -89,18 +89,18 @@ class Hover:
 Subgoal = Put | Give | Hold | Operate | Hover | Wave
 
 
-def moved_objects(chore: Subgoal) -> tuple[str, ...]:
+def moved_objects(subgoal: Subgoal) -> tuple[str, ...]:
     """The names of the objects or parts that a subgoal may move."""
-    if isinstance(chore, Put | Give | Hold):
-        return chore.things
-    return (chore.part,) if isinstance(chore, Operate) else ()
+    if isinstance(subgoal, Put | Give | Hold):
+        return subgoal.things
+    return (subgoal.part,) if isinstance(subgoal, Operate) else ()
 
 
-def lasting(chores: Sequence[Subgoal]) -> list[Put | Operate]:
+def persistent_subgoals(subgoals: Sequence[Subgoal]) -> list[Put | Operate]:
     """The subgoals whose effect should still be there at the end, because no later one moves the same objects."""
     return [
-        chore
-        for index, chore in enumerate(chores)
-        if isinstance(chore, Put | Operate)
-        and all(set(moved_objects(chore)).isdisjoint(moved_objects(later)) for later in chores[index + 1 :])
+        subgoal
+        for index, subgoal in enumerate(subgoals)
+        if isinstance(subgoal, Put | Operate)
+        and all(set(moved_objects(subgoal)).isdisjoint(moved_objects(later)) for later in subgoals[index + 1 :])
     ]

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY, option_probabilities
-from vla_core.models.messages import Backend, ModelCall, Reply, Request
+from vla_core.models.messages import ChatBackend, ModelCall, ModelReply, ModelRequest
 from vla_core.models.replies import UnusableReply, without_thinking
 from vla_core.models.settings import ModelSettings
 from vla_core.redaction import redact, redact_values
@@ -46,7 +46,11 @@ class ModelClient:
         self._backend = _open_backend(settings)
 
     def ask(
-        self, request: Request, read: Callable[[str], T], canceled: Cancellation, attempts: int = MAX_REPLY_ATTEMPTS
+        self,
+        request: ModelRequest,
+        read: Callable[[str], T],
+        canceled: Cancellation,
+        attempts: int = MAX_REPLY_ATTEMPTS,
     ) -> T:
         """`read` gets the reply without its thinking, and raises `UnusableReply` to send it back.
 
@@ -65,7 +69,7 @@ class ModelClient:
                     tries = f" in {attempts} tries. The last:" if attempts > 1 else "."
                     raise kind(f"{self.author} gave no usable reply{tries} {rejected.problem}") from None
 
-    def write(self, request: Request, canceled: Cancellation) -> str:
+    def write(self, request: ModelRequest, canceled: Cancellation) -> str:
         """Free text, without thinking. A reply that is not a whole answer is a `Fault`."""
         try:
             return self.ask(request, str, canceled, attempts=1)
@@ -74,7 +78,7 @@ class ModelClient:
 
     def likelihoods(
         self,
-        request: Request,
+        request: ModelRequest,
         options: Sequence[str],
         canceled: Cancellation,
         min_probability: float = MIN_OPTIONS_PROBABILITY,
@@ -84,7 +88,7 @@ class ModelClient:
         It is a `Fault` if together they have less than `min_probability`.
         """
 
-        def read(reply: Reply) -> list[float]:
+        def read(reply: ModelReply) -> list[float]:
             return option_probabilities(reply, options, self.author, min_probability)
 
         return self._exchange(replace(request, options=tuple(options), max_tokens=1, schema=None), read, canceled)
@@ -106,7 +110,7 @@ class ModelClient:
     def close(self) -> None:
         self._backend.close()
 
-    def _exchange(self, request: Request, read: Callable[[Reply], T], canceled: Cancellation) -> T:
+    def _exchange(self, request: ModelRequest, read: Callable[[ModelReply], T], canceled: Cancellation) -> T:
         canceled.check()
         key = self._checked_key(request)
         file = self._settings.cache / f"{sha256(key.encode()).hexdigest()}.json" if self._settings.cache else None
@@ -118,7 +122,7 @@ class ModelClient:
                 value = read(cached)
                 self._calls.append(ModelCall(self.author, 0, 0, time.monotonic() - began, True, cached.text, ""))
                 return value
-        reply = Reply("")
+        reply = ModelReply("")
         problem = ""
         try:
             reply = _redacted(self._backend.complete(request, canceled))
@@ -136,10 +140,10 @@ class ModelClient:
             text = reply.text[:MAX_REPLY_CHARACTERS]
             self._calls.append(ModelCall(self.author, *tokens, latency, False, text, problem))
         if file:  # only what could be used: a bad reply must not come back for ever
-            write_whole(file, json.dumps(asdict(reply)).encode())
+            write_atomically(file, json.dumps(asdict(reply)).encode())
         return value
 
-    def _checked_key(self, request: Request) -> str:
+    def _checked_key(self, request: ModelRequest) -> str:
         """All that determines the reply, as JSON. A request that is too large is refused."""
         pictures = sum(isinstance(part, bytes) for part in request.parts)
         if pictures > MAX_PICTURES:
@@ -158,7 +162,7 @@ class _RejectedReply(Exception):
         self.problem = problem
 
 
-def _final_answer(reply: Reply, max_tokens: int) -> str:
+def _final_answer(reply: ModelReply, max_tokens: int) -> str:
     if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
         raise _TruncatedReply(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
@@ -170,18 +174,18 @@ def _final_answer(reply: Reply, max_tokens: int) -> str:
     return answer
 
 
-def _redacted(reply: Reply) -> Reply:
+def _redacted(reply: ModelReply) -> ModelReply:
     text = redact(reply.text).encode(errors="replace").decode()  # half of a surrogate pair is no text
     return replace(reply, text=text, log_likelihoods=redact_values(reply.log_likelihoods))
 
 
-def _read_cached(file: Path | None) -> Reply | None:
+def _read_cached(file: Path | None) -> ModelReply | None:
     with suppress(OSError, ValueError, TypeError):
-        return Reply(**json.loads(file.read_bytes())) if file else None
+        return ModelReply(**json.loads(file.read_bytes())) if file else None
     return None
 
 
-def _open_backend(settings: ModelSettings) -> Backend:
+def _open_backend(settings: ModelSettings) -> ChatBackend:
     """Imported here: the SDK takes most of a second to load, which a graph without models is spared."""
     if settings.local:
         from vla_core.models.local import LocalModel

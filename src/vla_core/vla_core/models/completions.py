@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vla_core.models.messages import Reply
+from vla_core.models.messages import ModelReply
 from vla_core.redaction import redact
 
 MAX_SERVER_QUOTE_CHARACTERS = 300
@@ -15,14 +15,14 @@ TRUNCATED_FINISH_REASONS = ("length", "max_tokens", "model_length")
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
-def parse_completion(completion: Any) -> Reply:
+def parse_completion(completion: Any) -> ModelReply:
     error = getattr(completion, "error", None)  # a gateway may report one with HTTP 200
     if error:
-        return Reply("", refusal=f"its server reported an error: {quoted(error)}")
+        return ModelReply("", refusal=f"its server reported an error: {quoted(error)}")
     choice = completion.choices[0]
     finish_reason = (choice.finish_reason or "").casefold()
     has_reasoning = any(str(getattr(choice.message, name, None) or "").strip() for name in REASONING_FIELDS)
-    return Reply(
+    return ModelReply(
         "" + (choice.message.content or ""),  # raises TypeError for content that is not text
         _token_count(completion.usage, "prompt_tokens"),
         _token_count(completion.usage, "completion_tokens"),

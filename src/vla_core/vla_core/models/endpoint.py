@@ -10,7 +10,7 @@ import openai
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.completions import parse_completion, quoted
-from vla_core.models.messages import Reply, Request
+from vla_core.models.messages import ModelReply, ModelRequest
 from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Code, Ended, Fault
 
@@ -45,7 +45,7 @@ class ChatEndpoint:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
-    def complete(self, request: Request, canceled: Cancellation) -> Reply:
+    def complete(self, request: ModelRequest, canceled: Cancellation) -> ModelReply:
         settings = self._settings
         limit_s = TIMEOUTS_PER_ENDPOINT_CALL * self._settings.timeout
         call = asyncio.run_coroutine_threadsafe(asyncio.wait_for(self._create(request), limit_s), self._loop)
@@ -70,7 +70,7 @@ class ChatEndpoint:
         asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def _create(self, request: Request) -> Any:
+    async def _create(self, request: ModelRequest) -> Any:
         while True:
             body = self._body(request)
             try:
@@ -81,7 +81,7 @@ class ChatEndpoint:
                     raise
                 self._unsupported_fields |= named
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _body(self, request: ModelRequest) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self._settings.name, "messages": request.messages()}
         body["temperature"] = request.temperature
         if request.seed is not None:

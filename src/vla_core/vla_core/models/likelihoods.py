@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from vla_core.models.messages import Reply
+from vla_core.models.messages import ModelReply
 from vla_core.models.replies import THINKING_BEGINS
 from vla_core.status import BadSetup, Fault
 
@@ -12,7 +12,7 @@ MAX_LOGPROB = 1e-3  # 0, but for rounding
 MIN_OPTIONS_PROBABILITY = 0.01
 
 
-def option_probabilities(reply: Reply, options: Sequence[str], author: str, min_probability: float) -> list[float]:
+def option_probabilities(reply: ModelReply, options: Sequence[str], author: str, min_probability: float) -> list[float]:
     """Normalised to sum to 1. A token counts for an option if it begins that option and no other."""
     if reply.has_reasoning or THINKING_BEGINS.search(reply.text):
         raise Fault(

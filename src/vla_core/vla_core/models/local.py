@@ -4,8 +4,8 @@ import os
 
 from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
-from vla_core.models.messages import Reply, Request
-from vla_core.models.settings import LOCAL, ModelSettings
+from vla_core.models.messages import ModelReply, ModelRequest
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
 
 MAX_MODEL_THREADS = 8
 TIMEOUTS_PER_LOCAL_CALL = 5  # on a CPU, a call takes far longer than at a server
@@ -20,16 +20,18 @@ class LocalModel:
         threads = min(len(os.sched_getaffinity(0)), MAX_MODEL_THREADS)
         environment = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "PASSIVE"}
         target = "vla_core.models.transformers_model:TransformersChat"
-        self._worker = WorkerProcess(settings.python, target, {"name": settings.name.removeprefix(LOCAL)}, environment)
+        self._worker = WorkerProcess(
+            settings.python, target, {"name": settings.name.removeprefix(LOCAL_PREFIX)}, environment
+        )
 
-    def complete(self, request: Request, canceled: Cancellation) -> Reply:
+    def complete(self, request: ModelRequest, canceled: Cancellation) -> ModelReply:
         arguments = {
             "messages": request.messages(),
             "schema": request.schema,
             "max_tokens": request.max_tokens,
             "options": request.options,
         }
-        return Reply(**self._worker.call("complete", arguments, self._timeout, canceled))
+        return ModelReply(**self._worker.call("complete", arguments, self._timeout, canceled))
 
     def close(self) -> None:
         self._worker.close()

@@ -9,7 +9,7 @@ from vla_core.cancellation import Cancellation
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     """A prompt, with the form that the reply must have and the settings for sampling it."""
 
     system: str
@@ -38,7 +38,7 @@ def _content(part: str | bytes) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     """A model's reply, as any back end gives it. The cache stores these fields."""
 
     text: str
@@ -63,10 +63,10 @@ class ModelCall:
     problem: str  # why the reply was not used, or why there was none
 
 
-class Backend(Protocol):
+class ChatBackend(Protocol):
     """What completes a request: an endpoint, or a model on this machine."""
 
-    def complete(self, request: Request, canceled: Cancellation) -> Reply:
+    def complete(self, request: ModelRequest, canceled: Cancellation) -> ModelReply:
         """Raises `Fault` when there is no reply."""
 
     def close(self) -> None: ...

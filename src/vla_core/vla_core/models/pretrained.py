@@ -10,7 +10,7 @@ from vla_core.models.completions import quoted
 from vla_core.status import BadSetup
 
 
-def load(name: str, processor_class: Any, model_class: Any) -> tuple[Any, Any]:
+def load_pretrained(name: str, processor_class: Any, model_class: Any) -> tuple[Any, Any]:
     """Returns the model's processor or tokenizer, and the model."""
     os.nice(10)  # the control loop comes first
     transformers.logging.disable_progress_bar()

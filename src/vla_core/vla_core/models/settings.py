@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import Refused
 
-LOCAL = "local:"  # before a hub name or a folder
+LOCAL_PREFIX = "local:"  # before a hub name or a folder
 ADDRESS_DIGEST_CHARACTERS = 8
 
 
@@ -37,7 +37,7 @@ class ModelSettings(BaseModel):
 
     @property
     def local(self) -> bool:
-        return self.name.startswith(LOCAL)
+        return self.name.startswith(LOCAL_PREFIX)
 
     @property
     def address(self) -> str:
@@ -74,7 +74,7 @@ class ModelSettings(BaseModel):
         if not (self.base_url or self.api_key):
             raise Refused(
                 f"The model '{self.name}' needs OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint. "
-                f"To run it on this machine, write {LOCAL}{self.name}."
+                f"To run it on this machine, write {LOCAL_PREFIX}{self.name}."
             )
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise Refused(f"The key for '{self.name}' holds a character that no key has. Paste it again.")

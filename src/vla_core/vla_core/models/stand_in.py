@@ -10,7 +10,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Raw:
+class RawResponse:
     """An HTTP response that the stand-in sends unchanged."""
 
     status: int
@@ -18,21 +18,21 @@ class Raw:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-def completion(text: str, **choice: Any) -> Raw:
+def completion(text: str, **choice: Any) -> RawResponse:
     message = {"role": "assistant", "content": text}
     choices = [{"index": 0, "message": message, "finish_reason": "stop", **choice}]
-    return Raw(200, json.dumps({"choices": choices, "usage": {"prompt_tokens": 100, "completion_tokens": 10}}))
+    return RawResponse(200, json.dumps({"choices": choices, "usage": {"prompt_tokens": 100, "completion_tokens": 10}}))
 
 
 @contextmanager
 def serving(answer: Callable[[dict[str, Any]], Any]) -> Iterator[str]:
-    """Yields the base URL. `answer` takes a request's body, with its `headers`, and gives text, JSON or a `Raw`."""
+    """Yields the base URL. `answer` maps a request's body, with its `headers`, to text, JSON or a `RawResponse`."""
 
     class _Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = answer({**body, "headers": self.headers})
-            if not isinstance(reply, Raw):
+            if not isinstance(reply, RawResponse):
                 reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
             with suppress(OSError):  # the client has given up
                 self.send_response(reply.status)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import transformers
 
-from vla_core.models.pretrained import load
+from vla_core.models.pretrained import load_pretrained
 from vla_core.status import Fault
 
 MAX_CACHED_IMAGES = 64
@@ -20,7 +20,9 @@ class TransformersChat:
     """A transformers model that completes chats greedily, and holds a reply to its JSON schema."""
 
     def __init__(self, name: str) -> None:
-        self._processor, self._model = load(name, transformers.AutoProcessor, transformers.AutoModelForImageTextToText)
+        self._processor, self._model = load_pretrained(
+            name, transformers.AutoProcessor, transformers.AutoModelForImageTextToText
+        )
         image_processor = self._processor.image_processor
         if hasattr(image_processor, "do_image_splitting"):
             image_processor.do_image_splitting = False  # 17 times the work, on frames this small

@@ -9,7 +9,9 @@ from numba import njit
 from vla_core.geometry import Array
 
 MAX_DISTANCE_M = 0.1  # larger distances are reported as this
-RUN = 16  # points of a cloud that share a bounding sphere, so neighbours in its array should be close in space
+POINTS_PER_SPHERE = (
+    16  # points of a cloud that share a bounding sphere, so neighbours in its array should be close in space
+)
 MAX_CROSSINGS = 12  # per ray
 MIN_TRACING_STEP_M = 8e-4
 
@@ -87,12 +89,16 @@ def distances(shapes: Array, groups: Array, points: Array) -> Array:
 
 
 @njit(cache=True, fastmath=True, nogil=True)
-def bounding_balls(cloud: Array) -> Array:
+def bounding_spheres(cloud: Array) -> Array:
     """A centre and a radius for each run of consecutive points, and last for the whole cloud."""
-    runs = (len(cloud) + RUN - 1) // RUN
+    runs = (len(cloud) + POINTS_PER_SPHERE - 1) // POINTS_PER_SPHERE
     spheres = np.zeros((runs + 1, 4))
     for s in range(runs + 1):
-        start, stop = (s * RUN, min(s * RUN + RUN, len(cloud))) if s < runs else (0, len(cloud))
+        start, stop = (
+            (s * POINTS_PER_SPHERE, min(s * POINTS_PER_SPHERE + POINTS_PER_SPHERE, len(cloud)))
+            if s < runs
+            else (0, len(cloud))
+        )
         for p in range(start, stop):
             for a in range(3):
                 spheres[s, a] += cloud[p, a] / (stop - start)
@@ -119,7 +125,7 @@ def clearance_at(
                 continue
             for i in range(int(groups[g, FIRST_ROW]), int(groups[g, END_ROW])):
                 if _shape_distance(shapes, i, sx, sy, sz) < least + spheres[s, RADIUS]:
-                    for p in range(s * RUN, min(s * RUN + RUN, len(cloud))):
+                    for p in range(s * POINTS_PER_SPHERE, min(s * POINTS_PER_SPHERE + POINTS_PER_SPHERE, len(cloud))):
                         x, y, z = _transformed(pose, cloud, p)
                         least = min(least, _shape_distance(shapes, i, x, y, z))
                     if least <= low:
@@ -130,7 +136,7 @@ def clearance_at(
 @njit(cache=True, nogil=True)
 def clearances(shapes: Array, groups: Array, cloud: Array, paths: Array, low: float, high: float) -> Array:
     out = np.full((paths.shape[0], paths.shape[1]), low)
-    spheres = bounding_balls(cloud)
+    spheres = bounding_spheres(cloud)
     for n in range(paths.shape[0]):
         for k in range(paths.shape[1]):
             out[n, k] = clearance_at(shapes, groups, cloud, spheres, paths[n, k], low, high)

@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from vla_core.geometry import Bounds, Pose, Vector3, vector3
-from vla_core.scene import SceneObject, Shape, between
+from vla_core.scene import SceneObject, Shape, shape_between
 from vla_core.spec import GripperSpec, RobotSpec
 
 Coloured = tuple[Shape, Vector3]  # red, green and blue, from 0 to 1
@@ -50,7 +50,7 @@ def links(spec: RobotSpec) -> list[list[Coloured]]:
     for end in ends:
         parts = [(Shape("cylinder", Pose(), (JOINT_RADIUS_M, JOINT_RADIUS_M, JOINT_RADIUS_M)), DARK_GREY)]
         if np.linalg.norm(end) > MIN_LINK_LENGTH_M:
-            parts.append((between((0, 0, 0), end, LINK_RADIUS_M), LIGHT_GREY))
+            parts.append((shape_between((0, 0, 0), end, LINK_RADIUS_M), LIGHT_GREY))
         bodies.append(parts)
     return bodies
 

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from vla_core.geometry import Array, Bounds, Pose
-from vla_core.scene import SceneObject, levelled
+from vla_core.scene import SceneObject, gravity_aligned_copy
 from vla_core.shapes.signed_distance import Solids
 
 CELL_SPACING_M = 0.01  # at least
@@ -77,7 +77,7 @@ class Surface:
 
 def surfaces(item: SceneObject) -> list[Surface]:
     """In the world frame."""
-    copy, pose = levelled(item)
+    copy, pose = gravity_aligned_copy(item)
     return [replace(surface, cells=pose.apply(surface.cells)) for surface in _find_surfaces(copy)]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
-from vla_core.config.files import any_case, parse_json, read_json, read_text
+from vla_core.config.files import find_ignoring_case, parse_json, read_json, read_text
 from vla_core.config.spelling import check_not_switched_off, with_known_keys
 from vla_core.questions import MAX_CHOICES, Question, check_wording
 from vla_core.sites import Visit
@@ -47,7 +47,7 @@ def read_questions(file: Path) -> list[Question]:
     rows = list(_read_rows(file, QUESTION_KEYS))
     columns = {key for _, row in rows for key in row}
     filled = {key for _, row in rows for key in _without_empty_values(row)}
-    start_poses = _read_start_poses(any_case(file.with_name(START_POSES_FILE))) if "floor" in filled else {}
+    start_poses = _read_start_poses(find_ignoring_case(file.with_name(START_POSES_FILE))) if "floor" in filled else {}
     all_answers_are_letters = len(rows) > 1 and all(
         str(row.get("answer")).casefold() in CHOICE_LETTERS for _, row in rows
     )

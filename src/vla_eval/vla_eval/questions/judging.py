@@ -7,7 +7,7 @@ from typing import Any
 
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient, UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.questions import Question
 from vla_core.status import Code, Status
 from vla_runs.question_bags import AnswerScore
@@ -70,7 +70,7 @@ def _llm_match_scores(
     mark = 1
     if response.strip():
         case = _case_text(question, response, "N")
-        request = Request(LLM_MATCH_PROMPT, (case,), max_tokens=MAX_REPLY_TOKENS, temperature=0.2, seed=1234)
+        request = ModelRequest(LLM_MATCH_PROMPT, (case,), max_tokens=MAX_REPLY_TOKENS, temperature=0.2, seed=1234)
         mark = model.ask(request, _parse_mark, canceled, attempts=1)
     return {"llm_match": 100 * (mark - 1) / 4, "mark": mark}
 
@@ -80,7 +80,7 @@ def _eac_scores(
 ) -> dict[str, float]:
     image = bytes(answer.last_view.data)
     case = _case_text(question, answer.text, "G, N")
-    request = Request(EAC_PROMPT, (image, case) if image else (case,), max_tokens=MAX_REPLY_TOKENS)
+    request = ModelRequest(EAC_PROMPT, (image, case) if image else (case,), max_tokens=MAX_REPLY_TOKENS)
     grounding, mark = model.ask(request, _parse_grounding_and_mark, canceled, attempts=1)
     scores = {"eac": 100 * grounding * mark / 5, "eac_ungrounded": 100 * mark / 5, "mark": mark}
     if "shortest_path" in path_scores:

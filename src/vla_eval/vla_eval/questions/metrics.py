@@ -74,7 +74,7 @@ def format_metrics(row: dict[str, Any]) -> Iterator[str]:
             yield f"{title} {value:.1f}{unit} ({interval})"
 
 
-def lines(summary: dict[str, Any]) -> Iterator[str]:
+def question_lines(summary: dict[str, Any]) -> Iterator[str]:
     for name, row in summary["per_category"].items():
         yield f"  {name}, {row['episodes']} questions: {next(format_metrics(row), 'no mark')}"
     answered = f"{summary['episodes'] - summary['errors']} answered, {summary['errors']} in error"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from vla_core.images import from_file, to_jpeg
+from vla_core.images import decode_image, to_jpeg
 from vla_core.status import Fault
 from vla_eval.questions.metrics import format_metrics
 from vla_eval.reports.report import render_template
@@ -53,7 +53,7 @@ def _detail(record: EpisodeRecord, question: Any, answer: Any) -> dict[str, Any]
         "notes": answer.notes,
         "map": b64encode(answer.map.data).decode(),
         "frames": {
-            frame.header.frame_id: b64encode(to_jpeg(from_file(bytes(frame.data)), FRAME_THUMBNAIL_PX)).decode()
+            frame.header.frame_id: b64encode(to_jpeg(decode_image(bytes(frame.data)), FRAME_THUMBNAIL_PX)).decode()
             for frame in frames
         },
     }

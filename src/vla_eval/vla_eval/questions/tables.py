@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from vla_core.config.spelling import squeezed
+from vla_core.config.spelling import normalise_key
 
 DELIMITERS = ",;\t|"
 MAX_HEADER_LINE = 20
@@ -30,7 +30,7 @@ def read_table(text: str, known: Collection[str], optional: Collection[str]) -> 
     if duplicates := [name for name in header if name and header.count(name) > 1]:
         raise ValueError(f"the column '{duplicates[0]}' is there twice")
     _check_lines_above_header(lines[: header_line - 1], delimiter, header)
-    required = set(map(squeezed, known)) - set(map(squeezed, optional))
+    required = set(map(normalise_key, known)) - set(map(normalise_key, optional))
     is_spaced = f"{delimiter} " in lines[header_line - 1]
     for number, source, cells in _records(lines, header_line, delimiter):
         if not any(cells) or _repeats_header(cells, header, number):
@@ -63,13 +63,13 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]]:
     """The header's line number, delimiter and columns. It is the early line that names the most known columns."""
-    names = set(map(squeezed, known))
+    names = set(map(normalise_key, known))
     splits = [
         (number, delimiter, _split(line, delimiter))
         for number, line in enumerate(lines[:MAX_HEADER_LINE], start=1)
         for delimiter in DELIMITERS
     ]
-    counts = [len(names & set(map(squeezed, cells))) if len(cells) > 1 else 0 for _, _, cells in splits]
+    counts = [len(names & set(map(normalise_key, cells))) if len(cells) > 1 else 0 for _, _, cells in splits]
     if not any(counts):
         raise ValueError(f"no header was found. The columns are: {', '.join(known)}")
     number, delimiter, cells = splits[counts.index(max(counts))]
@@ -101,8 +101,8 @@ def _records(lines: list[str], header_line: int, delimiter: str) -> Iterator[tup
 
 def _repeats_header(cells: list[str], header: list[str], number: int) -> bool:
     """Whether a row repeats the header, as happens where tables were concatenated."""
-    given = [squeezed(cell.removeprefix("\N{BYTE ORDER MARK}").strip('"')) for cell in cells if cell]
-    names = [squeezed(name) for name in header if name]
+    given = [normalise_key(cell.removeprefix("\N{BYTE ORDER MARK}").strip('"')) for cell in cells if cell]
+    names = [normalise_key(name) for name in header if name]
     if given != names and len(set(given) & set(names)) > 1:
         raise ValueError(f"line {number} is another header, with other columns. Give all rows the same ones")
     return given == names
@@ -114,13 +114,13 @@ def _check_cells(cells: list[str], header: list[str], required: set[str], number
         raise ValueError(f"line {number} has more cells than the header. Quote text that holds a '{delimiter}'")
     if COMMENTED_OUT.match(cells[0]):
         raise ValueError(f"line {number} begins with a '#', but a table has no comments. Delete the line or the '#'")
-    if required & set(map(squeezed, header[len(cells) :])):
+    if required & set(map(normalise_key, header[len(cells) :])):
         raise ValueError(
             f"line {number} has fewer cells than the header, so its columns may have shifted. "
             f"Type a '{delimiter}' for each cell that is empty"
         )
     for name, cell in zip(header, cells, strict=False):
-        if squeezed(name) in required and SPREADSHEET_ERROR.fullmatch(cell):
+        if normalise_key(name) in required and SPREADSHEET_ERROR.fullmatch(cell):
             raise ValueError(f"line {number} has the spreadsheet's error {cell} for its {name}")
 
 

@@ -32,7 +32,7 @@ class _QuestionClients:
         self.scores = BlockingServiceClient(graph.node, SiteScores, "site_scores", check)
 
 
-class Answering:
+class AnsweringGraph:
     """A shared question-answering graph. It starts on the first question, and restarts after a node has died."""
 
     def __init__(self, graph: Graph, logs: Path) -> None:
@@ -90,7 +90,7 @@ class QuestionWorker:
     """A `SweepWorker` whose jobs are questions: it asks one, judges the answer and writes the bag."""
 
     run: RunFolder
-    answering: Answering
+    answering: AnsweringGraph
     judge: Judge
     questions: Mapping[str, Question]  # by the ids of their jobs
     canceled: Cancellation

@@ -22,7 +22,7 @@ from vla_runs.run_folder import Manifest, RunFolder
 
 DRAIN_PERIOD_S = 0.05  # a lock-step robot needs longer than this to fill its backlog
 MAX_IDLE_TICKS = 100  # after so many ticks without a message, those still missing count as lost
-MESSAGES_PER_STATUS = topics.BACKLOG // 4
+MESSAGES_PER_STATUS = topics.MAX_RECORDER_BACKLOG // 4
 UNCLOSED_BAG_MESSAGE = "The recorder node died while it wrote the bag, which was not closed."
 JOURNAL_WRITERS = {
     topics.MISSION_EVENTS: Journal.write_event,
@@ -48,7 +48,7 @@ class Recorder(Node):
         # `_drain` polls these subscriptions: the executor takes five times as long over a message as writing it does.
         self._polled_group = ManualCallbackGroup()
         self._status = topics.RECORDER_STATUS.publisher(self)
-        self._subscribe([*topics.NOT_THE_ROBOTS, *topics.recorded([])])
+        self._subscribe([*topics.RECORDED_FROM_OTHER_NODES, *topics.recorded([])])
         topics.ROBOT_SPEC.subscribe(self, self._on_spec)
         topics.EPISODE_END.subscribe(self, self._on_end, raw=True)
         topics.EPISODE_START.subscribe(self, self._on_start, raw=True)
@@ -68,7 +68,7 @@ class Recorder(Node):
     def _drain(self) -> None:
         for topic, subscription in self._recorded.items():
             with subscription.handle:
-                for _ in range(topics.BACKLOG):
+                for _ in range(topics.MAX_RECORDER_BACKLOG):
                     taken = subscription.handle.take_message(topic.type, True)
                     if not taken:
                         break
@@ -99,7 +99,7 @@ class Recorder(Node):
         with self._reporting_failure():
             self._run.require_space()
             if self._manifest:
-                self._run.adopt(Manifest.model_validate_json(self._manifest))
+                self._run.start_or_resume(Manifest.model_validate_json(self._manifest))
             self._bag = BagWriter(self._run.bag(start.id))
             self._journal = Journal(self._run.bag(start.id))
             self._bag.write(topics.EPISODE_START, data)
@@ -113,7 +113,7 @@ class Recorder(Node):
             if write_journal := JOURNAL_WRITERS.get(topic):
                 write_journal(self._journal, deserialize_message(data, topic.type))
             self._idle_ticks = 0
-            if topic not in topics.NOT_THE_ROBOTS:
+            if topic not in topics.RECORDED_FROM_OTHER_NODES:
                 self._written += 1
                 if self._written % MESSAGES_PER_STATUS == 0:
                     self._publish_status(RecorderStatus.RECORDING)

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from vla_core.images import from_file, to_jpeg
+from vla_core.images import decode_image, to_jpeg
 from vla_core.status import Fault
-from vla_eval.metrics import further_lines, headline, range_words
+from vla_eval.metrics import detail_lines, format_error_range, headline
 from vla_eval.reports.plan_plots import draw_motion
-from vla_eval.reports.videos import examples
+from vla_eval.reports.videos import example_episodes
 from vla_ros.convert import scene_from, seconds
 from vla_runs.bag_reader import Bag, open_bag
 from vla_runs.motion_plans import MotionPlanArrays
@@ -48,7 +48,7 @@ def write_report(
     for record in records:
         if record.outcome != "success":  # reasons that differ only in their numbers are one reason
             reasons[record.outcome, re.sub(r"\d+", "", record.reason)].append(record)
-    successes_last = sorted(examples(records, each=1), key=lambda record: record.outcome == "success")
+    successes_last = sorted(example_episodes(records, each=1), key=lambda record: record.outcome == "success")
     chosen = {record.id for record in successes_last[:MAX_DETAILED_EPISODES]}
     chosen |= {video.stem for video in run.path.glob("videos/*.mp4")}
     details = [_read_detail(run, record) for record in records if record.id in chosen]
@@ -58,8 +58,8 @@ def write_report(
         records=records,
         summary=summary,
         headline=headline(summary),
-        format_error_range=range_words,
-        detail_lines=list(further_lines(summary)),
+        format_error_range=format_error_range,
+        detail_lines=list(detail_lines(summary)),
         reasons=sorted(reasons.values(), key=lambda group: -len(group)),
         details=[detail for detail in details if detail.video or detail.timeline or detail.policy or detail.programs],
     )
@@ -96,7 +96,7 @@ def _add_mission(detail: EpisodeDetail, bag: Bag) -> None:
         if kind == "model_called" and not event.calls[0].problem:
             continue
         frames = [images[name] for name in event.frames if name in images] if kind == "step_ended" else []
-        picture = b64encode(to_jpeg(from_file(bytes(frames[0])), STEP_THUMBNAIL_PX)).decode() if frames else ""
+        picture = b64encode(to_jpeg(decode_image(bytes(frames[0])), STEP_THUMBNAIL_PX)).decode() if frames else ""
         detail.timeline.append(
             {"time": max(0, seconds(stamp) - start_time), "kind": kind, "event": event, "picture": picture}
         )

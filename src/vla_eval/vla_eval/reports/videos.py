@@ -14,7 +14,7 @@ from vla_runs.video import MAIN_CAMERA_TOPIC, recorded_frames, write_video
 REPLAY_FPS = 10
 
 
-def examples(records: Sequence[EpisodeRecord], each: int) -> list[EpisodeRecord]:
+def example_episodes(records: Sequence[EpisodeRecord], each: int) -> list[EpisodeRecord]:
     """For every task, the first `each` episodes of each outcome, and every mission."""
     counts: Counter[tuple[int, str]] = Counter()
     chosen = []
@@ -32,7 +32,7 @@ class VideoRenderer:
         self._run = run
         self._replayer = Replayer(run)
 
-    def film(self, bag_id: str, path: Path) -> None:
+    def write_episode(self, bag_id: str, path: Path) -> None:
         with open_bag(self._run.bag(bag_id)) as bag:
             frames = recorded_frames(bag) if bag.counts.get(MAIN_CAMERA_TOPIC) else self._replayed_frames(bag)
             write_video(path, frames)

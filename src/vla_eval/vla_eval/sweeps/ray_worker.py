@@ -12,10 +12,10 @@ import ray
 from ray.exceptions import RayError
 
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.status import BadSetup, Ended, Fault, Status
 from vla_eval.sweeps.episode_runner import Job
-from vla_eval.sweeps.worker import GraphFor, LocalWorker
+from vla_eval.sweeps.worker import GraphFactory, LocalWorker
 from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S
 from vla_runs.run_folder import SERVER_FILE, RunFolder
 
@@ -43,7 +43,7 @@ def cluster(address: str) -> Iterator[int]:
 class _WorkerActor:
     """The remote side of a `RayWorker`: a `LocalWorker` that records in a temporary folder."""
 
-    def __init__(self, graph: GraphFor) -> None:
+    def __init__(self, graph: GraphFactory) -> None:
         self._folder = TemporaryDirectory(prefix="vla-")
         self._canceled = Cancellation()
         self._run = RunFolder(Path(self._folder.name))
@@ -76,7 +76,7 @@ class _WorkerActor:
 class RayWorker:
     """A `SweepWorker` that runs its jobs in a Ray actor."""
 
-    def __init__(self, run: RunFolder, graph: GraphFor, canceled: Cancellation, number: int) -> None:
+    def __init__(self, run: RunFolder, graph: GraphFactory, canceled: Cancellation, number: int) -> None:
         self._run = run
         self._graph = graph
         self._canceled = canceled
@@ -120,7 +120,7 @@ class RayWorker:
         self._run.archive_attempt(job.id)
         # The MCAP file goes last: once it is whole, the episode counts as done.
         for name, content in sorted(files.items(), key=lambda file: file[0].endswith(".mcap")):
-            write_whole(self._run.bag(job.id) / name, content)
+            write_atomically(self._run.bag(job.id) / name, content)
 
     def close(self) -> None:
         actor = self._actor
@@ -139,7 +139,7 @@ def _read_identity_files(run: RunFolder) -> dict[str, bytes]:
 def _write_missing(run: RunFolder, files: dict[str, bytes]) -> None:
     for name, content in files.items():
         if not (run.path / name).exists():
-            write_whole(run.path / name, content)
+            write_atomically(run.path / name, content)
 
 
 def _last_line(error: Exception) -> str:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from vla_core.status import BadSetup, Code, Ended, Fault, Refused
 from vla_eval.outcomes import read_record
-from vla_eval.scoring import read_begun
+from vla_eval.scoring import read_run_so_far
 from vla_eval.sweeps.episode_runner import Job
 from vla_eval.sweeps.schedule import Schedule
 from vla_eval.sweeps.worker import SweepWorker
@@ -25,7 +25,7 @@ class Sweep:
     def __init__(self, run: RunFolder, canceled: threading.Event, attempts: int = 3) -> None:
 
         self.on_record: Callable[[EpisodeRecord], None] = lambda record: None
-        self.records = {record.id: record for record in read_begun(run)}
+        self.records = {record.id: record for record in read_run_so_far(run)}
         self._run = run
         self._canceled = canceled
         self._max_attempts = attempts

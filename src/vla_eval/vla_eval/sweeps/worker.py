@@ -12,7 +12,7 @@ from vla_ros.runtime.private_graph import PrivateGraph, private_graph
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import RunFolder
 
-GraphFor = Callable[[RunFolder, EpisodeSetup], Graph]  # builds a graph that records in that run, in that scene
+GraphFactory = Callable[[RunFolder, EpisodeSetup], Graph]  # builds a graph that records in that run, in that scene
 
 
 class SweepWorker(Protocol):
@@ -33,7 +33,7 @@ class LocalWorker:
     def __init__(
         self,
         run: RunFolder,
-        graph: GraphFor,
+        graph: GraphFactory,
         canceled: Cancellation,
         number: int = 0,
         operator: OperatorCallbacks | None = None,
@@ -49,7 +49,7 @@ class LocalWorker:
     def available(self) -> bool:
         return True
 
-    def accompany(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
+    def on_graph_started(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
         """A hook, called after each graph starts. What it enters on `lifetime` ends with that graph."""
 
     def attempt(self, job: Job) -> None:
@@ -58,7 +58,7 @@ class LocalWorker:
                 description = self._build_graph(self._run, job.setup)
                 graph = self._graph_lifetime.enter_context(private_graph(description, self._logs))
                 self._runner = EpisodeRunner(graph, self._canceled, self._operator)
-                self.accompany(graph, self._graph_lifetime)
+                self.on_graph_started(graph, self._graph_lifetime)
             self._runner.ready(job)
             self._run.archive_attempt(job.id)
             self._runner.run(job)

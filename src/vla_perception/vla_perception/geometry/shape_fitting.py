@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vla_core.geometry import Array, Pose, vector3
-from vla_core.scene import SceneObject, Shape, between
+from vla_core.scene import SceneObject, Shape, shape_between
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.container_fitting import WALL_THICKNESS_M, FreeSpaceTest, fit_container
 from vla_perception.geometry.footprints import (
@@ -25,7 +25,7 @@ from vla_perception.geometry.footprints import (
     robust_radius,
     robust_top,
 )
-from vla_perception.naming.colours import likeness, shares
+from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 
 MAX_FIT_POINTS = 1500
@@ -137,7 +137,7 @@ def _tray_load(cloud: PointCloud, footprint: Footprint, base_z: float) -> np.nda
 
 def _colour_similarity(cloud: PointCloud, mask: np.ndarray) -> float:
     """Between the masked points and the rest."""
-    return likeness(shares(cloud.colours[mask]), shares(cloud.colours[~mask]))
+    return histogram_similarity(colour_histogram_of(cloud.colours[mask]), colour_histogram_of(cloud.colours[~mask]))
 
 
 def _box_stack(points: Array, base_z: float, noise: float) -> SceneObject:
@@ -193,7 +193,7 @@ def _leaning_rods(points: Array, base_z: float, noise: float) -> Iterator[SceneO
         to_bottom = (base_z + radius - centre[2]) / upward[2]
         to_top = (offsets @ upward).max() - radius
         bottom, top = np.outer([to_bottom, to_top], upward)
-        yield _unnamed(Pose(vector3(centre)), [between(bottom, top, radius)])
+        yield _unnamed(Pose(vector3(centre)), [shape_between(bottom, top, radius)])
 
 
 def _tiers(points: Array, noise: float, extent_of: Callable[[Array], Array]) -> list[_Tier]:

@@ -16,7 +16,7 @@ MIN_HUE_VALUE = 45
 MAX_BLACK_VALUE = 90
 
 
-def shares(colours: NDArray[np.uint8]) -> Array:
+def colour_histogram_of(colours: NDArray[np.uint8]) -> Array:
     """The share of each colour name among RGB values (n, 3). Shadow turns white into grey, so they count as one."""
     hue, saturation, value = np.asarray(Image.fromarray(colours[None]).convert("HSV"))[0].T
     hue_bins = np.searchsorted(list(HUE_ENDS_DEG.values()), hue * (360 / 255)) % len(HUE_ENDS_DEG)  # red wraps round
@@ -25,6 +25,6 @@ def shares(colours: NDArray[np.uint8]) -> Array:
     return np.bincount(bins, minlength=len(COLOUR_NAMES)) / len(bins)
 
 
-def likeness(one: Array, other: Array) -> float:
+def histogram_similarity(one: Array, other: Array) -> float:
     """The Bhattacharyya coefficient of two histograms: from 0, for no colour in common, to 1."""
     return float(np.sqrt(one * other).sum())

@@ -10,7 +10,7 @@ from vla_core.geometry import Array
 from vla_core.ipc.workers import WorkerProcess
 from vla_perception.naming.crops import CROP_SIDE_PX, ObjectCrop
 
-MODEL = "google/owlvit-base-patch32"
+DETECTOR_MODEL = "google/owlvit-base-patch32"
 DETECTION_TIMEOUT_S = 120.0
 MOSAIC_SIDE_PX = 768  # the model's input
 TILES_PER_SIDE = MOSAIC_SIDE_PX // CROP_SIDE_PX
@@ -18,7 +18,9 @@ TILES_PER_MOSAIC = TILES_PER_SIDE**2
 
 
 def start_owl_worker(python: str) -> WorkerProcess:
-    return WorkerProcess(python, "vla_perception.naming.owl_model:OwlModel", {"name": MODEL}, {"OMP_NUM_THREADS": "1"})
+    return WorkerProcess(
+        python, "vla_perception.naming.owl_model:OwlModel", {"name": DETECTOR_MODEL}, {"OMP_NUM_THREADS": "1"}
+    )
 
 
 class CropDetector:

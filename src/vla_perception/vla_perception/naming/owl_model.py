@@ -8,7 +8,7 @@ import transformers
 from PIL import Image
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from vla_core.models.pretrained import load
+from vla_core.models.pretrained import load_pretrained
 
 PROMPT_TEMPLATES = (
     "a {}",
@@ -28,7 +28,9 @@ class OwlModel:
 
     def __init__(self, name: str) -> None:
         torch.set_grad_enabled(False)
-        self._tokenizer, self._model = load(name, transformers.AutoTokenizer, transformers.OwlViTForObjectDetection)
+        self._tokenizer, self._model = load_pretrained(
+            name, transformers.AutoTokenizer, transformers.OwlViTForObjectDetection
+        )
         self._phrase_embedding = lru_cache(maxsize=1024)(self._embed_phrase)
         self._frame_embedding = lru_cache(maxsize=64)(self._embed_frame)  # many questions are asked about one frame
 

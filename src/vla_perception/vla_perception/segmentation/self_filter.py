@@ -7,7 +7,7 @@ import numpy as np
 from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.kinematics.chain import Chain
 from vla_core.robot import RobotState
-from vla_core.scene import SceneObject, Shape, between
+from vla_core.scene import SceneObject, Shape, shape_between
 from vla_core.spec import RobotSpec
 
 # A link that ends within this share of the hand's length from the tool is left out: the hand's boxes fit closer.
@@ -35,7 +35,7 @@ def robot_body(spec: RobotSpec, state: RobotState) -> list[SceneObject]:
 @lru_cache(maxsize=4)
 def _link_capsules(chain: Chain, radius: float) -> list[Shape]:
     """From each frame to the next joint. The micrometre gives a link of no length a direction."""
-    return [between((0, 0, 0), np.add(joint.origin.xyz, (0, 0, 1e-6)), radius) for joint in chain.joints]
+    return [shape_between((0, 0, 0), np.add(joint.origin.xyz, (0, 0, 1e-6)), radius) for joint in chain.joints]
 
 
 def _box(part: Bounds, outward: float = 0.0, side: int = 1) -> Shape:

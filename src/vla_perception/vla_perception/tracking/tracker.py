@@ -18,7 +18,7 @@ from vla_core.spec import RobotSpec
 from vla_core.status import Fault
 from vla_perception.geometry.container_fitting import FLOOR_THICKNESS_M
 from vla_perception.geometry.shape_fitting import ShapeFit, fit_shapes
-from vla_perception.naming.colours import likeness, shares
+from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.naming.crops import crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
 from vla_perception.segmentation.point_cloud import CLUSTER_TOLERANCE_M, MIN_CLUSTER_POINTS, NOISE_SIGMAS, PointCloud
@@ -185,7 +185,7 @@ class Tracker:
             return
 
         container = self._container_at(np.median(cluster.points, axis=0))
-        histogram = shares(cluster.colours)
+        histogram = colour_histogram_of(cluster.colours)
         present = [track for track in candidates if track.status != "missing"]
         adjoining = [track for track in present if _adjoins(track, cluster, histogram, container)]
         unseen = [track for track in candidates if track.status != "seen" and track not in adjoining]
@@ -194,7 +194,7 @@ class Tracker:
             if not container or moved.status == "missing" or _contains(container, moved):
                 self._refit(moved, cluster, views)
         elif adjoining:
-            track, *others = sorted(adjoining, key=lambda each: -likeness(each.histogram, histogram))
+            track, *others = sorted(adjoining, key=lambda each: -histogram_similarity(each.histogram, histogram))
             if not container:
                 cluster = self._merge_fragments(track, others, cluster)
             self._extend(track, cluster, explained, views)
@@ -206,7 +206,7 @@ class Tracker:
         for other in others:
             if track.was_grasped or other.was_grasped:
                 continue
-            if likeness(track.histogram, other.histogram) > TRACKER_THRESHOLDS.min_merge_similarity:
+            if histogram_similarity(track.histogram, other.histogram) > TRACKER_THRESHOLDS.min_merge_similarity:
                 self.tracks.remove(other)
                 cluster = PointCloud.join(cluster, other.cloud)
         return cluster
@@ -284,7 +284,7 @@ def _adjoins(track: ObjectTrack, cluster: PointCloud, histogram: Array, containe
     touching = track.distances_to(cluster) < INLIER_DISTANCE_M + CLUSTER_TOLERANCE_M
     if container is None:
         return bool(touching.any())
-    same_colour = likeness(track.histogram, histogram) > ASSOCIATION_COST.min_colour_similarity
+    same_colour = histogram_similarity(track.histogram, histogram) > ASSOCIATION_COST.min_colour_similarity
     if track is container:
         return bool(same_colour and touching.mean() > TRACKER_THRESHOLDS.min_wall_share)
     return bool(same_colour and touching.any())

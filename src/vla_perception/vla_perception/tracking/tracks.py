@@ -11,7 +11,7 @@ from vla_core.geometry import Array, Pose
 from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.shape_fitting import ShapeFit
-from vla_perception.naming.colours import likeness, shares
+from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.naming.crops import ObjectCrop
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NEIGHBOUR_SEARCH_M, NOISE_SIGMAS, PointCloud
@@ -113,7 +113,7 @@ class ObjectTrack:
     def association_cost(self, cluster: PointCloud) -> float:
         """The cost of taking the cluster for this object in a new place; infinite if it cannot be."""
         weights = ASSOCIATION_COST
-        similarity = likeness(self.histogram, shares(cluster.colours))
+        similarity = histogram_similarity(self.histogram, colour_histogram_of(cluster.colours))
         max_diagonal = weights.max_size_ratio * self.diagonal + weights.size_margin_m
         if similarity < weights.min_colour_similarity or _diagonal(cluster) > max_diagonal:
             return np.inf
@@ -125,7 +125,7 @@ class ObjectTrack:
         return cost
 
     def _measure_appearance(self) -> None:
-        self.histogram = shares(self.cloud.colours)
+        self.histogram = colour_histogram_of(self.cloud.colours)
         self.diagonal = _diagonal(self.cloud)
         sides = np.ptp(self.item.pose.local(self.item.outline), axis=0)
         _, self.width, self.length = sorted(sides.tolist())

@@ -10,7 +10,7 @@ from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import SetBool
 
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.mission import PlanStep
 from vla_core.status import Ended, Status
 from vla_interfaces.action import RunMission
@@ -138,4 +138,4 @@ class GraphClient:
         return [str(file) for file in files]
 
     def _save(self, picture: CompressedImage) -> None:
-        write_whole(self.frames_folder / Path(picture.header.frame_id).name, bytes(picture.data))
+        write_atomically(self.frames_folder / Path(picture.header.frame_id).name, bytes(picture.data))

@@ -4,7 +4,7 @@ import time
 from typing import Any
 from uuid import uuid4
 
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.images import to_jpeg
 from vla_core.status import Refused
 from vla_interfaces.msg import MissionEvent
@@ -37,7 +37,7 @@ class _Tools:
             self._graph.frames_folder / f"scene-{time.time():.0f}-{uuid4().hex[:4]}-{name}.jpg" for name in view.frames
         ]
         for path, frame in zip(paths, view.frames.values(), strict=True):
-            write_whole(path, to_jpeg(frame))
+            write_atomically(path, to_jpeg(frame))
         mission = self._graph.mission if self._graph.busy else None
         task = next((event.message for event in reversed(mission.of_kind("step_started"))), None) if mission else None
         state = "running" if task else "idle"

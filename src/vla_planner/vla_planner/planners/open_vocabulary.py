@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from vla_core.language.grounding import GroundedGoal, ground
-from vla_core.language.spatial_relations import WORDS, Destination
-from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, lasting
-from vla_core.mission import MAX_STEPS, History, Plan, PlanStep, View
+from vla_core.language.spatial_relations import RELATION_WORDS, Destination
+from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, persistent_subgoals
+from vla_core.mission import MAX_PLAN_STEPS, History, Plan, PlanStep, View
 from vla_core.phrases import POSITIONS, matching
 from vla_core.scene import Scene
 from vla_core.shapes.grasp_state import in_hand
@@ -24,22 +24,22 @@ def plan_open_vocabulary(goal: str, view: View, history: History) -> Plan:
         raise Refused("This robot gives no object poses, so list its skills in tasks.yaml, or plan with a model.")
     try:
         parts = [
-            replace(part, chore=_with_one_object(part.chore, first, history.first)) for part in ground(goal, first)
+            replace(part, subgoal=_with_one_object(part.subgoal, first, history.first)) for part in ground(goal, first)
         ]
     except Refused as refusal:
         return Plan(unmet=(str(refusal),))
-    if len(parts) > MAX_STEPS:
-        raise Refused(f"The goal takes {len(parts)} steps; the limit is {MAX_STEPS}.")
+    if len(parts) > MAX_PLAN_STEPS:
+        raise Refused(f"The goal takes {len(parts)} steps; the limit is {MAX_PLAN_STEPS}.")
 
-    must_last = lasting([part.chore for part in parts])
+    must_last = persistent_subgoals([part.subgoal for part in parts])
     verified = Counter(history.done)
     steps: list[PlanStep] = []
     for part in parts:
         step = PlanStep(sentence(part, first), "single", "A part of the goal.")
-        holds = _holds(part.chore, now, view)
+        holds = _holds(part.subgoal, now, view)
         if verified[step]:
             verified[step] -= 1
-            needed = part.chore in must_last and not holds
+            needed = part.subgoal in must_last and not holds
         else:
             needed = bool(steps) or not holds  # an earlier step may undo it
         if needed:
@@ -70,7 +70,7 @@ def sentence(part: GroundedGoal, scene: Scene) -> str:
     def named(*names: str) -> str:
         return " and ".join(_phrase(name, scene) for name in names)
 
-    match subgoal := part.chore:
+    match subgoal := part.subgoal:
         case Put(things, place):
             targets = [place.target, place.other] if place.other else [place.target]
             words = f"{'Push' if subgoal.pushed else 'Put'} {named(*things)} {_relation(place)} {named(*targets)}"
@@ -94,7 +94,11 @@ def sentence(part: GroundedGoal, scene: Scene) -> str:
 def _relation(place: Destination) -> str:
     if place.section in ("top", "shelf"):
         return "on top of" if place.section == "top" else "on the shelf of"
-    return f"{WORDS[place.relation]} the {place.section} part of" if place.section else WORDS[place.relation]
+    return (
+        f"{RELATION_WORDS[place.relation]} the {place.section} part of"
+        if place.section
+        else RELATION_WORDS[place.relation]
+    )
 
 
 def _phrase(name: str, scene: Scene) -> str:

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vla_core.cancellation import Cancellation
-from vla_core.language.goals import DISPOSAL, GoalClause, NotUnderstood, understand
-from vla_core.language.grammar import Handover, Instruction, Placement, Wave, names, normalise, parse_instruction
+from vla_core.language.goals import WASTE_CONTAINER, GoalClause, NotUnderstood, parse_goal
+from vla_core.language.grammar import (
+    Handover,
+    Instruction,
+    Placement,
+    Wave,
+    normalise,
+    parse_instruction,
+    phrase_names_label,
+)
 from vla_core.language.grounding import ground, require_clauses
 from vla_core.language.subgoals import Put
-from vla_core.mission import MAX_STEPS, Brief, History, Plan, PlanStep, Track, View
+from vla_core.mission import MAX_PLAN_STEPS, Brief, History, Plan, PlanStep, Track, View
 from vla_core.phrases import find, matching
 from vla_core.scene import Scene
 from vla_core.shapes.grasp_state import in_hand
@@ -76,8 +84,8 @@ class RulePlanner:
             except _UnmetClause as problem:
                 unmet.append(str(problem))
             asked[request.entry] += request.count or 0
-        if len(steps) > MAX_STEPS:
-            raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_STEPS}.")
+        if len(steps) > MAX_PLAN_STEPS:
+            raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_PLAN_STEPS}.")
         return Plan(tuple(steps), tuple(dict.fromkeys(unmet)))
 
     def _understand(self, goal: str) -> list[list[GoalClause | Wave | _SkillRequest]]:
@@ -85,7 +93,7 @@ class RulePlanner:
             if normalise(entry) == normalise(goal) and skill is None:
                 return [[_SkillRequest(entry, None)]]
         try:
-            return [list(part) for part in understand(goal)]
+            return [list(part) for part in parse_goal(goal)]
         except NotUnderstood as problem:
             raise self._refusal(f"The goal '{goal}' is outside the mission's vocabulary: {problem}.") from None
 
@@ -119,15 +127,15 @@ class RulePlanner:
             raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
         placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
         for kept in clause.kept:  # a misspelt name must not lead to the object being moved
-            if not matching(scene, kept) and not any(names(kept, skill.thing) for skill in placements):
+            if not matching(scene, kept) and not any(phrase_names_label(kept, skill.thing) for skill in placements):
                 raise Refused(f"There is no '{kept}' to leave. {scene.contents()}")
         kinds: dict[str, float] = {}
         for item in scene.objects:
-            served = any(names(skill.thing, item.label) for skill in placements)
-            receives = any(names(skill.target, item.label) for skill in placements)
+            served = any(phrase_names_label(skill.thing, item.label) for skill in placements)
+            receives = any(phrase_names_label(skill.target, item.label) for skill in placements)
             # A load that no skill serves is put down first, and only then is it known to be out of place.
             wanted = served or not (receives or item.name in held or scene.is_put_away(item))
-            if item.movable and wanted and not any(names(kept, item.label) for kept in clause.kept):
+            if item.movable and wanted and not any(phrase_names_label(kept, item.label) for kept in clause.kept):
                 kinds[item.label] = max(kinds.get(item.label, 0.0), item.bounds.size[2])
         return [replace(clause, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
 
@@ -139,7 +147,7 @@ class RulePlanner:
 def _is_matchable(entry: str, skill: Instruction | None) -> bool:
     """Any other entry can only be asked for word for word."""
     try:
-        return isinstance(skill, Placement | Handover | Wave) and bool(understand(entry))
+        return isinstance(skill, Placement | Handover | Wave) and bool(parse_goal(entry))
     except NotUnderstood:
         return False
 
@@ -153,13 +161,13 @@ def _serves(skill: Instruction | None, clause: GoalClause | Wave) -> bool:
         return False
     return isinstance(skill, Handover) or bool(
         (not clause.target or (clause.relation == skill.relation and _same_name(clause.target, skill.target)))
-        and (not clause.discard or DISPOSAL.search(skill.target))
+        and (not clause.discard or WASTE_CONTAINER.search(skill.target))
     )
 
 
 def _same_name(phrase: str, known: str) -> bool:
     """Either may be the fuller name. `_require_same_objects` checks extra words against the scene."""
-    return names(phrase, known) or names(known, phrase)
+    return phrase_names_label(phrase, known) or phrase_names_label(known, phrase)
 
 
 def _in_words(clause: GoalClause | Wave) -> str:
@@ -176,7 +184,9 @@ def _held(view: View) -> list[str]:
 
 
 def _is_for_the_load(request: _SkillRequest, view: View) -> bool:
-    return any(names(getattr(request.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state))
+    return any(
+        phrase_names_label(getattr(request.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state)
+    )
 
 
 def _failures(request: _SkillRequest, history: History) -> int:
@@ -204,7 +214,7 @@ def _remaining_steps(
         first = first.with_discoveries(scene)
     achieved = sum(step.instruction == request.entry for step in history.done)
     rationale = "Asked for by name."
-    left = MAX_STEPS if request.count or not achieved else 0  # without a scene, only the history tells
+    left = MAX_PLAN_STEPS if request.count or not achieved else 0  # without a scene, only the history tells
     if clause and isinstance(skill, Placement | Handover):
         _require_same_objects(clause, skill, first)
         if scene and first:
@@ -229,7 +239,7 @@ def _require_same_objects(clause: GoalClause, skill: Placement | Handover, scene
         pairs.append((clause.target or skill.target, skill.target))
     for said, known in pairs:
         if scene is None:
-            if not names(said, known):
+            if not phrase_names_label(said, known):
                 raise _UnmetClause(f"No skill tells the {said} from any other {known}.")
         elif absent := next((phrase for phrase in (said, known) if not matching(scene, phrase)), None):
             raise _UnmetClause(f"There is no '{absent}' in the scene.")
@@ -240,5 +250,5 @@ def _require_same_objects(clause: GoalClause, skill: Placement | Handover, scene
 def _waiting(entry: str, skill: Placement | Handover, scene: Scene, held: list[str]) -> list[str]:
     if isinstance(skill, Handover) or not matching(scene, skill.thing):  # what was handed over has left the scene
         return [item.name for item in matching(scene, skill.thing)]
-    chores = (grounded.chore for grounded in ground(entry, scene))
-    return [name for chore in chores if isinstance(chore, Put) for name in chore.waiting(scene, held)]
+    subgoals = (grounded.subgoal for grounded in ground(entry, scene))
+    return [name for subgoal in subgoals if isinstance(subgoal, Put) for name in subgoal.waiting(scene, held)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vla_core.cancellation import Cancellation
 from vla_core.language.goals import load_to_put_down
-from vla_core.language.grammar import Lift, Placement, Reach, names, parse, parse_instruction
+from vla_core.language.grammar import Lift, Placement, Reach, parse, parse_instruction, phrase_names_label
 from vla_core.language.grounding import GroundedGoal, ground
 from vla_core.language.spatial_relations import Destination, is_at, is_container, is_tray
 from vla_core.language.subgoals import Hover, Put
@@ -62,7 +62,7 @@ class UnloadingPlanner:
             for item in sorted(others, key=lambda item: -item.bounds.low[2]):
                 if is_at(load, place := Destination("in" if is_container(item) else "on", item.name), scene):
                     return place
-        if self._placements and not any(names(skill.thing, load.label) for skill in self._placements):
+        if self._placements and not any(phrase_names_label(skill.thing, load.label) for skill in self._placements):
             for tray in others:
                 if self._is_spare_tray(tray, others):
                     return Destination("in", tray.name)
@@ -75,7 +75,7 @@ class UnloadingPlanner:
     def _is_spare_tray(self, tray: SceneObject, objects: Sequence[SceneObject]) -> bool:
         if not is_tray(tray):
             return False
-        reserved = any(names(skill.target, tray.label) for skill in self._placements)
+        reserved = any(phrase_names_label(skill.target, tray.label) for skill in self._placements)
         return not reserved and not any(item is not tray and item.is_at("in", tray) for item in objects)
 
 
@@ -91,7 +91,7 @@ def _is_in_the_way(load: SceneObject, scene: Scene, goal: str, plan: Plan, histo
 def _takes_over(step: PlanStep, load: SceneObject, scene: Scene) -> bool:
     """Whether the step can begin with this load in the hand."""
     try:
-        first = ground(step.instruction, scene)[0].chore
+        first = ground(step.instruction, scene)[0].subgoal
     except Refused:  # words for a model that writes programs
         return load.label.split()[-1] in step.instruction.casefold()
     return isinstance(first, Hover) or load.name in getattr(first, "things", ())

@@ -7,10 +7,10 @@ from vla_core.cancellation import Cancellation
 from vla_core.config.prompts import VOCABULARY_MARKER
 from vla_core.images import to_jpeg
 from vla_core.language.grammar import normalise
-from vla_core.mission import MAX_STEPS, Brief, History, Mode, Plan, PlanStep, Track, View
+from vla_core.mission import MAX_PLAN_STEPS, Brief, History, Mode, Plan, PlanStep, Track, View
 from vla_core.models import replies
 from vla_core.models.client import UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.status import BadSetup, Failed, Refused
 from vla_planner.vocabulary import as_yaml
 
@@ -72,7 +72,7 @@ class VlmPlanner:
         parts: list[str | bytes] = [f"Goal: {goal}{_history_text(history)}"]
         for camera, frame in view.frames.items():
             parts += [f"The {camera} camera, now:", to_jpeg(frame, FRAME_LONG_EDGE_PX)]
-        request = Request(self._system, (*parts, PLAN_FORMAT), self._schema, PLAN_MAX_TOKENS)
+        request = ModelRequest(self._system, (*parts, PLAN_FORMAT), self._schema, PLAN_MAX_TOKENS)
         try:
             plan = self._model.ask(request, lambda reply: self._read(reply, bool(history.done)), canceled)
         except UnusableReply as unusable:
@@ -87,16 +87,16 @@ class VlmPlanner:
         if found is None and reply.strip("`json \n") != "[]":
             raise UnusableReply('It holds no JSON object with a list of "steps".')
         whole = found if isinstance(found, dict) else {"steps": found or []}
-        if not isinstance(whole["steps"], list) or len(whole["steps"]) > MAX_STEPS:
-            raise UnusableReply(f'"steps" must be a list of at most {MAX_STEPS} steps.')
+        if not isinstance(whole["steps"], list) or len(whole["steps"]) > MAX_PLAN_STEPS:
+            raise UnusableReply(f'"steps" must be a list of at most {MAX_PLAN_STEPS} steps.')
         steps = tuple(self._step(number, step) for number, step in enumerate(whole["steps"], start=1))
         if "cannot_do" not in whole and not steps and not reviewing:
             return Plan(unmet=("The planner found no step that serves the goal.",))
         unmet = whole.get("cannot_do") or []
         if not isinstance(unmet, list) or not all(isinstance(part, str) for part in unmet):
             raise UnusableReply('"cannot_do" must be a list of sentences.')
-        if len(unmet) > MAX_STEPS:
-            raise UnusableReply(f'"cannot_do" may hold at most {MAX_STEPS} sentences.')
+        if len(unmet) > MAX_PLAN_STEPS:
+            raise UnusableReply(f'"cannot_do" may hold at most {MAX_PLAN_STEPS} sentences.')
         return Plan(steps, tuple(dict.fromkeys(_sentence(part) for part in unmet if part.strip())))
 
     def _step(self, number: int, step: Any) -> PlanStep:

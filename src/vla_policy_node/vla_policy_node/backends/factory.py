@@ -10,7 +10,7 @@ from vla_policy_node.backends.worker_model import WorkerModel
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.statistics import read_statistics
 
-HOSTED = {  # the class that a worker process builds
+WORKER_TARGETS = {  # the class that a worker process builds
     "plugin": "vla_policy_node.backends.plugin_policy:PluginPolicy",
     "lerobot": "vla_policy_node.backends.lerobot_policy:LerobotPolicy",
     "openvla": "vla_policy_node.backends.openvla_policy:OpenvlaPolicy",
@@ -28,11 +28,11 @@ def open_model(profile: Profile, python: str, timeout: float, batch: int = 1) ->
             return ReplayModel(profile.checkpoint)
         case "plugin":
             plugin = {"name": profile.plugin, "options": profile.options, "path": sys.path}
-            return WorkerModel(sys.executable, HOSTED["plugin"], plugin, timeout, batch)
+            return WorkerModel(sys.executable, WORKER_TARGETS["plugin"], plugin, timeout, batch)
     arguments = {
         "checkpoint": profile.checkpoint,
         "options": profile.options,
         "statistics": read_statistics(profile) if profile.normalisation == "model" else {},
         "prompt": profile.prompt.key,
     }
-    return WorkerModel(python, HOSTED[profile.backend], arguments, timeout, batch)
+    return WorkerModel(python, WORKER_TARGETS[profile.backend], arguments, timeout, batch)

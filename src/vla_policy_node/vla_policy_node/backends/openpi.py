@@ -14,7 +14,7 @@ from vla_core.status import Fault
 from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
 from vla_policy_node.backends.websocket_client import PolicyWebSocket, connect_to_server, websocket_url
 
-KEY_VARIABLE = "OPENPI_API_KEY"
+OPENPI_KEY_VARIABLE = "OPENPI_API_KEY"
 # The entry by which `vla serve` extends the protocol. In its handshake, it holds the profile and the `ModelInfo`.
 # In a request, it holds the seed and the `Overlap`.
 EXTENSION_KEY = "vla"
@@ -22,7 +22,7 @@ WEIGHTS_DIGEST_KEY = "weights"  # within the handshake's entry
 
 
 def api_key() -> str:
-    return os.environ.get(KEY_VARIABLE, "").strip()
+    return os.environ.get(OPENPI_KEY_VARIABLE, "").strip()
 
 
 class OpenpiModel:

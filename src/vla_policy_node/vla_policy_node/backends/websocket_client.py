@@ -16,7 +16,7 @@ from vla_core.ipc.serialization import unpack
 from vla_core.redaction import public_url, redact
 from vla_core.status import Fault, Refused
 
-MAX_MESSAGE_BYTES = 64 * 2**20
+MAX_POLICY_MESSAGE_BYTES = 64 * 2**20
 RECEIVE_POLL_S = 0.1  # between checks of whether the skill was canceled
 MAX_PROBLEM_CHARACTERS = 600
 
@@ -69,7 +69,7 @@ def connect_to_server(url: str, timeout: float, canceled: Cancellation, key: str
             additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
             compression=None,
             proxy=None,
-            max_size=MAX_MESSAGE_BYTES,
+            max_size=MAX_POLICY_MESSAGE_BYTES,
             ping_interval=None,  # a server answers no ping while it infers
             open_timeout=timeout,
             close_timeout=1,

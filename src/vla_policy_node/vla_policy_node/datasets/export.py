@@ -12,7 +12,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
 from vla_core.spec import RobotSpec
 from vla_core.status import BadSetup, Ended, Refused
-from vla_policy_node.datasets.samples import ACTION, STATE_COLUMN
+from vla_policy_node.datasets.samples import ACTION_COLUMN, STATE_COLUMN
 from vla_policy_node.profiles.profile import PROFILE_FILE, Profile
 from vla_runs.output_folder import require_empty
 
@@ -65,7 +65,7 @@ class DatasetExporter:
         return WorkerProcess(self._python, "vla_policy_node.datasets.lerobot_writer:LerobotWriter", arguments)
 
     def _write_episode(self, task: str, columns: dict[str, Any]) -> None:
-        for start in range(0, len(columns[ACTION]), FRAMES_PER_MESSAGE):
+        for start in range(0, len(columns[ACTION_COLUMN]), FRAMES_PER_MESSAGE):
             batch = {key: rows[start : start + FRAMES_PER_MESSAGE] for key, rows in columns.items()}
             self._call("add", task=task, columns=batch)
         self._call("save")
@@ -86,10 +86,10 @@ def _features(spec: RobotSpec, columns: dict[str, Any]) -> dict[str, Any]:
     """LeRobot's description of each column."""
     if spec.action_space.mode == "joint_position":
         joints = [joint.name for joint in spec.chain.joints]
-        value_names = {STATE_COLUMN: [*joints, "gripper"], ACTION: [*joints, "gripper"]}
+        value_names = {STATE_COLUMN: [*joints, "gripper"], ACTION_COLUMN: [*joints, "gripper"]}
     else:
         tool = ["x", "y", "z", "rx", "ry", "rz"]
-        value_names = {STATE_COLUMN: [*tool, *spec.finger_joints], ACTION: [*tool, "gripper"]}
+        value_names = {STATE_COLUMN: [*tool, *spec.finger_joints], ACTION_COLUMN: [*tool, "gripper"]}
     features = {}
     for key, column in columns.items():
         shape = column.shape[1:]
@@ -100,7 +100,7 @@ def _features(spec: RobotSpec, columns: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def dataset(spec: RobotSpec, profile: Profile, python: str, out: Path) -> Iterator[DatasetExporter]:
+def exporting_dataset(spec: RobotSpec, profile: Profile, python: str, out: Path) -> Iterator[DatasetExporter]:
     """The data set appears at `out` whole, or not at all."""
     out = out.resolve()
     require_empty(out)

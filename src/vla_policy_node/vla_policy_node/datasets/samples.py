@@ -22,7 +22,7 @@ from vla_runs.replay import Replayer
 
 # LeRobot's names for the columns.
 STATE_COLUMN = "observation.state"
-ACTION = "action"
+ACTION_COLUMN = "action"
 TASK_COLUMN = "task"
 JOINT_STATE_PARTS = ("joints", "gripper_width")
 TOOL_STATE_PARTS = ("tool_position", "tool_rotation_vector_unwrapped", "fingers")
@@ -72,7 +72,7 @@ def profile_for(bag: Bag, fps: int | None, size: tuple[int, int] | None, cameras
     return Profile.parse(values, "The export's profile")
 
 
-def samples(bag: Bag, profile: Profile, replayer: Replayer) -> dict[str, Any]:
+def episode_samples(bag: Bag, profile: Profile, replayer: Replayer) -> dict[str, Any]:
     """The episode's columns, each with a row for each frame. A frame's action is the one that was applied next."""
     spec = spec_of(bag)
     start = bag.first("/episode_start")
@@ -99,7 +99,7 @@ def samples(bag: Bag, profile: Profile, replayer: Replayer) -> dict[str, Any]:
         raise Fault(f"It holds too few frames for {profile.actions.rate:g} a second.")
     columns = {key: np.array([row[key] for row in rows]) for key in rows[0] if key != TASK_COLUMN}
     columns[STATE_COLUMN] = columns[STATE_COLUMN].astype(np.float32)
-    columns[ACTION] = actions[steps].astype(np.float32)
+    columns[ACTION_COLUMN] = actions[steps].astype(np.float32)
     return columns
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
-from vla_core.images import from_file
+from vla_core.images import decode_image
 from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup, Suite, load_suite
-from vla_policy_node.executor import Call, Pacing
+from vla_policy_node.executor import InferenceCall, Pacing
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.input_images import contact_sheet
 from vla_policy_node.probe.mistakes import Mistake, usual_mistakes
 from vla_policy_node.probe.statistics_checks import FirstInference, statistics_problems
-from vla_policy_node.probe.trials import TrialRunner, likeliest
+from vla_policy_node.probe.trials import TrialRunner, likeliest_mistakes
 from vla_policy_node.profiles.profile import PROFILE_FILE
 from vla_policy_node.profiles.profile_resolution import training_data
 from vla_ros.spec_json import spec_from
@@ -78,7 +78,7 @@ class Diagnosis:
             self.report(f"  {baseline} of {total} as it is")
             if baseline < HEALTHY_SUCCESS_RATE * total:
                 candidates = usual_mistakes(profile, [camera.name for camera in robot.spec.cameras])
-                mistakes = likeliest(trials, baseline, candidates, self.report)
+                mistakes = likeliest_mistakes(trials, baseline, candidates, self.report)
             joint_count = len(robot.spec.chain.joints)
         return [self._first_inference(call, joint_count) for call in trials.first_calls], mistakes
 
@@ -99,16 +99,16 @@ class Diagnosis:
             findings[0] += f" Mended: --policy {self._folder / PROFILE_FILE}"
         return findings
 
-    def _first_inference(self, call: Call, joint_count: int) -> FirstInference:
+    def _first_inference(self, call: InferenceCall, joint_count: int) -> FirstInference:
         state, images = self.pipeline.latest(call.inputs)
-        return FirstInference(call.look.state.joint_positions[:joint_count], state, call.rows[0], images)
+        return FirstInference(call.observation.state.joint_positions[:joint_count], state, call.rows[0], images)
 
     def _read_first_inference(self, record: EpisodeRecord) -> FirstInference | None:
         with suppress(Fault), open_bag(self.run.bag(record.id)) as bag:
             if call := bag.first("/policy_calls"):
                 joint_count = len(spec_from(bag.first("/episode_start").robot_spec).chain.joints)
                 observation = next(each for each in bag.messages("/observation") if each.step >= call.step)
-                images = {image.header.frame_id: from_file(image.data.tobytes()) for image in call.images}
+                images = {image.header.frame_id: decode_image(image.data.tobytes()) for image in call.images}
                 first_row = call.actions[: call.action_size]
                 return FirstInference(observation.joint_positions[:joint_count], call.state, first_row, images)
         return None

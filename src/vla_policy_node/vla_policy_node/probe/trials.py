@@ -11,7 +11,7 @@ from vla_core.episode import EpisodeTracker
 from vla_core.robot import Robot
 from vla_core.status import Code, Ended
 from vla_core.suite import EpisodeSetup, Suite
-from vla_policy_node.executor import Call, ChunkExecutor, Pacing
+from vla_policy_node.executor import ChunkExecutor, InferenceCall, Pacing
 from vla_policy_node.local_robot_client import LocalRobotClient
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.probe.mistakes import Mistake
@@ -31,7 +31,9 @@ class TrialRunner:
     pipeline: Pipeline
     pacing: Pacing
     canceled: Cancellation
-    first_calls: list[Call] = field(default_factory=list)  # of the episodes that ran with the pipeline's own profile
+    first_calls: list[InferenceCall] = field(
+        default_factory=list
+    )  # of the episodes that ran with the pipeline's own profile
 
     def count_successes(self, profile: Profile, screening_episodes: int = SCREENING_EPISODES) -> tuple[int, int]:
         """The numbers of episodes that succeeded, and that ran."""
@@ -48,7 +50,7 @@ class TrialRunner:
         episode = EpisodeTracker(controller)
         episode.begin(replace(self.suite.for_task(setup.task), ends_on_success=True))
         executor = ChunkExecutor(replace(self.pipeline, profile=profile), self.pacing, strict=False)
-        calls: list[Call] = []
+        calls: list[InferenceCall] = []
         try:
             client = LocalRobotClient(controller)
             executor.run(client, instruction or episode.first_instruction, self.canceled, calls.append)
@@ -60,7 +62,7 @@ class TrialRunner:
         return self.robot.succeeded()
 
 
-def likeliest(
+def likeliest_mistakes(
     trials: TrialRunner, baseline: int, mistakes: Iterable[Mistake], report: Callable[[str], None]
 ) -> list[Mistake]:
     """The mistakes whose correction succeeds most often, if that is significantly more than `baseline` times."""

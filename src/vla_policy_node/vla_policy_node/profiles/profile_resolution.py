@@ -10,7 +10,7 @@ from typing import Any
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.config.files import parse_yaml, read_text
-from vla_core.config.spelling import squeezed, with_known_keys
+from vla_core.config.spelling import normalise_key, with_known_keys
 from vla_core.graph import PolicyRequest
 from vla_core.status import Fault, Refused
 from vla_policy_node.backends.openpi import OpenpiModel
@@ -224,7 +224,7 @@ def _shipped_with(checkpoint: Path, request: PolicyRequest) -> Profile:
     for file in (*candidates, built_in):
         if file.is_file():
             profile = Profile.read(file)
-            options = {key: value for key, value in profile.options.items() if squeezed(key) != "trustremotecode"}
+            options = {key: value for key, value in profile.options.items() if normalise_key(key) != "trustremotecode"}
             return profile.with_fields(checkpoint=str(checkpoint), options=options, published=None)
     raise Refused(
         f"Nothing says what {checkpoint} expects of the robot. Put a {PROFILE_FILE} in it (`vla export` writes one "

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vla_core.control import guard
-from vla_core.control.servoing import SPEED_SHARE, aperture_after, gripper_value, steer
+from vla_core.control.servoing import JOINT_SPEED_SHARE, aperture_after, gripper_value, servo_action
 from vla_core.control.waypoint_follower import separation
 from vla_core.geometry import Array
 from vla_core.kinematics.chain import pose_error
@@ -98,7 +98,7 @@ class TeleopController:
             return np.append(self._last_action[:-1], gripper)
         max_step_m = min(JOG_SPEED_M_S, spec.tool_speed) * spec.action_space.period
         self._setpoint = _moved_towards(self._setpoint, self._goal, max_step_m)
-        return steer(spec, state, self._last_action, self._setpoint, gripper)
+        return servo_action(spec, state, self._last_action, self._setpoint, gripper)
 
     def _step_towards_leader(self, leader: Array, gripper: float) -> Array:
         """The step is shortened to the joints' speed limits, and then to the tool's."""
@@ -106,7 +106,7 @@ class TeleopController:
         space = self._spec.action_space
         start = self._last_action[:-1] * space.scale
         step = leader - start
-        step /= max(1.0, np.max(np.abs(step) / (SPEED_SHARE * chain.max_velocity * space.period)))
+        step /= max(1.0, np.max(np.abs(step) / (JOINT_SPEED_SHARE * chain.max_velocity * space.period)))
         tool_positions = chain.forward(np.array([start, start + step]))[:, :3, 3]
         travel_m = float(np.linalg.norm(np.diff(tool_positions, axis=0)))
         step /= max(1.0, travel_m / (self._spec.tool_speed * space.period))

@@ -18,7 +18,7 @@ DEVICE_READ_TIMEOUT_S = 0.5
 OPENING_OF_BUTTON = {0: 0.0, 2: 1.0}  # a gamepad's values of `gripper`; 1 leaves it as it is
 
 
-class DeviceFile(ConfigSection):
+class TeleopDeviceFile(ConfigSection):
     """The file that `--teleop` names: which teleoperator it is, and the units of its readings."""
 
     teleoperator: dict[str, Any]  # LeRobot's own settings, with its `type`
@@ -33,7 +33,7 @@ class DeviceFile(ConfigSection):
         return gripper
 
     @classmethod
-    def read(cls, name: str) -> "DeviceFile":
+    def read(cls, name: str) -> "TeleopDeviceFile":
         return cls.parse(read_yaml(Path(name).expanduser(), MAX_PROFILE_BYTES), name)
 
     def to_command(self, reading: dict[str, float], seconds: float) -> TeleopCommand:
@@ -58,10 +58,10 @@ def _gamepad_command(reading: dict[str, float], seconds: float) -> TeleopCommand
     return TeleopCommand(np.append(direction * JOG_SPEED_M_S * seconds, np.zeros(3)), opening=opening)
 
 
-class Device:
+class TeleopDevice:
     """A LeRobot teleoperator, read through a worker in the `lerobot` environment."""
 
-    def __init__(self, file: DeviceFile, python: str) -> None:
+    def __init__(self, file: TeleopDeviceFile, python: str) -> None:
         self._file = file
         self._worker = WorkerProcess(
             python, "vla_policy_node.teleop.lerobot_device:TeleoperatorReader", {"settings": file.teleoperator}
@@ -70,7 +70,7 @@ class Device:
     def connect(self, canceled: Cancellation) -> None:
         self._worker.call("read", {}, WORKER_LOAD_TIMEOUT_S, canceled)
 
-    def wish(self, seconds: float, canceled: Cancellation) -> TeleopCommand:
+    def read_command(self, seconds: float, canceled: Cancellation) -> TeleopCommand:
         reading = self._worker.call("read", {}, DEVICE_READ_TIMEOUT_S, canceled)
         return self._file.to_command(reading, seconds)
 

@@ -13,7 +13,7 @@ from vla_policy_node.teleop.controller import TeleopCommand
 KEY_STEP_M = 0.01
 KEY_TURN_RAD = 0.06
 AXIS_KEYS = ("ws", "ad", "rf", "jl", "ik", "qe")  # plus and minus: along x, y and z, then about them
-LEGEND = (
+KEY_LEGEND = (
     "w/s forward/back, a/d left/right, r/f up/down; j/l roll, i/k pitch, q/e yaw; space: the gripper.\n"
     "Enter keeps the episode, and x marks it as failed."
 )
@@ -27,7 +27,7 @@ class Keyboard:
         self._terminal = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         termios.tcflush(self._terminal, termios.TCIFLUSH)  # what was typed earlier must move nothing
 
-    def wish(self) -> TeleopCommand | None:
+    def read_command(self) -> TeleopCommand | None:
         """The keys since the last call. Returns None for Enter, and raises `Failed` for x."""
         keys = ""
         with suppress(BlockingIOError):

@@ -11,7 +11,7 @@ from vla_core.status import Refused, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
 from vla_policy_node.teleop.controller import TeleopController
-from vla_policy_node.teleop.device import Device, DeviceFile
+from vla_policy_node.teleop.device import TeleopDevice, TeleopDeviceFile
 from vla_policy_node.teleop.keyboard import Keyboard
 from vla_ros.remote_robot import Lease, LeaseClient
 from vla_ros.runtime.node_process import parameter, run_node
@@ -27,7 +27,7 @@ class TeleopNode(Node):
         self._fps = parameter(self, "fps", 10, "Frames a second of every camera in the bag.")
         device = parameter(self, "device", "", "A LeRobot teleoperator's file, as JSON; empty for the keyboard.")
         python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
-        self._device = Device(DeviceFile.model_validate_json(device), python) if device else None
+        self._device = TeleopDevice(TeleopDeviceFile.model_validate_json(device), python) if device else None
         self._leases = LeaseClient(self)
         self._robot_services = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
@@ -59,9 +59,9 @@ class TeleopNode(Node):
         self._say(
             "Recording. A leader arm takes over once it is in the robot's pose." if self._device else "Recording."
         )
-        while command := keyboard.wish():
+        while command := keyboard.read_command():
             if self._device:
-                command = self._device.wish(steps_per_frame * space.period, canceled)
+                command = self._device.read_command(steps_per_frame * space.period, canceled)
             was_following = controller.following
             steps = steps_per_frame - observation.step % steps_per_frame
             actions = controller.actions(command, observation.state, steps)

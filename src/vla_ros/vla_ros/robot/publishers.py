@@ -130,7 +130,7 @@ class StatePublishers:
 
     def frame_buffer(self) -> FrameBuffer:
         size = sum(3 * camera.width * camera.height for camera in self._robot.spec.cameras)
-        if self._buffer is None or self._buffer.look_bytes < size:
+        if self._buffer is None or self._buffer.slot_bytes < size:
             self._buffer = FrameBuffer(size)
         return self._buffer
 
@@ -152,7 +152,7 @@ class StatePublishers:
     def depth_views(self, masks: bool) -> list[msg.Sight]:
         robot = self._robot
         return [
-            convert.sight_message(
+            convert.depth_view_message(
                 self._header(convert.optical_frame(name)),
                 robot.camera_pose(name),
                 robot.masks(name) if masks else robot.frame(name, depth=True),
@@ -214,7 +214,7 @@ class StatePublishers:
         steps_between = max(1, round(self._robot.spec.action_space.rate_hz / rate_hz))
         return self._clock.step % steps_between == 0
 
-    def _header(self, frame: str = convert.WORLD) -> Header:
+    def _header(self, frame: str = convert.WORLD_FRAME) -> Header:
         return Header(stamp=convert.stamp(self._clock.time_s), frame_id=frame)
 
     def _publish(self, topic: topics.Topic, message: Any) -> None:

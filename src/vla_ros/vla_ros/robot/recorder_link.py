@@ -38,7 +38,7 @@ class RecorderLink:
         self._status = NOT_RECORDING
 
     def is_behind(self, published: int) -> bool:
-        return bool(self.bag_id and self._recorded and published - self._status.written >= topics.BACKLOG)
+        return bool(self.bag_id and self._recorded and published - self._status.written >= topics.MAX_RECORDER_BACKLOG)
 
     def watch(self, world_is_waiting: bool) -> None:
         if not world_is_waiting:

@@ -21,10 +21,10 @@ from rclpy.timer import Timer
 from vla_core.status import Code, Ended, Status
 from vla_core.terminal import sanitize_output
 from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RESTARTS, restart_message
-from vla_ros.runtime.shared_memory import reclaim
-from vla_ros.runtime.start import started
+from vla_ros.runtime.shared_memory import reclaim_shared_memory
+from vla_ros.runtime.start import resume_garbage_collection
 
-SUPERVISOR = "VLA_SUPERVISOR_PID"
+SUPERVISOR_PID_VARIABLE = "VLA_SUPERVISOR_PID"
 SHUTDOWN_TIMEOUT_S = 15  # for a node to end by itself, after which it is killed
 SHUTDOWN_POLL_S = 0.2
 RESTART_DISCOVERY_S = 0.6  # for all nodes to find one that was restarted, so that they hear of it at the same moment
@@ -47,7 +47,7 @@ def run_node(make: Callable[[], Node]) -> None:
     sanitize_output()
     stopping = threading.Event()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a node that still waits for another just ends
-    supervisor = int(os.environ.get(SUPERVISOR, 0))
+    supervisor = int(os.environ.get(SUPERVISOR_PID_VARIABLE, 0))
     threading.Thread(target=_enforce_shutdown, args=(stopping, supervisor), daemon=True).start()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -61,7 +61,7 @@ def run_node(make: Callable[[], Node]) -> None:
         signal.signal(number, lambda *_: stopping.set())
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    started()
+    resume_garbage_collection()
     _announce_restart(node)
     try:
         while not stopping.is_set():
@@ -71,7 +71,7 @@ def run_node(make: Callable[[], Node]) -> None:
         node.destroy_node()
         rclpy.shutdown()
         if supervisor not in (0, os.getppid()):
-            reclaim()
+            reclaim_shared_memory()
 
 
 def _announce_restart(node: Node) -> None:

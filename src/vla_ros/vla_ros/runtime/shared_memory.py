@@ -9,7 +9,7 @@ SHARED_MEMORY = Path("/dev/shm")
 LOCK_DELAY_S = 0.5  # in which an owner may have made its lock file and not yet locked it
 
 
-def reclaim() -> None:
+def reclaim_shared_memory() -> None:
     """Remove the segments and ports whose owners are dead: a live one holds a lock on the file beside each."""
     for lock in SHARED_MEMORY.glob("fastrtps_*_[es]l"):
         with suppress(OSError), lock.open("rb") as file:

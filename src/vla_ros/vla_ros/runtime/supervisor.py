@@ -14,9 +14,9 @@ from threading import Lock
 
 from vla_core.graph import NodeSpec
 from vla_core.status import BadSetup, Fault
-from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S, SUPERVISOR
+from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S, SUPERVISOR_PID_VARIABLE
 from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RestartPolicy, exit_description
-from vla_ros.runtime.shared_memory import reclaim
+from vla_ros.runtime.shared_memory import reclaim_shared_memory
 
 # The nodes work on small arrays, where BLAS's threads only take cores from each other.
 NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -57,7 +57,7 @@ class Supervisor:
         self._lock = Lock()
 
     def __enter__(self) -> "Supervisor":
-        reclaim()
+        reclaim_shared_memory()
         with ExitStack() as undo:
             undo.callback(self.stop)
             for node in self._graph.nodes:
@@ -87,7 +87,7 @@ class Supervisor:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
-        reclaim()
+        reclaim_shared_memory()
 
     def _replace(self, node: NodeSpec, status: int) -> None:
         last_line = self._last_log_line(node.executable) if status > 0 else ""
@@ -96,7 +96,7 @@ class Supervisor:
         if inherited is None:
             raise BadSetup(last_line) if status == BAD_SETUP_STATUS and last_line else Fault(cause)
         print(f"{cause} Restarting it.", file=sys.stderr, flush=True)
-        reclaim()
+        reclaim_shared_memory()
         self._start(node, inherited)
 
     def _start(self, node: NodeSpec, inherited: Mapping[str, str]) -> None:
@@ -106,7 +106,7 @@ class Supervisor:
         command += [*self._graph.ros_arguments(), "--disable-external-lib-logs"]
         command += [word for setting in settings for word in ("-p", setting)]
         environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, **inherited}
-        environment[SUPERVISOR] = str(os.getpid())
+        environment[SUPERVISOR_PID_VARIABLE] = str(os.getpid())
         with ExitStack() as files:
             log = None
             if self._logs:

@@ -15,7 +15,7 @@ MARKER_TYPES = {"box": Marker.CUBE, "sphere": Marker.SPHERE, "cylinder": Marker.
 def scene_markers(robot: Robot, state: RobotState, scene: Scene) -> MarkerArray:
     """The objects, and the arm if it has no URDF."""
     spec = robot.spec
-    header = Header(frame_id=convert.WORLD)
+    header = Header(frame_id=convert.WORLD_FRAME)
     bodies = [
         ("objects", item.pose, [(shape, proxy_geometry.colour_of(item)) for shape in item.shapes])
         for item in scene.objects

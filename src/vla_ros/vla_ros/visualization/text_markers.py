@@ -42,7 +42,7 @@ class TextMarkers:
 
 def caption_markers(lines: list[tuple[str, Colour]], foot: Vector3 = (0, 0, 0.7), height: float = 0.028) -> MarkerArray:
     """Stacked above the point `foot`, in letters `height` metres high."""
-    header = Header(frame_id=convert.WORLD)
+    header = Header(frame_id=convert.WORLD_FRAME)
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for number, (text, (r, g, b)) in enumerate(lines):
         marker = Marker(header=header, ns="plan", id=number, type=Marker.TEXT_VIEW_FACING)

@@ -115,5 +115,5 @@ class ViewerFeeds:
         pixels = self._controller.robot.frame(camera).rgb
         return convert.image_message(self._header(convert.optical_frame(camera)), pixels)
 
-    def _header(self, frame: str = convert.WORLD) -> Header:
+    def _header(self, frame: str = convert.WORLD_FRAME) -> Header:
         return Header(stamp=convert.stamp(self._controller.clock.time_s), frame_id=frame)

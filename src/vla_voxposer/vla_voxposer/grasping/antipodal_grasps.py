@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
-from vla_core.scene import SceneObject, levelled
+from vla_core.scene import SceneObject, gravity_aligned_copy
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.planning.body_points import face_samples
 from vla_voxposer.planning.poses import EVERY_15_DEG, HORIZONTAL, UP, angle_from_cosine, rotation_about, unit
@@ -51,7 +51,7 @@ class AntipodalGrasps:
 
 def sample_antipodal_grasps(item: SceneObject, max_width: float) -> AntipodalGrasps:
     """In the world frame, for a gripper that opens to `max_width` metres."""
-    at_origin, pose = levelled(item)
+    at_origin, pose = gravity_aligned_copy(item)
     local = _sample_at_origin(at_origin, max_width)
     return AntipodalGrasps(pose.apply(local.centres), local.axes @ pose.rotation.T, local.widths, local.contact_angles)
 

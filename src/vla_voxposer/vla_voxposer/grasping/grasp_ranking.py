@@ -16,9 +16,9 @@ from vla_voxposer.planning.poses import (
     EVERY_90_DEG,
     UP,
     angle_between,
+    make_poses,
     outward_direction,
     pose_distance,
-    posed,
     rotation_about,
     tool_tilt,
     transform_each,
@@ -160,7 +160,7 @@ def _grasp_poses(spec: RobotSpec, item: SceneObject, joints: Array, task_cost: T
     sources, closing, approach = _hand_axes(grasps.axes, item.heading, outward)
     # The pads hold just behind the fingertips, which lets them take flat things off a table.
     positions = grasps.centres[sources] - spec.gripper.finger.high[2] / 2 * approach
-    poses = posed(positions, np.stack([np.cross(closing, approach), closing, approach], axis=-1))
+    poses = make_poses(positions, np.stack([np.cross(closing, approach), closing, approach], axis=-1))
     widths = grasps.widths[sources]
 
     contact_costs = (

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.scene import SceneObject, Shape
-from vla_core.shapes.kernels import RUN
+from vla_core.shapes.kernels import POINTS_PER_SPHERE
 from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import GripperSpec
 
@@ -103,6 +103,6 @@ def _project_onto(solids: Solids, points: Array) -> Array:
 
 def _sort_for_culling(points: Array) -> Array:
     """Order and pad the points so that each block that the distance kernels cull together is compact."""
-    ordered = points[KDTree(points, leafsize=RUN // 2).indices]
-    padding = np.repeat(ordered[-1:], -len(ordered) % RUN, axis=0)
+    ordered = points[KDTree(points, leafsize=POINTS_PER_SPHERE // 2).indices]
+    padding = np.repeat(ordered[-1:], -len(ordered) % POINTS_PER_SPHERE, axis=0)
     return np.vstack([ordered, padding])

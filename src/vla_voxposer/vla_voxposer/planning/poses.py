@@ -26,7 +26,7 @@ def rotation_about(axis: str, angles: Array | float) -> Array:
     return rotations
 
 
-def posed(positions: Array, rotations: Array) -> Array:
+def make_poses(positions: Array, rotations: Array) -> Array:
     """Poses from positions (..., 3) and rotations (..., 3, 3), which are broadcast together."""
     poses = np.zeros((*np.broadcast_shapes(positions.shape[:-1], rotations.shape[:-2]), 4, 4))
     poses[..., :3, :3] = rotations
@@ -37,7 +37,7 @@ def posed(positions: Array, rotations: Array) -> Array:
 
 def translated(poses: Array, offsets: Array) -> Array:
     """The offsets (..., 3) are in the world frame."""
-    return posed(poses[..., :3, 3] + offsets, poses[..., :3, :3])
+    return make_poses(poses[..., :3, 3] + offsets, poses[..., :3, :3])
 
 
 def transform_points(poses: Array, points: Array) -> Array:

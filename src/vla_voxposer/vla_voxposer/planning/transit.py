@@ -9,7 +9,7 @@ import numpy as np
 from vla_core.geometry import Array, Bounds, vector3
 from vla_voxposer.planning.collision_model import NEARBY_IK_ITERATIONS, PlanningScene
 from vla_voxposer.planning.path_search import cheapest_path
-from vla_voxposer.planning.poses import UP, posed, translated
+from vla_voxposer.planning.poses import UP, make_poses, translated
 from vla_voxposer.planning.value_maps import MotionConstraints, ValueMaps, Zone
 
 
@@ -58,7 +58,7 @@ _TURN_THROUGHOUT = SearchSettings(10.0, (0.0, 1.0))
 _TURN_MIDWAY = SearchSettings(40.0, (0.2, 0.75))
 _TURN_EARLY = SearchSettings(40.0, (0.0, 0.35))
 _TURN_LATE = SearchSettings(40.0, (0.65, 1.0))
-TRIES = (_TURN_THROUGHOUT, _TURN_MIDWAY, _TURN_EARLY, _TURN_LATE)
+TRANSIT_SEARCHES = (_TURN_THROUGHOUT, _TURN_MIDWAY, _TURN_EARLY, _TURN_LATE)
 # Where asking for orientations would spin the wrist, as it passes through straight, only the positions are kept.
 _IK_PASSES = (_IkPass(0.05, 0.3), _IkPass(0.0, 0.6))
 
@@ -76,7 +76,7 @@ def plan_transit(
     scene: PlanningScene, body: Array, joints: Array, goal: Array, goal_joints: Array, constraints: MotionConstraints
 ) -> Route | None:
     """From the pose at `joints` to `goal`, which `goal_joints` attain, for a cloud `body` in the tool frame."""
-    direct = _Segment(scene, body, joints, goal, goal_joints, constraints).plan(TRIES)
+    direct = _Segment(scene, body, joints, goal, goal_joints, constraints).plan(TRANSIT_SEARCHES)
     return direct or _plan_with_via_point(scene, body, joints, goal, goal_joints, constraints)
 
 
@@ -160,7 +160,7 @@ class _Segment:
         joint_travel = self._goal_joints - self._joints
         positions, rotation_shares = _resample(maps, path, np.abs(joint_travel).max())
         seeds = self._joints + rotation_shares[:, None] * joint_travel
-        targets = posed(positions, chain.forward(seeds)[:, :3, :3])
+        targets = make_poses(positions, chain.forward(seeds)[:, :3, :3])
         for ik_pass in _IK_PASSES:
             solved = chain.inverse(targets, seeds, NEARBY_IK_ITERATIONS, ik_pass.rotation_weight_m_per_rad)
             solved[0] = self._joints

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from vla_core.geometry import Array, Bounds, Vector3
-from vla_core.shapes.kernels import bounding_balls, clearance_at
+from vla_core.shapes.kernels import bounding_spheres, clearance_at
 from vla_core.shapes.signed_distance import Solids
 
 # These are constants, not fields, because numba compiles them into the kernels.
@@ -102,7 +102,7 @@ class ValueMaps:
             self.solids.shapes,
             self.solids.groups,
             sparse_body,
-            bounding_balls(sparse_body),
+            bounding_spheres(sparse_body),
             np.array(self.rotations, float, order="C"),
             np.array(zones, float).reshape(-1, _ZONE_RADIUS + 1),
             np.array(motion, float),

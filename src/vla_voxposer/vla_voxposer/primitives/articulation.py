@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.language.subgoals import STATES, Operate
+from vla_core.language.subgoals import JOINT_GOALS, Operate
 from vla_core.scene import Articulation, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.grasping.antipodal_grasps import AntipodalGrasps
@@ -16,7 +16,7 @@ from vla_voxposer.grasping.grasp_ranking import Grasp, ranked_grasps
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.body_points import hand_cloud
 from vla_voxposer.planning.collision_model import PlanningScene, leading_count
-from vla_voxposer.planning.poses import UP, posed, transform_each, transform_points, translated, unit
+from vla_voxposer.planning.poses import UP, make_poses, transform_each, transform_points, translated, unit
 from vla_voxposer.planning.ranking import cost_key
 from vla_voxposer.primitives.articulation_contacts import FINGERTIP_SAMPLING, fingertip_contacts, leverage_cost
 
@@ -208,7 +208,7 @@ class StrokePlanner:
         tips = transform_points(self._part_motions, tip[None])[:, 0]
         hand_angles = turn_share * _hinge_angles(self._joint, self._part_motions)
         turns = self._joint.motions(self._joint.position + hand_angles)[:, :3, :3]
-        path = posed(tips - turns @ (tip - position), turns @ contact.pose[:3, :3])
+        path = make_poses(tips - turns @ (tip - position), turns @ contact.pose[:3, :3])
         if not contact.opening:  # a fingertip starts short of the face, and has to make that up
             path[1:] = translated(path[1:], FINGERTIP_SAMPLING.standoff_m * unit(np.diff(tips, axis=0)))
         return path
@@ -234,7 +234,7 @@ def _grasp_leverage_cost(part: SceneObject, grasps: AntipodalGrasps) -> Array:
 def _joint_trajectory(joint: Articulation, state: str) -> tuple[float, Array]:
     """The sign of the joint's travel, and its positions from the present one to a little past the state's."""
     limits = STROKE_LIMITS
-    openness, _ = STATES[state, joint.kind]
+    openness, _ = JOINT_GOALS[state, joint.kind]
     goal = joint.at(openness)
     sign = float(np.sign(goal - joint.position))
     overshoot = limits.slide_overshoot_m if joint.kind == "slide" else limits.hinge_overshoot_rad

@@ -20,9 +20,9 @@ from vla_voxposer.planning.poses import (
     EVERY_90_DEG,
     UP,
     angle_between,
+    make_poses,
     outward_direction,
     pose_distance,
-    posed,
     rotation_about,
     tool_tilt,
     translated,
@@ -180,7 +180,7 @@ def _hand_poses(
     weights = FINGERTIP_COSTS
     rotations = _hand_rotations(points.directions[0])
     starts = points.positions + FINGERTIP_SAMPLING.standoff_m * points.normals
-    poses = posed(starts[:, None] - _leading_points(spec, rotations, points.normals), rotations)
+    poses = make_poses(starts[:, None] - _leading_points(spec, rotations, points.normals), rotations)
     tilt_costs = weights.tilt_per_rad * tool_tilt(rotations)
     rotation_costs = weights.rotation_per_rad * angle_between(rotations, spec.chain.forward(joints))
     inwardness = -rotations[:, :, 2] @ outward_direction(spec, part.centroid)

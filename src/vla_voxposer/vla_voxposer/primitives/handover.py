@@ -14,7 +14,7 @@ from vla_voxposer.planning.poses import (
     PITCHES_RAD,
     angle_from_cosine,
     in_front_of_base,
-    posed,
+    make_poses,
     rotation_about,
 )
 from vla_voxposer.planning.ranking import cheapest_first
@@ -44,7 +44,7 @@ def plan_handover(executor: MotionExecutor, scene: PlanningScene, body: Array) -
     joints = executor.joints
     pitched = rotation_about("y", -PITCHES_RAD) @ DOWNWARD
     rotations = (pitched[:, None] @ rotation_about("z", EVERY_15_DEG)).reshape(-1, 3, 3)
-    poses = posed(in_front_of_base(scene.spec, settings.forward_share, settings.height_m), rotations)
+    poses = make_poses(in_front_of_base(scene.spec, settings.forward_share, settings.height_m), rotations)
     solved, reachable = scene.solve_ik(poses, joints)
     tip_angles = angle_from_cosine(poses[:, 2, :3] @ executor.tool.rotation[2])
     joint_travel = np.abs(solved - joints)[:, 1:].max(axis=1)

@@ -12,7 +12,7 @@ from vla_voxposer.planning.poses import (
     PITCHES_RAD,
     angle_between,
     azimuth,
-    posed,
+    make_poses,
     rotation_about,
     unit,
 )
@@ -56,7 +56,7 @@ def move_to_zone(executor: MotionExecutor, subgoal: MoveToZone) -> None:
 
     zone = subgoal.affordance
     clearance = TRANSIT_LIMITS.clearance_m
-    poses: Array = posed(_sample_positions(zone)[:, None], _sample_rotations(executor, subgoal)).reshape(-1, 4, 4)
+    poses: Array = make_poses(_sample_positions(zone)[:, None], _sample_rotations(executor, subgoal)).reshape(-1, 4, 4)
     poses = poses[scene.solids.clearance(body, poses, clearance, 2 * clearance) > clearance]
     off_centre = np.linalg.norm(poses[:, :3, 3] - zone.bounds.centre, axis=1)
     costs = ZONE_SAMPLING.off_centre_rad_per_m * off_centre + angle_between(poses, executor.tool.matrix)

@@ -8,7 +8,7 @@ import numpy as np
 
 from vla_core.control.waypoint_follower import Waypoint, separation
 from vla_core.geometry import Array, Pose
-from vla_core.language.spatial_relations import WORDS, Destination, is_at, locate
+from vla_core.language.spatial_relations import RELATION_WORDS, Destination, is_at, placement_region
 from vla_core.scene import SceneObject
 from vla_core.status import Failed
 from vla_voxposer.grasping.grasp_ranking import Grasp, ranked_grasps
@@ -73,7 +73,9 @@ class PickAndPlace:
         self._failure_reason = ""  # why the search for a grasp has found none so far
         self.destination_phrase = "in the person's hand"
         if destination:
-            self.destination_phrase = f"{WORDS[destination.relation]} the {executor.scene[destination.target].label}"
+            self.destination_phrase = (
+                f"{RELATION_WORDS[destination.relation]} the {executor.scene[destination.target].label}"
+            )
 
     @property
     def _item(self) -> SceneObject:
@@ -232,7 +234,7 @@ class PickAndPlace:
     def _placement_sampler(self) -> PlacementSampler:
         executor = self._executor
         assert self._destination
-        region = locate(self._destination, executor.scene, self._item)
+        region = placement_region(self._destination, executor.scene, self._item)
         later = [executor.scene[name] for name in self._later]
         scene = executor.planning_scene(self._name)
         return PlacementSampler(RestingPoseSampler(scene, self._item, self._upright, region, later))

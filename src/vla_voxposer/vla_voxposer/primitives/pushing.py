@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.geometry import Array, Bounds, vector3
-from vla_core.language.spatial_relations import Destination, locate
+from vla_core.language.spatial_relations import Destination, placement_region
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.motion_executor import SHORT_RETREAT_M, ExecutionFailed, MotionExecutor, NoMotionFound
@@ -18,7 +18,7 @@ from vla_voxposer.planning.poses import (
     UP,
     angle_between,
     azimuth,
-    posed,
+    make_poses,
     rotation_about,
     translated,
     unit,
@@ -106,7 +106,7 @@ class _PushPlan:
 def can_push(scene: Scene, name: str, destination: Destination) -> bool:
     """A tall object would topple, and nothing can be pushed up a step or into a container."""
     item = scene[name]
-    region = locate(destination, scene, item)
+    region = placement_region(destination, scene, item)
     is_level = abs(region.aim[2] - item.foot[2]) < PUSH_PATH.max_step_height_m
     is_low = item.bounds.size[2] < item.bounds.size[:2].min()
     return bool(is_level and is_low and not region.inside)
@@ -126,7 +126,7 @@ def push(executor: MotionExecutor, name: str, destination: Destination) -> None:
 
 
 def _goal_of_foot(executor: MotionExecutor, item: SceneObject, destination: Destination) -> Array:
-    region = locate(destination, executor.scene, item)
+    region = placement_region(destination, executor.scene, item)
     sampler = RestingPoseSampler(executor.planning_scene(item.name), item, item.pose.rotation, region)
     poses = sampler.sample(item.pose.rotation, AMPLE_GAP_M).poses
     if not len(poses):
@@ -150,9 +150,9 @@ def _next_segment(executor: MotionExecutor, item: SceneObject, goal: Array) -> A
     if path is None:
         raise NoMotionFound(f"There is no free way for the {item.label}.")
 
-    along_path = obstacles.clearance(body, posed(path, unrotated), -limits.max_penetration_m).min()
+    along_path = obstacles.clearance(body, make_poses(path, unrotated), -limits.max_penetration_m).min()
     min_clearance = min(limits.clearance_m, along_path - limits.clearance_slack_m)
-    shortcuts = posed(np.linspace(item.foot, path, limits.segment_checks, axis=1), unrotated)
+    shortcuts = make_poses(np.linspace(item.foot, path, limits.segment_checks, axis=1), unrotated)
     free = np.flatnonzero(obstacles.along(body, shortcuts, min_clearance)[:, -1] > min_clearance)
     end = max(free.max(initial=0), min(limits.min_segment_voxels, len(path) - 1))
     return np.asarray(path[end] - item.foot)
@@ -192,7 +192,7 @@ def _starts_inside_rim(executor: MotionExecutor, item: SceneObject) -> list[_Pus
     for pitch in _outward_pitches(facing):
         rotations += [pitch @ rotation_about("z", facing + yaw) @ DOWNWARD for yaw in EVERY_90_DEG]
     position = floor + _tool_height(executor) * UP
-    return [_PushStart(posed(position, rotation), 0.0, inside_rim=True) for rotation in rotations]
+    return [_PushStart(make_poses(position, rotation), 0.0, inside_rim=True) for rotation in rotations]
 
 
 def _starts_behind(executor: MotionExecutor, item: SceneObject, direction: Array) -> list[_PushStart]:
@@ -204,7 +204,7 @@ def _starts_behind(executor: MotionExecutor, item: SceneObject, direction: Array
     either_way_round = rotation_about("z", np.arctan2(direction[1], direction[0]) + np.array([0, np.pi])) @ DOWNWARD
     likeness_to_present = np.einsum("nij,ij->n", either_way_round, executor.tool.rotation)
     return [
-        _PushStart(posed(position, pitch @ rotation), opening, inside_rim=False)
+        _PushStart(make_poses(position, pitch @ rotation), opening, inside_rim=False)
         for pitch in _outward_pitches(float(azimuth(executor.spec, item.foot)))
         for rotation in either_way_round[np.argsort(-likeness_to_present)]
     ]

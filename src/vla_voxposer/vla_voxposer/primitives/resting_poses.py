@@ -12,7 +12,7 @@ from vla_core.scene import SceneObject, Shape
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.planning.body_points import object_cloud
 from vla_voxposer.planning.collision_model import PlanningScene
-from vla_voxposer.planning.poses import HORIZONTAL, UP, posed, rotation_about, translated, unit
+from vla_voxposer.planning.poses import HORIZONTAL, UP, make_poses, rotation_about, translated, unit
 from vla_voxposer.planning.ranking import cheapest_first
 
 AMPLE_GAP_M = 0.005  # round the hand and the load
@@ -117,7 +117,7 @@ class RestingPoseSampler:
             feet = rotations @ self.upright.T @ self.standing.foot
             anchors = np.where(is_upright[:, None], feet, anchors)
         anchors += ((points @ normal).min(axis=1) - anchors @ normal)[:, None] * normal
-        return posed(spots - anchors[:, None], rotations[:, None])
+        return make_poses(spots - anchors[:, None], rotations[:, None])
 
     def max_rise(self, object_heights: Array) -> Array:
         """How far above the floor the object may come to rest.

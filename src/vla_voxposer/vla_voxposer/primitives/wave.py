@@ -8,7 +8,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.status import Failed
 from vla_voxposer.motion_executor import MotionExecutor
-from vla_voxposer.planning.poses import DOWNWARD, in_front_of_base, posed, rotation_about
+from vla_voxposer.planning.poses import DOWNWARD, in_front_of_base, make_poses, rotation_about
 from vla_voxposer.planning.transit import Route, plan_transit
 from vla_voxposer.planning.value_maps import FREE_SPEED_M_S
 
@@ -47,7 +47,7 @@ def _plan_wave(executor: MotionExecutor, hand: Array) -> tuple[Route, Array]:
     scene = executor.planning_scene()
     position = in_front_of_base(scene.spec, gesture.forward_share, gesture.height_m)
     for pitch, roll in product(np.radians(gesture.pitches_deg), (0.0, np.pi)):
-        raised = posed(position, rotation_about("y", -pitch) @ DOWNWARD @ rotation_about("z", roll))
+        raised = make_poses(position, rotation_about("y", -pitch) @ DOWNWARD @ rotation_about("z", roll))
         joints = scene.solve_pose(raised, executor.joints)
         if joints is None:
             continue
@@ -65,4 +65,4 @@ def _swinging_poses(raised: Array, base: Array) -> Array:
     deflections = np.sin(np.linspace(0, gesture.cycles * 2 * np.pi, gesture.cycles * gesture.poses_per_cycle + 1))
     swings = rotation_about("z", np.radians(gesture.swing_deg) * deflections)
     rolls = rotation_about("z", np.radians(gesture.roll_deg) * deflections)
-    return posed(base + swings @ (raised[:3, 3] - base), swings @ raised[:3, :3] @ rolls)
+    return make_poses(base + swings @ (raised[:3, 3] - base), swings @ raised[:3, :3] @ rolls)

@@ -9,8 +9,8 @@ from pydantic import ConfigDict, Field, ValidationError, validate_call
 
 from vla_core.geometry import Bounds, vector3
 from vla_core.language.grammar import Wave, normalise
-from vla_core.language.spatial_relations import SECTIONS, WORDS, Destination, locate
-from vla_core.language.subgoals import STATES, Give, Hold, Operate, Put
+from vla_core.language.spatial_relations import RELATION_WORDS, SECTIONS, Destination, placement_region
+from vla_core.language.subgoals import JOINT_GOALS, Give, Hold, Operate, Put
 from vla_core.phrases import PhraseResolver
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
@@ -123,7 +123,7 @@ class ProgramApi:
             parts = ", ".join(each.name for each in self._scene.parts(part)) or "none"
             raise Refused(f"{part} has no joint. Its moving parts: {parts}.")
         states = ("on", "off") if item.label == "knob" else ("open", "closed")
-        if state not in states or (state, item.joint.kind) not in STATES:
+        if state not in states or (state, item.joint.kind) not in JOINT_GOALS:
             raise Refused(f"A {item.label} cannot be '{state[:20]}'.")
         self._add_subtask(Operate(part, state), avoidance, velocity)
 
@@ -177,15 +177,17 @@ class ProgramApi:
         self, things: str | list[str], relation: str, target: str | list[str], section: str
     ) -> Destination:
         targets = [self._object(name).name for name in _listed(target)]
-        if relation not in WORDS or section not in SECTIONS:
-            raise Refused(f"The relations are {', '.join(WORDS)}; the sections are {', '.join(SECTIONS[1:])}.")
+        if relation not in RELATION_WORDS or section not in SECTIONS:
+            raise Refused(f"The relations are {', '.join(RELATION_WORDS)}; the sections are {', '.join(SECTIONS[1:])}.")
         target_count = 2 if relation == "between" else 1
         if len(targets) != target_count:
             raise Refused("between takes two targets, and every other relation one.")
         if both := set(targets) & set(_listed(things)):
-            raise Refused(f"{both.pop()} cannot go {WORDS[relation]} itself.")
+            raise Refused(f"{both.pop()} cannot go {RELATION_WORDS[relation]} itself.")
         destination = Destination(relation, targets[0], section, *targets[1:])
-        locate(destination, self._scene, self._object(_listed(things)[0]))  # refuses a place that does not exist
+        placement_region(
+            destination, self._scene, self._object(_listed(things)[0])
+        )  # refuses a place that does not exist
         return destination
 
     def _add_subtask(

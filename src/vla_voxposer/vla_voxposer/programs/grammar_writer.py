@@ -19,7 +19,7 @@ def write_by_grammar(instruction: str, scene: Scene) -> tuple[str, list[Subtask]
 
 
 def _statement(goal: GroundedGoal, scene: Scene) -> str:
-    subgoal = goal.chore
+    subgoal = goal.subgoal
     if isinstance(subgoal, Wave):
         return "wave()"
     function, arguments = _call(subgoal, scene)

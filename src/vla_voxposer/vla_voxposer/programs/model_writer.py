@@ -8,7 +8,7 @@ from vla_core.geometry import Array
 from vla_core.language.grammar import normalise
 from vla_core.models import replies
 from vla_core.models.client import ModelClient, UnusableReply
-from vla_core.models.messages import Request
+from vla_core.models.messages import ModelRequest
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Failed, Refused
 from vla_voxposer.composer import Subtask
@@ -41,7 +41,7 @@ def write_by_model(
     if not normalise(instruction):
         raise Refused("The instruction is empty.")
     objects = "\n".join(_describe(item) for item in scene.objects)
-    request = Request(
+    request = ModelRequest(
         PROGRAM_PROMPT, (f"Objects:\n{objects}\n\nInstruction: {instruction}",), max_tokens=MAX_PROGRAM_TOKENS
     )
     try:

@@ -18,7 +18,7 @@ SPHERE = int(mujoco.mjtGeom.mjGEOM_SPHERE)
 CAPSULE = int(mujoco.mjtGeom.mjGEOM_CAPSULE)
 ELLIPSOID = int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
 CYLINDER = int(mujoco.mjtGeom.mjGEOM_CYLINDER)
-BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
+GEOM_BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
 MESH = int(mujoco.mjtGeom.mjGEOM_MESH)
 OPAQUE_ALPHA = 0.995
 APPEARANCE_FIELDS = ("type", "dataid", "matid", "texcoord", "size", "rgba", "emission", "specular", "shininess")
@@ -59,14 +59,14 @@ def _bounding_radius(geom: np.void) -> np.float32:
         return geom["modelrbound"]
     size = geom["size"]
     x, y, z = size
-    radii = {SPHERE: x, CAPSULE: x + z, CYLINDER: np.sqrt(x * x + z * z), BOX: np.sqrt(x * x + y * y + z * z)}
+    radii = {SPHERE: x, CAPSULE: x + z, CYLINDER: np.sqrt(x * x + z * z), GEOM_BOX: np.sqrt(x * x + y * y + z * z)}
     return radii.get(geom["type"], size.max())
 
 
 def top_face(mirror: np.ndarray) -> np.ndarray:
     """The reflecting plane of a plane or a box, given and returned as an array of one geom."""
     face = mirror.copy()
-    if face["type"][0] == BOX:
+    if face["type"][0] == GEOM_BOX:
         face["type"] = PLANE
         face["pos"] += face["size"][:, 2:] * face["mat"][:, :, 2]
     return face

@@ -22,7 +22,7 @@ PRIMITIVE_LISTS = {
     geom_ops.SPHERE: SPHERE_LIST,
     geom_ops.ELLIPSOID: SPHERE_LIST,
     geom_ops.CYLINDER: CYLINDER_LIST,
-    geom_ops.BOX: BOX_LIST,
+    geom_ops.GEOM_BOX: BOX_LIST,
 }
 
 MAX_MATERIALS = 1000

@@ -182,7 +182,7 @@ class CullingRenderer:
         kind = geoms["type"]
         half_size = geoms["size"].astype(float)
         is_mesh = kind == geom_ops.MESH
-        is_flat = (kind == geom_ops.PLANE) | (kind == geom_ops.BOX)
+        is_flat = (kind == geom_ops.PLANE) | (kind == geom_ops.GEOM_BOX)
         mesh = np.where(is_mesh, geoms["dataid"] // 2, 0)
         half_size[is_mesh] = self._meshes.half_size[mesh[is_mesh]]
         half_size[kind == geom_ops.PLANE, 2] = 0
@@ -201,9 +201,9 @@ def _render_passes(geoms: np.ndarray, eye: np.ndarray) -> RenderPasses:
     """MuJoCo lets only the first reflecting plane or box be a mirror."""
     opaque = geom_ops.is_opaque(geoms)
     kind = geoms["type"]
-    mirrors = np.flatnonzero(opaque & (geoms["reflectance"] > 0) & ((kind == geom_ops.PLANE) | (kind == geom_ops.BOX)))[
-        :1
-    ]
+    mirrors = np.flatnonzero(
+        opaque & (geoms["reflectance"] > 0) & ((kind == geom_ops.PLANE) | (kind == geom_ops.GEOM_BOX))
+    )[:1]
     opaque[mirrors] = False
     mirror = int(mirrors[0]) if len(mirrors) else None
     return RenderPasses(geoms, mirror, np.flatnonzero(opaque).tolist(), geom_ops.blending_order(eye, geoms))

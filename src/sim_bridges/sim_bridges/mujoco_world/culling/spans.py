@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from sim_bridges.mujoco_world.culling.geoms import BOX, MESH, PLANE
+from sim_bridges.mujoco_world.culling.geoms import GEOM_BOX, MESH, PLANE
 from sim_bridges.mujoco_world.culling.meshes import Meshes
 
 SPAN_DTYPE = np.dtype(
@@ -471,7 +471,7 @@ def _rasterize_polygon(
         along_y += cq * bx - bq * cx
     margin = SNAP_PX + noise
     extent = x1 - x0 + y1 - y0 + 4 * margin  # moving vertices by d changes `area` by at most 2 * d * extent
-    thin = THIN_FACE_PX if shape in (PLANE, BOX) else 2 * margin
+    thin = THIN_FACE_PX if shape in (PLANE, GEOM_BOX) else 2 * margin
     if area < -thin * extent and shape != SHAPE_ROUNDED:
         return count
     # Mesa drops a sliver that only snapping turns to the camera if it clips any triangle in the same batch.

@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 
 from vla_arena.board import Board
-from vla_arena.harness.app import SECRET_VARIABLE, server
+from vla_arena.harness.app import INGEST_SECRET_VARIABLE, harness_server
 from vla_arena.harness.match_server import MatchServer
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_console import PAGES
@@ -15,8 +15,8 @@ def serve(arguments: Namespace) -> int:
     refuse_unused(given_options(arguments), "--layouts public", {OptionCondition.SEEDED: arguments.layouts != "public"})
     board = Board.open(arguments.db)
     match_server = MatchServer(board, arguments.layouts, arguments.clock == "lockstep", arguments.seed)
-    secret = os.environ.get(SECRET_VARIABLE, "").strip()
-    harness, listener = server(match_server, PAGES, secret, arguments.host, arguments.port)
+    secret = os.environ.get(INGEST_SECRET_VARIABLE, "").strip()
+    harness, listener = harness_server(match_server, PAGES, secret, arguments.host, arguments.port)
     address = f"{arguments.host}:{listener.getsockname()[1]}"
     keys = "registered keys only" if board.has_keys() else "any key will do"
     print(f"Agents: ws://{address} ({keys})\nStudio: http://{address}\nBoard: {board.path}", flush=True)

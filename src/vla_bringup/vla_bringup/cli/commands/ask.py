@@ -16,7 +16,7 @@ from vla_core.questions import Question, check_wording
 from vla_core.sites import Visit
 from vla_core.status import Fault, Refused
 from vla_core.suite import EpisodeSetup
-from vla_eval.scoring import publish
+from vla_eval.scoring import write_results
 from vla_runs.run_folder import EpisodeRecord
 
 
@@ -75,5 +75,5 @@ def _answer(builder: EqaGraphBuilder, question: Question) -> EpisodeRecord:
         record = sweep.records.get(job.id)
         if not record:
             raise KeyboardInterrupt
-        publish(builder.run, [record])
+        write_results(builder.run, [record])
     return record

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from piper_driver.cell import Cell
+from piper_driver.cell import CellConfig
 from vla_bringup import workspace
 from vla_bringup.cli.commands.move import arm_graph
 from vla_bringup.cli.graph_settings import robot_settings
-from vla_bringup.graphs.hardware import REAL_PIPER, Hardware
+from vla_bringup.graphs.hardware import REAL_PIPER, HardwareSubgraph
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
-from vla_core.config.files import write_whole
+from vla_core.config.files import write_atomically
 from vla_core.geometry import Pose
 from vla_core.status import Code, Ended, Refused
 from vla_description import piper
@@ -30,27 +30,27 @@ def calibrate(arguments: Namespace) -> int:
     from piper_driver.cameras import calibration  # imports packages of that part
 
     if arguments.board:
-        write_whole(arguments.board, calibration.board_pdf())
-        print(f"Print {arguments.board} at 100%: its squares must be {1000 * calibration.SQUARE:g} mm.")
+        write_atomically(arguments.board, calibration.board_pdf())
+        print(f"Print {arguments.board} at 100%: its squares must be {1000 * calibration.BOARD_SQUARE_M:g} mm.")
         return 0
     settings = robot_settings(arguments, robot=REAL_PIPER)
-    hardware = Hardware.resolve(settings)
+    hardware = HardwareSubgraph.resolve(settings)
     if not (hardware and hardware.cell.cameras and arguments.result):
         raise Refused("Name a file with cameras as --cell, and one to write as --out.")
     on_hand = {name: camera.on_hand for name, camera in hardware.cell.cameras.items()}
-    _confirm_start(any(on_hand.values()), postures=len(calibration.TOUR))
+    _confirm_start(any(on_hand.values()), postures=len(calibration.CALIBRATION_OFFSETS_RAD))
     views = []
     with arm_graph(settings, hardware, perceived=False) as (graph, move_to):
         observer = ObservationClient(graph.node, graph.supervisor.check)
-        for joints in piper.HOME + calibration.TOUR:
+        for joints in piper.HOME + calibration.CALIBRATION_OFFSETS_RAD:
             move_to(joints=joints.tolist())
             time.sleep(CAPTURE_DELAY_S)
             observation, _ = observer.view()
             assert observation.state
             tool_pose = observation.state.tool_pose
             for name, camera in hardware.cell.cameras.items():
-                views.append(calibration.view_of(camera.spec(name), tool_pose, observation.frames[name]))
-    poses, reprojection_error_px = calibration.solve([view for view in views if view], on_hand)
+                views.append(calibration.detect_board(camera.spec(name), tool_pose, observation.frames[name]))
+    poses, reprojection_error_px = calibration.solve_hand_eye([view for view in views if view], on_hand)
     _write_cell(arguments.result, hardware.cell, poses)
     print(f"The views agree to {reprojection_error_px:.2f} pixels. Use --cell {arguments.result} from now on.")
     return 0
@@ -64,8 +64,8 @@ def _confirm_start(has_wrist_camera: bool, postures: int) -> None:
         raise Ended("Nothing moved.", Code.CANCELED)
 
 
-def _write_cell(path: Path, cell: Cell, camera_poses: Mapping[str, Pose]) -> None:
+def _write_cell(path: Path, cell: CellConfig, camera_poses: Mapping[str, Pose]) -> None:
     document = cell.model_dump(mode="json", exclude_unset=True)
     for name, pose in camera_poses.items():
         document["cameras"][name]["pose"] = np.round([*pose.xyz, *pose.xyzw], 6).tolist()
-    write_whole(path, yaml.safe_dump(document, default_flow_style=None, sort_keys=False).encode())
+    write_atomically(path, yaml.safe_dump(document, default_flow_style=None, sort_keys=False).encode())

@@ -15,7 +15,7 @@ from vla_console.console import Console, Permissions
 from vla_console.run_browser import RunBrowser
 from vla_core.status import Ended
 from vla_eval.outcomes import read_record
-from vla_eval.scoring import publish, read_begun
+from vla_eval.scoring import read_run_so_far, write_results
 from vla_ros.runtime.domain import user_domain
 from vla_ros.runtime.private_graph import private_graph
 from vla_runs.run_folder import RunFolder
@@ -39,7 +39,7 @@ def _serve_own_graph(arguments: Namespace) -> None:
     with ExitStack() as stack:
         stack.enter_context(serve_console(web_console, arguments.port))
         stack.enter_context(run.locked())
-        run.adopt(builder.live_manifest())
+        run.start_or_resume(builder.live_manifest())
         after_mission = stack.enter_context(background_scoring(run, web_console))
         description = with_speed_limit(builder.live_graph(), speed=1.0)
         graph = stack.enter_context(private_graph(description, run.path / "logs"))
@@ -68,7 +68,7 @@ def _serve_running_graph(arguments: Namespace) -> None:
 @contextmanager
 def background_scoring(run: RunFolder, web_console: Console) -> Iterator[Callable[[], None]]:
     """Yields a callback for the end of each mission, which scores the run in a thread. Exit scores it once more."""
-    records = {record.id: record for record in read_begun(run)}
+    records = {record.id: record for record in read_run_so_far(run)}
 
     def score(bags: list[Path]) -> None:
         try:
@@ -77,8 +77,8 @@ def background_scoring(run: RunFolder, web_console: Console) -> Iterator[Callabl
                 if bag.name not in records or records[bag.name].outcome == "error":
                     records[bag.name] = read_record(run, bag.name)
             if records:
-                publish(run, list(records.values()))
-                web_console.bulletin.post(scored=len(records))
+                write_results(run, list(records.values()))
+                web_console.state_cache.post(scored=len(records))
         except (Ended, OSError) as problem:
             print(f"The run could not be scored: {problem}", file=sys.stderr)
 

@@ -5,22 +5,22 @@ from argparse import Namespace
 from collections.abc import Iterator
 from itertools import chain
 
-from piper_driver.cell import Cell
+from piper_driver.cell import CellConfig
 from sim_bridges.simpler import installation_check
-from sim_bridges.simpler.tasks import PYTHONS, SIMPLER_INSTALL_ADVICE
+from sim_bridges.simpler.tasks import ENGINE_PYTHON_VARIABLES, SIMPLER_INSTALL_ADVICE
 from vla_bringup import workspace
 from vla_bringup.graphs.network import network_environment
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_ros.runtime.domain import user_domain
 
 
 def doctor(arguments: Namespace) -> int:
     refuse_unused(given_options(arguments), "SimplerEnv", {OptionCondition.PIPER: arguments.part != "simpler"})
-    cell = Cell.read(arguments.cell or "")
+    cell = CellConfig.read(arguments.cell or "")
     checks = []
-    if arguments.part == "simpler" or (not arguments.part and os.environ.get(PYTHONS["simpler"])):
-        checks.append(installation_check.findings())
+    if arguments.part == "simpler" or (not arguments.part and os.environ.get(ENGINE_PYTHON_VARIABLES["simpler"])):
+        checks.append(installation_check.check_installation())
     elif not arguments.part:  # not counted as a problem, since the user may need only the arm
         print("absent  ", SIMPLER_INSTALL_ADVICE)
     if arguments.part != "simpler":
@@ -32,10 +32,10 @@ def doctor(arguments: Namespace) -> int:
     return 0 if all_passed else 2
 
 
-def _check_piper(cell: Cell) -> Iterator[tuple[bool, str]]:
+def _check_piper(cell: CellConfig) -> Iterator[tuple[bool, str]]:
     domain = user_domain()
     workspace.require("piper")
-    os.environ.update(network_environment(SimSettings.parse({})))
-    from piper_driver.preflight import findings  # imports packages of that part
+    os.environ.update(network_environment(RobotGraphSettings.parse({})))
+    from piper_driver.preflight import run_preflight  # imports packages of that part
 
-    yield from findings(cell, domain)
+    yield from run_preflight(cell, domain)

@@ -11,7 +11,7 @@ from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.cli.sweep_plan import plan_sweep
 from vla_bringup.cli.sweep_runner import graphs_that_fit, run_sweep
 from vla_bringup.graphs.policy_selection import DEFAULT_POLICY
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.graphs.suite_selection import select_suite
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
@@ -77,7 +77,11 @@ def _evaluate_robot(arguments: Namespace) -> int:
 
 @contextmanager
 def _open_workers(
-    builder: Sim, arguments: Namespace, canceled: Cancellation, watched_worker: SweepWorker | None, job_count: int
+    builder: RobotGraphBuilder,
+    arguments: Namespace,
+    canceled: Cancellation,
+    watched_worker: SweepWorker | None,
+    job_count: int,
 ) -> Iterator[Sequence[SweepWorker]]:
     def worker_count(default: int) -> int:
         return max(1, min(arguments.workers or default, job_count))

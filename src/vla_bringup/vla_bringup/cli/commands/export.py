@@ -10,12 +10,12 @@ import numpy as np
 from vla_bringup import workspace
 from vla_bringup.cli.episode_export import write_each_episode
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
-from vla_bringup.share import config
+from vla_bringup.share import config_path
 from vla_core.status import Refused
 from vla_eval.outcomes import read_record
 from vla_eval.reports.videos import VideoRenderer
-from vla_policy_node.datasets.export import dataset
-from vla_policy_node.datasets.samples import ACTION, profile_for, samples, spec_of
+from vla_policy_node.datasets.export import exporting_dataset
+from vla_policy_node.datasets.samples import ACTION_COLUMN, episode_samples, profile_for, spec_of
 from vla_policy_node.profiles.profile import Profile
 from vla_runs.actions import read_actions
 from vla_runs.bag_reader import open_bag
@@ -65,7 +65,7 @@ def _to_actions(run: RunFolder, ids: list[str], out: Path) -> int:
 def _to_videos(run: RunFolder, ids: list[str], out: Path) -> int:
     out.mkdir(parents=True, exist_ok=True)
     with closing(VideoRenderer(run)) as renderer:
-        return write_each_episode(ids, lambda bag_id: renderer.film(bag_id, out / f"{bag_id}.mp4"))
+        return write_each_episode(ids, lambda bag_id: renderer.write_episode(bag_id, out / f"{bag_id}.mp4"))
 
 
 def _to_openeqa(run: RunFolder, ids: list[str], out: Path) -> int:
@@ -120,11 +120,11 @@ def _to_lerobot(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
         spec = spec_of(bag)
         profile = profile_for(bag, arguments.fps, arguments.size, arguments.cameras)
     python = workspace.python_of("lerobot")
-    with closing(Replayer(run)) as replayer, dataset(spec, profile, python, arguments.out) as writer:
+    with closing(Replayer(run)) as replayer, exporting_dataset(spec, profile, python, arguments.out) as writer:
 
         def add(bag_id: str) -> None:
             with open_bag(run.bag(bag_id)) as bag:
-                writer.add(bag.first("/episode_start").instruction, samples(bag, profile, replayer))
+                writer.add(bag.first("/episode_start").instruction, episode_samples(bag, profile, replayer))
 
         return write_each_episode(ids, add)
 
@@ -144,13 +144,13 @@ def _from_demonstrations(files: list[Path], arguments: Namespace) -> int:
 
     if arguments.to != "lerobot":
         raise Refused(f"{arguments.run} is not a run. The studio's demonstrations convert with --to lerobot alone.")
-    profile = Profile.read(config("policies", "demos_vsarena.yaml"))
-    with dataset(spec_for("vla"), profile, workspace.python_of("lerobot"), arguments.out) as writer:
+    profile = Profile.read(config_path("policies", "demos_vsarena.yaml"))
+    with exporting_dataset(spec_for("vla"), profile, workspace.python_of("lerobot"), arguments.out) as writer:
 
         def add(file: str) -> None:
             try:
                 episode = demos.load_episode(file)
-                columns = dict(zip((*profile.array_keys, ACTION), demos.samples(episode), strict=True))
+                columns = dict(zip((*profile.array_keys, ACTION_COLUMN), demos.samples(episode), strict=True))
             except ValueError as problem:
                 raise Refused(str(problem)) from None
             writer.add(str(episode.get("instruction") or INSTRUCTION), columns)

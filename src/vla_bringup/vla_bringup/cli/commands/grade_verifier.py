@@ -17,7 +17,7 @@ from vla_core import plugins
 from vla_core.mission import Brief
 from vla_core.models.client import ModelClient
 from vla_core.suite import load_suite
-from vla_eval.verifier_grading import grade, lines, summarise
+from vla_eval.verifier_grading import grade, grade_lines, summarise_grades
 from vla_runs.output_folder import require_empty
 from vla_voxposer.skill import perform
 
@@ -43,7 +43,7 @@ def grade_verifier(arguments: Namespace) -> int:
                 results.append(result)
         finally:  # model calls cost money, so partial results are kept too
             if results:
-                summary = {**role.manifest_settings("verifier"), "seed": seed, **summarise(results)}
+                summary = {**role.manifest_settings("verifier"), "seed": seed, **summarise_grades(results)}
                 out.write_json("summary.json", summary)
-                print(f"Verdicts by: {role.author}.", *lines(summary), f"Cases and frames: {out.path}", sep="\n")
+                print(f"Verdicts by: {role.author}.", *grade_lines(summary), f"Cases and frames: {out.path}", sep="\n")
     return 1 if any(result.error for result in results) else 0

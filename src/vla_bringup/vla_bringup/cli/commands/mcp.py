@@ -60,7 +60,7 @@ def _own_graph(arguments: Namespace) -> Iterator[GraphConnection]:
     run = builder.run
     source = f", set up by {settings.config}" if settings.config else ""
     print(f"Serving {describe_robot(builder)}{source}. Missions are recorded in {run.path}", file=sys.stderr)
-    run.adopt(builder.live_manifest())
+    run.start_or_resume(builder.live_manifest())
     with private_graph(builder.live_graph(), run.path / "logs") as graph:
         frames_folder = run.path / "frames"
         frames_folder.mkdir(exist_ok=True)

@@ -7,13 +7,13 @@ from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.mission_terminal import ask_confirmation, print_event
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import catch_interrupts
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
-from vla_core.language.goals import NotUnderstood, understand
+from vla_core.language.goals import NotUnderstood, parse_goal
 from vla_core.language.grammar import normalise
 from vla_core.status import Code, Refused
-from vla_eval.scoring import publish
+from vla_eval.scoring import write_results
 from vla_eval.sweeps.episode_runner import Job, OperatorCallbacks
 from vla_eval.sweeps.worker import LocalWorker, SweepWorker
 from vla_runs.bag_reader import open_bag
@@ -46,7 +46,9 @@ def mission(arguments: Namespace) -> int:
     return _run(builder, job, manifest, interrupted, worker)
 
 
-def _run(builder: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, worker: SweepWorker) -> int:
+def _run(
+    builder: RobotGraphBuilder, job: Job, manifest: Manifest, interrupted: Cancellation, worker: SweepWorker
+) -> int:
     run = builder.run
     with run.locked():
         sweep = start_or_resume(run, manifest, [job], interrupted, attempts=1)
@@ -58,7 +60,7 @@ def _run(builder: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, 
         if not sweep.records:
             raise KeyboardInterrupt
         record = sweep.records[job.id]
-        publish(run, list(sweep.records.values()))
+        write_results(run, list(sweep.records.values()))
     if record.outcome == "failure" and not record.steps:
         _raise_if_refused(run, job.id)
     print(f"{record.outcome.capitalize()}: {record.reason}\nReport: {run.path / 'report.html'}")
@@ -67,7 +69,7 @@ def _run(builder: Sim, job: Job, manifest: Manifest, interrupted: Cancellation, 
     return 0 if record.outcome == "success" else 1
 
 
-def _print_start(builder: Sim) -> None:
+def _print_start(builder: RobotGraphBuilder) -> None:
     robot = builder.backend_command[0] if builder.backend_command else builder.robot_name
     seed = "" if builder.may_move_real_arm else f" (seed {builder.setup.seed})"
     print(f"Starting {robot}{seed}...", flush=True)
@@ -83,5 +85,5 @@ def _raise_if_refused(run: RunFolder, episode_id: str) -> None:
 
 def _same_goal(goal: str, task: str) -> bool:
     with suppress(NotUnderstood):
-        return understand(goal) == understand(task)
+        return parse_goal(goal) == parse_goal(task)
     return normalise(goal) == normalise(task)

@@ -12,10 +12,10 @@ from std_srvs.srv import Trigger
 
 from vla_bringup.cli.graph_settings import robot_settings
 from vla_bringup.cli.stop_signals import catch_interrupts
-from vla_bringup.graphs.hardware import Hardware
+from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.network import network_environment
 from vla_bringup.graphs.perception import PerceptionSubgraph
-from vla_bringup.graphs.settings import SimSettings
+from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.graphs.sim import arm_nodes
 from vla_core.status import Code, Ended, Refused
 from vla_interfaces.action import MoveTo
@@ -32,7 +32,7 @@ def move(arguments: Namespace) -> int:
     goal = _parse_target(arguments.target)
     if arguments.power_off and goal != {"posture": "rest"}:
         raise Refused("--power-off goes with `rest`: anywhere else the arm would fall.")
-    hardware = Hardware.resolve(settings)
+    hardware = HardwareSubgraph.resolve(settings)
     assert hardware
     if not hardware.has_depth:
         print("No calibrated camera has depth, so the path keeps clear only of the table and the arm itself.")
@@ -71,7 +71,7 @@ def _try_power_off(graph: PrivateGraph) -> bool:
 
 @contextmanager
 def arm_graph(
-    settings: SimSettings, hardware: Hardware, perceived: bool
+    settings: RobotGraphSettings, hardware: HardwareSubgraph, perceived: bool
 ) -> Iterator[tuple[PrivateGraph, Callable[..., None]]]:
     """Starts the arm and its mover. Yields the graph, and a function that takes the fields of a `MoveTo` goal."""
     nodes = [*arm_nodes(hardware), hardware.mover(perceived)]

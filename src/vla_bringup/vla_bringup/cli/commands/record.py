@@ -13,16 +13,16 @@ from vla_bringup import workspace
 from vla_bringup.cli.graph_settings import robot_settings
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S, catch_interrupts
-from vla_bringup.graphs.sim import Sim
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.cancellation import Cancellation
 from vla_core.graph import NodeSpec, Policy
 from vla_core.language.grammar import normalise
 from vla_core.status import Refused
-from vla_eval.scoring import publish
+from vla_eval.scoring import write_results
 from vla_eval.sweeps.episode_runner import Job
 from vla_eval.sweeps.worker import LocalWorker
-from vla_policy_node.teleop.device import DeviceFile
-from vla_policy_node.teleop.keyboard import LEGEND
+from vla_policy_node.teleop.device import TeleopDeviceFile
+from vla_policy_node.teleop.keyboard import KEY_LEGEND
 from vla_runs.run_folder import EpisodeRecord
 
 STDIN = 0  # its file descriptor
@@ -30,12 +30,12 @@ TELEOP_NODE = NodeSpec("vla_policy_node", "teleop", "vla_policy_node.teleop.node
 
 
 def record(arguments: Namespace) -> int:
-    device = None if arguments.teleop == "keyboard" else DeviceFile.read(arguments.teleop)
+    device = None if arguments.teleop == "keyboard" else TeleopDeviceFile.read(arguments.teleop)
     if not sys.stdin.isatty():
         raise Refused("`vla record` reads keys from a terminal, and its input is not one.")
     teleoperation = _teleoperation_policy(device, arguments.fps)
     settings = robot_settings(arguments, clock="realtime", policy="teleoperation")
-    builder = Sim.resolve(settings, missions=False, skill=teleoperation)
+    builder = RobotGraphBuilder.resolve(settings, missions=False, skill=teleoperation)
     instruction = _instruction(builder, arguments.instruction)
     run = builder.run
     task = builder.setup.task
@@ -52,25 +52,25 @@ def record(arguments: Namespace) -> int:
         manifest = builder.manifest(command="record", instruction=instruction, task=task)
         sweep = start_or_resume(run, manifest, jobs, interrupted, attempts=1)
         sweep.on_record = after_episode
-        legend = LEGEND.splitlines()[-1] if device else LEGEND  # with a device, keys only end an episode
+        legend = KEY_LEGEND.splitlines()[-1] if device else KEY_LEGEND  # with a device, keys only end an episode
         print(f"{instruction}\n{legend}\nStarting...", flush=True)
         sweep.complete(jobs, [LocalWorker(run, builder.graph, interrupted)])
         if not sweep.records:
             raise KeyboardInterrupt
-        summary = publish(run, sorted(sweep.records.values(), key=lambda episode: episode.id))
+        summary = write_results(run, sorted(sweep.records.values(), key=lambda episode: episode.id))
     print(f"{summary['successes']} episodes are kept in {run.path}.")
     print("`vla export RUN --to lerobot` makes a data set of them.")
     return 1 if summary["errors"] else 0
 
 
-def _teleoperation_policy(device: DeviceFile | None, fps: int) -> Policy:
+def _teleoperation_policy(device: TeleopDeviceFile | None, fps: int) -> Policy:
     node = TELEOP_NODE.configured(terminal=os.ttyname(STDIN), fps=fps)
     if device:
         node = node.configured(device=device.model_dump_json(), python=workspace.python_of("lerobot"))
     return Policy(node, track="vision", author="a person, by teleoperation", settings={"fps": fps})
 
 
-def _instruction(builder: Sim, given: str | None) -> str:
+def _instruction(builder: RobotGraphBuilder, given: str | None) -> str:
     """By default the task's own, which only a simulated scene has."""
     instruction = builder.suite.instructions[builder.setup.task] if given is None else given
     if not normalise(instruction) or (builder.may_move_real_arm and given is None):

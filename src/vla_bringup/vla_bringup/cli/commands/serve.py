@@ -12,7 +12,7 @@ from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.graphs.policy_selection import policy_request
 from vla_core.status import Refused
 from vla_policy_node.backends.factory import open_model
-from vla_policy_node.backends.openpi import KEY_VARIABLE, api_key
+from vla_policy_node.backends.openpi import OPENPI_KEY_VARIABLE, api_key
 from vla_policy_node.model_digests import served_digest
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.profile_resolution import find_profile
@@ -23,7 +23,7 @@ BATCH_TIMEOUT_S = 600.0
 
 def serve(arguments: Namespace) -> int:
     if not api_key() and not _is_loopback(arguments.host):
-        raise Refused(f"Others can reach {arguments.host}. Set {KEY_VARIABLE} to a key that callers must send.")
+        raise Refused(f"Others can reach {arguments.host}. Set {OPENPI_KEY_VARIABLE} to a key that callers must send.")
     profile = find_profile(policy_request(robot_settings(arguments), suite=None))
     if "://" in profile.checkpoint and not profile.plugin:
         raise Refused("`vla serve` loads a checkpoint. It does not pass another server on.")

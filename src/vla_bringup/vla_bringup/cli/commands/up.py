@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S, catch_interrupts
-from vla_bringup.graphs.live import live
+from vla_bringup.graphs.live import resolve_live_graph
 from vla_core.status import Refused
 from vla_ros.runtime.domain import user_domain
 from vla_ros.runtime.supervisor import Supervisor
@@ -13,7 +13,7 @@ def up(arguments: Namespace) -> int:
     for setting in arguments.settings:
         if ":=" not in setting:
             raise Refused(f"'{setting}' is not a setting. Write name:=value, such as seed:=3.")
-    live_graph = live(arguments.graph, dict(setting.split(":=", 1) for setting in arguments.settings))
+    live_graph = resolve_live_graph(arguments.graph, dict(setting.split(":=", 1) for setting in arguments.settings))
     if live_graph.rviz:
         raise Refused(f"RViz comes with ROS 2. Use `ros2 launch vla_bringup {arguments.graph}.launch.py rviz:=true`.")
     interrupted = catch_interrupts()

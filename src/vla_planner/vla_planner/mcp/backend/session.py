@@ -11,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from vla_core.images import from_file
+from vla_core.images import decode_image
 from vla_core.redaction import redact
 from vla_core.status import BadSetup, Fault
 from vla_core.terminal import relayed_stderr
@@ -51,7 +51,7 @@ class BackendSession:
         """Images come in the order asked for, without labels. A back end may have only the first camera."""
         _, content = self._call("vla_observe", {"cameras": list(cameras)})
         try:
-            images = [from_file(b64decode(block.data)) for block in content if block.type == "image"]
+            images = [decode_image(b64decode(block.data)) for block in content if block.type == "image"]
         except (OSError, ValueError) as error:
             raise Fault(f"The back end's vla_observe gave an image that cannot be read: {error}") from None
         if not images:
