@@ -69,7 +69,7 @@ def main():
                 low + VOXEL * np.array([start, goal]),
             )
             maps = ValueMaps(bounds, *points, Solids(objects), hand, DOWNWARD[None], voxel=VOXEL)
-            ours = cheapest_path(maps, TRANSIT_SEARCHES[0][0])
+            ours = cheapest_path(maps, TRANSIT_SEARCHES[0].avoidance_weight)
             times = between - began, time.process_time() - between
             clear = [
                 p is not None and solids.clearance(hand, make_poses(p, DOWNWARD)).min() > 0 for p in (theirs, ours)
