@@ -6,8 +6,8 @@ from typing import Any
 
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
+from vla_runs.bag_identity import require_member
 from vla_runs.bag_reader import Bag, open_bag
-from vla_runs.membership import require_member
 from vla_runs.run_folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 
 # These endings say nothing about the skill, so the episode counts as an error and not as a failure.

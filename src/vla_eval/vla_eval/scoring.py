@@ -10,8 +10,8 @@ from vla_eval.outcomes import read_record
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions import report as question_report
 from vla_eval.reports.report import write_report
+from vla_runs.bag_identity import embedded_manifest
 from vla_runs.bag_reader import open_bag
-from vla_runs.membership import embedded_manifest
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 

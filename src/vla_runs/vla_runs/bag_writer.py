@@ -24,7 +24,7 @@ from vla_core.status import Code
 from vla_interfaces import msg
 from vla_ros import topics
 from vla_ros.topics import Topic
-from vla_runs.membership import MANIFEST_TOPIC
+from vla_runs.bag_identity import MANIFEST_TOPIC
 from vla_runs.run_folder import RunFolder
 
 RUN_MANIFEST = Topic(MANIFEST_TOPIC, String)

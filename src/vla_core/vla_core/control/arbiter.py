@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from vla_core.control.checkpoint import Checkpoint
 from vla_core.control.clock import RobotClock
 from vla_core.control.lease import Leases
 from vla_core.control.stall_monitor import StallMonitor
+from vla_core.control.verdict_checkpoint import Checkpoint
 from vla_core.robot import Latch, Robot, RobotState
 from vla_core.status import LATCHED_STOP, Code, Refused, Status, StatusCallback
 

@@ -7,11 +7,11 @@ from vla_bringup.cli.graph_settings import parse_settings
 from vla_bringup.cli.question_workers import open_question_workers, question_jobs, refuse_unused_by_reasoner
 from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.cli.sweep_runner import run_sweep
+from vla_bringup.graphs.early_stopping_calibration import calibrate_early_stopping
 from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.language_models import prepare_named_model
 from vla_bringup.graphs.question_suites import QuestionSet, question_contents, select_questions
 from vla_bringup.graphs.settings import EqaSettings
-from vla_bringup.graphs.stopping_calibration import calibrate_early_stopping
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.models.settings import ModelSettings
 from vla_core.status import Refused
