@@ -14,9 +14,9 @@ from vla_ros.runtime.node_process import SUPERVISOR_PID_VARIABLE
 NODE = """
 import itertools, sys, time
 from rclpy.node import Node
-from vla_ros import running
+from vla_ros.runtime import node_process
 
-running.SHUTDOWN_TIMEOUT_S = 1
+node_process.SHUTDOWN_TIMEOUT_S = 1
 
 class Stuck(Node):
     def __init__(self):
@@ -29,7 +29,7 @@ class Stuck(Node):
     def destroy_node(self):
         sum(itertools.repeat(0))  # for ever, in C
 
-running.run_node(Stuck)
+node_process.run_node(Stuck)
 """
 LOOPBACK = loopback_environment(config_path("dds", "loopback.xml"))
 
