@@ -164,7 +164,8 @@ def test_a_watched_sweep_obeys_no_page_and_writes_the_bag_of_an_unwatched_one(vl
     (record,) = records(tmp_path / "watched")
     assert [record] == records(tmp_path / "alone") and record["outcome"] == "success"
     assert contents(tmp_path / "watched" / record["bag"]) == contents(tmp_path / "alone" / record["bag"])
-    assert (tmp_path / "watched/run.json").read_text() == (tmp_path / "alone/run.json").read_text()
+    manifests = [json.loads((tmp_path / run / "run.json").read_text()) for run in ("watched", "alone")]
+    assert manifests[0] | {"run_id": ""} == manifests[1] | {"run_id": ""}
 
 
 @pytest.mark.slow

@@ -129,6 +129,8 @@ def backend(tmp_path):
 
     def plan(request):
         asked.append(request)
+        if "verdict" in request["response_format"]["json_schema"]["schema"]["properties"]:
+            return {"reason": "The can is in the bin.", "verdict": "completed"}
         return {"steps": [{"step": 1, "instruction": CAN, "completion_mode": "single", "rationale": "It is there."}]}
 
     with serving(plan) as address:
@@ -155,5 +157,6 @@ def test_a_users_own_back_end_runs_our_mission_once_it_is_approved(vla, tmp_path
     vla("mission", "bin the can", "--config", "config.json", "--out", "run", typed="y\n")
     assert records(tmp_path / "run")[0]["outcome"] == "success"
     assert "1 of 1 succeeded" in vla("score", "arm")
+    assert any("Instruction: bin the can" in json.dumps(request["messages"]) for request in backend)  # the whole goal
     system = backend[0]["messages"][0]["content"]
     assert system.startswith("Our own prompt.") and CAN in system and "lid" not in system
