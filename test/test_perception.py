@@ -40,8 +40,8 @@ def nearest(scene, item):
     return min(scene.objects, key=lambda other: np.linalg.norm(other.bounds.centre - item.bounds.centre))
 
 
-def calls_everything_a_thing(crops, phrases):
-    return np.zeros((len(crops), len(phrases)))
+def calls_everything_a_thing(tracks, queries):
+    return {track: queries[0].phrase for track in tracks if track.crops and queries}
 
 
 @pytest.mark.parametrize("seed", range(200, 203))

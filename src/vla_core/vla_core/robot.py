@@ -85,6 +85,10 @@ class Robot(ABC):
     def frame(self, camera: str, depth: bool = False) -> Frame:
         """Render now; a simulator renders at no other time."""
 
+    def detailed_frame(self, camera: str, min_height: int) -> Frame:
+        """Colour and depth for perception: the same view in at least that many rows, if the camera has them."""
+        return self.frame(camera, depth=True)
+
     def masks(self, camera: str) -> Masks:
         raise Refused(f"The robot '{self.spec.name}' has no masks of its objects.")
 

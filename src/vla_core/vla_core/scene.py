@@ -14,6 +14,12 @@ from vla_core.geometry import Array, Bounds, Pose, Vector3
 from vla_core.status import Failed
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
+# What an object's pose rests on:
+#   seen       the latest images show it there
+#   occluded   images have shown it there since it last moved, and the latest cannot
+#   predicted  no image has, since the hand carried it or let it go
+#   missing    the latest images show that place empty
+Evidence = Literal["seen", "occluded", "predicted", "missing"]
 RESTING_GAP_M = 0.015  # between an object and what it rests on, at most
 MIN_FURNITURE_AREA_M2 = 0.25  # seen from above
 AT_TOOL_MARGIN_M = 0.005  # from an object's bounds to the point between the fingers
@@ -106,6 +112,8 @@ class SceneObject:
     shapes: tuple[Shape, ...]
     parent: str = ""  # for a part that moves on a joint
     joint: Articulation | None = None
+    colours: tuple[str, ...] = ()  # everyday names, the largest share first
+    evidence: Evidence = "seen"
 
     @cached_property
     def outline(self) -> Array:

@@ -1,6 +1,6 @@
 """The robot specification: what a Robot declares about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -29,6 +29,10 @@ class CameraSpec:
         focal = self.height / 2 / np.tan(np.radians(self.fovy_deg) / 2)
         across = focal / self.pixel_aspect
         return np.array([[across, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
+
+    def with_height(self, height: int) -> "CameraSpec":
+        """The same camera at another resolution."""
+        return replace(self, width=round(self.width * height / self.height), height=height)
 
     @cached_property
     def rays(self) -> Array:

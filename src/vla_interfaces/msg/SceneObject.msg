@@ -5,3 +5,5 @@ geometry_msgs/Pose pose
 Shape[] shapes
 string parent   # for a drawer, door or knob: the object that it belongs to
 Articulation[<=1] joint
+string[] colours  # everyday colour names, the largest share first
+string evidence   # for its pose: seen, occluded, predicted or missing. A simulator's objects are always seen

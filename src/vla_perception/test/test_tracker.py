@@ -72,8 +72,8 @@ def ray_cast(boxes):
     return np.min(depths, axis=0), np.argmin(depths, axis=0)
 
 
-def accepts_every_crop(crops, phrases):
-    return np.zeros((len(crops), len(phrases)))
+def accepts_every_crop(tracks, queries):
+    return {track: queries[0].phrase for track in tracks if track.crops and queries}
 
 
 class Tabletop:

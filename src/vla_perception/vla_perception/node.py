@@ -1,5 +1,6 @@
 """The perception node. It serves `perceive` from one tracked scene, which the skill, planner and verifier share."""
 
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock
 
@@ -10,6 +11,7 @@ from vla_core.status import Fault
 from vla_interfaces.msg import Observation, Restart
 from vla_interfaces.srv import Measure, Perceive
 from vla_perception.naming.crop_detector import CropDetector
+from vla_perception.naming.labelling import label_tracks
 from vla_perception.pipeline import PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros import convert, topics
@@ -80,7 +82,8 @@ class PerceptionNode(Node):
             observation = measured.observation
             spec = spec_from(measured.robot_spec)
             if self._pipeline is None or measured.layout != self._layout:
-                self._pipeline = PerceptionPipeline(spec, self._detector, self._vocabulary)
+                labeller = partial(label_tracks, scorer=self._detector) if self._detector else None
+                self._pipeline = PerceptionPipeline(spec, labeller, self._vocabulary)
                 self._layout = measured.layout
                 self._processed_step = (observation.episode, observation.step)
             self._process_steps_until(observation)
@@ -96,7 +99,9 @@ class PerceptionNode(Node):
 def _depth_views(spec: RobotSpec, measured: Measure.Response) -> list[DepthView]:
     cameras = [camera for camera in spec.cameras if camera.has_depth]
     return [
-        DepthView(camera, convert.pose_from(message.pose), convert.frame_from(message))
+        DepthView(
+            camera.with_height(message.depth.height), convert.pose_from(message.pose), convert.frame_from(message)
+        )
         for camera, message in zip(cameras, measured.sights, strict=True)
     ]
 

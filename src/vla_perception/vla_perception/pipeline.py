@@ -1,6 +1,5 @@
 """The perception pipeline: from depth views and words to a scene like the simulator's own."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,16 +8,17 @@ from vla_core.robot import Masks, RobotState
 from vla_core.scene import Scene, SceneObject
 from vla_core.spec import RobotSpec
 from vla_perception.naming.colours import COLOUR_NAMES
-from vla_perception.naming.labelling import CropScorer, label_tracks
+from vla_perception.naming.labelling import TrackLabeller
 from vla_perception.naming.queries import queries_in
 from vla_perception.segmentation.depth_views import DepthView
+from vla_perception.segmentation.instances import InstanceFinder
 from vla_perception.tracking.load_tracking import MAX_LOAD_DIAGONAL_M
 from vla_perception.tracking.tracker import Tracker
 from vla_perception.tracking.tracks import ObjectTrack
 
 UNKNOWN_LABEL = "unknown object"  # an obstacle, which nothing may move
 MAX_RECENT_SENTENCES = 16
-MIN_COLOUR_SHARE = 0.3  # of an object's points, for that colour to be a part of its label
+MIN_COLOUR_SHARE = 0.3  # of an object's points, for it to be of that colour
 
 
 class PerceptionPipeline:
@@ -27,9 +27,15 @@ class PerceptionPipeline:
     Masks carry their own names. With neither masks nor a detector, every object is an obstacle.
     """
 
-    def __init__(self, spec: RobotSpec, detector: CropScorer | None, vocabulary: Sequence[str] = ()) -> None:
-        self._tracker = Tracker(spec)
-        self._detector = detector
+    def __init__(
+        self,
+        spec: RobotSpec,
+        label_tracks: TrackLabeller | None = None,
+        vocabulary: Sequence[str] = (),
+        find_instances: InstanceFinder | None = None,
+    ) -> None:
+        self._tracker = Tracker(spec, find_instances)
+        self._label_tracks = label_tracks
         self._vocabulary = tuple(vocabulary)
         self._recent_sentences = deque[str](maxlen=MAX_RECENT_SENTENCES)
         self._name_counts = Counter[str]()
@@ -65,14 +71,12 @@ class PerceptionPipeline:
         return Scene((table, *(_labelled(item, track) for track, item in self._objects.items())))
 
     def _label(self, tracks: Sequence[ObjectTrack], about: str) -> None:
-        """A label holds a colour only if the sentence mentions it. A name, once given, stays."""
+        """A name, once given, stays."""
         queries = queries_in([about, *self._vocabulary, *self._recent_sentences])
-        kinds = label_tracks(tracks, queries, self._detector) if self._detector else {}
-        mentioned = [colour for colour in COLOUR_NAMES if re.search(rf"\b{colour}\b", about, re.IGNORECASE)]
+        kinds = self._label_tracks(tracks, queries) if self._label_tracks else {}
         for track in tracks:
             kind = kinds.get(track, "")
-            colours = [colour for colour in mentioned if track.histogram[COLOUR_NAMES.index(colour)] > MIN_COLOUR_SHARE]
-            track.label = " ".join([*colours, kind]) if kind else ""
+            track.label = kind
             if not track.name:
                 stem = (kind or "object").replace(" ", "_")
                 self._name_counts[stem] += 1
@@ -81,4 +85,6 @@ class PerceptionPipeline:
 
 def _labelled(item: SceneObject, track: ObjectTrack) -> SceneObject:
     movable = bool(track.label) and track.diagonal < MAX_LOAD_DIAGONAL_M
-    return replace(item, name=track.name, label=track.label or UNKNOWN_LABEL, movable=movable)
+    shares = sorted(zip(track.histogram, COLOUR_NAMES, strict=True), reverse=True)
+    colours = tuple(colour for share, colour in shares if share > MIN_COLOUR_SHARE)
+    return replace(item, name=track.name, label=track.label or UNKNOWN_LABEL, movable=movable, colours=colours)

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import cast
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from vla_core.images import to_jpeg
 from vla_core.mission import PlanStep, Verdict
 from vla_core.models.messages import ModelCall
 from vla_core.robot import Frame, Masks, RobotState
-from vla_core.scene import Articulation, Scene, SceneObject, Shape
+from vla_core.scene import Articulation, Evidence, Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec
 from vla_core.status import BadSetup, Code, Refused, Status
 from vla_interfaces import msg
@@ -110,6 +111,8 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
             shapes=_shape_messages(item.shapes),
             parent=item.parent,
             joint=[msg.Articulation(**vars(item.joint))] if item.joint else [],
+            colours=item.colours,
+            evidence=item.evidence,
         )
         for item in scene.objects
     ]
@@ -136,7 +139,10 @@ def scene_from(message: msg.Scene) -> Scene:
                 pose_from(item.pose),
                 tuple(Shape(shape.kind, pose_from(shape.pose), vector3(shape.half_size)) for shape in item.shapes),
                 item.parent,
-                *map(_joint_from, item.joint),
+                next(map(_joint_from, item.joint), None),
+                # The bags of 0.1.0 have neither field.
+                tuple(getattr(item, "colours", ())),
+                cast(Evidence, getattr(item, "evidence", "") or "seen"),
             )
             for item in message.objects
         )

@@ -102,6 +102,9 @@ class DeskRobot(Robot):
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._cameras.render(self.data, camera, depth)
 
+    def detailed_frame(self, camera: str, min_height: int) -> Frame:
+        return self._cameras.render(self.data, camera, True, min_height)
+
     def masks(self, camera: str) -> Masks:
         return self._cameras.masks(self.data, camera, self._objects.named)
 

@@ -79,6 +79,9 @@ class LiberoRobot(Robot):
             self._pending_pixel_check = None
         return self._cameras.render(self.simulation.seen, camera, depth)
 
+    def detailed_frame(self, camera: str, min_height: int) -> Frame:
+        return self._cameras.render(self.simulation.seen, camera, True, min_height)
+
     def masks(self, camera: str) -> Masks:
         by_name = dict(sorted(self._objects.named.items(), key=lambda entry: entry[1]))  # as in `scene`
         return self._cameras.masks(self.simulation.seen, camera, by_name)

@@ -51,8 +51,8 @@ class Cameras:
         index, _ = self._cameras[name]
         return Pose.of(data.cam_xpos[index], data.cam_xmat[index].reshape(3, 3) * (1, -1, -1))
 
-    def render(self, data: mujoco.MjData, name: str, depth: bool) -> Frame:
-        index, viewport = self._update_scene(data, name, self._options)
+    def render(self, data: mujoco.MjData, name: str, depth: bool, min_height: int = 0) -> Frame:
+        index, viewport = self._update_scene(data, name, self._options, min_height)
         if self._culling and not depth:
             culled = self._culling.render(index, viewport)
             if culled is not None:
@@ -63,9 +63,9 @@ class Cameras:
         random = np.random.default_rng([index, crc32(data.qpos)])  # the same state gives the same noise
         return Frame(frame.rgb, add_stereo_noise(frame.depth, random))
 
-    def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]]) -> Masks:
+    def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]], min_height: int = 0) -> Masks:
         """`named` gives the name and label of each child of the world that is to be told apart."""
-        _, viewport = self._update_scene(data, name, self._mask_options)
+        _, viewport = self._update_scene(data, name, self._mask_options, min_height)
         flags = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
         self._scene.flags[flags] = True
         frame = self._draw(viewport, depth=True)
@@ -81,9 +81,17 @@ class Cameras:
         assert frame.depth is not None
         return Masks(object_of_segment[segments], frame.depth, names, labels)
 
-    def _update_scene(self, data: mujoco.MjData, name: str, options: mujoco.MjvOption) -> tuple[int, mujoco.MjrRect]:
+    def _update_scene(
+        self, data: mujoco.MjData, name: str, options: mujoco.MjvOption, min_height: int
+    ) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
         self._make_current()
+        buffer_size = self._usual_buffer_size
+        if min_height > spec.height:
+            spec = spec.with_height(min_height)
+            buffer_size = (spec.width, spec.height)
+        if buffer_size != (self._context.offWidth, self._context.offHeight):
+            mujoco.mjr_resizeOffscreen(*buffer_size, self._context)
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         camera.fixedcamid = index
@@ -137,6 +145,7 @@ class Cameras:
         if cull:  # a buffer with nothing to spare clears faster
             specs = [spec for _, spec in self._cameras.values()]
             mujoco.mjr_resizeOffscreen(max(s.width for s in specs), max(s.height for s in specs), self._context)
+        self._usual_buffer_size = (self._context.offWidth, self._context.offHeight)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         if cull:
             from sim_bridges.mujoco_world.culling.renderer import CullingRenderer, can_cull  # numba is slow to import

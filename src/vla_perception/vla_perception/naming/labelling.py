@@ -13,6 +13,7 @@ from vla_perception.naming.size_priors import size_penalty
 from vla_perception.tracking.tracks import ObjectTrack
 
 CropScorer = Callable[[Sequence[ObjectCrop], Sequence[str]], Array]  # logits (crops, phrases)
+TrackLabeller = Callable[[Sequence[ObjectTrack], Sequence[ObjectQuery]], dict[ObjectTrack, str]]
 
 
 @dataclass(frozen=True)

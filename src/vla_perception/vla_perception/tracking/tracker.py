@@ -21,6 +21,7 @@ from vla_perception.geometry.shape_fitting import ShapeFit, fit_shapes
 from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.naming.crops import crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
+from vla_perception.segmentation.instances import InstanceFinder, split_by_instances
 from vla_perception.segmentation.point_cloud import CLUSTER_TOLERANCE_M, MIN_CLUSTER_POINTS, NOISE_SIGMAS, PointCloud
 from vla_perception.segmentation.self_filter import robot_body
 from vla_perception.segmentation.table_plane import TablePlane, levelling_correction
@@ -55,8 +56,10 @@ PointsByTrack = Mapping[ObjectTrack, PointCloud]
 class Tracker:
     """Keeps a track for each object, from depth views and from the gripper's state at every step between them."""
 
-    def __init__(self, spec: RobotSpec) -> None:
+    def __init__(self, spec: RobotSpec, find_instances: InstanceFinder | None = None) -> None:
         self.tracks: list[ObjectTrack] = []
+        self.fixtures: Sequence[SceneObject] = ()  # known by other means: they explain points, and support objects
+        self._find_instances = find_instances
         self._spec = spec
         self._load_tracker = LoadTracker()
         margin = TRACKER_THRESHOLDS.workspace_margin_m
@@ -107,6 +110,16 @@ class Tracker:
             track.update_status(views, measured)
 
         cloud = self._without_robot_and_load(cloud, state, has_masks)
+        if self.fixtures:
+            cloud = cloud[
+                Solids(self.fixtures).distance(cloud.points) > INLIER_DISTANCE_M + NOISE_SIGMAS * cloud.sigmas
+            ]
+        if self._find_instances and not self.tracks:
+            instance_ids = self._find_instances(views[0], self.table, cloud[cloud.pixels[:, 0] == 0])
+            for instance in sorted(
+                split_by_instances(cloud, 0, instance_ids), key=lambda each: each.points[:, 2].min()
+            ):
+                self._add(instance, views)
         explained, unexplained = self._assign_points(cloud)
         for cluster in unexplained.clusters():
             if self._is_part_of_load(cluster):

@@ -24,6 +24,7 @@ LOCKSTEP_BURST_S = 0.04  # of stepping, before other callbacks get a turn
 WATCHDOG_PERIOD_S = 0.2  # between checks of the lease and the recorder, and between reports of progress
 MAX_CATCH_UP_S = 0.2  # of delay that later steps make up for, in a lock-step run that is slowed for a viewer
 MIN_PACING_PERIOD_S = 0.005
+MAX_MEASURED_HEIGHT_PX = 2160
 
 
 class RobotNode(Node):
@@ -123,12 +124,14 @@ class RobotNode(Node):
     def _measure(self, request: Measure.Request, response: Measure.Response) -> None:
         if request.masks and self._track == "vision":
             raise Refused("The vision track shows no masks.")
+        if request.min_height > MAX_MEASURED_HEIGHT_PX:
+            raise Refused(f"min_height is {request.min_height} rows; the limit is {MAX_MEASURED_HEIGHT_PX}.")
         clock = self._controller.clock
         response.observation = self._state_publishers.observation()
         response.layout = self._tracker.layouts
         response.robot_spec = spec_json(self._controller.robot.spec)
         if not any((last.episode, last.step) == (clock.episode, clock.step) for last in request.last):
-            response.sights = self._state_publishers.depth_views(request.masks)
+            response.sights = self._state_publishers.depth_views(request.masks, request.min_height)
 
 
 def main() -> None:

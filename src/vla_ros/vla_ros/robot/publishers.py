@@ -149,13 +149,13 @@ class StatePublishers:
             self._flush_timer.cancel()
             self._publish_frame(*self._unpublished.pop(0))
 
-    def depth_views(self, masks: bool) -> list[msg.Sight]:
+    def depth_views(self, masks: bool, min_height: int) -> list[msg.Sight]:
         robot = self._robot
         return [
             convert.depth_view_message(
                 self._header(convert.optical_frame(name)),
                 robot.camera_pose(name),
-                robot.masks(name) if masks else robot.frame(name, depth=True),
+                robot.masks(name) if masks else robot.detailed_frame(name, min_height),
             )
             for name, camera in self._cameras.items()
             if camera.has_depth
