@@ -3,8 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import cast
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from builtin_interfaces.msg import Time
