@@ -29,6 +29,15 @@ class DepthView:
     pose: Pose  # of the optical frame, in the world
     image: Frame | Masks
 
+    @property
+    def intrinsics(self) -> Array:
+        return self.camera.intrinsics
+
+    @property
+    def rays(self) -> Array:
+        """The point that each pixel shows at a depth of 1, in the optical frame."""
+        return _pixel_rays(self.camera, 1)
+
     @cached_property
     def depth(self) -> Array:
         assert self.image.depth is not None
@@ -92,7 +101,7 @@ def in_free_space(views: Sequence[DepthView], points: Array, sigmas: Array | flo
     return np.asarray(np.any(seen_through, axis=0))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _pixel_rays(camera: CameraSpec, stride: int) -> Array:
     rows, columns = np.mgrid[: camera.height : stride, : camera.width : stride]
     rays = np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(camera.intrinsics).T

@@ -1,18 +1,20 @@
 """Plane segmentation: the table's height, the cameras' noise on it, and the pose correction that makes it level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Bounds, Pose
+from vla_core.robot import Masks
+from vla_core.spec import RobotSpec
 from vla_core.status import Fault
+from vla_perception.segmentation.depth_filters import SIGMAS_PER_MEDIAN_DEVIATION, unwarped, without_flying_pixels
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import PointCloud
 
 MIN_DEPTH_NOISE_M = 0.0003  # at a range of 1 m
-SIGMAS_PER_MEDIAN_DEVIATION = 1.48  # of a normal distribution
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,43 @@ class TablePlane:
         height = float(np.median(inliers.points[:, 2]))
         noise = max(_depth_noise(inliers, views, height), MIN_DEPTH_NOISE_M)
         return cls(height, noise, mask_id=int(np.bincount(inliers.mask_ids).argmax()))
+
+
+class TableEstimator:
+    """Finds the table in the first views, and corrects those and all later ones by it."""
+
+    def __init__(self, spec: RobotSpec, region: Bounds) -> None:
+        self._known_height = spec.table
+        self._region = region
+        self._plane: TablePlane | None = None
+        self._camera_corrections: dict[str, Pose] = {}
+
+    @property
+    def plane(self) -> TablePlane:
+        """Known from the first call of `conditioned` on."""
+        assert self._plane
+        return self._plane
+
+    def conditioned(self, views: Sequence[DepthView]) -> list[DepthView]:
+        """Levelled, unwarped and without flying pixels. The depth that comes with a simulator's masks is exact."""
+        views = [self._levelled(view) for view in views]
+        plane = self._plane or TablePlane.find(views, self._region)
+        if not isinstance(views[0].image, Masks):
+            views = [unwarped(without_flying_pixels(view), plane.height) for view in views]
+        if self._plane is None:
+            self._plane = TablePlane.find(views, self._region)  # with the noise that is left
+        return list(views)
+
+    def _levelled(self, view: DepthView) -> DepthView:
+        """A camera that is a fifth of a degree out would lift half of the table over a pen."""
+        name = view.camera.name
+        if self._known_height is not None and name not in self._camera_corrections:
+            correction = levelling_correction(view, self._region, self._known_height)
+            if correction:
+                self._camera_corrections[name] = correction
+        if name not in self._camera_corrections:
+            return view
+        return replace(view, pose=view.pose @ self._camera_corrections[name])
 
 
 def _depth_noise(inliers: PointCloud, views: Sequence[DepthView], table_z: float) -> float:
