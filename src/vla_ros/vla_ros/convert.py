@@ -109,7 +109,7 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
             pose=pose_message(item.pose),
             shapes=_shape_messages(item.shapes),
             parent=item.parent,
-            joint=[msg.Articulation(**vars(item.joint))] if item.joint else [],
+            joint=[_joint_message(item.joint)] if item.joint else [],
             colours=item.colours,
             evidence=item.evidence,
         )
@@ -121,6 +121,17 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
 @lru_cache(maxsize=256)
 def _shape_messages(shapes: tuple[Shape, ...]) -> list[msg.Shape]:
     return [msg.Shape(kind=s.kind, pose=pose_message(s.pose), half_size=np.array(s.half_size, float)) for s in shapes]
+
+
+def _joint_message(joint: Articulation) -> msg.Articulation:
+    return msg.Articulation(
+        kind=joint.kind,
+        axis=joint.axis,
+        anchor=joint.anchor,
+        position=joint.position,
+        lower=joint.lower,
+        upper=joint.upper,
+    )
 
 
 def _joint_from(joint: msg.Articulation) -> Articulation:
