@@ -180,6 +180,17 @@ def test_fast_frames_look_alike_and_do_not_depend_on_earlier_ones(caplog):
     assert model.vis.quality.offsamples == 4
 
 
+def test_an_enlarged_frame_changes_no_later_frame():
+    model, data = build(7)
+    next(episode(model, data, 7, 1))
+    with closing(Cameras(model, SPECS)) as cameras:
+        before = cameras.render(data, "fixed", True)
+        assert len(cameras.render(data, "fixed", True, min_height=300).depth) == 300
+        after = cameras.render(data, "fixed", True)
+    assert np.array_equal(after.rgb, before.rgb)
+    assert np.array_equal(after.depth, before.depth)
+
+
 def test_a_scene_of_primitives_never_imports_numba():
     script = """
 import sys

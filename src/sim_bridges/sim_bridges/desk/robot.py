@@ -56,6 +56,7 @@ class DeskRobot(Robot):
         self.apply_layout(self.sample_layout(setup))
         self.data.qpos[:ROBOT_JOINT_COUNT] = [*piper.HOME, piper.FINGER_TRAVEL_M, -piper.FINGER_TRAVEL_M]
         self._setup = setup
+        self._cameras.draw_sensors(setup.seed, setup.episode)
         self._injected = None
         self._fault_injector = FaultInjector(self.model, self.data, setup) if self._faults else None
         for _ in range(DESK_SETTLING_STEPS):

@@ -37,6 +37,7 @@ class LiberoRobot(Robot):
         if not (self._loaded and task == self.simulation.task):
             self._load(task, checked=setup.suite in LIBERO_STEP_BUDGETS and not self._allow_drift)
         self.simulation.reset(setup.episode, setup.seed)
+        self._cameras.draw_sensors(setup.seed, setup.episode)
 
     def _load(self, task: LiberoTask, checked: bool) -> None:
         self.close()

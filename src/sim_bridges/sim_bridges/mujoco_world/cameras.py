@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from sim_bridges.mujoco_world.devices import explain_opengl_errors
-from sim_bridges.mujoco_world.stereo import add_stereo_noise
+from sim_bridges.mujoco_world.stereo import FIXED_BASELINE_M, WRIST_BASELINE_M, StereoSensor
 from vla_core.geometry import Pose
 from vla_core.robot import Frame, Masks
 from vla_core.spec import CameraSpec
@@ -45,6 +45,15 @@ class Cameras:
         self._mask_options.sitegroup = 0  # in a mask, a transparent site would hide what is behind it
         self._gl: mujoco.GLContext | None = None
         self._culling: CullingRenderer | None = None
+        self.draw_sensors(0, 0)
+
+    def draw_sensors(self, seed: int, episode: int) -> None:
+        """Give each camera the depth defects that it keeps for an episode."""
+        self._sensors = {}
+        for name, (index, spec) in self._cameras.items():
+            on_arm = self._model.body_weldid[self._model.cam_bodyid[index]] != 0
+            baseline_m = WRIST_BASELINE_M if on_arm else FIXED_BASELINE_M
+            self._sensors[name] = StereoSensor(spec.fovy_deg, baseline_m, [seed, episode, index])
 
     def pose(self, data: mujoco.MjData, name: str) -> Pose:
         """The optical frame: z forward, x right, y down."""
@@ -60,8 +69,8 @@ class Cameras:
         frame = self._draw(viewport, depth)
         if frame.depth is None or not self._noisy_depth:
             return frame
-        random = np.random.default_rng([index, crc32(data.qpos)])  # the same state gives the same noise
-        return Frame(frame.rgb, add_stereo_noise(frame.depth, random))
+        frame_seed = crc32(data.qpos)  # the same state gives the same noise
+        return Frame(frame.rgb, self._sensors[name].measure(frame.depth, frame_seed))
 
     def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]], min_height: int = 0) -> Masks:
         """`named` gives the name and label of each child of the world that is to be told apart."""
@@ -86,17 +95,25 @@ class Cameras:
     ) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
         self._make_current()
-        buffer_size = self._usual_buffer_size
-        if min_height > spec.height:
+        enlarged = min_height > spec.height
+        if enlarged:  # multisampling and reflections would treble its cost
             spec = spec.with_height(min_height)
-            buffer_size = (spec.width, spec.height)
-        if buffer_size != (self._context.offWidth, self._context.offHeight):
-            mujoco.mjr_resizeOffscreen(*buffer_size, self._context)
+            self._use_buffer(spec.width, spec.height, samples=0)
+        else:
+            self._use_buffer(*self._usual_buffer)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not enlarged and self._quality != "fast"
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         camera.fixedcamid = index
         mujoco.mjv_updateScene(self._model, data, options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
         return index, mujoco.MjrRect(0, 0, spec.width, spec.height)
+
+    def _use_buffer(self, width: int, height: int, samples: int) -> None:
+        context = self._context
+        if (width, height, samples) != (context.offWidth, context.offHeight, context.offSamples):
+            context.offSamples = samples
+            mujoco.mjr_resizeOffscreen(width, height, context)
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
 
     def _draw(self, viewport: mujoco.MjrRect, depth: bool) -> Frame:
         rgb = np.empty((viewport.height, viewport.width, 3), np.uint8)
@@ -137,7 +154,6 @@ class Cameras:
         samples = visual.quality.offsamples
         if self._quality == "fast":
             visual.quality.offsamples = 0
-            self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         with explain_opengl_errors():
             self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
         self._gl = gl
@@ -145,7 +161,7 @@ class Cameras:
         if cull:  # a buffer with nothing to spare clears faster
             specs = [spec for _, spec in self._cameras.values()]
             mujoco.mjr_resizeOffscreen(max(s.width for s in specs), max(s.height for s in specs), self._context)
-        self._usual_buffer_size = (self._context.offWidth, self._context.offHeight)
+        self._usual_buffer = (self._context.offWidth, self._context.offHeight, self._context.offSamples)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         if cull:
             from sim_bridges.mujoco_world.culling.renderer import CullingRenderer, can_cull  # numba is slow to import
