@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
 
+from vla_core.descriptions import best_described, closest_shade, contents, of_colours
 from vla_core.geometry import Array
 from vla_core.language.grammar import LIST_SEPARATOR, MAX_CLAUSE_WORDS, RELATION, singular
 from vla_core.language.spatial_relations import DIRECTIONS, Destination, is_at
-from vla_core.lexicon import PACKAGES, canonical_words, match_label
+from vla_core.lexicon import PACKAGES, canonical_words, split_colours
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
@@ -71,6 +72,7 @@ class PhraseMatch:
 
     items: tuple[SceneObject, ...]
     every: bool = False  # otherwise any one of them will do
+    other_shades: tuple[SceneObject, ...] = ()  # such as grey ones for "black": they count if a qualifier means them
 
 
 def first_not_refused(attempts: Iterable[Callable[[], T]]) -> T:
@@ -170,26 +172,28 @@ class PhraseResolver:
             return PhraseMatch(tuple(named))
         items = self._described(description)
         if not (parts and items):
-            raise Refused(f"There is no '{description}' in the scene. {self._scene.contents()}")
+            raise Refused(f"There is no '{description}' in the scene. {contents(self._scene, description)}")
         number = NUMBERS.get(parts["number"])
         if number is None and phrase.startswith("both"):
             number = 2
+        all_shades = items
+        if len(items) != number:
+            items = closest_shade(items, description)
         if number and len(items) != number:
             raise Refused(f"The scene holds {len(items)} of '{description}', not {number}.")
         noun = description.split()[-1]
         plural = singular(noun) != noun and "one of" not in phrase and len(items) > 1
-        return PhraseMatch(tuple(items), every=bool(parts["every"]) or plural)
+        other_shades = tuple(item for item in all_shades if item not in items)
+        return PhraseMatch(tuple(items), bool(parts["every"]) or plural, other_shades)
 
     def _described(self, description: str) -> list[SceneObject]:
         """The objects whose labels match best. Failing that, the first word chooses among what the rest describes."""
         words = canonical_words(description)
-        objects = self._scene.objects
-        labels = {item.name: item.label for item in objects}
-        scores = [match_label(words, f"{labels.get(item.parent, '')} {item.label}") for item in objects]
-        if best := max(scores, default=0):
-            return [item for item, score in zip(objects, scores, strict=True) if score == best]
-        if words in (["object"], ["thing"], ["item"]):
-            return [item for item in objects if item.movable]
+        if best := best_described(self._scene, words):
+            return best
+        colours, nouns = split_colours(words)
+        if nouns in (["object"], ["thing"], ["item"]):
+            return of_colours([item for item in self._scene.objects if item.movable], colours)
         adjective, _, rest = description.partition(" ")
         items = self._described(rest) if rest else []
         return self._select_by_adjective(items, adjective) if items else []
@@ -216,14 +220,15 @@ class PhraseResolver:
 
     def _resolve_qualified(self, phrase: str, start: re.Match[str]) -> PhraseMatch:
         head = self.candidates(phrase[: start.start()])
-        selected = self._select_by_qualifier(list(head.items), phrase[start.end() :], head.every)
+        selected = self._select_by_qualifier([*head.items, *head.other_shades], phrase[start.end() :], head.every)
         if start["not"]:
             items = tuple(item for item in head.items if item not in selected)
         else:
             items = tuple(item for item in head.items if item in selected)
+            items = items or tuple(item for item in head.other_shades if item in selected)
         if not items:
             raise Refused(f"There is no '{phrase.removeprefix('the ')}' in the scene.")
-        return replace(head, items=items)
+        return PhraseMatch(items, head.every)
 
     def _select_by_qualifier(self, items: list[SceneObject], qualifier: str, every: bool) -> list[SceneObject]:
         if side := re.fullmatch(rf"(?:at|in|on|to|from) (?:the )?(?:far )?({POSITION})(?: side)?", qualifier):

@@ -40,6 +40,7 @@ class Masks:
     depth: NDArray[np.float32]
     names: tuple[str, ...]  # the first is empty, for the robot and the background
     labels: tuple[str, ...]
+    colours: tuple[tuple[str, ...], ...] = ()  # for each name, as in `SceneObject`; empty if the simulator gives none
 
 
 @dataclass(frozen=True)

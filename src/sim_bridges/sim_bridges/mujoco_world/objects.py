@@ -1,12 +1,13 @@
-"""Scene objects from a MuJoCo model: their collision shapes, poses and articulated parts."""
+"""Scene objects from a MuJoCo model: their collision shapes, colours, poses and articulated parts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from sim_bridges.mujoco_world.appearance import object_colours
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.scene import Articulation, SceneObject, Shape, ShapeKind
 
@@ -44,17 +45,23 @@ def bodies_touching(model: mujoco.MjModel, data: mujoco.MjData, root: str) -> np
 class ObjectReader:
     """Reads objects' shapes once, and their poses on each call. A drawer, door or knob is an object of its own."""
 
-    def __init__(self, model: mujoco.MjModel, named: Mapping[int, tuple[str, str]]) -> None:
-        """`named` gives the name and label of each body to read. They are children of the world."""
+    def __init__(
+        self, model: mujoco.MjModel, named: Mapping[int, tuple[str, str]], hidden_groups: Collection[int] = ()
+    ) -> None:
+        """`named` gives the name and label of each body to read. They are children of the world.
+
+        Geoms of the `hidden_groups` are not drawn, so they give no colour.
+        """
         self.named = named
         self._model = model
         at_rest = mujoco.MjData(model)
         mujoco.mj_kinematics(model, at_rest)
         self._bodies: list[tuple[int, SceneObject]] = []
         for root, (name, label) in named.items():
-            self._add_object(at_rest, root, name, label)
+            colours = object_colours(model, at_rest, root, hidden_groups)
+            self._add_object(at_rest, root, name, label, colours)
 
-    def _add_object(self, at_rest: mujoco.MjData, root: int, name: str, label: str) -> None:
+    def _add_object(self, at_rest: mujoco.MjData, root: int, name: str, label: str, colours: tuple[str, ...]) -> None:
         model = self._model
         geoms = solid_geoms(model, root)
         welded = model.body_weldid[model.geom_bodyid[geoms]]
@@ -63,7 +70,7 @@ class ObjectReader:
         for body in np.unique(geom_bodies):
             pose = mujoco_pose(at_rest.xpos[body], at_rest.xquat[body])
             shapes = _shapes(model, at_rest, geoms[geom_bodies == body], pose)
-            item = SceneObject(name, label, bool(model.body_dofnum[body] == 6), pose, shapes)
+            item = SceneObject(name, label, bool(model.body_dofnum[body] == 6), pose, shapes, colours=colours)
             if body == root:
                 self._bodies.append((body, item))
             else:
