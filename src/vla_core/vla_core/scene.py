@@ -73,6 +73,7 @@ class Articulation:
     position: float  # m or rad
     lower: float
     upper: float
+    uncertainty: float = 0.0  # of the position, if cameras estimated the joint; 0 if it is known exactly
 
     def at(self, openness: float) -> float:
         """The joint's position at an openness from 0, closed, to 1, fully open."""
