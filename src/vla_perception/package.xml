@@ -8,6 +8,7 @@
 
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-transformers-pip</exec_depend>

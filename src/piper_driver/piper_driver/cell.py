@@ -1,10 +1,10 @@
-"""Cell configuration: the bus, limits and cameras of a real work cell. docs/piper.md lists the keys."""
+"""Cell configuration: the bus, limits, cameras and places of a real work cell. docs/piper.md lists the keys."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_yaml
@@ -12,6 +12,7 @@ from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
+from vla_perception.fixed_places import MAX_PLACES, FixedPlace
 
 MAX_CELL_FILE_BYTES = 64 * 1024
 REACH_M = 0.9  # from the base to the tool, rounded up
@@ -107,6 +108,17 @@ class CellConfig(ConfigSection):
     cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], CellCamera] = Field(
         default={}, max_length=4
     )
+    places: tuple[FixedPlace, ...] = ()
+    objects: str = ""  # a folder of photos; in a file, it may be relative to that file
+
+    @field_validator("places", mode="before")
+    @classmethod
+    def _is_a_short_list(cls, places: Any) -> Any:
+        if isinstance(places, dict | str):
+            raise ValueError("This is a list. Begin each place with '- label:'")
+        if isinstance(places, list) and len(places) > MAX_PLACES:
+            raise ValueError(f"There are {len(places)} places; the limit is {MAX_PLACES}")
+        return places
 
     @classmethod
     def read(cls, name: str) -> "CellConfig":
@@ -114,7 +126,11 @@ class CellConfig(ConfigSection):
         values = read_yaml(Path(name).expanduser(), MAX_CELL_FILE_BYTES) if name else {}
         if values is None:
             raise Refused(f"{name} is empty. Its limits may have been lost, so the defaults are not used.")
-        return cls.parse(values, name)
+        cell = cls.parse(values, name)
+        if not cell.objects:
+            return cell
+        folder = Path(name).expanduser().parent / Path(cell.objects).expanduser()
+        return cell.model_copy(update={"objects": str(folder.resolve())})
 
     @model_validator(mode="after")
     def _has_a_main_camera(self) -> Self:

@@ -26,6 +26,7 @@ class OptionCondition(Enum):
     SEEDED = "scenes, layouts and houses that are drawn at random here, and learned policies"
     OWN_CLOCK = "a robot whose clock is not a live harness's"
     LIVE_ARENA = "a live match, which needs --arena ws://HOST:PORT"
+    PERCEPTION_MODELS = "runs that find objects with the cameras, on --track vision"
     LEARNED_POLICY = "learned policies"
     INFERENCE = "a policy that waits for a model's answers"
     PROGRAMS = "voxposer, whose programs a model can write"
@@ -66,6 +67,7 @@ _GRAPH = (OptionCondition.OWN_GRAPH,)
 _ROBOT_GRAPH = (*_GRAPH, OptionCondition.ROBOT_SUITE)
 _ROBOT = (*_ROBOT_GRAPH, OptionCondition.OWN_ROBOT)
 _LEARNED = (*_ROBOT, OptionCondition.LEARNED_POLICY)
+_VISION = (*_ROBOT, OptionCondition.PERCEPTION_MODELS)
 _MISSION = (*_ROBOT_GRAPH, OptionCondition.MISSIONS)
 _QUESTIONS = (OptionCondition.QUESTION_SUITE,)
 _DATA_SET = (OptionCondition.LEROBOT, OptionCondition.RUN_FOLDER)
@@ -93,6 +95,10 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     **{name: (*_ROBOT, option) for name, option in SIMULATOR_OPTIONS.items()},
     "arena": _ROBOT,
     "agent": (*_ROBOT, OptionCondition.LIVE_ARENA),
+    # Perception
+    "objects": _VISION,
+    "segmenter": _VISION,
+    "namer": _VISION,
     # The policy
     "policy": (*_GRAPH, OptionCondition.OWN_ROBOT),
     "checkpoint": _LEARNED,

@@ -61,6 +61,11 @@ def refuse_unused_by_missions(
     refuse_unused(given, subject, conditions)
 
 
+def refuse_unused_by_perception(given: list[str], settings: RobotGraphSettings, objects_needed: bool) -> None:
+    subject = f"the {settings.track} track" if objects_needed else f"the policy {settings.policy}"
+    refuse_unused(given, subject, {OptionCondition.PERCEPTION_MODELS: objects_needed and settings.track == "vision"})
+
+
 def _describe_robot(suite: Suite, hardware: HardwareSubgraph | None) -> str:
     if hardware:
         return f"the robot {hardware.robot}"

@@ -51,7 +51,7 @@ class RobotGraphSettings(GraphSettings):
     robot: str = Field(
         "", description="desk, libero, piper or piper_emulated; by default the suite's robot, or the desk"
     )
-    cell: str = Field("", description="for the Piper: a YAML file of its bus, limits and cameras")
+    cell: str = Field("", description="for the Piper: a YAML file of its bus, limits, cameras and places")
     motion_planner: str = Field("ompl", description="for the Piper's `move_to`: ompl or moveit")
     suite: str = Field("", description="the suite whose scene is laid out; by default the robot's usual one")
     task: int = Field(0, description="index of the task whose scene is laid out")
@@ -60,6 +60,9 @@ class RobotGraphSettings(GraphSettings):
     clock: Literal["realtime", "lockstep"] = Field("realtime", description="realtime or lockstep")
     policy: str = Field("", description="the skill that moves the robot; by default the config file's, or voxposer")
     track: Literal["", "state", "masks", "vision"] = Field("", description="by default state; on the Piper, vision")
+    objects: str = Field("", description="on vision: a folder of photos, with a subfolder for each object to teach")
+    segmenter: str = Field("", description="on vision: the plug-in that finds instances, as NAME or NAME:MODEL")
+    namer: str = Field("", description="on vision: the plug-in that names them, as NAME or NAME:MODEL")
     replan: int | None = Field(None, gt=0, description="actions applied from each chunk; by default the policy's usual")
     checkpoint: str = Field("", description="a folder, a name on the hub or a server, in place of the profile's own")
     chunking: Literal["auto", "wait", "switch", "blend", "rtc"] = Field("auto", description="how chunks are joined")

@@ -26,6 +26,7 @@ from vla_core.models.settings import ModelSettings
 from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, Suite
 from vla_eval.sweeps.worker import GraphFactory
+from vla_perception.object_photos import list_object_photos
 from vla_planner.mcp import backend as mcp_backend
 from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.supervisor import Graph
@@ -73,8 +74,11 @@ class RobotGraphBuilder(GraphComponents):
         option_checks.refuse_unused_by_missions(given, settings, suite, mission_subgraph, program_model)
 
         objects_needed = needs_objects(policy, mission_subgraph, has_backend)
+        option_checks.refuse_unused_by_perception(given, settings, objects_needed)
         if hardware:
             hardware.require_cameras(depth=objects_needed)
+        if objects_needed:
+            settings = with_object_photos(settings, hardware)
         perception = _resolve_perception(settings, config_file, suite) if objects_needed else None
         return cls(
             settings=settings,
@@ -188,6 +192,16 @@ def arm_nodes(hardware: HardwareSubgraph, robot: NodeSpec = ROBOT_NODE) -> list[
     """A Piper's driver, its emulator if it has one, and the robot node that connects to them."""
     nodes, options = hardware.nodes()
     return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
+
+
+def with_object_photos(settings: RobotGraphSettings, hardware: HardwareSubgraph | None) -> RobotGraphSettings:
+    """With `objects` as the absolute path of a checked folder. The option takes the place of the cell's."""
+    given = settings.objects or (hardware.cell.objects if hardware else "")
+    if not given:
+        return settings
+    folder = Path(given).expanduser().resolve()
+    list_object_photos(folder)
+    return settings.model_copy(update={"objects": str(folder)})
 
 
 def _with_default_track(settings: RobotGraphSettings, hardware: HardwareSubgraph | None) -> RobotGraphSettings:

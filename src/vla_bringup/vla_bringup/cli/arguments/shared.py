@@ -40,6 +40,7 @@ def add_graph_options(command: ArgumentParser) -> None:
         choices=["state", "masks", "vision"],
         help="objects from the simulator (its default), from depth and its masks, or from the cameras alone",
     )
+    add_perception_options(command)
     _add_learned_policy_options(command)
     for name in SIMULATOR_OPTIONS:
         if name != "faults":  # it is listed below, beside the recovery that it tests
@@ -56,6 +57,12 @@ def add_graph_options(command: ArgumentParser) -> None:
     add_verifier_options(command)
     add_seed_option(command)
     add_run_folder_option(command)
+
+
+def add_perception_options(command: ArgumentParser) -> None:
+    command.add_argument("--objects", metavar="DIR", help="photos that teach objects: a subfolder for each name")
+    command.add_argument("--segmenter", metavar="NAME", help="the plug-in that finds instances, or PLUGIN:MODEL")
+    command.add_argument("--namer", metavar="NAME", help="the plug-in that names them, or PLUGIN:MODEL")
 
 
 def add_verifier_options(command: ArgumentParser) -> None:
@@ -89,7 +96,7 @@ def add_robot_option(command: ArgumentParser) -> None:
 
 
 def add_cell_option(command: ArgumentParser) -> None:
-    command.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras (default: can0, none)")
+    command.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits, cameras and places (default: can0)")
 
 
 def add_model_timeout_option(command: ArgumentParser) -> None:
