@@ -194,16 +194,17 @@ def test_a_hidden_object_is_kept_even_into_a_new_mission(tabletop):
     tabletop.objects["screen"] = [Box((0.07, -0.09, 0.09), (0.02, 0.12, 0.18), GREEN)]
     _, nearest = ray_cast([TABLE, *tabletop.objects["red"], *tabletop.objects["screen"]])
     assert 1 not in nearest, "the screen must hide all of the cube"
-    assert tabletop.observe(forget_missing=True)[red] == before[red]
+    assert tabletop.observe(forget_missing=True)[red] == replace(before[red], evidence="occluded")
     del tabletop.objects["screen"]
     assert tabletop.observe(forget_missing=True) == before
 
 
 def test_an_object_that_is_taken_away_is_remembered_until_the_next_mission(tabletop):
     before = tabletop.observe()
+    red = name_at(before, 0, -0.1)
     del tabletop.objects["red"]
-    assert tabletop.observe() == before
-    assert tabletop.observe(forget_missing=True).names == before.names - {name_at(before, 0, -0.1)}
+    assert tabletop.observe()[red] == replace(before[red], evidence="missing")
+    assert tabletop.observe(forget_missing=True).names == before.names - {red}
 
 
 def test_an_unnamed_obstacle_is_forgotten_as_soon_as_it_is_gone():

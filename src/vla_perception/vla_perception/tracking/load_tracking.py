@@ -8,6 +8,7 @@ import numpy as np
 from vla_core.geometry import Pose
 from vla_core.robot import RobotState
 from vla_core.scene import SceneObject, Shape
+from vla_core.shapes.grasp_state import is_gripped
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.tracking.tracks import ObjectTrack
 
@@ -23,6 +24,7 @@ class GraspDetectionThresholds:
     stalled_m_per_step: float = 0.0004  # fingers that close by no more than this have stopped
     empty_width_m: float = 0.002  # fingers that are no further apart hold nothing
     max_object_distance_m: float = 0.008  # from the line between the pads to the object that they have closed on
+    max_seen_distance_m: float = 0.02  # from that line to a load where images show it; further off, it is not held
 
 
 GRASP_DETECTION = GraspDetectionThresholds()
@@ -48,10 +50,32 @@ class LoadTracker:
         self._detect_grasp(state, previous_width, tracks)
         return None
 
+    def move_load(self) -> None:
+        """To where the hand has carried it since the last images."""
+        if self.load:
+            self.load.move_to(self._tool @ self._load_in_tool)
+            self.load.evidence = "predicted"
+
+    def correct(self, state: RobotState, found: Sequence[ObjectTrack]) -> None:
+        """Takes in where images have `found` objects: the load may have shifted, or be another than was thought."""
+        if self.load in found:
+            if _distance_to_pads(self.load.item, state) > GRASP_DETECTION.max_seen_distance_m:
+                self.detach()
+            else:
+                self._load_in_tool = self._tool.inverse() @ self.load.item.pose
+        elif self.load is None and state.gripper_width > GRASP_DETECTION.empty_width_m:
+            for track in found:  # a load that swings may force the fingers apart, as if they had let it go
+                if track.is_falling and is_gripped(track.item, state.tool_pose, state.gripper_width):
+                    self._attach(track, track.item.pose, state)
+                    return
+
+    def detach(self) -> None:
+        self.load = None
+        self._width_before_closing = 0.0
+
     def carried_object(self) -> SceneObject:
-        """The load where it is now, filled out to the pads, which measure its width better than any camera."""
+        """The load, filled out to the pads, which measure its width better than any camera."""
         assert self.load
-        self.load.move_to(self._tool @ self._load_in_tool)
         half_size = (PAD_HALF_SIZE_M, round(self._width / 2, 3), PAD_HALF_SIZE_M)
         between_pads = Shape("box", self._load_in_tool.inverse(), half_size)
         return replace(self.load.item, shapes=(*self.load.item.shapes, between_pads))
@@ -62,9 +86,8 @@ class LoadTracker:
         if GRASP_DETECTION.empty_width_m < width < self._narrowest_grip + GRASP_DETECTION.min_travel_m:
             self._tool = state.tool_pose
             return None
-        load.move_to(self._tool @ self._load_in_tool)
-        self.load = None
-        self._width_before_closing = 0.0
+        self.move_load()
+        self.detach()
         return load
 
     def _detect_grasp(self, state: RobotState, previous_width: float, tracks: Sequence[ObjectTrack]) -> None:
@@ -78,22 +101,25 @@ class LoadTracker:
             self._width_before_closing = 0.0
 
     def _attach_nearest(self, state: RobotState, tracks: Sequence[ObjectTrack]) -> None:
-        tool = state.tool_pose
-        width = state.gripper_width
-        pad_to_pad = tool.apply(np.outer(np.linspace(-0.5, 0.5, 5) * width, (0.0, 1.0, 0.0)))
-        distances = {
-            track: Solids([track.item]).distance(pad_to_pad).min()
-            for track in tracks
-            if track.diagonal < MAX_LOAD_DIAGONAL_M
-        }
+        loose = (track for track in tracks if track.diagonal < MAX_LOAD_DIAGONAL_M)
+        distances = {track: _distance_to_pads(track.item, state) for track in loose}
         load = min(distances, key=lambda track: distances[track], default=None)
-        if load is None or distances[load] > GRASP_DETECTION.max_object_distance_m:
-            return
+        if load and distances[load] <= GRASP_DETECTION.max_object_distance_m:
+            self._attach(load, _centred_between_fingers(load.item, state.tool_pose, state.gripper_width), state)
+
+    def _attach(self, load: ObjectTrack, pose: Pose, state: RobotState) -> None:
         self.load = load
-        self._load_in_tool = tool.inverse() @ _centred_between_fingers(load.item, tool, width)
-        self._tool = tool
-        self._narrowest_grip = width
+        self._load_in_tool = state.tool_pose.inverse() @ pose
+        self._tool = state.tool_pose
+        self._narrowest_grip = state.gripper_width
         load.was_grasped = True
+        load.is_falling = False
+
+
+def _distance_to_pads(item: SceneObject, state: RobotState) -> float:
+    """From the line between the pads."""
+    pad_to_pad = np.outer(np.linspace(-0.5, 0.5, 5) * state.gripper_width, (0.0, 1.0, 0.0))
+    return float(Solids([item]).distance(state.tool_pose.apply(pad_to_pad)).min())
 
 
 def _centred_between_fingers(item: SceneObject, tool: Pose, width: float) -> Pose:

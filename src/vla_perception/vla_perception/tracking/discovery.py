@@ -1,0 +1,207 @@
+"""Discovery: points that no known object explains become more of such an object, a new track, or nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from vla_core.geometry import Array, Bounds
+from vla_core.shapes.signed_distance import Solids
+from vla_core.status import Fault
+from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, main_parts
+from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
+from vla_perception.tracking.appearance import ColourModel
+from vla_perception.tracking.foreground import surface_area
+from vla_perception.tracking.supports import lowest_height
+from vla_perception.tracking.surroundings import Assignment, Surroundings
+from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
+
+MAX_TRACKS = 64
+
+
+@dataclass(frozen=True)
+class DiscoveryThresholds:
+    """How an unexplained cluster is classed."""
+
+    min_area_m2: float = 1.5e-4  # a smaller cluster is a speck
+    min_new_area_m2: float = 5e-4  # for a cluster to start a track; a mask may start a smaller one
+    touching_m: float = 0.02  # from the robot, a fixture or an object
+    min_shell_share: float = (
+        0.85  # of a cluster that touches an object, for it to be of that object whatever its colour
+    )
+    min_colour_share: float = 0.7  # of a cluster with an object's colours, for a touch anywhere to be enough
+    refit_area_share: float = 0.12  # of an object's known surface that must be new for its shapes to be fitted again
+    max_foot_height_m: float = (
+        0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
+    )
+    max_base_error_m: float = 0.003  # of a new object, once the others that it may rest on are known
+
+
+DISCOVERY_THRESHOLDS = DiscoveryThresholds()
+
+
+class Discovery:
+    """Runs the instance finder on the first observation, and later only for a sizeable cluster that would be new."""
+
+    def __init__(self, find_instances: InstanceFinder | None, robot_base: Array) -> None:
+        self._find_instances = find_instances
+        self._robot_base = robot_base
+        self._has_observed = False
+        self._dismissed = np.empty((0, 3))  # points that masks have shown to be of a fixture or of the robot
+
+    def update(self, surroundings: Surroundings, assignment: Assignment) -> Assignment:
+        """Adds tracks to the surroundings, and fits again those of which much more shows."""
+        is_first = not self._has_observed
+        self._has_observed = True
+        if is_first:
+            wanted = [assignment.unexplained]
+        else:
+            wanted = self._extend_known(surroundings, assignment)
+            if not wanted:
+                return assignment
+        standing = [each for each in wanted if len(each) and surroundings.support_height(each) is not None]
+        if self._find_instances and not surroundings.foreground.has_masks and (standing or is_first):
+            self._segment(PointCloud.join(*(standing or wanted)), surroundings, is_first)
+        _start_tracks(self._extend_known(surroundings, surroundings.assign_points()), surroundings)
+        return surroundings.assign_points()
+
+    def _extend_known(self, surroundings: Surroundings, assignment: Assignment) -> list[PointCloud]:
+        """Gives clusters to the tracks that they are more of. Returns those that would be new objects."""
+        limits = DISCOVERY_THRESHOLDS
+        extensions: dict[ObjectTrack, list[PointCloud]] = {}
+        new = []
+        for cluster in assignment.unexplained[~assignment.at_edge].clusters():
+            area = surface_area(cluster.points)
+            if area < limits.min_area_m2 or self._is_not_an_object(cluster, surroundings):
+                continue
+            if owner := _owner_of(cluster, surroundings.tracks):
+                extensions.setdefault(owner, []).append(cluster)
+            elif area >= limits.min_new_area_m2 or cluster.mask_ids[0]:
+                new.append(cluster)
+        for track, clusters in extensions.items():
+            _extend(track, PointCloud.join(*clusters), assignment, surroundings)
+        return new
+
+    def _is_not_an_object(self, cluster: PointCloud, surroundings: Surroundings) -> bool:
+        """Whether it is a part of the robot, its load, its mount or a fixture that their shapes leave out."""
+        limits = DISCOVERY_THRESHOLDS
+        load = surroundings.load
+        if cluster.mask_ids[0]:
+            return bool(load and load.mask_id == cluster.mask_ids[0])
+        if _is_shell(Solids(surroundings.fixtures).distance(cluster.points)):
+            return True
+        if len(self._dismissed):
+            if _is_shell(KDTree(self._dismissed).query(cluster.points, distance_upper_bound=limits.touching_m)[0]):
+                return True
+        to_robot = surroundings.foreground.robot.distance(cluster.points)
+        if load:
+            to_robot = np.minimum(to_robot, load.shape_distances(cluster))
+        if (to_robot - inlier_distances(cluster)).min() > limits.touching_m:
+            return False
+        foot_height = lowest_height(cluster.points) - surroundings.supports_for(None).height_under(cluster.points)
+        return foot_height > limits.max_foot_height_m or _is_shell(to_robot) or self._is_mount(cluster)
+
+    def _is_mount(self, cluster: PointCloud) -> bool:
+        bounds = Bounds.around(cluster.points)
+        return bool(bounds.contains(np.append(self._robot_base[:2], bounds.centre[2])))
+
+    def _segment(self, wanted: PointCloud, surroundings: Surroundings, is_first: bool) -> None:
+        """Reads the masks of one image: the main camera's at first, and later the one that shows most of the points."""
+        assert self._find_instances
+        foreground = surroundings.foreground
+        camera = 0 if is_first else int(np.bincount(wanted.pixels[:, 0]).argmax())
+        masks = self._find_instances(foreground.views[camera], foreground.table, wanted[wanted.pixels[:, 0] == camera])
+        assignment = surroundings.assign_points()
+        owners = [*assignment.of_tracks, None]
+        owned = [*assignment.of_tracks.values(), PointCloud.join(assignment.of_fixtures, foreground.robot_points)]
+        owned_ids = [ids_at(cloud, camera, masks) for cloud in owned]
+        free = PointCloud.join(assignment.unexplained, foreground.table_level_cloud(camera))
+        free_ids = ids_at(free, camera, masks)
+        is_raised = np.arange(len(free)) < len(assignment.unexplained)
+
+        instances = []
+        for instance_id in np.unique(free_ids[free_ids > 0]):
+            in_mask = free_ids == instance_id
+            counts = [np.count_nonzero(ids == instance_id) for ids in owned_ids]
+            if max(counts) < in_mask.sum():
+                instances.append(main_parts(free[in_mask]))
+            elif owner := owners[int(np.argmax(counts))]:
+                _extend(owner, free[in_mask & is_raised], assignment, surroundings, is_certain=True)
+            else:
+                self._dismissed = np.vstack([self._dismissed, free.points[in_mask & is_raised]])
+        instances = [each for each in instances if len(each) >= MIN_CLUSTER_POINTS and not self._is_mount(each)]
+        additions = grown_over(instances, free[free.pixels[:, 0] != camera])
+        whole = [
+            PointCloud.join(instance, foreground.without_table_colours(added, ColourModel(instance.colours)))
+            for instance, added in zip(instances, additions, strict=True)
+        ]
+        _start_tracks(whole, surroundings)
+
+
+def _is_shell(distances: Array) -> bool:
+    return bool((distances < DISCOVERY_THRESHOLDS.touching_m).mean() >= DISCOVERY_THRESHOLDS.min_shell_share)
+
+
+def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | None:
+    """The object that the cluster is more of. Whatever is in a container touches it, and may be of its colour."""
+    limits = DISCOVERY_THRESHOLDS
+    if cluster.mask_ids[0]:
+        return next((track for track in tracks if track.mask_id == cluster.mask_ids[0]), None)
+    scores = {}
+    for track in tracks:
+        distances = track.distances_to(cluster)
+        if distances.min() > limits.touching_m + INLIER_DISTANCE_M:
+            continue
+        colour_share = float(track.colours.matches(cluster.colours).mean())
+        is_alike = colour_share >= limits.min_colour_share
+        is_within = track.item.covers(cluster.points).mean() > limits.min_shell_share
+        is_in_shapes = Solids([track.item]).distance(cluster.points) < 0
+        is_shell = _is_shell(np.where(is_in_shapes, 0.0, distances))
+        if (is_alike and is_shell) if is_within and track.hollow else (is_alike or is_shell):
+            scores[track] = colour_share + float((distances < limits.touching_m).mean())
+    return max(scores, key=lambda track: scores[track], default=None)
+
+
+def _extend(
+    track: ObjectTrack, more: PointCloud, assignment: Assignment, surroundings: Surroundings, is_certain: bool = False
+) -> None:
+    """Fits the object again if much more of it shows. Points that a mask gives to it are remembered in any case."""
+    if not is_certain:
+        more = surroundings.foreground.without_table_colours(more, track.colours)
+    if track is surroundings.load or not len(more):
+        return
+    is_much = surface_area(more.points) > DISCOVERY_THRESHOLDS.refit_area_share * surface_area(track.cloud.points)
+    if not is_much and not is_certain:
+        return
+    explained = surroundings.foreground.without_table_colours(assignment.of_tracks[track], track.colours)
+    track.sighting = PointCloud.join(track.sighting, explained, more).downsampled()
+    if is_much and track.is_shown_whole_by(track.sighting):
+        fit = surroundings.fit(track.sighting, track)
+        opening_is_occluded = track.hollow and not fit.hollow
+        if not opening_is_occluded:
+            track.apply_fit(fit, track.sighting)
+
+
+def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:
+    """From the lowest up. One whose support is known only later, as in a box whose foot is hidden, is fitted again."""
+    support_heights = {}
+    for cloud in sorted((each.downsampled() for each in clouds), key=lambda each: lowest_height(each.points)):
+        if len(surroundings.tracks) >= MAX_TRACKS:
+            raise Fault(f"The cameras show more than {MAX_TRACKS} objects. Clear the table, or calibrate them again.")
+        support_z = surroundings.support_height(cloud)
+        fit = surroundings.fit(cloud)
+        track = ObjectTrack(fit.item, fit.hollow, cloud, supported=support_z is not None)
+        surroundings.tracks.append(track)
+        support_heights[track] = -np.inf if support_z is None else support_z
+    for track, earlier_z in support_heights.items():
+        containers = (other for other in support_heights if other.hollow and other is not track)
+        if not any(_fits_within(track, other) for other in containers):
+            continue
+        support_z = surroundings.support_height(track.cloud, track)
+        if support_z is not None and support_z - earlier_z > DISCOVERY_THRESHOLDS.max_base_error_m:
+            track.apply_fit(surroundings.fit(track.cloud, track), track.cloud)
+            track.supported = True
+
+
+def _fits_within(track: ObjectTrack, container: ObjectTrack) -> bool:
+    return track.diagonal < container.diagonal and bool(container.item.covers(track.item.centroid))

@@ -1,0 +1,138 @@
+"""Relocation: finds the objects that have moved among the points that nothing else explains."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from vla_core.scene import RESTING_GAP_M
+from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
+from vla_perception.tracking.foreground import surface_area
+from vla_perception.tracking.registration import Registration, ShapeRegistration
+from vla_perception.tracking.surroundings import Assignment, Surroundings
+from vla_perception.tracking.tracks import ObjectTrack, diagonal_of, inlier_distances
+from vla_perception.tracking.visibility import Visibility
+
+
+@dataclass(frozen=True)
+class AssociationGates:
+    """Which clusters are tried for an object, and in which order. The cost has no unit."""
+
+    min_area_m2: float = 1.5e-4  # of a cluster, away from the edges of other things
+    touching_m: float = 0.02  # from the expected shapes to the clusters that are tried together, as parts of it
+    nearby_m: float = 0.15  # that an object is taken to have rolled while its expected place is hidden
+    min_colour_share: float = 0.5  # of a cluster's points that have the object's colours
+    min_released_colour_share: float = 0.15  # near where it was let go, since it may show another side
+    colour_weight: float = 3.0  # for no colour in common
+    distance_weight: float = 1.0  # for a move of `max_distance_m` or more
+    max_distance_m: float = 0.3
+    occluded_penalty: float = 1.0  # an object that is only hidden may well be where it was
+
+
+@dataclass(frozen=True)
+class RegistrationGates:
+    """When a registration is believed."""
+
+    good_inlier_share: float = 0.8  # with so many, and so little in free space, no other pose is sought
+    good_free_share: float = 0.08
+    min_inlier_share: float = 0.4
+    max_free_share: float = 0.3
+    min_improvement: float = 0.06  # in cost, over the expected pose, for the pose to change at all
+    max_size_ratio: float = 1.5  # of a cluster to the object, for new shapes to be fitted to it
+
+
+ASSOCIATION_GATES = AssociationGates()
+REGISTRATION_GATES = RegistrationGates()
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    cost: float
+    track: ObjectTrack
+    cluster: PointCloud
+
+
+def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surroundings) -> Assignment:
+    """Moves each track that is found, and adds it to the surroundings. `sought` tells what its expected place shows."""
+    sought = dict(sought)
+    rejected: set[tuple[ObjectTrack, int]] = set()  # with the size of the cluster, which stands for it
+    while True:
+        assignment = surroundings.assign_points()
+        clusters = _clusters(assignment) if sought else []
+        candidates = [each for track in sought for each in _candidates(track, sought[track], clusters, surroundings)]
+        for candidate in sorted(candidates, key=lambda each: each.cost):
+            track = candidate.track
+            key = (track, len(candidate.cluster))
+            if key not in rejected and _move_onto(track, candidate.cluster, surroundings):
+                del sought[track]
+                if track not in surroundings.tracks:
+                    surroundings.tracks.append(track)
+                break
+            rejected.add(key)
+        else:
+            return assignment
+
+
+def _clusters(assignment: Assignment) -> list[PointCloud]:
+    clusters = assignment.unexplained[~assignment.at_edge].clusters()
+    return [cluster for cluster in clusters if surface_area(cluster.points) >= ASSOCIATION_GATES.min_area_m2]
+
+
+def _candidates(
+    track: ObjectTrack, visibility: Visibility, clusters: list[PointCloud], surroundings: Surroundings
+) -> Iterator[_Candidate]:
+    gates = ASSOCIATION_GATES
+    is_load = track is surroundings.load
+    own = (surroundings.foreground.without_table_colours(cluster, track.colours) for cluster in clusters)
+    clusters = [each for each in own if len(each) >= MIN_CLUSTER_POINTS and each.mask_ids[0] == track.mask_id]
+    touching = [each for each in clusters if track.shape_distances(each).min() < gates.touching_m]
+    if len(touching) > 1:
+        clusters.insert(0, PointCloud.join(*touching))
+        touching.append(clusters[0])
+    for cluster in clusters:
+        distance = float(np.linalg.norm(cluster.points.mean(axis=0) - track.item.centroid))
+        is_near = cluster in touching or (distance < gates.nearby_m and not is_load)
+        may_be_far = track.mask_id or visibility == "missing" or (track.evidence == "predicted" and not is_load)
+        colour_share = float(track.colours.matches(cluster.colours).mean())
+        is_expected = is_near and (track.is_falling or is_load)
+        min_colour_share = gates.min_released_colour_share if is_expected else gates.min_colour_share
+        if colour_share < min_colour_share or not (is_near or may_be_far):
+            continue
+        cost = gates.colour_weight * (1 - colour_share)
+        cost += gates.distance_weight * min(distance / gates.max_distance_m, 1.0)
+        if track.evidence == "occluded":
+            cost += gates.occluded_penalty
+        is_all_parts = len(touching) > 1 and cluster is clusters[0]
+        yield _Candidate(cost - gates.distance_weight if is_all_parts else cost, track, cluster)
+
+
+def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> bool:
+    """Keeps the object's shapes if they fit the cluster, or if it shows only a part. False if it is not the object."""
+    gates = REGISTRATION_GATES
+    is_load = track is surroundings.load
+    cluster = cluster.downsampled()
+    support_z = None if is_load else surroundings.support_height(cluster, track)
+    best = _register(ShapeRegistration(track, cluster, surroundings.foreground.views, support_z))
+    is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
+    is_of_its_size = track.is_shown_whole_by(cluster) and diagonal_of(cluster) < gates.max_size_ratio * track.diagonal
+    if not is_plausible and not is_load and (is_of_its_size or track.mask_id):
+        track.apply_fit(surroundings.fit(cluster, track), cluster)
+    elif is_plausible:
+        if best.pose != track.item.pose:
+            track.move_to(best.pose)
+        track.sighting = cluster[track.shape_distances(cluster) < 2 * inlier_distances(cluster)]
+        track.evidence = "seen"
+    else:
+        return False
+    if track.is_falling:
+        track.is_falling = surroundings.supports_for(track).gap_under(track.item) > RESTING_GAP_M
+    return True
+
+
+def _register(registration: ShapeRegistration) -> Registration:
+    gates = REGISTRATION_GATES
+    expected = registration.as_expected()
+    best = registration.near_expected()
+    if best.inlier_share < gates.good_inlier_share or best.free_share > gates.good_free_share:
+        best = min(best, registration.anywhere(), key=lambda each: each.cost)
+    return best if best.cost < expected.cost - gates.min_improvement else expected
