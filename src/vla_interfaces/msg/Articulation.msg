@@ -5,3 +5,4 @@ float64[3] anchor
 float64 position  # m or rad
 float64 lower
 float64 upper
+float64 uncertainty  # m or rad, of the position; 0 if it is exact
