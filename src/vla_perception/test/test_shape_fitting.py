@@ -53,7 +53,7 @@ def test_a_solid_is_found_within_a_few_millimetres_although_its_back_is_hidden(k
         "", "", True, somewhere(random), (Shape(kind, Pose((0, 0, z)), (x, y if kind == "box" else x, z)),)
     )
     found = fitted(item, random)
-    assert not found.hollow and not found.contents.any()
+    assert not found.hollow
     np.testing.assert_allclose(found.item.bounds.centre, item.bounds.centre, atol=0.003)
     assert np.abs(Solids([found.item]).distance(item.outline)).max() < 0.006
 

@@ -1,1 +1,1 @@
-"""Shape fitting: boxes, cylinders, rods and containers from the points of one object."""
+"""Shape fitting: vessels, containers, solids and box decompositions from the points of one object."""

@@ -1,27 +1,27 @@
-"""Container fitting: a floor and walls, where the points show a rim and the cameras see into it."""
+"""Container fitting: a rectangular floor and four walls, where the points show a rim and the cameras see into it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.scene import SceneObject, Shape
+from vla_perception.geometry.fit_quality import FreeSpaceTest
 from vla_perception.geometry.footprints import (
     SLICE_M,
     Footprint,
+    box_between,
     fit_rectangle,
-    fit_vertical_axis,
-    robust_radius,
     robust_top,
+    unnamed_object,
     yaw_pose,
 )
 
-FreeSpaceTest = Callable[[Array], np.ndarray]  # which of the points (n, 3) the cameras see through
-
 WALL_THICKNESS_M = 0.007  # unless the rim shows it to be thicker
 FLOOR_THICKNESS_M = 0.008
-ROUND_WALL_SEGMENTS = 16
+RIM_SECTORS = 16
 
 
 @dataclass(frozen=True)
@@ -34,37 +34,96 @@ class ContainerThresholds:
     min_breadth_ratio: float = 1.3  # of that breadth to the object's half size
     min_rim_points: int = 20
     min_rim_coverage: float = 0.6  # the share of the directions from its centre in which the rim was seen
+    outline_share: float = 0.15  # of the height, under the rim, in which points give the outline
     min_height_m: float = 3 * FLOOR_THICKNESS_M
     min_half_size_m: float = 3 * WALL_THICKNESS_M
-    max_radius_ratio: float = 1.5  # of a round rim's radius to the longer half side of its bounding rectangle
     # A grid of probes in the opening must lie in free space.
     probe_depth_m: float = 1.5 * SLICE_M  # under the rim
     probe_spread: float = 0.45  # of the half size
     min_free_share: float = 0.4
-    inner_edge_quantile: float = 0.15  # of the rim's points, which gives the wall's thickness
+    # Each wall is fitted to the points along its middle.
+    wall_middle_share: float = 0.6  # of its width
+    min_wall_height_share: float = 0.25  # lower points may be of the floor
+    max_flare: float = 0.25  # m that it leans outwards per m of height
+    min_flare_span_share: float = 0.3  # of its height, which must be seen to tell that
+    wall_quantile: float = 0.15  # of the points on each side, which gives its thickness
+    max_unseen_offset_m: float = 0.02  # of a wall that is out of view, beyond where it makes the outline square
+    max_unseen_free_share: float = 0.1
     max_wall_thickness_m: float = 3 * WALL_THICKNESS_M
+    # A divider is a thin strip, in the upper half, that runs from wall to wall.
+    divider_cell_m: float = 0.008
+    min_divider_span: float = 0.85  # of the inner width
+    max_span_beside_divider: float = 0.5  # three cells to each side
 
 
 CONTAINER_THRESHOLDS = ContainerThresholds()
 
 
+class _Wall(NamedTuple):
+    """The distances of a wall's outer face from the container's middle, and its thickness, in metres."""
+
+    bottom: float
+    top: float
+    thickness: float
+
+
 def fit_container(
     points: Array, footprint: Footprint, base_z: float, noise: float, is_free: FreeSpaceTest
 ) -> SceneObject | None:
-    """None if the points, whose bounding rectangle is `footprint`, do not show a container."""
+    """None if the points, whose bounding rectangle is `footprint`, do not show a container with one compartment."""
     limits = CONTAINER_THRESHOLDS
     points = _up_to_rim(points, footprint, base_z, noise)
     top_z = robust_top(points, noise)
     rim = points[points[:, 2] > top_z - SLICE_M]
     if top_z - base_z < limits.min_height_m or len(rim) < limits.min_rim_points:
         return None
-    outline = _rim_outline(rim, noise)
-    if not _surrounds_centre(rim, outline) or not _is_open(outline, top_z, is_free):
+    # A rim is rarely level to a slice, and the near wall's top is smeared, so the wall under it counts too.
+    upper_wall = points[points[:, 2] > top_z - limits.outline_share * (top_z - base_z) - SLICE_M]
+    outline = fit_rectangle(upper_wall, noise)
+    if not _surrounds_centre(upper_wall, outline) or not is_open(outline, top_z, is_free):
         return None
-    inner_edge = np.quantile(outline.signed_distance(rim), limits.inner_edge_quantile)
-    thickness = float(np.clip(-inner_edge - noise, WALL_THICKNESS_M, limits.max_wall_thickness_m))
-    shapes = _floor_and_walls(outline, top_z - base_z, thickness)
-    return SceneObject("", "", False, outline.frame.moved((0, 0, base_z)), shapes)
+    if _has_divider(points[points[:, 2] > (base_z + top_z) / 2], outline, WALL_THICKNESS_M + 2 * noise):
+        return None
+    frame = outline.frame.moved((0, 0, base_z))
+    height = top_z - base_z
+    walls = [_fit_wall(points, frame, side, outline.half_size, height, noise, is_free) for side in range(4)]
+    return unnamed_object(frame, _floor_and_walls(walls, height))
+
+
+def _fit_wall(
+    points: Array, frame: Pose, side: int, half_size: Array, height: float, noise: float, is_free: FreeSpaceTest
+) -> _Wall:
+    """The wall that faces `side` quarter turns from the frame's x axis."""
+    limits = CONTAINER_THRESHOLDS
+    facing = frame @ yaw_pose(side * np.pi / 2)
+    reach, half_width = np.roll(half_size, side)
+    out, across, up = facing.local(points).T
+    in_band = (np.abs(across) < limits.wall_middle_share * half_width) & (up > limits.min_wall_height_share * height)
+    in_band &= out > reach - limits.max_wall_thickness_m - limits.max_flare * (height - up)
+    out, up = out[in_band], up[in_band]
+    if len(out) < limits.min_rim_points:  # it is out of view, and no nearer than the cameras see through
+        offsets = np.arange(0, max(2 * half_width - 2 * reach, 0) + limits.max_unseen_offset_m, SLICE_M / 2)
+        grid = np.meshgrid(reach + offsets, half_width * np.linspace(-0.8, 0.8, 7), height * np.array([0.7, 0.9]))
+        probes = facing.apply(np.stack(grid, axis=-1))
+        seen_through = is_free(probes.reshape(-1, 3)).reshape(probes.shape[:3]).mean(axis=(0, 2))
+        reach += offsets[np.argmin(np.maximum(seen_through, limits.max_unseen_free_share))]
+        return _Wall(reach, reach, WALL_THICKNESS_M)
+    flare = 0.0
+    if np.ptp(np.quantile(up, (0.1, 0.9))) > limits.min_flare_span_share * height:
+        flare = float(np.clip(_robust_slope(up, out), 0, limits.max_flare))
+    if flare * height < 2 * noise:
+        flare = 0.0
+    at_top = out + flare * (height - up)
+    inner, middle, outer = np.quantile(at_top, (limits.wall_quantile, 0.5, 1 - limits.wall_quantile))
+    thickness = float(np.clip(outer - inner - 2 * noise, WALL_THICKNESS_M, limits.max_wall_thickness_m))
+    top = float(middle) + thickness / 2
+    return _Wall(top - flare * height, top, thickness)
+
+
+def _robust_slope(x: Array, y: Array) -> float:
+    """Of the line through the medians of the lower and the upper third in x."""
+    lower, _, upper = np.array_split(np.argsort(x), 3)
+    return float((np.median(y[upper]) - np.median(y[lower])) / max(np.median(x[upper]) - np.median(x[lower]), 1e-3))
 
 
 def _up_to_rim(points: Array, footprint: Footprint, base_z: float, noise: float) -> Array:
@@ -80,24 +139,14 @@ def _up_to_rim(points: Array, footprint: Footprint, base_z: float, noise: float)
     return points
 
 
-def _rim_outline(rim: Array, noise: float) -> Footprint:
-    """The rectangle or the circle, whichever has the rim's points nearer to the middle of its wall."""
-    rectangle = fit_rectangle(rim, noise)
-    centre = fit_vertical_axis(rim, np.zeros(len(rim), int), rectangle.frame.position[:2])
-    radius = robust_radius(rim, centre, noise)
-    outlines = [rectangle]
-    if radius < CONTAINER_THRESHOLDS.max_radius_ratio * rectangle.half_size.max():
-        outlines.append(Footprint(Pose(vector3((*centre, 0.0))), np.array([radius, radius]), is_circle=True))
-    return min(outlines, key=lambda outline: float(np.abs(outline.signed_distance(rim) + WALL_THICKNESS_M / 2).mean()))
-
-
 def _surrounds_centre(rim: Array, outline: Footprint) -> bool:
     x, y, _ = outline.frame.local(rim).T
-    sectors = np.unique(np.arctan2(y, x) // (2 * np.pi / ROUND_WALL_SEGMENTS))
-    return len(sectors) >= CONTAINER_THRESHOLDS.min_rim_coverage * ROUND_WALL_SEGMENTS
+    sectors = np.unique(np.arctan2(y, x) // (2 * np.pi / RIM_SECTORS))
+    return len(sectors) >= CONTAINER_THRESHOLDS.min_rim_coverage * RIM_SECTORS
 
 
-def _is_open(outline: Footprint, top_z: float, is_free: FreeSpaceTest) -> bool:
+def is_open(outline: Footprint, top_z: float, is_free: FreeSpaceTest) -> bool:
+    """Whether the cameras see into the outline, under a rim at that height."""
     limits = CONTAINER_THRESHOLDS
     if outline.half_size.min() < limits.min_half_size_m:
         return False
@@ -106,13 +155,30 @@ def _is_open(outline: Footprint, top_z: float, is_free: FreeSpaceTest) -> bool:
     return bool(is_free(outline.frame.apply(probes)).mean() >= limits.min_free_share)
 
 
-def _floor_and_walls(outline: Footprint, height: float, thickness: float) -> tuple[Shape, ...]:
-    half_x, half_y = outline.half_size
-    floor_size = vector3((half_x, half_y, FLOOR_THICKNESS_M / 2))
-    shapes = [Shape("cylinder" if outline.is_circle else "box", Pose((0, 0, FLOOR_THICKNESS_M / 2)), floor_size)]
-    walls = ROUND_WALL_SEGMENTS if outline.is_circle else 4
-    for wall in range(walls):
-        outward, across = (half_y, half_x) if wall % 2 else (half_x, half_y)
-        pose = yaw_pose(2 * np.pi * wall / walls) @ Pose((outward - thickness / 2, 0, height / 2))
-        shapes.append(Shape("box", pose, vector3((thickness / 2, across * np.tan(np.pi / walls), height / 2))))
-    return tuple(shapes)
+def _has_divider(points: Array, outline: Footprint, wall_margin: float) -> bool:
+    limits = CONTAINER_THRESHOLDS
+    inner = outline.half_size - wall_margin
+    if inner.min() < 2 * limits.divider_cell_m:
+        return False
+    x, y, _ = outline.frame.local(points).T
+    cells = (2 * inner / limits.divider_cell_m).astype(int)
+    occupied = np.histogram2d(x, y, cells, np.outer(inner, (-1, 1)))[0] > 0
+    for rows in (occupied, occupied.T):
+        spans = (rows[1:] | rows[:-1]).mean(axis=1)
+        beside = np.maximum(spans[:-6], spans[6:])
+        if np.any((spans[3:-3] > limits.min_divider_span) & (beside < limits.max_span_beside_divider)):
+            return True
+    return False
+
+
+def _floor_and_walls(walls: list[_Wall], height: float) -> list[Shape]:
+    front, left, back, right = (wall.bottom for wall in walls)
+    shapes = [box_between(np.array([-back, -right, 0]), np.array([front, left, FLOOR_THICKNESS_M]))]
+    for side, wall in enumerate(walls):
+        to_left = walls[(side + 1) % 4].top
+        to_right = walls[side - 1].top
+        centre = ((wall.bottom + wall.top - wall.thickness) / 2, (to_left - to_right) / 2, height / 2)
+        lean = Rotation.from_euler("y", np.arctan2(wall.top - wall.bottom, height)).as_matrix()
+        half_size = vector3((wall.thickness / 2, (to_left + to_right) / 2, height / 2))
+        shapes.append(Shape("box", yaw_pose(side * np.pi / 2) @ Pose.of(centre, lean), half_size))
+    return shapes
