@@ -10,6 +10,8 @@ MAX_COLOUR_SAMPLES = 300
 MIN_MATCHING_SHARE = 0.02  # of the samples that must be near a colour; fewer may be of the background
 MAX_COLOUR_DISTANCE = 0.075  # in chromaticity, whose three coordinates sum to 1
 BRIGHTNESS_WEIGHT = 0.09  # of the logarithm of brightness, so that shade may halve it
+COLOUR_STEP = 4
+COLOUR_LEVELS = 256 // COLOUR_STEP
 DARK_OFFSET = 20.0  # added to each channel, because the chromaticity of a dark pixel is noise
 
 
@@ -23,11 +25,15 @@ class ColourModel:
     def matches(self, rgb: NDArray[np.uint8]) -> np.ndarray:
         """Whether each of the RGB values is among its colours."""
         rank = int(MIN_MATCHING_SHARE * len(self.rgb)) + 1
-        distances, _ = self._samples.query(_features(rgb), k=[rank], distance_upper_bound=MAX_COLOUR_DISTANCE)
-        return np.asarray(np.isfinite(distances[:, 0]))
+        # Large clouds have few distinct colours, once those are rounded.
+        codes = (rgb // COLOUR_STEP).astype(np.intp) @ (COLOUR_LEVELS**2, COLOUR_LEVELS, 1)
+        distinct, inverse = np.unique(codes, return_inverse=True)
+        rounded = (np.column_stack(np.unravel_index(distinct, (COLOUR_LEVELS,) * 3)) + 0.5) * COLOUR_STEP
+        distances, _ = self._samples.query(_features(rounded), k=[rank], distance_upper_bound=MAX_COLOUR_DISTANCE)
+        return np.asarray(np.isfinite(distances[inverse, 0]))
 
 
-def _features(rgb: NDArray[np.uint8]) -> Array:
+def _features(rgb: np.ndarray) -> Array:
     channels = rgb + DARK_OFFSET
     brightness = channels.sum(axis=1, keepdims=True)
     return np.hstack([channels / brightness, BRIGHTNESS_WEIGHT * np.log(brightness)])

@@ -15,21 +15,25 @@ from vla_perception.tracking.foreground import surface_area
 from vla_perception.tracking.supports import lowest_height
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
+from vla_perception.tracking.visibility import is_low
 
 MAX_TRACKS = 64
+MAX_DISMISSED_POINTS = 20_000
 
 
 @dataclass(frozen=True)
 class DiscoveryThresholds:
     """How an unexplained cluster is classed."""
 
-    min_area_m2: float = 1.5e-4  # a smaller cluster is a speck
-    min_new_area_m2: float = 5e-4  # for a cluster to start a track; a mask may start a smaller one
+    min_area_m2: float = 1e-4  # facing a camera; a smaller cluster is a speck
+    min_new_area_m2: float = 3e-4  # for a cluster to be segmented; a mask may start a smaller track
+    min_unmasked_area_m2: float = 8e-4  # for a cluster that the segmenter has passed over to start a track
     touching_m: float = 0.02  # from the robot, a fixture or an object
     min_shell_share: float = (
         0.85  # of a cluster that touches an object, for it to be of that object whatever its colour
     )
     min_colour_share: float = 0.7  # of a cluster with an object's colours, for a touch anywhere to be enough
+    max_table_share: float = 0.7  # of a small or low cluster that has the table's colours; with more, it is noise
     refit_area_share: float = 0.12  # of an object's known surface that must be new for its shapes to be fitted again
     max_foot_height_m: float = (
         0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
@@ -47,7 +51,7 @@ class Discovery:
         self._find_instances = find_instances
         self._robot_base = robot_base
         self._has_observed = False
-        self._dismissed = np.empty((0, 3))  # points that masks have shown to be of a fixture or of the robot
+        self._dismissed = np.empty((0, 3))  # points in which the segmenter has found no new object
 
     def update(self, surroundings: Surroundings, assignment: Assignment) -> Assignment:
         """Adds tracks to the surroundings, and fits again those of which much more shows."""
@@ -60,9 +64,17 @@ class Discovery:
             if not wanted:
                 return assignment
         standing = [each for each in wanted if len(each) and surroundings.support_height(each) is not None]
-        if self._find_instances and not surroundings.foreground.has_masks and (standing or is_first):
+        foreground = surroundings.foreground
+        is_segmented = bool(self._find_instances and not foreground.has_masks and (standing or is_first))
+        if is_segmented:
             self._segment(PointCloud.join(*(standing or wanted)), surroundings, is_first)
-        _start_tracks(self._extend_known(surroundings, surroundings.assign_points()), surroundings)
+        new = []
+        for cluster in self._extend_known(surroundings, surroundings.assign_points()):
+            if is_segmented and foreground.facing_area(cluster) < DISCOVERY_THRESHOLDS.min_unmasked_area_m2:
+                self._dismiss(cluster)
+            else:
+                new.append(cluster)
+        _start_tracks(new, surroundings)
         return surroundings.assign_points()
 
     def _extend_known(self, surroundings: Surroundings, assignment: Assignment) -> list[PointCloud]:
@@ -71,7 +83,7 @@ class Discovery:
         extensions: dict[ObjectTrack, list[PointCloud]] = {}
         new = []
         for cluster in assignment.unexplained[~assignment.at_edge].clusters():
-            area = surface_area(cluster.points)
+            area = surroundings.foreground.facing_area(cluster)
             if area < limits.min_area_m2 or self._is_not_an_object(cluster, surroundings):
                 continue
             if owner := _owner_of(cluster, surroundings.tracks):
@@ -83,23 +95,31 @@ class Discovery:
         return new
 
     def _is_not_an_object(self, cluster: PointCloud, surroundings: Surroundings) -> bool:
-        """Whether it is a part of the robot, its load, its mount or a fixture that their shapes leave out."""
+        """Whether it is of the table, or a part of the robot, its load or mount, or a fixture that shapes leave out."""
         limits = DISCOVERY_THRESHOLDS
         load = surroundings.load
         if cluster.mask_ids[0]:
             return bool(load and load.mask_id == cluster.mask_ids[0])
         if _is_shell(Solids(surroundings.fixtures).distance(cluster.points)):
             return True
-        if len(self._dismissed):
-            if _is_shell(KDTree(self._dismissed).query(cluster.points, distance_upper_bound=limits.touching_m)[0]):
-                return True
-        to_robot = surroundings.foreground.robot.distance(cluster.points)
+        if _is_shell(KDTree(self._dismissed).query(cluster.points, distance_upper_bound=limits.touching_m)[0]):
+            return True
+        foreground = surroundings.foreground
+        like_table = foreground.table_colours.matches(cluster.colours)
+        if foreground.facing_area(cluster) >= limits.min_unmasked_area_m2:
+            like_table &= is_low(cluster.points, foreground)
+        if like_table.mean() > limits.max_table_share:
+            return True
+        to_robot = foreground.robot.distance(cluster.points)
         if load:
             to_robot = np.minimum(to_robot, load.shape_distances(cluster))
         if (to_robot - inlier_distances(cluster)).min() > limits.touching_m:
             return False
         foot_height = lowest_height(cluster.points) - surroundings.supports_for(None).height_under(cluster.points)
         return foot_height > limits.max_foot_height_m or _is_shell(to_robot) or self._is_mount(cluster)
+
+    def _dismiss(self, cloud: PointCloud) -> None:
+        self._dismissed = np.vstack([self._dismissed, cloud.points])[-MAX_DISMISSED_POINTS:]
 
     def _is_mount(self, cluster: PointCloud) -> bool:
         bounds = Bounds.around(cluster.points)
@@ -110,12 +130,16 @@ class Discovery:
         assert self._find_instances
         foreground = surroundings.foreground
         camera = 0 if is_first else int(np.bincount(wanted.pixels[:, 0]).argmax())
-        masks = self._find_instances(foreground.views[camera], foreground.table, wanted[wanted.pixels[:, 0] == camera])
+        masks = self._find_instances(
+            foreground.views[camera], foreground.tables[camera], wanted[wanted.pixels[:, 0] == camera]
+        )
         assignment = surroundings.assign_points()
         owners = [*assignment.of_tracks, None]
         owned = [*assignment.of_tracks.values(), PointCloud.join(assignment.of_fixtures, foreground.robot_points)]
         owned_ids = [ids_at(cloud, camera, masks) for cloud in owned]
-        free = PointCloud.join(assignment.unexplained, foreground.table_level_cloud(camera))
+        level = foreground.table_level_cloud(camera)
+        level = level[ids_at(level, camera, masks) > 0]
+        free = PointCloud.join(assignment.unexplained, level[~foreground.is_at_robot(level)])
         free_ids = ids_at(free, camera, masks)
         is_raised = np.arange(len(free)) < len(assignment.unexplained)
 
@@ -128,7 +152,7 @@ class Discovery:
             elif owner := owners[int(np.argmax(counts))]:
                 _extend(owner, free[in_mask & is_raised], assignment, surroundings, is_certain=True)
             else:
-                self._dismissed = np.vstack([self._dismissed, free.points[in_mask & is_raised]])
+                self._dismiss(free[in_mask & is_raised])
         instances = [each for each in instances if len(each) >= MIN_CLUSTER_POINTS and not self._is_mount(each)]
         additions = grown_over(instances, free[free.pixels[:, 0] != camera])
         whole = [

@@ -1,6 +1,7 @@
 """The foreground of one observation: the points over the table, told apart from the robot's own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,35 +9,53 @@ from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Bounds
-from vla_core.robot import Masks
+from vla_core.robot import Masks, RobotState
 from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
+from vla_core.spec import RobotSpec
+from vla_perception.naming.crops import visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
-from vla_perception.segmentation.table_plane import TablePlane
+from vla_perception.segmentation.self_filter import robot_body
+from vla_perception.segmentation.table_plane import TableEstimator, TablePlane
 from vla_perception.tracking.appearance import ColourModel
 
 ROBOT_PADDING_M = 0.007  # plus noise, round the robot, in which points are its own
 EDGE_WIDTH_RAD = 0.011  # round an outline in the image, in which stereo matching smears the depth
 TABLE_BAND_M = 0.012  # under and over the table's plane, in which its own points lie
+MIN_NOISE_SAMPLES = 500  # of the table, in one camera's coarse cloud
 AREA_CELL_M = 0.005
 
 
 class Foreground:
-    """`cloud` holds the points of all objects, and `robot_points` those of the robot."""
+    """`cloud` holds the points of all objects, and `robot_points` those of the robot.
+
+    `tables` has the table for each view, with that camera's noise. `known` objects are no part of its colours.
+    """
 
     def __init__(
-        self, views: Sequence[DepthView], table: TablePlane, region: Bounds, robot: Sequence[SceneObject]
+        self,
+        views: Sequence[DepthView],
+        tables: Sequence[TablePlane],
+        region: Bounds,
+        robot: Sequence[SceneObject],
+        known: Sequence[SceneObject],
     ) -> None:
         self.views = views
-        self.table = table
+        self.tables = tables
+        self.table = tables[0]
         self.robot = Solids(robot)
         self.has_masks = isinstance(views[0].image, Masks)
         self._region = region
-        clouds = (view.cloud_above(index, region, table.height, table.noise) for index, view in enumerate(views))
-        cloud = PointCloud.join(*clouds)
+        self._known = known
+        cloud = PointCloud.join(
+            *(
+                view.cloud_above(index, region, self.table.height, tables[index].noise)
+                for index, view in enumerate(views)
+            )
+        )
         if self.has_masks:
-            of_robot = (cloud.mask_ids == 0) | (cloud.mask_ids == table.mask_id)
+            of_robot = (cloud.mask_ids == 0) | (cloud.mask_ids == self.table.mask_id)
         else:
             of_robot = self.is_at_robot(cloud)
         self.cloud = cloud[~of_robot]
@@ -50,7 +69,9 @@ class Foreground:
     @cached_property
     def table_colours(self) -> ColourModel:
         cloud = self.views[0].coarse_cloud(0, self._region)
-        return ColourModel(cloud.colours[np.abs(cloud.points[:, 2] - self.table.height) < TABLE_BAND_M])
+        cloud = cloud[np.abs(cloud.points[:, 2] - self.table.height) < TABLE_BAND_M]
+        is_bare = Solids(self._known).distance(cloud.points) > TABLE_BAND_M
+        return ColourModel(cloud.colours[is_bare] if is_bare.any() else cloud.colours)
 
     def is_at_robot(self, cloud: PointCloud) -> np.ndarray:
         return np.asarray(self.robot.distance(cloud.points) < ROBOT_PADDING_M + NOISE_SIGMAS * cloud.sigmas)
@@ -62,8 +83,23 @@ class Foreground:
         raised = self._pixel_mask(camera_index, PointCloud.join(self.cloud, self.robot_points))
         _, rows, columns = cloud.pixels.T
         cloud = cloud[~raised[rows // view.stride, columns // view.stride]]
-        cloud.sigmas[:] = self.table.noise * view.depth[tuple(cloud.pixels[:, 1:].T)] ** 2
+        return replace(cloud, sigmas=self.sigmas_in(camera_index, cloud.points))
+
+    def flat_points_like(self, models: Sequence[ColourModel]) -> PointCloud:
+        """The points at the table's level that have one of those colours, and not the table's."""
+        cloud = PointCloud.join(*map(self.table_level_cloud, range(len(self.views))))
+        cloud = cloud[~self.table_colours.matches(cloud.colours)]
+        cloud = cloud[np.any([model.matches(cloud.colours) for model in models], axis=0)]
         return cloud[~self.is_at_robot(cloud)]
+
+    def facing_area(self, cloud: PointCloud) -> float:
+        """In m^2, as the camera that shows most of the points sees them. Unlike a surface's area, noise adds nothing."""
+        return max(visible_area(cloud[cloud.pixels[:, 0] == index], view) for index, view in enumerate(self.views))
+
+    def sigmas_in(self, camera_index: int, points: Array) -> Array:
+        """The noise with which that camera would measure the points."""
+        ranges = self.views[camera_index].pose.local(points)[:, 2]
+        return np.asarray(self.tables[camera_index].noise * ranges**2)
 
     def is_at_edge(self, cloud: PointCloud, known: PointCloud) -> np.ndarray:
         """Whether each point's pixel is so near the robot's, or a known point's, that its depth may be smeared."""
@@ -89,6 +125,34 @@ class Foreground:
         rows, columns = cloud.pixels[cloud.pixels[:, 0] == camera_index, 1:].T // view.stride
         mask[rows, columns] = True
         return mask
+
+
+class ForegroundExtractor:
+    """Conditions each observation's depth, and learns each camera's noise from its first good view of the table."""
+
+    def __init__(self, spec: RobotSpec, region: Bounds) -> None:
+        self._spec = spec
+        self._region = region
+        self._table_estimator = TableEstimator(spec, region)
+        self._noise_by_camera: dict[str, float] = {}
+
+    @property
+    def table(self) -> TablePlane:
+        return self._table_estimator.plane
+
+    def extract(self, state: RobotState, views: Sequence[DepthView], known: Sequence[SceneObject]) -> Foreground:
+        views = self._table_estimator.conditioned(views)
+        tables = [replace(self.table, noise=self._noise_of(view)) for view in views]
+        return Foreground(views, tables, self._region, robot_body(self._spec, state), known)
+
+    def _noise_of(self, view: DepthView) -> float:
+        name = view.camera.name
+        if name not in self._noise_by_camera:
+            heights = view.coarse_cloud(0, self._region).points[:, 2]
+            if (np.abs(heights - self.table.height) < TABLE_BAND_M).sum() < MIN_NOISE_SAMPLES:
+                return self.table.noise
+            self._noise_by_camera[name] = TablePlane.at_height([view], self._region, self.table.height).noise
+        return self._noise_by_camera[name]
 
 
 def surface_area(points: Array) -> float:

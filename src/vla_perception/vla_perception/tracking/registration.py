@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose
@@ -73,9 +74,8 @@ class ShapeRegistration:
         self._solids = Solids([replace(track.item, pose=Pose())])
         self._outline = self._expected.local(track.item.outline)
         self._centre = Bounds.around(self._outline).centre
-        remembered = evenly_sampled(track.cloud, SOLVER_SETTINGS.max_points)
-        on_shapes = track.shape_distances(remembered) < inlier_distances(remembered)
-        self._surface = self._expected.local(remembered.points[on_shapes] if on_shapes.any() else remembered.points)
+        self._surface = self._expected.local(evenly_sampled(track.cloud, SOLVER_SETTINGS.max_points).points)
+        self._remembered = KDTree(self._expected.local(track.cloud.points))
 
     def as_expected(self) -> Registration:
         return self._best(self._expected.matrix[None], np.array([True]))
@@ -170,7 +170,10 @@ class ShapeRegistration:
 
     def _best(self, poses: Array, upright: np.ndarray) -> Registration:
         weights = POSE_COSTS
-        residuals = np.abs(self._solids.distance(self._local_points(poses))) / inlier_distances(self._measured)
+        local = self._local_points(poses)
+        tolerances = inlier_distances(self._measured)
+        to_remembered, _ = self._remembered.query(local, distance_upper_bound=tolerances.max())
+        residuals = np.minimum(np.abs(self._solids.distance(local)), to_remembered) / tolerances
         surfaces = _transformed(poses, self._surface)
         noise = float(np.median(self._measured.sigmas))
         free_shares = in_free_space(self._views, surfaces.reshape(-1, 3), noise).reshape(len(poses), -1).mean(axis=1)

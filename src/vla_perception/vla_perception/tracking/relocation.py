@@ -7,22 +7,27 @@ import numpy as np
 
 from vla_core.scene import RESTING_GAP_M
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
-from vla_perception.tracking.foreground import surface_area
+from vla_perception.tracking.appearance import ColourModel
+from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.registration import Registration, ShapeRegistration
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import ObjectTrack, diagonal_of, inlier_distances
-from vla_perception.tracking.visibility import Visibility
+from vla_perception.tracking.visibility import Visibility, is_low
+
+FLAT_SHARE = 0.9  # of an object's points that are low, for it to be sought by colour at the table's level too
 
 
 @dataclass(frozen=True)
 class AssociationGates:
     """Which clusters are tried for an object, and in which order. The cost has no unit."""
 
-    min_area_m2: float = 1.5e-4  # of a cluster, away from the edges of other things
+    min_area_m2: float = 0.8e-4  # of a cluster, facing a camera and away from the edges of other things
     touching_m: float = 0.02  # from the expected shapes to the clusters that are tried together, as parts of it
     nearby_m: float = 0.15  # that an object is taken to have rolled while its expected place is hidden
     min_colour_share: float = 0.5  # of a cluster's points that have the object's colours
     min_released_colour_share: float = 0.15  # near where it was let go, since it may show another side
+    min_shown_colour_share: float = 0.35  # of the object's colours that the cluster has
+    min_far_size_ratio: float = 0.45  # of a cluster to the object, for it to have moved further than nearby
     colour_weight: float = 3.0  # for no colour in common
     distance_weight: float = 1.0  # for a move of `max_distance_m` or more
     max_distance_m: float = 0.3
@@ -56,9 +61,14 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
     """Moves each track that is found, and adds it to the surroundings. `sought` tells what its expected place shows."""
     sought = dict(sought)
     rejected: set[tuple[ObjectTrack, int]] = set()  # with the size of the cluster, which stands for it
+    foreground = surroundings.foreground
+    flat = [track.colours for track in sought if is_low(track.cloud.points, foreground).mean() > FLAT_SHARE]
+    with_flat = None
+    if flat and not foreground.has_masks:
+        with_flat = PointCloud.join(foreground.cloud, foreground.flat_points_like(flat))
     while True:
-        assignment = surroundings.assign_points()
-        clusters = _clusters(assignment) if sought else []
+        assignment = surroundings.assign_points(with_flat)
+        clusters = _clusters(assignment, foreground) if sought else []
         candidates = [each for track in sought for each in _candidates(track, sought[track], clusters, surroundings)]
         for candidate in sorted(candidates, key=lambda each: each.cost):
             track = candidate.track
@@ -70,12 +80,12 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
                 break
             rejected.add(key)
         else:
-            return assignment
+            return assignment if with_flat is None else surroundings.assign_points()
 
 
-def _clusters(assignment: Assignment) -> list[PointCloud]:
+def _clusters(assignment: Assignment, foreground: Foreground) -> list[PointCloud]:
     clusters = assignment.unexplained[~assignment.at_edge].clusters()
-    return [cluster for cluster in clusters if surface_area(cluster.points) >= ASSOCIATION_GATES.min_area_m2]
+    return [cluster for cluster in clusters if foreground.facing_area(cluster) >= ASSOCIATION_GATES.min_area_m2]
 
 
 def _candidates(
@@ -98,6 +108,8 @@ def _candidates(
         min_colour_share = gates.min_released_colour_share if is_expected else gates.min_colour_share
         if colour_share < min_colour_share or not (is_near or may_be_far):
             continue
+        if not is_expected and not _has_its_look(cluster, track, must_be_large=not is_near):
+            continue
         cost = gates.colour_weight * (1 - colour_share)
         cost += gates.distance_weight * min(distance / gates.max_distance_m, 1.0)
         if track.evidence == "occluded":
@@ -106,13 +118,23 @@ def _candidates(
         yield _Candidate(cost - gates.distance_weight if is_all_parts else cost, track, cluster)
 
 
+def _has_its_look(cluster: PointCloud, track: ObjectTrack, must_be_large: bool) -> bool:
+    """A white speck has only colours of a blue pen with a white cap, but is not that pen."""
+    gates = ASSOCIATION_GATES
+    if track.mask_id:
+        return True
+    if must_be_large and diagonal_of(cluster) < gates.min_far_size_ratio * track.diagonal:
+        return False
+    return bool(ColourModel(cluster.colours).matches(track.colours.rgb).mean() >= gates.min_shown_colour_share)
+
+
 def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> bool:
     """Keeps the object's shapes if they fit the cluster, or if it shows only a part. False if it is not the object."""
     gates = REGISTRATION_GATES
     is_load = track is surroundings.load
     cluster = cluster.downsampled()
     support_z = None if is_load else surroundings.support_height(cluster, track)
-    best = _register(ShapeRegistration(track, cluster, surroundings.foreground.views, support_z))
+    best = _register(ShapeRegistration(track, cluster, surroundings.foreground.views, support_z), is_load)
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
     is_of_its_size = track.is_shown_whole_by(cluster) and diagonal_of(cluster) < gates.max_size_ratio * track.diagonal
     if not is_plausible and not is_load and (is_of_its_size or track.mask_id):
@@ -129,10 +151,17 @@ def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundin
     return True
 
 
-def _register(registration: ShapeRegistration) -> Registration:
-    gates = REGISTRATION_GATES
+def _register(registration: ShapeRegistration, is_load: bool) -> Registration:
+    """A load is where the grasp put it, unless the images say otherwise."""
     expected = registration.as_expected()
+    if is_load and _is_good(expected):
+        return expected
     best = registration.near_expected()
-    if best.inlier_share < gates.good_inlier_share or best.free_share > gates.good_free_share:
+    if not _is_good(best):
         best = min(best, registration.anywhere(), key=lambda each: each.cost)
-    return best if best.cost < expected.cost - gates.min_improvement else expected
+    return best if best.cost < expected.cost - REGISTRATION_GATES.min_improvement else expected
+
+
+def _is_good(registration: Registration) -> bool:
+    gates = REGISTRATION_GATES
+    return registration.inlier_share >= gates.good_inlier_share and registration.free_share <= gates.good_free_share

@@ -38,8 +38,10 @@ class Surroundings:
     tracks: list[ObjectTrack]
     load: ObjectTrack | None
 
-    def assign_points(self) -> Assignment:
-        cloud = self.foreground.cloud
+    def assign_points(self, cloud: PointCloud | None = None) -> Assignment:
+        """By default those of the foreground."""
+        if cloud is None:
+            cloud = self.foreground.cloud
         to_fixtures = Solids(self.fixtures).distance(cloud.points).clip(min=0.0)
         distances = [inlier_distances(cloud), *(track.distances_to(cloud) for track in self.tracks), to_fixtures]
         owners = np.argmin(distances, axis=0)

@@ -16,10 +16,9 @@ from vla_perception.naming.crops import crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instances import InstanceFinder
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
-from vla_perception.segmentation.self_filter import robot_body
-from vla_perception.segmentation.table_plane import TableEstimator, TablePlane
+from vla_perception.segmentation.table_plane import TablePlane
 from vla_perception.tracking.discovery import Discovery
-from vla_perception.tracking.foreground import Foreground
+from vla_perception.tracking.foreground import Foreground, ForegroundExtractor
 from vla_perception.tracking.load_tracking import LoadTracker
 from vla_perception.tracking.relocation import relocate
 from vla_perception.tracking.supports import Supports
@@ -54,20 +53,19 @@ class Tracker:
         # Called in each update with the views and their points, less the robot's and its load's. It may set the
         # fixtures, and move or remove tracks.
         self.before_association: Callable[[PointCloud, Sequence[DepthView]], None] | None = None
-        self._spec = spec
         self._load_tracker = LoadTracker()
         self._discovery = Discovery(find_instances, spec.chain.base.position)
         margin = TRACKER_THRESHOLDS.workspace_margin_m
         low = vector3(np.subtract(spec.workspace.low, margin))
         high = vector3(np.add(spec.workspace.high, margin))
         self._region = Bounds(low, high)
-        self._table_estimator = TableEstimator(spec, self._region)
+        self._extractor = ForegroundExtractor(spec, self._region)
         self._handed_over: list[ObjectTrack] = []
 
     @property
     def table(self) -> TablePlane:
         """Known from the first update on."""
-        return self._table_estimator.plane
+        return self._extractor.table
 
     @property
     def load(self) -> ObjectTrack | None:
@@ -102,8 +100,8 @@ class Tracker:
         self, state: RobotState, views: Sequence[DepthView], forget_missing: bool = False
     ) -> dict[ObjectTrack, SceneObject]:
         """Each object where it is believed to be. A missing one stays where it was last, until `forget_missing`."""
-        self.views = self._table_estimator.conditioned(views)
-        foreground = Foreground(self.views, self.table, self._region, robot_body(self._spec, state))
+        foreground = self._extractor.extract(state, views, [track.item for track in self.tracks])
+        self.views = foreground.views
         self._load_tracker.move_load()
         if self.before_association:
             self.before_association(self._without_load(foreground.cloud), self.views)
