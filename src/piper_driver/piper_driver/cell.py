@@ -97,7 +97,9 @@ class CellCamera(ConfigSection):
 
     def spec(self, name: str) -> CameraSpec:
         """Its depth is of use only once its pose is known."""
-        return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, self.has_depth and bool(self.pose))
+        has_depth = self.has_depth and bool(self.pose)
+        mount = self.mount if self.on_hand and self.pose else None
+        return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, has_depth, mount=mount)
 
 
 class CellConfig(ConfigSection):

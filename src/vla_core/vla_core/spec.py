@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from vla_core.geometry import Array, Bounds, Vector3
+from vla_core.geometry import Array, Bounds, Pose, Vector3
 from vla_core.kinematics.chain import Chain
 
 UNLIMITED_SPEED_M_S = 100.0  # m/s; JSON has no infinity
@@ -23,6 +23,7 @@ class CameraSpec:
     rate_hz: float
     has_depth: bool = True
     pixel_aspect: float = 1.0  # a pixel's width over its height
+    mount: Pose | None = None  # for a camera on the hand, its optical frame in the tool frame
 
     @property
     def intrinsics(self) -> Array:

@@ -1,5 +1,6 @@
 """The spec of LIBERO's Panda, read from the scene's own model."""
 
+from dataclasses import replace
 from itertools import product
 
 import mujoco
@@ -87,12 +88,20 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         chain=Chain(base, joints, last.inverse() @ tool_pose(data), REST),
         finger_joints=("gripper0_finger_joint1", "gripper0_finger_joint2"),
         gripper=GRIPPER,
-        cameras=tuple(_camera_specs(model).values()),
+        cameras=tuple(_with_mount(spec, model, data, name) for name, spec in _camera_specs(model).items()),
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
         balls=tuple(sphere for link in FOREARM_LINKS for sphere in _collision_spheres(model, link)),
         girth=BASE_RADIUS_M,
     )
+
+
+def _with_mount(spec: CameraSpec, model: mujoco.MjModel, data: mujoco.MjData, libero_name: str) -> CameraSpec:
+    if model.camera(libero_name).bodyid[0] != model.body(HAND_BODY).id:
+        return spec
+    camera = data.camera(libero_name)
+    optical_frame = Pose.of(camera.xpos, camera.xmat.reshape(3, 3) * (1, -1, -1))
+    return replace(spec, mount=tool_pose(data).inverse() @ optical_frame)
 
 
 def _collision_spheres(model: mujoco.MjModel, link: int) -> list[CollisionSphere]:

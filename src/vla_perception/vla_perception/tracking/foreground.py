@@ -93,7 +93,7 @@ class Foreground:
         return cloud[~self.is_at_robot(cloud)]
 
     def facing_area(self, cloud: PointCloud) -> float:
-        """In m^2, as the camera that shows most of the points sees them. Unlike a surface's area, noise adds nothing."""
+        """In m^2, as the camera that shows most of the points sees them. Noise adds nothing to it."""
         return max(visible_area(cloud[cloud.pixels[:, 0] == index], view) for index, view in enumerate(self.views))
 
     def sigmas_in(self, camera_index: int, points: Array) -> Array:

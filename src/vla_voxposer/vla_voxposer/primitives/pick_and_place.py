@@ -19,6 +19,7 @@ from vla_voxposer.planning.poses import UP, translated
 from vla_voxposer.planning.ranking import cost_key
 from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
 from vla_voxposer.planning.transit import Route
+from vla_voxposer.primitives.closer_look import look_for
 from vla_voxposer.primitives.handover import HANDOVER_SETTINGS, plan_handover
 from vla_voxposer.primitives.placement import SCRAPING_GAP_M, PlacementSampler, Release
 from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, TIGHT_GAP_M, RestingPoseSampler
@@ -90,6 +91,8 @@ class PickAndPlace:
         executor.withdraw_if_cramped()
         if self._tried_grasps:
             executor.wait_until_settled(self._name, executor.gripper_width)
+        if self._tried_grasps or self._item.evidence != "occluded":
+            self._find(f"The cameras no longer show the {self._label} where it was.")
         item = self._item
         if self._upright[2] @ item.pose.rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
             self._upright = item.pose.rotation
@@ -131,6 +134,8 @@ class PickAndPlace:
         too_near = self._item.bounds.contains(behind_tool, PICK_AND_PLACE.withdrawal_margin_m)
         executor.withdraw(self._release_opening, min_length=WITHDRAWAL_LENGTHS_M[np.argmin(too_near)])
         executor.wait_until_settled(self._name, self._release_opening)
+        if self._item.evidence != "occluded":
+            self._find(f"The {self._label} was let go {self.destination_phrase}, but the cameras do not find it.")
         if not self._has_arrived():
             raise ExecutionFailed(f"The {self._label} did not stay {self.destination_phrase}.")
 
@@ -149,6 +154,12 @@ class PickAndPlace:
         let_go = Waypoint(executor.tool, self._release_opening, APPROACH_SPEED_M_S, dwell=HANDOVER_SETTINGS.dwell_s)
         executor.arm.follow([let_go])  # a failure here is final: the object is no longer the arm's to pick up again
         executor.observe()
+
+    def _find(self, failure: str) -> None:
+        """Take a closer look if the cameras do not show the object. Raises `Failed` if they show its place empty."""
+        look_for(self._executor, self._name)
+        if self._item.evidence == "missing":
+            raise Failed(failure)
 
     def _grasp_and_lift(self, as_planned: SceneObject, option: GraspOption) -> None:
         executor = self._executor
