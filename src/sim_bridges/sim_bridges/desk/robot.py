@@ -26,7 +26,11 @@ ROBOT_JOINT_COUNT = 8  # the arm's and the fingers' come first in the model
 DESK_SPEC = piper.spec(
     "desk",
     tuple(
-        CameraSpec(mount.name, 640, 480, mount.fovy_deg, rate_hz=30) for mount in (desk.MAIN_CAMERA, piper.WRIST_CAMERA)
+        CameraSpec(camera.name, 640, 480, camera.fovy_deg, rate_hz=30, mount=mount)
+        for camera, mount in (
+            (desk.MAIN_CAMERA, None),
+            (piper.WRIST_CAMERA, piper.TOOL.inverse() @ piper.WRIST_CAMERA.pose),
+        )
     ),
 )
 
@@ -40,7 +44,7 @@ class DeskRobot(Robot):
     def __init__(self, faults: bool = False, noisy_depth: bool = False) -> None:
         self._faults = faults
         self.urdf = piper_urdf(desk.FURNITURE)
-        self.model = mujoco.MjModel.from_xml_string(desk_mjcf())
+        self.model = mujoco.MjModel.from_xml_string(*desk_mjcf())
         self.data = mujoco.MjData(self.model)
         self._substeps = round(DESK_SPEC.action_space.period / self.model.opt.timestep)
         self._cameras = Cameras(
