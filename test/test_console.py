@@ -198,3 +198,27 @@ def test_a_sweep_without_a_policy_says_first_what_is_not_installed(monkeypatch):
 def test_a_sweep_that_a_viewer_could_disturb_or_not_see_is_not_watched(option):
     with pytest.raises(Refused, match="--watch"):
         evaluate(parser().parse_args(["eval", "desk_cleanup", "--policy=voxposer", "--watch", option]))
+
+
+@pytest.mark.slow
+def test_a_label_is_corrected_on_the_page_at_approval_and_after_an_impossible_goal(vla, page):
+    _, url = started(vla, "console", "--track=masks", "--clock=lockstep")
+    page.goto(url)
+    page.check("#ask")
+    send(page, "put the can in the bin")
+    page.wait_for_selector("#picture img")
+    label = page.get_by_role("textbox", name="can red")
+    label.fill("battery")
+    label.press("Enter")
+    shows(page, "#outcome", "Impossible.")
+    expect(label).to_have_value("battery")
+
+    picture = page.get_attribute("#picture img", "src")
+    label.fill("can")
+    label.press("Enter")
+    expect(page.locator("#objects button:enabled")).to_have_count(0, timeout=PAGE_TIMEOUT_MS)
+    send(page, "put the can in the bin")
+    page.wait_for_selector("#question")
+    assert page.get_attribute("#picture img", "src") != picture
+    page.click("#no")
+    page.wait_for_selector("#picture", state="hidden")

@@ -10,3 +10,7 @@ cameras:
   wrist:
     realsense: "000000000002"
     on_hand: true
+# Optional: places that never move, and photos that teach objects. See docs/piper.md.
+# places:
+#   - {label: parts bin, position: [0.30, 0.22], size: [0.20, 0.12, 0.08], container: true}
+# objects: photos

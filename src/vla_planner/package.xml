@@ -15,6 +15,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>
+  <exec_depend>vla_perception</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <test_depend>python3-pytest</test_depend>
 

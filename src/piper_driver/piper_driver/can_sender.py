@@ -24,6 +24,7 @@ FOLDED_TOLERANCE_RAD = 0.12  # from the rest posture, in the two joints that car
 CATCH_UP_SPEED_PERCENT = 115  # of the setpoints' top speed, that the firmware may use to catch up with them
 SHUTDOWN_HOLD_PERIODS = 5  # for which the hold is sent before the process ends
 LATENESS_WINDOW_S = 60
+PASSIVE_CAUSE = "This driver only reads the arm's state, and commands nothing."
 
 
 class CanSender:
@@ -32,8 +33,12 @@ class CanSender:
     `run` takes a thread of its own. The other public methods may be called from any other thread.
     """
 
-    def __init__(self, cell: CellConfig, socket_name: str) -> None:
-        """Switches the motors on, in place. The robot node connects to `socket_name`."""
+    def __init__(self, cell: CellConfig, socket_name: str, passive: bool = False) -> None:
+        """Switches the motors on, in place, unless it is `passive`: then it only reports the arm's state.
+
+        The robot node connects to `socket_name`.
+        """
+        self._passive = passive
         self._arm = SdkAdapter(cell.can)
         self._grip_effort = cell.limits.grip_effort
         self._lock = RLock()
@@ -42,7 +47,9 @@ class CanSender:
         try:
             self.arm_info, self.feedback = read_arm_info(self._arm)
             self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback)
-            if fault := self.feedback.fault():  # a fault is cleared only when the user asks
+            if passive:
+                self.monitor.cause = PASSIVE_CAUSE
+            elif fault := self.feedback.fault():  # a fault is cleared only when the user asks
                 self.monitor.cause = fault
             else:
                 self.resume()
@@ -77,6 +84,8 @@ class CanSender:
 
     def resume(self) -> None:
         """Clear faults, switch the motors on and release the hold. Raises `Refused` while its cause remains."""
+        if self._passive:
+            raise Refused(PASSIVE_CAUSE)
         with self._lock:
             deadline = time.monotonic() + ENABLE_TIMEOUT_S
             if not self.monitor.cause:
@@ -149,7 +158,7 @@ class CanSender:
         self._receive_commands()
         self.feedback = self._arm.poll()
         setpoint = self.monitor.tick(self.feedback, time.monotonic())
-        if setpoint is not None:
+        if setpoint is not None and not self._passive:
             self._arm.send(setpoint, self._grip_effort, self.monitor.gripper_active)
         self.lateness_s.append(time.monotonic() - due)
         self._report_state()
@@ -175,7 +184,8 @@ class CanSender:
                 peer.close()
             else:
                 self._client = peer
-                sockets.send_or_drop(peer, pack(vars(self.arm_info) | {"speeds": self.monitor.max_velocities}))
+                in_force = {"speeds": self.monitor.max_velocities, "passive": self._passive}
+                sockets.send_or_drop(peer, pack(vars(self.arm_info) | in_force))
 
     def _receive_commands(self) -> None:
         if not self._client:

@@ -31,7 +31,8 @@ class DriverNode(Node):
         if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
             sockets.connect(cell.can.channel, CALL_TIMEOUT_S).close()
         link = parameter(self, "link", "vla-piper", "The name of the socket that the robot node connects to.")
-        sender = CanSender(cell, link)
+        passive = parameter(self, "passive", False, "Only read the arm's state: never switch it on or command it.")
+        sender = CanSender(cell, link, passive)
         self._sender = sender
         self._channel = cell.can.channel
         self._logged_cause = ""
@@ -43,13 +44,16 @@ class DriverNode(Node):
             "damped_stop": (sender.damped_stop, "The vendor's stop: the arm does NOT hold, but sinks under damping."),
             "power_off": (sender.power_off, "The motors are off."),
         }
-        for name, (handler, message) in services.items():
-            serve_trigger(self, name, handler, message)
+        if not passive:
+            for name, (handler, message) in services.items():
+                serve_trigger(self, name, handler, message)
         wall_timer(self, DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
         self._real_time = request_real_time(SENDER_PRIORITY)
         self._thread = Thread(target=sender.run, args=(self._stopping,))
         self._thread.start()
-        self.get_logger().info(f"Holding a Piper with firmware {sender.arm_info.firmware}.")
+        self.get_logger().info(
+            f"{'Reading' if passive else 'Holding'} a Piper with firmware {sender.arm_info.firmware}."
+        )
 
     def destroy_node(self) -> None:
         self._stopping.set()

@@ -40,6 +40,7 @@ class PiperRobot(Robot):
             self._sender = sockets.connect(link, SENDER_START_TIMEOUT_S)
             select.select([self._sender], [], [], REPORT_TIMEOUT_S)
             arm_info = unpack(self._sender.recv(sockets.MAX_PACKET_BYTES))
+            self.is_passive: bool = arm_info["passive"]  # the driver only reads the arm's state
             self.spec = _spec(self.name, arm_info, config.limits, self._rig)
         except (OSError, ValueError):
             self._rig.close()

@@ -2,10 +2,13 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from piper_driver.cell import CellConfig
+from vla_core.language.spatial_relations import is_container
 from vla_core.status import Refused
+from vla_perception.fixed_places import place_objects
 
 
 def read(tmp_path, text):
@@ -57,3 +60,45 @@ def test_a_workspace_is_read_in_metres_and_refused_in_smaller_units(tmp_path):
         scaled = [[factor * value for value in corner] for corner in (low, high)]
         with pytest.raises(Refused, match="metres"):
             read(tmp_path, f"limits: {{workspace: {scaled}}}")
+
+
+@pytest.mark.parametrize(
+    ("place", "problem"),
+    [
+        ("{label: bin, position: [300, 200], size: [0.1, 0.1, 0.1]}", "position.0: .*The unit is metres"),
+        ("{label: bin, position: [0.3, 0.2], size: [12, 12, 10]}", "size.0: .*The unit is metres"),
+        ("{label: bin, position: [0.3], size: [0.1, 0.1, 0.1]}", r"position is \[x, y\]"),
+        ("{label: bin, position: [0.3, 0.2], size: [0.1, 0.1]}", r"size is \[length, width, height\]"),
+        ("{label: bin, position: [0.3, 0.2], size: [0.1, 0.2, 0.1], shape: round}", "diameter"),
+        ("{label: bin, position: [0.3, 0.2], size: [0.1, 0.1, 0.002], container: yes}", "a container is at least"),
+        ("{label: bin, position: [0.3, 0.2], size: [0.1, 0.1, 0.1], contianer: yes}", "Did you mean"),
+        ("{label: <b>, position: [0.3, 0.2], size: [0.1, 0.1, 0.1]}", "not a label"),
+        ("{position: [0.3, 0.2], size: [0.1, 0.1, 0.1]}", "label: This key is needed"),
+    ],
+)
+def test_a_slip_in_a_place_is_refused_with_its_cause(tmp_path, place, problem):
+    with pytest.raises(Refused, match=problem):
+        read(tmp_path, f"places: [{place}]")
+
+
+def test_places_become_fixed_objects_that_stand_on_the_table(tmp_path):
+    cell = read(
+        tmp_path,
+        """
+        limits: {table: -0.01}
+        places:
+          - {label: Parts bin, position: [0.3, 0.2], size: [0.2, 0.1, 0.08], container: yes, heading_deg: 90}
+          - {label: parts bin, position: [0.3, -0.2, 0.05], size: [0.1, 0.1, 0.1], container: yes, shape: Round}
+          - {label: the scale, position: [0.4, 0], size: [0.1, 0.1, 0.02]}
+        """,
+    )
+    turned, raised, scale = objects = place_objects(cell.places, cell.limits.table)
+    assert [item.name for item in objects] == ["fixed_parts_bin_1", "fixed_parts_bin_2", "fixed_scale_1"]
+    assert [(is_container(item), item.movable) for item in objects] == [(True, False), (True, False), (False, False)]
+    np.testing.assert_allclose([turned.bounds.low, turned.bounds.high], [[0.25, 0.1, -0.01], [0.35, 0.3, 0.07]])
+    np.testing.assert_allclose([raised.bounds.low, raised.bounds.high], [[0.25, -0.25, 0.05], [0.35, -0.15, 0.15]])
+    assert scale.label == "scale" and scale.bounds.high[2] == pytest.approx(0.01)
+
+
+def test_the_folder_of_photos_is_found_beside_the_file(tmp_path):
+    assert read(tmp_path, "objects: photos").objects == str(tmp_path.resolve() / "photos")

@@ -206,3 +206,14 @@ def test_a_socketcan_adapters_settings_are_checked_before_it_is_opened(tmp_path,
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BadSetup, match=words):
         SdkAdapter(CanBusConfig())
+
+
+def test_a_passive_driver_reports_the_arm_and_only_ever_queries_it(lab):
+    lab.switch_on().drive(passive=True)
+    lab.robot.apply(np.append(UP, 0.05))
+    with pytest.raises(Refused, match="only reads"):
+        lab.sender.resume()
+    np.testing.assert_allclose(lab.robot.state().joint_positions[:6], lab.joints(), atol=0.01)
+    lab.end_driver()
+    assert {frame.arbitration_id for frame in lab.frames} == {0x472}  # the query for joint limits
+    assert not lab.sender.feedback.enabled

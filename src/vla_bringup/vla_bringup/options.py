@@ -27,6 +27,8 @@ class OptionCondition(Enum):
     OWN_CLOCK = "a robot whose clock is not a live harness's"
     LIVE_ARENA = "a live match, which needs --arena ws://HOST:PORT"
     PERCEPTION_MODELS = "runs that find objects with the cameras, on --track vision"
+    LIVE_CAMERAS = "a robot's cameras, without COLOR and DEPTH"
+    SAVED_FRAME = "a saved frame, given as COLOR and DEPTH"
     LEARNED_POLICY = "learned policies"
     INFERENCE = "a policy that waits for a model's answers"
     PROGRAMS = "voxposer, whose programs a model can write"
@@ -63,11 +65,11 @@ ConditionKey = OptionCondition | SimulatorOption
 ConditionT = TypeVar("ConditionT", bound=ConditionKey)
 
 ALWAYS: tuple[OptionCondition, ...] = ()
-_GRAPH = (OptionCondition.OWN_GRAPH,)
+_GRAPH = (OptionCondition.OWN_GRAPH, OptionCondition.LIVE_CAMERAS)
 _ROBOT_GRAPH = (*_GRAPH, OptionCondition.ROBOT_SUITE)
 _ROBOT = (*_ROBOT_GRAPH, OptionCondition.OWN_ROBOT)
 _LEARNED = (*_ROBOT, OptionCondition.LEARNED_POLICY)
-_VISION = (*_ROBOT, OptionCondition.PERCEPTION_MODELS)
+_VISION = (OptionCondition.OWN_GRAPH, OptionCondition.ROBOT_SUITE, OptionCondition.PERCEPTION_MODELS)
 _MISSION = (*_ROBOT_GRAPH, OptionCondition.MISSIONS)
 _QUESTIONS = (OptionCondition.QUESTION_SUITE,)
 _DATA_SET = (OptionCondition.LEROBOT, OptionCondition.RUN_FOLDER)
@@ -85,6 +87,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     # The robot and its scene
     "robot": _ROBOT_GRAPH,
     "suite": _GRAPH,
+    "scene": (*_GRAPH, OptionCondition.OWN_ROBOT, OptionCondition.SIMULATED_SCENE),  # a desk's file, or a house
     "task": (*_ROBOT, OptionCondition.SIMULATED_SCENE),
     "episode": (*_ROBOT, OptionCondition.SIMULATED_SCENE),
     "seed": (*_GRAPH, OptionCondition.OWN_ROBOT, OptionCondition.SEEDED),
@@ -99,6 +102,9 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "objects": _VISION,
     "segmenter": _VISION,
     "namer": _VISION,
+    "intrinsics": (OptionCondition.SAVED_FRAME,),
+    "find": ALWAYS,
+    "results": ALWAYS,
     # The policy
     "policy": (*_GRAPH, OptionCondition.OWN_ROBOT),
     "checkpoint": _LEARNED,
@@ -139,7 +145,6 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "scenes": (*_QUESTIONS, OptionCondition.QUESTION_FILE, OptionCondition.USES_FRAMES),
     "bag": (OptionCondition.USES_FRAMES,),
     "house": (OptionCondition.USES_FRAMES,),
-    "scene": ALWAYS,  # in a live graph, each goal may name another reasoner
     "choices": ALWAYS,
     "max_frames": (*_QUESTIONS, OptionCondition.SEVERAL_FRAMES),
     "judge_model": (*_QUESTIONS, OptionCondition.FREE_TEXT),

@@ -16,7 +16,7 @@ from rclpy.node import Node
 from vla_console import PAGES
 from vla_console.controls import GraphControls
 from vla_console.graph_listener import GraphListener
-from vla_console.page_requests import PAGE_REQUEST_PARSER, AnswerRequest, PageRequest, RunRequest
+from vla_console.page_requests import PAGE_REQUEST_PARSER, AnswerRequest, PageRequest, RelabelRequest, RunRequest
 from vla_console.run_browser import RunBrowser
 from vla_console.state_cache import StateCache
 from vla_core.cancellation import Cancellation
@@ -40,8 +40,8 @@ RATE_LIMIT_NOTICE = {"notice": f"The page sent more than {MAX_MESSAGE_RATE_HZ} m
 class Permissions(Enum):
     """The types of request that a page may send."""
 
-    ALL = ("run", "answer", "stop", "resume")
-    ONE_MISSION = ("answer", "stop")  # while watching a mission that a command has sent
+    ALL = ("run", "answer", "relabel", "stop", "resume")
+    ONE_MISSION = ("answer", "relabel", "stop")  # while watching a mission that a command has sent
     NONE = ()  # a sweep retries an interrupted episode, so even a stop could bias its results
 
 
@@ -154,6 +154,8 @@ class Console:
             controls.run(request.goal, request.ask)
         elif isinstance(request, AnswerRequest):
             self._answer(request, listener.progress.question, controls)
+        elif isinstance(request, RelabelRequest):
+            controls.correct_label(request.name, request.label)
         elif request.type == "stop":
             controls.stop()
         else:

@@ -1,4 +1,4 @@
-"""Graph controls: the missions, answers and stops that a page sends."""
+"""Graph controls: the missions, answers, corrections and stops that a page sends."""
 
 import threading
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Refused
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
-from vla_interfaces.srv import Approve
+from vla_interfaces.srv import Approve, Relabel
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.mission_progress import PendingPrompt
@@ -27,7 +27,13 @@ class GraphControls:
     def __init__(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> None:
         self._mission = BlockingActionClient(node, RunMission, "run_mission")
         self._after_mission = after_mission
-        service_types = {"stop": Trigger, "resume": Trigger, "approve": Approve, "confirm": SetBool}
+        service_types = {
+            "stop": Trigger,
+            "resume": Trigger,
+            "approve": Approve,
+            "confirm": SetBool,
+            "correct_label": Relabel,
+        }
         self._services = {
             name: BlockingServiceClient(node, service_type, name, timeout_s=SERVICE_REPLY_TIMEOUT_S)
             for name, service_type in service_types.items()
@@ -50,6 +56,9 @@ class GraphControls:
             self._available_service("approve").checked(plan_id=prompt.id, reject=not yes)
         else:
             self._require_success(self._available_service("confirm")(data=yes))
+
+    def correct_label(self, name: str, label: str) -> None:
+        self._available_service("correct_label").checked(name=name, label=label)
 
     def stop(self) -> None:
         # Canceling covers a goal that is still on its way, and a robot that does not answer.

@@ -45,6 +45,8 @@ class GraphListener:
         topics.VOCABULARY.subscribe(node, _catching_errors(self._on_vocabulary))
         topics.EPISODE_START.subscribe(node, _catching_errors(self._on_episode))
         topics.PERCEIVED_SCENE.subscribe(node, _catching_errors(self._on_perceived_scene))
+        topics.REVIEW_PICTURE.subscribe(node, _catching_errors(self._on_review_picture))
+        topics.REVIEW_OBJECTS.subscribe(node, _catching_errors(self._on_review_objects))
         wall_timer(node, GRAPH_POLL_PERIOD_S, self._poll_graph)
 
     def _poll_graph(self) -> None:
@@ -77,6 +79,13 @@ class GraphListener:
 
     def _on_perceived_scene(self, scene: Any) -> None:
         self._perceived_scene = convert.scene_from(scene)
+
+    def _on_review_picture(self, picture: Any) -> None:
+        self._cache.post(picture={"plan_id": picture.header.frame_id, "png": base64.b64encode(picture.data).decode()})
+
+    def _on_review_objects(self, scene: Any) -> None:
+        items = [{"name": item.name, "label": item.label, "colours": list(item.colours)} for item in scene.objects]
+        self._cache.post(objects={"plan_id": scene.header.frame_id, "items": items})
 
     def _on_markers(self, markers: Any) -> None:
         self._cache.post(sketch=scene_geometry.marker_vertices(markers))

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from vla_core.language.grammar import MAX_CHARACTERS
 
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS, pattern=r"^[^\x00]*$")]
+
 
 class _StrictRequest(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
@@ -15,7 +17,7 @@ class RunRequest(_StrictRequest):
     """Start a mission. With `ask`, its plan waits for approval."""
 
     type: Literal["run"]
-    goal: str = Field(max_length=MAX_CHARACTERS, pattern=r"^[^\x00]*$")
+    goal: Text
     ask: bool = False
 
 
@@ -27,11 +29,19 @@ class AnswerRequest(_StrictRequest):
     yes: bool
 
 
+class RelabelRequest(_StrictRequest):
+    """Correct the label of a perceived object. With an empty label, the object is never moved."""
+
+    type: Literal["relabel"]
+    name: Text
+    label: Text
+
+
 class ControlRequest(_StrictRequest):
     """Latch or release the stop."""
 
     type: Literal["stop", "resume"]
 
 
-PageRequest = RunRequest | AnswerRequest | ControlRequest
+PageRequest = RunRequest | AnswerRequest | RelabelRequest | ControlRequest
 PAGE_REQUEST_PARSER = TypeAdapter[PageRequest](Annotated[PageRequest, Field(discriminator="type")])

@@ -1,4 +1,4 @@
-"""Image encoding: RGB arrays to JPEG, and image files to RGB arrays."""
+"""Image encoding: RGB arrays to JPEG or PNG, and image files to RGB arrays."""
 
 import io
 
@@ -15,6 +15,12 @@ def to_jpeg(rgb: np.ndarray, long_edge: int | None = None) -> bytes:
         image.thumbnail((long_edge, long_edge))
     file = io.BytesIO()
     image.save(file, "JPEG", quality=JPEG_QUALITY)
+    return file.getvalue()
+
+
+def to_png(rgb: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(rgb).save(file, "PNG")
     return file.getvalue()
 
 

@@ -14,8 +14,8 @@ INTEGER_DEPTH_MODES = ("I", "I;16", "I;16L", "I;16B")
 NO_READING = (0, 65535)  # what cameras write where they measured nothing
 MIN_READING_SHARE = 0.05
 MILLIMETRES_PER_METRE = 1000
-# The median reading of a camera that looks at a table. Centimetres fall under it, and tenths of a millimetre over it.
-TYPICAL_DEPTH_MM = (150, 3000)
+FOREGROUND_QUANTILE = 0.25  # of the readings, which leaves out the room behind a table
+TABLE_DISTANCE_MM = (130, 2500)  # centimetres fall under this range, and tenths of a millimetre over it
 
 
 def read_colour_image(path: Path) -> np.ndarray:
@@ -37,11 +37,11 @@ def read_depth_image(path: Path) -> np.ndarray:
     valid = (depth_mm > 0) & ~np.isin(depth_mm, NO_READING)
     if valid.mean() < MIN_READING_SHARE:
         raise Refused(f"{path} has a reading in only {valid.mean():.0%} of its pixels. Take the frame again.")
-    median_mm = float(np.median(depth_mm[valid]))
-    nearest_mm, furthest_mm = TYPICAL_DEPTH_MM
-    if not nearest_mm <= median_mm <= furthest_mm:
+    foreground_mm = float(np.quantile(depth_mm[valid], FOREGROUND_QUANTILE))
+    nearest_mm, furthest_mm = TABLE_DISTANCE_MM
+    if not nearest_mm <= foreground_mm <= furthest_mm:
         raise Refused(
-            f"{path} does not seem to be in millimetres: its median is {median_mm:g}, "
+            f"{path} does not seem to be in millimetres: its foreground reads {foreground_mm:.0f}, "
             f"and a table should be {nearest_mm} to {furthest_mm} mm away. Convert it to millimetres."
         )
     return np.where(valid, depth_mm / MILLIMETRES_PER_METRE, 0).astype(np.float32)

@@ -10,7 +10,8 @@ LEADING_ARTICLE = re.compile(r"^(?:the|an?) ")
 
 def normalise_label(text: str) -> str:
     """In lower case, with single spaces and no article. Raises `ValueError` unless it is a few plain words."""
-    words = unicodedata.normalize("NFKC", text).casefold().replace("_", " ").replace("’", "'").split()
+    plain = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    words = plain.casefold().replace("_", " ").split()
     label = LEADING_ARTICLE.sub("", " ".join(words))
     if len(label) > MAX_LABEL_CHARACTERS or not LABEL_PATTERN.fullmatch(label):
         raise ValueError(

@@ -12,16 +12,17 @@ from rclpy.node import Node
 from vla_core.cancellation import Cancellation
 from vla_core.mission import History, Moment, Plan, Planner, PlanStep, Verdict, View
 from vla_core.models.client import ModelClient
+from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.srv import Checkpoint, Halt, Settle, Verify
 from vla_planner.event_reporter import EventReporter
 from vla_planner.mission import SkillResult
+from vla_planner.plan_review import PlanReview
 from vla_planner.planners.unloading import UnloadingPlanner
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.heartbeat import Heartbeat
-from vla_ros.operator_prompts import OperatorPrompts
 from vla_ros.remote_robot import ObservationClient
 
 CONFIRMATION_DELAY_S = 0.5  # on the robot's clock, before a verdict's second look
@@ -44,7 +45,7 @@ class RosClients:
     def __init__(self, node: Node, goal_service: str) -> None:
         self.observer = ObservationClient(node)
         self.heartbeat = Heartbeat(node)
-        self.approvals = OperatorPrompts()
+        self.review = PlanReview(node, self.observer)
         self.skill = BlockingActionClient(node, ExecuteSkill, "execute_skill")
         self.verify = BlockingServiceClient(node, Verify, "verify", timeout_s=VERDICT_TIMEOUT_S)
         self.verify_goal = self.verify
@@ -69,10 +70,12 @@ class RosMissionClients:
 
     def __post_init__(self) -> None:
         self._skill_ended = self.canceled  # a verdict on a running skill is not awaited past this
+        self._planned_scene: Scene | None = None  # as the planner last saw it
 
     def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None:
         self.ros.halt.wait(self.canceled)
         self.ros.observer.about = goal
+        self._planned_scene = None
         whole = convert.step_message(PlanStep(goal, "until_clear"))
         steps = [convert.step_message(step) for step in given]
         self.ros.verify_goal.checked(self.canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
@@ -82,6 +85,7 @@ class RosMissionClients:
     def observe(self) -> View:
         on_state = self.planner.track == "state"
         view, _ = self.ros.observer.view(scene=on_state, cameras=["main"] if on_state else None)
+        self._planned_scene = view.scene
         self.reporter.report("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
         return replace(view, frames={}) if on_state else view
 
@@ -95,13 +99,21 @@ class RosMissionClients:
         if not self.asks_approval:
             return
         plan_id = self.reporter.plan_id
+        steps_before = self.reporter.step
+        picture = self.ros.review.show(plan_id, dict(enumerate(steps, steps_before + 1)), self._planned_scene)
+        frames = {} if picture is None else {"approval": picture}
 
         def ask() -> None:
-            self.report("awaiting_approval", f"Call `approve` with the plan_id {plan_id} to run it.")
+            self.report("awaiting_approval", f"Call `approve` with the plan_id {plan_id} to run it.", frames=frames)
 
-        if not self.ros.approvals.wait(plan_id, ask, self.canceled):
+        if not self.ros.review.wait(plan_id, ask, self.canceled, may_plan_again=not steps_before):
             raise Ended("The plan was not approved, so none of it ran.", Code.CANCELED)
         self.report("approved", "The plan is approved.")
+
+    def show_objects(self) -> None:
+        """For a goal that is impossible, which a wrong label may be the cause of."""
+        if self.ros.review.has_viewer:
+            self.ros.review.show(self.reporter.plan_id, {}, self._planned_scene)
 
     def execute(self, step: PlanStep, poll: Callable[[], Verdict], retry: bool) -> SkillResult:
         lease_owner = self.ros.heartbeat.rename()

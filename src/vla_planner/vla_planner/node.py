@@ -11,10 +11,11 @@ from vla_core.mission import BUILT_IN_AUTHOR, MAX_PLAN_STEPS, Planner, PlanStep,
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
-from vla_interfaces.srv import Approve, EndEpisode, StartEpisode
+from vla_interfaces.srv import Approve, EndEpisode, Relabel, StartEpisode
 from vla_planner.event_reporter import EventReporter
 from vla_planner.mission import Mission, MissionOutcome
 from vla_planner.mission_clients import MissionLimits, RosClients, RosMissionClients
+from vla_planner.plan_review import LabelCorrected
 from vla_planner.planners.unloading import UnloadingPlanner
 from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
@@ -22,7 +23,7 @@ from vla_ros.clients import BlockingServiceClient
 from vla_ros.counted_publisher import RecordedTopics
 from vla_ros.plugin_loader import load_mission_plugin
 from vla_ros.runtime.node_process import parameter, run_node, status_of, vocabulary_of
-from vla_ros.servers import ActiveGoal, in_thread, serve, serve_action
+from vla_ros.servers import ActiveGoal, in_thread, serve, serve_action, serve_blocking
 from vla_ros.visualization.text_markers import TextMarkers
 
 LATE_DELIVERY_S = 0.5  # DDS holds a first message back from a new recorder until its next heartbeat
@@ -59,6 +60,7 @@ class MissionServer(Node):
         topics.VOCABULARY.publisher(self).publish(String(data=as_yaml(self._vocabulary)))
         topics.STOPPED.subscribe(self, self._on_stopped)
         serve(self, Approve, "approve", self._approve)
+        serve_blocking(self, Relabel, "correct_label", self._correct_label)
         serve_action(self, RunMission, "run_mission", self._on_goal)
 
     def _on_stopped(self, stopped: Bool) -> None:
@@ -68,8 +70,11 @@ class MissionServer(Node):
             self._goal.canceled.set()
 
     def _approve(self, request: Approve.Request, _: Approve.Response) -> None:
-        if not self._ros.approvals.give(request.plan_id, not request.reject):
+        if not self._ros.review.prompts.give(request.plan_id, not request.reject):
             raise Refused(f"No plan '{request.plan_id}' is waiting for approval.")
+
+    def _correct_label(self, request: Relabel.Request, _: Relabel.Response) -> None:
+        self._ros.review.correct(request.name, request.label, in_mission=self._goal is not None)
 
     async def _on_goal(self, goal: ActiveGoal) -> Status:
         if self._goal:
@@ -129,12 +134,18 @@ class MissionServer(Node):
             clients = RosMissionClients(
                 self._ros, self._planner, self._model, self._limits, goal.canceled, reporter, asks
             )
-            mission = Mission(text, clients, self._limits.recovery)
-            try:
-                outcome, status = mission.run_given(given) if given else mission.run()
-            except Exception as error:
-                status = self._cause_of(error, goal)
-                outcome = MissionOutcome.of(status.code)
+            outcome = None
+            while outcome is None:
+                mission = Mission(text, clients, self._limits.recovery)
+                try:
+                    outcome, status = mission.run_given(given) if given else mission.run()
+                    if outcome is MissionOutcome.IMPOSSIBLE:
+                        clients.show_objects()
+                except LabelCorrected as correction:  # before the first step, so the mission begins anew
+                    reporter.report(MissionEvent.REPLANNING, str(correction))
+                except Exception as error:
+                    status = self._cause_of(error, goal)
+                    outcome = MissionOutcome.of(status.code)
             reporter.report(MissionEvent.FINISHED, status.message, outcome=str(outcome))
         goal.result.outcome = str(outcome)
         goal.result.steps_planned = mission.steps_planned

@@ -45,6 +45,7 @@ class MissionProgress:
     remark: str = ""  # on the mission as a whole
     running: bool = False
     outcome: str = ""  # as in RunMission, once it has ended
+    plan_id: str = ""
 
     def after(self, event: MissionEvent) -> "MissionProgress":
         now = replace(self if self.running else MissionProgress(running=True), question=PendingPrompt.of(event))
@@ -54,8 +55,10 @@ class MissionProgress:
                 steps |= {
                     number: StepProgress(step.instruction) for number, step in enumerate(event.plan, event.step + 1)
                 }
-                unmet = tuple(dict.fromkeys((*now.unmet, *event.unmet)))
-                return replace(now, goal=event.message, author=event.author, steps=steps, unmet=unmet)
+                unmet_before = now.unmet if event.step else ()  # a corrected label may have made those possible
+                unmet = tuple(dict.fromkeys((*unmet_before, *event.unmet)))
+                now = replace(now, goal=event.message, author=event.author, plan_id=event.plan_id)
+                return replace(now, steps=steps, unmet=unmet)
             case event.REPLANNING:
                 return replace(now, remark=f"Planning again: {event.message}")
             case event.VERDICT if not event.step:

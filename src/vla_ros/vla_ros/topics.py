@@ -102,6 +102,9 @@ VIEW_OBSERVATION = Topic("view/observation", msg.Observation, lossy=True)
 VIEW_SCENE = Topic("view/scene", msg.Scene, lossy=True)
 VIEW_MARKERS = Topic("view/markers", MarkerArray, lossy=True)
 VIEW_PLAN = Topic("view/plan", MarkerArray, latched=True)
+# What a plan is reviewed by. The `frame_id` of each is the plan's id.
+REVIEW_PICTURE = Topic("view/review/picture", CompressedImage, latched=True)  # empty if the robot has no camera
+REVIEW_OBJECTS = Topic("view/review/objects", msg.Scene, latched=True)  # those whose labels can be corrected
 
 
 RECORDED_FROM_OTHER_NODES = (

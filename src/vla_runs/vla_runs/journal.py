@@ -49,6 +49,8 @@ class Journal:
                 self._total_steps = event.step + len(steps)
                 entry["steps"] = [{"step": n, **step} for n, step in enumerate(steps, start=event.step + 1)]
                 entry |= {"instruction": event.message, "unmet": list(event.unmet), "author": event.author}
+            case "awaiting_approval":
+                entry["image_paths"] = image_paths
             case "step_started":
                 entry |= steps[0]
             case "verdict":

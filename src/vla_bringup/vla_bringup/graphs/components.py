@@ -40,6 +40,11 @@ class GraphComponents:
         return bool(self.backend_command or (self.hardware and self.hardware.is_real))
 
     @property
+    def asks_approval(self) -> bool:
+        """Whether plans wait for a person, unless their goal says otherwise."""
+        return self.settings.approval == "ask" if self.settings.approval else self.may_move_real_arm
+
+    @property
     def needs_objects(self) -> bool:
         return needs_objects(self.policy, self.missions, has_backend=bool(self.backend_command))
 

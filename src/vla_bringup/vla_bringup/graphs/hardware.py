@@ -30,6 +30,7 @@ class HardwareSubgraph:
     cell: CellConfig
     motion_planner: str
     domain: int  # the user's ROS domain, in which external camera nodes publish
+    passive: bool = False  # the driver only reads the arm's state
 
     @classmethod
     def resolve(cls, settings: RobotGraphSettings) -> "HardwareSubgraph | None":
@@ -75,7 +76,8 @@ class HardwareSubgraph:
         if not self.is_real:
             cell = cell.model_copy(update={"can": CanBusConfig(interface="vla_local", channel=f"{link}-can")})
             nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel))
-        nodes.append(DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real))
+        driver = DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real)
+        nodes.append(driver.configured(passive=self.passive))
         return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain}
 
     def mover(self, perceived: bool) -> NodeSpec:

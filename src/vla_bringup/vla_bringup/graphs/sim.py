@@ -117,6 +117,13 @@ class RobotGraphBuilder(GraphComponents):
         nodes += self._mission_nodes()
         return Graph(tuple(nodes), self.settings.namespace, self._environment(run))
 
+    def perception_graph(self) -> Graph:
+        """The robot and the perception node alone. A Piper's driver neither switches the arm on nor commands it."""
+        assert self.perception
+        passive = replace(self, hardware=replace(self.hardware, passive=True)) if self.hardware else self
+        nodes = (*passive._robot_nodes(self.setup), self.perception.node())
+        return Graph(nodes, environment=network_environment(self.settings))
+
     def portable_graph(self) -> GraphFactory:
         """`graph`, for another machine, where files lie elsewhere and versions may differ."""
         return partial(_graph_on_ray_node, self.settings, self.missions is not None, self.manifest())
@@ -164,11 +171,10 @@ class RobotGraphBuilder(GraphComponents):
         if not self.missions:
             return []
         settings = self.settings
-        needs_approval = settings.approval == "ask" if settings.approval else self.may_move_real_arm
         return self.missions.nodes(
             perceived=bool(self.perception),
             recorded=settings.record,
-            approval=needs_approval,
+            approval=self.asks_approval,
             video_fps=settings.video_fps if settings.record else 0.0,
         )
 

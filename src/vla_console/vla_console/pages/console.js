@@ -1,4 +1,5 @@
 import { connect, element, make } from "./page.js";
+import { showObjects, showPicture, showReview } from "./review.js";
 import { browse } from "./runs.js";
 import { View } from "./view.js";
 
@@ -139,6 +140,9 @@ function hear(news) {
   if (news.moment) showScene();
   if (news.sketch) showSketch(news.sketch);
   if (news.mission || news.episode || news.over) showMission();
+  if (news.picture) showPicture(news.picture);
+  if (news.objects) showObjects(news.objects, (name, label) => command({ type: "relabel", name, label }));
+  showReview(known, may("relabel"));
   if (news.over) element("result").href = `#runs/${encodeURIComponent(news.over)}`;
   if (news.scored || news.over) route();
   element("over").hidden = !known.over;
@@ -152,6 +156,7 @@ function hear(news) {
 function open() {
   socket = connect("live", hear, () => {
     showQuestion(null);
+    showReview({}, false);
     showControls();
     setTimeout(open, RETRY);
   });

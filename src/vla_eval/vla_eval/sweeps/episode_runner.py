@@ -17,6 +17,7 @@ from vla_interfaces.srv import Approve, EndEpisode, Settle, StartEpisode
 from vla_ros import convert, topics
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.heartbeat import Heartbeat
+from vla_ros.operator_prompts import PromptWithdrawn
 from vla_ros.runtime.private_graph import PrivateGraph
 
 EPISODE_HANG_TIMEOUT_S = 1800.0  # on the wall's clock with no news; a person or a model may take many minutes
@@ -46,7 +47,7 @@ class OperatorCallbacks:
     """A person who follows a mission's events. By default nobody does, so nothing is approved or confirmed."""
 
     see: Callable[[Any], None] = lambda event: None
-    consents: Callable[[Any], bool] = lambda event: False  # may wait for a person
+    consents: Callable[[Any], bool] = lambda event: False  # may wait for a person, or raise `PromptWithdrawn`
 
 
 class EpisodeRunner:
@@ -126,7 +127,10 @@ class EpisodeRunner:
             threading.Thread(target=self._ask, args=(event,), daemon=True).start()
 
     def _ask(self, event: Any) -> None:
-        yes = self._operator.consents(event)
+        try:
+            yes = self._operator.consents(event)
+        except PromptWithdrawn:
+            return
         self._declined = not yes
         if event.kind == event.AWAITING_APPROVAL:
             self._approve(plan_id=event.plan_id, reject=not yes)

@@ -2,7 +2,17 @@
 
 from argparse import ArgumentParser
 
-from vla_bringup.cli.arguments import arena, evaluation, graphs, hardware, missions, policies, questions, results
+from vla_bringup.cli.arguments import (
+    arena,
+    evaluation,
+    graphs,
+    hardware,
+    missions,
+    perception,
+    policies,
+    questions,
+    results,
+)
 
 
 def parser() -> ArgumentParser:
@@ -10,6 +20,7 @@ def parser() -> ArgumentParser:
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     missions.add_demo(commands)
     missions.add_mission(commands)
+    perception.add_perceive(commands)
     graphs.add_mcp(commands)
     graphs.add_console(commands)
     evaluation.add_grade_verifier(commands)

@@ -11,7 +11,8 @@ def add_eval(commands: Subcommands) -> None:
     command.add_argument(
         "suite",
         metavar="SUITE",
-        help="desk_cleanup or _skills; libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
+        help="desk_cleanup, _skills or _generated; a scene's .yaml file; "
+        "libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
         "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express",
     )
     command.add_argument(

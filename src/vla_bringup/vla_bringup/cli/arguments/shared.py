@@ -24,12 +24,17 @@ def add_command(commands: Subcommands, name: str, handler: str) -> ArgumentParse
 
 
 def add_scene_options(command: ArgumentParser, default_clock: str) -> None:
-    """For a command that lays one scene out."""
-    command.add_argument("--suite", help="the suite whose scene is laid out (default: the robot's usual one)")
-    command.add_argument("--task", type=int, help="index of the task whose scene is laid out (default: 0)")
-    command.add_argument("--episode", type=int, help="index of the start state (default: 0)")
+    """For a command that lays one scene out, and runs a skill in it."""
+    add_layout_options(command)
     command.add_argument("--policy", help="the skill that moves the robot (default: voxposer)")
     command.add_argument("--clock", choices=CLOCKS, help=f"default: {default_clock}")
+
+
+def add_layout_options(command: ArgumentParser) -> None:
+    command.add_argument("--suite", help="the suite whose scene is laid out (default: the robot's usual one)")
+    command.add_argument("--scene", metavar="FILE", help="a YAML file of your own desk, in place of a suite")
+    command.add_argument("--task", type=int, help="index of the task whose scene is laid out (default: 0)")
+    command.add_argument("--episode", type=int, help="index of the start state (default: 0)")
 
 
 def add_graph_options(command: ArgumentParser) -> None:

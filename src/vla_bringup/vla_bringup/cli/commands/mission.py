@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
-from vla_bringup.cli.mission_terminal import ask_confirmation, print_event
+from vla_bringup.cli.mission_terminal import TerminalWorker, print_event
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.graphs.sim import RobotGraphBuilder
@@ -14,8 +14,8 @@ from vla_core.language.goals import NotUnderstood, parse_goal
 from vla_core.language.grammar import normalise
 from vla_core.status import Code, Refused
 from vla_eval.scoring import write_results
-from vla_eval.sweeps.episode_runner import Job, OperatorCallbacks
-from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_eval.sweeps.episode_runner import Job
+from vla_eval.sweeps.worker import SweepWorker
 from vla_runs.bag_reader import open_bag
 from vla_runs.run_folder import Manifest, RunFolder
 
@@ -41,9 +41,7 @@ def mission(arguments: Namespace) -> int:
 
         with watched_mission_worker(builder, arguments, interrupted, print_event) as watched_worker:
             return _run(builder, job, manifest, interrupted, watched_worker)
-    operator = OperatorCallbacks(print_event, ask_confirmation)
-    worker = LocalWorker(builder.run, builder.graph, interrupted, operator=operator)
-    return _run(builder, job, manifest, interrupted, worker)
+    return _run(builder, job, manifest, interrupted, TerminalWorker(builder, interrupted))
 
 
 def _run(

@@ -1,0 +1,93 @@
+"""The picture of a plan, for approval: each step's objects and destinations, outlined on a camera's frame."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from vla_core.geometry import Array, Pose
+from vla_core.language.grounding import ground
+from vla_core.language.spatial_relations import RELATION_WORDS
+from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal
+from vla_core.mission import PlanStep
+from vla_core.scene import Scene
+from vla_core.status import Refused
+from vla_perception.overlay import (
+    BACKGROUND_STYLE,
+    DESTINATION_STYLE,
+    OBJECT_STYLE,
+    Outline,
+    OutlineStyle,
+    draw_outlines,
+    silhouette,
+)
+
+
+@dataclass(frozen=True)
+class StepRole:
+    """The part that an object has in a step."""
+
+    name: str
+    style: OutlineStyle
+    prefix: str = ""  # of its label in the caption, such as "in"
+
+
+def step_roles(step: PlanStep, scene: Scene) -> list[StepRole]:
+    """As the skill would ground the step in this scene. Raises `Refused` if it cannot be grounded."""
+    goals = ground(step.instruction, scene)
+    return [role for goal in goals for role in _roles(goal.subgoal, scene, step.completion_mode == "until_clear")]
+
+
+def plan_picture(
+    rgb: np.ndarray, intrinsics: Array, camera_pose: Pose, scene: Scene, steps: Mapping[int, PlanStep], names: bool
+) -> np.ndarray:
+    """`steps` are by their numbers. With `names`, every object is outlined with the name that a correction takes."""
+    numbers: dict[StepRole, list[int]] = defaultdict(list)
+    notes = []
+    for number, step in steps.items():
+        try:
+            for role in dict.fromkeys(step_roles(step, scene)):
+                numbers[role].append(number)
+        except Refused:  # such as words that only a learned policy understands
+            notes.append(f"Step {number} is not outlined")
+
+    outlines = []
+    for role in sorted(numbers, key=lambda role: role.style != OBJECT_STYLE):
+        item = scene[role.name]
+        caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {item.label}"
+        if names:
+            caption += f" ({item.name})"
+        outlines.append(Outline(silhouette(item, intrinsics, camera_pose, rgb.shape), caption, role.style))
+        if not outlines[-1].mask.any():
+            notes.append(f"Out of view: {caption}")
+    if names:
+        for item in scene.without(*(role.name for role in numbers)).objects:
+            if not item.is_furniture:
+                mask = silhouette(item, intrinsics, camera_pose, rgb.shape)
+                outlines.append(Outline(mask, item.name, BACKGROUND_STYLE))
+    return draw_outlines(rgb, outlines, notes)
+
+
+def _roles(subgoal: Subgoal, scene: Scene, repeats: bool) -> Iterator[StepRole]:
+    match subgoal:
+        case Put():
+            place = subgoal.destination
+            things = subgoal.waiting(scene) or list(subgoal.things)
+            yield from _moved(things, every=subgoal.every or repeats)
+            for target in filter(None, (place.target, place.other)):
+                yield StepRole(target, DESTINATION_STYLE, RELATION_WORDS[place.relation])
+        case Give():
+            yield from _moved(list(subgoal.things), every=subgoal.every or repeats)
+        case Hold():
+            yield from _moved(list(subgoal.things), every=False)
+        case Operate():
+            yield StepRole(subgoal.part, OBJECT_STYLE)
+        case Hover():
+            yield StepRole(subgoal.target, DESTINATION_STYLE, "over")
+
+
+def _moved(names: list[str], every: bool) -> list[StepRole]:
+    """Where the skill may choose one of several, each is shown."""
+    prefix = "" if every or len(names) == 1 else "any"
+    return [StepRole(name, OBJECT_STYLE, prefix) for name in names]

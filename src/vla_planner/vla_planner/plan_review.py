@@ -1,0 +1,108 @@
+"""Plan review over ROS: the picture and the objects that a person is shown, their answer, and their corrections."""
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
+
+from vla_core.cancellation import Cancellation
+from vla_core.config.spelling import did_you_mean
+from vla_core.images import to_png
+from vla_core.mission import PlanStep
+from vla_core.scene import Scene
+from vla_core.status import Code, Ended, Refused
+from vla_interfaces.srv import Measure, Relabel
+from vla_perception.user_labels import MAX_LABEL_CHARACTERS, normalise_label
+from vla_planner.plan_picture import plan_picture
+from vla_ros import convert, topics
+from vla_ros.camera_pictures import PICTURE_HEIGHT_PX, first_picture
+from vla_ros.clients import BlockingServiceClient
+from vla_ros.operator_prompts import OperatorPrompts, PromptWithdrawn
+from vla_ros.remote_robot import ObservationClient
+
+NO_OBJECTS = Scene(())
+
+
+class LabelCorrected(Exception):
+    """A person answered a plan with a correction, so the goal must be planned again."""
+
+
+class PlanReview:
+    """The mission server's side of approval. It outlasts a mission, so labels can also be corrected between two."""
+
+    def __init__(self, node: Node, observer: ObservationClient) -> None:
+        self.prompts = OperatorPrompts()
+        self._observer = observer
+        self._measure = BlockingServiceClient(node, Measure, "measure")
+        self._relabel = BlockingServiceClient(node, Relabel, "relabel") if observer.perceive else None
+        self._pictures = topics.REVIEW_PICTURE.publisher(node)
+        self._objects = topics.REVIEW_OBJECTS.publisher(node)
+        self._plan_id = ""  # of what was last shown
+        self._correctable = NO_OBJECTS
+        self._correcting = threading.Lock()
+        self._last_correction = ""
+        self._may_plan_again = False
+
+    @property
+    def has_viewer(self) -> bool:
+        """Whether anyone would see the objects, and could correct them."""
+        return self._relabel is not None and self._pictures.get_subscription_count() > 0
+
+    def show(self, plan_id: str, steps: Mapping[int, PlanStep], scene: Scene | None = None) -> np.ndarray | None:
+        """Publishes the picture, and returns it if the robot has a camera. `scene` is the one that the planner saw."""
+        if scene is None:
+            with suppress(Refused):  # a learned policy on the vision track runs without perception
+                scene = self._observer.view(scene=True, cameras=())[0].scene
+        picture = self._draw(scene, steps)
+        perceived = scene.objects if scene and self._relabel else ()
+        self._correctable = Scene(tuple(item for item in perceived if not item.is_furniture))
+        self._plan_id = plan_id
+        header = Header(stamp=self._observer.stamp, frame_id=plan_id)
+        self._objects.publish(convert.scene_message(header, self._correctable))
+        png = b"" if picture is None else to_png(picture)
+        self._pictures.publish(CompressedImage(header=header, format="png", data=png))
+        return picture
+
+    def wait(self, plan_id: str, ask: Callable[[], None], canceled: Cancellation, may_plan_again: bool) -> bool:
+        """Whether the plan was approved. Raises `LabelCorrected` once a correction has reached perception."""
+        self._may_plan_again = may_plan_again
+        try:
+            return self.prompts.wait(plan_id, ask, canceled)
+        except PromptWithdrawn:
+            with self._correcting:
+                raise LabelCorrected(self._last_correction) from None
+
+    def correct(self, name: str, label: str, in_mission: bool) -> None:
+        """In a mission, the plan is withdrawn before the label changes, so that it can no longer be approved."""
+        if self._relabel is None:
+            raise Refused("No labels come from cameras here. They do with --track vision.")
+        try:
+            label = normalise_label(label) if label.strip() else ""
+        except ValueError as problem:
+            raise Refused(f"{problem}.") from None
+        with self._correcting:
+            if not in_mission:
+                self._relabel.checked(name=name, label=label)
+                self.show(self._plan_id, {})
+                return
+            if name not in (known := self._correctable.names):
+                raise Refused(f"There is no object '{name[:MAX_LABEL_CHARACTERS]}'.{did_you_mean(name, known)}")
+            if not (self._may_plan_again and self.prompts.withdraw()):
+                raise Ended("A label can be corrected before a mission's first step, or after its end.", Code.BUSY)
+            self._last_correction = f"{name} could not be corrected."
+            try:
+                self._relabel.checked(name=name, label=label)
+            except Ended as ended:  # not `Refused`, which tells the caller that the plan still waits
+                raise Ended(str(ended), Code.FAILED) from None
+            self._last_correction = f"{name} is now labelled '{label}'." if label else f"{name} has no label now."
+
+    def _draw(self, scene: Scene | None, steps: Mapping[int, PlanStep]) -> np.ndarray | None:
+        """Through the first camera with depth, since only those have a known pose; else with no outlines."""
+        if scene and (picture := first_picture(self._measure.checked(min_height=PICTURE_HEIGHT_PX))):
+            return plan_picture(picture.rgb, picture.intrinsics, picture.pose, scene, steps, self._relabel is not None)
+        view, _ = self._observer.view(cameras=["main"])
+        return next(iter(view.frames.values()), None)
