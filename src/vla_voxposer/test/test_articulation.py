@@ -8,8 +8,9 @@ from made_up_scenes import HOME, PIPER, TABLE, block, door, drawer, hand_distanc
 from vla_core.language.subgoals import Operate
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.collision_model import PlanningScene
-from vla_voxposer.primitives.articulation import ArticulationPrimitive, StrokePlanner
+from vla_voxposer.primitives.articulation import ArticulationPrimitive
 from vla_voxposer.primitives.articulation_contacts import fingertip_contacts, leverage_cost
+from vla_voxposer.primitives.articulation_strokes import StrokePlanner
 
 TRAVEL = 0.1
 SHUT_DRAWER = drawer(TRAVEL, 0.0)

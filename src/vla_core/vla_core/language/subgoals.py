@@ -9,7 +9,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
-from vla_core.scene import Scene
+from vla_core.scene import Articulation, Scene
 
 
 class JointGoal(NamedTuple):
@@ -28,6 +28,16 @@ JOINT_GOALS = {
     ("closed", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
     ("off", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
 }
+MIN_ESTIMATED_OPENNESS = 0.6  # that counts as open where the joint's far limit is a guess
+
+
+def is_in_state(joint: Articulation, state: str) -> bool:
+    """An estimated joint is closed or off if it is as near to that as can be measured."""
+    low, high = JOINT_GOALS[state, joint.kind].accepted
+    if joint.uncertainty:
+        low = min(low, MIN_ESTIMATED_OPENNESS)
+        high = max(high, joint.uncertainty / abs(joint.at(1) - joint.at(0)))
+    return low <= joint.openness <= high
 
 
 @dataclass(frozen=True)
@@ -70,8 +80,7 @@ class Operate:
     def done(self, scene: Scene) -> bool:
         joint = scene[self.part].joint
         assert joint
-        low, high = JOINT_GOALS[self.state, joint.kind].accepted
-        return low <= joint.openness <= high
+        return is_in_state(joint, self.state)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,25 @@
+"""Models of furniture: a fixed body, and parts that move on joints. They have no names yet."""
+
+from dataclasses import dataclass
+
+from vla_core.scene import SceneObject, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class PartModel:
+    """A drawer, door or knob."""
+
+    item: SceneObject  # with its label and its joint
+    visible: tuple[Shape, ...]  # those of its shapes that were measured, by which it is found again
+    # The positions between which it is sought. None for a knob, which looks the same after half a turn.
+    reach: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class FurnitureModel:
+    body: SceneObject
+    parts: tuple[PartModel, ...]
+
+    @property
+    def objects(self) -> list[SceneObject]:
+        return [self.body, *(part.item for part in self.parts)]
