@@ -23,6 +23,7 @@ Evidence = Literal["seen", "occluded", "predicted", "missing"]
 RESTING_GAP_M = 0.015  # between an object and what it rests on, at most
 MIN_FURNITURE_AREA_M2 = 0.25  # seen from above
 AT_TOOL_MARGIN_M = 0.005  # from an object's bounds to the point between the fingers
+MIN_HIDDEN_SHARE = 0.25  # of a support's corners that lie under what stands on it
 MIN_AJAR_OPENNESS = 0.2
 FOOT_HEIGHT_DIVISOR = 6  # an object's foot is its lowest sixth
 POINTS_PER_RING = 12  # in the outline of a round shape
@@ -158,6 +159,13 @@ class SceneObject:
         """Whether points (..., 3) lie within the object's outline, seen from above."""
         edges = ConvexHull(self.outline[:, :2]).equations
         return np.asarray(np.all(points[..., :2] @ edges[:, :2].T + edges[:, 2] <= 0, axis=-1))
+
+    def hides_from_above(self, other: "SceneObject") -> bool:
+        """Whether it stands over the other. Cameras see only a strip of such a support, which `is_at` would miss."""
+        is_higher = self.bounds.centre[2] > other.bounds.centre[2]
+        bottom_offset = self.bounds.low[2] - other.bounds.low[2]
+        is_close = -RESTING_GAP_M / 3 < bottom_offset < other.bounds.size[2] + RESTING_GAP_M
+        return bool(is_higher and is_close and self.covers(other.outline).mean() >= MIN_HIDDEN_SHARE)
 
     def is_at(self, relation: str, target: "SceneObject") -> bool:
         """Whether the object is `in` or `on` the target."""
