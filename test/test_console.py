@@ -1,6 +1,7 @@
 """The console, on real graphs and in a real browser."""
 
 import json
+import re
 import signal
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -207,7 +208,7 @@ def test_a_label_is_corrected_on_the_page_at_approval_and_after_an_impossible_go
     page.check("#ask")
     send(page, "put the can in the bin")
     page.wait_for_selector("#picture img")
-    label = page.get_by_role("textbox", name="can red")
+    label = page.get_by_role("textbox", name=re.compile(r"^can\b"))
     label.fill("battery")
     label.press("Enter")
     shows(page, "#outcome", "Impossible.")

@@ -11,7 +11,7 @@ from vla_core.language.grounding import ground
 from vla_core.language.spatial_relations import RELATION_WORDS
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal
 from vla_core.mission import PlanStep
-from vla_core.scene import Scene
+from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 from vla_perception.overlay import (
     BACKGROUND_STYLE,
@@ -55,9 +55,8 @@ def plan_picture(
     outlines = []
     for role in sorted(numbers, key=lambda role: role.style != OBJECT_STYLE):
         item = scene[role.name]
-        caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {item.label}"
-        if names:
-            caption += f" ({item.name})"
+        called = _name_and_label(item) if names else item.label
+        caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {called}"
         outlines.append(Outline(silhouette(item, intrinsics, camera_pose, rgb.shape), caption, role.style))
         if not outlines[-1].mask.any():
             notes.append(f"Out of view: {caption}")
@@ -67,6 +66,12 @@ def plan_picture(
                 mask = silhouette(item, intrinsics, camera_pose, rgb.shape)
                 outlines.append(Outline(mask, item.name, BACKGROUND_STYLE))
     return draw_outlines(rgb, outlines, notes)
+
+
+def _name_and_label(item: SceneObject) -> str:
+    """The name alone where it spells the label, as `paper_ball_2` does."""
+    is_spelt = item.name.rstrip("_0123456789") == item.label.replace(" ", "_")
+    return item.name if is_spelt else f"{item.label} ({item.name})"
 
 
 def _roles(subgoal: Subgoal, scene: Scene, repeats: bool) -> Iterator[StepRole]:
