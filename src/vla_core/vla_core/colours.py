@@ -44,11 +44,12 @@ class ColourThresholds:
     max_pink_saturation: float = 0.45  # a paler red is pink, if it is also light
     min_pink_value: float = 0.7
     max_brown_chroma: float = 0.42  # a duller or darker orange is brown
-    grey_ends: tuple[float, float, float] = (0.24, 0.52, 0.7)  # the values at which black, grey and silver end
+    grey_ends: tuple[float, float, float] = (0.24, 0.48, 0.7)  # the values at which black, grey and silver end
     lit_quantile: float = 0.75  # of an object's values: that of its lit side
     min_shade_ratio: float = 0.55  # of a value to the lit side's, for it to be the same colour in shade
     min_hue_share: float = 0.2  # of an object, for it to be of that colour
     min_grey_share: float = 0.3  # more, because shadows and highlights are grey too
+    min_speckle: float = 0.07  # the median step in value from one pixel to the next, as a share of the median value
 
 
 COLOUR_THRESHOLDS = ColourThresholds()
@@ -61,7 +62,10 @@ def colour_shares(rgb: ArrayLike, weights: ArrayLike | None = None) -> Array:
 
 
 def colours_of(rgb: ArrayLike, weights: ArrayLike | None = None) -> tuple[str, ...]:
-    """The names that a person would accept for an object with these RGB values (n, 3), the largest share first."""
+    """The names that a person would accept for an object with these RGB values (n, 3), the largest share first.
+
+    Values that follow each other should be neighbours in the image: a speckled black and white counts as grey.
+    """
     names, hue = _classify(rgb)
     if not len(names):
         return ()
@@ -77,6 +81,8 @@ def colours_of(rgb: ArrayLike, weights: ArrayLike | None = None) -> tuple[str, .
         if name in pair and low <= np.median(hue[names == COLOUR_NAMES.index(name)]) <= high
         for other in pair
     ]
+    if set(colours) <= {"silver", "white"} and _is_speckled(rgb):
+        colours.insert(0, "grey")
     return tuple(dict.fromkeys((*colours, *other_names)))
 
 
@@ -99,6 +105,12 @@ def match_colours(asked: Collection[str], colours: Sequence[str]) -> ColourMatch
     if not any(colours[0] in names for names in accepted):
         return ColourMatch.MINOR if set(asked) <= set(colours) else ColourMatch.NONE
     return ColourMatch.MAIN if set(colours).intersection(HUES).difference(asked) else ColourMatch.WHOLE
+
+
+def _is_speckled(rgb: ArrayLike) -> bool:
+    values = np.reshape(rgb, (-1, 3)).max(axis=1).astype(float)
+    steps = np.abs(np.diff(values, prepend=values[0]))
+    return bool(np.median(steps) > COLOUR_THRESHOLDS.min_speckle * np.median(values))
 
 
 def _shares(names: NDArray[np.intp], weights: ArrayLike | None) -> Array:

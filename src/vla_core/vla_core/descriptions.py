@@ -41,6 +41,12 @@ def in_colour(item: SceneObject) -> str:
     return item.label if stated else f"{' and '.join(_colours(item))} {item.label}".strip()
 
 
+def plain_phrases(item: SceneObject) -> list[str]:
+    """Its label, and then its label after its main colour."""
+    stated, _ = split_colours(item.label.split())
+    return [item.label, *(f"{colour} {item.label}" for colour in item.colours[:1] if not stated)]
+
+
 def contents(scene: Scene, absent: str = "") -> str:
     """A sentence for messages. If only the colours of what is `absent` are wrong, it says which there are."""
     colours, words = split_colours(canonical_words(absent))

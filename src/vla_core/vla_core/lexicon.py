@@ -94,7 +94,7 @@ def known_colours(label: str, measured: Sequence[str]) -> tuple[str, ...]:
 
 def phrase_names_object(phrase: str, item: SceneObject) -> bool:
     """Whether a plain name fits the object: "white box" fits a white "box", but "pen" does not fit a "pen holder"."""
-    colours, words = split_colours(phrase.split())
+    colours, words = split_colours([word for word in phrase.split() if word != "and"])
     fits_colours = match_colours(colours, known_colours(item.label, item.colours))
     return bool(fits_colours) and phrase_names_label(" ".join(words), item.label)
 

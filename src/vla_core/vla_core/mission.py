@@ -56,6 +56,7 @@ class Plan:
 
     steps: tuple[PlanStep, ...] = ()
     unmet: tuple[str, ...] = ()  # a sentence for each part of the goal that cannot be done
+    remark: str = ""  # what a report of success must add, such as objects that could not be named and were left
 
 
 @dataclass(frozen=True, eq=False)

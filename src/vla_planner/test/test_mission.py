@@ -138,3 +138,29 @@ def test_an_error_or_a_stop_is_never_tried_again(trouble, code):
     with pytest.raises(Ended, match=r"Step 1 \(can\)") as raised:
         run(clients)
     assert raised.value.status.code is code and clients.ran == ["can"]
+
+
+def test_a_success_carries_the_last_plans_remark():
+    clients = ScriptedClients([CAN], Plan(remark="Two were left."))
+    assert run(clients) == (MissionOutcome.COMPLETED, "1 of 1 steps completed and verified. Two were left.")
+
+
+def test_an_object_that_the_verifier_cannot_see_ends_the_mission_without_a_loop():
+    nothing_to_do = SkillResult(Status(), idle=True)
+    clients = ScriptedClients(
+        [CAN], runs=[SkillResult(Status()), nothing_to_do], ended=[NOT_YET] * 9, goal=[NOT_YET] * 9
+    )
+    assert run(clients)[0] is MissionOutcome.FAILED and clients.ran == ["can"] * 2
+
+
+def test_a_step_that_holds_already_runs_only_if_the_planner_asks_for_it_again():
+    clients = ScriptedClients([CAN], baseline=[DONE])
+    assert run(clients)[0] is MissionOutcome.COMPLETED and not clients.ran
+    clients = ScriptedClients([CAN], [CAN], baseline=[DONE] * 2)
+    assert run(clients)[0] is MissionOutcome.COMPLETED and clients.ran == ["can"]
+
+
+def test_an_object_that_is_gone_after_a_failed_hand_over_was_not_handed_over():
+    dropped = SkillResult(Status(Code.FAILED, "It slipped."))
+    with pytest.raises(Ended, match="did not finish"):
+        run(ScriptedClients([PlanStep("Hand me the pen.", "single")], runs=[dropped]))

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -26,7 +27,7 @@ def desk(*more, can=4, pens=(5, 6), tool=(0, 0, 1), colours=("", "")):
     places = (("pen holder", HOLDER), ("trash bin", BIN), ("white box", BOX))
     fixed = [thing(label, label, x, 0.2, movable=False) for label, x in places]
     loose = [thing("bottle", "water bottle", 3, 0.15), thing("can", "soda can", can, 0.09)]
-    loose += [thing(f"pen_{n}", f"{colours[n]} pen".strip(), x, 0.01) for n, x in enumerate(pens)]
+    loose += [replace(thing(f"pen_{n}", "pen", x, 0.01), colours=tuple(colours[n].split())) for n, x in enumerate(pens)]
     return View({}, RobotState([], [], Pose(tool), 0.1), Scene((*fixed, *loose, *more)))
 
 
@@ -128,10 +129,70 @@ def test_a_goal_that_is_not_wholly_understood_is_refused(goal):
         plan(goal)
 
 
-def test_a_skill_that_might_take_another_pen_than_the_one_meant_is_not_used():
-    for goal in ("put the blue pen away", "clear everything except the green pen"):
-        with pytest.raises(Refused, match="Say which"):
-            plan(goal, desk(colours=("blue", "green")))
+def changed(view, name, **fields):
+    objects = tuple(replace(item, **fields) if item.name == name else item for item in view.scene.objects)
+    return replace(view, scene=Scene(objects))
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ("put the green pen in the holder", [("Put the green pen in the pen holder.", ONE)]),
+        ("hand me the blue pen", [("Hand me the blue pen.", ONE)]),
+        ("put the green and white pen away", [("Put the green white pen in the pen holder.", ONE)]),
+        ("put a pen in the holder", [(PEN, ONE)]),
+        ("tidy up except the green pen", [(BOTTLE, ALL), (CAN, ALL), ("Put the blue pen in the pen holder.", ALL)]),
+    ],
+)
+def test_a_colour_narrows_a_skill_to_the_object_that_is_meant(goal, expected):
+    view = desk(colours=("blue", "green white"))
+    assert steps(goal, view) == expected and not plan(goal, view).unmet
+
+
+def test_a_colour_that_no_pen_has_is_refused_with_the_colours_that_there_are():
+    refused = plan("put the red pen away", desk(colours=("blue", "green")))
+    assert not refused.steps and "blue pen, green pen" in refused.unmet[0]
+
+
+def test_an_open_vocabulary_step_names_the_pen_of_that_colour():
+    view = desk(colours=("blue", "green"))
+    (step,) = RulePlanner(Brief()).plan("put the green pen in the bin", view, History(view), None).steps
+    assert step.instruction == "Put the green pen in the trash bin."
+
+
+def test_a_skills_colour_word_fits_an_object_whose_colour_was_measured():
+    view = changed(desk(), "white box", label="box", colours=("white",), movable=True)
+    assert steps("tidy up", view) == [(BOTTLE, ALL), (CAN, ALL), (PEN, ALL)] and not plan("tidy up", view).unmet
+
+
+UNNAMED = [thing(f"object_{n}", "unknown object", 8 + n, 0.05, movable=False) for n in range(2)]
+
+
+@pytest.mark.parametrize("planner", [PLANNER, RulePlanner(Brief())], ids=["vocabulary", "any"])
+@pytest.mark.parametrize(("goal", "absent"), [("put the mouse in the box", "mouse"), ("put the can in the bin", "bin")])
+def test_a_request_for_something_absent_says_what_is_seen(planner, goal, absent):
+    view = desk(*UNNAMED)
+    view = replace(view, scene=view.scene.without("trash bin"))
+    refused = planner.plan(goal, view, History(view), None)
+    assert not refused.steps
+    assert refused.unmet == (
+        f"There is no '{absent}' in the scene. "
+        "It holds: pen, pen holder, soda can, water bottle, white box, 2 objects that could not be named.",
+    )
+
+
+def test_cleaning_counts_what_it_could_not_name_and_never_calls_such_a_desk_clean_already():
+    cleaning = plan("tidy up", desk(*UNNAMED))
+    assert len(cleaning.steps) == 3 and "2 objects" in cleaning.remark and not cleaning.unmet
+    only_unnamed = View({}, desk().state, Scene(tuple(UNNAMED)))
+    assert "2 objects" in plan("tidy up", only_unnamed).unmet[0]
+    assert not plan("put the can away", desk(*UNNAMED)).remark
+
+
+@pytest.mark.parametrize(("evidence", "place"), [("predicted", HOLDER), ("missing", HOLDER), ("missing", 7)])
+def test_no_second_pen_is_taken_in_place_of_one_that_the_cameras_lost(evidence, place):
+    now = changed(desk(pens=(place, 6)), "pen_0", evidence=evidence)
+    assert steps("put a pen away", now, desk(), failed=(PlanStep(PEN, ONE),)) == []
 
 
 def test_no_jumble_of_words_moves_an_object_that_it_sets_apart():

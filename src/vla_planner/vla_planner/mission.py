@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Protocol
 
-from vla_core.language.grammar import Wave, parse_instruction
+from vla_core.language.grammar import Handover, Wave, parse_instruction
 from vla_core.mission import History, Moment, Plan, PlanStep, Verdict, View
-from vla_core.status import Code, Ended, Status
+from vla_core.status import Code, Ended, Failed, Status
 
 MAX_STEP_ATTEMPTS = 3  # before the planner is asked again
 MAX_REPLANS = 3
@@ -81,6 +81,7 @@ class Mission:
         self._max_replans = MAX_REPLANS if recovery else 0
         self._approved: set[PlanStep] = set()
         self._steps_begun = 0
+        self._replans = 0
         self._history = History(View())
 
     @property
@@ -93,7 +94,6 @@ class Mission:
         self._history = History(clients.observe())
         plan = clients.plan(self._goal, self._history.first, self._history)
         unmet = plan.unmet
-        replans = 0
         while True:
             self._announce(plan)
             if unmet and not plan.steps and not self._steps_begun:
@@ -103,7 +103,7 @@ class Mission:
                 problem = self._check_goal()
             if not problem and not self._steps_begun:
                 return MissionOutcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
-            if problem and replans == self._max_replans:
+            if problem and self._replans == self._max_replans:
                 return _failure(problem)
 
             # After a failure this gives the next plan. After a success it must find nothing left to do.
@@ -112,13 +112,13 @@ class Mission:
             plan = clients.plan(self._goal, clients.observe(), self._history)
             unmet = tuple(dict.fromkeys((*unmet, *plan.unmet)))
             if not plan.steps and not problem:
-                return self._success(unmet)
+                return self._success(unmet, plan.remark)
             if not problem:
                 problem = f"The last check found more to do: {' '.join(step.instruction for step in plan.steps)}"
             worth_checking_again = bool(tried.steps) and not unmet
-            if replans == self._max_replans or not (plan.steps or worth_checking_again):
+            if self._replans == self._max_replans or not (plan.steps or worth_checking_again):
                 return _failure(problem)
-            replans += 1
+            self._replans += 1
             clients.report("replanning", problem)
 
     def run_given(self, steps: Sequence[PlanStep]) -> tuple[MissionOutcome, Status]:
@@ -128,14 +128,14 @@ class Mission:
         problem = self._run_steps(steps) or self._check_goal()
         return _failure(problem) if problem else self._success(())
 
-    def _success(self, unmet: Sequence[str]) -> tuple[MissionOutcome, Status]:
+    def _success(self, unmet: Sequence[str], remark: str = "") -> tuple[MissionOutcome, Status]:
         summary = f"{self.steps_completed} of {self.steps_planned} steps completed and verified."
         if unmet:
-            message = f"The goal is only partly possible. {' '.join(unmet)} {summary}"
-            return MissionOutcome.PARTIAL, Status(Code.FAILED, message)
+            message = f"The goal is only partly possible. {' '.join(unmet)} {summary} {remark}"
+            return MissionOutcome.PARTIAL, Status(Code.FAILED, message.strip())
         if failed := len(self._history.failed):
             summary = f"The goal is met: {self.steps_completed} steps were verified, after {failed} failed."
-        return MissionOutcome.COMPLETED, Status(message=summary)
+        return MissionOutcome.COMPLETED, Status(message=f"{summary} {remark}".strip())
 
     def _announce(self, plan: Plan, **fields: str) -> None:
         """And has it approved, unless all of its steps were."""
@@ -165,7 +165,9 @@ class Mission:
     def _run_step(self, step: PlanStep) -> Verdict:
         clients = self._clients
         verdict = clients.verify("baseline", step)
-        if verdict.verdict != "continue":
+        # A planner that asks again for what the verifier has passed holds a stricter view, so the skill runs.
+        is_asked_again = self._replans > 0 and step in self._history.done
+        if verdict.verdict == "failed" or (verdict.verdict == "completed" and not is_asked_again):
             return verdict
         failures = 0
         for _ in range(MAX_SKILL_RUNS):
@@ -180,7 +182,8 @@ class Mission:
             if moved_one and step.completion_mode == "until_clear":
                 continue
             failures += 1
-            reason = verdict.reason.strip() if moved_one else f"{result.status.message} {verdict.reason}".strip()
+            from_skill = "The skill found nothing to do." if result.idle else result.status.message
+            reason = verdict.reason.strip() if moved_one else f"{from_skill} {verdict.reason}".strip()
             # A skill that refused, or saw nothing to do, will do the same again.
             if failures == self._max_attempts or result.idle or result.status.code is Code.REFUSED:
                 return Verdict("failed", reason)
@@ -189,11 +192,14 @@ class Mission:
         return Verdict("failed", f"The skill ran {MAX_SKILL_RUNS} times. {verdict.reason}")
 
     def _judge(self, step: PlanStep, result: SkillResult) -> Verdict:
-        if isinstance(parse_instruction(step.instruction), Wave) and (result.verdict or result.status.ok):
+        instruction = parse_instruction(step.instruction)
+        if isinstance(instruction, Wave) and (result.verdict or result.status.ok):
             return result.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
         verdict = result.verdict or self._clients.verify("ended", step)
         if verdict.verdict != "completed":
             return verdict
+        if isinstance(instruction, Handover) and not result.status.ok:  # what falls out of view is gone too
+            raise Failed(f"The {instruction.thing} is gone, but the hand-over did not finish. {result.status.message}")
         self._clients.settle()
         return self._clients.verify("confirming", step)
 

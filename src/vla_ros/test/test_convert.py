@@ -5,6 +5,7 @@ from std_msgs.msg import Header
 
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Pose
+from vla_core.robot import Masks
 from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.status import Code, Refused
 from vla_interfaces import msg
@@ -43,3 +44,9 @@ def test_images_follow_the_ros_layout(pixels, encoding, step):
 def test_a_chunk_of_broken_rows_is_refused():
     with pytest.raises(Refused, match="not whole actions"):
         convert.actions_from(msg.ActionChunk(action_size=7, actions=[0.0] * 8))
+
+
+def test_masks_cross_the_wire_with_their_colours():
+    colours = ((), ("white", "yellow"))
+    masks = Masks(np.zeros((2, 4), np.uint8), np.ones((2, 4), np.float32), ("", "mug_1"), ("", "mug"), colours)
+    assert convert.frame_from(sent(convert.depth_view_message(Header(), POSE, masks))).colours == colours

@@ -109,7 +109,7 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
             pose=pose_message(item.pose),
             shapes=_shape_messages(item.shapes),
             parent=item.parent,
-            joint=[_joint_message(item.joint)] if item.joint else [],
+            joint=[msg.Articulation(**vars(item.joint))] if item.joint else [],
             colours=item.colours,
             evidence=item.evidence,
         )
@@ -123,20 +123,10 @@ def _shape_messages(shapes: tuple[Shape, ...]) -> list[msg.Shape]:
     return [msg.Shape(kind=s.kind, pose=pose_message(s.pose), half_size=np.array(s.half_size, float)) for s in shapes]
 
 
-def _joint_message(joint: Articulation) -> msg.Articulation:
-    return msg.Articulation(
-        kind=joint.kind,
-        axis=joint.axis,
-        anchor=joint.anchor,
-        position=joint.position,
-        lower=joint.lower,
-        upper=joint.upper,
-    )
-
-
 def _joint_from(joint: msg.Articulation) -> Articulation:
     axis, anchor = vector3(joint.axis), vector3(joint.anchor)
-    return Articulation(joint.kind, axis, anchor, joint.position, joint.lower, joint.upper)
+    uncertainty = getattr(joint, "uncertainty", 0.0)  # the bags of 0.1.0 have none
+    return Articulation(joint.kind, axis, anchor, joint.position, joint.lower, joint.upper, uncertainty)
 
 
 def scene_from(message: msg.Scene) -> Scene:
@@ -202,13 +192,17 @@ def depth_view_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.S
     sight.image = image_message(header, seen.rgb if isinstance(seen, Frame) else seen.owners)
     if isinstance(seen, Masks):
         sight.names, sight.labels = seen.names, seen.labels
+        sight.colours = [" ".join(colours) for colours in seen.colours]
     return sight
 
 
 def frame_from(sight: msg.Sight) -> Frame | Masks:
     image = pixels_from(sight.image)
     depth = pixels_from(sight.depth)
-    return Masks(image, depth, tuple(sight.names), tuple(sight.labels)) if sight.names else Frame(image, depth)
+    if not sight.names:
+        return Frame(image, depth)
+    colours = tuple(tuple(words.split()) for words in sight.colours)
+    return Masks(image, depth, tuple(sight.names), tuple(sight.labels), colours)
 
 
 def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:

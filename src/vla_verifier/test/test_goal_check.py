@@ -1,5 +1,7 @@
 """The whole-goal check reads the user's goal, whatever the plan was."""
 
+from dataclasses import replace
+
 import pytest
 
 from vla_core.geometry import Pose
@@ -104,3 +106,32 @@ def test_a_step_for_one_object_fails_if_two_were_moved():
 def test_a_goal_that_it_could_not_check_is_refused_at_the_start():
     with pytest.raises(Refused, match="--verifier vlm"):
         SceneVerifier(Brief(VOCABULARY)).check("make it look nice")
+
+
+def with_evidence(view, **evidence):
+    objects = tuple(replace(item, evidence=evidence.get(item.name, "seen")) for item in view.scene.objects)
+    return replace(view, scene=Scene(objects))
+
+
+@pytest.mark.parametrize(
+    ("goal", "now"),
+    [
+        ("tidy up", with_evidence(world(BIN, BIN, BOX), ball_1="predicted")),
+        ("tidy up", world(BIN, GONE, BOX)),
+        ("put the balls away", world(BIN, GONE)),
+        ("put the cube away", with_evidence(world(cube=BOX), ball_1="missing")),
+    ],
+)
+def test_a_goal_is_not_met_while_an_object_is_lost_from_sight(goal, now):
+    verdict = check(goal, now, PUT_BALL)
+    assert verdict.verdict == "continue" and "cannot see ball_1" in verdict.reason
+
+
+def test_an_object_that_was_only_believed_to_be_in_place_is_not_one_too_many_once_it_is_seen():
+    before = with_evidence(world(BIN), ball_0="predicted")
+    assert check("put a ball in the bin", world(BIN, BIN), PUT_BALL, before=before).verdict == "completed"
+
+
+def test_the_verdict_claims_nothing_about_an_object_that_is_out_of_view():
+    now = with_evidence(world(cube=BOX), ball_0="occluded")
+    assert check("put the cube away", now, PUT_CUBE).reason.endswith("nothing else was seen to move.")

@@ -117,7 +117,7 @@ def test_put_on(can, expected):
         ((0, 0.13, 0), {"next to", "to the right of"}),
         ((0, -0.13, 0), {"next to", "to the left of"}),
         pytest.param((0, -0.25, 0), set(), id="15 cm away"),
-        pytest.param((0.14, 0.14, 0), set(), id="off a corner"),
+        pytest.param((0.14, 0.14, 0), {"next to"}, id="off a corner"),
         pytest.param((0, -0.07, 0.01), set(), id="on its edge"),
         pytest.param((0, -0.13, 0.1), set(), id="in the air"),
     ],
@@ -256,3 +256,41 @@ def test_a_step_about_something_that_is_not_there_is_refused():
 def test_a_robot_that_gives_no_scene_is_a_mistake_in_the_setup():
     with pytest.raises(BadSetup, match="--verifier vlm"):
         judge("wave", View(), View())
+
+
+def changed(scene_view, name, **fields):
+    objects = tuple(replace(item, **fields) if item.name == name else item for item in scene_view.scene.objects)
+    return replace(scene_view, scene=Scene(objects))
+
+
+@pytest.mark.parametrize("name", ["can", "bin"])
+@pytest.mark.parametrize("evidence", ["predicted", "missing"])
+def test_nothing_is_placed_until_images_show_both_it_and_its_destination(name, evidence):
+    placed = view((0, 0.4, 0.01))
+    unseen = changed(placed, name, evidence=evidence)
+    for before in (view(), unseen):
+        verdict = judge("put the can in the bin", unseen, before)
+        assert verdict.verdict == "continue" and f"cannot see {name}" in verdict.reason
+    assert is_completed("put the can in the bin", changed(placed, name, evidence="occluded"))
+
+
+def test_an_object_that_has_left_the_scene_is_not_placed():
+    assert judge("put the can in the bin", view(can=None)).verdict == "failed"
+
+
+def test_a_load_is_held_by_the_evidence_of_the_fingers():
+    lifted = changed(gripping((0.3, -0.3, 0.05)), "can", evidence="predicted")
+    assert is_completed("pick up the can", lifted)
+    for width in (0.0, OPEN_M):
+        assert not is_completed("pick up the can", replace(lifted, state=replace(lifted.state, gripper_width=width)))
+
+
+def test_a_joint_that_cameras_measured_may_be_off_by_its_uncertainty_but_must_have_been_seen():
+    def measured(drawer_m, evidence="seen"):
+        joint = replace(view(drawer_m=drawer_m).scene["drawer"].joint, uncertainty=0.005)
+        return changed(view(), "drawer", joint=joint, evidence=evidence)
+
+    opened = measured(DRAWER_TRAVEL_M)
+    assert is_completed("close the drawer", measured(0.004), opened)
+    assert not is_completed("close the drawer", measured(0.012), opened)
+    assert not is_completed("close the drawer", measured(0.0, "predicted"), opened)

@@ -12,8 +12,9 @@ from vla_core.mission import PlanStep, Verdict, VerificationQuery, View, goal_of
 from vla_core.scene import Scene
 from vla_core.status import Refused
 from vla_verifier.goal_conditions import GoalConditions
-from vla_verifier.postconditions import Postcondition, completed_if, held_names, required_count, scene_of
-from vla_verifier.side_effects import moved_unasked
+from vla_verifier.hand import names_in_hand
+from vla_verifier.postconditions import Postcondition, cannot_see, completed_if, required_count, scene_of
+from vla_verifier.side_effects import lost_unasked, moved_unasked, vanished
 
 
 class GoalCheck:
@@ -50,10 +51,16 @@ class GoalCheck:
                 return replace(verdict, reason=f"The goal is not met: {verdict.reason}")
         if unasked := moved_unasked(asked, verified, question.before, now):
             return Verdict("failed", f"More was moved than the goal asks for: {', '.join(unasked)}.", final=True)
-        loads = held_names(now)
+        if lost := lost_unasked(asked, question.before, now):
+            return Verdict("continue", f"More may have been moved than the goal asks for. {cannot_see(lost)}")
+        if gone := vanished([*asked, *verified], question.before, now):
+            return Verdict("continue", f"The verifier cannot see {', '.join(gone)} any more.")
+        loads = names_in_hand(now)
         if loads and not _may_hold(loads[0], asked, before):
             return Verdict("continue", f"The hand still holds the {scene_of(now)[loads[0]].label}.")
-        return Verdict("completed", "All that the goal asks for is so, and nothing else was moved.")
+        all_in_view = all(item.evidence == "seen" for item in scene_of(now).objects)
+        others = "nothing else was moved" if all_in_view else "nothing else was seen to move"
+        return Verdict("completed", f"All that the goal asks for is so, and {others}.")
 
 
 def _conditions_of_steps(steps: Sequence[PlanStep], baseline: Scene) -> list[Postcondition]:
@@ -107,5 +114,5 @@ def _may_hold(load: str, asked: Sequence[Postcondition], before: View) -> bool:
     """Whether the goal ends with picking the load up, or only moves a hand that held it already."""
     handling = [condition for condition in asked if not isinstance(condition.subgoal, Hover)]
     if not handling:
-        return bool(asked) and load in held_names(before)
+        return bool(asked) and load in names_in_hand(before)
     return isinstance(handling[-1].subgoal, Hold) and load in handling[-1].objects

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from vla_core.language.goals import WASTE_CONTAINER, GoalClause, NotUnderstood, load_to_put_down, parse_goal
-from vla_core.language.grammar import Placement, Wave, parse_instruction, phrase_names_label
+from vla_core.language.grammar import Placement, Wave, parse_instruction
 from vla_core.language.grounding import ground
 from vla_core.language.spatial_relations import RELATION_WORDS, Destination
 from vla_core.language.subgoals import Give, Put
+from vla_core.lexicon import phrase_names_object
 from vla_core.phrases import find, matching
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 from vla_verifier.postconditions import Postcondition
+from vla_verifier.relations import lies_at, places_of
 
 
 class GoalConditions:
@@ -50,9 +52,9 @@ class GoalConditions:
         for item in baseline.without(*kept).objects:
             if not item.movable or item.name not in now.names:
                 continue
-            has_skill = any(phrase_names_label(skill.thing, item.label) for skill in self._placements.values())
-            is_target = any(phrase_names_label(target, item.label) for target in targets)
-            if has_skill or not (is_target or baseline.is_put_away(item)):
+            has_skill = any(phrase_names_object(skill.thing, item) for skill in self._placements.values())
+            is_target = any(phrase_names_object(target, item) for target in targets)
+            if has_skill or not (is_target or places_of(item, baseline)):
                 yield self._put(clause, [item], baseline, now)
 
     def _put(self, clause: GoalClause, items: list[SceneObject], baseline: Scene, now: Scene) -> Postcondition:
@@ -60,31 +62,26 @@ class GoalConditions:
             sentence = f"put {items[0].name} {RELATION_WORDS.get(clause.relation, clause.relation)} the {clause.target}"
             return Postcondition(Put(_names(items), _destination(sentence, baseline)), clause.count)
         label = items[0].label
-        destinations = self._skill_destinations(label, baseline) or _present_destinations(items, now)
+        present = [item for item in now.objects if item.name in _names(items)]
+        destinations = self._skill_destinations(items[0], baseline) or _present_destinations(present, now)
         if clause.discard:
             destinations = [each for each in destinations if WASTE_CONTAINER.search(baseline[each.target].label)]
         if not destinations:
             raise Refused(f"The {label} has not been {'thrown' if clause.discard else 'put'} away.")
-        puts = (Put(_names(items), destination) for destination in destinations)
-        most_complete = min(puts, key=lambda put: len(put.waiting(now)))
-        return Postcondition(most_complete, clause.count)
+        fullest = max(destinations, key=lambda place: sum(lies_at(item, place, now) for item in present))
+        return Postcondition(Put(_names(items), fullest), clause.count)
 
-    def _skill_destinations(self, label: str, scene: Scene) -> list[Destination]:
+    def _skill_destinations(self, item: SceneObject, scene: Scene) -> list[Destination]:
         return [
             _destination(entry, scene)
             for entry, skill in self._placements.items()
-            if phrase_names_label(skill.thing, label) and matching(scene, skill.target)
+            if phrase_names_object(skill.thing, item) and matching(scene, skill.target)
         ]
 
 
 def _present_destinations(items: Sequence[SceneObject], now: Scene) -> list[Destination]:
     """What any of the objects is in or on, other than a table or the floor."""
-    return [
-        Destination(relation, place.name)
-        for place in now.without(*_names(items)).objects
-        for relation in ("in", "on")
-        if not place.is_furniture and any(now[item.name].is_at(relation, place) for item in items)
-    ]
+    return [place for item in items for place in places_of(item, now) if place.target not in _names(items)]
 
 
 def _destination(sentence: str, scene: Scene) -> Destination:

@@ -1,5 +1,6 @@
 """Postconditions: whether one subgoal holds, judged from the scene at a baseline and the scene now."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,16 @@ import numpy as np
 from vla_core.language.spatial_relations import RELATION_WORDS
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, moved_objects
 from vla_core.mission import PlanStep, Verdict, View
-from vla_core.scene import Scene
-from vla_core.shapes.grasp_state import in_hand
+from vla_core.scene import Scene, SceneObject
 from vla_core.status import BadSetup
+from vla_verifier.hand import is_between_pads, names_in_hand
+from vla_verifier.joint_states import displacement_and_travel, is_in_state
+from vla_verifier.relations import lies_at
 
 FALLEN_M = 0.2  # below both the target and where it was, for an object to be out of reach
 MIN_LIFT_M = 0.01
 HOVER_TOLERANCE_M = 0.03
+UNSEEN_WORDS = {"predicted": "since it was moved", "missing": "where it should be"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,6 @@ class Postcondition:
         return moved_objects(self.subgoal)
 
     def verdict(self, before: View, now: View) -> Verdict:
-        baseline = scene_of(before)
         scene = scene_of(now)
         match self.subgoal:
             case Put() as put:
@@ -45,37 +48,47 @@ class Postcondition:
                 required = min(self.count or len(things), len(things))
                 return completed_if(given >= required, f"{given} of {len(things)} handed over.")
             case Hold(things):
-                loads = [name for name in held_names(now) if name in things]
-                lifted = any(scene[name].foot[2] > baseline[name].foot[2] + MIN_LIFT_M for name in loads)
-                done = lifted or any(name in held_names(before) for name in loads)
-                verb = "holds" if done else "has not lifted"
-                return completed_if(done, f"The hand {verb} the {baseline[things[0]].label}.")
-            case Operate(name) as operate:
-                part = scene[name]
-                if part.joint:
-                    reason = f"The {part.label} is at {max(0, part.joint.openness):.0%} of its travel."
-                    return completed_if(operate.done(scene), reason)
-            case Hover() as hover if now.state:
-                distance = float(np.linalg.norm(now.state.tool_pose.position - hover.spot(scene)))
+                return _hold_verdict(things, before, now)
+            case Operate(name, state):
+                return _joint_verdict(scene[name], state)
+            case Hover(name, height) if now.state:
+                if unseen := cannot_see([scene[name]]):
+                    return Verdict("continue", unseen)
+                bounds = scene[name].bounds
+                from_top = now.state.tool_pose.position - (*bounds.centre[:2], bounds.high[2])
+                distance = float(np.linalg.norm(from_top - (0, 0, height)))
                 return completed_if(distance < HOVER_TOLERANCE_M, f"The hand is {100 * distance:.0f} cm from there.")
         return Verdict("continue", "A gesture leaves nothing to see.")
 
     def _put_verdict(self, put: Put, before: View, now: View) -> Verdict:
         baseline = scene_of(before)
         scene = scene_of(now)
-        remaining = sorted(put.waiting(scene, held_names(now)))
-        remaining_before = scene.names.intersection(put.waiting(baseline, held_names(before)))
-        newly_placed = len(remaining_before) - len(remaining)
+        destination = put.destination
+        target = scene[destination.target]
+        if unseen := cannot_see(scene[name] for name in (destination.target, destination.other) if name):
+            return Verdict("continue", unseen)
 
-        target = scene[put.destination.target]
-        placed = len(put.things) - len(remaining)
-        reason = f"{placed} of {len(put.things)} {RELATION_WORDS[put.destination.relation]} the {target.label}"
+        held = names_in_hand(now)
+        things = [item for item in scene.objects if item.name in put.things]
+        at_destination = _names_at_destination(put, now)
+        placed = {name for name in at_destination if is_observed(scene[name])}
+        placed_before = _names_at_destination(put, before) & scene.names
+        remaining = sorted(item.name for item in things if item.name not in placed)
+        # One that was there at the baseline, and is now only believed to be, neither adds nor takes away.
+        taken_out = placed_before - at_destination
+        newly_placed = len(placed - placed_before) - len(taken_out)
+
+        reason = f"{len(placed)} of {len(things)} {RELATION_WORDS[destination.relation]} the {target.label}"
         reason += f"; still to place: {', '.join(remaining)}." if remaining else "."
         if self.count is not None and newly_placed > self.count:
             excess = f"{newly_placed} objects were moved, and only {self.count} asked for"
             return Verdict("failed", f"{excess}: {reason}", final=True)
-        if not remaining or newly_placed == self.count:
+        if (not remaining and placed) or newly_placed == self.count:
             return Verdict("completed", reason)
+        if not things:
+            return Verdict("failed", f"{', '.join(put.things)} is no longer in the scene.")
+        if unseen := cannot_see(item for item in things if item.name not in held):
+            return Verdict("continue", f"{unseen} It sees {reason}")
 
         def has_fallen(name: str) -> bool:
             return bool(scene[name].bounds.high[2] < min(target.foot[2], baseline[name].foot[2]) - FALLEN_M)
@@ -85,6 +98,45 @@ class Postcondition:
         return Verdict("continue", reason)
 
 
+def _names_at_destination(put: Put, view: View) -> set[str]:
+    """By the scene's poses, whatever they rest on. One in the hand has yet to be released."""
+    scene = scene_of(view)
+    released = scene.without(*names_in_hand(view)).objects
+    return {item.name for item in released if item.name in put.things and lies_at(item, put.destination, scene)}
+
+
+def _hold_verdict(things: tuple[str, ...], before: View, now: View) -> Verdict:
+    """A load's pose is predicted from the hand's, so this rests on the fingers: something keeps them apart."""
+    baseline = scene_of(before)
+    scene = scene_of(now)
+    in_hand = [scene[name] for name in names_in_hand(now) if name in things]
+    loads = [item for item in in_hand if now.state and is_between_pads(item, now.state)]
+    lifted = any(item.foot[2] > baseline[item.name].foot[2] + MIN_LIFT_M for item in loads)
+    done = lifted or any(item.name in names_in_hand(before) for item in loads)
+    verb = "holds" if done else "has not lifted"
+    return completed_if(done, f"The hand {verb} the {baseline[things[0]].label}.")
+
+
+def _joint_verdict(part: SceneObject, state: str) -> Verdict:
+    assert part.joint
+    if unseen := cannot_see([part]):
+        return Verdict("continue", unseen)
+    displacement, travel = displacement_and_travel(part.joint)
+    reason = f"The {part.label} is at {max(0, displacement / travel):.0%} of its travel."
+    return completed_if(is_in_state(part.joint, state), reason)
+
+
+def is_observed(item: SceneObject) -> bool:
+    """Whether images from after its last motion have shown it where the scene has it."""
+    return item.evidence in ("seen", "occluded")
+
+
+def cannot_see(items: Iterable[SceneObject]) -> str:
+    """A sentence about those that are not observed; empty if all are."""
+    unseen = [f"{item.name} {UNSEEN_WORDS[item.evidence]}" for item in items if not is_observed(item)]
+    return f"The verifier cannot see {', or '.join(unseen)}." if unseen else ""
+
+
 def completed_if(done: bool, reason: str) -> Verdict:
     return Verdict("completed" if done else "continue", reason)
 
@@ -92,10 +144,6 @@ def completed_if(done: bool, reason: str) -> Verdict:
 def required_count(step: PlanStep) -> int | None:
     """How many matching objects a step is for; None for all."""
     return 1 if step.completion_mode == "single" else None
-
-
-def held_names(view: View) -> list[str]:
-    return [item.name for item in in_hand(view.scene, view.state)]
 
 
 def scene_of(view: View) -> Scene:

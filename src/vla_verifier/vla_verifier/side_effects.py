@@ -9,7 +9,9 @@ from vla_core.geometry import Bounds
 from vla_core.language.subgoals import Give
 from vla_core.mission import View
 from vla_core.scene import Scene, SceneObject
-from vla_verifier.postconditions import Postcondition, held_names, scene_of
+from vla_verifier.hand import names_in_hand
+from vla_verifier.postconditions import Postcondition, scene_of
+from vla_verifier.relations import is_inside, rests_on
 
 MIN_DISPLACEMENT_M = 0.05  # of an object's centre; less is a nudge, or the cameras' error
 
@@ -21,7 +23,7 @@ def moved_unasked(
     baseline = scene_of(before)
     scene = scene_of(now)
     moved = _moved_names(baseline, scene, verified)
-    held_at_start = set(held_names(before))
+    held_at_start = set(names_in_hand(before))
 
     quotas: Counter[tuple[str, ...]] = Counter()
     for condition in asked:
@@ -32,6 +34,20 @@ def moved_unasked(
             allowed.update(objects)
     carriers = [item for item in baseline.objects if item.name in allowed or item.joint]
     return [name for name in moved if name not in allowed and not _moved_with_carrier(baseline[name], carriers, scene)]
+
+
+def lost_unasked(asked: Sequence[Postcondition], before: View, now: View) -> list[SceneObject]:
+    """The loose objects, other than those that the goal is about, whose place the cameras have come to see empty."""
+    lost_before = [item.name for item in scene_of(before).objects if item.evidence == "missing"]
+    others = scene_of(now).without(*lost_before, *(name for condition in asked for name in condition.objects))
+    return [item for item in others.objects if item.movable and item.evidence == "missing"]
+
+
+def vanished(conditions: Sequence[Postcondition], before: View, now: View) -> list[str]:
+    """The names of the loose objects that have left the scene, and that none of the conditions hands over."""
+    handed_over = [name for each in conditions if isinstance(each.subgoal, Give) for name in each.objects]
+    gone = scene_of(before).without(*scene_of(now).names, *handed_over)
+    return [item.name for item in gone.objects if item.movable]
 
 
 def _moved_names(baseline: Scene, now: Scene, verified: Sequence[Postcondition]) -> list[str]:
@@ -56,8 +72,8 @@ def _is_displaced(before: Bounds, now: Bounds) -> bool:
 def _moved_with_carrier(item: SceneObject, carriers: Sequence[SceneObject], now: Scene) -> bool:
     """Whether it was in or on a drawer, or something that was asked to move, and still is."""
     return item.name in now.names and any(
-        item.is_at(relation, carrier) and now[item.name].is_at(relation, now[carrier.name])
+        relation(item, carrier) and relation(now[item.name], now[carrier.name])
         for carrier in carriers
-        for relation in ("in", "on")
+        for relation in (is_inside, rests_on)
         if carrier.name != item.name and carrier.name in now.names
     )

@@ -54,7 +54,7 @@ class LiberoRobot(Robot):
         joints = [model.joint(name).id for name in self.spec.joint_names]
         self._qpos_addresses = model.jnt_qposadr[joints]
         self._dof_addresses = model.jnt_dofadr[joints]
-        self._objects = ObjectReader(model, _object_names(simulation))
+        self._objects = ObjectReader(model, _object_names(simulation), (panda.COLLISION_GROUP,))
         self._loaded = True
 
     def _check_pixels(self, data: mujoco.MjData) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from vla_core.colours import COLOUR_NAMES
 from vla_core.language.grammar import (
     GIVE,
     LIST_SEPARATOR,
@@ -56,6 +57,8 @@ PUT_DOWN_FORMS = (
     re.compile(r"(?:put|set|lay) (?P<thing>.+) down"),
     re.compile(r"(?:let go(?: of)?|release|drop)(?: (?P<thing>it|that))?"),
 )
+ANY_COLOUR = "|".join(COLOUR_NAMES)
+AND_BETWEEN_COLOURS = re.compile(rf"\b({ANY_COLOUR}) and (?=(?:{ANY_COLOUR}) \w)")  # it does not divide a list
 ONLY = re.compile(r"^(?:only|just|nothing but) |,? (?:only|and nothing else)$")
 EVERY = re.compile(r"^(?:all of|all|both of|both|every|each of|each) ")
 COUNT_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
@@ -91,7 +94,8 @@ class _CountedName(NamedTuple):
 
 def parse_goal(goal: str) -> list[list[GoalClause | Wave]]:
     """A list for each part of the goal, in order, with a clause for each kind of object that the part names."""
-    parts = [_parse_part(ONLY.sub("", words)) for words in GOAL_CLAUSE_BOUNDARY.split(normalise(goal))]
+    sentence = AND_BETWEEN_COLOURS.sub(r"\1 ", normalise(goal))
+    parts = [_parse_part(ONLY.sub("", words)) for words in GOAL_CLAUSE_BOUNDARY.split(sentence)]
     clauses = (clause for part in parts for clause in part if isinstance(clause, GoalClause))
     if len({clause.kept for clause in clauses if clause.thing is None}) > 1:
         raise NotUnderstood("one part of it clears away what another part leaves")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vla_core.colours import HUES
 from vla_core.language.grounding import GroundedGoal, ground
 from vla_core.language.spatial_relations import RELATION_WORDS, Destination
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, persistent_subgoals
@@ -49,6 +50,8 @@ def plan_open_vocabulary(goal: str, view: View, history: History) -> Plan:
 
 def _holds(subgoal: Subgoal, scene: Scene, view: View) -> bool:
     if isinstance(subgoal, Put):
+        if any(item.evidence == "missing" for item in scene.objects if item.name in subgoal.things):
+            return False
         return not subgoal.waiting(scene, [item.name for item in in_hand(scene, view.state)])
     return isinstance(subgoal, Operate) and subgoal.done(scene)
 
@@ -106,5 +109,9 @@ def _phrase(name: str, scene: Scene) -> str:
     item = scene[name]
     owner = f" of {_phrase(item.parent, scene)}" if item.parent else ""
     positions = ("", *(f"{position} " for position in POSITIONS if not item.movable))
-    phrases = (f"the {position}{item.label}{owner}" for position in positions)
+    # How dark a grey looks changes with the light, so only a hue that no other of its kind has will do.
+    others = [other for other in scene.objects if other.label == item.label and other is not item]
+    own_hues = set(HUES).difference(*(other.colours for other in others))
+    adjectives = (*positions, *(f"{colour} " for colour in item.colours[:1] if colour in own_hues))
+    phrases = (f"the {adjective}{item.label}{owner}" for adjective in adjectives)
     return next((phrase for phrase in phrases if matching(scene, phrase) == [item]), name)

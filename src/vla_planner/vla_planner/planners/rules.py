@@ -1,10 +1,12 @@
 """The rule-based planner: matches a goal's clauses with the vocabulary, and with what the scene still needs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vla_core.cancellation import Cancellation
+from vla_core.descriptions import contents, count_of_objects, plain_phrases
 from vla_core.language.goals import WASTE_CONTAINER, GoalClause, NotUnderstood, parse_goal
 from vla_core.language.grammar import (
     Handover,
@@ -17,9 +19,10 @@ from vla_core.language.grammar import (
 )
 from vla_core.language.grounding import ground, require_clauses
 from vla_core.language.subgoals import Put
+from vla_core.lexicon import UNKNOWN_LABEL, canonical_words, phrase_names_object, split_colours
 from vla_core.mission import MAX_PLAN_STEPS, Brief, History, Plan, PlanStep, Track, View
 from vla_core.phrases import find, matching
-from vla_core.scene import Scene
+from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.grasp_state import in_hand
 from vla_core.status import Refused
 from vla_planner.planners.open_vocabulary import plan_open_vocabulary
@@ -56,7 +59,7 @@ class RulePlanner:
         unmet = []
         for clause in (clause for part in self._understand(goal) for clause in part):
             try:
-                if not (isinstance(clause, GoalClause) and clause.thing is None):
+                if not _is_for_everything(clause):
                     self._request_for(clause)
                 return
             except _UnmetClause as problem:
@@ -68,8 +71,13 @@ class RulePlanner:
             return plan_open_vocabulary(goal, view, history)
         requests: list[_SkillRequest] = []
         unmet: list[str] = []
-        for part in self._understand(goal):
+        first = history.first.scene
+        if first and view.scene:
+            first = first.with_discoveries(view.scene)
+        parts = self._understand(goal)
+        for part in parts:
             found = [request for clause in part for request in self._requests_for(clause, view, unmet)]
+            found = [_narrowed_by_colour(request, first) for request in found]
             # What is in the hand cannot wait. What has failed goes last, when less is in its way.
             requests += sorted(
                 found, key=lambda request: (not _is_for_the_load(request, view), _failures(request, history))
@@ -79,14 +87,18 @@ class RulePlanner:
         for index, request in enumerate(requests):
             try:
                 if not _is_superseded(request, requests[index + 1 :], history):
-                    wanted = _remaining_steps(request, asked[request.entry], view, history, unmet)
+                    wanted = _remaining_steps(request, asked[request.entry], view, first, history, unmet)
                     steps += [step for step in wanted if request.count or step not in steps]
             except _UnmetClause as problem:
                 unmet.append(str(problem))
             asked[request.entry] += request.count or 0
         if len(steps) > MAX_PLAN_STEPS:
             raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_PLAN_STEPS}.")
-        return Plan(tuple(steps), tuple(dict.fromkeys(unmet)))
+        is_for_everything = any(_is_for_everything(clause) for part in parts for clause in part)
+        remark = _unnamed_remark(view.scene) if is_for_everything and view.scene else ""
+        if remark and not (steps or history.done or history.failed):  # a desk full of strange things is not clean
+            unmet.append(f"Nothing that could be named is out of place. {remark}")
+        return Plan(tuple(steps), tuple(dict.fromkeys(unmet)), remark)
 
     def _understand(self, goal: str) -> list[list[GoalClause | Wave | _SkillRequest]]:
         for entry, skill in self._skills.items():
@@ -100,7 +112,7 @@ class RulePlanner:
     def _requests_for(
         self, clause: GoalClause | Wave | _SkillRequest, view: View, unmet: list[str]
     ) -> Iterator[_SkillRequest]:
-        everything = isinstance(clause, GoalClause) and clause.thing is None
+        everything = _is_for_everything(clause)
         for one in self._clause_per_kind(clause, view) if isinstance(clause, GoalClause) and everything else [clause]:
             try:
                 yield self._request_for(one, first_fit=everything)
@@ -126,22 +138,57 @@ class RulePlanner:
         if scene is None:
             raise Refused("This robot gives no object poses, so name the objects, or plan with a model (--model).")
         placements = [skill for skill in self._skills.values() if isinstance(skill, Placement)]
-        for kept in clause.kept:  # a misspelt name must not lead to the object being moved
-            if not matching(scene, kept) and not any(phrase_names_label(kept, skill.thing) for skill in placements):
-                raise Refused(f"There is no '{kept}' to leave. {scene.contents()}")
-        kinds: dict[str, float] = {}
+        for phrase in clause.kept:  # a misspelt name must not lead to the object being moved
+            if not (matching(scene, phrase) or any(phrase_names_label(phrase, skill.thing) for skill in placements)):
+                raise Refused(f"There is no '{phrase}' to leave. {contents(scene, phrase)}")
+        kept = [item for phrase in clause.kept for item in matching(scene, phrase)]
+        heights: dict[str, float] = {}  # by the phrase for each kind
         for item in scene.objects:
-            served = any(phrase_names_label(skill.thing, item.label) for skill in placements)
-            receives = any(phrase_names_label(skill.target, item.label) for skill in placements)
+            served = any(phrase_names_object(skill.thing, item) for skill in placements)
+            receives = any(phrase_names_object(skill.target, item) for skill in placements)
             # A load that no skill serves is put down first, and only then is it known to be out of place.
             wanted = served or not (receives or item.name in held or scene.is_put_away(item))
-            if item.movable and wanted and not any(phrase_names_label(kept, item.label) for kept in clause.kept):
-                kinds[item.label] = max(kinds.get(item.label, 0.0), item.bounds.size[2])
-        return [replace(clause, thing=label, kept=()) for label in sorted(kinds, key=lambda label: -kinds[label])]
+            if item.movable and wanted and item not in kept:
+                phrase = _phrase_without(item, kept, scene)
+                heights[phrase] = max(heights.get(phrase, 0.0), item.bounds.size[2])
+        return [replace(clause, thing=phrase, kept=()) for phrase in sorted(heights, key=lambda each: -heights[each])]
 
     def _refusal(self, problem: str) -> Refused:
         skills = "".join(f"\n  {entry}" for entry in self._skills)
         return Refused(f"{problem} Ask to clean the desk, or for any of:{skills}")
+
+
+def _is_for_everything(clause: GoalClause | Wave | _SkillRequest) -> bool:
+    return isinstance(clause, GoalClause) and clause.thing is None
+
+
+def _phrase_without(item: SceneObject, kept: list[SceneObject], scene: Scene) -> str:
+    """Words for the object and others like it, which mean none of those that are to stay."""
+    for phrase in plain_phrases(item):
+        if not any(other in kept for other in matching(scene, phrase)):
+            return phrase
+    raise Refused(f"No words tell the {item.label} that is to stay from the one that is to go.")
+
+
+def _unnamed_remark(scene: Scene) -> str:
+    """About what perception could not name, other than what is put away or serves as a place."""
+    places = [item for item in scene.objects if item.label == UNKNOWN_LABEL and not scene.is_put_away(item)]
+    loose = [item for item in scene.objects if item.movable]
+    count = sum(not any(item.is_at("in", place) for item in loose) for place in places)
+    return f"The arm left {count_of_objects(count)} alone that could not be named." if count else ""
+
+
+def _narrowed_by_colour(request: _SkillRequest, scene: Scene | None) -> _SkillRequest:
+    """The entry for "the pen" serves "the green pen" with that word added, where there are other pens too."""
+    skill = request.skill
+    if not (scene and request.clause and request.clause.thing and isinstance(skill, Placement | Handover)):
+        return request
+    colours, _ = split_colours(canonical_words(request.clause.thing))
+    if not colours or len(matching(scene, request.clause.thing)) in (0, len(matching(scene, skill.thing))):
+        return request
+    name = rf"\b{re.escape(skill.thing)}\b"
+    entry = re.sub(name, rf"{' '.join(colours)} \g<0>", request.entry, count=1, flags=re.IGNORECASE)
+    return replace(request, entry=entry, skill=parse_instruction(entry))
 
 
 def _is_matchable(entry: str, skill: Instruction | None) -> bool:
@@ -184,9 +231,8 @@ def _held(view: View) -> list[str]:
 
 
 def _is_for_the_load(request: _SkillRequest, view: View) -> bool:
-    return any(
-        phrase_names_label(getattr(request.skill, "thing", ""), item.label) for item in in_hand(view.scene, view.state)
-    )
+    thing = getattr(request.skill, "thing", "")
+    return any(phrase_names_object(thing, item) for item in in_hand(view.scene, view.state))
 
 
 def _failures(request: _SkillRequest, history: History) -> int:
@@ -203,15 +249,12 @@ def _is_superseded(request: _SkillRequest, later: list[_SkillRequest], history: 
 
 
 def _remaining_steps(
-    request: _SkillRequest, earlier: int, view: View, history: History, unmet: list[str]
+    request: _SkillRequest, earlier: int, view: View, first: Scene | None, history: History, unmet: list[str]
 ) -> list[PlanStep]:
     """What is still to do of a request that follows `earlier` single runs of the same skill."""
     skill = request.skill
     clause = request.clause
     scene = view.scene
-    first = history.first.scene
-    if first and scene:
-        first = first.with_discoveries(scene)
     achieved = sum(step.instruction == request.entry for step in history.done)
     rationale = "Asked for by name."
     left = MAX_PLAN_STEPS if request.count or not achieved else 0  # without a scene, only the history tells
@@ -242,13 +285,16 @@ def _require_same_objects(clause: GoalClause, skill: Placement | Handover, scene
             if not phrase_names_label(said, known):
                 raise _UnmetClause(f"No skill tells the {said} from any other {known}.")
         elif absent := next((phrase for phrase in (said, known) if not matching(scene, phrase)), None):
-            raise _UnmetClause(f"There is no '{absent}' in the scene.")
+            raise _UnmetClause(f"There is no '{absent}' in the scene. {contents(scene, absent)}")
         elif find(scene, said) != find(scene, known):
             raise _UnmetClause(f"No skill tells the {said} from any other {known}.")
 
 
 def _waiting(entry: str, skill: Placement | Handover, scene: Scene, held: list[str]) -> list[str]:
+    """One that the cameras have lost is left out. It so counts towards the goal, and no other is moved in its place."""
     if isinstance(skill, Handover) or not matching(scene, skill.thing):  # what was handed over has left the scene
-        return [item.name for item in matching(scene, skill.thing)]
-    subgoals = (grounded.subgoal for grounded in ground(entry, scene))
-    return [name for subgoal in subgoals if isinstance(subgoal, Put) for name in subgoal.waiting(scene, held)]
+        names = [item.name for item in matching(scene, skill.thing)]
+    else:
+        subgoals = (grounded.subgoal for grounded in ground(entry, scene))
+        names = [name for subgoal in subgoals if isinstance(subgoal, Put) for name in subgoal.waiting(scene, held)]
+    return [name for name in names if name in held or scene[name].evidence != "missing"]

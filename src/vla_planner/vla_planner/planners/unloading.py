@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from vla_core.cancellation import Cancellation
 from vla_core.language.goals import load_to_put_down
-from vla_core.language.grammar import Lift, Placement, Reach, parse, parse_instruction, phrase_names_label
+from vla_core.language.grammar import Lift, Placement, Reach, parse, parse_instruction
 from vla_core.language.grounding import GroundedGoal, ground
 from vla_core.language.spatial_relations import Destination, is_at, is_container, is_tray
 from vla_core.language.subgoals import Hover, Put
+from vla_core.lexicon import phrase_names_object
 from vla_core.mission import History, Plan, Planner, PlanStep, View
 from vla_core.phrases import matching
 from vla_core.robot import RobotState
@@ -62,7 +63,7 @@ class UnloadingPlanner:
             for item in sorted(others, key=lambda item: -item.bounds.low[2]):
                 if is_at(load, place := Destination("in" if is_container(item) else "on", item.name), scene):
                     return place
-        if self._placements and not any(phrase_names_label(skill.thing, load.label) for skill in self._placements):
+        if self._placements and not any(phrase_names_object(skill.thing, load) for skill in self._placements):
             for tray in others:
                 if self._is_spare_tray(tray, others):
                     return Destination("in", tray.name)
@@ -75,7 +76,7 @@ class UnloadingPlanner:
     def _is_spare_tray(self, tray: SceneObject, objects: Sequence[SceneObject]) -> bool:
         if not is_tray(tray):
             return False
-        reserved = any(phrase_names_label(skill.target, tray.label) for skill in self._placements)
+        reserved = any(phrase_names_object(skill.target, tray) for skill in self._placements)
         return not reserved and not any(item is not tray and item.is_at("in", tray) for item in objects)
 
 
