@@ -36,7 +36,6 @@ class DecompositionSettings:
     face_quantile: float = 0.8  # of the points at a box's face, at which that face is put
     min_face_points: int = 5
     slab_thickness_m: float = 0.012
-    min_wall_share: float = 0.75  # of the points, for a hollow object to be taken as flat walls only
     min_compartment_area_m2: float = 0.001
     min_compartment_depth_m: float = 0.025
 
@@ -56,21 +55,18 @@ def decompose(points: Array, base_z: float, noise: float, is_free: FreeSpaceTest
     size = np.maximum(frame.local(points).max(axis=0), DECOMPOSITION.min_voxel_m) + 1e-6
     for face in faces:
         points = points[~_on_face(points, face, noise)]
-    local, on_plane = snapped_to_planes(frame.local(points).clip(0, size - 1e-6), noise)
+    local = snapped_to_planes(frame.local(points).clip(0, size - 1e-6), noise)
 
     edge = max(DECOMPOSITION.min_voxel_m, np.cbrt(size.prod() / DECOMPOSITION.max_voxels))
     counts = np.ceil(size / edge).astype(int)
     voxel = size / counts
-    measured = _occupied(local, voxel, counts)
+    measured = np.zeros(counts, bool)
+    measured[tuple((local // voxel).astype(int).T)] = True
     centres = frame.apply((np.argwhere(np.ones(counts, bool)) + 0.5) * voxel)
     free = is_free(centres).reshape(counts) & ~measured
     for face in faces:  # nothing may stick out of a slab
         free |= _over_face(centres, face, edge).reshape(counts) & ~measured
-    solid, hollow = _solid_voxels(_occupied(local[on_plane], voxel, counts), free, voxel)
-    if hollow and on_plane.mean() > DECOMPOSITION.min_wall_share:
-        local = local[on_plane]  # the rest are smeared from one wall's top to the next, and would close the openings
-    else:
-        solid, hollow = _solid_voxels(measured, free, voxel)
+    solid, hollow = _solid_voxels(measured, free, voxel)
 
     shapes = [_trimmed(box, local, voxel) for box in _cover(solid, free)]
     shapes += [_slab(face, frame) for face in faces]
@@ -81,12 +77,6 @@ def _smoothed(points: Array) -> Array:
     """Each point at the mean of its neighbours, so that noise does not thicken walls."""
     neighbours = KDTree(points).query(points, min(len(points), DECOMPOSITION.smoothing_neighbours))[1]
     return np.asarray(points[neighbours].mean(axis=1))
-
-
-def _occupied(points: Array, voxel: Array, counts: np.ndarray) -> np.ndarray:
-    occupied = np.zeros(counts, bool)
-    occupied[tuple((points // voxel).astype(int).T)] = True
-    return occupied
 
 
 def _on_face(points: Array, face: SlopingFace, noise: float) -> np.ndarray:

@@ -39,6 +39,7 @@ class ContainerThresholds:
     min_half_size_m: float = 3 * WALL_THICKNESS_M
     # A grid of probes in the opening must lie in free space.
     probe_depth_m: float = 1.5 * SLICE_M  # under the rim
+    max_probe_depth_share: float = 0.2  # of the height
     probe_spread: float = 0.45  # of the half size
     min_free_share: float = 0.4
     # Each wall is fitted to the points along its middle.
@@ -50,10 +51,6 @@ class ContainerThresholds:
     max_unseen_offset_m: float = 0.02  # of a wall that is out of view, beyond where it makes the outline square
     max_unseen_free_share: float = 0.1
     max_wall_thickness_m: float = 3 * WALL_THICKNESS_M
-    # A divider is a thin strip, in the upper half, that runs from wall to wall.
-    divider_cell_m: float = 0.008
-    min_divider_span: float = 0.85  # of the inner width
-    max_span_beside_divider: float = 0.5  # three cells to each side
 
 
 CONTAINER_THRESHOLDS = ContainerThresholds()
@@ -70,7 +67,7 @@ class _Wall(NamedTuple):
 def fit_container(
     points: Array, footprint: Footprint, base_z: float, noise: float, is_free: FreeSpaceTest
 ) -> SceneObject | None:
-    """None if the points, whose bounding rectangle is `footprint`, do not show a container with one compartment."""
+    """None if the points, whose bounding rectangle is `footprint`, do not show a container."""
     limits = CONTAINER_THRESHOLDS
     points = _up_to_rim(points, footprint, base_z, noise)
     top_z = robust_top(points, noise)
@@ -80,9 +77,7 @@ def fit_container(
     # A rim is rarely level to a slice, and the near wall's top is smeared, so the wall under it counts too.
     upper_wall = points[points[:, 2] > top_z - limits.outline_share * (top_z - base_z) - SLICE_M]
     outline = fit_rectangle(upper_wall, noise)
-    if not _surrounds_centre(upper_wall, outline) or not is_open(outline, top_z, is_free):
-        return None
-    if _has_divider(points[points[:, 2] > (base_z + top_z) / 2], outline, WALL_THICKNESS_M + 2 * noise):
+    if not _surrounds_centre(upper_wall, outline) or not is_open(outline, top_z, top_z - base_z, is_free):
         return None
     frame = outline.frame.moved((0, 0, base_z))
     height = top_z - base_z
@@ -145,30 +140,15 @@ def _surrounds_centre(rim: Array, outline: Footprint) -> bool:
     return len(sectors) >= CONTAINER_THRESHOLDS.min_rim_coverage * RIM_SECTORS
 
 
-def is_open(outline: Footprint, top_z: float, is_free: FreeSpaceTest) -> bool:
-    """Whether the cameras see into the outline, under a rim at that height."""
+def is_open(outline: Footprint, top_z: float, height: float, is_free: FreeSpaceTest) -> bool:
+    """Whether the cameras see into the outline, under a rim at `top_z` in its frame."""
     limits = CONTAINER_THRESHOLDS
     if outline.half_size.min() < limits.min_half_size_m:
         return False
+    depth = min(limits.probe_depth_m, limits.max_probe_depth_share * height)
     xs, ys = np.outer(outline.half_size, np.linspace(-limits.probe_spread, limits.probe_spread, 5))
-    probes = np.stack(np.meshgrid(xs, ys, [top_z - limits.probe_depth_m]), axis=-1).reshape(-1, 3)
+    probes = np.stack(np.meshgrid(xs, ys, [top_z - depth]), axis=-1).reshape(-1, 3)
     return bool(is_free(outline.frame.apply(probes)).mean() >= limits.min_free_share)
-
-
-def _has_divider(points: Array, outline: Footprint, wall_margin: float) -> bool:
-    limits = CONTAINER_THRESHOLDS
-    inner = outline.half_size - wall_margin
-    if inner.min() < 2 * limits.divider_cell_m:
-        return False
-    x, y, _ = outline.frame.local(points).T
-    cells = (2 * inner / limits.divider_cell_m).astype(int)
-    occupied = np.histogram2d(x, y, cells, np.outer(inner, (-1, 1)))[0] > 0
-    for rows in (occupied, occupied.T):
-        spans = (rows[1:] | rows[:-1]).mean(axis=1)
-        beside = np.maximum(spans[:-6], spans[6:])
-        if np.any((spans[3:-3] > limits.min_divider_span) & (beside < limits.max_span_beside_divider)):
-            return True
-    return False
 
 
 def _floor_and_walls(walls: list[_Wall], height: float) -> list[Shape]:

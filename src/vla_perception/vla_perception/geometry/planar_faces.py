@@ -22,26 +22,33 @@ class PlaneThresholds:
 PLANE_THRESHOLDS = PlaneThresholds()
 
 
-def snapped_to_planes(points: Array, noise: float) -> tuple[Array, np.ndarray]:
-    """The points, with those near a face moved onto it, and a mask of those. Faces are square to x, y or z."""
-    limits = PLANE_THRESHOLDS
-    half_thickness = limits.half_thickness_m + 1.5 * noise
+def find_planes(points: Array, noise: float, min_share: float = PLANE_THRESHOLDS.min_share) -> list[tuple[int, float]]:
+    """Each by the axis that it is square to and its position along that axis, the strongest first."""
+    half_thickness = _half_thickness(noise)
+    planes: list[tuple[int, float]] = []
+    left = points
+    while len(left) and len(planes) < PLANE_THRESHOLDS.max_planes:
+        excesses, positions = np.array([_strongest_peak(values, half_thickness) for values in left.T]).T
+        axis = int(excesses.argmax())
+        if excesses[axis] <= min_share * len(points):
+            break
+        values = left[:, axis]
+        position = float(np.median(values[np.abs(values - positions[axis]) <= half_thickness]))
+        planes.append((axis, position))
+        left = left[np.abs(values - position) > half_thickness]
+    return planes
+
+
+def snapped_to_planes(points: Array, noise: float) -> Array:
+    """The points, with those near a face moved onto it."""
     snapped = points.copy()
-    on_plane = np.zeros(len(points), bool)
-    for _ in range(limits.max_planes):
-        if on_plane.all():
-            break
-        peaks = [_strongest_peak(values, half_thickness) for values in points[~on_plane].T]
-        axis = max(range(3), key=lambda each: peaks[each][0])
-        excess, position = peaks[axis]
-        if excess < limits.min_share * len(points):
-            break
-        near = np.abs(points[:, axis] - position) < half_thickness
-        position = float(np.median(points[near & ~on_plane, axis]))
-        near = np.abs(points[:, axis] - position) < half_thickness
-        snapped[near, axis] = position
-        on_plane |= near
-    return snapped, on_plane
+    for axis, position in find_planes(points, noise):
+        snapped[np.abs(points[:, axis] - position) < _half_thickness(noise), axis] = position
+    return snapped
+
+
+def _half_thickness(noise: float) -> float:
+    return PLANE_THRESHOLDS.half_thickness_m + 1.5 * noise
 
 
 def _strongest_peak(values: Array, half_thickness: float) -> tuple[float, float]:
@@ -51,6 +58,6 @@ def _strongest_peak(values: Array, half_thickness: float) -> tuple[float, float]
     start = values.min() - 2 * width * limits.bin_m
     counts = np.pad(np.bincount(((values - start) / limits.bin_m).astype(int)), (0, 2 * width))
     bands = width * uniform_filter1d(counts.astype(float), width, mode="constant")
-    beside = np.maximum(np.roll(bands, width), np.roll(bands, -width))
+    beside = (np.roll(bands, width) + np.roll(bands, -width)) / 2
     excess = np.where(bands > limits.min_contrast * beside, bands - beside, 0)
     return float(excess.max()), float(start + (excess.argmax() + 0.5) * limits.bin_m)

@@ -5,6 +5,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from vla_core.geometry import Pose, vector3
 from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.box_decomposition import decompose
+from vla_perception.geometry.compartment_fitting import fit_compartments
 from vla_perception.geometry.container_fitting import WALL_THICKNESS_M, fit_container
 from vla_perception.geometry.fit_quality import Candidate, FreeSpaceTest
 from vla_perception.geometry.footprints import SLICE_M, face_heading, fit_rectangle, rectangle_along, robust_top
@@ -26,7 +28,7 @@ from vla_perception.geometry.solid_fitting import (
     resting_spheres,
     tipped_box,
 )
-from vla_perception.geometry.vessel_fitting import fit_vessel
+from vla_perception.geometry.vessel_fitting import fit_tipped_vessel, fit_vessel
 from vla_perception.segmentation.point_cloud import PointCloud
 
 MAX_FIT_POINTS = 2500
@@ -40,6 +42,8 @@ class AcceptanceThresholds:
 
     max_hollow_seen_through_share: float = 0.25
     max_hollow_outlier_share: float = 0.15  # of the points, not counting those of its contents
+    max_shallow_ratio: float = 0.25  # of height to width; the hollow of such a thing may be noise, so solids compete
+    max_tipped_cost_ratio: float = 0.75  # of a tipped vessel to whatever stands upright
     max_solid_seen_through_share: float = 0.04
     max_solid_outlier_share: float = 0.04
     max_decomposed_cost_ratio: float = 0.65  # to the solid's, because many boxes can follow noise too
@@ -63,7 +67,7 @@ def fit_shapes(cloud: PointCloud, base_z: float, is_free: FreeSpaceTest) -> Shap
     fitter = _Fitter(cloud, base_z, is_free)
     if container := fitter.best_container():
         return ShapeFit(container, hollow=True)
-    solid = fitter.best_solid()
+    solid = fitter.best_solid
     if _needs_decomposition(solid):
         item, hollow = decompose(cloud.points, base_z, fitter.noise, is_free)
         is_large = fitter.footprint.half_size.max() > ACCEPTANCE.min_large_half_size_m
@@ -78,32 +82,49 @@ class _Fitter:
 
     def __init__(self, cloud: PointCloud, base_z: float, is_free: FreeSpaceTest) -> None:
         self._sample = cloud[np.random.default_rng(0).permutation(len(cloud))[:MAX_FIT_POINTS]]
+        self._all_points = cloud.points
         self._points = self._sample.points
         self._base_z = base_z
         self._is_free = is_free
         self._axis_frame = Pose(vector3((*find_vertical_axis(self._points), base_z)))
         self.noise = min(float(np.median(cloud.sigmas)), MAX_NOISE_M)
         self.footprint = fit_rectangle(self._points, self.noise)
+        self._along_faces = rectangle_along(self._points, face_heading(self._points), self.noise)
 
     def scored(self, item: SceneObject) -> Candidate:
         return Candidate.scored(item, self._points, self.noise, self._is_free)
 
     def best_container(self) -> SceneObject | None:
-        plausible = [each for each in map(self.scored, self._containers()) if self._is_plausible_container(each)]
-        return _cheapest(plausible).item if plausible else None
+        candidates = list(filter(self._is_plausible_container, map(self.scored, self._upright_containers())))
+        if vessel := fit_tipped_vessel(self._points, self.noise, self._is_free):
+            # Smeared depth lowers the near side of a rim, which then seems tipped.
+            tipped = self.scored(vessel)
+            rivals = candidates or [self.best_solid]
+            if (
+                self._is_plausible_container(tipped)
+                and tipped.cost < ACCEPTANCE.max_tipped_cost_ratio * _cheapest(rivals).cost
+            ):
+                return vessel
+        return _cheapest(candidates).item if candidates else None
 
+    @cached_property
     def best_solid(self) -> Candidate:
         upright = _cheapest(map(self.scored, self._upright_solids()))
         return _cheapest([upright, *map(self.scored, self._tipped_solids(_needs_decomposition(upright)))])
 
-    def _containers(self) -> Iterator[SceneObject]:
+    def _upright_containers(self) -> Iterator[SceneObject]:
         if vessel := fit_vessel(self._points, self._axis_frame, self.noise, self._is_free):
             yield with_handles(vessel, self._sample, self.noise, self._is_free)
         if container := fit_container(self._points, self.footprint, self._base_z, self.noise, self._is_free):
             yield container
+        if divided := fit_compartments(self._all_points, self._along_faces, self._base_z, self.noise, self._is_free):
+            yield divided
 
     def _is_plausible_container(self, candidate: Candidate) -> bool:
         item = candidate.item
+        is_shallow = item.bounds.size[2] < ACCEPTANCE.max_shallow_ratio * item.bounds.size[:2].min()
+        if is_shallow and candidate.cost > self.best_solid.cost:
+            return False
         apart = self._points[Solids([item]).distance(self._points) > CONTENTS_DISTANCE_M + self.noise]
         outlier_share = np.sum(~item.covers(apart)) / len(self._points)
         return bool(
@@ -114,7 +135,7 @@ class _Fitter:
     def _upright_solids(self) -> Iterator[SceneObject]:
         points, noise = self._points, self.noise
         yield box_stack(points, self.footprint, self._base_z, noise)
-        yield box_stack(points, rectangle_along(points, face_heading(points), noise), self._base_z, noise)
+        yield box_stack(points, self._along_faces, self._base_z, noise)
         yield with_handles(cylinder_stack(points, self._axis_frame, noise), self._sample, noise, self._is_free)
         top_centre = np.median(points[points[:, 2] > robust_top(points, noise) - SLICE_M, :2], axis=0)
         yield cylinder_stack(points, Pose(vector3((*top_centre, self._base_z))), noise)

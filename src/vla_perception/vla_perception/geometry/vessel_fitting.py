@@ -15,7 +15,8 @@ from vla_core.scene import SceneObject, Shape
 from vla_perception.geometry.container_fitting import FLOOR_THICKNESS_M, is_open
 from vla_perception.geometry.fit_quality import FreeSpaceTest
 from vla_perception.geometry.footprints import EDGE_ESTIMATOR, SLICE_M, Footprint, unnamed_object, upright_cylinder
-from vla_perception.geometry.revolution import RING_HALF_WIDTH_M, SECTORS, CylindricalPoints
+from vla_perception.geometry.revolution import RING_HALF_WIDTH_M, SECTORS, CylindricalPoints, find_vertical_axis
+from vla_perception.geometry.rim_plane import tipped_orientation
 
 WALL_THICKNESS_M = 0.005
 WALL_SEGMENTS = 16  # boxes to a ring
@@ -38,7 +39,7 @@ class VesselThresholds:
     min_floor_thickness_m: float = 0.004
     max_floor_thickness_m: float = 0.016  # over the lowest point; what is higher is contents
     min_depth_m: float = 0.005  # from the rim to the floor
-    max_unseen_foot_m: float = 0.025  # if all points are higher than this, the vessel stands on something unseen
+    max_unseen_foot_m: float = 0.025  # a vessel that is deeper, and all higher, stands on something unseen
     # The profile.
     step_m: float = 0.008  # of radius plus height, which grows all the way from the floor's centre to the rim
     cell_m: float = 0.003  # of radius minus height
@@ -61,10 +62,9 @@ def fit_vessel(points: Array, frame: Pose, noise: float, is_free: FreeSpaceTest)
     bottom_z = 0.0
     if floor_z is None:
         floor_z = FLOOR_THICKNESS_M
-        opening = Footprint(frame.moved((0, 0, -frame.xyz[2])), np.full(2, rim_radius))
-        if not is_open(opening, frame.xyz[2] + rim_z, is_free):
+        if not is_open(Footprint(frame, np.full(2, rim_radius)), rim_z, rim_z, is_free):
             return None
-    elif around.heights.min() > limits.max_unseen_foot_m:
+    elif around.heights.min() > limits.max_unseen_foot_m and rim_z - floor_z > limits.max_unseen_foot_m:
         bottom_z = floor_z - FLOOR_THICKNESS_M
     if rim_z - floor_z < limits.min_depth_m:
         return None
@@ -75,6 +75,17 @@ def fit_vessel(points: Array, frame: Pose, noise: float, is_free: FreeSpaceTest)
     for lower, upper in pairwise(profile):
         shapes += _ring(lower, upper)
     return unnamed_object(frame, shapes)
+
+
+def fit_tipped_vessel(points: Array, noise: float, is_free: FreeSpaceTest) -> SceneObject | None:
+    """One that leans, as a bowl does that rests askew in another. None if the rim is level."""
+    orientation = tipped_orientation(points)
+    if orientation is None:
+        return None
+    upright = orientation.local(points)
+    bottom_z = np.quantile(upright[:, 2], EDGE_ESTIMATOR.outlier_share) - FLOOR_THICKNESS_M
+    frame = orientation @ Pose(vector3((*find_vertical_axis(upright), bottom_z)))
+    return fit_vessel(points, frame, noise, is_free)
 
 
 def _find_rim(around: CylindricalPoints, noise: float) -> tuple[float, float] | None:
