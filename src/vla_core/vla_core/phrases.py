@@ -275,7 +275,11 @@ class PhraseResolver:
             others = (place for place in (*places, *parts) if place is not item)
             return any(item.is_at(relation, place) for place in others for relation in relations)
 
-        return [item for item in items if item in parts or is_supported(item)]
+        supported = [item for item in items if item in parts or is_supported(item)]
+        if supported or "on" not in relations:
+            return supported
+        # Of a small support, cameras may see only a strip beside what stands on it.
+        return [item for item in items if any(item.hides_from_above(place) for place in places if place is not item)]
 
     def _relation_score(self, item: SceneObject, relation: str, other: SceneObject) -> float:
         """Higher for a nearer object; minus infinity if the relation does not hold."""
