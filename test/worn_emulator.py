@@ -7,8 +7,8 @@ SAGGED_RAD = 1.06
 
 
 class SaggedMotors(server.Motors):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, suite):
+        super().__init__(suite)
         self.desk.data.qpos[4] = SAGGED_RAD
 
 

@@ -7,6 +7,7 @@
   <license>MIT</license>
 
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</test_depend>

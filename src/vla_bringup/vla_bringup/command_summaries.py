@@ -4,6 +4,7 @@ SUMMARIES: dict[str, str] = {
     "demo": "clean the simulated desk and write a report",
     "mission": "run one mission from a goal in words",
     "perceive": "show what the robot makes of an RGB-D frame, or of its cameras, moving nothing",
+    "scene": "write a generated desk out as a scene file",
     "console": "watch and command a robot, and browse past runs, in a browser",
     "ask": "answer a question about a house, a bag, a video or a folder of frames",
     "eval": "score a policy on a suite of tasks",

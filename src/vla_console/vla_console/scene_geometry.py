@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vla_core.geometry import Array, Pose
 from vla_core.robot import RobotState
-from vla_core.scene import Scene, Shape
+from vla_core.scene import Scene, SceneObject, Shape
 from vla_core.shapes import proxy_geometry
 from vla_core.spec import RobotSpec
 from vla_description import desk, piper
@@ -58,11 +58,19 @@ def arm_bodies(spec: RobotSpec, state: RobotState) -> Iterator[Body]:
 def object_bodies(scene: Scene, on_desk: bool) -> Iterator[Body]:
     """The simulated desk's own objects are drawn from its model, and any others from their shapes."""
     for item in scene.objects:
-        if on_desk and item.name in DESK_PROPS:
+        if on_desk and _is_built_in(item):
             solids = _part_solids(DESK_PROPS[item.name].parts)
         else:
             solids = _coloured_solids(item.shapes, proxy_geometry.colour_of(item))
         yield solids, item.pose.matrix
+
+
+def _is_built_in(item: SceneObject) -> bool:
+    """A scene file may give another object the same name."""
+    prop = DESK_PROPS.get(item.name)
+    if prop is None or prop.label != item.label:
+        return False
+    return np.allclose(prop.parts[0].shape.half_size, item.shapes[0].half_size)
 
 
 def initial_viewpoint(spec: RobotSpec) -> dict[str, Any]:

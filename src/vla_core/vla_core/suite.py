@@ -44,6 +44,7 @@ class Suite:
     content: str = ""  # a digest of the user's task file, if it was read from one
     per_task: tuple[tuple[int, int], ...] = ()  # each task's number of episodes and step budget, where they differ
     worded_by_robot: bool = False  # each episode has an instruction of its own, which `Robot.instruction` gives
+    has_goals: bool = True  # without, it only lays a scene out, and nothing can be scored
     options: tuple[str, ...] = ()  # the names of the simulator options that its robot takes
     has_depth: bool = True  # without it, no objects can be found from its robot's cameras
     state_options: Mapping[str, str] = field(default_factory=dict, hash=False)  # make its robot give object poses

@@ -27,7 +27,7 @@ def test_the_flange_is_where_the_vendors_sdk_puts_it(joints, flange):
 def test_the_urdf_the_mujoco_model_and_the_chain_are_one_robot():
     spec = mujoco.MjSpec.from_string(piper_urdf(desk.FURNITURE))
     spec.compiler.fusestatic = False
-    models = spec.compile(), mujoco.MjModel.from_xml_string(desk_mjcf())
+    models = spec.compile(), mujoco.MjModel.from_xml_string(*desk_mjcf())
     np.testing.assert_allclose(models[0].jnt_range, models[1].jnt_range[:8])
     random = np.random.default_rng(0)
     for _ in range(20):

@@ -1,8 +1,9 @@
-"""The desk, its three containers, six loose items and a screwdriver in its tray.
+"""Desks, and the built-in one: three containers, six loose items and a screwdriver in its tray.
 
 The arm's base is the origin, and the desk top is z = 0.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import cos, pi, radians, sin, tan
 
@@ -10,6 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from vla_core.geometry import Array, Pose, Vector3, vector3
+from vla_core.status import Refused
 from vla_description.parts import CameraMount, Colour, Part, Prop, at, ball, box, look_at, rod
 
 WOOD = (0.74, 0.57, 0.38)
@@ -23,8 +25,20 @@ ITEM_RADII_M = (0.22, 0.40)  # from the base
 ITEM_BEARINGS_RAD = (radians(-32), radians(36))
 ITEM_GAP_M = 0.045  # between any two items: room for a finger
 MAX_FAILED_DRAWS = 200  # after which a layout is begun again
+MAX_RESTARTS = 20
+TOP_CENTRE_M = (0.25, 0.0)
+TOP_HALF_SIZE_M = (0.42, 0.65)
 
 MAIN_CAMERA = CameraMount("main", "world", look_at((1.0, 0.36, 0.66), (0.22, 0.0, 0.13)), 48)
+
+
+@dataclass(frozen=True)
+class Desk:
+    """All that stands round the Piper: the table and other fixed props, the loose items, and the main camera."""
+
+    furniture: tuple[Prop, ...]
+    items: tuple[Prop, ...]
+    camera: CameraMount = MAIN_CAMERA
 
 
 @dataclass(frozen=True)
@@ -63,33 +77,22 @@ class Container:
         return (box((0, 0, HALF_WALL_M), (x, y, HALF_WALL_M), self.colour), *walls)
 
 
-def _around_base(radius: float, bearing: float, yaw: float) -> Pose:
+def table(colour: Colour = WOOD) -> Prop:
+    top = box((*TOP_CENTRE_M, -0.02), (*TOP_HALF_SIZE_M, 0.02), colour)
+    legs = (box((x, y, -0.39), (0.02, 0.02, 0.35), CHARCOAL, solid=False) for x in (-0.12, 0.62) for y in (-0.6, 0.6))
+    return Prop("desk", "desk", (top, *legs))
+
+
+def around_base(radius: float, bearing: float, yaw: float) -> Pose:
     return at((radius * cos(bearing), radius * sin(bearing), 0), (0, 0, yaw))
 
 
-BOX = Container("box", "white box", _around_base(0.40, radians(66), 0), (0.095, 0.075), 0.07, WHITE)
-BIN = Container("bin", "yellow trash bin", _around_base(0.39, radians(-68), 0), (0.085,), 0.13, (0.93, 0.78, 0.12))
-HOLDER = Container("pen_holder", "black pen holder", _around_base(0.53, radians(-22), 0), (0.038,), 0.095, CHARCOAL)
+BOX = Container("box", "white box", around_base(0.40, radians(66), 0), (0.095, 0.075), 0.07, WHITE)
+BIN = Container("bin", "yellow trash bin", around_base(0.39, radians(-68), 0), (0.085,), 0.13, (0.93, 0.78, 0.12))
+HOLDER = Container("pen_holder", "black pen holder", around_base(0.53, radians(-22), 0), (0.038,), 0.095, CHARCOAL)
 TRAY = Container("tray", "tool tray", at((-0.03, 0.3, 0)), (0.045, 0.095), 0.012, STEEL)
 
-FURNITURE = (
-    Prop(
-        "desk",
-        "desk",
-        (
-            box((0.25, 0, -0.02), (0.42, 0.65, 0.02), WOOD),
-            *(
-                box((x, y, -0.39), (0.02, 0.02, 0.35), CHARCOAL, solid=False)
-                for x in (-0.12, 0.62)
-                for y in (-0.6, 0.6)
-            ),
-        ),
-    ),
-    BOX.prop,
-    BIN.prop,
-    HOLDER.prop,
-    TRAY.prop,
-)
+FURNITURE = (table(), BOX.prop, BIN.prop, HOLDER.prop, TRAY.prop)
 ROOM_PARTS = (
     box((0, 0, -0.75), (3, 3, 0.01), (0.47, 0.49, 0.52), solid=False),
     box((-0.6, 0, 0.5), (0.01, 3, 1.25), (0.86, 0.87, 0.85), solid=False),
@@ -152,6 +155,7 @@ SCREWDRIVER = Prop(
     mass=0.05,
 )
 LOOSE_ITEMS = (*ITEMS, SCREWDRIVER)
+BUILT_IN_DESK = Desk(FURNITURE, LOOSE_ITEMS)
 PARTNER_PARTS = (  # the handover partner's hand and sleeve, which are visual only
     ball((0.03, 0, 0), 0.035, (0.85, 0.65, 0.52), solid=False),
     rod((0.06, 0, 0), (0.4, 0, -0.06), 0.03, (0.25, 0.35, 0.55), "capsule", solid=False),
@@ -166,23 +170,32 @@ def footprint(item: Prop, pose: Pose) -> Array:
 
 def sample_free_pose(random: np.random.Generator, item: Prop, taken: Array) -> Pose | None:
     """One random pose in front of the arm, or None if it is too near the footprints `taken`."""
-    pose = _around_base(random.uniform(*ITEM_RADII_M), random.uniform(*ITEM_BEARINGS_RAD), random.uniform(-pi, pi))
+    pose = around_base(random.uniform(*ITEM_RADII_M), random.uniform(*ITEM_BEARINGS_RAD), random.uniform(-pi, pi))
     return pose if not len(taken) or cdist(footprint(item, pose), taken).min() > ITEM_GAP_M else None
 
 
 def scatter_items(random: np.random.Generator) -> list[Prop]:
-    """The items at random places, none crowding another."""
+    """The built-in desk's items at random places, none crowding another."""
+
+    def draw(item: Prop, placed: list[Prop]) -> Pose | None:
+        taken = np.vstack([np.empty((0, 2)), *(footprint(other, other.pose) for other in placed)])
+        return sample_free_pose(random, item, taken)
+
+    return scatter(ITEMS, draw)
+
+
+def scatter(items: Sequence[Prop], draw: Callable[[Prop, list[Prop]], Pose | None]) -> list[Prop]:
+    """Rejection sampling. `draw` tries one pose for an item among those placed, and gives None if it is taken."""
     placed: list[Prop] = []
-    taken: Array = np.empty((0, 2))
     failed_draws = 0
-    while len(placed) < len(ITEMS):
-        item = ITEMS[len(placed)]
-        if pose := sample_free_pose(random, item, taken):
+    while len(placed) < len(items):
+        item = items[len(placed)]
+        if pose := draw(item, placed):
             placed.append(replace(item, pose=pose))
-            taken = np.vstack([taken, footprint(item, pose)])
             continue
         failed_draws += 1
+        if failed_draws == MAX_FAILED_DRAWS * MAX_RESTARTS:
+            raise Refused(f"There is no room for '{item.name}'. Give it a `position`, or a larger `region`.")
         if failed_draws % MAX_FAILED_DRAWS == 0:
             placed = []
-            taken = np.empty((0, 2))
     return placed

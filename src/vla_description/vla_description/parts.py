@@ -1,24 +1,46 @@
 """Model building blocks: shapes, links, joints and props, from which the URDF and the MJCF are both written."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vla_core.geometry import Pose, Vector3
+from vla_core.geometry import Array, Bounds, Pose, Vector3, vector3
 from vla_core.scene import Shape, ShapeKind, shape_between
+from vla_description.meshes import Mesh, Texture
 
 Colour = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Part:
-    """One coloured primitive of a link or a prop."""
+    """One coloured primitive or mesh of a link or a prop."""
 
-    shape: Shape
+    shape: Shape  # of a mesh, its bounding box
     colour: Colour
-    solid: bool = True  # False for a part that is visual only
+    solid: bool = True  # False for a part that is visual only. A solid mesh collides as its convex hull
+    visible: bool = True  # False for a part that only collides
+    mesh: Mesh | None = None  # in the frame of the link or prop
+    texture: Texture | None = field(default=None, compare=False)  # for the mesh, in place of the colour
+
+    def outline(self) -> Array:
+        return self.mesh.vertices if self.mesh else self.shape.outline()
+
+    def moved(self, pose: Pose) -> "Part":
+        if self.mesh:
+            return self._with_mesh(self.mesh.moved(pose))
+        return replace(self, shape=replace(self.shape, pose=pose @ self.shape.pose))
+
+    def scaled(self, factor: float) -> "Part":
+        if self.mesh:
+            return self._with_mesh(self.mesh.scaled(factor))
+        pose = Pose(vector3(factor * self.shape.pose.position), self.shape.pose.xyzw)
+        return replace(self, shape=Shape(self.shape.kind, pose, vector3(np.multiply(factor, self.shape.half_size))))
+
+    def _with_mesh(self, mesh: Mesh) -> "Part":
+        return replace(self, shape=_bounding_box(mesh), mesh=mesh)
 
 
 @dataclass(frozen=True)
@@ -65,6 +87,7 @@ class Prop:
     parts: tuple[Part, ...]
     pose: Pose = field(default_factory=Pose)
     mass: float | None = None
+    uniform_density: bool = False  # otherwise the first part carries all the mass
 
 
 @dataclass(frozen=True)
@@ -101,6 +124,37 @@ def rod(
 ) -> Part:
     """A cylinder or a capsule between two points."""
     return Part(shape_between(start, end, radius, kind), colour, solid)
+
+
+def surface(mesh: Mesh, look: Colour | Texture, xyz: Vector3 = (0, 0, 0), rpy: Vector3 = (0, 0, 0)) -> Part:
+    """A visual mesh with a colour or a texture."""
+    mesh = mesh.moved(at(xyz, rpy))
+    if isinstance(look, tuple):
+        return Part(_bounding_box(mesh), look, solid=False, mesh=mesh)
+    mean_colour = vector3(look.mean(axis=(0, 1)) / 255)
+    return Part(_bounding_box(mesh), mean_colour, solid=False, mesh=mesh, texture=look)
+
+
+def hidden(*parts: Part) -> list[Part]:
+    """Collision shapes for a model that is drawn from meshes."""
+    return [replace(part, visible=False) for part in parts]
+
+
+def solid_outline(parts: Iterable[Part]) -> Array:
+    return np.vstack([part.outline() for part in parts if part.solid])
+
+
+def with_origin_underneath(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """Moved so that the origin is the middle of their underside, as a prop's is."""
+    parts = tuple(parts)
+    bounds = Bounds.around(solid_outline(parts))
+    shift = Pose((-bounds.centre[0], -bounds.centre[1], -bounds.low[2]))
+    return tuple(part.moved(shift) for part in parts)
+
+
+def _bounding_box(mesh: Mesh) -> Shape:
+    bounds = Bounds.around(mesh.vertices)
+    return Shape("box", Pose(vector3(bounds.centre)), vector3(bounds.size / 2))
 
 
 def xml_numbers(*values: float) -> str:

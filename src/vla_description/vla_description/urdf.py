@@ -49,6 +49,8 @@ def _add_joint(robot: Element, parent: str, child: str, origin: Pose) -> Element
 
 def _add_parts(link: Element, parts: Iterable[Part]) -> None:
     for part in parts:
+        if part.mesh and not part.solid:  # a model of meshes is drawn as its collision shapes
+            continue
         for pose, tag, size in _geometries(part.shape):
             visual = _add_geometry(link, "visual", pose, tag, size)
             name = "".join(f"{round(255 * channel):02x}" for channel in part.colour)

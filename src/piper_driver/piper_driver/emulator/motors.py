@@ -10,6 +10,7 @@ from vla_core.geometry import Array
 from vla_core.suite import EpisodeSetup
 from vla_description import piper
 
+BUILT_IN_SUITE = "desk_cleanup"
 UNPOWERED_FRICTION_NM = 0.9
 STOP_DAMPING_NMS_RAD = 25.0 * np.array([1, 1, 0.5, 0, 0, 0])  # of each joint, in the damped stop
 PARTNER_PERIOD_S = 1 / 30  # between the steps of the handover partner
@@ -19,9 +20,9 @@ START_FINGER_POSITION_M = 0.01
 class Motors:
     """The simulated arm on its desk, as the firmware drives and senses it. It starts at rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, suite: str = BUILT_IN_SUITE) -> None:
         self.desk: Any = plugins.load("robot", "desk")()
-        self.desk.reset(EpisodeSetup("desk_cleanup"))
+        self.desk.reset(EpisodeSetup(suite))
         self._model = self.desk.model
         self._data = self.desk.data
         self._gains = self._model.actuator_gainprm[:6].copy()

@@ -5,6 +5,7 @@ from threading import Event, Thread
 from rclpy.node import Node
 
 from piper_driver.emulator.firmware import FIRMWARE_FAULTS
+from piper_driver.emulator.motors import BUILT_IN_SUITE
 from piper_driver.emulator.server import EmulatorServer
 from piper_driver.scheduling import request_real_time
 from vla_core.status import Fault, Refused
@@ -22,7 +23,8 @@ class EmulatorNode(Node):
         super().__init__("emulator")
         channel = parameter(self, "channel", "vla-emulated", "The name of the emulated CAN bus.")
         faults = parameter(self, "faults", "", "Faults that the arm starts with, separated by spaces.")
-        self._server = EmulatorServer(channel, faults.split())
+        suite = parameter(self, "suite", BUILT_IN_SUITE, "The suite, or scene file, whose desk the arm stands on.")
+        self._server = EmulatorServer(channel, faults.split(), suite)
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
         wall_timer(self, 1.0, self._check_thread)

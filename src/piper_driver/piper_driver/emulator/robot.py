@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from piper_driver.cell import CellLimits
+from piper_driver.emulator.motors import BUILT_IN_SUITE
 from piper_driver.emulator.server import EmulatorClient
 from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
@@ -19,7 +20,7 @@ from vla_core import plugins
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.scene import Scene
-from vla_core.status import Fault
+from vla_core.status import Fault, Refused
 from vla_core.suite import EpisodeSetup
 from vla_description import desk, piper
 
@@ -33,14 +34,16 @@ LAYOUT_SETTLING_S = 0.6
 class EmulatedRig:
     """The desk's cameras. They render a copy of the emulator's world, so that no frame delays the bus."""
 
-    def __init__(self, emulator: EmulatorClient) -> None:
+    def __init__(self, emulator: EmulatorClient, suite: str) -> None:
         self._emulator = emulator
         self.desk = plugins.load("robot", "desk")(noisy_depth=True)
+        self.desk.reset(EpisodeSetup(suite))
         self.specs = self.desk.spec.cameras
-        self._mounts = dict(TRUE_MOUNTS)
+        self._true_mounts = TRUE_MOUNTS | {"main": (self.desk.desk_scene.desk.camera.pose, False)}
+        self._mounts = dict(self._true_mounts)
 
     def miscalibrate(self, random: np.random.Generator) -> None:
-        for name, (mount, on_hand) in TRUE_MOUNTS.items():
+        for name, (mount, on_hand) in self._true_mounts.items():
             rotation = Rotation.from_rotvec(random.normal(0, MOUNT_ROTATION_ERROR_RAD, 3)).as_matrix()
             self._mounts[name] = mount @ Pose.of(random.normal(0, MOUNT_POSITION_ERROR_M[name], 3), rotation), on_hand
 
@@ -70,16 +73,31 @@ class EmulatedPiper(PiperRobot):
 
     name = "piper_emulated"
 
-    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0) -> None:
+    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, suite: str = BUILT_IN_SUITE) -> None:
+        """`suite` is the one that the emulator was started with."""
         self._emulator = EmulatorClient(cell["can"]["channel"])
-        self._cameras = EmulatedRig(self._emulator)
+        self._cameras = EmulatedRig(self._emulator, suite)
         self._cameras.frame("main", True)  # OpenGL starts now, not in mid-motion
         self._envelope = SafetyEnvelope(CellLimits.model_validate(cell["limits"]))
         super().__init__(link, cell, rig=self._cameras)
 
     def reset(self, setup: EpisodeSetup) -> None:
         """As a lab does between trials: the arm goes home, through the guard, and the desk is laid out."""
+        copy = self._cameras.desk
+        scene = copy.scene_of(setup)
+        if scene != copy.desk_scene:
+            raise Refused(f"The emulator was started with another desk than that of {setup.suite}. Start it again.")
+        layout = scene.layout(setup)  # in the emulator's process, this would delay the bus
         self._setup = setup
+        copy.reset(setup)  # which draws the cameras' depth defects
+        if not self.is_passive:
+            self._move_home()
+        self._emulator.ask(layout=layout)
+        self._cameras.miscalibrate(np.random.default_rng([setup.seed, setup.episode, 1]))
+        time.sleep(LAYOUT_SETTLING_S)
+        self._emulator.ask(settled=True)
+
+    def _move_home(self) -> None:
         space = self.spec.action_space
         problem = Problem(self.spec, self._envelope, Scene(()), self.state().joint_positions[:6], space.gripper_open)
         for joints in parameterize_path(plan_move(SamplingPlanner(), problem, np.array(piper.HOME)), self.spec):
@@ -88,9 +106,6 @@ class EmulatedPiper(PiperRobot):
             self.apply(np.append(joints, space.gripper_open))
             time.sleep(space.period)
         self.apply(np.append(piper.HOME, space.gripper_open))
-        self._emulator.ask(layout=self._cameras.desk.sample_layout(setup))  # there it would delay the bus
-        self._cameras.miscalibrate(np.random.default_rng([setup.seed, setup.episode, 1]))
-        time.sleep(LAYOUT_SETTLING_S)
 
     def succeeded(self) -> bool:
         return bool(self._emulator.ask(judge=vars(self._setup))["succeeded"])

@@ -9,7 +9,7 @@ from typing import Any
 
 from piper_driver import sockets
 from piper_driver.emulator.firmware import FIRMWARE_PERIOD_S, Firmware
-from piper_driver.emulator.motors import Motors
+from piper_driver.emulator.motors import BUILT_IN_SUITE, Motors
 from piper_driver.local_bus import FRAME_STRUCT, pack_frame
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Fault
@@ -22,8 +22,8 @@ EMULATOR_TIMEOUT_S = 60.0
 class EmulatorServer:
     """Steps the firmware and the physics in real time, and relays frames between the adapters on its bus."""
 
-    def __init__(self, channel: str, faults: list[str]) -> None:
-        self._motors = Motors()
+    def __init__(self, channel: str, faults: list[str], suite: str = BUILT_IN_SUITE) -> None:
+        self._motors = Motors(suite)
         self.firmware = Firmware(self._motors)
         for fault in faults:
             self.firmware.inject(fault)
@@ -79,11 +79,17 @@ class EmulatorServer:
                 sockets.send_or_drop(adapter, frames)
 
     def _answer(
-        self, layout: dict[str, Any] | None = None, inject: str = "", judge: dict[str, Any] | None = None
+        self,
+        layout: dict[str, Any] | None = None,
+        inject: str = "",
+        settled: bool = False,
+        judge: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         desk = self._motors.desk
         if layout:
             desk.apply_layout(layout)
+        if settled:
+            desk.note_start()
         if inject:
             self.firmware.inject(inject)
         succeeded = judge and desk.task_succeeded(EpisodeSetup(**judge))
@@ -97,7 +103,10 @@ class EmulatorClient:
         self._socket = sockets.connect(_control_socket_name(channel), EMULATOR_TIMEOUT_S)
 
     def ask(self, **request: Any) -> dict[str, Any]:
-        """The world's state, after an optional `layout` or fault to `inject`. `judge` names an episode to score."""
+        """The world's state, after an optional `layout` or fault to `inject`.
+
+        `settled` marks the start from which objects count as moved, and `judge` names an episode to score.
+        """
         with suppress(OSError, ValueError):
             self._socket.send(pack(request))
             select.select([self._socket], [], [], EMULATOR_TIMEOUT_S)

@@ -1,11 +1,13 @@
 """Handover partner: the person at the desk's front edge, who takes whatever the arm holds out and releases."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
 from vla_core.control.servoing import GRIPPER_CLOSED_M
 from vla_core.geometry import Array, Bounds
-from vla_description import desk
+from vla_description.parts import Prop
 
 HANDOVER_REGION = Bounds((0.38, -0.12, 0.22), (0.7, 0.12, 0.5))  # for the tool; no container is under it
 MAX_HELD_DISTANCE_M = 0.09  # from the tool to an item's centre of mass
@@ -18,10 +20,11 @@ STORAGE_SPACING_M = 0.2
 class HandoverPartner:
     """Holds each item that is released in the handover region, and carries it out of view."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, items: Sequence[Prop]) -> None:
         self.taken: dict[str, Array] = {}  # the pose that each item is held in
         self._model = model
         self._data = data
+        self._items = items
         self._gripper_closed = False
         self._steps_since_release = 0
 
@@ -38,7 +41,7 @@ class HandoverPartner:
         tool = self._data.site("tool").xpos
         if not HANDOVER_REGION.contains(tool):
             return
-        for item in desk.LOOSE_ITEMS:
+        for item in self._items:
             body = self._data.body(item.name)
             if np.linalg.norm(body.xipos - tool) < MAX_HELD_DISTANCE_M:
                 self.taken[item.name] = self._data.joint(item.name).qpos.copy()

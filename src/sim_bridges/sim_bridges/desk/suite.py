@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vla_core.suite import Suite
+from vla_core.suite import Suite, suite_plugin
 from vla_description import desk
 
 SKILL_INSTRUCTIONS = {  # instructions, by the last word of the object's label
@@ -11,6 +11,14 @@ SKILL_INSTRUCTIONS = {  # instructions, by the last word of the object's label
     "ball": "Put the paper ball in the bin.",
     "pen": "Put the pen in the pen holder.",
 }
+DEVELOPMENT_SUITE = "desk_generated"
+HELD_OUT_SUITE = "desk_generated_held_out"
+GENERATED_SUITES = (DEVELOPMENT_SUITE, HELD_OUT_SUITE)
+SCENE_FILE_EXTENSIONS = ("yaml", "yml")
+
+
+def is_scene_file(suite: str) -> bool:
+    return suite_plugin(suite) in SCENE_FILE_EXTENSIONS
 
 
 def load(name: str) -> Suite:

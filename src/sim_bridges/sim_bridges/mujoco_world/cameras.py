@@ -7,6 +7,7 @@ from zlib import crc32
 import mujoco
 import numpy as np
 
+from sim_bridges.mujoco_world.appearance import object_colours
 from sim_bridges.mujoco_world.devices import explain_opengl_errors
 from sim_bridges.mujoco_world.stereo import FIXED_BASELINE_M, WRIST_BASELINE_M, StereoSensor
 from vla_core.geometry import Pose
@@ -38,6 +39,8 @@ class Cameras:
         self._quality = quality
         self._noisy_depth = noisy_depth
         self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
+        self._hidden_groups = hidden_groups
+        self._colours: dict[int, tuple[str, ...]] = {}  # by body
         self._options = mujoco.MjvOption()
         self._mask_options = mujoco.MjvOption()
         for options in (self._options, self._mask_options):
@@ -87,8 +90,11 @@ class Cameras:
                 object_of_segment[geom.segid + 1] = object_numbers.get(root, 0)
         segments = frame.rgb[..., :2] @ (1, 256)  # MuJoCo writes each segment's id, plus one, as its colour
         names, labels = zip(("", ""), *named.values(), strict=True)
+        for body in named.keys() - self._colours.keys():
+            self._colours[body] = object_colours(self._model, data, body, self._hidden_groups)
+        colours = ((), *(self._colours[body] for body in named))
         assert frame.depth is not None
-        return Masks(object_of_segment[segments], frame.depth, names, labels)
+        return Masks(object_of_segment[segments], frame.depth, names, labels, colours)
 
     def _update_scene(
         self, data: mujoco.MjData, name: str, options: mujoco.MjvOption, min_height: int

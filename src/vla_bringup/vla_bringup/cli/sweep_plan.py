@@ -13,6 +13,8 @@ from vla_runs.run_folder import Manifest
 
 def plan_sweep(builder: RobotGraphBuilder, arguments: Namespace) -> tuple[list[Job], Manifest]:
     suite = builder.suite
+    if not suite.has_goals:
+        raise Refused(f"{suite.name} has no `goals` to score. Add some, or give it one with `vla mission --scene`.")
     tasks = arguments.tasks or list(range(len(suite.instructions)))
     episode_counts = {task: arguments.episodes or suite.for_task(task).episodes for task in tasks}
     _check_episodes(builder, episode_counts)

@@ -68,17 +68,21 @@ class HardwareSubgraph:
         cell = self.cell.model_dump(mode="json", include=cell_fields, exclude={"objects"})
         return {"robot": self.robot, "cell": cell}
 
-    def nodes(self) -> tuple[list[NodeSpec], dict[str, Any]]:
-        """The nodes, and the robot node's options. Each call names new sockets, so no graph can reach another's arm."""
+    def nodes(self, suite: str = "") -> tuple[list[NodeSpec], dict[str, Any]]:
+        """The nodes, and the robot node's options. Each call names new sockets, so no graph can reach another's arm.
+
+        The emulator lays out the desk of `suite`, or else the built-in one.
+        """
         link = f"vla-{uuid4().hex}"
         cell = self.cell
         nodes = []
+        desk = {"suite": suite} if suite and not self.is_real else {}
         if not self.is_real:
             cell = cell.model_copy(update={"can": CanBusConfig(interface="vla_local", channel=f"{link}-can")})
-            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel))
+            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel, **desk))
         driver = DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real)
         nodes.append(driver.configured(passive=self.passive))
-        return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain}
+        return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain, **desk}
 
     def mover(self, perceived: bool) -> NodeSpec:
         """The node that serves `move_to`. With `perceived`, it avoids the objects that the cameras find."""

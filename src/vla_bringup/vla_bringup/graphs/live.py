@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sim_bridges.desk.desk_scene import scene_of
 from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.hardware import REAL_PIPER
 from vla_bringup.graphs.settings import EqaSettings, GraphSettings, RobotGraphSettings
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, UnusedOption, refuse_unused
 from vla_core.status import Refused
-from vla_description import desk
 from vla_description.urdf import piper_urdf
 from vla_ros.runtime.supervisor import Graph
 
@@ -59,5 +59,5 @@ def _robot_graph(kind: str, settings: RobotGraphSettings) -> LiveGraph:
         notes.append(f"Missions are recorded in {builder.run.path}; `vla score` on it writes the report.")
     urdf = ""
     if builder.suite.robot == "desk":
-        urdf = piper_urdf(() if builder.hardware else desk.FURNITURE)
+        urdf = piper_urdf(() if builder.hardware else scene_of(builder.setup).desk.furniture)
     return LiveGraph(builder.robot_name, builder.live_graph(), settings.rviz, notes, urdf)

@@ -55,7 +55,7 @@ def _departures(components: GraphComponents) -> list[str]:
     """From the benchmark's standard protocol."""
     departures = list(components.policy.departures)
     departures += [SIMULATOR_OPTIONS[name].departure for name in simulator_options(components.settings)]
-    if components.suite.content:
+    if components.suite.content and components.suite.takes("allow_drift"):
         departures.append("a task file of the user's own, which has no reference for the drift check.")
     if components.missions and not components.settings.recovery:
         departures.append("recovery was off.")

@@ -54,6 +54,7 @@ class RobotGraphSettings(GraphSettings):
     cell: str = Field("", description="for the Piper: a YAML file of its bus, limits, cameras and places")
     motion_planner: str = Field("ompl", description="for the Piper's `move_to`: ompl or moveit")
     suite: str = Field("", description="the suite whose scene is laid out; by default the robot's usual one")
+    scene: str = Field("", description="a YAML file of your own desk, in place of a suite")
     task: int = Field(0, description="index of the task whose scene is laid out")
     episode: int = Field(0, description="index of the start state")
     seed: int | None = Field(None, description="by default the suite's standard seed")

@@ -152,7 +152,7 @@ class RobotGraphBuilder(GraphComponents):
             **vars(setup), lockstep=settings.clock == "lockstep", recorded=settings.record, track=settings.track
         )
         if self.hardware:
-            return arm_nodes(self.hardware, robot)
+            return arm_nodes(self.hardware, robot, setup.suite)
         # The match's options are not among `robot_options`, so that no replay of the run enters a match.
         options = self.robot_options | arena.match_options(settings)
         if self.perception and settings.track == "vision" and self.suite.takes("noisy_depth"):
@@ -194,9 +194,9 @@ class RobotGraphBuilder(GraphComponents):
         return run.path / "cache" if self.settings.record else None
 
 
-def arm_nodes(hardware: HardwareSubgraph, robot: NodeSpec = ROBOT_NODE) -> list[NodeSpec]:
+def arm_nodes(hardware: HardwareSubgraph, robot: NodeSpec = ROBOT_NODE, suite: str = "") -> list[NodeSpec]:
     """A Piper's driver, its emulator if it has one, and the robot node that connects to them."""
-    nodes, options = hardware.nodes()
+    nodes, options = hardware.nodes(suite)
     return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
 
 

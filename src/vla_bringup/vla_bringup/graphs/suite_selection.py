@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from sim_bridges.desk.suite import is_scene_file
 from sim_bridges.simulators import SIMULATOR_OPTIONS, simulator_of_module, simulator_of_robot
 from vla_bringup import workspace
 from vla_bringup.graphs.hardware import PIPER_ROBOTS
@@ -18,7 +19,11 @@ def select_suite(settings: RobotGraphSettings) -> Suite:
     """Loads the suite, checks that it fits the robot, and sets up the parts of the workspace that it needs."""
     robot = settings.robot or DEFAULT_ROBOT
     plugins.find("robot", robot)
-    suite = _load(settings.suite or _default_suite(robot))
+    if settings.scene and settings.suite:
+        raise Refused("Give a scene file or a suite, not both.")
+    if settings.scene and not is_scene_file(settings.scene):
+        raise Refused(f"The scene {settings.scene} must be a .yaml file.")
+    suite = _load(settings.scene or settings.suite or _default_suite(robot))
     plugins.find("robot", suite.robot)
     if settings.robot not in ("", suite.robot, *suite.other_robots):
         raise Refused(f"{suite.name} runs on the robot '{suite.robot}', not '{settings.robot}'.")

@@ -42,6 +42,13 @@ def read_text(path: Path, max_bytes: int) -> str:
         return path.read_text("utf-8-sig")
 
 
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    with _reading(path, max_bytes):
+        if path.exists() and not path.is_file():  # a device or a pipe has no size, and may never end
+            raise Refused(f"{path} is not a file.")
+        return path.read_bytes()
+
+
 def read_json(path: Path, max_bytes: int) -> Any:
     with _reading(path, max_bytes):
         return parse_json(path.read_bytes(), str(path))

@@ -21,6 +21,7 @@ def parser() -> ArgumentParser:
     missions.add_demo(commands)
     missions.add_mission(commands)
     perception.add_perceive(commands)
+    missions.add_scene(commands)
     graphs.add_mcp(commands)
     graphs.add_console(commands)
     evaluation.add_grade_verifier(commands)

@@ -1,4 +1,6 @@
-"""The arguments of the commands that run one mission: `demo` and `mission`."""
+"""The arguments of the commands that run one mission: `demo` and `mission`, and of `scene`."""
+
+from pathlib import Path
 
 from vla_bringup.cli.arguments import shared
 from vla_bringup.cli.arguments.shared import Subcommands, add_command
@@ -29,3 +31,11 @@ def add_mission(commands: Subcommands) -> None:
     shared.add_graph_options(command)
     shared.add_watch_options(command, default_speed="1")
     shared.add_cell_option(command)
+
+
+def add_scene(commands: Subcommands) -> None:
+    command = add_command(commands, "scene", "scene:write_scene")
+    command.add_argument("suite", metavar="SUITE", help="desk_generated or desk_generated_held_out")
+    command.add_argument("--episode", type=int, default=0, help="index of the desk (default: 0)")
+    shared.add_seed_option(command)
+    command.add_argument("--out", required=True, metavar="FILE", type=Path, help="a new .yaml file")
