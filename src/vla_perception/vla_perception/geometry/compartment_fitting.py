@@ -12,10 +12,12 @@ import numpy as np
 
 from vla_core.geometry import Array, Pose
 from vla_core.scene import SceneObject, Shape
-from vla_perception.geometry.container_fitting import FLOOR_THICKNESS_M, WALL_THICKNESS_M
+from vla_perception.geometry.container_fitting import FLOOR_THICKNESS_M, is_open
 from vla_perception.geometry.fit_quality import FreeSpaceTest, inlier_distance
 from vla_perception.geometry.footprints import Footprint, box_between, robust_top, subsampled, unnamed_object
 from vla_perception.geometry.planar_faces import find_planes
+
+WALL_THICKNESS_M = 0.005
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,12 @@ def fit_compartments(
 ) -> SceneObject | None:
     """None unless the points show thin walls along the footprint's sides, and a divider between them."""
     limits = COMPARTMENT_THRESHOLDS
-    if footprint.half_size.max() < limits.min_width_m or footprint.half_size.min() < limits.min_width_m / 2:
+    top_z = robust_top(points, noise)
+    if not is_open(footprint, top_z, top_z - base_z, is_free):
         return None
     frame = footprint.frame.moved((0, 0, base_z))
     local = frame.local(subsampled(points, limits.max_points))
-    is_low = local[:, 2] < max(limits.min_height_m, robust_top(local, noise) / 4)
+    is_low = local[:, 2] < max(limits.min_height_m, (top_z - base_z) / 4)
     upper = local[~is_low]
     if len(upper) < limits.min_points:
         return None
@@ -82,17 +85,22 @@ def _wall_positions(planes: list[float], half_size: float) -> list[float]:
 
 
 def _divider_ends(points: Array, grid: Positions, axis: int, noise: float) -> list[float]:
-    """Of the dividers that are square to `axis`. A divider ends at a wall, although that may not have been seen."""
+    """Of the dividers that are square to `axis`. A divider ends at a wall, although little of that may be seen."""
+    limits = COMPARTMENT_THRESHOLDS
     along = 1 - axis
     margin = inlier_distance(noise)
     on_crossing_wall = np.abs(points[:, along, None] - np.array(grid[along])).min(axis=1) < margin
+    unexplained = points[~_near_walls(points, grid, noise), along]
     ends = []
     for position in grid[axis][1:-1]:
         in_plane = points[~on_crossing_wall & (np.abs(points[:, axis] - position) < margin), along]
-        if len(in_plane) >= COMPARTMENT_THRESHOLDS.min_points:
-            ends += np.quantile(
-                in_plane, (1 - COMPARTMENT_THRESHOLDS.end_quantile, COMPARTMENT_THRESHOLDS.end_quantile)
-            ).tolist()
+        if len(in_plane) < limits.min_points:
+            continue
+        for outward in (-1, 1):
+            end = np.quantile(outward * in_plane, limits.end_quantile)
+            beyond = outward * unexplained - end  # a corner gives no depth, so the wall may be a little further
+            beyond = beyond[(beyond > 0) & (beyond < limits.min_width_m)]
+            ends.append(outward * float(end + (np.median(beyond) if len(beyond) >= limits.min_points else margin)))
     return ends
 
 

@@ -18,6 +18,9 @@ class HandleThresholds:
 
     min_distance_m: float = 0.004  # plus noise, from the body
     min_protrusion_m: float = 0.012  # plus noise, of its furthest points
+    # Its top is this high at least; depth that is smeared round the body's foot is lower.
+    min_height_m: float = 0.02
+    min_height_share: float = 0.4  # of the body's
     max_root_gap_m: float = 0.025  # from the body to its nearest point
     max_seen_through_share: float = 0.5  # of its points; stray readings at an edge lie in free space
     max_width_ratio: float = 0.4  # to the body's width
@@ -59,6 +62,7 @@ def _is_handle(points: Array, body: SceneObject, noise: float, is_free: FreeSpac
     beside_body = np.median(np.hypot(local[:, 0], local[:, 1])) > body.bounds.size[0] / 3
     return bool(
         beside_body
+        and np.quantile(local[:, 2], 0.9) > max(limits.min_height_m, limits.min_height_share * body.bounds.size[2])
         and np.quantile(distances, 0.9) > limits.min_protrusion_m + noise
         and distances.min() < limits.max_root_gap_m
         and high - low < limits.max_width_ratio * body.bounds.size[0]

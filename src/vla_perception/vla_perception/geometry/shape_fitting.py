@@ -26,6 +26,7 @@ from vla_perception.geometry.solid_fitting import (
     leaning_rods,
     lying_cylinders,
     resting_spheres,
+    thin_bar,
     tipped_box,
 )
 from vla_perception.geometry.vessel_fitting import fit_tipped_vessel, fit_vessel
@@ -65,6 +66,8 @@ class ShapeFit:
 def fit_shapes(cloud: PointCloud, base_z: float, is_free: FreeSpaceTest) -> ShapeFit:
     """A container is fitted without its contents, should the points include some."""
     fitter = _Fitter(cloud, base_z, is_free)
+    if bar := thin_bar(cloud.points, fitter.footprint, base_z, fitter.noise):
+        return ShapeFit(bar, hollow=False)
     if container := fitter.best_container():
         return ShapeFit(container, hollow=True)
     solid = fitter.best_solid

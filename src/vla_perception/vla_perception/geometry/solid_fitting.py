@@ -23,6 +23,7 @@ from vla_perception.geometry.footprints import (
 )
 from vla_perception.geometry.revolution import CylindricalPoints
 from vla_perception.geometry.sloping_faces import SlopingFace
+from vla_perception.segmentation.point_cloud import NOISE_SIGMAS
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class RodThresholds:
     min_rise: float = 0.2  # the sine of its angle with the table
     radius_quantile: float = 0.9  # of the points' distances from its axis
     min_radius_m: float = 0.003
+    max_bar_width_m: float = 0.025  # and height, of a thin thing that lies
     min_lying_radius_m: float = 0.01  # a thinner thing that lies is as well a box
 
 
@@ -85,6 +87,25 @@ def cylinder_stack(points: Array, frame: Pose, noise: float) -> SceneObject:
 
     tiers = _tiers(frame.local(points), noise, radius_of)
     return unnamed_object(frame, (upright_cylinder(radius, bottom, top) for bottom, top, (radius,) in tiers))
+
+
+def thin_bar(points: Array, footprint: Footprint, base_z: float, noise: float) -> SceneObject | None:
+    """One box for a thin thing that lies, such as a pen; None for any other.
+
+    Stereo matching smears such a thing into its support, so it is higher than it seems, though no wider.
+    """
+    limits = ROD_THRESHOLDS
+    width, length = 2 * np.sort(footprint.half_size)
+    height = max(robust_top(points, noise) - base_z, SLICE_THRESHOLDS.min_height_m)
+    if max(width, height) > limits.max_bar_width_m or length < limits.min_elongation * width:
+        return None
+    height = max(height, min(width, height + min(height, NOISE_SIGMAS * noise)))
+    frame = footprint.frame.moved((0, 0, base_z))
+    along = footprint.half_size.argmax()
+    low, high = np.append(-footprint.half_size, 0), np.append(footprint.half_size, height)
+    lengthwise = frame.local(points)[:, along]
+    low[along], high[along] = lengthwise.min(), lengthwise.max()
+    return unnamed_object(frame, [box_between(low, high)])
 
 
 def lying_cylinders(points: Array, footprint: Footprint, base_z: float, noise: float) -> Iterator[SceneObject]:
