@@ -8,6 +8,9 @@ from vla_core.geometry import Array
 
 MAX_COLOUR_SAMPLES = 300
 MIN_MATCHING_SHARE = 0.02  # of the samples that must be near a colour; fewer may be of the background
+TYPICAL_SHARE = 0.15  # of the samples, near a colour that is typical of the object
+CLEAR_DISTANCE_RATIO = 0.6
+COLOUR_NOISE = 0.01  # added to each distance
 MAX_COLOUR_DISTANCE = 0.075  # in chromaticity, whose three coordinates sum to 1
 BRIGHTNESS_WEIGHT = 0.09  # of the logarithm of brightness, so that shade may halve it
 COLOUR_STEP = 4
@@ -24,13 +27,22 @@ class ColourModel:
 
     def matches(self, rgb: NDArray[np.uint8]) -> np.ndarray:
         """Whether each of the RGB values is among its colours."""
-        rank = int(MIN_MATCHING_SHARE * len(self.rgb)) + 1
+        return np.isfinite(self._distances(rgb, MIN_MATCHING_SHARE))
+
+    def is_likelier(self, other: "ColourModel", rgb: NDArray[np.uint8]) -> np.ndarray:
+        """Whether each of the RGB values is among its colours, and clearly more typical of it than of the other."""
+        is_nearer = self._distances(rgb, TYPICAL_SHARE) < CLEAR_DISTANCE_RATIO * other._distances(rgb, TYPICAL_SHARE)
+        return np.asarray(is_nearer | (self.matches(rgb) & ~other.matches(rgb)))
+
+    def _distances(self, rgb: NDArray[np.uint8], share: float) -> Array:
+        """From each RGB value, within which that share of the samples lies; infinite if it is not near."""
         # Large clouds have few distinct colours, once those are rounded.
         codes = (rgb // COLOUR_STEP).astype(np.intp) @ (COLOUR_LEVELS**2, COLOUR_LEVELS, 1)
         distinct, inverse = np.unique(codes, return_inverse=True)
         rounded = (np.column_stack(np.unravel_index(distinct, (COLOUR_LEVELS,) * 3)) + 0.5) * COLOUR_STEP
+        rank = int(share * len(self.rgb)) + 1
         distances, _ = self._samples.query(_features(rounded), k=[rank], distance_upper_bound=MAX_COLOUR_DISTANCE)
-        return np.asarray(np.isfinite(distances[inverse, 0]))
+        return np.asarray(distances[inverse, 0] + COLOUR_NOISE)
 
 
 def _features(rgb: np.ndarray) -> Array:

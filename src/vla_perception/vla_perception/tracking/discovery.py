@@ -8,10 +8,11 @@ from scipy.spatial import KDTree
 from vla_core.geometry import Array, Bounds
 from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Fault
-from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, main_parts
+from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, split_off_strays
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
-from vla_perception.tracking.foreground import surface_area
+from vla_perception.tracking.foreground import Foreground
+from vla_perception.tracking.refitting import extend
 from vla_perception.tracking.supports import lowest_height
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
@@ -29,12 +30,15 @@ class DiscoveryThresholds:
     min_new_area_m2: float = 3e-4  # for a cluster to be segmented; a mask may start a smaller track
     min_unmasked_area_m2: float = 8e-4  # for a cluster that the segmenter has passed over to start a track
     touching_m: float = 0.02  # from the robot, a fixture or an object
-    min_shell_share: float = (
-        0.85  # of a cluster that touches an object, for it to be of that object whatever its colour
+    min_shell_share: float = 0.85  # of a cluster that is near a surface, for it to be of that surface
+    max_shell_m: float = (
+        0.035  # how near that is for an object's surface, if the cluster has this share of its colours:
     )
+    min_shell_colour_share: float = 0.4
+    max_foreign_shell_m: float = 0.015  # and if it has not
     min_colour_share: float = 0.7  # of a cluster with an object's colours, for a touch anywhere to be enough
     max_table_share: float = 0.7  # of a small or low cluster that has the table's colours; with more, it is noise
-    refit_area_share: float = 0.12  # of an object's known surface that must be new for its shapes to be fitted again
+    min_height_sigmas: float = 4.0  # under which a point of a small cluster counts with those, whatever its colour
     max_foot_height_m: float = (
         0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
     )
@@ -91,7 +95,7 @@ class Discovery:
             elif area >= limits.min_new_area_m2 or cluster.mask_ids[0]:
                 new.append(cluster)
         for track, clusters in extensions.items():
-            _extend(track, PointCloud.join(*clusters), assignment, surroundings)
+            extend(track, PointCloud.join(*clusters), assignment, surroundings)
         return new
 
     def _is_not_an_object(self, cluster: PointCloud, surroundings: Surroundings) -> bool:
@@ -105,10 +109,7 @@ class Discovery:
         if _is_shell(KDTree(self._dismissed).query(cluster.points, distance_upper_bound=limits.touching_m)[0]):
             return True
         foreground = surroundings.foreground
-        like_table = foreground.table_colours.matches(cluster.colours)
-        if foreground.facing_area(cluster) >= limits.min_unmasked_area_m2:
-            like_table &= is_low(cluster.points, foreground)
-        if like_table.mean() > limits.max_table_share:
+        if _is_table(cluster, foreground):
             return True
         to_robot = foreground.robot.distance(cluster.points)
         if load:
@@ -148,9 +149,11 @@ class Discovery:
             in_mask = free_ids == instance_id
             counts = [np.count_nonzero(ids == instance_id) for ids in owned_ids]
             if max(counts) < in_mask.sum():
-                instances.append(main_parts(free[in_mask]))
+                instance, strays = split_off_strays(free[in_mask], masks)
+                instances.append(instance)
+                self._dismiss(strays)
             elif owner := owners[int(np.argmax(counts))]:
-                _extend(owner, free[in_mask & is_raised], assignment, surroundings, is_certain=True)
+                extend(owner, free[in_mask & is_raised], assignment, surroundings, is_certain=True)
             else:
                 self._dismiss(free[in_mask & is_raised])
         instances = [each for each in instances if len(each) >= MIN_CLUSTER_POINTS and not self._is_mount(each)]
@@ -162,8 +165,20 @@ class Discovery:
         _start_tracks(whole, surroundings)
 
 
-def _is_shell(distances: Array) -> bool:
-    return bool((distances < DISCOVERY_THRESHOLDS.touching_m).mean() >= DISCOVERY_THRESHOLDS.min_shell_share)
+def _is_table(cluster: PointCloud, foreground: Foreground) -> bool:
+    """Ripples and smeared edges lift patches of it."""
+    limits = DISCOVERY_THRESHOLDS
+    like_table = foreground.table_colours.matches(cluster.colours)
+    if foreground.facing_area(cluster) >= limits.min_unmasked_area_m2:
+        like_table &= is_low(cluster.points, foreground)
+    else:
+        like_table |= cluster.points[:, 2] - foreground.table.height < limits.min_height_sigmas * cluster.sigmas
+    return bool(like_table.mean() > limits.max_table_share)
+
+
+def _is_shell(distances: Array, reach_m: float = DISCOVERY_THRESHOLDS.touching_m) -> bool:
+    """Whether a cluster lies along a surface, from which its points have these distances."""
+    return bool((distances < reach_m).mean() >= DISCOVERY_THRESHOLDS.min_shell_share)
 
 
 def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | None:
@@ -180,30 +195,11 @@ def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | N
         is_alike = colour_share >= limits.min_colour_share
         is_within = track.item.covers(cluster.points).mean() > limits.min_shell_share
         is_in_shapes = Solids([track.item]).distance(cluster.points) < 0
-        is_shell = _is_shell(np.where(is_in_shapes, 0.0, distances))
+        reach = limits.max_shell_m if colour_share >= limits.min_shell_colour_share else limits.max_foreign_shell_m
+        is_shell = _is_shell(np.where(is_in_shapes, 0.0, distances), reach)
         if (is_alike and is_shell) if is_within and track.hollow else (is_alike or is_shell):
             scores[track] = colour_share + float((distances < limits.touching_m).mean())
     return max(scores, key=lambda track: scores[track], default=None)
-
-
-def _extend(
-    track: ObjectTrack, more: PointCloud, assignment: Assignment, surroundings: Surroundings, is_certain: bool = False
-) -> None:
-    """Fits the object again if much more of it shows. Points that a mask gives to it are remembered in any case."""
-    if not is_certain:
-        more = surroundings.foreground.without_table_colours(more, track.colours)
-    if track is surroundings.load or not len(more):
-        return
-    is_much = surface_area(more.points) > DISCOVERY_THRESHOLDS.refit_area_share * surface_area(track.cloud.points)
-    if not is_much and not is_certain:
-        return
-    explained = surroundings.foreground.without_table_colours(assignment.of_tracks[track], track.colours)
-    track.sighting = PointCloud.join(track.sighting, explained, more).downsampled()
-    if is_much and track.is_shown_whole_by(track.sighting):
-        fit = surroundings.fit(track.sighting, track)
-        opening_is_occluded = track.hollow and not fit.hollow
-        if not opening_is_occluded:
-            track.apply_fit(fit, track.sighting)
 
 
 def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:

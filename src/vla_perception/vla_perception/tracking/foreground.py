@@ -88,8 +88,7 @@ class Foreground:
     def flat_points_like(self, models: Sequence[ColourModel]) -> PointCloud:
         """The points at the table's level that have one of those colours, and not the table's."""
         cloud = PointCloud.join(*map(self.table_level_cloud, range(len(self.views))))
-        cloud = cloud[~self.table_colours.matches(cloud.colours)]
-        cloud = cloud[np.any([model.matches(cloud.colours) for model in models], axis=0)]
+        cloud = cloud[np.any([model.is_likelier(self.table_colours, cloud.colours) for model in models], axis=0)]
         return cloud[~self.is_at_robot(cloud)]
 
     def facing_area(self, cloud: PointCloud) -> float:
@@ -116,7 +115,7 @@ class Foreground:
 
     def without_table_colours(self, cloud: PointCloud, own: ColourModel) -> PointCloud:
         """Smeared depth lifts a strip of the table round an object. Its colour tells it, if the object has others."""
-        return cloud[own.matches(cloud.colours) | ~self.table_colours.matches(cloud.colours)]
+        return cloud[~self.table_colours.is_likelier(own, cloud.colours)]
 
     def _pixel_mask(self, camera_index: int, cloud: PointCloud) -> np.ndarray:
         """Of the image at its view's stride."""

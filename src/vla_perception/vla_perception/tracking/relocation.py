@@ -102,7 +102,8 @@ def _candidates(
     for cluster in clusters:
         distance = float(np.linalg.norm(cluster.points.mean(axis=0) - track.item.centroid))
         is_near = cluster in touching or (distance < gates.nearby_m and not is_load)
-        may_be_far = track.mask_id or visibility == "missing" or (track.evidence == "predicted" and not is_load)
+        may_have_rolled = (track.evidence == "predicted" or track.was_touched) and not is_load
+        may_be_far = track.mask_id or visibility == "missing" or may_have_rolled
         colour_share = float(track.colours.matches(cluster.colours).mean())
         is_expected = is_near and (track.is_falling or is_load)
         min_colour_share = gates.min_released_colour_share if is_expected else gates.min_colour_share

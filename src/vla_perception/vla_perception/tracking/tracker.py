@@ -20,6 +20,7 @@ from vla_perception.segmentation.table_plane import TablePlane
 from vla_perception.tracking.discovery import Discovery
 from vla_perception.tracking.foreground import Foreground, ForegroundExtractor
 from vla_perception.tracking.load_tracking import LoadTracker
+from vla_perception.tracking.refitting import refine
 from vla_perception.tracking.relocation import relocate
 from vla_perception.tracking.supports import Supports
 from vla_perception.tracking.surroundings import Surroundings
@@ -34,6 +35,7 @@ class TrackerThresholds:
     """The margins and gates of the tracker."""
 
     workspace_margin_m: float = 0.1  # round the tool's workspace, in which objects are tracked too
+    touch_m: float = 0.015  # from an object's bounds, within which the tool may push it
     load_padding_m: float = 0.025  # round the load's expected place, since it may have shifted
     min_handover_height_m: float = 0.17  # over any support; what is released higher was taken by a person
     min_handover_width_m: float = 0.01  # of the fingers at that release; if they are narrower, the load slipped out
@@ -86,6 +88,8 @@ class Tracker:
 
     def update_gripper(self, state: RobotState) -> None:
         """Called for every step of the robot. A load that is released is predicted to fall straight down."""
+        for track in self.tracks:
+            track.was_touched |= bool(track.item.bounds.contains(state.tool_pose.position, TRACKER_THRESHOLDS.touch_m))
         released = self._load_tracker.update(state, self.tracks)
         if released is None:
             return
@@ -119,7 +123,11 @@ class Tracker:
         surroundings.load = self.load
 
         assignment = self._discovery.update(surroundings, assignment)
+        for track in assignment.of_tracks:
+            refine(track, assignment, surroundings)
         new = [track for track in surroundings.tracks if track not in self.tracks]
+        for track in self.tracks:
+            track.was_touched &= track.evidence != "seen"
         self.tracks = [track for track in (*self.tracks, *new) if self._is_kept(track, forget_missing)]
         if not foreground.has_masks:
             _update_crops(assignment.of_tracks, new, self.views)
@@ -130,10 +138,10 @@ class Tracker:
 
     def _check(self, track: ObjectTrack, foreground: Foreground) -> Visibility:
         """Sets the evidence that the track has unless it is found elsewhere. A prediction is confirmed only so."""
-        visibility = check_visibility(track, foreground)
+        visibility = check_visibility(track, foreground, self._others(track))
         if track.is_falling and visibility == "missing" and self._gap_under(track) > RESTING_GAP_M:
             self._let_fall(track)
-            visibility = check_visibility(track, foreground)
+            visibility = check_visibility(track, foreground, self._others(track))
         if visibility == "missing" and track is not self.load:
             track.evidence = "missing"
         elif track.evidence == "missing" and track.is_falling:
@@ -144,9 +152,12 @@ class Tracker:
             track.evidence = "occluded"
         return visibility
 
+    def _others(self, track: ObjectTrack) -> list[SceneObject]:
+        present = (other.item for other in self.tracks if other is not track and other.evidence != "missing")
+        return [*self.fixtures, *present]
+
     def _gap_under(self, track: ObjectTrack) -> float:
-        others = (other.item for other in self.tracks if other is not track and other.evidence != "missing")
-        return Supports(self.table.height, [*self.fixtures, *others]).gap_under(track.item)
+        return Supports(self.table.height, self._others(track)).gap_under(track.item)
 
     def _let_fall(self, track: ObjectTrack) -> float:
         """Returns how far it falls."""
@@ -174,8 +185,10 @@ def _is_in_place(track: ObjectTrack, visibility: Visibility) -> bool:
 
 
 def _is_sought(track: ObjectTrack, visibility: Visibility) -> bool:
-    """What was put somewhere and is hidden there may have been knocked aside by the next thing."""
-    return not _is_in_place(track, visibility) or (track.evidence == "occluded" and track.was_grasped)
+    """What is hidden may have been pushed by the hand, or knocked aside by the next thing that was put there."""
+    return not _is_in_place(track, visibility) or (
+        track.evidence == "occluded" and (track.was_grasped or track.was_touched)
+    )
 
 
 def _update_crops(

@@ -31,6 +31,7 @@ class ObjectTrack:
     name: str = ""  # given when it first enters a scene
     label: str = ""
     was_grasped: bool = False
+    was_touched: bool = False  # by the fingers since it was last seen, so it may have been pushed
     is_falling: bool = False  # it was let go, and has not been seen on a support since
     crops: dict[int, ObjectCrop] = field(default_factory=dict)  # the best so far, by the camera's index
     sighting: PointCloud = field(init=False)  # its points as measured since it last moved

@@ -1,5 +1,6 @@
 """Visibility checks: whether new images show a track's remembered points, hide them, or show their place empty."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from vla_core.geometry import Array
 from vla_core.robot import Frame
+from vla_core.scene import SceneObject
+from vla_core.shapes.signed_distance import Solids
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NEIGHBOUR_SEARCH_M, PointCloud
 from vla_perception.tracking.foreground import Foreground
@@ -29,11 +32,12 @@ class VisibilityThresholds:
 VISIBILITY_THRESHOLDS = VisibilityThresholds()
 
 
-def check_visibility(track: ObjectTrack, foreground: Foreground) -> Visibility:
+def check_visibility(track: ObjectTrack, foreground: Foreground, others: Sequence[SceneObject]) -> Visibility:
+    """`others` are the known objects that it may touch."""
     limits = VISIBILITY_THRESHOLDS
     sample = evenly_sampled(track.sighting, limits.max_samples)
     sample = sample[track.shape_distances(sample) < inlier_distances(sample)]
-    confirmed, vacated = _count(track, sample, foreground)
+    confirmed, vacated = _count(track, sample, foreground, others)
     if max(confirmed, vacated) <= min(limits.min_samples, len(sample) / 2):
         return "occluded"
     if vacated > confirmed:
@@ -47,15 +51,19 @@ def is_low(points: Array, foreground: Foreground) -> np.ndarray:
     return np.asarray(points[:, 2] - foreground.table.height < VISIBILITY_THRESHOLDS.max_smeared_height_m)
 
 
-def _count(track: ObjectTrack, sample: PointCloud, foreground: Foreground) -> tuple[int, int]:
+def _count(
+    track: ObjectTrack, sample: PointCloud, foreground: Foreground, others: Sequence[SceneObject]
+) -> tuple[int, int]:
     """How many of the points some camera confirms, and how many of the others some camera shows to have gone."""
     distances, nearest = foreground.index.query(sample.points, distance_upper_bound=NEIGHBOUR_SEARCH_M)
-    confirmed = distances < INLIER_DISTANCE_M + 2 * sample.sigmas
-    vacated = np.zeros_like(confirmed)
-    there = foreground.cloud[nearest[confirmed]]
+    matched = np.flatnonzero(distances < INLIER_DISTANCE_M + 2 * sample.sigmas)
+    there = foreground.cloud[nearest[matched]]
     is_own = track.colours.matches(there.colours) & (there.mask_ids == track.mask_id)
-    if is_own.sum() < VISIBILITY_THRESHOLDS.min_colour_share * len(there):
-        vacated, confirmed = confirmed, vacated
+    counts = is_own | (Solids(others).distance(there.points) > inlier_distances(there))
+    confirmed = np.zeros(len(sample), bool)
+    vacated = np.zeros(len(sample), bool)
+    is_replaced = is_own.sum() < VISIBILITY_THRESHOLDS.min_colour_share * counts.sum()
+    (vacated if is_replaced else confirmed)[matched[counts]] = True
 
     low = is_low(sample.points, foreground)
     for index, view in enumerate(foreground.views):
@@ -63,19 +71,20 @@ def _count(track: ObjectTrack, sample: PointCloud, foreground: Foreground) -> tu
         vacated |= ~low & (view.depth_beyond(sample.points, sample.sigmas) > tolerances)
         in_view = low & (view.depth_beyond(sample.points) > -tolerances)
         shows_object, shows_table = _pixels_show(track, sample.points[in_view], view, foreground)
-        confirmed[in_view] |= shows_object & ~shows_table
-        vacated[in_view] |= shows_table & ~shows_object
+        confirmed[in_view] |= shows_object
+        vacated[in_view] |= shows_table
     return int(confirmed.sum()), int((vacated & ~confirmed & ~foreground.is_at_robot(sample)).sum())
 
 
 def _pixels_show(
     track: ObjectTrack, points: Array, view: DepthView, foreground: Foreground
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each point's pixel has the object's colours or mask, and whether it has the table's."""
+    """Whether each point's pixel shows the object, by its colour or mask, and whether it shows the table."""
     projected = view.pose.local(points) @ view.intrinsics.T
     columns, rows = np.rint(projected[:, :2] / projected[:, 2:]).astype(int).T
     if isinstance(view.image, Frame):
         rgb = view.image.rgb[rows, columns]
-        return track.colours.matches(rgb), foreground.table_colours.matches(rgb)
+        table_colours = foreground.table_colours
+        return track.colours.is_likelier(table_colours, rgb), table_colours.is_likelier(track.colours, rgb)
     owners = view.image.owners[rows, columns]
     return owners == track.mask_id, owners == foreground.table.mask_id

@@ -93,22 +93,12 @@ class PickAndPlace:
             executor.wait_until_settled(self._name, executor.gripper_width)
         if self._tried_grasps or self._item.evidence != "occluded":
             self._find(f"The cameras no longer show the {self._label} where it was.")
-        item = self._item
-        if self._upright[2] @ item.pose.rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
-            self._upright = item.pose.rotation
-        scene = executor.planning_scene()
-        for group in self._option_groups((AMPLE_GAP_M, TIGHT_GAP_M), PICK_AND_PLACE.max_grasps):
-            for option in group:
-                grasp = option.grasp
-                route = executor.plan_to_approach(
-                    scene, executor.hand_cloud(grasp.opening), grasp.retreat, grasp.joints
-                )
-                if route:
-                    executor.follow_route(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in group)])
-                    self._grasp_and_lift(item, option)
-                    return
-                self._failure_reason = f"There is no free path to the {self._label}."
-        raise NoMotionFound(self._failure_reason)
+        as_planned = self._item
+        option = self._approach()
+        if self._item.shapes != as_planned.shapes:  # the wrist camera has corrected them on the way
+            as_planned = self._item
+            option = self._approach()
+        self._grasp_and_lift(as_planned, option)
 
     def has_ample_room(self) -> bool:
         """Whether one of the best grasps lets the object be put down with the ample gap round it."""
@@ -161,10 +151,27 @@ class PickAndPlace:
         if self._item.evidence == "missing":
             raise Failed(failure)
 
+    def _approach(self) -> GraspOption:
+        """Move to where the line of approach of the best grasp starts."""
+        executor = self._executor
+        rotation = self._item.pose.rotation
+        if self._upright[2] @ rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
+            self._upright = rotation
+        scene = executor.planning_scene()
+        for group in self._option_groups((AMPLE_GAP_M, TIGHT_GAP_M), PICK_AND_PLACE.max_grasps):
+            for option in group:
+                grasp = option.grasp
+                hand = executor.hand_cloud(grasp.opening)
+                if route := executor.plan_to_approach(scene, hand, grasp.retreat, grasp.joints):
+                    executor.follow_route(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in group)])
+                    return option
+                self._failure_reason = f"There is no free path to the {self._label}."
+        raise NoMotionFound(self._failure_reason)
+
     def _grasp_and_lift(self, as_planned: SceneObject, option: GraspOption) -> None:
         executor = self._executor
         grasp = option.grasp
-        if has_moved(as_planned, self._item):
+        if self._item.shapes == as_planned.shapes and has_moved(as_planned, self._item):
             raise ExecutionFailed(f"The {self._label} moved as the hand came for it.")
         self._release_opening = grasp.opening
         self._tried_grasps.append(np.linalg.inv(as_planned.pose.matrix) @ grasp.pose)
