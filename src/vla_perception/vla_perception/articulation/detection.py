@@ -18,6 +18,7 @@ from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
 
 MIN_FRONT_HEIGHT_M = 0.06  # of a face with a drawer or a door
 MIN_FRONT_WIDTH_M = 0.1
+MIN_HOUSING_DEPTH_M = 0.06
 MIN_STRAIGHT_EDGES = 2  # of a top with a knob
 BELOW_TABLE_M = 0.02  # down to which readings are of the table
 SURFACE_MARGIN_M = 0.005  # plus noise, within which a point is on a piece of furniture
@@ -72,7 +73,7 @@ def _fit_top_with_knobs(top: LevelTop, views: Sequence[DepthView], table_z: floa
 
 
 def _fit_front(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> FurnitureModel | None:
-    if face.height < MIN_FRONT_HEIGHT_M or face.width < MIN_FRONT_WIDTH_M:
+    if face.height < MIN_FRONT_HEIGHT_M or face.width < MIN_FRONT_WIDTH_M or face.seen_depth < MIN_HOUSING_DEPTH_M:
         return None
     knobs = knobs_on_face(face, cloud)
     if knobs:

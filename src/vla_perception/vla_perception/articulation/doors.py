@@ -24,10 +24,11 @@ class DoorPriors:
 
     thickness_m: float = 0.02
     wall_m: float = 0.025  # round the cavity
+    cavity_depth_ratio: float = 0.75  # to its width
+    lintel_m: float = 0.018  # over it
     past_handle_m: float = 0.025  # from a shut door's handle to its free edge
     foot_gap_m: float = 0.01  # under a shut door
     swing_rad: float = np.radians(115)
-    max_swing_rad: float = np.radians(180)
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class DoorThresholds:
     """How a door is told from other things before a face."""
 
     min_handle_offset_share: float = 0.1  # of the housing's width, from its middle
-    angles_deg: tuple[int, ...] = tuple(range(15, 166, 3))  # at which an open door is sought
+    angles_deg: tuple[int, ...] = tuple(range(12, 169, 3))  # at which an open door is sought
     top_band_m: float = 0.025  # under the housing's top, in which the door's top edge lies
     max_thickness_m: float = 0.045
     min_thickness_m: float = 0.008
     strip_m: float = 0.015  # along the door
     min_length_share: float = 0.4  # of the housing's width
+    min_seen_share: float = 0.6  # of its top edge
     min_height_share: float = 0.6  # of its height
     min_recess_m: float = 0.015  # of a point behind the face, to be in the cavity
     min_cavity_points: int = 50
@@ -101,7 +103,7 @@ def _open_panel(face: Face, points: Array, side: int) -> _Panel | None:
     limits = DOOR_THRESHOLDS
     corner = (0.0, side * face.width / 2)
     near = np.linalg.norm(points[:, :2] - corner, axis=1) < face.width + limits.strip_m
-    points = points[near & (points[:, 0] > limits.strip_m / 2)]
+    points = points[near & (points[:, 0] > limits.min_recess_m)]
     top_edge = points[np.abs(points[:, 2] - face.height) < limits.top_band_m]
 
     def along_panel(angle: float, chosen: Array) -> Array:
@@ -131,7 +133,9 @@ def _open_panel(face: Face, points: Array, side: int) -> _Panel | None:
     in_panel = local[(np.abs(local[:, 0] - offset - thickness / 2) < thickness) & (local[:, 1] > 0)]
     low, high = extent(in_panel)
     top = min(float(high[2]), face.height)
-    if thickness > limits.max_thickness_m or top - low[2] < limits.min_height_share * face.height:
+    is_panel = thickness < limits.max_thickness_m and top - low[2] > limits.min_height_share * face.height
+    is_whole = len(numbers) * limits.strip_m > limits.min_seen_share * high[1]
+    if not (is_panel and is_whole and min(limits.angles_deg) < np.degrees(angle) < max(limits.angles_deg)):
         return None
     return _Panel(side, (0.0, float(hinge[1])), angle, float(high[1]), thickness, (float(low[2]), top))
 
@@ -167,7 +171,7 @@ def _blocks_beside(face: Face, panel: _Panel, points: Array) -> list[Shape]:
 
 
 def _model(face: Face, panel: _Panel, grips: list[Shape], inside: Array, blocks: list[Shape]) -> FurnitureModel:
-    """The cavity lies behind the door, as deep as the housing was seen to be."""
+    """The cavity lies behind the door, and is no deeper than is usual unless the housing was seen to be."""
     priors = DOOR_PRIORS
     y = panel.hinge[1] + np.array(panel.y) + (priors.wall_m, -priors.wall_m)
     y = np.clip(y, priors.wall_m - face.width / 2, face.width / 2 - priors.wall_m)
@@ -176,8 +180,8 @@ def _model(face: Face, panel: _Panel, grips: list[Shape], inside: Array, blocks:
     if len(clear_of_walls) >= MIN_CLUSTER_POINTS:
         floor = float(np.quantile(clear_of_walls[:, 2], 0.4))
     floor = float(np.clip(floor, DOOR_THRESHOLDS.min_thickness_m, face.height / 2))
-    ceiling = face.height - min(priors.wall_m, max(floor - panel.z[0], DOOR_THRESHOLDS.min_thickness_m))
-    cavity_depth = min(face.seen_depth, face.depth - priors.wall_m)
+    ceiling = face.height - priors.lintel_m
+    cavity_depth = min(max(face.seen_depth, priors.cavity_depth_ratio * np.ptp(y)), face.depth - priors.wall_m)
     shapes = (*hollow_housing(face, y.tolist(), (floor, ceiling), cavity_depth), *blocks)
 
     pose = face.frame @ panel.frame
@@ -186,5 +190,4 @@ def _model(face: Face, panel: _Panel, grips: list[Shape], inside: Array, blocks:
     joint = Articulation("hinge", axis, pose.xyz, panel.angle, 0.0, swing, POSITION_UNCERTAINTY_RAD)
     visible = (box((0.0, panel.thickness), panel.y, panel.z), *grips)
     door = SceneObject("", "door", False, pose, visible, joint=joint)
-    part = PartModel(door, visible, (-2 * POSITION_UNCERTAINTY_RAD, priors.max_swing_rad))
-    return FurnitureModel(SceneObject("", "", False, face.frame, shapes), (part,))
+    return FurnitureModel(SceneObject("", "", False, face.frame, shapes), (PartModel(door, visible),))

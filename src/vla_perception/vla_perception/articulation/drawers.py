@@ -17,7 +17,7 @@ from vla_perception.articulation.parts import FurnitureModel, PartModel
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 
-POSITION_UNCERTAINTY_M = 0.006
+POSITION_UNCERTAINTY_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def fit_drawers(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> Fu
     for row in rows:
         assert row.top
         cloud = cloud[np.abs(cloud.points[:, 2] - row.z) > row.top - row.z + DRAWER_PRIORS.board_m]
-    rows += _rows_of(find_handles(cloud, (-face.width / 2, face.width / 2), (0.0, face.height)))
+    shut = _rows_of(find_handles(cloud, (-face.width / 2, face.width / 2), (0.0, face.height)))
+    rows += [row for row in shut if not _is_empty(face, views, 0.0, (0.0, face.width), row.z)]  # as a shelf is
     if not rows:
         return None
     handles = max((row.handles for row in rows), key=lambda each: sum(handle.length for handle in each))
@@ -167,11 +168,15 @@ def _hidden_rows(face: Face, rows: Sequence[_Row], handle: Handle, views: Sequen
     hidden = []
     for lower, upper in pairwise([-pitch / 2, *heights, face.height + pitch / 2]):
         for z in np.linspace(lower, upper, max(1, round((upper - lower) / pitch)) + 1)[1:-1]:
-            along = handle.y + handle.length * np.linspace(-0.4, 0.4, 9)
-            bar = np.column_stack(np.broadcast_arrays(handle.reach - handle.thickness / 2, along, z))
-            if in_free_space(views, face.frame.apply(bar), 0.0).mean() < 0.5:
+            if not _is_empty(face, views, handle.reach - handle.thickness / 2, (handle.y, handle.length), z):
                 hidden.append(_Row(float(z), ()))
     return hidden
+
+
+def _is_empty(face: Face, views: Sequence[DepthView], x: float, span: tuple[float, float], z: float) -> bool:
+    """Whether the cameras see through most of a level line along the face. `span` is its middle and its length."""
+    line = np.column_stack(np.broadcast_arrays(x, span[0] + span[1] * np.linspace(-0.4, 0.4, 9), z))
+    return bool(in_free_space(views, face.frame.apply(line), 0.0).mean() > 0.5)
 
 
 def _levels(face: Face, rows: Sequence[_Row]) -> list[float]:
@@ -205,4 +210,4 @@ def _drawer(
     pose = face.frame @ Pose((row.extension, 0.0, 0.0))
     item = SceneObject("", "drawer", False, pose, (*visible, *hidden), joint=joint)
     item = replace(item, evidence="seen" if row.handles else "predicted")
-    return PartModel(item, visible, (-2 * POSITION_UNCERTAINTY_M, 1.2 * face.depth))
+    return PartModel(item, visible)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from vla_core.robot import Frame
 from vla_core.scene import SceneObject
 from vla_perception.articulation.detection import find_furniture, on_surfaces
-from vla_perception.articulation.joint_tracking import JointTracker
+from vla_perception.articulation.joint_tracking import JointTracker, track_joint
 from vla_perception.articulation.parts import FurnitureModel
 from vla_perception.naming.crops import crop_object
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
@@ -66,16 +66,16 @@ class FurnitureTracker:
         self._furniture = in_place
         for each in self._furniture:
             for joint in each.joints:
-                self._measure(joint, views)
+                self._measure(joint, cloud, views)
         self._search_if_due(cloud, views)
         others = [item for item in self._tracker.fixtures if not any(item is ours for ours in self._fixtures)]
         self._fixtures = [item for each in self._furniture for item in each.objects]
         self._tracker.fixtures = [*others, *self._fixtures]
 
-    def _measure(self, joint: JointTracker, views: Sequence[DepthView]) -> None:
+    def _measure(self, joint: JointTracker, cloud: PointCloud, views: Sequence[DepthView]) -> None:
         """What lies in a drawer moves with it."""
         before = joint.item
-        joint.update(views)
+        joint.update(cloud, views)
         if before.label != "drawer" or joint.item.pose == before.pose:
             return
         motion = joint.item.pose @ before.pose.inverse()
@@ -108,7 +108,7 @@ class FurnitureTracker:
             if len(on_surfaces(model.objects, other.cloud)) > MIN_EXPLAINED_SHARE * len(other.cloud):
                 self._tracker.remove(other)
                 track.name = other.name  # the largest comes last, and plans may refer to it
-        self._furniture.append(_Furniture(track, [JointTracker(part, views) for part in model.parts]))
+        self._furniture.append(_Furniture(track, [track_joint(part, views) for part in model.parts]))
 
 
 def _has_left(body: ObjectTrack, views: Sequence[DepthView]) -> bool:

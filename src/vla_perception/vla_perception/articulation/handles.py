@@ -21,11 +21,12 @@ class HandleThresholds:
     min_reach_m: float = 0.012  # out from the panel
     max_reach_m: float = 0.075
     search_reach_m: float = 0.12  # what goes on past the greatest reach is another object
-    min_thickness_m: float = 0.008
+    min_thickness_m: float = 0.012
     max_thickness_m: float = 0.04
-    min_upright_length_m: float = 0.05
+    min_bar_length_m: float = 0.05
     min_edge_distance_m: float = 0.008  # from the panel's top and bottom; a box's lip or foot is nearer
-    min_gap_m: float = 0.008  # behind a bar; with less it is a solid pull
+    max_solid_reach_m: float = 0.024  # a bar that stands out further has a gap behind it, which depth images blur
+    outer_from_share: float = 0.5  # of its reach
     middle_share: float = 0.4  # of a bar's length, that is clear of its posts
 
 
@@ -91,23 +92,24 @@ def _fit_handle(cluster: PointCloud) -> Handle | None:
     limits = HANDLE_THRESHOLDS
     points = cluster.points
     noise = float(np.median(cluster.sigmas))
-    low, high = extent(points)
+    # Depth images smear a handle into its panel, so only its outer part gives its outline.
+    low, high = extent(points[points[:, 0] > limits.outer_from_share * extent(points[:, 0])[1]])
     size = high - low
-    upright = bool(size[2] > max(size[1], limits.min_upright_length_m))
+    upright = bool(size[2] > max(size[1], limits.min_bar_length_m))
     along, across = (2, 1) if upright else (1, 2)
     if size[across] > limits.max_thickness_m:
         return None
     centre = (low + high) / 2
     offsets = np.abs(points[:, along] - centre[along])
     in_middle = offsets < limits.middle_share * size[along] / 2
-    inner, outer = extent(points[in_middle if in_middle.sum() > 2 else slice(None), 0])
-    reach = float(outer) - noise / 2
-    # A camera sees one side of a bar, which is about as thick as it is deep.
+    depths = points[in_middle if in_middle.sum() > 2 else slice(None), 0]
+    reach = float(extent(depths)[1]) - noise / 2
     thickness = max(limits.min_thickness_m, float(size[across]) - 2 * noise)
-    is_bar = inner > limits.surface_margin_m + NOISE_SIGMAS * noise + limits.min_gap_m / 2
-    if is_bar:
-        thickness = max(thickness, min(reach - float(inner), limits.max_thickness_m))
-    gap = reach - thickness if is_bar and reach - thickness > limits.min_gap_m else 0.0
+    gap = 0.0
+    if reach > limits.max_solid_reach_m and size[along] > limits.min_bar_length_m:
+        # A camera sees one side of a bar, which is about as thick as it is deep.
+        thickness = min(max(thickness, 2 * (reach - float(np.median(depths)))), reach / 2)
+        gap = reach - thickness
     z = centre[2] if upright else high[2] - noise - thickness / 2
     post_offset = _post_offset(offsets[points[:, 0] < gap - noise], (size[along] - thickness) / 2)
     return Handle(upright, float(centre[1]), float(z), float(size[along]), thickness, reach, gap, post_offset)

@@ -22,11 +22,12 @@ class TopThresholds:
     """How level tops are found: as broad patches in thin horizontal slabs of the cloud."""
 
     slab_step_m: float = 0.004
-    slab_half_thickness_m: float = 0.005
+    slab_half_thickness_m: float = 0.006
     cell_m: float = 0.01
-    min_breadth_cells: int = 5  # what is narrower is a rim, or the edge of a door
-    min_area_m2: float = 0.008
+    min_breadth_cells: int = 4  # what is narrower is a rim, or the edge of a door
+    min_area_m2: float = 0.005
     min_height_m: float = 0.01
+    max_slope: float = 0.12
     same_top_within_m: float = 0.016  # in height, of two patches that overlap
 
 
@@ -43,6 +44,7 @@ class FaceThresholds:
     min_straight_share: float = 0.55  # of that edge
     max_overhang_m: float = 0.025  # of the top over the face
     min_panel_points: int = 100
+    min_panel_share: float = 0.25  # of the points of the fullest plane; the outermost plane with so many is the face
     usual_depth_ratio: float = 0.75  # to its width, of a housing whose back is out of view
 
 
@@ -84,6 +86,8 @@ def level_tops(cloud: PointCloud, table_z: float) -> list[LevelTop]:
     for members, core, connected in sorted(patches, key=lambda patch: -len(patch[0])):
         height = float(np.median(points[members, 2]))
         if any(abs(top.height - height) < limits.same_top_within_m and (core & other).any() for top, other in tops):
+            continue
+        if _slope(points[members]) > limits.max_slope:
             continue
         at_height = np.abs(points[:, 2] - height) < limits.slab_half_thickness_m
         under = points[:, 2] < height - limits.slab_half_thickness_m
@@ -160,6 +164,12 @@ def _patches_at(level: float, points: Array, cells: np.ndarray) -> Iterator[tupl
             yield in_slab[core[slab_cells]], core, components == components[core][0]
 
 
+def _slope(points: Array) -> float:
+    """Of the least-squares plane."""
+    offsets = points - points.mean(axis=0)
+    return float(np.linalg.norm(np.linalg.lstsq(offsets[:, :2], offsets[:, 2], rcond=None)[0]))
+
+
 def _wall_heading(walls: Array) -> float:
     """The heading, up to quarter turns, along which the points bunch most into planes."""
     limits = FACE_THRESHOLDS
@@ -194,7 +204,9 @@ def _panel_plane(walls: Array, edge: float) -> float:
     if len(offsets) < limits.min_panel_points:
         return edge
     counts, planes = _plane_histogram(offsets)
-    return float(planes[counts.argmax()])
+    padded = np.pad(counts, 1)
+    is_peak = (counts >= padded[:-2]) & (counts >= padded[2:]) & (counts > limits.min_panel_share * counts.max())
+    return float(planes[is_peak][-1])
 
 
 def _with_unseen_back(face: Face, views: Sequence[DepthView]) -> Face:

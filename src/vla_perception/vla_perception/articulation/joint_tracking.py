@@ -1,5 +1,6 @@
-"""Joint tracking: a part's position, as the one at which its surfaces agree best with new depth images."""
+"""Joint tracking: the position of a drawer, door or knob in new depth images."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -8,8 +9,10 @@ import numpy as np
 
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.scene import Articulation, Evidence, SceneObject, Shape
+from vla_perception.articulation.knobs import KNOB_THRESHOLDS, fit_grip, heading_of
 from vla_perception.articulation.parts import PartModel
 from vla_perception.segmentation.depth_views import DepthView, in_free_space
+from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 
 
 @dataclass(frozen=True)
@@ -24,57 +27,127 @@ class JointSearch:
     max_range_error_m: float = 0.02  # along the ray; a reading that is nearer occludes, and a farther one sees through
     min_facing_cosine: float = 0.15
     min_support: float = 8.0  # in samples that agree with a reading, for the part to be seen
-    min_agreeing_share: float = 0.55  # of the samples that are in view
-    min_gain_share: float = 0.03  # of the score, for the part to be taken to have moved
+    seen_through_weight: float = 4.0  # against a sample that agrees
+    overtravel_share: float = 0.5  # of a joint's range, by which it is sought past its far limit
+
+
+@dataclass(frozen=True)
+class GripSearch:
+    """Where a knob's grip is sought, and how much of it must show."""
+
+    radius_share: float = 1.5  # of half its length, round the axis
+    over_top_m: float = 0.008
+    min_length_share: float = 0.7
+    max_width_ratio: float = 1.5
 
 
 JOINT_SEARCH = JointSearch()
+GRIP_SEARCH = GripSearch()
+MIN_MOTION_SHARE = 0.4  # of a joint's uncertainty; a smaller change is noise
 
 
-class JointTracker:
+class JointTracker(ABC):
     """Keeps one part's pose, joint and evidence up to date."""
 
-    def __init__(self, model: PartModel, views: Sequence[DepthView]) -> None:
-        self.item = model.item
-        self._reach = model.reach
-        points, normals = _surface_samples(model.visible)
-        solid = ~in_free_space(
-            views, self.item.pose.apply(points), JOINT_SEARCH.sigma_m / 2
-        )  # a door may have a window
-        self._points = points[solid]
-        self._normals = normals[solid]
+    def __init__(self, item: SceneObject) -> None:
+        self.item = item
 
     @property
     def joint(self) -> Articulation:
         assert self.item.joint
         return self.item.joint
 
-    def update(self, views: Sequence[DepthView]) -> None:
-        search = JOINT_SEARCH
-        per_metre = 1 / self._lever()
-        coarse = np.arange(*self._search_range(), search.coarse_step_m * per_metre)
-        agreeing, seen_through = self._compare(coarse, views)
-        best = coarse[np.argmax(agreeing - seen_through)]
-        offsets = per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
-        positions = np.append(self.joint.position, best + offsets)
-        agreeing, seen_through = self._compare(positions, views)
-        scores = agreeing - seen_through
-        index = int(scores.argmax())
-        if scores[index] - scores[0] < search.min_gain_share * abs(scores[index]):
-            index = 0
+    @abstractmethod
+    def update(self, cloud: PointCloud, views: Sequence[DepthView]) -> None:
+        """`cloud` holds the views' points without the robot's."""
 
-        evidence: Evidence = self.item.evidence
-        in_view = agreeing[index] + seen_through[index]
-        if agreeing[index] > max(search.min_support, search.min_agreeing_share * in_view):
-            evidence = "seen"
-            if index:
-                self.item = _moved_to(self.item, float(positions[index]))
-        elif -scores[0] > search.min_support:
-            evidence = "missing"
-        elif evidence == "seen":
-            evidence = "occluded"
+    def _seen_at(self, position: float) -> None:
+        """A part that is closed as far as can be told is closed, and one that is past its limit has a wider one."""
+        joint = self.joint
+        if position < joint.uncertainty:
+            position = 0.0
+        if abs(position - joint.position) > MIN_MOTION_SHARE * joint.uncertainty:
+            pose = Pose.from_matrix(joint.motions(np.array([position]))[0]) @ self.item.pose
+            joint = replace(joint, position=position, upper=max(joint.upper, position))
+            self.item = replace(self.item, pose=pose, joint=joint)
+        self._set_evidence("seen")
+
+    def _not_seen(self, place_is_empty: bool = False) -> None:
+        if place_is_empty:
+            self._set_evidence("missing")
+        elif self.item.evidence == "seen":
+            self._set_evidence("occluded")
+
+    def _set_evidence(self, evidence: Evidence) -> None:
         if evidence != self.item.evidence:
             self.item = replace(self.item, evidence=evidence)
+
+
+def track_joint(model: PartModel, views: Sequence[DepthView]) -> JointTracker:
+    """`views` are those in which the part was found."""
+    return _KnobTracker(model) if model.item.label == "knob" else _PanelTracker(model, views)
+
+
+class _KnobTracker(JointTracker):
+    """Fits the grip again. It looks the same after half a turn, so the nearer of its two angles is taken."""
+
+    def __init__(self, model: PartModel) -> None:
+        super().__init__(model.item)
+        (self._grip,) = model.visible
+
+    def update(self, cloud: PointCloud, views: Sequence[DepthView]) -> None:
+        search = GRIP_SEARCH
+        half_length, half_width, half_height = self._grip.half_size
+        top = self._grip.pose.xyz[2] + half_height
+        local = self.item.pose.local(cloud.points)
+        at_height = (local[:, 2] > KNOB_THRESHOLDS.grip_from_share * top) & (local[:, 2] < top + search.over_top_m)
+        chosen = at_height & (np.linalg.norm(local[:, :2], axis=1) < search.radius_share * half_length)
+        if chosen.sum() < MIN_CLUSTER_POINTS:
+            self._not_seen()
+            return
+        frame, length, width = fit_grip(self.item.pose.local(cloud[chosen].downsampled().points))
+        if length < 2 * search.min_length_share * half_length or width > 2 * search.max_width_ratio * half_width:
+            self._not_seen()
+            return
+        sense = float(np.sign(self.item.pose.rotation[:, 2] @ self.joint.axis))
+        position = self.joint.position + sense * heading_of(frame)
+        if position < -self.joint.uncertainty:  # it turns on the other way
+            self._reverse_axis(off_at=0.0)
+            position = -position
+        elif position > np.pi - self.joint.uncertainty:  # it did so before it was first seen, and is now off
+            self._reverse_axis(off_at=np.pi)
+            position = np.pi - position
+        self._seen_at(position)
+
+    def _reverse_axis(self, off_at: float) -> None:
+        joint = self.joint
+        joint = replace(joint, axis=vector3(np.negative(joint.axis)), position=off_at - joint.position)
+        self.item = replace(self.item, joint=joint)
+
+
+class _PanelTracker(JointTracker):
+    """Finds the position at which a drawer's front or a door agrees best with the depth images."""
+
+    def __init__(self, model: PartModel, views: Sequence[DepthView]) -> None:
+        super().__init__(model.item)
+        points, normals = _surface_samples(model.visible)
+        in_window = in_free_space(views, self.item.pose.apply(points), JOINT_SEARCH.sigma_m / 2)
+        self._points = points[~in_window]
+        self._normals = normals[~in_window]
+
+    def update(self, cloud: PointCloud, views: Sequence[DepthView]) -> None:
+        search = JOINT_SEARCH
+        per_metre = 1 / self._lever()
+        farthest = (1 + search.overtravel_share) * self.joint.upper
+        coarse = np.arange(0.0, farthest, search.coarse_step_m * per_metre)
+        best = coarse[self._scores(coarse, views).argmax()]
+        offsets = per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
+        positions = np.append(self.joint.position, best + offsets)
+        scores = self._scores(positions, views)
+        if scores.max() > search.min_support:
+            self._seen_at(float(positions[scores.argmax()]))
+        else:
+            self._not_seen(place_is_empty=scores[0] < -search.seen_through_weight * search.min_support)
 
     def _lever(self) -> float:
         """How far the part's fastest point moves per unit of the joint."""
@@ -83,13 +156,8 @@ class JointTracker:
         offsets = self.item.outline - self.joint.anchor
         return float(np.linalg.norm(np.cross(offsets, self.joint.axis), axis=1).max())
 
-    def _search_range(self) -> tuple[float, float]:
-        if self._reach:
-            return self._reach
-        return self.joint.position - np.pi / 2, self.joint.position + np.pi / 2
-
-    def _compare(self, positions: Array, views: Sequence[DepthView]) -> tuple[Array, Array]:
-        """For each position, how many samples agree with a reading, and how many a camera sees through."""
+    def _scores(self, positions: Array, views: Sequence[DepthView]) -> Array:
+        """For each position, the samples that agree with a reading, less those that a camera sees through."""
         search = JOINT_SEARCH
         poses = self.joint.motions(positions) @ self.item.pose.matrix
         rotations = np.swapaxes(poses[:, :3, :3], 1, 2)
@@ -107,18 +175,7 @@ class JointTracker:
             near = np.abs(beyond) < search.max_range_error_m
             agreeing += np.bincount(rows[near], weights[near], len(positions))
             seen_through += np.bincount(rows[beyond > search.max_range_error_m], minlength=len(positions))
-        return agreeing, seen_through
-
-
-def _moved_to(item: SceneObject, position: float) -> SceneObject:
-    """A joint that has gone past its limit has a wider one, and a knob that has turned back turns the other way."""
-    joint = item.joint
-    assert joint
-    pose = Pose.from_matrix(joint.motions(np.array([position]))[0]) @ item.pose
-    if item.label == "knob" and position < -joint.uncertainty:
-        joint = replace(joint, axis=vector3(np.negative(joint.axis)))
-        position = -position
-    return replace(item, pose=pose, joint=replace(joint, position=position, upper=max(joint.upper, position)))
+        return agreeing - search.seen_through_weight * seen_through
 
 
 def _surface_samples(boxes: Sequence[Shape]) -> tuple[Array, Array]:

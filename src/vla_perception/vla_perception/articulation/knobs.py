@@ -28,6 +28,7 @@ class KnobThresholds:
     max_gap_m: float = 0.045  # from a flat housing to the base
     min_diameter_m: float = 0.025
     max_diameter_m: float = 0.12
+    max_on_face_m: float = 0.07  # across a knob on an upright face; a longer thing is a handle
     max_height_m: float = 0.08
     grip_from_share: float = 0.7  # of its height, over which there is only the grip
     min_grip_elongation: float = 1.5
@@ -63,6 +64,7 @@ def knobs_on_top(face: Face, cloud: PointCloud) -> list[PartModel]:
 def knobs_on_face(face: Face, cloud: PointCloud) -> list[PartModel]:
     cloud = in_frame(cloud, face.frame)
     clusters = protrusions(cloud, (-face.width / 2, face.width / 2), (0.0, face.height))
+    clusters = [each for each in clusters if np.ptp(each.points, axis=0).max() < KNOB_THRESHOLDS.max_on_face_m]
     around = ON_FACE.local(cloud.points)
     knobs = (_fit_knob(ON_FACE.local(cluster.points), around, face.frame @ ON_FACE) for cluster in clusters)
     return [knob for knob in knobs if knob]
@@ -75,12 +77,9 @@ def _fit_knob(raised: Array, around: Array, surface: Pose) -> PartModel | None:
     grip_points = raised[raised[:, 2] > limits.grip_from_share * height]
     if height > limits.max_height_m or len(grip_points) < MIN_CLUSTER_POINTS:
         return None
-    angle = _narrowest_heading(grip_points)
-    low, high = extent(turned(angle).local(grip_points))
-    length, width, _ = high - low
+    frame, length, width = fit_grip(grip_points)
     if not max(limits.min_diameter_m, limits.min_grip_elongation * width) < length < limits.max_diameter_m:
         return None
-    frame = turned(angle) @ Pose(vector3((*(low + high)[:2] / 2, 0.0)))
     base_height = _base_height(frame.local(around), length / 2, height)
     if base_height is None:
         return None
@@ -88,10 +87,11 @@ def _fit_knob(raised: Array, around: Array, surface: Pose) -> PartModel | None:
     base = Shape("cylinder", Pose((0, 0, base_height / 2)), vector3((length / 2, length / 2, base_height / 2)))
     grip = box((-length / 2, length / 2), (-width / 2, width / 2), (base_height, height))
     pose = surface @ frame
+    angle = heading_of(frame)
     position = angle if abs(angle) > POSITION_UNCERTAINTY_RAD else 0.0
     axis = vector3(np.copysign(1.0, position) * surface.rotation[:, 2])
     joint = Articulation("hinge", axis, pose.xyz, abs(position), 0.0, USUAL_TRAVEL_RAD, POSITION_UNCERTAINTY_RAD)
-    return PartModel(SceneObject("", "knob", False, pose, (grip, base), joint=joint), (grip,), None)
+    return PartModel(SceneObject("", "knob", False, pose, (grip, base), joint=joint), (grip,))
 
 
 def _base_height(points: Array, radius: float, grip_height: float) -> float | None:
@@ -112,8 +112,15 @@ def _base_height(points: Array, radius: float, grip_height: float) -> float | No
     return min(base) if is_step and min(base) < grip_height / 2 else None
 
 
-def _narrowest_heading(points: Array) -> float:
-    """The heading, within a quarter turn of x, across which the points spread least."""
+def fit_grip(points: Array) -> tuple[Pose, float, float]:
+    """The frame, length and width of the narrowest strip that holds the points, within a quarter turn of x."""
     angles = np.radians(np.arange(-90, 90, 1.0))
     low, high = np.quantile(points[:, :2] @ np.array([-np.sin(angles), np.cos(angles)]), (0.05, 0.95), axis=0)
-    return float(angles[np.argmin(high - low)])
+    axes = turned(angles[np.argmin(high - low)])
+    low, high = extent(axes.local(points)[:, :2])
+    length, width = (high - low).tolist()
+    return axes @ Pose(vector3((*(low + high) / 2, 0.0))), length, width
+
+
+def heading_of(frame: Pose) -> float:
+    return float(np.arctan2(frame.rotation[1, 0], frame.rotation[0, 0]))

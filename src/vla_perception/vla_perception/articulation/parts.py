@@ -11,8 +11,6 @@ class PartModel:
 
     item: SceneObject  # with its label and its joint
     visible: tuple[Shape, ...]  # those of its shapes that were measured, by which it is found again
-    # The positions between which it is sought. None for a knob, which looks the same after half a turn.
-    reach: tuple[float, float] | None
 
 
 @dataclass(frozen=True, eq=False)
