@@ -111,7 +111,7 @@ def _smear_small_steps(disparity: Image32, focal_px: float) -> Image32:
             step *= np.abs(step) < MAX_SMEARED_STEP_RAD
             change[first] += step
             change[second] -= step
-        disparity = disparity + change / (2 * reach + 1)
+        disparity = disparity + change / np.float32(2 * reach + 1)
     return disparity
 
 

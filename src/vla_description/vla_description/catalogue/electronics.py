@@ -14,12 +14,13 @@ COPPER = (0.8, 0.48, 0.2)
 
 
 def _phone(colour: Colour) -> list[Part]:
+    """In its case."""
     face = Canvas(66, 136, colour).box(33, 68, 63, 133, BLACK, 9).box(33, 68, 59, 128, (0.12, 0.25, 0.5), 7)
     face.box(33, 8, 18, 4, BLACK, 2).text(33, 25, "9:41", 16, WHITE).box(33, 128, 20, 1.2, WHITE)
     icons = (GREEN, WHITE, ORANGE, RED, (0.3, 0.7, 1.0), YELLOW, PURPLE, PINK, SILVER)
     for row, column in np.ndindex(5, 4):
         face.box(12.5 + 13.7 * column, 46 + 17 * row, 10, 10, icons[(4 * row + column) % len(icons)], 2.5)
-    return [*hidden(block((66, 136, 10), colour)), surface(rounded_box((66, 136, 10), 10, 2), face.texture)]
+    return [*hidden(block((66, 136, 12), colour)), surface(rounded_box((66, 136, 12), 10, 2), face.texture)]
 
 
 def _calculator(colour: Colour) -> list[Part]:
