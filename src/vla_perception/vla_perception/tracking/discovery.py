@@ -210,7 +210,9 @@ def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:
             raise Fault(f"The cameras show more than {MAX_TRACKS} objects. Clear the table, or calibrate them again.")
         support_z = surroundings.support_height(cloud)
         fit = surroundings.fit(cloud)
-        track = ObjectTrack(fit.item, fit.hollow, cloud, supported=support_z is not None)
+        track = ObjectTrack(
+            fit.item, fit.hollow, cloud, supported=support_z is not None, views=surroundings.foreground.views
+        )
         surroundings.tracks.append(track)
         support_heights[track] = -np.inf if support_z is None else support_z
     for track, earlier_z in support_heights.items():

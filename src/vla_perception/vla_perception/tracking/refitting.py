@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from vla_perception.geometry.fit_quality import Candidate
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.foreground import surface_area
 from vla_perception.tracking.surroundings import Assignment, Surroundings
-from vla_perception.tracking.tracks import ObjectTrack
+from vla_perception.tracking.tracks import ObjectTrack, evenly_sampled
+
+MAX_COMPARED_POINTS = 1500
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class RefitThresholds:
     smear_m: float = 0.012  # by which a distant camera displaces thin things and edges
     min_error_m: float = 0.003  # of the shapes against the precise points, at this quantile:
     error_quantile: float = 0.8
+    max_cost_ratio: float = 0.9  # of the new shapes to the old, on all the points
 
 
 REFIT_THRESHOLDS = RefitThresholds()
@@ -55,8 +59,8 @@ def refine(track: ObjectTrack, assignment: Assignment, surroundings: Surrounding
         return
     nearby = assignment.unexplained[assignment.unexplained.sigmas < max_sigma]
     nearby = nearby[track.shape_distances(nearby) < limits.smear_m]
-    precise = PointCloud.join(explained, nearby[track.colours.matches(nearby.colours)])
-    precise = surroundings.foreground.without_table_colours(precise, track.colours)
+    precise = surroundings.foreground.without_table_colours(PointCloud.join(explained, nearby), track.colours)
+    precise = precise[track.colours.matches(precise.colours)]
     if surface_area(precise.points) < limits.min_precise_share * surface_area(track.cloud.points):
         return
     if np.quantile(track.distances_to(precise), limits.error_quantile) < limits.min_error_m:
@@ -71,7 +75,11 @@ def _refit(track: ObjectTrack, cloud: PointCloud, surroundings: Surroundings) ->
     if not track.is_shown_whole_by(cloud):
         return
     fit = surroundings.fit(cloud, track)
-    if fit.hollow or not track.hollow:
+    sample = evenly_sampled(cloud, MAX_COMPARED_POINTS)
+    noise = float(np.median(sample.sigmas))
+    is_free = surroundings.free_space_test(track)
+    old_cost, new_cost = (Candidate.scored(item, sample.points, noise, is_free).cost for item in (track.item, fit.item))
+    if new_cost < REFIT_THRESHOLDS.max_cost_ratio * old_cost and (fit.hollow or not track.hollow):
         track.apply_fit(fit, cloud)
     else:
         track.sighting = cloud

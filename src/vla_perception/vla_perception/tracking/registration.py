@@ -19,6 +19,7 @@ from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.tracking.tracks import ObjectTrack, evenly_sampled, inlier_distances
 
 VERTICAL = np.array([0.0, 0.0, 1.0])
+SIGHT_PROBE_M = 0.015  # from a point towards its camera, where there must be no object
 START_HEADINGS_RAD = np.radians(np.arange(0, 360, 45))
 START_ROLLS_RAD = np.radians(np.arange(0, 360, 90))  # about the object's longest axis
 
@@ -71,6 +72,9 @@ class ShapeRegistration:
         self._views = views
         self._support_z = support_z
         self._measured = evenly_sampled(cluster, SOLVER_SETTINGS.max_points)
+        to_cameras = np.array([view.pose.xyz for view in views])[self._measured.pixels[:, 0]] - self._measured.points
+        to_cameras /= np.linalg.norm(to_cameras, axis=1, keepdims=True)
+        self._sight_probes = self._measured.points + SIGHT_PROBE_M * to_cameras
         self._solids = Solids([replace(track.item, pose=Pose())])
         self._outline = self._expected.local(track.item.outline)
         self._centre = Bounds.around(self._outline).centre
@@ -150,7 +154,7 @@ class ShapeRegistration:
 
     def _constraints(self, poses: Array, scale: float) -> tuple[Array, Array, Array, Array]:
         """For each pose: points, normals, how far the surface should move along each normal, and weights."""
-        local = self._local_points(poses)
+        local = _local(poses, self._measured.points)
         residuals = self._solids.distance(local)
         normals = self._solids.normal(local) @ np.swapaxes(poses[:, :3, :3], 1, 2)
         contacts = np.broadcast_to(self._measured.points, local.shape)
@@ -170,10 +174,12 @@ class ShapeRegistration:
 
     def _best(self, poses: Array, upright: np.ndarray) -> Registration:
         weights = POSE_COSTS
-        local = self._local_points(poses)
+        local = _local(poses, self._measured.points)
         tolerances = inlier_distances(self._measured)
         to_remembered, _ = self._remembered.query(local, distance_upper_bound=tolerances.max())
         residuals = np.minimum(np.abs(self._solids.distance(local)), to_remembered) / tolerances
+        # A point that the object itself would hide from its camera is not explained by it.
+        residuals = np.maximum(residuals, -self._solids.distance(_local(poses, self._sight_probes)) / tolerances)
         surfaces = _transformed(poses, self._surface)
         noise = float(np.median(self._measured.sigmas))
         free_shares = in_free_space(self._views, surfaces.reshape(-1, 3), noise).reshape(len(poses), -1).mean(axis=1)
@@ -188,11 +194,13 @@ class ShapeRegistration:
         inlier_share = float((residuals[best] < 1).mean())
         return Registration(Pose.from_matrix(poses[best]), float(costs[best]), inlier_share, float(free_shares[best]))
 
-    def _local_points(self, poses: Array) -> Array:
-        return np.asarray((self._measured.points - poses[:, None, :3, 3]) @ poses[:, :3, :3])
-
     def _gaps(self, poses: Array) -> Array:
         return np.asarray(_transformed(poses, self._outline)[..., 2].min(axis=1) - self._support_z)
+
+
+def _local(poses: Array, points: Array) -> Array:
+    """Points (m, 3) in the frame of each of the poses: (n, m, 3)."""
+    return np.asarray((points - poses[:, None, :3, 3]) @ poses[:, :3, :3])
 
 
 def _transformed(poses: Array, points: Array) -> Array:

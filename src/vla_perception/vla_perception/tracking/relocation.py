@@ -27,7 +27,7 @@ class AssociationGates:
     min_colour_share: float = 0.5  # of a cluster's points that have the object's colours
     min_released_colour_share: float = 0.15  # near where it was let go, since it may show another side
     min_shown_colour_share: float = 0.35  # of the object's colours that the cluster has
-    min_far_size_ratio: float = 0.45  # of a cluster to the object, for it to have moved further than nearby
+    min_far_area_share: float = 0.2  # of its largest side that must show, for it to have moved further than nearby
     colour_weight: float = 3.0  # for no colour in common
     distance_weight: float = 1.0  # for a move of `max_distance_m` or more
     max_distance_m: float = 0.3
@@ -105,11 +105,13 @@ def _candidates(
         may_have_rolled = (track.evidence == "predicted" or track.was_touched) and not is_load
         may_be_far = track.mask_id or visibility == "missing" or may_have_rolled
         colour_share = float(track.colours.matches(cluster.colours).mean())
-        is_expected = is_near and (track.is_falling or is_load)
+        is_expected = is_near and (track.is_falling or is_load or (track.was_grasped and visibility == "missing"))
         min_colour_share = gates.min_released_colour_share if is_expected else gates.min_colour_share
         if colour_share < min_colour_share or not (is_near or may_be_far):
             continue
-        if not is_expected and not _has_its_look(cluster, track, must_be_large=not is_near):
+        if not is_expected and not _has_its_look(cluster, track):
+            continue
+        if not is_near and not _shows_enough(cluster, track, surroundings.foreground):
             continue
         cost = gates.colour_weight * (1 - colour_share)
         cost += gates.distance_weight * min(distance / gates.max_distance_m, 1.0)
@@ -119,14 +121,18 @@ def _candidates(
         yield _Candidate(cost - gates.distance_weight if is_all_parts else cost, track, cluster)
 
 
-def _has_its_look(cluster: PointCloud, track: ObjectTrack, must_be_large: bool) -> bool:
-    """A white speck has only colours of a blue pen with a white cap, but is not that pen."""
-    gates = ASSOCIATION_GATES
-    if track.mask_id:
-        return True
-    if must_be_large and diagonal_of(cluster) < gates.min_far_size_ratio * track.diagonal:
-        return False
-    return bool(ColourModel(cluster.colours).matches(track.colours.rgb).mean() >= gates.min_shown_colour_share)
+def _has_its_look(cluster: PointCloud, track: ObjectTrack) -> bool:
+    """A white patch has only colours of a blue pen with a white cap, but is not that pen."""
+    shown_share = ColourModel(cluster.colours).matches(track.colours.rgb).mean()
+    return bool(track.mask_id or shown_share >= ASSOCIATION_GATES.min_shown_colour_share)
+
+
+def _shows_enough(cluster: PointCloud, track: ObjectTrack, foreground: Foreground) -> bool:
+    """For the object to be recognised far from where it was."""
+    _, width, length = np.sort(np.ptp(track.item.pose.local(track.item.outline), axis=0))
+    return bool(
+        track.mask_id or foreground.facing_area(cluster) >= ASSOCIATION_GATES.min_far_area_share * width * length
+    )
 
 
 def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> bool:
@@ -138,7 +144,8 @@ def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundin
     best = _register(ShapeRegistration(track, cluster, surroundings.foreground.views, support_z), is_load)
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
     is_of_its_size = track.is_shown_whole_by(cluster) and diagonal_of(cluster) < gates.max_size_ratio * track.diagonal
-    if not is_plausible and not is_load and (is_of_its_size or track.mask_id):
+    if not is_plausible and not is_load and (track.mask_id or (is_of_its_size and _has_its_look(cluster, track))):
+        track.views = ()
         track.apply_fit(surroundings.fit(cluster, track), cluster)
     elif is_plausible:
         if best.pose != track.item.pose:

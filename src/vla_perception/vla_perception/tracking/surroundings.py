@@ -8,6 +8,7 @@ import numpy as np
 
 from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
+from vla_perception.geometry.fit_quality import FreeSpaceTest
 from vla_perception.geometry.shape_fitting import ShapeFit, fit_shapes
 from vla_perception.segmentation.depth_views import in_free_space
 from vla_perception.segmentation.point_cloud import PointCloud
@@ -67,4 +68,8 @@ class Surroundings:
         base_z = self.support_height(cloud, track)
         if base_z is None:
             base_z = lowest_height(cloud.points) - FLOATING_BASE_M
-        return fit_shapes(cloud, base_z, partial(in_free_space, self.foreground.views, sigmas=0.0))
+        return fit_shapes(cloud, base_z, self.free_space_test(track))
+
+    def free_space_test(self, track: ObjectTrack | None) -> FreeSpaceTest:
+        earlier = track.views if track else ()
+        return partial(in_free_space, [*earlier, *self.foreground.views], sigmas=0.0)

@@ -1,5 +1,6 @@
 """Object tracks: what is remembered of one object between observations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.shape_fitting import ShapeFit
 from vla_perception.naming.colours import colour_histogram_of
 from vla_perception.naming.crops import ObjectCrop
+from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
 
@@ -34,6 +36,7 @@ class ObjectTrack:
     was_touched: bool = False  # by the fingers since it was last seen, so it may have been pushed
     is_falling: bool = False  # it was let go, and has not been seen on a support since
     crops: dict[int, ObjectCrop] = field(default_factory=dict)  # the best so far, by the camera's index
+    views: Sequence[DepthView] = ()  # that its shapes were first fitted in, until it moves; they show its free space
     sighting: PointCloud = field(init=False)  # its points as measured since it last moved
     up: Array = field(init=False)  # the vertical in its own frame, as it stood when its shapes were fitted
     colours: ColourModel = field(init=False)
@@ -67,6 +70,7 @@ class ObjectTrack:
     def move_to(self, pose: Pose) -> None:
         motion = pose @ self.item.pose.inverse()
         self.item = replace(self.item, pose=pose)
+        self.views = ()
         self.cloud = replace(self.cloud, points=motion.apply(self.cloud.points))
         self.sighting = replace(self.sighting, points=motion.apply(self.sighting.points))
 

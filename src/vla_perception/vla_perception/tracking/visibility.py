@@ -12,7 +12,7 @@ from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NEIGHBOUR_SEARCH_M, PointCloud
-from vla_perception.tracking.foreground import Foreground
+from vla_perception.tracking.foreground import EDGE_WIDTH_RAD, Foreground
 from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, evenly_sampled, inlier_distances
 
 Visibility = Literal["seen", "shifted", "occluded", "missing"]  # `shifted`: most of it is there, but a part has gone
@@ -23,8 +23,9 @@ class VisibilityThresholds:
     """How the samples of a track's points are counted."""
 
     max_samples: int = 200
-    min_samples: int = 10  # that are confirmed, or vacated; with fewer of both, the object is occluded
-    shifted_share: float = 0.12  # of those that are vacated
+    min_samples: int = 10  # that are confirmed; with fewer, the object is occluded
+    min_vacated_share: float = 0.15  # of all samples, for it to be missing
+    shifted_share: float = 0.12  # of the samples in view that are vacated
     min_colour_share: float = 0.2  # of the points at its place that have its colours; with less, they are another's
     max_smeared_height_m: float = 0.02  # over the table; depth may not show a lower point, so its colour counts too
 
@@ -38,10 +39,10 @@ def check_visibility(track: ObjectTrack, foreground: Foreground, others: Sequenc
     sample = evenly_sampled(track.sighting, limits.max_samples)
     sample = sample[track.shape_distances(sample) < inlier_distances(sample)]
     confirmed, vacated = _count(track, sample, foreground, others)
-    if max(confirmed, vacated) <= min(limits.min_samples, len(sample) / 2):
-        return "occluded"
-    if vacated > confirmed:
+    if vacated > max(confirmed, limits.min_vacated_share * len(sample)):
         return "missing"
+    if confirmed <= min(limits.min_samples, len(sample) / 2):
+        return "occluded"
     has_shifted = vacated > max(limits.min_samples, limits.shifted_share * (confirmed + vacated))
     return "shifted" if has_shifted else "seen"
 
@@ -68,7 +69,10 @@ def _count(
     low = is_low(sample.points, foreground)
     for index, view in enumerate(foreground.views):
         tolerances = INLIER_DISTANCE_M + 2 * np.hypot(sample.sigmas, foreground.sigmas_in(index, sample.points))
-        vacated |= ~low & (view.depth_beyond(sample.points, sample.sigmas) > tolerances)
+        smear = (
+            0.0 if foreground.has_masks else EDGE_WIDTH_RAD / 2 * np.linalg.norm(sample.points - view.pose.xyz, axis=1)
+        )
+        vacated |= ~low & (view.depth_beyond(sample.points, smear) > tolerances)
         in_view = low & (view.depth_beyond(sample.points) > -tolerances)
         shows_object, shows_table = _pixels_show(track, sample.points[in_view], view, foreground)
         confirmed[in_view] |= shows_object
