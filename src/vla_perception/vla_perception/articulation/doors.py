@@ -3,7 +3,7 @@
 Points are in the face's frame. `side` is 1 for a hinge at the face's +y edge, and -1 for one at the other.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import siegelslopes
@@ -91,6 +91,13 @@ def fit_door(face: Face, cloud: PointCloud) -> FurnitureModel | None:
     return None
 
 
+def with_handle_of(old: SceneObject, new: SceneObject) -> SceneObject:
+    """A door that was fitted again when it was open keeps the handle that showed when it was shut."""
+    thickening = 2 * (new.shapes[0].half_size[0] - old.shapes[0].half_size[0])
+    grips = (replace(shape, pose=shape.pose.moved((thickening, 0, 0))) for shape in old.shapes[1:])
+    return replace(new, shapes=(new.shapes[0], *grips))
+
+
 def _cavity_points(face: Face, points: Array) -> Array:
     recess = DOOR_THRESHOLDS.min_recess_m
     x, y, z = points.T
@@ -151,7 +158,7 @@ def _shut_door(face: Face, handle: Handle) -> FurnitureModel:
     panel = _Panel(side, (0.0, hinge_y), 0.0, length, thickness, z)
     frame = face.frame @ Pose((-thickness, 0.0, 0.0))
     behind = Face(frame, face.width, face.height, face.depth - thickness, face.seen_depth - thickness)
-    grips = [Shape(each.kind, each.pose.moved((0, -hinge_y, 0)), each.half_size) for each in handle.shapes(thickness)]
+    grips = [replace(each, pose=each.pose.moved((0, -hinge_y, 0))) for each in handle.shapes(thickness)]
     beside = (hinge_y - side * length, -hinge_y)
     blocks = [box((0.0, thickness), beside, z)] if length < face.width else []
     return _model(behind, panel, grips, np.empty((0, 3)), blocks)
@@ -188,6 +195,7 @@ def _model(face: Face, panel: _Panel, grips: list[Shape], inside: Array, blocks:
     swing = max(priors.swing_rad, panel.angle)
     axis = vector3((0, 0, panel.side))
     joint = Articulation("hinge", axis, pose.xyz, panel.angle, 0.0, swing, POSITION_UNCERTAINTY_RAD)
-    visible = (box((0.0, panel.thickness), panel.y, panel.z), *grips)
-    door = SceneObject("", "door", False, pose, visible, joint=joint)
-    return FurnitureModel(SceneObject("", "", False, face.frame, shapes), (PartModel(door, visible),))
+    board = box((0.0, panel.thickness), panel.y, panel.z)
+    top_rail = box((0.0, panel.thickness), panel.y, (panel.z[1] - priors.wall_m, panel.z[1]))  # over any window
+    door = SceneObject("", "door", False, pose, (board, *grips), joint=joint)
+    return FurnitureModel(SceneObject("", "", False, face.frame, shapes), (PartModel(door, (top_rail, *grips)),))

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from vla_core.robot import Frame
 from vla_core.scene import SceneObject
 from vla_perception.articulation.detection import find_furniture, on_surfaces
+from vla_perception.articulation.doors import with_handle_of
 from vla_perception.articulation.joint_tracking import JointTracker, track_joint
 from vla_perception.articulation.parts import FurnitureModel
 from vla_perception.naming.crops import crop_object
@@ -19,12 +22,15 @@ MIN_HOUSING_DIAGONAL_M = 0.15  # a smaller track that is new, or is fitted again
 MIN_EXPLAINED_SHARE = 0.7  # of a track's points, for it to be a piece of the furniture
 MIN_VACATED_SHARE = 0.3  # of a body's points, for it to have been moved or taken away
 MAX_BODY_SAMPLES = 200
+MIN_REFIT_ANGLE_RAD = 1.0  # of a door that was first seen shut
+MAX_HINGE_SHIFT_M = 0.05  # from where its hinge was guessed to be
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Furniture:
     track: ObjectTrack  # of the body; it is named like any other, but the tracker does not hold it
     joints: list[JointTracker]  # drawers from the top down
+    shut_door: JointTracker | None  # while its hinge and the cavity behind it are guesses
 
     @property
     def objects(self) -> list[SceneObject]:
@@ -67,6 +73,7 @@ class FurnitureTracker:
         for each in self._furniture:
             for joint in each.joints:
                 self._measure(joint, cloud, views)
+            _refit_opened_door(each, cloud, views, self._tracker.table.height)
         self._search_if_due(cloud, views)
         others = [item for item in self._tracker.fixtures if not any(item is ours for ours in self._fixtures)]
         self._fixtures = [item for each in self._furniture for item in each.objects]
@@ -108,7 +115,28 @@ class FurnitureTracker:
             if len(on_surfaces(model.objects, other.cloud)) > MIN_EXPLAINED_SHARE * len(other.cloud):
                 self._tracker.remove(other)
                 track.name = other.name  # the largest comes last, and plans may refer to it
-        self._furniture.append(_Furniture(track, [track_joint(part, views) for part in model.parts]))
+        joints = [track_joint(part, views) for part in model.parts]
+        shut_door = next((each for each in joints if each.item.label == "door" and not each.joint.position), None)
+        self._furniture.append(_Furniture(track, joints, shut_door))
+
+
+def _refit_opened_door(furniture: _Furniture, cloud: PointCloud, views: Sequence[DepthView], table_z: float) -> None:
+    """An open door shows its hinge, its thickness and the cavity."""
+    old = furniture.shut_door
+    if old is None or (old.joint.position < MIN_REFIT_ANGLE_RAD and old.item.evidence != "missing"):
+        return
+    nearby = cloud[furniture.track.item.bounds.contains(cloud.points, old.item.bounds.size.max())]
+    for model in find_furniture(nearby, views, table_z):
+        door = model.parts[0]
+        joint = door.item.joint
+        assert joint
+        same_hinge = np.linalg.norm(np.subtract(joint.anchor, old.joint.anchor)) < MAX_HINGE_SHIFT_M
+        if door.item.label == "door" and same_hinge and joint.position > MIN_REFIT_ANGLE_RAD:
+            door = replace(door, item=with_handle_of(old.item, door.item))
+            furniture.joints[furniture.joints.index(old)] = track_joint(door, views)
+            furniture.track.item = model.body
+            furniture.shut_door = None
+            return
 
 
 def _has_left(body: ObjectTrack, views: Sequence[DepthView]) -> bool:

@@ -104,7 +104,7 @@ def _fit_handle(cluster: PointCloud) -> Handle | None:
     in_middle = offsets < limits.middle_share * size[along] / 2
     depths = points[in_middle if in_middle.sum() > 2 else slice(None), 0]
     reach = float(extent(depths)[1]) - noise / 2
-    thickness = max(limits.min_thickness_m, float(size[across]) - 2 * noise)
+    thickness = max(limits.min_thickness_m, float(size[across]) - noise)
     gap = 0.0
     if reach > limits.max_solid_reach_m and size[along] > limits.min_bar_length_m:
         # A camera sees one side of a bar, which is about as thick as it is deep.

@@ -25,9 +25,11 @@ class JointSearch:
     fine_step_m: float = 0.001
     sigma_m: float = 0.005  # of a reading from the surface that it shows
     max_range_error_m: float = 0.02  # along the ray; a reading that is nearer occludes, and a farther one sees through
+    edge_sigma_m: float = 0.001  # of an outline in the image
     min_facing_cosine: float = 0.15
     min_support: float = 8.0  # in samples that agree with a reading, for the part to be seen
     seen_through_weight: float = 4.0  # against a sample that agrees
+    staying_share: float = 0.5  # of the best score; with so much where it was, the part has not gone far
     overtravel_share: float = 0.5  # of a joint's range, by which it is sought past its far limit
 
 
@@ -130,24 +132,29 @@ class _PanelTracker(JointTracker):
 
     def __init__(self, model: PartModel, views: Sequence[DepthView]) -> None:
         super().__init__(model.item)
+        self._farthest = (1 + JOINT_SEARCH.overtravel_share) * self.joint.upper
         points, normals = _surface_samples(model.visible)
-        in_window = in_free_space(views, self.item.pose.apply(points), JOINT_SEARCH.sigma_m / 2)
-        self._points = points[~in_window]
-        self._normals = normals[~in_window]
+        exists = ~in_free_space(views, self.item.pose.apply(points), JOINT_SEARCH.sigma_m / 2)
+        self._points = points[exists]
+        self._normals = normals[exists]
 
     def update(self, cloud: PointCloud, views: Sequence[DepthView]) -> None:
         search = JOINT_SEARCH
         per_metre = 1 / self._lever()
-        farthest = (1 + search.overtravel_share) * self.joint.upper
-        coarse = np.arange(0.0, farthest, search.coarse_step_m * per_metre)
-        best = coarse[self._scores(coarse, views).argmax()]
+        coarse = np.arange(0.0, self._farthest, search.coarse_step_m * per_metre)
+        agreeing, seen_through = self._compare(coarse, views)
+        best = coarse[np.argmax(agreeing - search.seen_through_weight * seen_through)]
         offsets = per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
         positions = np.append(self.joint.position, best + offsets)
-        scores = self._scores(positions, views)
-        if scores.max() > search.min_support:
+        agreeing, seen_through = self._compare(positions, views)
+        scores = agreeing - search.seen_through_weight * seen_through
+        is_far = abs(best - self.joint.position) > self.joint.uncertainty
+        if is_far and scores[0] > max(search.min_support, search.staying_share * scores.max()):
+            self._seen_at(self.joint.position)
+        elif scores.max() > search.min_support:
             self._seen_at(float(positions[scores.argmax()]))
         else:
-            self._not_seen(place_is_empty=scores[0] < -search.seen_through_weight * search.min_support)
+            self._not_seen(place_is_empty=seen_through[0] > agreeing[0] + search.min_support)
 
     def _lever(self) -> float:
         """How far the part's fastest point moves per unit of the joint."""
@@ -156,8 +163,8 @@ class _PanelTracker(JointTracker):
         offsets = self.item.outline - self.joint.anchor
         return float(np.linalg.norm(np.cross(offsets, self.joint.axis), axis=1).max())
 
-    def _scores(self, positions: Array, views: Sequence[DepthView]) -> Array:
-        """For each position, the samples that agree with a reading, less those that a camera sees through."""
+    def _compare(self, positions: Array, views: Sequence[DepthView]) -> tuple[Array, Array]:
+        """For each position, how many samples agree with a reading, and how many a camera sees through."""
         search = JOINT_SEARCH
         poses = self.joint.motions(positions) @ self.item.pose.matrix
         rotations = np.swapaxes(poses[:, :3, :3], 1, 2)
@@ -174,8 +181,10 @@ class _PanelTracker(JointTracker):
             weights = np.exp(-0.5 * (beyond * cosines[facing] / search.sigma_m) ** 2)
             near = np.abs(beyond) < search.max_range_error_m
             agreeing += np.bincount(rows[near], weights[near], len(positions))
-            seen_through += np.bincount(rows[beyond > search.max_range_error_m], minlength=len(positions))
-        return agreeing - search.seen_through_weight * seen_through
+            passed = beyond > search.max_range_error_m
+            passed[passed] = in_free_space([view], points[facing][passed], search.edge_sigma_m)
+            seen_through += np.bincount(rows[passed], minlength=len(positions))
+        return agreeing, seen_through
 
 
 def _surface_samples(boxes: Sequence[Shape]) -> tuple[Array, Array]:

@@ -12,11 +12,13 @@ import numpy as np
 from vla_core.geometry import Array, vector3
 from vla_core.language.subgoals import Operate, is_in_state
 from vla_core.scene import Articulation, SceneObject
+from vla_core.status import Failed
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.collision_model import PlanningScene
 from vla_voxposer.planning.poses import UP, translated, unit
 from vla_voxposer.primitives.articulation_following import FollowedStroke, follow_joint
 from vla_voxposer.primitives.articulation_strokes import STROKE_LIMITS, Stroke, StrokePlanner
+from vla_voxposer.primitives.closer_look import closer_look
 
 STROKE_SPEEDS_M_S = {"drawer": 0.14, "door": 0.22, "knob": 0.09}  # any other part is moved at the slowest
 CLOSING_OVERRUN_M = 0.06  # past where an estimated joint should be closed, within which its stop is felt for
@@ -35,10 +37,12 @@ class ArticulationPrimitive:
         self._blocked_turn: Array | None = None  # the axis about which a knob would not turn
 
     def run(self) -> None:
+        self._look_at_part()
         for _ in range(STROKE_LIMITS.max_strokes):
             if self._is_finished():
                 return
             self.stroke()
+            self._look_at_part()
         if not self._subgoal.done(self._executor.scene):
             raise ExecutionFailed(f"The {self._executor.scene[self._subgoal.part].label} is not {self._subgoal.state}.")
 
@@ -62,6 +66,15 @@ class ArticulationPrimitive:
                     self._execute(stroke, part)
                     return
         raise NoMotionFound(f"The hand has no way to get the {part.label} {state}.")
+
+    def _look_at_part(self) -> None:
+        """Neither a stroke nor a claim may rest on a position from before the part was last moved."""
+        executor = self._executor
+        name = self._subgoal.part
+        part = executor.scene[name]
+        closer_look(executor, part.outline, lambda: executor.scene[name].evidence == "seen", transparent=(name,))
+        if executor.scene[name].evidence == "missing":
+            raise Failed(f"The cameras no longer show where the {part.label} is.")
 
     def _is_finished(self) -> bool:
         """Cameras show neither the last millimetres of a joint nor its far limit, so those are found by feel."""
@@ -111,6 +124,7 @@ class ArticulationPrimitive:
 
     def _follow_by_feel(self, part: SceneObject, path: Array, speed: float, is_grasp: bool) -> None:
         assert part.joint
+        self._last_followed = FollowedStroke(share=0.0, stopped=False)
         self._executor.move_through(path[:1], 0.0)
         goes_all_the_way = len(path) == STROKE_LIMITS.path_poses
         overrun = CLOSING_OVERRUN_M if self._closing and goes_all_the_way else 0.0

@@ -28,6 +28,7 @@ class FollowingLimits:
     end_tolerance_m: float = 0.004
     steering_length_m: float = 0.03  # of travel, over which the measured direction replaces the planned one
     max_steering_rad: float = 0.5
+    max_prying_m: float = 0.005  # by which a part that resists may force the fingers apart
     min_grip_m: float = 3 * GRIPPER_CLOSED_M  # fingers that close further have lost the handle
 
 
@@ -73,6 +74,7 @@ def follow_joint(
     end = path.length + overrun_m
     covered = 0.0
     steering = 0.0  # rad about the vertical, from the planned direction
+    grip_width = executor.gripper_width
     while covered < end - limits.end_tolerance_m:
         step = min(step_m, end - covered)
         before = executor.tool.matrix
@@ -86,6 +88,8 @@ def follow_joint(
             executor.move_through([goal], 0.0, speed)
         if gripping and executor.gripper_width < limits.min_grip_m:
             return FollowedStroke(covered / path.length, stopped=False)
+        if gripping and executor.gripper_width > grip_width + limits.max_prying_m:
+            return FollowedStroke(covered / path.length, stopped=True)
 
         after = executor.tool.matrix
         direction = _twist(start, goal) / np.linalg.norm(_twist(start, goal))
