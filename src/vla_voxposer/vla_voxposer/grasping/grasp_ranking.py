@@ -40,6 +40,7 @@ class GraspCosts:
     # The contacts.
     contact_angle_per_rad: float = 1.2
     full_width: float = 0.6  # for an object as wide as the hand opens, falling quadratically
+    no_finger_gap: float = 3.0  # likewise, falling linearly to 0 at the tight gap: a measured width may be too small
     bare_pads: float = 1.2  # if no part of the pads touches, in proportion to the part that does not
     bare_distance_m: float = 0.007  # from the object, at which a point of a pad counts as wholly bare
     # The grasp's offset from the centroid, for carrying.
@@ -68,6 +69,8 @@ class GraspLimits:
     min_clearance_gain_m: float = 5e-4  # for the tight gap to be preferred
     opening_step_m: float = 0.005  # for a gripper that has no step of its own
     min_clearance_m: float = 0.001  # fingertips must come this near a table to take a pen
+    min_tip_height_m: float = 0.0015  # over the object's base
+    max_back_off_m: float = 0.003
     ample_clearance_m: float = 0.01
     max_upward_sine: float = 0.05  # of the approach
     min_vertical_cosine: float = 0.99  # for a closing axis to count as vertical
@@ -160,12 +163,15 @@ def _grasp_poses(spec: RobotSpec, item: SceneObject, joints: Array, task_cost: T
     sources, closing, approach = _hand_axes(grasps.axes, item.heading, outward)
     # The pads hold just behind the fingertips, which lets them take flat things off a table.
     positions = grasps.centres[sources] - spec.gripper.finger.high[2] / 2 * approach
+    positions -= _back_off(spec, item, positions, approach)[:, None] * approach
     poses = make_poses(positions, np.stack([np.cross(closing, approach), closing, approach], axis=-1))
     widths = grasps.widths[sources]
 
+    finger_gaps = (spec.gripper.max_width - grasps.widths) / 2
     contact_costs = (
         weights.contact_angle_per_rad * grasps.contact_angles
         + weights.full_width * (grasps.widths / spec.gripper.max_width) ** 2
+        + weights.no_finger_gap * np.maximum(0, 1 - finger_gaps / GRASP_LIMITS.tight_finger_gap_m)
         + task_cost(item, grasps)
     )
     tilt_costs = weights.tilt_per_rad * tool_tilt(poses)
@@ -181,6 +187,12 @@ def _grasp_poses(spec: RobotSpec, item: SceneObject, joints: Array, task_cost: T
         & (widths > spec.gripper.min_width)
     )
     return _GraspPoses(poses, widths, costs).select(possible)
+
+
+def _back_off(spec: RobotSpec, item: SceneObject, positions: Array, approach: Array) -> Array:
+    """How far the hand stays back along its approach, so that the fingertips clear what a flat object lies on."""
+    tip_heights = positions[:, 2] + spec.gripper.finger.high[2] * approach[:, 2] - item.bounds.low[2]
+    return np.clip(GRASP_LIMITS.min_tip_height_m - tip_heights, 0, GRASP_LIMITS.max_back_off_m)
 
 
 def _hand_axes(axes: Array, heading: float, outward: Array) -> tuple[np.ndarray, Array, Array]:

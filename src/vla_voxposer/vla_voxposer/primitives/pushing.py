@@ -14,7 +14,7 @@ from vla_voxposer.planning.collision_model import PlanningScene
 from vla_voxposer.planning.path_search import cheapest_path
 from vla_voxposer.planning.poses import (
     DOWNWARD,
-    EVERY_90_DEG,
+    EVERY_45_DEG,
     UP,
     angle_between,
     azimuth,
@@ -64,7 +64,7 @@ class PushContactLimits:
     probe_step_m: float = 0.001
     probe_length_m: float = 0.25
     min_free_probe_steps: int = 9  # before the contact
-    run_up_m: float = 0.015  # before the contact, for a push from behind
+    run_up_m: float = 0.015  # before the contact
     # The hand moves straight to the next push, with no transit, within these limits.
     max_direct_distance: float = 0.15  # the Frobenius norm of the difference of the poses
     max_direct_opening_change_m: float = 0.01
@@ -78,6 +78,7 @@ class PushCosts:
 
     from_behind: float = 1.0
     rotation_per_rad: float = 0.3  # from the tool's present orientation
+    tight_start: float = 1.0  # with the hand on an obstacle, falling linearly to 0 where it is not cramped
     incomplete: float = 2.0  # times the share of the push that the hand cannot make
 
 
@@ -190,7 +191,7 @@ def _starts_inside_rim(executor: MotionExecutor, item: SceneObject) -> list[_Pus
     points_down = executor.tool.rotation[2, 2] < -limits.min_level_cosine
     rotations = [executor.tool.rotation if points_down else DOWNWARD]
     for pitch in _outward_pitches(facing):
-        rotations += [pitch @ rotation_about("z", facing + yaw) @ DOWNWARD for yaw in EVERY_90_DEG]
+        rotations += [pitch @ rotation_about("z", facing + yaw) @ DOWNWARD for yaw in EVERY_45_DEG]
     position = floor + _tool_height(executor) * UP
     return [_PushStart(make_poses(position, rotation), 0.0, inside_rim=True) for rotation in rotations]
 
@@ -232,12 +233,8 @@ def _plan_push(
     contact = _distance_to_contact(item, hand, start.pose, direction)
     if contact is None:
         return None
-    if start.inside_rim:
-        first = 0.0
-        max_length = limits.max_length_from_inside_m
-    else:
-        first = max(0.0, contact - limits.run_up_m)
-        max_length = limits.max_length_from_behind_m
+    first = max(0.0, contact - limits.run_up_m)
+    max_length = limits.max_length_from_inside_m if start.inside_rim else limits.max_length_from_behind_m
     last = contact + min(float(np.linalg.norm(segment)), max_length)
     distances = np.linspace(first, last, limits.path_poses)
     path = translated(start.pose, distances[:, None] * direction)
@@ -254,6 +251,8 @@ def _plan_push(
     cost = without_item.posture_cost(executor.joints, joints) + without_item.posture_cost(joints, solved[count - 1])
     if not start.inside_rim:
         cost += PUSH_COSTS.from_behind
+    clearance = float(without_item.solids.clearance(hand, path[0], 0.0, limits.cramped_clearance_m))
+    cost += PUSH_COSTS.tight_start * (1 - clearance / limits.cramped_clearance_m)
     rotation_cost = PUSH_COSTS.rotation_per_rad * float(angle_between(start.pose, executor.tool.matrix))
     cost += rotation_cost + PUSH_COSTS.incomplete * (1 - pushed / (last - contact))
     return _PushPlan(start, path[:count], joints, cost)
