@@ -70,7 +70,7 @@ class MotionExecutor:
         state, self.scene = self.arm.look()
         self._state = state
         self.tool = state.tool_pose
-        self.gripper_width = state.gripper_width
+        self.gripper_width = min(state.gripper_width, self.spec.gripper.max_width)  # a load may force it wider
         self.joints = state.joint_positions[: len(self.spec.chain.joints)]
 
     def begin_phase(self, phase: str) -> None:

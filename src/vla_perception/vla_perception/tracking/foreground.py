@@ -22,6 +22,7 @@ from vla_perception.tracking.appearance import ColourModel
 
 ROBOT_PADDING_M = 0.007  # plus noise, round the robot, in which points are its own
 EDGE_WIDTH_RAD = 0.011  # round an outline in the image, in which stereo matching smears the depth
+MAX_SMEAR_M = 0.07  # by which that displaces a thin thing's points along their rays, towards the background
 TABLE_BAND_M = 0.012  # under and over the table's plane, in which its own points lie
 MIN_NOISE_SAMPLES = 500  # of the table, in one camera's coarse cloud
 AREA_CELL_M = 0.005
@@ -112,6 +113,17 @@ class Foreground:
             rows, columns = cloud.pixels[in_view, 1:].T // view.stride
             at_edge[in_view] = maximum_filter(taken, 2 * reach + 1)[rows, columns]
         return at_edge
+
+    def towards_cameras(self, cloud: PointCloud) -> Array:
+        """The unit vector from each point to the camera that measured it."""
+        offsets = np.array([view.pose.xyz for view in self.views])[cloud.pixels[:, 0]] - cloud.points
+        return np.asarray(offsets / np.linalg.norm(offsets, axis=1, keepdims=True))
+
+    def is_behind(self, cloud: PointCloud, objects: Sequence[SceneObject]) -> np.ndarray:
+        """Whether each point lies just behind one of the objects, where only smeared depth could show anything."""
+        if self.has_masks:
+            return np.zeros(len(cloud), bool)
+        return np.isfinite(Solids(objects).crossings(cloud.points, self.towards_cameras(cloud), MAX_SMEAR_M)[:, 0, 0])
 
     def without_table_colours(self, cloud: PointCloud, own: ColourModel) -> PointCloud:
         """Smeared depth lifts a strip of the table round an object. Its colour tells it, if the object has others."""

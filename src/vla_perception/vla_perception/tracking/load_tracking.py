@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vla_core.geometry import Pose
+from vla_core.geometry import Array, Pose
 from vla_core.robot import RobotState
 from vla_core.scene import SceneObject, Shape
 from vla_core.shapes.grasp_state import is_gripped
@@ -116,10 +116,14 @@ class LoadTracker:
         load.is_falling = False
 
 
+def between_pads(state: RobotState, count: int) -> Array:
+    """Evenly spaced points from the middle of one pad to that of the other."""
+    return state.tool_pose.apply(np.outer(np.linspace(-0.5, 0.5, count) * state.gripper_width, (0.0, 1.0, 0.0)))
+
+
 def _distance_to_pads(item: SceneObject, state: RobotState) -> float:
     """From the line between the pads."""
-    pad_to_pad = np.outer(np.linspace(-0.5, 0.5, 5) * state.gripper_width, (0.0, 1.0, 0.0))
-    return float(Solids([item]).distance(state.tool_pose.apply(pad_to_pad)).min())
+    return float(Solids([item]).distance(between_pads(state, 5)).min())
 
 
 def _centred_between_fingers(item: SceneObject, tool: Pose, width: float) -> Pose:

@@ -4,7 +4,6 @@ Gauss-Newton steps on the points' signed distances refine many starting poses at
 residuals, and by how much of the object they would put where a camera sees nothing.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -14,13 +13,14 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.shapes.signed_distance import Solids
-from vla_perception.segmentation.depth_views import DepthView, in_free_space
+from vla_perception.segmentation.depth_views import in_free_space
 from vla_perception.segmentation.point_cloud import PointCloud
+from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.tracks import ObjectTrack, evenly_sampled, inlier_distances
 
 VERTICAL = np.array([0.0, 0.0, 1.0])
 SIGHT_PROBE_M = 0.015  # from a point towards its camera, where there must be no object
-START_HEADINGS_RAD = np.radians(np.arange(0, 360, 45))
+START_YAWS = Rotation.from_rotvec(np.outer(np.arange(0, 360, 45), VERTICAL), degrees=True).as_matrix()
 START_ROLLS_RAD = np.radians(np.arange(0, 360, 90))  # about the object's longest axis
 
 
@@ -44,7 +44,9 @@ class PoseCosts:
     tilted: float = 0.04  # for a start that is not upright
     per_m_moved: float = 0.5  # from the expected pose, on average over the object's points
     per_m_over_support: float = 2.0
-    max_charged_m: float = 0.05  # of either distance
+    per_m_from_pads: float = 6.0  # of a load's surface
+    per_m_slipped: float = 2.0  # more, for a load that has moved in the hand
+    max_charged_m: float = 0.05  # of each distance
 
 
 SOLVER_SETTINGS = SolverSettings()
@@ -62,19 +64,26 @@ class Registration:
 
 
 class ShapeRegistration:
-    """Of one track to one cluster. `support_z` is the height that it rests at, or None if it is in the hand."""
+    """Of one track to one cluster.
+
+    `support_z` is the height that it rests at, if it does. `pads` are the points (2, 3) where fingers grip it, if they do.
+    """
 
     def __init__(
-        self, track: ObjectTrack, cluster: PointCloud, views: Sequence[DepthView], support_z: float | None
+        self,
+        track: ObjectTrack,
+        cluster: PointCloud,
+        foreground: Foreground,
+        support_z: float | None,
+        pads: Array | None = None,
     ) -> None:
         self._expected = track.item.pose
         self._up = track.up
-        self._views = views
+        self._views = foreground.views
+        self._pads = pads
         self._support_z = support_z
         self._measured = evenly_sampled(cluster, SOLVER_SETTINGS.max_points)
-        to_cameras = np.array([view.pose.xyz for view in views])[self._measured.pixels[:, 0]] - self._measured.points
-        to_cameras /= np.linalg.norm(to_cameras, axis=1, keepdims=True)
-        self._sight_probes = self._measured.points + SIGHT_PROBE_M * to_cameras
+        self._sight_probes = self._measured.points + SIGHT_PROBE_M * foreground.towards_cameras(self._measured)
         self._solids = Solids([replace(track.item, pose=Pose())])
         self._outline = self._expected.local(track.item.outline)
         self._centre = Bounds.around(self._outline).centre
@@ -94,9 +103,9 @@ class ShapeRegistration:
         return self._best(self._refined(starts, upright), upright)
 
     def anywhere(self) -> Registration:
-        """Refined from poses on the cluster: upright at several headings, and lying along it."""
+        """Refined from poses on the cluster: upright at several headings, lying along it, and leaning."""
         standing = self._standing_starts()
-        starts = np.concatenate([standing, self._lying_starts()])
+        starts = np.concatenate([standing, self._lying_starts(), self._leaning_starts()])
         upright = np.arange(len(starts)) < len(standing)
         return self._best(self._refined(starts, upright), upright)
 
@@ -108,7 +117,7 @@ class ShapeRegistration:
 
     def _standing_starts(self) -> Array:
         """With their tops at the cluster's, which is the part that shows in a container."""
-        rotations = Rotation.from_rotvec(np.outer(START_HEADINGS_RAD, VERTICAL)).as_matrix() @ self._upright_rotation()
+        rotations = START_YAWS @ self._upright_rotation()
         return np.array([self._on_cluster(rotation, VERTICAL) for rotation in rotations])
 
     def _lying_starts(self) -> Array:
@@ -122,6 +131,13 @@ class ShapeRegistration:
             rotation = (Rotation.from_rotvec(roll * along) * aligned).as_matrix()
             starts += [self._on_cluster(rotation, along), self._on_cluster(rotation, -along)]
         return np.array(starts)
+
+    def _leaning_starts(self) -> Array:
+        """Tilted as expected, at several headings, with the highest point at the cluster's, as a pen in a holder."""
+        points = self._measured.points
+        highest = self._outline[self._expected.apply(self._outline)[:, 2].argmax()]
+        rotations = START_YAWS @ self._expected.rotation
+        return np.array([Pose.of(points[points[:, 2].argmax()] - each @ highest, each).matrix for each in rotations])
 
     def _on_cluster(self, rotation: Array, flush_towards: Array) -> Array:
         """Centred on the cluster, and then moved until both reach equally far in one direction."""
@@ -190,6 +206,10 @@ class ShapeRegistration:
         costs += weights.per_m_moved * np.minimum(moved, weights.max_charged_m)
         if self._support_z is not None:
             costs += weights.per_m_over_support * np.minimum(np.abs(self._gaps(poses)), weights.max_charged_m)
+        if self._pads is not None:
+            pad_gaps = np.abs(self._solids.distance(_local(poses, self._pads))).max(axis=1)
+            costs += weights.per_m_from_pads * np.minimum(pad_gaps, weights.max_charged_m)
+            costs += weights.per_m_slipped * np.minimum(moved, weights.max_charged_m)
         best = costs.argmin()
         inlier_share = float((residuals[best] < 1).mean())
         return Registration(Pose.from_matrix(poses[best]), float(costs[best]), inlier_share, float(free_shares[best]))

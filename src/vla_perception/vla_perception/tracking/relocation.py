@@ -141,7 +141,8 @@ def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundin
     is_load = track is surroundings.load
     cluster = cluster.downsampled()
     support_z = None if is_load else surroundings.support_height(cluster, track)
-    best = _register(ShapeRegistration(track, cluster, surroundings.foreground.views, support_z), is_load)
+    pads = surroundings.pads if is_load else None
+    best = _register(ShapeRegistration(track, cluster, surroundings.foreground, support_z, pads), is_load)
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
     is_of_its_size = track.is_shown_whole_by(cluster) and diagonal_of(cluster) < gates.max_size_ratio * track.diagonal
     if not is_plausible and not is_load and (track.mask_id or (is_of_its_size and _has_its_look(cluster, track))):

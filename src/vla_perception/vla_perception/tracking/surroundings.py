@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from vla_core.geometry import Array
 from vla_core.scene import SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.fit_quality import FreeSpaceTest
@@ -15,6 +16,7 @@ from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.supports import Supports, lowest_height
 from vla_perception.tracking.tracks import ObjectTrack, inlier_distances
+from vla_perception.tracking.visibility import VISIBILITY_THRESHOLDS
 
 MAX_UNSEEN_BASE_M = 0.12  # an object whose lowest point is higher over a support does not stand on it
 FLOATING_BASE_M = 0.008  # under the lowest point of such an object, where its shapes end
@@ -38,6 +40,7 @@ class Surroundings:
     fixtures: Sequence[SceneObject]
     tracks: list[ObjectTrack]
     load: ObjectTrack | None
+    pads: Array  # the middles of the fingers' two pads
 
     def assign_points(self, cloud: PointCloud | None = None) -> Assignment:
         """By default those of the foreground."""
@@ -47,11 +50,13 @@ class Surroundings:
         distances = [inlier_distances(cloud), *(track.distances_to(cloud) for track in self.tracks), to_fixtures]
         owners = np.argmin(distances, axis=0)
         unexplained = cloud[owners == 0]
+        thin = [track.item for track in self.tracks if track.width < VISIBILITY_THRESHOLDS.max_smeared_size_m]
+        at_edge = self.foreground.is_at_edge(unexplained, cloud[owners != 0])
         return Assignment(
             of_tracks={track: cloud[owners == index] for index, track in enumerate(self.tracks, start=1)},
             of_fixtures=cloud[owners == len(distances) - 1],
             unexplained=unexplained,
-            at_edge=self.foreground.is_at_edge(unexplained, cloud[owners != 0]),
+            at_edge=at_edge | self.foreground.is_behind(unexplained, thin),
         )
 
     def supports_for(self, track: ObjectTrack | None) -> Supports:

@@ -19,7 +19,7 @@ from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointClo
 from vla_perception.segmentation.table_plane import TablePlane
 from vla_perception.tracking.discovery import Discovery
 from vla_perception.tracking.foreground import Foreground, ForegroundExtractor
-from vla_perception.tracking.load_tracking import LoadTracker
+from vla_perception.tracking.load_tracking import LoadTracker, between_pads
 from vla_perception.tracking.refitting import refine
 from vla_perception.tracking.relocation import relocate
 from vla_perception.tracking.supports import Supports
@@ -111,7 +111,7 @@ class Tracker:
             self.before_association(self._without_load(foreground.cloud), self.views)
         visibilities = {track: self._check(track, foreground) for track in self.tracks}
         in_place = [track for track in self.tracks if _is_in_place(track, visibilities[track])]
-        surroundings = Surroundings(foreground, self.fixtures, in_place, self.load)
+        surroundings = Surroundings(foreground, self.fixtures, in_place, self.load, between_pads(state, 2))
 
         sought = {track: visibility for track, visibility in visibilities.items() if _is_sought(track, visibility)}
         assignment = relocate(sought, surroundings)
@@ -142,7 +142,9 @@ class Tracker:
         if track.is_falling and visibility == "missing" and self._gap_under(track) > RESTING_GAP_M:
             self._let_fall(track)
             visibility = check_visibility(track, foreground, self._others(track))
-        if visibility == "missing" and track is not self.load:
+        if track is self.load:
+            track.evidence = "seen" if visibility == "seen" else "predicted"
+        elif visibility == "missing":
             track.evidence = "missing"
         elif track.evidence == "missing" and track.is_falling:
             track.evidence = "missing" if visibility == "occluded" else "predicted"

@@ -126,6 +126,8 @@ class PickAndPlace:
         executor.wait_until_settled(self._name, self._release_opening)
         if self._item.evidence != "occluded":
             self._find(f"The {self._label} was let go {self.destination_phrase}, but the cameras do not find it.")
+        for name in self._displaced_neighbours():
+            look_for(executor, name)
         if not self._has_arrived():
             raise ExecutionFailed(f"The {self._label} did not stay {self.destination_phrase}.")
 
@@ -150,6 +152,13 @@ class PickAndPlace:
         look_for(self._executor, self._name)
         if self._item.evidence == "missing":
             raise Failed(failure)
+
+    def _displaced_neighbours(self) -> list[str]:
+        """What was at the destination already, and has left its place there unseen."""
+        assert self._destination
+        scene = self._executor.scene
+        unseen = (item for item in scene.without(self._name).objects if item.evidence in ("predicted", "missing"))
+        return [item.name for item in unseen if item.movable and is_at(item, self._destination, scene)]
 
     def _approach(self) -> GraspOption:
         """Move to where the line of approach of the best grasp starts."""
