@@ -13,12 +13,14 @@
   <exec_depend>python3-opengl</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>vla_arena_core</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_description</exec_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-yaml</test_depend>
 
   <export>
     <build_type>ament_python</build_type>
