@@ -136,6 +136,8 @@ def test_an_object_is_not_placed_until_the_hand_has_left_it():
     can = (0, 0.4, 0.01)
     assert not is_completed("put the can in the bin", gripping(can))
     assert not is_completed("put the can in the bin", view(can, tool=(0, 0.4, 0.04)))
+    outside_of_one_finger = view(can, tool=(0, 0.4 - CAN_WIDTH_M / 2 - OPEN_M / 2 - 0.008, 0.04))
+    assert not is_completed("put the can in the bin", outside_of_one_finger)
     assert is_completed("put the can in the bin", view(can, tool=(0, 0.4, 0.15)))
 
 

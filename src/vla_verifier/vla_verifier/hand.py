@@ -17,9 +17,11 @@ class GraspTolerances:
     max_centre_gap_m: float = 0.004  # of the point between the fingers, for the object to be in an open hand
     max_finger_gap_m: float = 0.01  # of each finger, for it to be gripped
     min_opening_m: float = 0.0015  # fingers that are closer have shut on nothing
+    finger_radius_m: float = 0.005  # of a finger's tip, which touches what is nearer to its axis
 
 
 GRASP_TOLERANCES = GraspTolerances()
+FINGER_SAMPLES_Z_M = (-0.02, -0.01, 0.0)  # along a finger, in the tool frame
 
 
 def names_in_hand(view: View) -> list[str]:
@@ -39,6 +41,13 @@ def is_between_pads(item: SceneObject, state: RobotState) -> bool:
     fingers = state.tool_pose.apply(np.outer((-0.5, 0.5), (0, state.gripper_width, 0)))
     is_at_both = Polyhedra(item).clearance(fingers).max() < limits.max_finger_gap_m
     return bool(is_at_both and state.gripper_width > limits.min_opening_m)
+
+
+def is_touched(item: SceneObject, state: RobotState) -> bool:
+    """Whether a finger leans on it, from either side."""
+    radius = GRASP_TOLERANCES.finger_radius_m
+    axes = [(0, side * (state.gripper_width / 2 + radius), z) for side in (-1, 1) for z in FINGER_SAMPLES_Z_M]
+    return bool(Polyhedra(item).clearance(state.tool_pose.apply(np.array(axes))).min() < radius)
 
 
 def _is_round_tool_point(item: SceneObject, state: RobotState) -> bool:

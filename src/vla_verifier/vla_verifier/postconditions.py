@@ -10,7 +10,7 @@ from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal,
 from vla_core.mission import PlanStep, Verdict, View
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import BadSetup
-from vla_verifier.hand import is_between_pads, names_in_hand
+from vla_verifier.hand import is_between_pads, is_touched, names_in_hand
 from vla_verifier.joint_states import displacement_and_travel, is_in_state
 from vla_verifier.relations import lies_at
 
@@ -99,10 +99,11 @@ class Postcondition:
 
 
 def _names_at_destination(put: Put, view: View) -> set[str]:
-    """By the scene's poses, whatever they rest on. One in the hand has yet to be released."""
+    """By the scene's poses, whatever they rest on. One that the hand holds or touches has yet to be released."""
     scene = scene_of(view)
-    released = scene.without(*names_in_hand(view)).objects
-    return {item.name for item in released if item.name in put.things and lies_at(item, put.destination, scene)}
+    things = [item for item in scene.without(*names_in_hand(view)).objects if item.name in put.things]
+    released = [item for item in things if not (view.state and is_touched(item, view.state))]
+    return {item.name for item in released if lies_at(item, put.destination, scene)}
 
 
 def _hold_verdict(things: tuple[str, ...], before: View, now: View) -> Verdict:
