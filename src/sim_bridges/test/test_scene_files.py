@@ -127,6 +127,7 @@ def test_a_mesh_can_collide_as_a_container(robot, tmp_path):
         ([CUBE, {"model": "mugg"}], "Did you mean 'mug'"),
         ([CUBE, {"label": "toy", "mesh": "absent.obj"}], "Cannot read"),
         ([CUBE, {"label": "toy", "mesh": "broken.stl"}], "broken.stl cannot be read"),
+        ([CUBE, {"label": "toy", "mesh": "flat.obj"}], "flat.obj is flat"),
         ([CUBE, {"label": "toy", "mesh": "slab.obj"}], "scale: 0.001"),
         ([CUBE, {"label": "toy", "mesh": "slab.obj", "texture": "slab.obj"}], "PNG or JPEG"),
         ([CUBE, {"label": "toy", "sphere": 0.04, "region": {"x": [0.3, 0.3], "y": [0, 0]}}], "no room for 'toy'"),
@@ -134,6 +135,7 @@ def test_a_mesh_can_collide_as_a_container(robot, tmp_path):
 )
 def test_a_mistake_is_refused_with_its_file_and_cause(tmp_path, objects, message):
     (tmp_path / "slab.obj").write_text(SLAB_OBJ)
+    (tmp_path / "flat.obj").write_text(SLAB_OBJ.replace(" 20", " 0"))
     (tmp_path / "broken.stl").write_text("not a mesh")
     scene = write(tmp_path, objects=[*objects, *([] if len(objects) > 2 else [BIN])], goals=[GOAL])
     with pytest.raises(Refused, match=re.escape(message)) as refused:

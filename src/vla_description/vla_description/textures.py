@@ -34,7 +34,8 @@ class Canvas:
         return self
 
     def disc(self, x: float, y: float, radius: float, colour: Colour) -> Self:
-        self._draw.circle((x * self._px, y * self._px), radius * self._px, _bytes(colour))
+        bounds = [self._px * edge for edge in (x - radius, y - radius, x + radius, y + radius)]
+        self._draw.ellipse(bounds, _bytes(colour))
         return self
 
     def line(self, points: Iterable[tuple[float, float]], width: float, colour: Colour) -> Self:
@@ -44,7 +45,7 @@ class Canvas:
 
     def text(self, x: float, y: float, words: str, height: float, colour: Colour) -> Self:
         font = ImageFont.load_default(height * self._px)
-        stroke = BOLD_STROKE_SHARE * height * self._px
+        stroke = round(BOLD_STROKE_SHARE * height * self._px)
         self._draw.text((x * self._px, y * self._px), words, _bytes(colour), font, "mm", stroke_width=stroke)
         return self
 

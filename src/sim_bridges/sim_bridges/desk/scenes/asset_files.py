@@ -16,6 +16,7 @@ from vla_description.meshes import Mesh, Texture
 
 MAX_ASSET_BYTES = 32 * 2**20
 MAX_TEXTURE_SIDE_PX = 2048  # a larger image is scaled down
+MIN_THICKNESS_SHARE = 1e-4  # of a mesh's length
 MESH_SUFFIXES = (".obj", ".stl")
 OBJ_GROUPING = re.compile(rb"^[ \t]*(?:o|g|usemtl|mtllib)\b.*$", re.MULTILINE)  # MuJoCo reads the first group only
 STL_TEXT_VERTEX = re.compile(rb"^\s*vertex(\s.*)$", re.MULTILINE)
@@ -38,6 +39,9 @@ class AssetFiles:
             raise Refused(f"The mesh {name} must be an OBJ or an STL file.")
         model = _compile_mesh(name, self._read(name), suffix)
         vertices = mujoco_pose(model.mesh_pos[0], model.mesh_quat[0]).apply(model.mesh_vert.astype(float))
+        longest, _, thinnest = np.linalg.svd(vertices - vertices.mean(axis=0), compute_uv=False)
+        if thinnest <= MIN_THICKNESS_SHARE * longest:
+            raise Refused(f"The mesh {name} is flat. Give it some thickness, or use a thin `box`.")
         if not textured:
             return Mesh(vertices, model.mesh_face.copy(), np.zeros((len(vertices), 2)))
         if not model.nmeshtexcoord:

@@ -33,7 +33,7 @@ def _check_start(scene: DeskScene, setup: EpisodeSetup) -> None:
         model = mujoco.MjModel.from_xml_string(*desk_mjcf(scene.desk))
     except ValueError as error:
         cause = str(error).splitlines()[0].removeprefix("Error: ")
-        raise Refused(f"MuJoCo cannot build the scene: {cause}. For a flat mesh, use a thin `box`.") from None
+        raise Refused(f"MuJoCo cannot build the scene: {cause}.") from None
     data = mujoco.MjData(model)
     data.qpos[: len(piper.HOME)] = piper.HOME
     for name, values in scene.layout(setup).items():

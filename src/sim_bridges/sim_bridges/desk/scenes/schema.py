@@ -52,8 +52,9 @@ Coordinate = Annotated[float, Field(ge=-3, le=3), unit("metres")]
 Point = Annotated[tuple[Coordinate, ...], Field(min_length=3, max_length=3)]
 Interval = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=2), AfterValidator(_ascending)]
 Angle = Annotated[float, Field(ge=-360, le=360), unit("degrees")]
-Channel = Annotated[float, Field(ge=0, le=1)]
+Channel = Annotated[float, Field(ge=0, le=1), unit("a share of full brightness")]
 Rgb = Annotated[tuple[Channel, Channel, Channel], BeforeValidator(_parse_colour)]
+FileName = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
 Words = Annotated[str, BeforeValidator(_lower_case_words)]
 Name = Annotated[str, BeforeValidator(_as_name)]
 
@@ -85,8 +86,8 @@ class ShapeEntry(SceneSection):
     cylinder: Annotated[tuple[Length, ...], Field(min_length=2, max_length=2)] = ()  # diameter and height
     sphere: Length = 0.0  # diameter
     container: Annotated[tuple[Length, ...], Field(min_length=2, max_length=3)] = ()  # inside; the height is last
-    mesh: str = ""
-    texture: str = ""
+    mesh: FileName = ""
+    texture: FileName = ""
     collision: Literal["hull", "box", "cylinder", "container", "round_container"] = "hull"
     colour: Rgb | None = None
     scale: float = Field(1.0, ge=1e-4, le=100)
@@ -177,7 +178,7 @@ class TableEntry(SceneSection):
 
     colour: Rgb = desk.WOOD
     pattern: Words = "plain"
-    texture: str = ""
+    texture: FileName = ""
 
     @model_validator(mode="after")
     def _one_look(self) -> Self:
