@@ -72,8 +72,8 @@ def ray_cast(boxes):
     return np.min(depths, axis=0), np.argmin(depths, axis=0)
 
 
-def accepts_every_crop(tracks, queries):
-    return {track: queries[0].phrase for track in tracks if track.crops and queries}
+def accepts_every_crop(subjects, queries):
+    return [queries[0].phrase if subject.crops and queries else "" for subject in subjects]
 
 
 class Tabletop:

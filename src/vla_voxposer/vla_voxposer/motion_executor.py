@@ -18,13 +18,15 @@ from vla_core.status import Code, Ended, Failed
 from vla_voxposer.grasping.grasp_ranking import opening_for
 from vla_voxposer.planning.body_points import hand_cloud, load_cloud
 from vla_voxposer.planning.collision_model import PlanningScene
+from vla_voxposer.planning.poses import UP, translated
 from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
-from vla_voxposer.planning.transit import Route, plan_transit
+from vla_voxposer.planning.transit import TRANSIT_LIMITS, Route, plan_transit
 from vla_voxposer.planning.value_maps import FREE_SPEED_M_S, MotionConstraints
 
 APPROACH_SPEED_M_S = 0.16
 WITHDRAWAL_SPEED_M_S = 0.6 * FREE_SPEED_M_S
 SHORT_RETREAT_M = 0.03
+TILTING_RISE_WEIGHT_M_PER_RAD = 0.005  # in inverse kinematics, so that position counts far more than orientation
 RELEASE_FINGER_GAP_M = 0.008  # on each side of an object that is let go
 HAND_CLOUDS_PER_M = 200  # a measured opening is rounded to 5 mm, so that the hand's cloud comes from the cache
 SETTLE_INTERVAL_S = 0.1  # between observations of a released object
@@ -173,6 +175,23 @@ class MotionExecutor:
             fixtures = PlanningScene(self.spec, (item for item in self.scene.objects if not item.movable))
             retreat = plan_retreat(fixtures, hand, pose, self.joints, direction)
         self.move_through([pose if retreat is None else retreat[-1]], opening, WITHDRAWAL_SPEED_M_S)
+
+    def rise_clear_of(self, item: SceneObject, opening: float) -> None:
+        """Lift the fingers out from round an object. The hand may tilt, as it must near the end of the arm's reach."""
+        if not item.bounds.contains(self.tool.position):
+            return
+        hand = self.hand_cloud(opening)
+        scene = self.planning_scene()
+        rise = item.bounds.high[2] - self.tool.position[2] + RETREAT_LIMITS.open_clearance_m
+        rises = np.linspace(0, rise, int(rise / RETREAT_LIMITS.step_m) + 2)
+        targets = translated(self.tool.matrix, np.outer(rises, UP))
+        joints = self.spec.chain.inverse(targets, self.joints, turn_weight=TILTING_RISE_WEIGHT_M_PER_RAD)
+        poses = self.spec.chain.forward(joints)
+        clearances = scene.solids.clearance(hand, poses, -RETREAT_LIMITS.max_start_penetration_m)
+        min_clearance = min(RETREAT_LIMITS.min_clearance_m, clearances[0] - RETREAT_LIMITS.start_slack_m)
+        is_smooth = np.abs(np.diff(joints, axis=0)).max() < TRANSIT_LIMITS.joint_step_rad
+        if is_smooth and clearances.min() > min_clearance and scene.can_pass_through(joints, poses).all():
+            self.move_through(poses[1:], opening)
 
     def withdraw_if_cramped(self) -> None:
         """Before a transit with an empty hand."""

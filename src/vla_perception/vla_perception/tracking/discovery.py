@@ -16,7 +16,6 @@ from vla_perception.tracking.refitting import extend
 from vla_perception.tracking.supports import lowest_height
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
-from vla_perception.tracking.visibility import is_low
 
 MAX_TRACKS = 64
 MAX_DISMISSED_POINTS = 20_000
@@ -38,7 +37,8 @@ class DiscoveryThresholds:
     max_foreign_shell_m: float = 0.015  # and if it has not
     min_colour_share: float = 0.7  # of a cluster with an object's colours, for a touch anywhere to be enough
     max_table_share: float = 0.7  # of a small or low cluster that has the table's colours; with more, it is noise
-    min_height_sigmas: float = 4.0  # under which a point of a small cluster counts with those, whatever its colour
+    ripple_sigmas: float = 4.0  # under this height, a point of a small cluster counts with those whatever its colour
+    max_warp_m: float = 0.015  # over that height, where a large cluster is an object even in the table's colours
     max_foot_height_m: float = (
         0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
     )
@@ -169,10 +169,11 @@ def _is_table(cluster: PointCloud, foreground: Foreground) -> bool:
     """Ripples and smeared edges lift patches of it."""
     limits = DISCOVERY_THRESHOLDS
     like_table = foreground.table_colours.matches(cluster.colours)
+    excess_heights = cluster.points[:, 2] - foreground.table.height - limits.ripple_sigmas * cluster.sigmas
     if foreground.facing_area(cluster) >= limits.min_unmasked_area_m2:
-        like_table &= is_low(cluster.points, foreground)
+        like_table &= excess_heights < limits.max_warp_m
     else:
-        like_table |= cluster.points[:, 2] - foreground.table.height < limits.min_height_sigmas * cluster.sigmas
+        like_table |= excess_heights < 0
     return bool(like_table.mean() > limits.max_table_share)
 
 

@@ -66,7 +66,7 @@ class Registration:
 class ShapeRegistration:
     """Of one track to one cluster.
 
-    `support_z` is the height that it rests at, if it does. `pads` are the points (2, 3) where fingers grip it, if they do.
+    `support_z` is the height that it rests at, if it does. `pads` are the two points where a load is gripped.
     """
 
     def __init__(

@@ -9,6 +9,7 @@ from vla_core.scene import RESTING_GAP_M
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
 from vla_perception.tracking.foreground import Foreground
+from vla_perception.tracking.refitting import refit_if_better
 from vla_perception.tracking.registration import Registration, ShapeRegistration
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import ObjectTrack, diagonal_of, inlier_distances
@@ -40,6 +41,7 @@ class RegistrationGates:
 
     good_inlier_share: float = 0.8  # with so many, and so little in free space, no other pose is sought
     good_free_share: float = 0.08
+    whole_inlier_share: float = 0.92  # with fewer, new shapes may fit better
     min_inlier_share: float = 0.4
     max_free_share: float = 0.3
     min_improvement: float = 0.06  # in cost, over the expected pose, for the pose to change at all
@@ -129,9 +131,9 @@ def _has_its_look(cluster: PointCloud, track: ObjectTrack) -> bool:
 
 def _shows_enough(cluster: PointCloud, track: ObjectTrack, foreground: Foreground) -> bool:
     """For the object to be recognised far from where it was."""
-    _, width, length = np.sort(np.ptp(track.item.pose.local(track.item.outline), axis=0))
     return bool(
-        track.mask_id or foreground.facing_area(cluster) >= ASSOCIATION_GATES.min_far_area_share * width * length
+        track.mask_id
+        or foreground.facing_area(cluster) >= ASSOCIATION_GATES.min_far_area_share * track.width * track.length
     )
 
 
@@ -144,19 +146,37 @@ def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundin
     pads = surroundings.pads if is_load else None
     best = _register(ShapeRegistration(track, cluster, surroundings.foreground, support_z, pads), is_load)
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
-    is_of_its_size = track.is_shown_whole_by(cluster) and diagonal_of(cluster) < gates.max_size_ratio * track.diagonal
-    if not is_plausible and not is_load and (track.mask_id or (is_of_its_size and _has_its_look(cluster, track))):
-        track.views = ()
-        track.apply_fit(surroundings.fit(cluster, track), cluster)
-    elif is_plausible:
+    if is_plausible:
         if best.pose != track.item.pose:
             track.move_to(best.pose)
-        track.sighting = cluster[track.shape_distances(cluster) < 2 * inlier_distances(cluster)]
+        track.sighting = cluster[track.distances_to(cluster) < 2 * inlier_distances(cluster)]
         track.evidence = "seen"
-    else:
+    if not is_load and best.inlier_share < gates.whole_inlier_share and _may_be_all_of(track, cluster):
+        if is_plausible and not track.was_grasped:  # a part of it may have been hidden
+            refit_if_better(track, cluster, surroundings)
+        elif not is_plausible:
+            is_plausible = _fit_afresh(track, cluster, surroundings)
+    if not is_plausible:
         return False
     if track.is_falling:
         track.is_falling = surroundings.supports_for(track).gap_under(track.item) > RESTING_GAP_M
+    return True
+
+
+def _may_be_all_of(track: ObjectTrack, cluster: PointCloud) -> bool:
+    is_too_large = diagonal_of(cluster) > REGISTRATION_GATES.max_size_ratio * track.diagonal
+    return bool(track.mask_id) or (
+        track.is_shown_whole_by(cluster) and not is_too_large and _has_its_look(cluster, track)
+    )
+
+
+def _fit_afresh(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> bool:
+    """For an object that has tipped, and shows sides that its shapes had only guessed."""
+    track.views = ()
+    fit = surroundings.fit(cluster, track)
+    if not track.is_no_larger_than(fit.item) and not (track.mask_id and track.is_shown_whole_by(cluster)):
+        return False
+    track.apply_fit(fit, cluster)
     return True
 
 

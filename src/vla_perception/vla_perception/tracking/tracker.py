@@ -139,7 +139,7 @@ class Tracker:
     def _check(self, track: ObjectTrack, foreground: Foreground) -> Visibility:
         """Sets the evidence that the track has unless it is found elsewhere. A prediction is confirmed only so."""
         visibility = check_visibility(track, foreground, self._others(track))
-        if track.is_falling and visibility == "missing" and self._gap_under(track) > RESTING_GAP_M:
+        if track.is_falling and visibility in ("missing", "shifted") and self._gap_under(track) > RESTING_GAP_M:
             self._let_fall(track)
             visibility = check_visibility(track, foreground, self._others(track))
         if track is self.load:

@@ -18,6 +18,7 @@ from vla_perception.tracking.appearance import ColourModel
 
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
 BOUNDS_MARGIN_M = 0.06  # round a track's bounds, outside which distances are not computed
+MIN_LENGTH_RATIO = 0.8  # of new shapes to the known ones
 MIN_WHOLE_SIZE_RATIO = 0.9  # of a cloud to the known size; a smaller one shows only a part of the object
 
 
@@ -42,8 +43,6 @@ class ObjectTrack:
     colours: ColourModel = field(init=False)
     histogram: Array = field(init=False)  # of its colours
     diagonal: float = field(init=False)  # m, of the bounds of its points
-    length: float = field(init=False)  # m, the longest side of its shapes' box
-    width: float = field(init=False)  # m, the second longest
 
     def __post_init__(self) -> None:
         self.sighting = self.cloud
@@ -54,8 +53,22 @@ class ObjectTrack:
     def mask_id(self) -> int:
         return int(self.cloud.mask_ids[0])
 
+    @property
+    def length(self) -> float:
+        """In metres, the longest side of its shapes' box."""
+        return box_sides(self.item)[2]
+
+    @property
+    def width(self) -> float:
+        """The second longest."""
+        return box_sides(self.item)[1]
+
     def is_shown_whole_by(self, cloud: PointCloud) -> bool:
         return diagonal_of(cloud) > MIN_WHOLE_SIZE_RATIO * self.diagonal
+
+    def is_no_larger_than(self, item: SceneObject) -> bool:
+        """Within a margin, by the longest side."""
+        return box_sides(item)[-1] > MIN_LENGTH_RATIO * self.length
 
     def apply_fit(self, fit: ShapeFit, cloud: PointCloud) -> None:
         self.item = fit.item
@@ -98,8 +111,11 @@ class ObjectTrack:
         self.colours = ColourModel(self.cloud.colours)
         self.histogram = colour_histogram_of(self.cloud.colours)
         self.diagonal = diagonal_of(self.cloud)
-        sides = np.ptp(self.item.pose.local(self.item.outline), axis=0)
-        _, self.width, self.length = sorted(sides.tolist())
+
+
+def box_sides(item: SceneObject) -> list[float]:
+    """Of the box round its shapes, in its own frame, the shortest first."""
+    return sorted(np.ptp(item.pose.local(item.outline), axis=0).tolist())
 
 
 def inlier_distances(cloud: PointCloud) -> Array:

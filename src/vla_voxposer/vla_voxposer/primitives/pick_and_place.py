@@ -123,6 +123,7 @@ class PickAndPlace:
         behind_tool = executor.tool.apply(np.outer(WITHDRAWAL_LENGTHS_M, (0, 0, -1)))
         too_near = self._item.bounds.contains(behind_tool, PICK_AND_PLACE.withdrawal_margin_m)
         executor.withdraw(self._release_opening, min_length=WITHDRAWAL_LENGTHS_M[np.argmin(too_near)])
+        executor.rise_clear_of(self._item, self._release_opening)
         executor.wait_until_settled(self._name, self._release_opening)
         if self._item.evidence != "occluded":
             self._find(f"The {self._label} was let go {self.destination_phrase}, but the cameras do not find it.")
