@@ -40,6 +40,11 @@ def test_both_contacts_of_every_grasp_lie_on_the_surface():
         assert np.abs(distance(tin, contacts)).max() < 1e-3
 
 
+def test_a_flat_slab_is_grasped_with_the_fingertips_clear_of_the_table():
+    (grasp,) = best_grasps(block("phone", (0.3, 0), (0.14, 0.06, 0.008)))
+    assert 0.001 < hand_distance(TABLE, [grasp.pose], grasp.opening) < 0.006
+
+
 def test_a_cube_wider_than_the_hand_has_no_grasp():
     cube = block("cube", (0.3, 0), (0.12, 0.12, 0.12))
     assert len(sample_antipodal_grasps(cube, 0.1).widths) == 0

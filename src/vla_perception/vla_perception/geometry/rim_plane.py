@@ -37,6 +37,6 @@ def tipped_orientation(points: Array) -> Pose | None:
     normals, areas = normals[upward], areas[upward]
     weights = np.where(normals @ normals.T > np.cos(np.radians(limits.same_plane_deg)), areas, 0)
     normal = weights[weights.sum(axis=1).argmax()] @ normals
-    if normal[2] > np.linalg.norm(normal) * np.cos(np.radians(limits.min_tilt_deg)):
+    if normal[2] >= np.linalg.norm(normal) * np.cos(np.radians(limits.min_tilt_deg)):
         return None
     return Pose.of((0, 0, 0), Rotation.align_vectors([normal], [(0, 0, 1)])[0].as_matrix())

@@ -46,6 +46,7 @@ class AcceptanceThresholds:
     max_shallow_ratio: float = 0.25  # of height to width; the hollow of such a thing may be noise, so solids compete
     max_tipped_cost_ratio: float = 0.75  # of a tipped vessel to whatever stands upright
     max_solid_seen_through_share: float = 0.04
+    max_box_tiers: int = 3  # more steps may stand for a slope
     max_solid_outlier_share: float = 0.04
     max_decomposed_cost_ratio: float = 0.65  # to the solid's, because many boxes can follow noise too
     min_large_half_size_m: float = 0.09  # the form of a larger thing is far above the noise, so any gain counts
@@ -161,5 +162,6 @@ def _needs_decomposition(solid: Candidate) -> bool:
         return False
     return (
         solid.seen_through_share > ACCEPTANCE.max_solid_seen_through_share
+        or (solid.item.shapes[0].kind == "box" and len(solid.item.shapes) > ACCEPTANCE.max_box_tiers)
         or solid.outside_share + solid.inside_share > ACCEPTANCE.max_solid_outlier_share
     )

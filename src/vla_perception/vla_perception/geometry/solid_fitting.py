@@ -113,10 +113,11 @@ def lying_cylinders(points: Array, footprint: Footprint, base_z: float, noise: f
     radius = (robust_top(points, noise) - base_z) / 2
     for length_axis, along in enumerate(np.eye(3)[:2]):
         half_width = footprint.half_size[1 - length_axis]
-        if radius > ROD_THRESHOLDS.min_lying_radius_m and abs(half_width - radius) < radius / 3:
+        if radius > ROD_THRESHOLDS.min_lying_radius_m and abs(half_width - radius) < radius / 2:
             end = footprint.half_size[length_axis] * along
             frame = footprint.frame.moved((0, 0, base_z + radius))
-            yield unnamed_object(frame, [shape_between(-end, end, radius, "cylinder")])
+            shift = _shift_to_centre(frame.local(points) * (1 - along)) * (1 - along)
+            yield unnamed_object(frame, [shape_between(shift - end, shift + end, radius, "cylinder")])
 
 
 def resting_spheres(points: Array, base_z: float, noise: float) -> Iterator[SceneObject]:
@@ -124,11 +125,16 @@ def resting_spheres(points: Array, base_z: float, noise: float) -> Iterator[Scen
     radius = (robust_top(points, noise) - base_z) / 2
     low, high = robust_extent(points[:, :2], noise)
     if radius > ROD_THRESHOLDS.min_lying_radius_m and radius < np.max(high - low) < 3 * radius:
-        offsets = points - (*(low + high) / 2, base_z + radius)
-        terms = np.column_stack([2 * offsets[:, :2], np.ones(len(offsets))])
-        shift = np.linalg.lstsq(terms, np.square(offsets).sum(axis=1), rcond=None)[0][:2]
-        centre = vector3((*(low + high) / 2 + shift, base_z + radius))
+        middle = np.append((low + high) / 2, base_z + radius)
+        centre = vector3(middle + _shift_to_centre(points - middle))
         yield unnamed_object(Pose(centre), [Shape("sphere", Pose(), (radius, radius, radius))])
+
+
+def _shift_to_centre(offsets: Array) -> Array:
+    """The level shift to the centre of the sphere or circle through points, of which one side may be hidden."""
+    terms = np.column_stack([2 * offsets[:, :2], np.ones(len(offsets))])
+    solution = np.linalg.lstsq(terms, np.square(offsets).sum(axis=1), rcond=None)[0]
+    return np.append(solution[:2], 0.0)
 
 
 def tipped_box(points: Array, face: SlopingFace, noise: float) -> SceneObject:

@@ -57,7 +57,7 @@ class PushContactLimits:
     pitches_rad: tuple[float, ...] = (0.0, 0.3, 0.6)  # of the hand, away from the base
     min_level_cosine: float = 0.9  # a hand that points this nearly down may keep its rotation
     fingertip_height_m: float = 0.006  # above what is under them, at the start
-    min_rim_height_m: float = 0.008  # above the object's own floor, for a push from inside
+    min_rim_height_m: float = 0.004  # above the object's own floor, for a push from inside
     floor_probe_m: float = 0.01  # above the object, from where its floor is sought
     spread_share: float = 0.5  # of the object's breadth, that the fingers open to for a push from behind
     start_distance_m: float = 0.05  # behind the object, from where the contact is sought
