@@ -40,8 +40,8 @@ def nearest(scene, item):
     return min(scene.objects, key=lambda other: np.linalg.norm(other.bounds.centre - item.bounds.centre))
 
 
-def calls_everything_a_thing(tracks, queries):
-    return {track: queries[0].phrase for track in tracks if track.crops and queries}
+def calls_everything_a_thing(subjects, queries):
+    return [queries[0].phrase if subject.crops and queries else "" for subject in subjects]
 
 
 @pytest.mark.parametrize("seed", range(200, 203))

@@ -15,6 +15,8 @@ ENTRY_POINT_GROUPS = {
     "planner": "vla.planners",
     "motion planner": "vla.motion_planners",
     "verifier": "vla.verifiers",
+    "segmenter": "vla.segmenters",
+    "namer": "vla.namers",
     "site": "vla.sites",
     "reasoner": "vla.reasoners",
 }

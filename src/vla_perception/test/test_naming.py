@@ -1,7 +1,6 @@
 import pytest
 
 from vla_perception.naming.queries import MAX_QUERIES, ObjectQuery, queries_in
-from vla_perception.naming.size_priors import size_penalty
 
 
 @pytest.mark.parametrize(
@@ -22,9 +21,3 @@ def test_a_sentences_noun_phrases_become_queries(sentence, queries):
 
 def test_the_number_of_queries_is_bounded():
     assert len(queries_in(f"take the part{number}" for number in range(500))) == MAX_QUERIES
-
-
-def test_a_size_that_does_not_suit_a_word_counts_against_it():
-    assert size_penalty("pen", 0.14, 0.012, hollow=False) == 0 == size_penalty("widget", 0.2, 0.1, hollow=False)
-    assert size_penalty("pen", 0.2, 0.1, hollow=False) > 4
-    assert size_penalty("coffee mug", 0.09, 0.06, hollow=False) > 4

@@ -1,5 +1,6 @@
 """The perception node. It serves `perceive` from one tracked scene, which the skill, planner and verifier share."""
 
+import json
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock
@@ -7,13 +8,14 @@ from threading import Lock
 from rclpy.node import Node
 
 from vla_core.spec import RobotSpec
-from vla_core.status import Fault
+from vla_core.status import Fault, Refused
 from vla_interfaces.msg import Observation, Restart
-from vla_interfaces.srv import Measure, Perceive
-from vla_perception.naming.crop_detector import CropDetector
-from vla_perception.naming.labelling import label_tracks
-from vla_perception.pipeline import PerceptionPipeline
+from vla_interfaces.srv import Measure, Perceive, Relabel
+from vla_perception.fixed_places import FixedPlace, place_objects
+from vla_perception.models import PerceptionModels
+from vla_perception.pipeline import FIRST_LOOK_HEIGHT_PX, LATER_LOOK_HEIGHT_PX, PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
+from vla_perception.user_labels import normalise_label
 from vla_ros import convert, topics
 from vla_ros.clients import CALL_TIMEOUT_S, BlockingServiceClient
 from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
@@ -30,8 +32,9 @@ class PerceptionNode(Node):
     def __init__(self) -> None:
         super().__init__("perception")
         self._use_masks = parameter(self, "masks", False, "Whether the simulator's masks name the objects.")
-        python = parameter(self, "python", "", "The interpreter that runs the detector; empty for no detector.")
-        self._detector = CropDetector(python) if python else None
+        self._models = _load_models(self)
+        places = json.loads(parameter(self, "places", "[]", "The fixed places of the cell's file, as JSON."))
+        self._places = [FixedPlace(**place) for place in places]
         self._vocabulary = vocabulary_of(self)
         self._measure = BlockingServiceClient(self, Measure, "measure")
         self._pipeline: PerceptionPipeline | None = None
@@ -43,10 +46,11 @@ class PerceptionNode(Node):
         topics.OBSERVATION.subscribe(self, self._on_step)
         RestartListener.of(self).listen(self._on_restart)
         serve_blocking(self, Perceive, "perceive", self._perceive)
+        serve_blocking(self, Relabel, "relabel", self._relabel)
 
     def destroy_node(self) -> None:
-        if self._detector:
-            self._detector.close()
+        if self._models:
+            self._models.close()
         super().destroy_node()
 
     def _on_restart(self, restart: Restart) -> None:
@@ -78,12 +82,11 @@ class PerceptionNode(Node):
 
     def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> None:
         with self._pipeline_lock:
-            measured = self._measure.checked(masks=self._use_masks, last=self._last_imaged)
+            measured = self._measure_views()
             observation = measured.observation
             spec = spec_from(measured.robot_spec)
             if self._pipeline is None or measured.layout != self._layout:
-                labeller = partial(label_tracks, scorer=self._detector) if self._detector else None
-                self._pipeline = PerceptionPipeline(spec, labeller, self._vocabulary)
+                self._pipeline = self._new_pipeline(spec)
                 self._layout = measured.layout
                 self._processed_step = (observation.episode, observation.step)
             self._process_steps_until(observation)
@@ -94,6 +97,44 @@ class PerceptionNode(Node):
                 self._last_imaged = [observation]
             response.observation = observation
             response.scene = convert.scene_message(observation.header, self._pipeline.scene(request.about))
+
+    def _measure_views(self) -> Measure.Response:
+        """A new layout, or a new episode, is measured again in more detail."""
+        measure = partial(self._measure.checked, masks=self._use_masks)
+        measured: Measure.Response = measure(last=self._last_imaged, min_height=LATER_LOOK_HEIGHT_PX)
+        is_known = any(last.episode == measured.observation.episode for last in self._last_imaged)
+        if self._models and not (is_known and measured.layout == self._layout):
+            measured = measure(min_height=FIRST_LOOK_HEIGHT_PX)
+        return measured
+
+    def _new_pipeline(self, spec: RobotSpec) -> PerceptionPipeline:
+        places = place_objects(self._places, spec.table or 0.0)
+        if self._models is None:
+            return PerceptionPipeline(spec, places=places)
+        models = self._models
+        return PerceptionPipeline(spec, models.new_labeller(), self._vocabulary, models.find_instances, places)
+
+    def _relabel(self, request: Relabel.Request, response: Relabel.Response) -> None:
+        try:
+            label = normalise_label(request.label) if request.label.strip() else ""
+        except ValueError as problem:
+            raise Refused(f"{problem}.") from None
+        with self._pipeline_lock:
+            if self._pipeline is None:
+                raise Refused("Nothing has been perceived yet, so there is no label to correct.")
+            self._pipeline.relabel(request.name, label)
+
+
+def _load_models(node: Node) -> PerceptionModels | None:
+    python = parameter(node, "python", "", "The interpreter that runs the models; empty to name nothing.")
+    segmenter = parameter(node, "segmenter", "", "The segmenter, as PLUGIN or PLUGIN:MODEL; empty for the default.")
+    namer = parameter(node, "namer", "", "The namer, as PLUGIN or PLUGIN:MODEL; empty for the default.")
+    objects = parameter(node, "objects", "", "A folder of photos that teach objects.")
+    if not python:
+        return None
+    models = PerceptionModels(python, segmenter, namer, objects)
+    models.wait_until_loaded()
+    return models
 
 
 def _depth_views(spec: RobotSpec, measured: Measure.Response) -> list[DepthView]:

@@ -4,42 +4,52 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vla_core.lexicon import UNKNOWN_LABEL
 from vla_core.robot import Masks, RobotState
 from vla_core.scene import Scene, SceneObject
 from vla_core.spec import RobotSpec
-from vla_perception.naming.colours import COLOUR_NAMES
-from vla_perception.naming.labelling import TrackLabeller
+from vla_core.status import Refused
+from vla_perception.articulation.furniture_tracker import FurnitureTracker
+from vla_perception.naming.labelling import Labeller, NamingSubject
 from vla_perception.naming.queries import queries_in
+from vla_perception.naming.vocabulary import Structure
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instances import InstanceFinder
 from vla_perception.tracking.load_tracking import MAX_LOAD_DIAGONAL_M
 from vla_perception.tracking.tracker import Tracker
 from vla_perception.tracking.tracks import ObjectTrack
 
-UNKNOWN_LABEL = "unknown object"  # an obstacle, which nothing may move
 MAX_RECENT_SENTENCES = 16
-MIN_COLOUR_SHARE = 0.3  # of an object's points, for it to be of that colour
+# Cameras that can are asked for more rows at the first look, whose crops name the objects.
+FIRST_LOOK_HEIGHT_PX = 960
+LATER_LOOK_HEIGHT_PX = 480
 
 
 class PerceptionPipeline:
-    """Tracks and labels the objects of one layout.
+    """Tracks and labels the objects of one layout. `places` are fixed objects that a user has declared.
 
-    Masks carry their own names. With neither masks nor a detector, every object is an obstacle.
+    Masks carry their own names. With neither masks nor a labeller, every object is an obstacle.
     """
 
     def __init__(
         self,
         spec: RobotSpec,
-        label_tracks: TrackLabeller | None = None,
+        labeller: Labeller | None = None,
         vocabulary: Sequence[str] = (),
         find_instances: InstanceFinder | None = None,
+        places: Sequence[SceneObject] = (),
     ) -> None:
         self._tracker = Tracker(spec, find_instances)
-        self._label_tracks = label_tracks
+        self._tracker.fixtures = tuple(places)
+        self._furniture = FurnitureTracker(self._tracker)
+        self._labeller = labeller
         self._vocabulary = tuple(vocabulary)
+        self._places = tuple(places)
         self._recent_sentences = deque[str](maxlen=MAX_RECENT_SENTENCES)
         self._name_counts = Counter[str]()
         self._objects: dict[ObjectTrack, SceneObject] = {}
+        self._colours: dict[ObjectTrack, tuple[str, ...]] = {}
+        self._corrections: dict[ObjectTrack, str] = {}
         self._masks: Masks | None = None  # of the main camera, at the last update
 
     def update_gripper(self, state: RobotState) -> None:
@@ -48,18 +58,23 @@ class PerceptionPipeline:
 
     def update(self, state: RobotState, views: Sequence[DepthView], forget_missing: bool = False) -> None:
         """`forget_missing` is for a new mission, before which a person may have taken things away."""
-        self._objects = self._tracker.update(state, views, forget_missing)
+        self._objects = self._tracker.update(state, views, forget_missing) | self._furniture.bodies
         image = views[0].image
         self._masks = image if isinstance(image, Masks) else None
-        if self._masks:
-            for track in self._objects:
-                track.name = self._masks.names[track.mask_id]
-                track.label = self._masks.labels[track.mask_id]
+
+    def relabel(self, name: str, label: str) -> None:
+        """A user's correction, which overrules the namer. With no label, the object is an obstacle."""
+        track = next((track for track in self._objects if track.name == name), None)
+        if track is None:
+            names = ", ".join(sorted(track.name for track in self._objects))
+            raise Refused(f"No object whose label can be changed is named '{name}'. There are: {names}.")
+        self._corrections[track] = "" if label == UNKNOWN_LABEL else label
 
     def scene(self, about: str = "") -> Scene:
         """As last seen, with labels for what the vocabulary, the sentence `about` and the last few such speak of."""
         table = self._tracker.table_object()
         if self._masks:
+            self._label_by_masks(self._masks)
             mask_id = self._tracker.table.mask_id
             name = self._masks.names[mask_id] or table.name
             label = self._masks.labels[mask_id] or table.label
@@ -67,24 +82,44 @@ class PerceptionPipeline:
         else:
             if about not in self._recent_sentences:
                 self._recent_sentences.append(about)
-            self._label(list(self._objects), about)
-        return Scene((table, *(_labelled(item, track) for track, item in self._objects.items())))
+            self._label_by_crops(about)
+        objects = map(self._scene_object, self._objects)
+        return Scene((table, *self._places, *objects, *self._furniture.parts()))
 
-    def _label(self, tracks: Sequence[ObjectTrack], about: str) -> None:
-        """A name, once given, stays."""
-        queries = queries_in([about, *self._vocabulary, *self._recent_sentences])
-        kinds = self._label_tracks(tracks, queries) if self._label_tracks else {}
-        for track in tracks:
-            kind = kinds.get(track, "")
-            track.label = kind
+    def _label_by_masks(self, masks: Masks) -> None:
+        for track in self._objects:
+            track.name = masks.names[track.mask_id]
+            track.label = self._corrections.get(track, masks.labels[track.mask_id])
+            self._colours[track] = masks.colours[track.mask_id] if masks.colours else ()
+
+    def _label_by_crops(self, about: str) -> None:
+        """A name, once given, stays. A place that a user has declared is not looked for."""
+        declared = [place.label for place in self._places]
+        queries = queries_in([about, *self._recent_sentences], self._vocabulary, declared)
+        tracks = [track for track in self._objects if track not in self._corrections]
+        subjects = [NamingSubject(track, track.crops, track.diagonal, self._structure(track)) for track in tracks]
+        labels = self._labeller(subjects, queries) if self._labeller else [""] * len(tracks)
+        by_track = dict(zip(tracks, labels, strict=True)) | self._corrections
+        for track in self._objects:
+            if track.crops and not (track.label and track in self._colours):
+                self._colours[track] = track.crops[min(track.crops)].colours
+            track.label = by_track[track]
             if not track.name:
-                stem = (kind or "object").replace(" ", "_")
+                stem = (track.label or "object").replace(" ", "_")
                 self._name_counts[stem] += 1
                 track.name = f"{stem}_{self._name_counts[stem]}"
 
+    def _structure(self, track: ObjectTrack) -> Structure:
+        if track in self._furniture.bodies:
+            return "jointed"
+        return "open" if track.hollow else ""
 
-def _labelled(item: SceneObject, track: ObjectTrack) -> SceneObject:
-    movable = bool(track.label) and track.diagonal < MAX_LOAD_DIAGONAL_M
-    shares = sorted(zip(track.histogram, COLOUR_NAMES, strict=True), reverse=True)
-    colours = tuple(colour for share, colour in shares if share > MIN_COLOUR_SHARE)
-    return replace(item, name=track.name, label=track.label or UNKNOWN_LABEL, movable=movable, colours=colours)
+    def _scene_object(self, track: ObjectTrack) -> SceneObject:
+        is_loose = track.diagonal < MAX_LOAD_DIAGONAL_M and track not in self._furniture.bodies
+        return replace(
+            self._objects[track],
+            name=track.name,
+            label=track.label or UNKNOWN_LABEL,
+            movable=bool(track.label) and is_loose,
+            colours=self._colours.get(track, ()),
+        )

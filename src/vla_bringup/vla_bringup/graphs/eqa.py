@@ -17,7 +17,7 @@ from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
 from vla_core.models.settings import ModelSettings
 from vla_core.plugin_digests import own_source_digest, plugin_digests
-from vla_perception.naming.crop_detector import DETECTOR_MODEL
+from vla_perception.naming.frame_detector import DETECTOR_MODEL
 from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder

@@ -57,6 +57,8 @@ def _departures(components: GraphComponents) -> list[str]:
     departures += [SIMULATOR_OPTIONS[name].departure for name in simulator_options(components.settings)]
     if components.suite.content and components.suite.takes("allow_drift"):
         departures.append("a task file of the user's own, which has no reference for the drift check.")
+    if components.perception:
+        departures += components.perception.departures
     if components.missions and not components.settings.recovery:
         departures.append("recovery was off.")
     return departures
@@ -74,6 +76,8 @@ def _authors(components: GraphComponents) -> dict[str, str]:
 
 def _contents(components: GraphComponents) -> dict[str, str]:
     contents = dict(components.policy.contents)
+    if components.perception:
+        contents |= components.perception.contents()
     for role, model in components.models.items():
         contents |= model_contents(role, model)
     for kind, name in _plugins_used(components):
@@ -105,4 +109,6 @@ def _plugins_used(components: GraphComponents) -> list[tuple[str, str]]:
     if components.missions:
         used["planner"] = components.missions.planner.plugin
         used["verifier"] = components.missions.verifier.plugin
+    if components.perception:
+        used |= {choice.kind: choice.plugin for choice in components.perception.models}
     return [(kind, name) for kind, name in used.items() if name in plugins.names(kind)]

@@ -79,7 +79,7 @@ class RobotGraphBuilder(GraphComponents):
             hardware.require_cameras(depth=objects_needed)
         if objects_needed:
             settings = with_object_photos(settings, hardware)
-        perception = _resolve_perception(settings, config_file, suite) if objects_needed else None
+        perception = _resolve_perception(settings, config_file, suite, hardware) if objects_needed else None
         return cls(
             settings=settings,
             suite=suite,
@@ -240,13 +240,13 @@ def _first_episode(settings: RobotGraphSettings, suite: Suite) -> EpisodeSetup:
 
 
 def _resolve_perception(
-    settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite
+    settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite, hardware: HardwareSubgraph | None
 ) -> PerceptionSubgraph | None:
     if settings.track == "state":
         return None
     if not suite.has_depth:
         raise Refused(f"The camera of {suite.name} has no depth, so objects can only be read on --track state.")
-    return PerceptionSubgraph.resolve(settings, config_file, suite)
+    return PerceptionSubgraph.resolve(settings, config_file, suite, hardware.cell.places if hardware else ())
 
 
 def _resolve_run_folder(settings: RobotGraphSettings, config_file: ConfigFile, suite: Suite) -> RunFolder:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_perception.naming.crop_detector import DETECTION_TIMEOUT_S, start_owl_worker
+from vla_core.ipc.workers import WorkerProcess
+
+DETECTOR_MODEL = "google/owlvit-base-patch32"
+DETECTION_TIMEOUT_S = 120.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,9 @@ class FrameDetector:
     """Finds the objects that phrases name in an RGB frame."""
 
     def __init__(self, python: str) -> None:
-        self._worker = start_owl_worker(python)
+        self._worker = WorkerProcess(
+            python, "vla_perception.naming.owl_model:OwlModel", {"name": DETECTOR_MODEL}, {"OMP_NUM_THREADS": "1"}
+        )
 
     def find(self, rgb: np.ndarray, phrases: Sequence[str], canceled: Cancellation) -> list[Detection]:
         """Each object under the phrase that fits it best, the highest score first."""

@@ -1,83 +1,108 @@
-"""Labelling: which of the queried phrases each track is, from a detector's scores and from the track's shape."""
+"""Labelling: the phrase that each object takes, from its crops. A crop is embedded only when it can matter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from vla_core.geometry import Array
 from vla_perception.naming.crops import ObjectCrop
+from vla_perception.naming.namer import Namer
+from vla_perception.naming.open_set import ObjectEvidence, assign_phrases, score_phrases
+from vla_perception.naming.phrase_embeddings import PhraseEmbeddings
 from vla_perception.naming.queries import ObjectQuery
-from vla_perception.naming.size_priors import size_penalty
-from vla_perception.tracking.tracks import ObjectTrack
+from vla_perception.naming.taught_objects import TaughtObjects
+from vla_perception.naming.vocabulary import Structure, everyday_names
 
-CropScorer = Callable[[Sequence[ObjectCrop], Sequence[str]], Array]  # logits (crops, phrases)
-TrackLabeller = Callable[[Sequence[ObjectTrack], Sequence[ObjectQuery]], dict[ObjectTrack, str]]
-
-
-@dataclass(frozen=True)
-class LabellingWeights:
-    """How the detector's logits become labels."""
-
-    min_logit: float = -3.4
-    min_container_logit: float = -4.5  # lower, because being hollow is evidence too
-    other_camera_weight: float = 0.25  # against the main camera's 1: to the wrist camera, most things are a disc
-    competition_weight: float = 0.25  # the share of a phrase's best logit on any track that is taken off all of them
+OTHER_CAMERA_WEIGHT = 0.5  # against the main camera's 1: to the wrist camera, many things are a disc
+MIN_DOUBTFUL_MARGIN = -4.0  # an unnamed object that is this near to a phrase has all of its crops embedded
+RENAMING_AREA_RATIO = 2.0  # any other unnamed object, only once this much more of it shows
 
 
-LABELLING_WEIGHTS = LabellingWeights()
+@dataclass(frozen=True, eq=False)
+class NamingSubject:
+    """An object that is to be named."""
+
+    key: Hashable  # the same at each call
+    crops: Mapping[int, ObjectCrop]  # by the camera's index
+    size: float  # m, its diagonal
+    structure: Structure = ""
 
 
-def label_tracks(
-    tracks: Sequence[ObjectTrack], queries: Sequence[ObjectQuery], scorer: CropScorer
-) -> dict[ObjectTrack, str]:
-    """The phrase for each track. A track that matches none is left out."""
-    tracks = [track for track in tracks if track.crops]
-    if not (tracks and queries):
-        return {}
-    phrases = [query.phrase for query in queries]
-    _score_new_crops(tracks, phrases, scorer)
-    logits = np.array([_track_logits(track, phrases) for track in tracks])
-
-    hollow_tracks = np.flatnonzero([track.hollow for track in tracks])
-    is_container = np.array([query.is_container for query in queries])
-    matches = _match_containers(logits, hollow_tracks, np.flatnonzero(is_container))
-    other_tracks = np.setdiff1d(np.arange(len(tracks)), list(matches))
-    matches |= _match_others(logits, other_tracks, np.flatnonzero(~is_container))
-    return {tracks[row]: phrases[column] for row, column in matches.items()}
+# A label for each subject, or "".
+Labeller = Callable[[Sequence[NamingSubject], Sequence[ObjectQuery]], list[str]]
 
 
-def _score_new_crops(tracks: Sequence[ObjectTrack], phrases: Sequence[str], scorer: CropScorer) -> None:
-    unscored = [crop for track in tracks for crop in track.crops.values() if not crop.scores.keys() >= set(phrases)]
-    if unscored:
-        for crop, logits in zip(unscored, scorer(unscored, phrases), strict=True):
-            crop.scores |= dict(zip(phrases, logits.tolist(), strict=True))
+class OpenSetLabeller:
+    """Labels the objects of one layout. One that has left still competes, so its name does not pass to a look-alike."""
 
+    def __init__(self, namer: Namer, phrases: PhraseEmbeddings, taught: TaughtObjects) -> None:
+        self._namer = namer
+        self._phrases = phrases
+        self._taught = taught
+        self._subjects: dict[Hashable, NamingSubject] = {}
+        self._embedded: dict[Hashable, dict[int, tuple[ObjectCrop, Array]]] = {}  # by the camera's index
+        self._labels: dict[Hashable, str] = {}
 
-def _track_logits(track: ObjectTrack, phrases: Sequence[str]) -> Array:
-    """The mean over its crops, weighted by the area that each shows, less the size prior's penalty."""
-    logits = [[crop.scores[phrase] for phrase in phrases] for crop in track.crops.values()]
-    weights = [
-        crop.area if camera_index == 0 else crop.area * LABELLING_WEIGHTS.other_camera_weight
-        for camera_index, crop in track.crops.items()
-    ]
-    penalties = [size_penalty(phrase, track.length, track.width, track.hollow) for phrase in phrases]
-    return np.asarray(np.average(logits, axis=0, weights=weights) - penalties)
+    def __call__(self, subjects: Sequence[NamingSubject], queries: Sequence[ObjectQuery]) -> list[str]:
+        visible = [subject for subject in subjects if subject.crops]
+        self._subjects |= {subject.key: subject for subject in visible}
+        if visible and (queries or self._taught.labels):
+            self._embed([(subject, min(subject.crops)) for subject in visible if self._needs_first_crop(subject)])
+            doubtful = self._assign(queries)
+            if self._embed([(each, camera) for each in visible if each.key in doubtful for camera in each.crops]):
+                self._assign(queries)
+        else:
+            self._labels = {}
+        return [self._labels.get(subject.key, "") for subject in subjects]
 
+    def best_guesses(self, subjects: Sequence[NamingSubject]) -> list[str]:
+        """The everyday name that fits each best, whatever was asked for. It is for people to read, never to act on."""
+        self._embed([(subject, min(subject.crops)) for subject in subjects if subject.key not in self._embedded])
+        logits = (self._phrases.everyday @ self._embedding(subject.key) for subject in subjects)
+        return [everyday_names()[int(each.argmax())] for each in logits]
 
-def _match_containers(logits: Array, rows: np.ndarray, columns: np.ndarray) -> dict[int, int]:
-    """One to one, since "the bin" is one object. A detector that confuses a bin with a box can still rank them."""
-    chosen_rows, chosen_columns = linear_sum_assignment(logits[np.ix_(rows, columns)], maximize=True)
-    pairs = zip(rows[chosen_rows], columns[chosen_columns], strict=True)
-    return {row: column for row, column in pairs if logits[row, column] > LABELLING_WEIGHTS.min_container_logit}
+    def _needs_first_crop(self, subject: NamingSubject) -> bool:
+        if subject.key not in self._embedded:
+            return True
+        named_area = max(crop.area for crop, _ in self._embedded[subject.key].values())
+        shows_more = subject.crops[min(subject.crops)].area > RENAMING_AREA_RATIO * named_area
+        return shows_more and not self._labels.get(subject.key)
 
+    def _embed(self, views: Sequence[tuple[NamingSubject, int]]) -> bool:
+        """Of each subject's crop from that camera. Returns whether any of them was new."""
+        new = [
+            (subject.key, camera, subject.crops[camera])
+            for subject, camera in views
+            if self._embedded.get(subject.key, {}).get(camera, (None,))[0] is not subject.crops[camera]
+        ]
+        if new:
+            embeddings = self._namer.embed_pictures([crop.picture for _, _, crop in new])
+            for (key, camera, crop), embedding in zip(new, embeddings, strict=True):
+                self._embedded.setdefault(key, {})[camera] = (crop, embedding)
+        return bool(new)
 
-def _match_others(logits: Array, rows: np.ndarray, columns: np.ndarray) -> dict[int, int]:
-    """Each track takes its best phrase. A phrase that fits another track well counts for less."""
-    if not (len(rows) and len(columns)):
-        return {}
-    remaining = logits[np.ix_(rows, columns)]
-    adjusted = remaining - LABELLING_WEIGHTS.competition_weight * remaining.max(axis=0)
-    pairs = zip(rows, columns[adjusted.argmax(axis=1)], strict=True)
-    return {row: column for row, column in pairs if logits[row, column] > LABELLING_WEIGHTS.min_logit}
+    def _embedding(self, key: Hashable) -> Array:
+        """The mean over its crops, weighted by the area that each shows."""
+        views = self._embedded[key]
+        weights = [crop.area * (OTHER_CAMERA_WEIGHT if camera else 1) for camera, (crop, _) in views.items()]
+        return np.asarray(np.average([embedding for _, embedding in views.values()], axis=0, weights=weights))
+
+    def _assign(self, queries: Sequence[ObjectQuery]) -> set[Hashable]:
+        """Renews the labels. Returns the keys of the unnamed objects that another crop might name."""
+        keys = list(self._embedded)
+        taught = self._taught.match(np.array([self._embedding(key) for key in keys]))
+        self._labels = dict(zip(keys, taught, strict=True))
+        keys = [key for key in keys if not self._labels[key]]
+        queries = [query for query in queries if not self._taught.teaches(query.phrase)]
+        if not (keys and queries):
+            return set()
+        objects = ObjectEvidence(
+            embeddings=np.array([self._embedding(key) for key in keys]),
+            sizes=np.array([self._subjects[key].size for key in keys]),
+            structures=[self._subjects[key].structure for key in keys],
+        )
+        scores = score_phrases(objects, [query.phrase for query in queries], self._phrases)
+        self._labels |= zip(keys, assign_phrases(objects, scores, queries), strict=True)
+        is_near = scores.margins.max(axis=1) > MIN_DOUBTFUL_MARGIN
+        return {key for key, near in zip(keys, is_near, strict=True) if near and not self._labels[key]}

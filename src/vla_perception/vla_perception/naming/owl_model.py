@@ -24,7 +24,7 @@ MAX_DETECTIONS = 30
 
 
 class OwlModel:
-    """The worker behind both detectors. Boxes are left, top, right and bottom."""
+    """The worker behind `FrameDetector`. Boxes are left, top, right and bottom."""
 
     def __init__(self, name: str) -> None:
         torch.set_grad_enabled(False)
@@ -33,13 +33,6 @@ class OwlModel:
         )
         self._phrase_embedding = lru_cache(maxsize=1024)(self._embed_phrase)
         self._frame_embedding = lru_cache(maxsize=64)(self._embed_frame)  # many questions are asked about one frame
-
-    def score(self, mosaic: np.ndarray, boxes: np.ndarray, phrases: list[str]) -> np.ndarray:
-        """Logits (boxes, phrases) for boxes of a square picture, given as shares of its side."""
-        features, predicted_boxes = self._embed_square(mosaic)
-        overlaps = _iou(boxes, predicted_boxes)
-        on_object = overlaps >= np.minimum(SAME_OBJECT_IOU, overlaps.max(axis=1, keepdims=True))
-        return np.asarray(np.where(on_object[..., None], self._logits(features, phrases), -np.inf).max(axis=1))
 
     def find(self, rgb: np.ndarray, phrases: list[str]) -> list[tuple[int, float, np.ndarray]]:
         """Each object's best phrase, score and box in pixels, after non-maximum suppression."""
@@ -55,11 +48,8 @@ class OwlModel:
         return [(int(scores[index].argmax()), float(best[index]), pixels[index]) for index in kept]
 
     def _embed_frame(self, content: bytes, width: int, height: int) -> tuple[torch.Tensor, np.ndarray]:
-        square = Image.frombytes("RGB", (width, height), content).resize((INPUT_SIDE_PX, INPUT_SIDE_PX))
-        return self._embed_square(np.asarray(square))
-
-    def _embed_square(self, square: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
         """Each patch's features, and the box that it predicts."""
+        square = np.asarray(Image.frombytes("RGB", (width, height), content).resize((INPUT_SIDE_PX, INPUT_SIDE_PX)))
         model = self._model
         pixels = torch.from_numpy((square / 255 - OPENAI_CLIP_MEAN) / OPENAI_CLIP_STD).permute(2, 0, 1)[None]
         grid, _ = model.image_embedder(pixels.to(model.device, model.dtype))

@@ -1,14 +1,18 @@
-"""Detector queries: the noun phrases of sentences, as the kinds of object to look for."""
+"""Queries: the noun phrases of sentences, as the kinds of object to look for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from vla_core.language.grammar import RELATION, singular
-from vla_core.lexicon import COLOURS
+from vla_core.lexicon import COLOURS, PACKAGES, split_colours
 from vla_core.phrases import NUMBERS, ORDINALS, POSITION, SIZES
+from vla_perception.naming.vocabulary import is_special_case
 
 MAX_QUERIES = 64
+PACKAGE_OF = re.compile(rf"\b({'|'.join(PACKAGES)})s? of (?!(?:the|an?|my) )")
+COLOUR_LIST = re.compile(rf"\b({'|'.join(COLOURS)})(?:,| and|-and-)\s?(?=(?:{'|'.join(COLOURS)})\b)")
 PHRASE_START = re.compile(
     r"(?P<inside>\b(?:in|into|inside|inside of|out of) )?\b(?:(?:the|an?|my|all|both|each|every) )+"
 )
@@ -16,40 +20,63 @@ PHRASE_END = re.compile(
     rf"[,.;:!?]|{RELATION.pattern}|\b(?:and|or|but|then|except|from|at|of|off|out|up|down|away|over|with|without|while"
     r"|that|which|is|are|alone|please|first|again|closest|nearest|f[au]rthest|slowly|carefully|gently)\b"
 )
-# These words choose among the objects of a kind, which is not the detector's job.
-MODIFIER = re.compile("|".join([POSITION, *SIZES, *NUMBERS, *ORDINALS, *COLOURS, "of", "the", "other", "side"]))
+# These words choose among the objects of a kind, which is not the namer's job.
+MODIFIER = re.compile("|".join([POSITION, *SIZES, *NUMBERS, *ORDINALS, "of", "the", "other", "side"]))
 IGNORED_NOUNS = {
     *("table", "desk", "floor", "tabletop", "counter"),
     *("object", "thing", "item"),
     *("hand", "gripper", "arm", "person"),
+    # Parts are found by their shapes, and belong to the object that is named.
+    *("drawer", "door", "knob", "handle", "layer", "level", "tier"),
+    *("compartment", "section", "slot", "partition", "half", "part", "surface"),
 }
 
 
 @dataclass(frozen=True)
 class ObjectQuery:
-    """One kind of object for the detector to look for."""
+    """One kind of object to look for."""
 
     phrase: str
     is_container: bool  # a sentence says that something is, or goes, in it
+    is_expected: bool = False  # the mission's vocabulary names it
 
 
-def queries_in(sentences: Iterable[str]) -> tuple[ObjectQuery, ...]:
-    """In the order of their first mention."""
+def queries_in(
+    sentences: Iterable[str], vocabulary: Iterable[str] = (), declared: Sequence[str] = ()
+) -> tuple[ObjectQuery, ...]:
+    """In the order of their first mention. Phrases that name one of the `declared` labels are left out."""
+    expected = list(_mentions(vocabulary))
     is_container: dict[str, bool] = {}
+    for phrase, inside in (*_mentions(sentences), *expected):
+        if not any(is_special_case(label, phrase) for label in declared):
+            is_container[phrase] = is_container.get(phrase, False) or inside
+    expected_phrases = {phrase for phrase, _ in expected}
+    queries = (ObjectQuery(phrase, inside, phrase in expected_phrases) for phrase, inside in is_container.items())
+    return tuple(islice(queries, MAX_QUERIES))
+
+
+def split_phrase(phrase: str) -> tuple[list[str], str]:
+    """The colours that a noun phrase asks for, and its other words, with the head noun last and in the singular."""
+    text = COLOUR_LIST.sub(r"\1 ", " ".join(phrase.casefold().split()))
+    if package := PACKAGE_OF.search(text):
+        text = f"{text[: package.start()]}{text[package.end() :]} {package[1]}"
+    colours, words = split_colours(text.replace("gray", "grey").split())
+    return colours, " ".join([*words[:-1], *map(singular, words[-1:])])
+
+
+def _mentions(sentences: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """Each kind of object, and whether something is or goes in it."""
     for sentence in sentences:
-        text = " ".join(sentence.casefold().split()) + " "
+        text = COLOUR_LIST.sub(r"\1 ", " ".join(sentence.casefold().split())) + " "
         for start in PHRASE_START.finditer(text):
             if phrase := _leading_noun_phrase(text[start.end() :]):
-                is_container[phrase] = is_container.get(phrase, False) or bool(start["inside"])
-    return tuple(ObjectQuery(*entry) for entry in is_container.items())[:MAX_QUERIES]
+                yield phrase, bool(start["inside"])
 
 
 def _leading_noun_phrase(text: str) -> str:
     """In the singular and without modifiers; empty if it names nothing to look for."""
-    if end := PHRASE_END.search(text):
-        text = text[: end.start()]
-    words = [word for word in text.split() if not MODIFIER.fullmatch(word)]
-    if not words:
-        return ""
-    noun = singular(words[-1])
-    return "" if noun in IGNORED_NOUNS else " ".join([*words[:-1], noun])
+    packages = {package.end(): package for package in PACKAGE_OF.finditer(text)}
+    ends = (end.start() for end in PHRASE_END.finditer(text) if end.end() + 1 not in packages)
+    _, phrase = split_phrase(text[: next(ends, len(text))])
+    words = [word for word in phrase.split() if not MODIFIER.fullmatch(word)]
+    return " ".join(words) if words and words[-1] not in IGNORED_NOUNS else ""

@@ -51,12 +51,16 @@ class TablePlane:
     @classmethod
     def find(cls, views: Sequence[DepthView], region: Bounds) -> "TablePlane":
         limits = TABLE_THRESHOLDS
-        cloud = PointCloud.join(*(view.coarse_cloud(index, region) for index, view in enumerate(views)))
-        heights = cloud.points[:, 2]
-        bins, counts = np.unique((heights / limits.bin_m).round(), return_counts=True)
+        cloud = _coarse_cloud(views, region)
+        bins, counts = np.unique((cloud.points[:, 2] / limits.bin_m).round(), return_counts=True)
         if counts.max(initial=0) < limits.min_bin_share * len(cloud) or len(cloud) < limits.min_points:
             raise Fault("The cameras show no level table in the robot's workspace. Check their depth and their poses.")
-        inliers = cloud[np.abs(heights - limits.bin_m * bins[counts.argmax()]) < limits.inlier_distance_m]
+        return cls.at_height(views, region, limits.bin_m * bins[counts.argmax()])
+
+    @classmethod
+    def at_height(cls, views: Sequence[DepthView], region: Bounds, rough_height: float) -> "TablePlane":
+        cloud = _coarse_cloud(views, region)
+        inliers = cloud[np.abs(cloud.points[:, 2] - rough_height) < TABLE_THRESHOLDS.inlier_distance_m]
         height = float(np.median(inliers.points[:, 2]))
         noise = max(_depth_noise(inliers, views, height), MIN_DEPTH_NOISE_M)
         return cls(height, noise, mask_id=int(np.bincount(inliers.mask_ids).argmax()))
@@ -97,6 +101,10 @@ class TableEstimator:
         if name not in self._camera_corrections:
             return view
         return replace(view, pose=view.pose @ self._camera_corrections[name])
+
+
+def _coarse_cloud(views: Sequence[DepthView], region: Bounds) -> PointCloud:
+    return PointCloud.join(*(view.coarse_cloud(index, region) for index, view in enumerate(views)))
 
 
 def _depth_noise(inliers: PointCloud, views: Sequence[DepthView], table_z: float) -> float:

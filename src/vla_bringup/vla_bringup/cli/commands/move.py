@@ -76,7 +76,7 @@ def arm_graph(
     """Starts the arm and its mover. Yields the graph, and a function that takes the fields of a `MoveTo` goal."""
     nodes = [*arm_nodes(hardware), hardware.mover(perceived)]
     if perceived:
-        nodes.append(PerceptionSubgraph("vision").node())
+        nodes.append(PerceptionSubgraph("vision", hardware.cell.places).node())
     interrupted = catch_interrupts()
     description = Graph(tuple(nodes), environment=network_environment(settings))
     with TemporaryDirectory() as logs, private_graph(description, Path(logs)) as graph:

@@ -1,0 +1,74 @@
+"""Instance segmentation from colour and depth: depth prompts the segmenter, and then chooses among its masks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import binary_dilation
+
+from vla_perception.segmentation.depth_views import DepthView
+from vla_perception.segmentation.height_image import HeightImage
+from vla_perception.segmentation.mask_selection import is_object, select_instances, without_specks
+from vla_perception.segmentation.point_cloud import PointCloud
+from vla_perception.segmentation.prompts import contents_prompts, flat_object_prompts, surface_prompts
+from vla_perception.segmentation.segmenter import MaskProposal, Segmenter
+from vla_perception.segmentation.table_plane import TablePlane
+
+MASK_MARGIN_PX = 3  # depth spills this far over an object's outline in the colour image
+PROMPT_RADIUS_PX = 6  # round a prompt, where no other is placed
+MIN_COVERING_SCORE = 0.8  # the pixels of a mask that scores lower are prompted again
+
+
+@dataclass(frozen=True)
+class PromptBudget:
+    """How many prompts of each kind one picture gets, at most. Each costs about a thirtieth of the picture itself."""
+
+    surface_rounds: tuple[int, ...] = (20, 10, 6)  # each prompts what the masks so far leave uncovered
+    flat_objects: int = 5
+    contents: int = 6
+
+
+PROMPT_BUDGET = PromptBudget()
+
+
+def find_instances(segmenter: Segmenter, view: DepthView, table: TablePlane, wanted: PointCloud) -> NDArray[np.uint8]:
+    """With its first argument bound, this is an `InstanceFinder`."""
+    if not len(wanted):
+        return np.zeros(view.depth.shape, np.uint8)
+    image = HeightImage.of(view, table, wanted)
+    search = _MaskSearch(segmenter, image)
+    for limit in PROMPT_BUDGET.surface_rounds:
+        search.prompt(surface_prompts(image, image.wanted & search.uncovered(), limit))
+    ids = select_instances(image, search.proposals)
+    search.prompt(flat_object_prompts(image, search.uncovered(), PROMPT_BUDGET.flat_objects))
+    search.prompt(contents_prompts(image, ids, PROMPT_BUDGET.contents))
+    return image.to_view(select_instances(image, search.proposals), view)
+
+
+class _MaskSearch:
+    """The proposals for one picture so far that may be objects."""
+
+    def __init__(self, segmenter: Segmenter, image: HeightImage) -> None:
+        self.proposals: list[MaskProposal] = []
+        self._segmenter = segmenter
+        self._image = image
+        self._prompted = np.zeros(image.depth.shape, bool)
+        self._covered = np.zeros(image.depth.shape, bool)
+
+    def uncovered(self) -> np.ndarray:
+        in_mask = binary_dilation(self._covered, iterations=MASK_MARGIN_PX)
+        at_prompt = binary_dilation(self._prompted, iterations=PROMPT_RADIUS_PX)
+        return np.asarray(~(in_mask | at_prompt))
+
+    def prompt(self, pixels: np.ndarray) -> None:
+        """`pixels` are rows and columns (n, 2)."""
+        if not len(pixels):
+            return
+        self._prompted[tuple(pixels.T)] = True
+        rows, columns = self._prompted.shape
+        points = (pixels[:, ::-1] + 0.5) / (columns, rows)
+        for proposal in self._segmenter.propose(self._image.sharp_rgb, points, (rows, columns)):
+            if is_object(self._image, proposal):
+                self.proposals.append(without_specks(proposal))
+                if proposal.score >= MIN_COVERING_SCORE:
+                    self._covered |= proposal.mask

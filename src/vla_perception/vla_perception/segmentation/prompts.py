@@ -1,0 +1,75 @@
+"""Point prompts for the segmenter: in each smooth raised surface, and in patches of another colour."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from vla_perception.segmentation.height_image import HeightImage
+
+
+@dataclass(frozen=True)
+class PromptThresholds:
+    """Which regions get a prompt."""
+
+    min_area_m2: float = 1.0e-4
+    min_pixels: int = 12
+    edge_window_px: int = 5
+    edge_step: float = 0.018  # of depth within that window, as a share of the range
+    # A flat object, such as a phone, shows more clearly in colour than in depth.
+    colour_blur_px: float = 1.5
+    min_colour_distance: float = 70.0  # from the table's median, in RGB from 0 to 255
+    min_colour_sigmas: float = 4.0  # the same, in median distances of the table's own pixels
+    raised_margin_px: int = 4  # round what is raised, where its smeared edge lies
+    min_flat_area_m2: float = 3.0e-4
+    # A container's mask often covers its contents, which differ from it in colour.
+    min_container_area_m2: float = 4.0e-3
+    min_plain_share: float = 0.5  # of a container that is of its median colour
+    min_contents_area_m2: float = 2.0e-4
+
+
+PROMPT_THRESHOLDS = PromptThresholds()
+
+
+def surface_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
+    """Rows and columns (n, 2), one in each part of `uncovered` that no depth edge crosses, the largest part first."""
+    limits = PROMPT_THRESHOLDS
+    nearest = ndimage.minimum_filter(np.where(image.measured, image.depth, np.inf), limits.edge_window_px)
+    behind_edge = image.depth - nearest > limits.edge_step * image.depth
+    return _innermost_pixels(image, uncovered & ~behind_edge, limits.min_area_m2, limit)
+
+
+def flat_object_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
+    limits = PROMPT_THRESHOLDS
+    if not image.on_table.any():
+        return np.empty((0, 2), int)
+    rgb = ndimage.gaussian_filter(image.rgb.astype(np.float32), limits.colour_blur_px, axes=(0, 1))
+    distances = np.linalg.norm(rgb - np.median(rgb[image.on_table], axis=0), axis=-1)
+    threshold = max(limits.min_colour_distance, limits.min_colour_sigmas * np.median(distances[image.on_table]))
+    clear = ndimage.binary_erosion(uncovered, iterations=limits.raised_margin_px)
+    return _innermost_pixels(image, clear & image.on_table & (distances > threshold), limits.min_flat_area_m2, limit)
+
+
+def contents_prompts(image: HeightImage, ids: np.ndarray, limit: int) -> np.ndarray:
+    """In the patches of another colour that large, plain instances have."""
+    limits = PROMPT_THRESHOLDS
+    patches = np.zeros(ids.shape, bool)
+    areas = np.bincount(ids.ravel(), image.pixel_areas.ravel())
+    for index in 1 + np.flatnonzero(areas[1:] > limits.min_container_area_m2):
+        mask = ids == index
+        rgb = image.rgb[mask]
+        differs = np.linalg.norm(rgb - np.median(rgb, axis=0), axis=-1) > limits.min_colour_distance
+        if 1 - differs.mean() > limits.min_plain_share:
+            patches[mask] = differs
+    return _innermost_pixels(image, ndimage.binary_opening(patches), limits.min_contents_area_m2, limit)
+
+
+def _innermost_pixels(image: HeightImage, regions: np.ndarray, min_area: float, limit: int) -> np.ndarray:
+    parts, _ = ndimage.label(regions)
+    areas = np.bincount(parts.ravel(), image.pixel_areas.ravel())
+    large = (areas >= min_area) & (np.bincount(parts.ravel()) >= PROMPT_THRESHOLDS.min_pixels)
+    chosen = [part for part in np.argsort(-areas) if part and large[part]][:limit]
+    if not chosen:
+        return np.empty((0, 2), int)
+    edge_distances = ndimage.distance_transform_edt(np.pad(regions, 1))[1:-1, 1:-1]
+    return np.array(ndimage.maximum_position(edge_distances, parts, chosen))
