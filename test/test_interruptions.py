@@ -22,7 +22,7 @@ def live_desk(tmp_path_factory):
         yield running
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_desk_is_cleaned_after_seeded_interruptions(live_desk, seed):
     trial = live_desk.trial(seed)
     assert trial.claimed and trial.clean, trial

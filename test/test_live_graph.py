@@ -129,15 +129,16 @@ def test_two_graphs_do_not_see_each_other(graph, tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["mission_server", "voxposer"])
-def test_the_arm_stops_when_a_holder_of_its_lease_hangs(tmp_path, victim):
-    with live(tmp_path) as graph, ThreadPoolExecutor() as pool:
-        watcher = Watcher(graph.node)
-        result = pool.submit(BlockingActionClient(graph.node, RunMission, "run_mission"), NEVER, goal="clean the desk")
+def test_the_arm_stops_when_a_holder_of_its_lease_hangs(graph, run_mission, watcher, victim):
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(run_mission, NEVER, goal="clean the desk")
         eventually(watcher.moving)
         graph.supervisor.processes[victim].send_signal(signal.SIGSTOP)
-        watcher.travel(40)
-        assert watcher.comes_to_rest()
-        graph.supervisor.processes[victim].send_signal(signal.SIGCONT)
+        try:
+            watcher.travel(40)
+            assert watcher.comes_to_rest()
+        finally:
+            graph.supervisor.processes[victim].send_signal(signal.SIGCONT)
         status = result.result().status
         assert status.code == Code.ERROR and f"{victim}#" in status.message
 

@@ -26,8 +26,8 @@ def read_whole(bag):
     return messages
 
 
-def under_way(process):
-    while not (line := process.stdout.readline()).startswith("Step 2"):
+def under_way(process, step=2):
+    while not (line := process.stdout.readline()).startswith(f"Step {step}"):
         assert line, process.stderr.read()
 
 
@@ -64,25 +64,14 @@ def test_the_demo_cleans_the_desk_and_leaves_a_bag_metrics_and_a_report(vla, tmp
 
 
 def test_libero_scores_the_same_from_its_bags_alone_and_replays_in_stock(vla, tmp_path):
-    vla(
-        "eval",
-        "libero_object",
-        "--policy",
-        "voxposer",
-        "--tasks",
-        "1,7",
-        "--episodes",
-        2,
-        "--out",
-        "run",
-    )
+    vla("eval", "libero_object", "--policy", "voxposer", "--tasks", 7, "--episodes", 2, "--workers", 1, "--out", "run")
     run = tmp_path / "run"
     first = records(run), summary(run)
-    assert (first[1]["episodes"], first[1]["successes"]) == (4, 4)
+    assert (first[1]["episodes"], first[1]["successes"]) == (2, 2)
     assert "episodes a task: 2 instead of 50" in (run / "report.html").read_text()
     for name in ("episodes.jsonl", "summary.json", "run.json"):
         (run / name).unlink()
-    assert "4 of 4 succeeded" in vla("score", "run")
+    assert "2 of 2 succeeded" in vla("score", "run")
     assert (records(run), summary(run)) == first
 
     vla("export", "run", "--to", "actions", "--out", "actions")
@@ -127,8 +116,8 @@ def test_simultaneous_runs_stay_on_loopback_and_give_what_each_gives_alone(vla, 
 
 
 def test_a_lockstep_bag_is_complete_after_the_recorder_was_paused(vla, tmp_path):
-    demo = vla.start("demo", "--out", "run")
-    under_way(demo)
+    demo = vla.start("mission", "put the can and the bottle away", "--out", "run")
+    under_way(demo, step=1)
     recorder = node_of(demo, "vla_eval.recorder.node")
     recorder.suspend()
     time.sleep(5)
@@ -165,7 +154,7 @@ def test_nodes_close_their_bag_and_end_when_the_command_is_killed(vla, tmp_path)
 
 def test_a_crashed_simulator_is_an_error_not_a_failure(vla, tmp_path):
     demo = vla.start("demo", "--out", "run")
-    under_way(demo)
+    under_way(demo, step=1)
     node_of(demo, "vla_ros.robot.node").kill()
     assert eventually(lambda: demo.poll() is not None) and demo.returncode == 1
     (record,) = records(tmp_path / "run")

@@ -86,20 +86,17 @@ def test_an_unreachable_verifier_is_an_error_not_a_verdict(vla):
     assert not [event for event in log if event["type"] == "verdict"]
 
 
-def test_a_success_that_the_simulator_denies_is_a_failure_and_a_false_claim(vla, tmp_path):
-    with serving(lambda request: DONE if verifying(request) else CAN) as address:
-        words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 1, "--model", "m", "--out", "run")
-        vla(*words, OPENAI_BASE_URL=address)
-    assert (summary(tmp_path / "run")["failures"], summary(tmp_path / "run")["missions"]["false_claims"]) == (1, 1)
+def test_a_success_that_the_simulator_denies_and_a_hand_over_that_nobody_takes_are_failures(vla, tmp_path):
+    plans = iter([CAN, CAN])  # the first episode's, and its last check's
+
+    with serving(lambda request: DONE if verifying(request) else next(plans, plan("Hand me the bottle."))) as address:
+        words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 2, "--workers", 1, "--model", "m")
+        assert "0 of 2 succeeded" in vla(*words, "--out", "run", OPENAI_BASE_URL=address)
+    assert (summary(tmp_path / "run")["failures"], summary(tmp_path / "run")["missions"]["false_claims"]) == (2, 1)
+    assert [record["mission"]["outcome"] for record in records(tmp_path / "run")] == ["completed", "stopped"]
 
 
-def test_a_hand_over_that_nobody_takes_counts_against_the_plan(vla, tmp_path):
-    with serving(lambda _: plan("Hand me the bottle.")) as address:
-        words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 1, "--model", "m", "--out", "run")
-        assert "0 of 1 succeeded" in vla(*words, OPENAI_BASE_URL=address)
-
-
-@pytest.mark.parametrize("how", ["stop", "cancel"])
+@pytest.mark.parametrize("how", ["stop", pytest.param("cancel", marks=pytest.mark.slow)])
 def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_two_steps(tmp_path, monkeypatch, how):
     thinking, over, canceled = threading.Event(), threading.Event(), Cancellation()
 
@@ -179,7 +176,7 @@ def test_the_real_local_model_sees_a_picture_gives_likelihoods_and_keeps_to_a_sc
         assert model.take_calls()[-1].completion_tokens > 0
 
 
-@pytest.mark.parametrize("verifier", ["vlm", "scene"])
+@pytest.mark.parametrize("verifier", [pytest.param("vlm", marks=pytest.mark.slow), "scene"])
 def test_a_plan_that_only_waves_is_no_success_for_another_goal(vla, tmp_path, verifier):
     plans = iter([plan("Wave hello.")])
 
