@@ -8,6 +8,7 @@ import pytest
 from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.robot import Frame, Masks, RobotState
+from vla_core.scene import SceneObject, Shape
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
 from vla_description.parts import look_at
 from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
@@ -79,22 +80,26 @@ def accepts_every_crop(subjects, queries):
 class Tabletop:
     """Named groups of boxes, a hand that points down, and the pipeline that watches them."""
 
-    def __init__(self, masks=False, detector=accepts_every_crop, **objects):
+    def __init__(self, masks=False, detector=accepts_every_crop, places=(), **objects):
         self.objects = objects
         self.tool = PARKED
         self.width = OPEN_M
-        self.pipeline = PerceptionPipeline(SPEC, detector, ["take the widget"])
+        self.robot_parts = []  # that the robot's spec does not know of
+        self.pipeline = PerceptionPipeline(SPEC, detector, ["take the widget"], self._segment, places)
+        self.segmenter_calls = 0
         self._masks = masks
         self._random = np.random.default_rng(0)
 
     def observe(self, forget_missing=False):
-        groups = {"": self._hand(), "table": [TABLE], **self.objects}
+        groups = {"": [*self._hand(), *self.robot_parts], "table": [TABLE], **self.objects}
         boxes = [box for group in groups.values() for box in group]
         depth, nearest = ray_cast(boxes)
         depth = (depth + DEPTH_NOISE_M * self._random.standard_normal(depth.shape)).astype(np.float32)
+        self._owners = np.array([index for index, group in enumerate(groups.values()) for _ in group], np.uint8)[
+            nearest
+        ]
         if self._masks:
-            mask_ids = np.array([index for index, group in enumerate(groups.values()) for _ in group], np.uint8)
-            image = Masks(mask_ids[nearest], depth, tuple(groups), tuple(groups))
+            image = Masks(self._owners, depth, tuple(groups), tuple(groups))
         else:
             image = Frame(np.array([box.colour for box in boxes], np.uint8)[nearest], depth)
         self.pipeline.update(self._state(), [DepthView(CAMERA, CAMERA_POSE, image)], forget_missing)
@@ -119,6 +124,11 @@ class Tabletop:
         self.move_fingers(CUBE_M)
         self.move_hand(carry_to, carrying=name)
 
+    def _segment(self, view, table, wanted):
+        """The true mask of every object, known or not."""
+        self.segmenter_calls += 1
+        return np.where(self._owners > 1, self._owners, 0).astype(np.uint8)
+
     def _state(self):
         return RobotState(np.zeros(1), np.zeros(1), Pose(self.tool, POINTING_DOWN), float(self.width))
 
@@ -127,6 +137,11 @@ class Tabletop:
         outward = self.width / 2 + 0.004
         fingers = [Box((x, y + side * outward, z + 0.0225), (0.016, 0.008, 0.055)) for side in (-1, 1)]
         return [*fingers, Box((x, y, z + 0.07), (0.04, 0.12, 0.04))]
+
+
+def item_at(scene, centre):
+    (item,) = (item for item in scene.objects[1:] if np.linalg.norm(item.bounds.centre - centre) < 0.01)
+    return item
 
 
 def name_at(scene, x, y):
@@ -229,6 +244,7 @@ def test_a_load_moves_with_the_hand_and_falls_to_the_table_when_let_go(tabletop)
     after = tabletop.observe()
     assert after.names == before.names
     assert_at(after[red], (0.1, 0, 0.02))
+    assert after[red].evidence == "seen"
 
 
 def test_closing_fingers_push_the_load_to_their_middle(tabletop):
@@ -248,7 +264,7 @@ def test_fingers_that_close_fully_carry_nothing(tabletop):
     assert tabletop.observe() == before
 
 
-def test_a_load_that_is_let_go_over_a_bin_is_believed_to_be_on_its_floor():
+def test_a_load_that_is_let_go_over_a_bin_is_only_predicted_on_its_floor_until_it_shows():
     tabletop = Tabletop(red=cube(0.0, -0.12, RED), bin=open_bin(0.0, 0.08))
     before = tabletop.observe()
     tabletop.pick_up("red", carry_to=(0.04, 0.08, 0.25))
@@ -257,7 +273,14 @@ def test_a_load_that_is_let_go_over_a_bin_is_believed_to_be_on_its_floor():
     tabletop.move_hand(PARKED)
     after = tabletop.observe()
     assert after.names == before.names
-    assert_at(after[name_at(before, 0, -0.12)], (0.04, 0.08, 0.028))
+    red = name_at(before, 0, -0.12)
+    assert_at(after[red], (0.04, 0.08, 0.028))
+    assert after[red].evidence == "predicted"
+
+    tabletop.objects["red"] = cube(-0.04, 0.08, RED, base=0.008)  # at the far wall, where its top shows
+    found = tabletop.observe()[red]
+    assert (found.evidence, found.shapes) == ("seen", before[red].shapes)
+    np.testing.assert_allclose(found.bounds.centre, (-0.04, 0.08, 0.028), atol=2 * TOLERANCE_M)
 
 
 @pytest.mark.parametrize(("final_width", "remembered"), [(OPEN_M, False), (0.0, True)], ids=["taken", "slipped"])
@@ -277,3 +300,99 @@ def test_masks_name_objects_and_tell_apart_two_that_touch():
     assert_at(scene["right"], (0, 0.02, 0.02))
     tabletop.objects["left"] = cube(0.1, 0.1, RED)
     assert_at(tabletop.observe()["left"], (0.1, 0.1, 0.02))
+
+
+def test_things_of_one_colour_that_touch_or_stack_are_separate_and_rest_on_their_supports():
+    book = [Box((0, 0.08, 0.015), (0.1, 0.12, 0.03), RED)]
+    scene = Tabletop(
+        left=cube(0, -0.12, RED), right=cube(0, -0.08, RED), book=book, top=cube(0, 0.08, RED, 0.03)
+    ).observe()
+    assert len(scene.objects) == 5
+    for centre in ((0, -0.12, 0.02), (0, -0.08, 0.02), (0, 0.08, 0.015)):
+        assert item_at(scene, centre).bounds.low[2] == pytest.approx(0, abs=0.002)
+    assert item_at(scene, (0, 0.08, 0.05)).bounds.low[2] == pytest.approx(0.03, abs=0.003)
+
+
+def test_a_thing_of_two_colours_is_one_object():
+    scene = Tabletop(toy=[Box((0, 0, 0.01), (0.1, 0.1, 0.02), BLUE), *cube(0, 0, RED, base=0.02)]).observe()
+    _, toy = scene.objects
+    assert toy.bounds.high[2] == pytest.approx(0.06, abs=TOLERANCE_M)
+
+
+def test_a_fixture_starts_no_track_and_supports_what_stands_on_it():
+    shelf = SceneObject("shelf", "shelf", False, Pose((0, 0, 0.04)), (Shape("box", Pose(), (0.06, 0.08, 0.04)),))
+    tabletop = Tabletop(places=[shelf], shelf=[Box((0, 0, 0.04), (0.12, 0.16, 0.08), BLUE)], red=cube(0, 0, RED, 0.08))
+    _, _, red = tabletop.observe().objects
+    assert red.bounds.low[2] == pytest.approx(0.08, abs=0.002)
+
+
+def test_a_card_that_depth_does_not_show_is_tracked_by_its_colour():
+    tabletop = Tabletop(card=[Box((0, -0.1, 0.0005), (0.06, 0.09, 0.001), BLUE)], red=cube(0, 0.12, RED))
+    first = tabletop.observe()
+    card = name_at(first, 0, -0.1)
+    assert tabletop.observe() == first
+    tabletop.objects["card"] = [Box((0.08, 0.0, 0.0005), (0.06, 0.09, 0.001), BLUE)]
+    assert name_at(tabletop.observe(), 0.08, 0.0) == card
+    del tabletop.objects["card"]
+    assert tabletop.observe()[card].evidence == "missing"
+
+
+def test_the_segmenter_runs_again_only_for_something_new(tabletop):
+    tabletop.observe()
+    tabletop.objects["red"] = cube(0.12, 0.0, RED)
+    tabletop.objects["crumb"] = [Box((-0.1, 0, 0.004), (0.006, 0.006, 0.008), GREEN)]
+    assert len(tabletop.observe().objects) == 3
+    assert tabletop.segmenter_calls == 1
+
+    tabletop.objects["green"] = cube(0.0, 0.14, GREEN)  # against the blue one
+    assert_at(item_at(tabletop.observe(), (0, 0.14, 0.02)), (0, 0.14, 0.02))
+    tabletop.observe()
+    assert tabletop.segmenter_calls == 2
+
+
+def test_a_part_of_the_robot_that_its_spec_leaves_out_starts_no_track(tabletop):
+    first = tabletop.observe()
+    tabletop.move_hand((0.0, 0.0, 0.1))
+    tabletop.robot_parts = [Box((0.045, 0, 0.17), (0.05, 0.05, 0.03), BLUE)]  # a camera on the hand
+    assert tabletop.observe().names == first.names
+
+
+def test_an_object_is_fitted_again_when_its_hidden_half_shows():
+    screen = [Box((0.07, 0.05, 0.09), (0.02, 0.1, 0.18), GREEN)]
+    tabletop = Tabletop(bar=[Box((0, 0, 0.015), (0.03, 0.14, 0.03), RED)], screen=screen)
+    half = min(tabletop.observe().objects[1:], key=lambda item: item.bounds.size[2])
+    assert half.bounds.size[1] < 0.08
+    del tabletop.objects["screen"]
+    assert tabletop.observe()[half.name].bounds.size[1] == pytest.approx(0.14, abs=2 * TOLERANCE_M)
+
+
+def test_a_load_that_bounces_away_and_tips_over_is_found_with_its_name_and_shapes():
+    tabletop = Tabletop(carton=[Box((0, -0.1, 0.045), (CUBE_M, CUBE_M, 0.09), RED)], blue=cube(0, 0.12, BLUE))
+    before = item_at(tabletop.observe(), (0, -0.1, 0.045))
+    tabletop.pick_up("carton", carry_to=(-0.05, 0.0, 0.12))
+    tabletop.move_fingers(OPEN_M)
+    tabletop.objects["carton"] = [Box((0.12, -0.05, 0.02), (CUBE_M, 0.09, CUBE_M), RED)]
+    tabletop.move_hand(PARKED)
+    after = tabletop.observe()[before.name]
+    assert (after.evidence, after.shapes) == ("seen", before.shapes)
+    assert_at(after, (0.12, -0.05, 0.02))
+
+
+def test_a_load_that_slides_in_the_fingers_is_followed():
+    tabletop = Tabletop(bar=[Box((0, -0.1, 0.02), (0.12, CUBE_M, CUBE_M), RED)])
+    bar = name_at(tabletop.observe(), 0, -0.1)
+    tabletop.pick_up("bar", carry_to=(0.0, 0.0, 0.1))
+    tabletop.objects["bar"] = [Box((0.035, 0, 0.1), (0.12, CUBE_M, CUBE_M), RED)]
+    assert_at(tabletop.observe()[bar], (0.035, 0, 0.1))
+    tabletop.move_hand((0.0, 0.05, 0.12), carrying="bar")
+    assert_at(tabletop.observe()[bar], (0.035, 0.05, 0.12))
+
+
+def test_an_object_that_stays_behind_is_found_there_although_the_fingers_have_stalled(tabletop):
+    red = name_at(tabletop.observe(), 0, -0.1)
+    tabletop.move_hand((0, -0.1, 0.02))
+    tabletop.move_fingers(CUBE_M)
+    tabletop.move_hand((0.0, 0.0, 0.15))
+    assert_at(tabletop.observe()[red], (0, -0.1, 0.02))
+    tabletop.move_hand(PARKED)
+    assert_at(tabletop.observe()[red], (0, -0.1, 0.02))

@@ -90,7 +90,7 @@ class Discovery:
             area = surroundings.foreground.facing_area(cluster)
             if area < limits.min_area_m2 or self._is_not_an_object(cluster, surroundings):
                 continue
-            if owner := _owner_of(cluster, surroundings.tracks):
+            if owner := _owner_of(cluster, surroundings.tracks, is_small=area < limits.min_new_area_m2):
                 extensions.setdefault(owner, []).append(cluster)
             elif area >= limits.min_new_area_m2 or cluster.mask_ids[0]:
                 new.append(cluster)
@@ -182,7 +182,7 @@ def _is_shell(distances: Array, reach_m: float = DISCOVERY_THRESHOLDS.touching_m
     return bool((distances < reach_m).mean() >= DISCOVERY_THRESHOLDS.min_shell_share)
 
 
-def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | None:
+def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack], is_small: bool) -> ObjectTrack | None:
     """The object that the cluster is more of. Whatever is in a container touches it, and may be of its colour."""
     limits = DISCOVERY_THRESHOLDS
     if cluster.mask_ids[0]:
@@ -198,7 +198,8 @@ def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | N
         is_in_shapes = Solids([track.item]).distance(cluster.points) < 0
         reach = limits.max_shell_m if colour_share >= limits.min_shell_colour_share else limits.max_foreign_shell_m
         is_shell = _is_shell(np.where(is_in_shapes, 0.0, distances), reach)
-        if (is_alike and is_shell) if is_within and track.hollow else (is_alike or is_shell):
+        is_tip = is_small and not track.hollow and distances.min() < limits.max_foreign_shell_m  # such as a pen's cap
+        if (is_alike and is_shell) if is_within and track.hollow else (is_alike or is_shell or is_tip):
             scores[track] = colour_share + float((distances < limits.touching_m).mean())
     return max(scores, key=lambda track: scores[track], default=None)
 
@@ -206,7 +207,8 @@ def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack]) -> ObjectTrack | N
 def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:
     """From the lowest up. One whose support is known only later, as in a box whose foot is hidden, is fitted again."""
     support_heights = {}
-    for cloud in sorted((each.downsampled() for each in clouds), key=lambda each: lowest_height(each.points)):
+    for measured in sorted(clouds, key=lambda each: lowest_height(each.points)):
+        cloud = measured.downsampled()
         if len(surroundings.tracks) >= MAX_TRACKS:
             raise Fault(f"The cameras show more than {MAX_TRACKS} objects. Clear the table, or calibrate them again.")
         support_z = surroundings.support_height(cloud)
@@ -214,6 +216,7 @@ def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:
         track = ObjectTrack(
             fit.item, fit.hollow, cloud, supported=support_z is not None, views=surroundings.foreground.views
         )
+        track.renew_crops(measured, track.views)
         surroundings.tracks.append(track)
         support_heights[track] = -np.inf if support_z is None else support_z
     for track, earlier_z in support_heights.items():

@@ -145,6 +145,8 @@ def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundin
     support_z = None if is_load else surroundings.support_height(cluster, track)
     pads = surroundings.pads if is_load else None
     best = _register(ShapeRegistration(track, cluster, surroundings.foreground, support_z, pads), is_load)
+    if is_load and track.evidence == "seen" and not _is_good(best):
+        return False  # most of it shows where it is expected, and no other pose is convincing
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
     if is_plausible:
         if best.pose != track.item.pose:

@@ -16,7 +16,6 @@ from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.supports import Supports, lowest_height
 from vla_perception.tracking.tracks import ObjectTrack, inlier_distances
-from vla_perception.tracking.visibility import VISIBILITY_THRESHOLDS
 
 MAX_UNSEEN_BASE_M = 0.12  # an object whose lowest point is higher over a support does not stand on it
 FLOATING_BASE_M = 0.008  # under the lowest point of such an object, where its shapes end
@@ -50,7 +49,7 @@ class Surroundings:
         distances = [inlier_distances(cloud), *(track.distances_to(cloud) for track in self.tracks), to_fixtures]
         owners = np.argmin(distances, axis=0)
         unexplained = cloud[owners == 0]
-        thin = [track.item for track in self.tracks if track.width < VISIBILITY_THRESHOLDS.max_smeared_size_m]
+        thin = [track.item for track in self.tracks if track.is_thin]
         at_edge = self.foreground.is_at_edge(unexplained, cloud[owners != 0])
         return Assignment(
             of_tracks={track: cloud[owners == index] for index, track in enumerate(self.tracks, start=1)},

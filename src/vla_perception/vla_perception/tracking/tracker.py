@@ -3,7 +3,7 @@
 An object that has not moved keeps exactly the same shapes and pose, unless much more of it is seen.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +12,9 @@ from vla_core.geometry import Bounds, Pose, vector3
 from vla_core.robot import RobotState
 from vla_core.scene import RESTING_GAP_M, SceneObject, Shape
 from vla_core.spec import RobotSpec
-from vla_perception.naming.crops import crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instances import InstanceFinder
-from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
+from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.segmentation.table_plane import TablePlane
 from vla_perception.tracking.discovery import Discovery
 from vla_perception.tracking.foreground import Foreground, ForegroundExtractor
@@ -39,7 +38,6 @@ class TrackerThresholds:
     load_padding_m: float = 0.025  # round the load's expected place, since it may have shifted
     min_handover_height_m: float = 0.17  # over any support; what is released higher was taken by a person
     min_handover_width_m: float = 0.01  # of the fingers at that release; if they are narrower, the load slipped out
-    recrop_area_ratio: float = 1.3  # how much more of an object must be in view for it to be named again
 
 
 TRACKER_THRESHOLDS = TrackerThresholds()
@@ -110,10 +108,14 @@ class Tracker:
         if self.before_association:
             self.before_association(self._without_load(foreground.cloud), self.views)
         visibilities = {track: self._check(track, foreground) for track in self.tracks}
-        in_place = [track for track in self.tracks if _is_in_place(track, visibilities[track])]
+        in_place = [track for track in self.tracks if self._is_in_place(track, visibilities[track])]
         surroundings = Surroundings(foreground, self.fixtures, in_place, self.load, between_pads(state, 2))
 
-        sought = {track: visibility for track, visibility in visibilities.items() if _is_sought(track, visibility)}
+        sought = {
+            track: visibilities[track]
+            for track in self.tracks
+            if track not in in_place or _may_have_moved_unseen(track)
+        }
         assignment = relocate(sought, surroundings)
         unconfirmed = [track for track in sought if track not in surroundings.tracks and track.evidence != "missing"]
         if unconfirmed:
@@ -123,14 +125,14 @@ class Tracker:
         surroundings.load = self.load
 
         assignment = self._discovery.update(surroundings, assignment)
-        for track in assignment.of_tracks:
+        for track, cloud in assignment.of_tracks.items():
             refine(track, assignment, surroundings)
+            if track in self.tracks:  # a new one has its crops from its mask
+                track.renew_crops(cloud, self.views)
         new = [track for track in surroundings.tracks if track not in self.tracks]
         for track in self.tracks:
             track.was_touched &= track.evidence != "seen"
         self.tracks = [track for track in (*self.tracks, *new) if self._is_kept(track, forget_missing)]
-        if not foreground.has_masks:
-            _update_crops(assignment.of_tracks, new, self.views)
         return {track: self._scene_object(track) for track in self.tracks}
 
     def _without_load(self, cloud: PointCloud) -> PointCloud:
@@ -181,32 +183,13 @@ class Tracker:
         item = self._load_tracker.carried_object() if track is self.load else track.item
         return item if item.evidence == track.evidence else replace(item, evidence=track.evidence)
 
+    def _is_in_place(self, track: ObjectTrack, visibility: Visibility) -> bool:
+        """A load may have slid without leaving much of its place. It is registered, unless depth misplaces it."""
+        if track is self.load and not track.is_thin:
+            return False
+        return track.evidence in ("seen", "occluded") and visibility != "shifted"
 
-def _is_in_place(track: ObjectTrack, visibility: Visibility) -> bool:
-    return track.evidence in ("seen", "occluded") and visibility != "shifted"
 
-
-def _is_sought(track: ObjectTrack, visibility: Visibility) -> bool:
+def _may_have_moved_unseen(track: ObjectTrack) -> bool:
     """What is hidden may have been pushed by the hand, or knocked aside by the next thing that was put there."""
-    return not _is_in_place(track, visibility) or (
-        track.evidence == "occluded" and (track.was_grasped or track.was_touched)
-    )
-
-
-def _update_crops(
-    explained: Mapping[ObjectTrack, PointCloud], new: Sequence[ObjectTrack], views: Sequence[DepthView]
-) -> None:
-    """Keeps each camera's best view of each object. Once an object has a label, only the main camera's is renewed."""
-    for track, cloud in explained.items():
-        if track.evidence != "seen" or not track.supported or track.was_grasped:
-            continue
-        if track in new:  # its own points follow its mask, and include those at the table's level
-            cloud = PointCloud.join(track.cloud, cloud[track.colours.matches(cloud.colours)])
-            cloud = cloud[np.unique(cloud.pixels, axis=0, return_index=True)[1]]
-        for camera_index, view in enumerate(views[:1] if track.label else views):
-            visible = cloud[cloud.pixels[:, 0] == camera_index]
-            if len(visible) < MIN_CLUSTER_POINTS:
-                continue
-            best_area = track.crops[camera_index].area if camera_index in track.crops else 0
-            if visible_area(visible, view) > TRACKER_THRESHOLDS.recrop_area_ratio * best_area:
-                track.crops[camera_index] = crop_object(visible, view)
+    return track.evidence == "occluded" and (track.was_grasped or track.was_touched)

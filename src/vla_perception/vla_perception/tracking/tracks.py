@@ -7,17 +7,19 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Pose
+from vla_core.robot import Frame
 from vla_core.scene import Evidence, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.geometry.shape_fitting import ShapeFit
-from vla_perception.naming.colours import colour_histogram_of
-from vla_perception.naming.crops import ObjectCrop
+from vla_perception.naming.crops import ObjectCrop, crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView
-from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
+from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, NOISE_SIGMAS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
 
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
 BOUNDS_MARGIN_M = 0.06  # round a track's bounds, outside which distances are not computed
+MAX_SMEARED_SIZE_M = 0.02  # stereo depth may misplace or miss what is lower or thinner
+RECROP_AREA_RATIO = 1.3  # how much more of an object must be in view for it to be named again
 MIN_LENGTH_RATIO = 0.8  # of new shapes to the known ones
 MIN_WHOLE_SIZE_RATIO = 0.9  # of a cloud to the known size; a smaller one shows only a part of the object
 
@@ -41,7 +43,6 @@ class ObjectTrack:
     sighting: PointCloud = field(init=False)  # its points as measured since it last moved
     up: Array = field(init=False)  # the vertical in its own frame, as it stood when its shapes were fitted
     colours: ColourModel = field(init=False)
-    histogram: Array = field(init=False)  # of its colours
     diagonal: float = field(init=False)  # m, of the bounds of its points
 
     def __post_init__(self) -> None:
@@ -62,6 +63,10 @@ class ObjectTrack:
     def width(self) -> float:
         """The second longest."""
         return box_sides(self.item)[1]
+
+    @property
+    def is_thin(self) -> bool:
+        return self.width < MAX_SMEARED_SIZE_M
 
     def is_shown_whole_by(self, cloud: PointCloud) -> bool:
         return diagonal_of(cloud) > MIN_WHOLE_SIZE_RATIO * self.diagonal
@@ -87,6 +92,18 @@ class ObjectTrack:
         self.cloud = replace(self.cloud, points=motion.apply(self.cloud.points))
         self.sighting = replace(self.sighting, points=motion.apply(self.sighting.points))
 
+    def renew_crops(self, cloud: PointCloud, views: Sequence[DepthView]) -> None:
+        """Keeps each camera's best view, given its points. Once it has a label, only the main camera's is renewed."""
+        if self.evidence != "seen" or not self.supported or self.was_grasped:
+            return
+        for camera_index, view in enumerate(views[:1] if self.label else views):
+            visible = cloud[cloud.pixels[:, 0] == camera_index]
+            if len(visible) < MIN_CLUSTER_POINTS or not isinstance(view.image, Frame):
+                continue
+            best_area = self.crops[camera_index].area if camera_index in self.crops else 0
+            if visible_area(visible, view) > RECROP_AREA_RATIO * best_area:
+                self.crops[camera_index] = crop_object(visible, view)
+
     def shape_distances(self, cloud: PointCloud) -> Array:
         """How far each point is from its shapes' surface; infinite if far, or of another mask."""
         bounds = self.item.bounds
@@ -109,7 +126,6 @@ class ObjectTrack:
 
     def _measure_appearance(self) -> None:
         self.colours = ColourModel(self.cloud.colours)
-        self.histogram = colour_histogram_of(self.cloud.colours)
         self.diagonal = diagonal_of(self.cloud)
 
 

@@ -13,7 +13,13 @@ from vla_core.shapes.signed_distance import Solids
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NEIGHBOUR_SEARCH_M, PointCloud
 from vla_perception.tracking.foreground import EDGE_WIDTH_RAD, MAX_SMEAR_M, Foreground
-from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, evenly_sampled, inlier_distances
+from vla_perception.tracking.tracks import (
+    INLIER_DISTANCE_M,
+    MAX_SMEARED_SIZE_M,
+    ObjectTrack,
+    evenly_sampled,
+    inlier_distances,
+)
 
 Visibility = Literal["seen", "shifted", "occluded", "missing"]  # `shifted`: most of it is there, but a part has gone
 
@@ -27,7 +33,6 @@ class VisibilityThresholds:
     min_vacated_share: float = 0.15  # of all samples, for it to be missing
     shifted_share: float = 0.12  # of the samples in view that are vacated
     min_colour_share: float = 0.2  # of the points at its place that have its colours; with less, they are another's
-    max_smeared_size_m: float = 0.02  # depth may not show what is lower or thinner, so its colour counts too
 
 
 VISIBILITY_THRESHOLDS = VisibilityThresholds()
@@ -49,7 +54,7 @@ def check_visibility(track: ObjectTrack, foreground: Foreground, others: Sequenc
 
 def is_low(points: Array, foreground: Foreground) -> np.ndarray:
     """Whether depth alone may fail to tell each point from the table."""
-    return np.asarray(points[:, 2] - foreground.table.height < VISIBILITY_THRESHOLDS.max_smeared_size_m)
+    return np.asarray(points[:, 2] - foreground.table.height < MAX_SMEARED_SIZE_M)
 
 
 def _count(
@@ -67,7 +72,7 @@ def _count(
     (vacated if is_replaced else confirmed)[matched[counts]] = True
 
     low = is_low(sample.points, foreground)
-    by_colour = low | (track.width < VISIBILITY_THRESHOLDS.max_smeared_size_m)
+    by_colour = low | track.is_thin
     for index, view in enumerate(foreground.views):
         tolerances = INLIER_DISTANCE_M + 2 * np.hypot(sample.sigmas, foreground.sigmas_in(index, sample.points))
         ranges = np.linalg.norm(sample.points - view.pose.position, axis=1)
