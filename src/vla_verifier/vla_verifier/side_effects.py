@@ -47,7 +47,7 @@ def vanished(conditions: Sequence[Postcondition], before: View, now: View) -> li
     """The names of the loose objects that have left the scene, and that none of the conditions hands over."""
     handed_over = [name for each in conditions if isinstance(each.subgoal, Give) for name in each.objects]
     gone = scene_of(before).without(*scene_of(now).names, *handed_over)
-    return [item.name for item in gone.objects if item.movable]
+    return [item.name for item in gone.objects if item.movable and item.evidence != "missing"]
 
 
 def _moved_names(baseline: Scene, now: Scene, verified: Sequence[Postcondition]) -> list[str]:
