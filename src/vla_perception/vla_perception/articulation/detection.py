@@ -76,9 +76,10 @@ def _fit_front(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> Fur
     if face.height < MIN_FRONT_HEIGHT_M or face.width < MIN_FRONT_WIDTH_M or face.seen_depth < MIN_HOUSING_DEPTH_M:
         return None
     knobs = knobs_on_face(face, cloud)
-    if knobs:
-        cloud = cloud[Solids(knob.item for knob in knobs).distance(cloud.points) > SURFACE_MARGIN_M]
-    if model := fit_drawers(face, cloud, views) or fit_door(face, cloud):
+    without_knobs = cloud[Solids(knob.item for knob in knobs).distance(cloud.points) > SURFACE_MARGIN_M]
+    if model := fit_drawers(face, without_knobs, views):  # on which a knob is a piece of a handle
+        return fit_drawers(face, cloud, views) if knobs else model
+    if model := fit_door(face, without_knobs):
         return FurnitureModel(model.body, (*model.parts, *knobs))
     return FurnitureModel(_solid_body(face), tuple(knobs)) if knobs else None
 

@@ -46,6 +46,7 @@ class DoorThresholds:
     min_height_share: float = 0.6  # of its height
     min_recess_m: float = 0.015  # of a point behind the face, to be in the cavity
     min_cavity_points: int = 50
+    max_hinge_shift_m: float = 0.05  # from where it was guessed to be while the door was shut
 
 
 DOOR_PRIORS = DoorPriors()
@@ -91,11 +92,19 @@ def fit_door(face: Face, cloud: PointCloud) -> FurnitureModel | None:
     return None
 
 
-def with_handle_of(old: SceneObject, new: SceneObject) -> SceneObject:
-    """A door that was fitted again when it was open keeps the handle that showed when it was shut."""
-    thickening = 2 * (new.shapes[0].half_size[0] - old.shapes[0].half_size[0])
-    grips = (replace(shape, pose=shape.pose.moved((thickening, 0, 0))) for shape in old.shapes[1:])
-    return replace(new, shapes=(new.shapes[0], *grips))
+def refitted_door(shut: SceneObject, model: FurnitureModel) -> PartModel | None:
+    """The model's door, with the handle that showed when it was shut. None if that is not the same door, open."""
+    limits = DOOR_THRESHOLDS
+    part = model.parts[0]
+    door = part.item
+    assert door.joint and shut.joint
+    hinge_shift = np.linalg.norm(np.subtract(door.joint.anchor, shut.joint.anchor))
+    thickening, lengthening, _ = 2 * np.subtract(door.shapes[0].half_size, shut.shapes[0].half_size)
+    is_same = door.label == "door" and hinge_shift < limits.max_hinge_shift_m and lengthening < limits.strip_m
+    if not is_same or not door.ajar:
+        return None
+    grips = [replace(shape, pose=shape.pose.moved((thickening, 0, 0))) for shape in shut.shapes[1:]]
+    return PartModel(replace(door, shapes=(door.shapes[0], *grips)), (part.visible[0], *grips))
 
 
 def _cavity_points(face: Face, points: Array) -> Array:

@@ -25,6 +25,7 @@ class DrawerPriors:
     """What is assumed of the parts of a drawer that do not show."""
 
     board_m: float = 0.006  # the least thickness of the housing's boards
+    frame_m: float = 0.008  # of its face, over and under the drawers
     side_board_m: float = 0.016
     front_m: float = 0.014
     wall_m: float = 0.008
@@ -71,8 +72,9 @@ def fit_drawers(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> Fu
     for row in rows:
         assert row.top
         cloud = cloud[np.abs(cloud.points[:, 2] - row.z) > row.top - row.z + DRAWER_PRIORS.board_m]
+    over_handle = DRAWER_THRESHOLDS.same_row_m  # where a drawer has its front, and a shelf has nothing
     shut = _rows_of(find_handles(cloud, (-face.width / 2, face.width / 2), (0.0, face.height)))
-    rows += [row for row in shut if not _is_empty(face, views, 0.0, (0.0, face.width), row.z)]  # as a shelf is
+    rows += [row for row in shut if not _is_empty(face, views, 0.0, (0.0, face.width), row.z + over_handle)]
     if not rows:
         return None
     handles = max((row.handles for row in rows), key=lambda each: sum(handle.length for handle in each))
@@ -158,15 +160,15 @@ def _open_row(face: Face, cloud: PointCloud, extension: float, level: float) -> 
 def _hidden_rows(face: Face, rows: Sequence[_Row], handle: Handle, views: Sequence[DepthView]) -> list[_Row]:
     """Where the face has room for more drawers of the same height, and no camera shows that there is no handle."""
     heights = sorted(row.z for row in rows)
+    frame = DRAWER_PRIORS.frame_m
     pitch = min(
-        2 * heights[0],
-        2 * (face.height - heights[-1]),
+        2 * (heights[0] - frame),
+        2 * (face.height - frame - heights[-1]),
         *np.diff(heights),
-        *(2 * (row.top - row.z) for row in rows if row.top),
     )
-    pitch = max(pitch, DRAWER_THRESHOLDS.min_height_m)
+    pitch = max(pitch, DRAWER_THRESHOLDS.min_height_m, *(2 * (row.top - row.z) for row in rows if row.top))
     hidden = []
-    for lower, upper in pairwise([-pitch / 2, *heights, face.height + pitch / 2]):
+    for lower, upper in pairwise([frame - pitch / 2, *heights, face.height - frame + pitch / 2]):
         for z in np.linspace(lower, upper, max(1, round((upper - lower) / pitch)) + 1)[1:-1]:
             if not _is_empty(face, views, handle.reach - handle.thickness / 2, (handle.y, handle.length), z):
                 hidden.append(_Row(float(z), ()))

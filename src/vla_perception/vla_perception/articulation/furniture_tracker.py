@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from vla_core.robot import Frame
 from vla_core.scene import SceneObject
 from vla_perception.articulation.detection import find_furniture, on_surfaces
-from vla_perception.articulation.doors import with_handle_of
+from vla_perception.articulation.doors import refitted_door
 from vla_perception.articulation.joint_tracking import JointTracker, track_joint
 from vla_perception.articulation.parts import FurnitureModel
 from vla_perception.naming.crops import crop_object
@@ -23,7 +21,7 @@ MIN_EXPLAINED_SHARE = 0.7  # of a track's points, for it to be a piece of the fu
 MIN_VACATED_SHARE = 0.3  # of a body's points, for it to have been moved or taken away
 MAX_BODY_SAMPLES = 200
 MIN_REFIT_ANGLE_RAD = 1.0  # of a door that was first seen shut
-MAX_HINGE_SHIFT_M = 0.05  # from where its hinge was guessed to be
+MAX_DOOR_REFITS = 12  # looks at which that is tried; the hand may be in the way
 
 
 @dataclass(eq=False)
@@ -31,6 +29,7 @@ class _Furniture:
     track: ObjectTrack  # of the body; it is named like any other, but the tracker does not hold it
     joints: list[JointTracker]  # drawers from the top down
     shut_door: JointTracker | None  # while its hinge and the cavity behind it are guesses
+    refits_left: int = MAX_DOOR_REFITS
 
     @property
     def objects(self) -> list[SceneObject]:
@@ -123,16 +122,14 @@ class FurnitureTracker:
 def _refit_opened_door(furniture: _Furniture, cloud: PointCloud, views: Sequence[DepthView], table_z: float) -> None:
     """An open door shows its hinge, its thickness and the cavity."""
     old = furniture.shut_door
-    if old is None or (old.joint.position < MIN_REFIT_ANGLE_RAD and old.item.evidence != "missing"):
+    if old is None or not furniture.refits_left:
         return
+    if old.joint.position < MIN_REFIT_ANGLE_RAD and old.item.evidence != "missing":
+        return
+    furniture.refits_left -= 1
     nearby = cloud[furniture.track.item.bounds.contains(cloud.points, old.item.bounds.size.max())]
     for model in find_furniture(nearby, views, table_z):
-        door = model.parts[0]
-        joint = door.item.joint
-        assert joint
-        same_hinge = np.linalg.norm(np.subtract(joint.anchor, old.joint.anchor)) < MAX_HINGE_SHIFT_M
-        if door.item.label == "door" and same_hinge and joint.position > MIN_REFIT_ANGLE_RAD:
-            door = replace(door, item=with_handle_of(old.item, door.item))
+        if door := refitted_door(old.item, model):
             furniture.joints[furniture.joints.index(old)] = track_joint(door, views)
             furniture.track.item = model.body
             furniture.shut_door = None

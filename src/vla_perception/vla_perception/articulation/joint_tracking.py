@@ -30,6 +30,7 @@ class JointSearch:
     min_support: float = 8.0  # in samples that agree with a reading, for the part to be seen
     seen_through_weight: float = 4.0  # against a sample that agrees
     staying_share: float = 0.5  # of the best score; with so much where it was, the part has not gone far
+    min_moved_share: float = 0.3  # of the samples that face a camera, to agree while its old place is not seen empty
     overtravel_share: float = 0.5  # of a joint's range, by which it is sought past its far limit
 
 
@@ -142,19 +143,22 @@ class _PanelTracker(JointTracker):
         search = JOINT_SEARCH
         per_metre = 1 / self._lever()
         coarse = np.arange(0.0, self._farthest, search.coarse_step_m * per_metre)
-        agreeing, seen_through = self._compare(coarse, views)
-        best = coarse[np.argmax(agreeing - search.seen_through_weight * seen_through)]
-        offsets = per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
-        positions = np.append(self.joint.position, best + offsets)
-        agreeing, seen_through = self._compare(positions, views)
+        positions = np.append(self.joint.position, coarse)
+        agreeing, seen_through, facing = self._compare(positions, views)
         scores = agreeing - search.seen_through_weight * seen_through
-        is_far = abs(best - self.joint.position) > self.joint.uncertainty
-        if is_far and scores[0] > max(search.min_support, search.staying_share * scores.max()):
-            self._seen_at(self.joint.position)
-        elif scores.max() > search.min_support:
-            self._seen_at(float(positions[scores.argmax()]))
-        else:
-            self._not_seen(place_is_empty=seen_through[0] > agreeing[0] + search.min_support)
+        best = int(scores.argmax())
+        place_is_empty = bool(seen_through[0] > agreeing[0] + search.min_support)
+        if abs(positions[best] - positions[0]) > self.joint.uncertainty:
+            still_fits = scores[0] > max(search.min_support, search.staying_share * scores[best])
+            may_be_other_thing = not place_is_empty and agreeing[best] < search.min_moved_share * facing[best]
+            if still_fits or may_be_other_thing:
+                best = 0
+        if scores[best] < search.min_support:
+            self._not_seen(place_is_empty)
+            return
+        fine = positions[best] + per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
+        agreeing, seen_through, _ = self._compare(fine, views)
+        self._seen_at(float(fine[np.argmax(agreeing - seen_through)]))
 
     def _lever(self) -> float:
         """How far the part's fastest point moves per unit of the joint."""
@@ -163,8 +167,8 @@ class _PanelTracker(JointTracker):
         offsets = self.item.outline - self.joint.anchor
         return float(np.linalg.norm(np.cross(offsets, self.joint.axis), axis=1).max())
 
-    def _compare(self, positions: Array, views: Sequence[DepthView]) -> tuple[Array, Array]:
-        """For each position, how many samples agree with a reading, and how many a camera sees through."""
+    def _compare(self, positions: Array, views: Sequence[DepthView]) -> tuple[Array, Array, Array]:
+        """For each position, the samples that agree with a reading, are seen through, and face the best camera."""
         search = JOINT_SEARCH
         poses = self.joint.motions(positions) @ self.item.pose.matrix
         rotations = np.swapaxes(poses[:, :3, :3], 1, 2)
@@ -172,10 +176,12 @@ class _PanelTracker(JointTracker):
         normals = self._normals @ rotations
         agreeing = np.zeros(len(positions))
         seen_through = np.zeros(len(positions))
+        most_facing = np.zeros(len(positions))
         for view in views:
             to_camera = view.pose.position - points
             cosines = np.sum(normals * to_camera, axis=-1) / np.linalg.norm(to_camera, axis=-1)
             facing = cosines > search.min_facing_cosine
+            most_facing = np.maximum(most_facing, facing.sum(axis=1))
             rows = np.nonzero(facing)[0]
             beyond = view.depth_beyond(points[facing])
             weights = np.exp(-0.5 * (beyond * cosines[facing] / search.sigma_m) ** 2)
@@ -184,7 +190,7 @@ class _PanelTracker(JointTracker):
             passed = beyond > search.max_range_error_m
             passed[passed] = in_free_space([view], points[facing][passed], search.edge_sigma_m)
             seen_through += np.bincount(rows[passed], minlength=len(positions))
-        return agreeing, seen_through
+        return agreeing, seen_through, most_facing
 
 
 def _surface_samples(boxes: Sequence[Shape]) -> tuple[Array, Array]:
