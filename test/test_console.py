@@ -206,7 +206,7 @@ def test_a_label_is_corrected_on_the_page_at_approval_and_after_an_impossible_go
     _, url = started(vla, "console", "--track=masks", "--clock=lockstep")
     page.goto(url)
     page.check("#ask")
-    send(page, "put the can in the bin")
+    send(page, "put the soda can in the bin")
     page.wait_for_selector("#picture img")
     label = page.get_by_role("textbox", name=re.compile(r"^can\b"))
     label.fill("battery")
@@ -215,10 +215,10 @@ def test_a_label_is_corrected_on_the_page_at_approval_and_after_an_impossible_go
     expect(label).to_have_value("battery")
 
     picture = page.get_attribute("#picture img", "src")
-    label.fill("can")
+    label.fill("soda can")
     label.press("Enter")
     expect(page.locator("#objects button:enabled")).to_have_count(0, timeout=PAGE_TIMEOUT_MS)
-    send(page, "put the can in the bin")
+    send(page, "put the soda can in the bin")
     page.wait_for_selector("#question")
     assert page.get_attribute("#picture img", "src") != picture
     page.click("#no")

@@ -10,7 +10,7 @@ from PIL import Image
 
 from vla_perception.overlay import DESTINATION_STYLE, OBJECT_STYLE
 
-GOAL = "put the can in the bin"
+GOAL = "put the soda can in the bin"
 
 
 def pictures_in(output):

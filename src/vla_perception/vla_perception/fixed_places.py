@@ -13,6 +13,7 @@ from vla_core.geometry import Pose, vector3
 from vla_core.scene import SceneObject, Shape
 from vla_perception.user_labels import normalise_label
 
+PLACE_NAME_PREFIX = "fixed_"
 MAX_PLACES = 16
 MAX_COORDINATE_M = 2.0  # one further off is in centimetres or millimetres
 MIN_SIDE_M = 0.001
@@ -81,7 +82,7 @@ def place_objects(places: Sequence[FixedPlace], table_z: float) -> tuple[SceneOb
     for place in places:
         label = normalise_label(place.label)
         counts[label] += 1
-        name = f"fixed_{label.replace(' ', '_')}_{counts[label]}"
+        name = f"{PLACE_NAME_PREFIX}{label.replace(' ', '_')}_{counts[label]}"
         objects.append(SceneObject(name, label, False, place.pose(table_z), place.shapes()))
     return tuple(objects)
 

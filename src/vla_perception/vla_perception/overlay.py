@@ -20,7 +20,8 @@ NEAR_PLANE_M = 0.02
 REFERENCE_HEIGHT_PX = 480  # of the picture that the sizes below are for; they grow with a larger one
 CAPTION_PADDING_PX = 2
 CAPTION_GAP_PX = 8
-HIDING_COST_PX = 150  # of distance from its object, for a caption that would lie wholly over objects
+AMBIGUITY_COST_PX = 80  # of distance from its object, for each other object that a caption would be as near to
+HIDING_COST_PX = 100  # of distance from its object, for a caption that would lie wholly over objects
 MAX_CAPTION_CHARACTERS = 64
 CAPTION_TEXT_COLOUR = (0, 0, 0)
 
@@ -87,7 +88,8 @@ def draw_outlines(rgb: np.ndarray, outlines: Sequence[Outline], notes: Sequence[
     for note in notes:
         captions.write(note, OutlineStyle((255, 255, 255), 0, OBJECT_STYLE.font_px), (0, 0, 0, 0))
     for outline, box in visible:
-        captions.write(outline.caption, outline.style, box)
+        rivals = [its_box for other, its_box in visible if other is not outline and other.style == outline.style]
+        captions.write(outline.caption, outline.style, box, rivals)
     return np.array(captions.image)
 
 
@@ -101,7 +103,8 @@ class _CaptionLayer:
         self._scale = scale
         self._taken: list[Box] = []
 
-    def write(self, text: str, style: OutlineStyle, beside: Box) -> None:
+    def write(self, text: str, style: OutlineStyle, beside: Box, rivals: Sequence[Box] = ()) -> None:
+        """`rivals` are the other objects that a reader might take the caption to be for."""
         text = " ".join(text.split())
         if len(text) > MAX_CAPTION_CHARACTERS:
             text = f"{text[:MAX_CAPTION_CHARACTERS]}..."
@@ -110,7 +113,8 @@ class _CaptionLayer:
         width = round(self._draw.textlength(text, font)) + 2 * CAPTION_PADDING_PX
         height = font_px + 2 * CAPTION_PADDING_PX
         candidates = self._candidates(width, height, beside)
-        box = min(filter(self._is_free, candidates), key=lambda box: self._cost_px(box, beside), default=candidates[0])
+        free = filter(self._is_free, candidates)
+        box = min(free, key=lambda box: self._cost_px(box, beside, rivals), default=candidates[0])
         self._taken.append(box)
         left, top, right, bottom = box
         centre = _centre(box)
@@ -131,15 +135,21 @@ class _CaptionLayer:
         furthest = np.maximum((self.image.width - width, self.image.height - height), 0)
         return [(x, y, x + width, y + height) for x, y in np.clip(corners, 0, furthest).tolist()]
 
-    def _cost_px(self, box: Box, beside: Box) -> float:
+    def _cost_px(self, box: Box, beside: Box, rivals: Sequence[Box]) -> float:
         left, top, right, bottom = box
-        gaps = np.maximum(np.subtract(box[:2], beside[2:]), np.subtract(beside[:2], box[2:])).clip(min=0)
-        hidden_share = self._objects_mask[top:bottom, left:right].mean()
-        return float(gaps.sum() + self._scale * HIDING_COST_PX * hidden_share)
+        gap = _gap_px(box, beside)
+        hidden_share = float(self._objects_mask[top:bottom, left:right].mean())
+        nearer_rivals = sum(_gap_px(box, rival) <= gap + self._scale * CAPTION_GAP_PX for rival in rivals)
+        return gap + self._scale * (HIDING_COST_PX * hidden_share + AMBIGUITY_COST_PX * nearer_rivals)
 
     def _is_free(self, box: Box) -> bool:
         left, top, right, bottom = box
         return all(right <= each[0] or bottom <= each[1] or left >= each[2] or top >= each[3] for each in self._taken)
+
+
+def _gap_px(one: Box, other: Box) -> float:
+    gaps = np.maximum(np.subtract(one[:2], other[2:]), np.subtract(other[:2], one[2:]))
+    return float(gaps.clip(min=0).sum())
 
 
 def _centre(box: Box) -> tuple[float, float]:

@@ -15,7 +15,7 @@ def normalise_label(text: str) -> str:
     label = LEADING_ARTICLE.sub("", " ".join(words))
     if len(label) > MAX_LABEL_CHARACTERS or not LABEL_PATTERN.fullmatch(label):
         raise ValueError(
-            f"{text[:MAX_LABEL_CHARACTERS]!r} is not a label. Write plain words, such as 'parts bin', "
+            f"{text.strip()[:MAX_LABEL_CHARACTERS]!r} is not a label. Write plain words, such as 'parts bin', "
             f"of at most {MAX_LABEL_CHARACTERS} characters"
         )
     return label

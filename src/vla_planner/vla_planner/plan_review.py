@@ -13,9 +13,10 @@ from vla_core.cancellation import Cancellation
 from vla_core.config.spelling import did_you_mean
 from vla_core.images import to_png
 from vla_core.mission import PlanStep
-from vla_core.scene import Scene
+from vla_core.scene import Scene, SceneObject
 from vla_core.status import Code, Ended, Refused
 from vla_interfaces.srv import Measure, Relabel
+from vla_perception.fixed_places import PLACE_NAME_PREFIX
 from vla_perception.user_labels import MAX_LABEL_CHARACTERS, normalise_label
 from vla_planner.plan_picture import plan_picture
 from vla_ros import convert, topics
@@ -59,7 +60,7 @@ class PlanReview:
                 scene = self._observer.view(scene=True, cameras=())[0].scene
         picture = self._draw(scene, steps)
         perceived = scene.objects if scene and self._relabel else ()
-        self._correctable = Scene(tuple(item for item in perceived if not item.is_furniture))
+        self._correctable = Scene(tuple(filter(_is_correctable, perceived)))
         self._plan_id = plan_id
         header = Header(stamp=self._observer.stamp, frame_id=plan_id)
         self._objects.publish(convert.scene_message(header, self._correctable))
@@ -106,3 +107,8 @@ class PlanReview:
             return plan_picture(picture.rgb, picture.intrinsics, picture.pose, scene, steps, self._relabel is not None)
         view, _ = self._observer.view(cameras=["main"])
         return next(iter(view.frames.values()), None)
+
+
+def _is_correctable(item: SceneObject) -> bool:
+    """The table, a part such as a drawer, and a declared place do not get their labels from the namer."""
+    return not (item.is_furniture or item.parent or item.name.startswith(PLACE_NAME_PREFIX))

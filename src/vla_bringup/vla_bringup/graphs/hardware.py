@@ -9,9 +9,7 @@ from vla_bringup import workspace
 from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core import plugins
 from vla_core.graph import NodeSpec
-from vla_core.scene import SceneObject
 from vla_core.status import Refused
-from vla_perception.fixed_places import place_objects
 from vla_ros.runtime.domain import user_domain
 
 REAL_PIPER = "piper"
@@ -52,14 +50,9 @@ class HardwareSubgraph:
     def has_depth(self) -> bool:
         return not self.is_real or any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
 
-    @property
-    def places(self) -> tuple[SceneObject, ...]:
-        """The fixed places that the cell declares."""
-        return place_objects(self.cell.places, self.cell.limits.table)
-
     def require_cameras(self, depth: bool) -> None:
         if self.is_real and not self.cell.cameras:
-            raise Refused("A mission on the Piper needs cameras. Describe them in a file, and name it with --cell.")
+            raise Refused("For this the Piper needs cameras. Describe them in a file, and name it with --cell.")
         if depth and not self.has_depth:
             raise Refused("Finding objects needs a camera with depth and a `pose`. Run `vla calibrate` for that.")
 
