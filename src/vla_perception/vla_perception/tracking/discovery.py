@@ -55,7 +55,7 @@ class Discovery:
         self._find_instances = find_instances
         self._robot_base = robot_base
         self._has_observed = False
-        self._dismissed = np.empty((0, 3))  # points in which the segmenter has found no new object
+        self._dismissed: Array = np.empty((0, 3))  # points in which the segmenter has found no new object
 
     def update(self, surroundings: Surroundings, assignment: Assignment) -> Assignment:
         """Adds tracks to the surroundings, and fits again those of which much more shows."""

@@ -29,6 +29,8 @@ class AssociationGates:
     min_released_colour_share: float = 0.15  # near where it was let go, since it may show another side
     min_shown_colour_share: float = 0.35  # of the object's colours that the cluster has
     min_far_area_share: float = 0.2  # of its largest side that must show, for it to have moved further than nearby
+    unmistakable_colour_share: float = 0.85  # there, in a cluster of this area, for no good pose to be needed:
+    unmistakable_area_m2: float = 3e-4
     colour_weight: float = 3.0  # for no colour in common
     distance_weight: float = 1.0  # for a move of `max_distance_m` or more
     max_distance_m: float = 0.3
@@ -57,6 +59,7 @@ class _Candidate:
     cost: float
     track: ObjectTrack
     cluster: PointCloud
+    is_unmistakable: bool  # it is the object even if no pose fits well
 
 
 def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surroundings) -> Assignment:
@@ -75,7 +78,7 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
         for candidate in sorted(candidates, key=lambda each: each.cost):
             track = candidate.track
             key = (track, len(candidate.cluster))
-            if key not in rejected and _move_onto(track, candidate.cluster, surroundings):
+            if key not in rejected and _move_onto(candidate, surroundings):
                 del sought[track]
                 if track not in surroundings.tracks:
                     surroundings.tracks.append(track)
@@ -120,7 +123,13 @@ def _candidates(
         if track.evidence == "occluded":
             cost += gates.occluded_penalty
         is_all_parts = len(touching) > 1 and cluster is clusters[0]
-        yield _Candidate(cost - gates.distance_weight if is_all_parts else cost, track, cluster)
+        if is_all_parts:
+            cost -= gates.distance_weight
+        is_alike = colour_share >= gates.unmistakable_colour_share and _has_its_look(cluster, track)
+        is_no_larger = diagonal_of(cluster) < track.diagonal
+        is_new_object_otherwise = surroundings.foreground.facing_area(cluster) >= gates.unmistakable_area_m2
+        is_unmistakable = is_expected and is_alike and is_no_larger and is_new_object_otherwise
+        yield _Candidate(cost, track, cluster, is_unmistakable or bool(track.mask_id))
 
 
 def _has_its_look(cluster: PointCloud, track: ObjectTrack) -> bool:
@@ -137,32 +146,45 @@ def _shows_enough(cluster: PointCloud, track: ObjectTrack, foreground: Foregroun
     )
 
 
-def _move_onto(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> bool:
+def _move_onto(candidate: _Candidate, surroundings: Surroundings) -> bool:
     """Keeps the object's shapes if they fit the cluster, or if it shows only a part. False if it is not the object."""
     gates = REGISTRATION_GATES
+    track = candidate.track
     is_load = track is surroundings.load
-    cluster = cluster.downsampled()
-    support_z = None if is_load else surroundings.support_height(cluster, track)
-    pads = surroundings.pads if is_load else None
-    best = _register(ShapeRegistration(track, cluster, surroundings.foreground, support_z, pads), is_load)
+    cluster = candidate.cluster.downsampled()
+    best = _register(_registration(track, cluster, surroundings), is_load)
     if is_load and track.evidence == "seen" and not _is_good(best):
         return False  # most of it shows where it is expected, and no other pose is convincing
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
+    may_fit_better = not is_load and best.inlier_share < gates.whole_inlier_share and _may_be_all_of(track, cluster)
     if is_plausible:
-        if best.pose != track.item.pose:
-            track.move_to(best.pose)
-        track.sighting = cluster[track.distances_to(cluster) < 2 * inlier_distances(cluster)]
-        track.evidence = "seen"
-    if not is_load and best.inlier_share < gates.whole_inlier_share and _may_be_all_of(track, cluster):
-        if is_plausible and not track.was_grasped:  # a part of it may have been hidden
+        _adopt(track, best, cluster)
+        if may_fit_better and not track.was_grasped:  # a part of it may have been hidden
             refit_if_better(track, cluster, surroundings)
-        elif not is_plausible:
-            is_plausible = _fit_afresh(track, cluster, surroundings)
-    if not is_plausible:
-        return False
+    elif not (may_fit_better and _fit_afresh(track, cluster, surroundings)):
+        if is_load or not candidate.is_unmistakable:
+            return False
+        _adopt(track, best, cluster)
     if track.is_falling:
         track.is_falling = surroundings.supports_for(track).gap_under(track.item) > RESTING_GAP_M
     return True
+
+
+def _registration(track: ObjectTrack, cluster: PointCloud, surroundings: Surroundings) -> ShapeRegistration:
+    if track is surroundings.load:
+        return ShapeRegistration(track, cluster, surroundings.foreground, None, surroundings.pads)
+    support_z = surroundings.support_height(cluster, track)
+    if support_z is not None and not track.is_shown_whole_by(cluster):
+        support_z = surroundings.supports_for(track).deepest_under(cluster.points)
+    return ShapeRegistration(track, cluster, surroundings.foreground, support_z)
+
+
+def _adopt(track: ObjectTrack, registration: Registration, cluster: PointCloud) -> None:
+    if registration.pose != track.item.pose:
+        track.move_to(registration.pose)
+    is_own = track.distances_to(cluster) < 2 * inlier_distances(cluster)
+    track.sighting = cluster[is_own] if is_own.any() else cluster
+    track.evidence = "seen"
 
 
 def _may_be_all_of(track: ObjectTrack, cluster: PointCloud) -> bool:

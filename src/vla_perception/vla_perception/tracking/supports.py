@@ -24,17 +24,24 @@ class Supports:
 
     def height_under(self, points: Array) -> float:
         """For an object's points: the height of the table, a container's floor or another object's top."""
+        return float(np.quantile(self._heights_under(points), 0.5, method="higher"))
+
+    def deepest_under(self, points: Array) -> float:
+        """For the points of an object's top, whose foot may reach down between other things."""
+        return float(self._heights_under(points).min())
+
+    def gap_under(self, item: SceneObject) -> float:
+        """How far the object would fall."""
+        return max(0.0, item.bounds.low[2] - self.height_under(item.outline))
+
+    def _heights_under(self, points: Array) -> Array:
         lowest_z = max(lowest_height(points), self._table_z)
         middle = Bounds.around(points).centre
         origins = middle + RAY_SPREAD * (points[:: len(points) // MAX_RAYS + 1] - middle)
         origins[:, 2] = lowest_z + RAY_LIFT_M
         to_table = lowest_z + RAY_LIFT_M - self._table_z
         drops = np.nan_to_num(self._solids.crossings(origins, DOWN, to_table)[:, 0, 0], nan=to_table)
-        return lowest_z - max(0.0, float(np.quantile(drops, 0.5, method="lower")) - RAY_LIFT_M)
-
-    def gap_under(self, item: SceneObject) -> float:
-        """How far the object would fall."""
-        return max(0.0, item.bounds.low[2] - self.height_under(item.outline))
+        return np.asarray(lowest_z - np.maximum(drops - RAY_LIFT_M, 0.0))
 
 
 def lowest_height(points: Array) -> float:
