@@ -118,7 +118,8 @@ def _fit_wall(
 def _robust_slope(x: Array, y: Array) -> float:
     """Of the line through the medians of the lower and the upper third in x."""
     lower, _, upper = np.array_split(np.argsort(x), 3)
-    return float((np.median(y[upper]) - np.median(y[lower])) / max(np.median(x[upper]) - np.median(x[lower]), 1e-3))
+    run = np.median(x[upper]) - np.median(x[lower])
+    return float((np.median(y[upper]) - np.median(y[lower])) / np.maximum(run, 1e-3))
 
 
 def _up_to_rim(points: Array, footprint: Footprint, base_z: float, noise: float) -> Array:

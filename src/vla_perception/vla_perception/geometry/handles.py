@@ -87,4 +87,4 @@ def _bars(points: Array, noise: float, splits: int) -> list[Shape]:
         return [*_bars(points[beyond_middle], noise, splits - 1), *_bars(points[~beyond_middle], noise, splits - 1)]
     low, high = robust_extent(points[:, 2], noise)
     half_size = np.maximum(np.append(side.half_size, (high - low) / 2), limits.min_half_size_m)
-    return [Shape("box", side.frame.moved((0, 0, (low + high) / 2)), vector3(half_size))]
+    return [Shape("box", side.frame.moved((0, 0, float(low + high) / 2)), vector3(half_size))]

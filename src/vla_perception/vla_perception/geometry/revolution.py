@@ -61,7 +61,7 @@ class CylindricalPoints:
         """The radius at which most sectors end, which a handle does not change, and how many sectors end there."""
         if not len(self):
             return 0.0, 0
-        reaches = np.zeros(SECTORS)
+        reaches: Array = np.zeros(SECTORS)
         np.maximum.at(reaches, self.sectors, self.radii)
         reaches = reaches[reaches > 0]
         typical = np.quantile(reaches, 0.5, method="higher") if len(reaches) else 0.0

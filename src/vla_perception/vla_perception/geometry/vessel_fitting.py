@@ -83,7 +83,7 @@ def fit_tipped_vessel(points: Array, noise: float, is_free: FreeSpaceTest) -> Sc
     if orientation is None:
         return None
     upright = orientation.local(points)
-    bottom_z = np.quantile(upright[:, 2], EDGE_ESTIMATOR.outlier_share) - FLOOR_THICKNESS_M
+    bottom_z = float(np.quantile(upright[:, 2], EDGE_ESTIMATOR.outlier_share)) - FLOOR_THICKNESS_M
     frame = orientation @ Pose(vector3((*find_vertical_axis(upright), bottom_z)))
     return fit_vessel(points, frame, noise, is_free)
 
