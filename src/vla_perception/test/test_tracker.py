@@ -9,10 +9,13 @@ from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics.chain import Chain, Joint
 from vla_core.robot import Frame, Masks, RobotState
 from vla_core.scene import SceneObject, Shape
+from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
+from vla_description import piper
 from vla_description.parts import look_at
 from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
+from vla_perception.segmentation.self_filter import robot_body
 
 RED, GREEN, BLUE, GREY = (220, 30, 30), (30, 180, 40), (30, 60, 220), (150, 150, 150)
 CAMERA = CameraSpec("main", width=200, height=160, fovy_deg=40, rate_hz=30)
@@ -53,10 +56,10 @@ def cube(x, y, colour, base=0.0):
     return [Box((x, y, base + CUBE_M / 2), (CUBE_M,) * 3, colour)]
 
 
-def open_bin(x, y):
-    """It is 14 cm square and 10 cm high, and its floor is 8 mm thick."""
-    walls = [Box((x + side, y, 0.05), (0.006, 0.14, 0.1), GREEN) for side in (-0.067, 0.067)]
-    walls += [Box((x, y + side, 0.05), (0.14, 0.006, 0.1), GREEN) for side in (-0.067, 0.067)]
+def open_bin(x, y, height=0.1):
+    """It is 14 cm square, and its floor is 8 mm thick."""
+    walls = [Box((x + side, y, height / 2), (0.006, 0.14, height), GREEN) for side in (-0.067, 0.067)]
+    walls += [Box((x, y + side, height / 2), (0.14, 0.006, height), GREEN) for side in (-0.067, 0.067)]
     return [*walls, Box((x, y, 0.004), (0.14, 0.14, 0.008), GREEN)]
 
 
@@ -319,6 +322,13 @@ def test_a_thing_of_two_colours_is_one_object():
     assert toy.bounds.high[2] == pytest.approx(0.06, abs=TOLERANCE_M)
 
 
+def test_a_bins_floor_that_has_a_mask_of_its_own_is_no_object_but_a_thing_in_the_bin_is():
+    *walls, floor = open_bin(0, 0, height=0.04)
+    scene = Tabletop(walls=walls, floor=[floor], red=cube(-0.03, 0, RED, base=0.008)).observe()
+    assert len(scene.objects) == 3
+    assert item_at(scene, (-0.03, 0, 0.028)).bounds.low[2] == pytest.approx(0.008, abs=0.004)
+
+
 def test_a_fixture_starts_no_track_and_supports_what_stands_on_it():
     shelf = SceneObject("shelf", "shelf", False, Pose((0, 0, 0.04)), (Shape("box", Pose(), (0.06, 0.08, 0.04)),))
     tabletop = Tabletop(places=[shelf], shelf=[Box((0, 0, 0.04), (0.12, 0.16, 0.08), BLUE)], red=cube(0, 0, RED, 0.08))
@@ -355,6 +365,13 @@ def test_a_part_of_the_robot_that_its_spec_leaves_out_starts_no_track(tabletop):
     tabletop.move_hand((0.0, 0.0, 0.1))
     tabletop.robot_parts = [Box((0.045, 0, 0.17), (0.05, 0.05, 0.03), BLUE)]  # a camera on the hand
     assert tabletop.observe().names == first.names
+
+
+def test_the_base_of_a_folded_arm_is_the_robots_own():
+    spec = piper.spec("piper", ())
+    joints = np.array(piper.REST)
+    state = RobotState(joints, np.zeros(6), Pose.from_matrix(spec.chain.forward(joints)), 0.0)
+    assert Solids(robot_body(spec, state)).distance(np.array([0.04, 0.04, 0.01])) < 0
 
 
 def test_an_object_is_fitted_again_when_its_hidden_half_shows():

@@ -10,8 +10,9 @@ from vla_core.robot import RobotState
 from vla_core.scene import SceneObject, Shape, shape_between
 from vla_core.spec import RobotSpec
 
-# A link that ends within this share of the hand's length from the tool is left out: the hand's boxes fit closer.
+# A wrist link that ends within this share of the hand's length from the tool is left out: the hand's boxes fit closer.
 HAND_LENGTH_SHARE = 0.8
+WRIST_LINKS = 2  # the last ones; a folded arm brings the tool as near to others
 
 
 def robot_body(spec: RobotSpec, state: RobotState) -> list[SceneObject]:
@@ -26,8 +27,11 @@ def robot_body(spec: RobotSpec, state: RobotState) -> list[SceneObject]:
     joint_matrices = chain.link_frames(state.joint_positions[: len(chain.joints)])[:-1]
     frames = [chain.base, *map(Pose.from_matrix, joint_matrices)]
     hand_length = -min(part.low[2] for part in gripper.body)
-    for start, end, capsule in zip(frames, frames[1:], _link_capsules(chain, spec.girth), strict=False):
-        if np.linalg.norm(end.position - state.tool_pose.position) > HAND_LENGTH_SHARE * hand_length:
+    links = zip(frames, frames[1:], _link_capsules(chain, spec.girth), strict=False)
+    for index, (start, end, capsule) in enumerate(links):
+        is_in_wrist = index >= len(chain.joints) - WRIST_LINKS
+        is_in_hand = np.linalg.norm(end.position - state.tool_pose.position) < HAND_LENGTH_SHARE * hand_length
+        if not (is_in_wrist and is_in_hand):
             parts.append((start, (capsule,)))
     return [SceneObject("", "", False, pose, shapes) for pose, shapes in parts]
 

@@ -7,7 +7,6 @@ from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Bounds
 from vla_core.shapes.signed_distance import Solids
-from vla_core.status import Fault
 from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, split_off_strays
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
@@ -15,9 +14,9 @@ from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.refitting import extend
 from vla_perception.tracking.supports import lowest_height
 from vla_perception.tracking.surroundings import Assignment, Surroundings
+from vla_perception.tracking.track_initiation import start_tracks
 from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
 
-MAX_TRACKS = 64
 MAX_DISMISSED_POINTS = 20_000
 
 
@@ -42,7 +41,6 @@ class DiscoveryThresholds:
     max_foot_height_m: float = (
         0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
     )
-    max_base_error_m: float = 0.003  # of a new object, once the others that it may rest on are known
 
 
 DISCOVERY_THRESHOLDS = DiscoveryThresholds()
@@ -57,8 +55,9 @@ class Discovery:
         self._has_observed = False
         self._dismissed: Array = np.empty((0, 3))  # points in which the segmenter has found no new object
 
-    def update(self, surroundings: Surroundings, assignment: Assignment) -> Assignment:
+    def update(self, surroundings: Surroundings) -> Assignment:
         """Adds tracks to the surroundings, and fits again those of which much more shows."""
+        assignment = surroundings.assign_points()
         is_first = not self._has_observed
         self._has_observed = True
         if is_first:
@@ -78,7 +77,7 @@ class Discovery:
                 self._dismiss(cluster)
             else:
                 new.append(cluster)
-        _start_tracks(new, surroundings)
+        start_tracks(new, surroundings)
         return surroundings.assign_points()
 
     def _extend_known(self, surroundings: Surroundings, assignment: Assignment) -> list[PointCloud]:
@@ -109,7 +108,7 @@ class Discovery:
         if _is_shell(KDTree(self._dismissed).query(cluster.points, distance_upper_bound=limits.touching_m)[0]):
             return True
         foreground = surroundings.foreground
-        if _is_table(cluster, foreground):
+        if _is_table(cluster, foreground) or self._is_mount(cluster):
             return True
         to_robot = foreground.robot.distance(cluster.points)
         if load:
@@ -117,7 +116,7 @@ class Discovery:
         if (to_robot - inlier_distances(cluster)).min() > limits.touching_m:
             return False
         foot_height = lowest_height(cluster.points) - surroundings.supports_for(None).height_under(cluster.points)
-        return foot_height > limits.max_foot_height_m or _is_shell(to_robot) or self._is_mount(cluster)
+        return foot_height > limits.max_foot_height_m or _is_shell(to_robot)
 
     def _dismiss(self, cloud: PointCloud) -> None:
         self._dismissed = np.vstack([self._dismissed, cloud.points])[-MAX_DISMISSED_POINTS:]
@@ -162,7 +161,7 @@ class Discovery:
             PointCloud.join(instance, foreground.without_table_colours(added, ColourModel(instance.colours)))
             for instance, added in zip(instances, additions, strict=True)
         ]
-        _start_tracks(whole, surroundings)
+        start_tracks(whole, surroundings)
 
 
 def _is_table(cluster: PointCloud, foreground: Foreground) -> bool:
@@ -202,32 +201,3 @@ def _owner_of(cluster: PointCloud, tracks: list[ObjectTrack], is_small: bool) ->
         if (is_alike and is_shell) if is_within and track.hollow else (is_alike or is_shell or is_tip):
             scores[track] = colour_share + float((distances < limits.touching_m).mean())
     return max(scores, key=lambda track: scores[track], default=None)
-
-
-def _start_tracks(clouds: list[PointCloud], surroundings: Surroundings) -> None:
-    """From the lowest up. One whose support is known only later, as in a box whose foot is hidden, is fitted again."""
-    support_heights = {}
-    for measured in sorted(clouds, key=lambda each: lowest_height(each.points)):
-        cloud = measured.downsampled()
-        if len(surroundings.tracks) >= MAX_TRACKS:
-            raise Fault(f"The cameras show more than {MAX_TRACKS} objects. Clear the table, or calibrate them again.")
-        support_z = surroundings.support_height(cloud)
-        fit = surroundings.fit(cloud)
-        track = ObjectTrack(
-            fit.item, fit.hollow, cloud, supported=support_z is not None, views=surroundings.foreground.views
-        )
-        track.renew_crops(measured, track.views)
-        surroundings.tracks.append(track)
-        support_heights[track] = -np.inf if support_z is None else support_z
-    for track, earlier_z in support_heights.items():
-        containers = (other for other in support_heights if other.hollow and other is not track)
-        if not any(_fits_within(track, other) for other in containers):
-            continue
-        support_z = surroundings.support_height(track.cloud, track)
-        if support_z is not None and support_z - earlier_z > DISCOVERY_THRESHOLDS.max_base_error_m:
-            track.apply_fit(surroundings.fit(track.cloud, track), track.cloud)
-            track.supported = True
-
-
-def _fits_within(track: ObjectTrack, container: ObjectTrack) -> bool:
-    return track.diagonal < container.diagonal and bool(container.item.covers(track.item.centroid))

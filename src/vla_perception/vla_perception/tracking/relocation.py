@@ -1,7 +1,7 @@
 """Relocation: finds the objects that have moved among the points that nothing else explains."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,7 +34,6 @@ class AssociationGates:
     colour_weight: float = 3.0  # for no colour in common
     distance_weight: float = 1.0  # for a move of `max_distance_m` or more
     max_distance_m: float = 0.3
-    occluded_penalty: float = 1.0  # an object that is only hidden may well be where it was
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class _Candidate:
     is_unmistakable: bool  # it is the object even if no pose fits well
 
 
-def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surroundings) -> Assignment:
+def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surroundings) -> None:
     """Moves each track that is found, and adds it to the surroundings. `sought` tells what its expected place shows."""
     sought = dict(sought)
     rejected: set[tuple[ObjectTrack, int]] = set()  # with the size of the cluster, which stands for it
@@ -71,9 +70,8 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
     with_flat = None
     if flat and not foreground.has_masks:
         with_flat = PointCloud.join(foreground.cloud, foreground.flat_points_like(flat))
-    while True:
-        assignment = surroundings.assign_points(with_flat)
-        clusters = _clusters(assignment, foreground) if sought else []
+    while sought:
+        clusters = _clusters(surroundings.assign_points(with_flat), foreground)
         candidates = [each for track in sought for each in _candidates(track, sought[track], clusters, surroundings)]
         for candidate in sorted(candidates, key=lambda each: each.cost):
             track = candidate.track
@@ -85,7 +83,7 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
                 break
             rejected.add(key)
         else:
-            return assignment if with_flat is None else surroundings.assign_points()
+            return
 
 
 def _clusters(assignment: Assignment, foreground: Foreground) -> list[PointCloud]:
@@ -120,8 +118,6 @@ def _candidates(
             continue
         cost = gates.colour_weight * (1 - colour_share)
         cost += gates.distance_weight * min(distance / gates.max_distance_m, 1.0)
-        if track.evidence == "occluded":
-            cost += gates.occluded_penalty
         is_all_parts = len(touching) > 1 and cluster is clusters[0]
         if is_all_parts:
             cost -= gates.distance_weight
@@ -153,8 +149,13 @@ def _move_onto(candidate: _Candidate, surroundings: Surroundings) -> bool:
     is_load = track is surroundings.load
     cluster = candidate.cluster.downsampled()
     best = _register(_registration(track, cluster, surroundings), is_load)
+    # An object that may well be where it was is moved only to a convincing pose.
     if is_load and track.evidence == "seen" and not _is_good(best):
-        return False  # most of it shows where it is expected, and no other pose is convincing
+        return False
+    if track.evidence == "occluded" and not track.mask_id:
+        is_convincing = _is_good(best) and _would_rest(track, best, surroundings)
+        if not is_convincing:
+            return False
     is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
     may_fit_better = not is_load and best.inlier_share < gates.whole_inlier_share and _may_be_all_of(track, cluster)
     if is_plausible:
@@ -177,6 +178,10 @@ def _registration(track: ObjectTrack, cluster: PointCloud, surroundings: Surroun
     if support_z is not None and not track.is_shown_whole_by(cluster):
         support_z = surroundings.supports_for(track).deepest_under(cluster.points)
     return ShapeRegistration(track, cluster, surroundings.foreground, support_z)
+
+
+def _would_rest(track: ObjectTrack, registration: Registration, surroundings: Surroundings) -> bool:
+    return surroundings.supports_for(track).gap_under(replace(track.item, pose=registration.pose)) < RESTING_GAP_M
 
 
 def _adopt(track: ObjectTrack, registration: Registration, cluster: PointCloud) -> None:

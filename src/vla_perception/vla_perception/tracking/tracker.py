@@ -111,20 +111,19 @@ class Tracker:
         in_place = [track for track in self.tracks if self._is_in_place(track, visibilities[track])]
         surroundings = Surroundings(foreground, self.fixtures, in_place, self.load, between_pads(state, 2))
 
-        sought = {
-            track: visibilities[track]
-            for track in self.tracks
-            if track not in in_place or _may_have_moved_unseen(track)
-        }
-        assignment = relocate(sought, surroundings)
-        unconfirmed = [track for track in sought if track not in surroundings.tracks and track.evidence != "missing"]
-        if unconfirmed:
-            surroundings.tracks += unconfirmed
-            assignment = surroundings.assign_points()
-        self._load_tracker.correct(state, [track for track in sought if track.evidence == "seen"])
+        moved = [track for track in self.tracks if track not in in_place]
+        maybe_moved = [track for track in in_place if _may_have_moved_unseen(track)]
+        # The better an object's place is known, the earlier it may claim points.
+        held = [track for track in moved if track is self.load]
+        for sought in (held, [track for track in moved if track not in held], maybe_moved):
+            relocate({track: visibilities[track] for track in sought}, surroundings)
+            surroundings.tracks += [
+                each for each in sought if each not in surroundings.tracks and each.evidence != "missing"
+            ]
+        self._load_tracker.correct(state, [track for track in moved if track.evidence == "seen"])
         surroundings.load = self.load
 
-        assignment = self._discovery.update(surroundings, assignment)
+        assignment = self._discovery.update(surroundings)
         for track, cloud in assignment.of_tracks.items():
             refine(track, assignment, surroundings)
             if track in self.tracks:  # a new one has its crops from its mask
