@@ -56,7 +56,7 @@ class GraspCosts:
     tight: float = 0.5  # at no clearance, falling linearly to 0 at `GraspLimits.ample_clearance_m`
     narrow_opening: float = 0.15  # if the fingers cannot open to nearly their ample gap
     failed_before: float = 0.6  # for each similar grasp that has failed
-    easy_posture: float = 0.25  # a posture cost that no later grasp is likely to beat
+    easy_posture: float = 0.12  # a posture cost that no later grasp is likely to beat
 
 
 @dataclass(frozen=True)
