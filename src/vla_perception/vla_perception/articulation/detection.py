@@ -79,7 +79,7 @@ def _fit_front(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> Fur
     without_knobs = cloud[Solids(knob.item for knob in knobs).distance(cloud.points) > SURFACE_MARGIN_M]
     if model := fit_drawers(face, without_knobs, views):  # on which a knob is a piece of a handle
         return fit_drawers(face, cloud, views) if knobs else model
-    if model := fit_door(face, without_knobs):
+    if model := fit_door(face, without_knobs, views):
         return FurnitureModel(model.body, (*model.parts, *knobs))
     return FurnitureModel(_solid_body(face), tuple(knobs)) if knobs else None
 

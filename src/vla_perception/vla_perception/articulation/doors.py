@@ -3,6 +3,7 @@
 Points are in the face's frame. `side` is 1 for a hinge at the face's +y edge, and -1 for one at the other.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from vla_core.scene import Articulation, SceneObject, Shape
 from vla_perception.articulation.handles import Handle, find_handles, in_frame
 from vla_perception.articulation.housings import Face, box, extent, hollow_housing, turned
 from vla_perception.articulation.parts import FurnitureModel, PartModel
+from vla_perception.segmentation.depth_views import DepthView, in_free_space
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 
 POSITION_UNCERTAINTY_RAD = 0.06
@@ -28,7 +30,7 @@ class DoorPriors:
     lintel_m: float = 0.018  # over it
     past_handle_m: float = 0.025  # from a shut door's handle to its free edge
     foot_gap_m: float = 0.01  # under a shut door
-    swing_rad: float = np.radians(115)
+    swing_rad: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class DoorThresholds:
     min_seen_share: float = 0.6  # of its top edge
     min_height_share: float = 0.6  # of its height
     min_recess_m: float = 0.015  # of a point behind the face, to be in the cavity
-    min_cavity_points: int = 50
+    min_open_share: float = 0.1  # of the face's middle, that the cameras see into
     max_hinge_shift_m: float = 0.05  # from where it was guessed to be while the door was shut
 
 
@@ -74,11 +76,11 @@ class _Panel:
         return (-self.length, 0.0) if self.side > 0 else (0.0, self.length)
 
 
-def fit_door(face: Face, cloud: PointCloud) -> FurnitureModel | None:
+def fit_door(face: Face, cloud: PointCloud, views: Sequence[DepthView]) -> FurnitureModel | None:
     """None unless an upright handle shows on the face, or an open panel beside a cavity."""
     cloud = in_frame(cloud, face.frame)
     inside = _cavity_points(face, cloud.points)
-    if len(inside) >= DOOR_THRESHOLDS.min_cavity_points:
+    if _has_opening(face, views):
         panels = [panel for side in (-1, 1) if (panel := _open_panel(face, cloud.points, side))]
         if panels:
             panel = max(panels, key=lambda each: each.length)
@@ -105,6 +107,12 @@ def refitted_door(shut: SceneObject, model: FurnitureModel) -> PartModel | None:
         return None
     grips = [replace(shape, pose=shape.pose.moved((thickening, 0, 0))) for shape in shut.shapes[1:]]
     return PartModel(replace(door, shapes=(door.shapes[0], *grips)), (part.visible[0], *grips))
+
+
+def _has_opening(face: Face, views: Sequence[DepthView]) -> bool:
+    y, z = np.meshgrid(face.width * np.linspace(-0.3, 0.3, 9), face.height * np.linspace(0.25, 0.75, 5))
+    probes = np.column_stack(np.broadcast_arrays(-DOOR_THRESHOLDS.min_recess_m, y.ravel(), z.ravel()))
+    return bool(in_free_space(views, face.frame.apply(probes), 0.0).mean() > DOOR_THRESHOLDS.min_open_share)
 
 
 def _cavity_points(face: Face, points: Array) -> Array:
