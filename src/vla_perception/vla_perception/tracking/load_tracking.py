@@ -58,7 +58,7 @@ class LoadTracker:
 
     def correct(self, state: RobotState, found: Sequence[ObjectTrack]) -> None:
         """Takes in where images have `found` objects: the load may have shifted, or be another than was thought."""
-        if self.load in found:
+        if self.load and self.load in found:
             if _distance_to_pads(self.load.item, state) > GRASP_DETECTION.max_seen_distance_m:
                 self.detach()
             else:

@@ -17,6 +17,7 @@ from vla_perception.segmentation.depth_views import in_free_space
 from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.tracking.foreground import Foreground
 from vla_perception.tracking.tracks import ObjectTrack, evenly_sampled, inlier_distances
+from vla_perception.tracking.visibility import is_over_bare_table
 
 VERTICAL = np.array([0.0, 0.0, 1.0])
 SIGHT_PROBE_M = 0.015  # from a point towards its camera, where there must be no object
@@ -78,8 +79,8 @@ class ShapeRegistration:
         pads: Array | None = None,
     ) -> None:
         self._expected = track.item.pose
-        self._up = track.up
-        self._views = foreground.views
+        self._track = track
+        self._foreground = foreground
         self._pads = pads
         self._support_z = support_z
         self._measured = evenly_sampled(cluster, SOLVER_SETTINGS.max_points)
@@ -112,7 +113,7 @@ class ShapeRegistration:
     # Starting poses
 
     def _upright_rotation(self) -> Array:
-        correction, _ = Rotation.align_vectors([VERTICAL], [self._expected.rotation @ self._up])
+        correction, _ = Rotation.align_vectors([VERTICAL], [self._expected.rotation @ self._track.up])
         return np.asarray(correction.as_matrix() @ self._expected.rotation)
 
     def _standing_starts(self) -> Array:
@@ -198,7 +199,10 @@ class ShapeRegistration:
         residuals = np.maximum(residuals, -self._solids.distance(_local(poses, self._sight_probes)) / tolerances)
         surfaces = _transformed(poses, self._surface)
         noise = float(np.median(self._measured.sigmas))
-        free_shares = in_free_space(self._views, surfaces.reshape(-1, 3), noise).reshape(len(poses), -1).mean(axis=1)
+        is_free = in_free_space(self._foreground.views, surfaces.reshape(-1, 3), noise)
+        if self._track.is_flat:
+            is_free |= is_over_bare_table(self._track, surfaces.reshape(-1, 3), self._foreground)
+        free_shares = is_free.reshape(len(poses), -1).mean(axis=1)
         moved = np.linalg.norm(surfaces - self._expected.apply(self._surface), axis=-1).mean(axis=1)
         costs = np.minimum(residuals**2, 1).mean(axis=1)
         costs += weights.free_space * free_shares

@@ -13,9 +13,7 @@ from vla_perception.tracking.refitting import refit_if_better
 from vla_perception.tracking.registration import Registration, ShapeRegistration
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.tracks import ObjectTrack, diagonal_of, inlier_distances
-from vla_perception.tracking.visibility import Visibility, is_low
-
-FLAT_SHARE = 0.9  # of an object's points that are low, for it to be sought by colour at the table's level too
+from vla_perception.tracking.visibility import Visibility
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
     sought = dict(sought)
     rejected: set[tuple[ObjectTrack, int]] = set()  # with the size of the cluster, which stands for it
     foreground = surroundings.foreground
-    flat = [track.colours for track in sought if is_low(track.cloud.points, foreground).mean() > FLAT_SHARE]
+    flat = [track.colours for track in sought if _may_lie_flat(track, surroundings)]
     with_flat = None
     if flat and not foreground.has_masks:
         with_flat = PointCloud.join(foreground.cloud, foreground.flat_points_like(flat))
@@ -84,6 +82,12 @@ def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surrounding
             rejected.add(key)
         else:
             return
+
+
+def _may_lie_flat(track: ObjectTrack, surroundings: Surroundings) -> bool:
+    """Whether it is worth the time to seek it by colour at the table's level."""
+    is_undisturbed = track.evidence == "occluded" and not track.was_touched
+    return track.is_flat and track is not surroundings.load and not is_undisturbed
 
 
 def _clusters(assignment: Assignment, foreground: Foreground) -> list[PointCloud]:

@@ -68,6 +68,11 @@ class ObjectTrack:
     def is_thin(self) -> bool:
         return self.width < MAX_SMEARED_SIZE_M
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether it may lie so low that only its colour tells it from the table."""
+        return box_sides(self.item)[0] < MAX_SMEARED_SIZE_M
+
     def is_shown_whole_by(self, cloud: PointCloud) -> bool:
         return diagonal_of(cloud) > MIN_WHOLE_SIZE_RATIO * self.diagonal
 

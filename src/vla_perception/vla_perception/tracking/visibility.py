@@ -52,7 +52,20 @@ def check_visibility(track: ObjectTrack, foreground: Foreground, others: Sequenc
     return "shifted" if has_shifted else "seen"
 
 
-def is_low(points: Array, foreground: Foreground) -> np.ndarray:
+def is_over_bare_table(track: ObjectTrack, points: Array, foreground: Foreground) -> np.ndarray:
+    """Whether each point is low, and a camera shows the table there and none the object. Depth could not tell."""
+    low = np.flatnonzero(_is_low(points, foreground))
+    any_object = np.zeros(len(points), bool)
+    any_table = np.zeros(len(points), bool)
+    for view in foreground.views:
+        in_view = low[view.depth_beyond(points[low]) > -MAX_SMEARED_SIZE_M]
+        shows_object, shows_table = _pixels_show(track, points[in_view], view, foreground)
+        any_object[in_view] |= shows_object
+        any_table[in_view] |= shows_table
+    return any_table & ~any_object
+
+
+def _is_low(points: Array, foreground: Foreground) -> np.ndarray:
     """Whether depth alone may fail to tell each point from the table."""
     return np.asarray(points[:, 2] - foreground.table.height < MAX_SMEARED_SIZE_M)
 
@@ -71,7 +84,7 @@ def _count(
     is_replaced = is_own.sum() < VISIBILITY_THRESHOLDS.min_colour_share * counts.sum()
     (vacated if is_replaced else confirmed)[matched[counts]] = True
 
-    low = is_low(sample.points, foreground)
+    low = _is_low(sample.points, foreground)
     by_colour = low | track.is_thin
     for index, view in enumerate(foreground.views):
         tolerances = INLIER_DISTANCE_M + 2 * np.hypot(sample.sigmas, foreground.sigmas_in(index, sample.points))
