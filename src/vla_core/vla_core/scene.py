@@ -219,10 +219,6 @@ class Scene:
         found = [item for item in later.objects if (item.name, item.label) not in known]
         return Scene((*self.without(*(item.name for item in found)).objects, *found))
 
-    def contents(self) -> str:
-        """A sentence that lists the labels, for messages."""
-        return f"It holds: {', '.join(sorted({item.label for item in self.objects}))}."
-
 
 def gravity_aligned_copy(item: SceneObject) -> tuple[SceneObject, Pose]:
     """A canonical copy at the origin, tilted about as the object is, and the pose that takes it onto the object.
