@@ -1,11 +1,12 @@
 """The height image: the part of a view that shows objects, with each pixel's place over the table."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import maximum_filter
 
 from vla_core.geometry import Array
 from vla_core.robot import Frame
@@ -26,7 +27,7 @@ class HeightImage:
     sharp_rgb: NDArray[np.uint8]  # the window at the view's own resolution
     rgb: NDArray[np.uint8]
     depth: Array  # m; 0 where there is no reading
-    heights: Array  # m over the table
+    points: Array  # (rows, columns, 3) in the world, with z from the table
     sigmas: Array  # m, of the depth
     focal_px: float
     wanted: NDArray[np.bool_]  # the pixels that are to be segmented
@@ -42,22 +43,25 @@ class HeightImage:
         high -= (high - low) % stride
         window = np.s_[low[0] : high[0] : stride, low[1] : high[1] : stride]
         depth = view.depth[window]
-        heights = depth * (view.rays[window] @ view.pose.rotation[2]) + view.pose.xyz[2] - table.height
+        points = depth[..., None] * (view.rays[window] @ view.pose.rotation.T) + view.pose.position - (0, 0, table.height)
 
         sampled = np.zeros(depth.shape, bool)
         sampled[tuple(np.minimum((pixels - low) // stride, np.subtract(depth.shape, 1)).T)] = True
-        between_samples = view.stride // stride
-        filled = binary_dilation(sampled, np.ones((3, 3)), between_samples) if between_samples > 1 else sampled
+        filled = maximum_filter(sampled, math.ceil(view.stride / stride))  # the cloud may be the sparser
         return cls(
             window=window,
             sharp_rgb=np.ascontiguousarray(view.image.rgb[low[0] : high[0], low[1] : high[1]]),
             rgb=view.image.rgb[window],
             depth=depth,
-            heights=heights,
+            points=points,
             sigmas=table.noise * depth**2,
             focal_px=view.intrinsics[1, 1] / stride,
             wanted=filled & (depth > 0),
         )
+
+    @property
+    def heights(self) -> Array:
+        return self.points[..., 2]
 
     @cached_property
     def measured(self) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.height_image import HeightImage
 from vla_perception.segmentation.mask_selection import is_object, select_instances, without_specks
 from vla_perception.segmentation.point_cloud import PointCloud
-from vla_perception.segmentation.prompts import contents_prompts, flat_object_prompts, surface_prompts
+from vla_perception.segmentation.prompts import flat_object_prompts, spread_prompts, surface_prompts
 from vla_perception.segmentation.segmenter import MaskProposal, Segmenter
 from vla_perception.segmentation.table_plane import TablePlane
 
@@ -23,9 +23,9 @@ MIN_COVERING_SCORE = 0.8  # the pixels of a mask that scores lower are prompted 
 class PromptBudget:
     """How many prompts of each kind one picture gets, at most. Each costs about a thirtieth of the picture itself."""
 
-    surface_rounds: tuple[int, ...] = (20, 10, 6)  # each prompts what the masks so far leave uncovered
+    surface_rounds: tuple[int, ...] = (16, 8, 4)  # each prompts what the masks so far leave uncovered
     flat_objects: int = 5
-    contents: int = 6
+    total: int = 44  # what the others leave of it is spread over all objects
 
 
 PROMPT_BUDGET = PromptBudget()
@@ -39,9 +39,9 @@ def find_instances(segmenter: Segmenter, view: DepthView, table: TablePlane, wan
     search = _MaskSearch(segmenter, image)
     for limit in PROMPT_BUDGET.surface_rounds:
         search.prompt(surface_prompts(image, image.wanted & search.uncovered(), limit))
-    ids = select_instances(image, search.proposals)
     search.prompt(flat_object_prompts(image, search.uncovered(), PROMPT_BUDGET.flat_objects))
-    search.prompt(contents_prompts(image, ids, PROMPT_BUDGET.contents))
+    earlier = np.argwhere(search.prompted)
+    search.prompt(spread_prompts(image, earlier, PROMPT_BUDGET.total - len(earlier)))
     return image.to_view(select_instances(image, search.proposals), view)
 
 
@@ -52,20 +52,20 @@ class _MaskSearch:
         self.proposals: list[MaskProposal] = []
         self._segmenter = segmenter
         self._image = image
-        self._prompted = np.zeros(image.depth.shape, bool)
+        self.prompted = np.zeros(image.depth.shape, bool)
         self._covered = np.zeros(image.depth.shape, bool)
 
     def uncovered(self) -> np.ndarray:
         in_mask = binary_dilation(self._covered, iterations=MASK_MARGIN_PX)
-        at_prompt = binary_dilation(self._prompted, iterations=PROMPT_RADIUS_PX)
+        at_prompt = binary_dilation(self.prompted, iterations=PROMPT_RADIUS_PX)
         return np.asarray(~(in_mask | at_prompt))
 
     def prompt(self, pixels: np.ndarray) -> None:
         """`pixels` are rows and columns (n, 2)."""
         if not len(pixels):
             return
-        self._prompted[tuple(pixels.T)] = True
-        rows, columns = self._prompted.shape
+        self.prompted[tuple(pixels.T)] = True
+        rows, columns = self.prompted.shape
         points = (pixels[:, ::-1] + 0.5) / (columns, rows)
         for proposal in self._segmenter.propose(self._image.sharp_rgb, points, (rows, columns)):
             if is_object(self._image, proposal):

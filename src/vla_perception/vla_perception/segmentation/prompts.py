@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from vla_perception.segmentation.height_image import HeightImage
 
@@ -22,10 +23,10 @@ class PromptThresholds:
     min_colour_sigmas: float = 4.0  # the same, in median distances of the table's own pixels
     raised_margin_px: int = 4  # round what is raised, where its smeared edge lies
     min_flat_area_m2: float = 3.0e-4
-    # A container's mask often covers its contents, which differ from it in colour.
-    min_container_area_m2: float = 4.0e-3
-    min_plain_share: float = 0.5  # of a container that is of its median colour
-    min_contents_area_m2: float = 2.0e-4
+    # One mask may cover several things, so further prompts are spread out in space and in colour.
+    spread_margin_px: int = 3  # from a depth edge
+    metres_per_colour_level: float = 0.0004
+    min_spread_m: float = 0.045
 
 
 PROMPT_THRESHOLDS = PromptThresholds()
@@ -33,10 +34,7 @@ PROMPT_THRESHOLDS = PromptThresholds()
 
 def surface_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
     """Rows and columns (n, 2), one in each part of `uncovered` that no depth edge crosses, the largest part first."""
-    limits = PROMPT_THRESHOLDS
-    nearest = ndimage.minimum_filter(np.where(image.measured, image.depth, np.inf), limits.edge_window_px)
-    behind_edge = image.depth - nearest > limits.edge_step * image.depth
-    return _innermost_pixels(image, uncovered & ~behind_edge, limits.min_area_m2, limit)
+    return _innermost_pixels(image, uncovered & ~_behind_edge(image), PROMPT_THRESHOLDS.min_area_m2, limit)
 
 
 def flat_object_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
@@ -50,18 +48,26 @@ def flat_object_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -
     return _innermost_pixels(image, clear & image.on_table & (distances > threshold), limits.min_flat_area_m2, limit)
 
 
-def contents_prompts(image: HeightImage, ids: np.ndarray, limit: int) -> np.ndarray:
-    """In the patches of another colour that large, plain instances have."""
+def spread_prompts(image: HeightImage, earlier: np.ndarray, limit: int) -> np.ndarray:
+    """Farthest-point sampling of the wanted pixels, by position and colour, from the `earlier` prompts on."""
     limits = PROMPT_THRESHOLDS
-    patches = np.zeros(ids.shape, bool)
-    areas = np.bincount(ids.ravel(), image.pixel_areas.ravel())
-    for index in 1 + np.flatnonzero(areas[1:] > limits.min_container_area_m2):
-        mask = ids == index
-        rgb = image.rgb[mask]
-        differs = np.linalg.norm(rgb - np.median(rgb, axis=0), axis=-1) > limits.min_colour_distance
-        if 1 - differs.mean() > limits.min_plain_share:
-            patches[mask] = differs
-    return _innermost_pixels(image, ndimage.binary_opening(patches), limits.min_contents_area_m2, limit)
+    inner = ndimage.binary_erosion(ndimage.binary_closing(image.wanted), iterations=limits.spread_margin_px)
+    pixels = np.argwhere(inner & image.measured & ~_behind_edge(image))
+    rgb = ndimage.uniform_filter(image.rgb, 2 * limits.spread_margin_px + 1, axes=(0, 1))
+    features = np.dstack([image.points, limits.metres_per_colour_level * rgb])
+    candidates = features[tuple(pixels.T)]
+    distances, _ = KDTree(features[tuple(earlier.T)]).query(candidates)
+    chosen: list[int] = []
+    while len(chosen) < limit and distances.max(initial=0) > limits.min_spread_m:
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(candidates - candidates[chosen[-1]], axis=1))
+    return pixels[chosen]
+
+
+def _behind_edge(image: HeightImage) -> np.ndarray:
+    limits = PROMPT_THRESHOLDS
+    nearest = ndimage.minimum_filter(np.where(image.measured, image.depth, np.inf), limits.edge_window_px)
+    return np.asarray(image.depth - nearest > limits.edge_step * image.depth)
 
 
 def _innermost_pixels(image: HeightImage, regions: np.ndarray, min_area: float, limit: int) -> np.ndarray:
