@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import grey_dilation
 
 from vla_core.geometry import Bounds, Pose
 from vla_core.kinematics.chain import Chain, Joint
@@ -90,6 +91,7 @@ class Tabletop:
         self.robot_parts = []  # that the robot's spec does not know of
         self.pipeline = PerceptionPipeline(SPEC, detector, ["take the widget"], self._segment, places)
         self.segmenter_calls = 0
+        self.mask_overshoot_px = 0
         self._masks = masks
         self._random = np.random.default_rng(0)
 
@@ -130,7 +132,8 @@ class Tabletop:
     def _segment(self, view, table, wanted):
         """The true mask of every object, known or not."""
         self.segmenter_calls += 1
-        return np.where(self._owners > 1, self._owners, 0).astype(np.uint8)
+        masks = np.where(self._owners > 1, self._owners, 0).astype(np.uint8)
+        return grey_dilation(masks, 2 * self.mask_overshoot_px + 1)
 
     def _state(self):
         return RobotState(np.zeros(1), np.zeros(1), Pose(self.tool, POINTING_DOWN), float(self.width))
@@ -314,6 +317,14 @@ def test_things_of_one_colour_that_touch_or_stack_are_separate_and_rest_on_their
     for centre in ((0, -0.12, 0.02), (0, -0.08, 0.02), (0, 0.08, 0.015)):
         assert item_at(scene, centre).bounds.low[2] == pytest.approx(0, abs=0.002)
     assert item_at(scene, (0, 0.08, 0.05)).bounds.low[2] == pytest.approx(0.03, abs=0.003)
+
+
+def test_a_mask_that_overshoots_takes_in_neither_the_table_nor_the_edge_of_what_stands_before_it():
+    tabletop = Tabletop(post=[Box((0.1, 0.03, 0.08), (0.03, 0.05, 0.16), BLUE)], red=cube(-0.03, 0, RED))
+    tabletop.mask_overshoot_px = 1
+    _, *objects = tabletop.observe().objects
+    assert len(objects) == 2
+    assert min(item.bounds.size.max() for item in objects) < CUBE_M + TOLERANCE_M
 
 
 def test_a_thing_of_two_colours_is_one_object():

@@ -14,10 +14,10 @@ from vla_perception.segmentation.table_plane import TablePlane
 # The id 0 is for pixels of no new object. It runs a model, and takes seconds.
 InstanceFinder = Callable[[DepthView, TablePlane, PointCloud], NDArray[np.uint8]]
 
-# A part of a mask that is apart from the rest in depth is of the object if it is large, or near and not a mere edge.
+# A part of a mask that is apart from the rest in depth is of the object if it is large or near, and no mere edge.
 MIN_PART_SHARE = 0.1  # of the mask's points
 MAX_PART_GAP_M = 0.08
-MIN_INTERIOR_SHARE = 0.4
+MIN_INTERIOR_RATIO = 0.4  # of its share of points away from the mask's edge, to the main part's
 MASK_EDGE_SHARE = 0.004  # of the image's height: by how much a mask may overshoot its object
 GROWTH_STEPS = 5  # each of the cluster tolerance, by which an instance spreads over another camera's points
 
@@ -33,27 +33,28 @@ def ids_at(cloud: PointCloud, camera_index: int, instance_ids: NDArray[np.uint8]
 
 def split_off_strays(instance: PointCloud, instance_ids: NDArray[np.uint8]) -> tuple[PointCloud, PointCloud]:
     """The object's points, and the stray ones that its mask takes in at its edge, from things behind or before it."""
-    parts = instance.clusters()
+    parts = sorted(instance.clusters(), key=lambda part: -is_interior(part, instance_ids).sum())
     if not parts:
         return instance[:0], instance
-    largest = KDTree(parts[0].points)
+    main_part = KDTree(parts[0].points)
+    min_interior_share = MIN_INTERIOR_RATIO * is_interior(parts[0], instance_ids).mean()
     own = [parts[0]]
     strays = [instance[:0]]
     for part in parts[1:]:
         is_large = len(part) >= MIN_PART_SHARE * len(instance)
-        gap = largest.query(part.points, distance_upper_bound=MAX_PART_GAP_M)[0].min()
-        is_own = is_large or (gap < MAX_PART_GAP_M and _interior_share(part, instance_ids) >= MIN_INTERIOR_SHARE)
-        (own if is_own else strays).append(part)
+        is_near = main_part.query(part.points, distance_upper_bound=MAX_PART_GAP_M)[0].min() < MAX_PART_GAP_M
+        is_mere_edge = is_interior(part, instance_ids).mean() < min_interior_share
+        (own if (is_large or is_near) and not is_mere_edge else strays).append(part)
     return PointCloud.join(*own), PointCloud.join(*strays)
 
 
-def _interior_share(part: PointCloud, instance_ids: NDArray[np.uint8]) -> float:
-    """Of the points whose pixel is not at the edge of its mask."""
+def is_interior(cloud: PointCloud, instance_ids: NDArray[np.uint8]) -> np.ndarray:
+    """Whether each point's pixel is away from the edge of its mask."""
     reach = max(1, round(MASK_EDGE_SHARE * len(instance_ids)))
-    pixels = part.pixels[:, None, 1:] + reach * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    pixels = cloud.pixels[:, None, 1:] + reach * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
     rows, columns = pixels.clip(0, np.subtract(instance_ids.shape, 1)).T
     ids = instance_ids[rows, columns]
-    return float((ids == ids[0]).all(axis=0).mean())
+    return np.asarray((ids == ids[0]).all(axis=0))
 
 
 def grown_over(instances: Sequence[PointCloud], others: PointCloud) -> list[PointCloud]:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Bounds
 from vla_core.shapes.signed_distance import Solids
-from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, split_off_strays
+from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, is_interior, split_off_strays
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
 from vla_perception.tracking.foreground import Foreground
@@ -38,9 +39,7 @@ class DiscoveryThresholds:
     max_table_share: float = 0.7  # of a small or low cluster that has the table's colours; with more, it is noise
     ripple_sigmas: float = 4.0  # under this height, a point of a small cluster counts with those whatever its colour
     max_warp_m: float = 0.015  # over that height, where a large cluster is an object even in the table's colours
-    max_foot_height_m: float = (
-        0.03  # of a cluster over its support; if it is higher and touches the robot, it is a part
-    )
+    max_foot_height_m: float = 0.03  # over its support; a higher cluster that touches the robot is a part of it
 
 
 DISCOVERY_THRESHOLDS = DiscoveryThresholds()
@@ -59,7 +58,6 @@ class Discovery:
         """Adds tracks to the surroundings, and fits again those of which much more shows."""
         assignment = surroundings.assign_points()
         is_first = not self._has_observed
-        self._has_observed = True
         if is_first:
             wanted = [assignment.unexplained]
         else:
@@ -78,6 +76,7 @@ class Discovery:
             else:
                 new.append(cluster)
         start_tracks(new, surroundings)
+        self._has_observed = True
         return surroundings.assign_points()
 
     def _extend_known(self, surroundings: Surroundings, assignment: Assignment) -> list[PointCloud]:
@@ -148,7 +147,7 @@ class Discovery:
             in_mask = free_ids == instance_id
             counts = [np.count_nonzero(ids == instance_id) for ids in owned_ids]
             if max(counts) < in_mask.sum():
-                instance, strays = split_off_strays(free[in_mask], masks)
+                instance, strays = split_off_strays(_trimmed(free[in_mask], masks, foreground), masks)
                 instances.append(instance)
                 self._dismiss(strays)
             elif owner := owners[int(np.argmax(counts))]:
@@ -162,6 +161,15 @@ class Discovery:
             for instance, added in zip(instances, additions, strict=True)
         ]
         start_tracks(whole, surroundings)
+
+
+def _trimmed(instance: PointCloud, masks: NDArray[np.uint8], foreground: Foreground) -> PointCloud:
+    """Without the strip of table that a mask may take in round its object."""
+    interior = is_interior(instance, masks)
+    if interior.sum() < MIN_CLUSTER_POINTS:
+        return instance
+    edge = foreground.without_table_colours(instance[~interior], ColourModel(instance.colours[interior]))
+    return PointCloud.join(instance[interior], edge)
 
 
 def _is_table(cluster: PointCloud, foreground: Foreground) -> bool:
