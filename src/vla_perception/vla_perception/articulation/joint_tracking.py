@@ -29,8 +29,9 @@ class JointSearch:
     min_facing_cosine: float = 0.15
     min_support: float = 8.0  # in samples that agree with a reading, for the part to be seen
     seen_through_weight: float = 4.0  # against a sample that agrees
-    staying_share: float = 0.5  # of the best score; with so much where it was, the part has not gone far
+    staying_share: float = 0.3  # of the best score; with so much where it was, the part has not gone far
     min_moved_share: float = 0.3  # of the samples that face a camera, to agree while its old place is not seen empty
+    min_gain: float = 1.15  # of the score, for a small move to be more than noise
     overtravel_share: float = 0.5  # of a joint's range, by which it is sought past its far limit
 
 
@@ -157,8 +158,11 @@ class _PanelTracker(JointTracker):
             self._not_seen(place_is_empty)
             return
         fine = positions[best] + per_metre * np.arange(-search.coarse_step_m, search.coarse_step_m, search.fine_step_m)
-        agreeing, seen_through, _ = self._compare(fine, views)
-        self._seen_at(float(fine[np.argmax(agreeing - seen_through)]))
+        positions = np.append(self.joint.position, fine)
+        agreeing, seen_through, _ = self._compare(positions, views)
+        scores = agreeing - seen_through
+        has_moved = scores.max() > search.min_gain * scores[0]
+        self._seen_at(float(positions[scores.argmax() if has_moved else 0]))
 
     def _lever(self) -> float:
         """How far the part's fastest point moves per unit of the joint."""
