@@ -33,7 +33,9 @@ class SolverSettings:
     robust_scales_m: tuple[float, ...] = (0.02, 0.02, 0.015, 0.01, 0.01, 0.007, 0.005, 0.005, 0.004, 0.004)  # by step
     damping: float = 1.0
     upright_weight: float = 1e6  # against tilting, for a start that is to stay upright
-    resting_weight: float = 2.0  # that pulls the lowest point down to the support
+    resting_weight: float = 40.0  # that pulls the lowest point down to the support, from within this gap:
+    resting_scale_m: float = 0.01
+    falling_weight: float = 2.0  # the same for an object that may still be in the air
     penetration_weight: float = 60.0  # that pushes it out of the support
 
 
@@ -181,12 +183,14 @@ class ShapeRegistration:
         # The support bears under the centre, so that it lifts or lowers the object without turning it.
         under_centre = _transformed(poses, self._centre[None])
         gaps = self._gaps(poses)[:, None]
-        resting_weights = SOLVER_SETTINGS.resting_weight / (1 + (gaps / scale) ** 2)
+        settings = SOLVER_SETTINGS
+        pull = settings.falling_weight if self._track.is_falling else settings.resting_weight
+        resting_weights = pull / (1 + (gaps / settings.resting_scale_m) ** 2) ** 2
         return (
             np.hstack([contacts, under_centre]),
             np.hstack([normals, np.broadcast_to(VERTICAL, under_centre.shape)]),
             np.hstack([residuals, -gaps]),
-            np.hstack([weights, np.where(gaps < 0, SOLVER_SETTINGS.penetration_weight, resting_weights)]),
+            np.hstack([weights, np.where(gaps < 0, settings.penetration_weight, resting_weights)]),
         )
 
     def _best(self, poses: Array, upright: np.ndarray) -> Registration:

@@ -71,6 +71,7 @@ class PickAndPlace:
         self._upright = self._item.pose.rotation
         self._release_opening = executor.release_opening()
         self._tried_grasps: list[Array] = []  # in the object's frame
+        self._lost_before = [item.name for item in executor.scene.objects if _is_lost(item)]
         self._failure_reason = ""  # why the search for a grasp has found none so far
         self.destination_phrase = "in the person's hand"
         if destination:
@@ -91,7 +92,7 @@ class PickAndPlace:
         executor.withdraw_if_cramped()
         if self._tried_grasps:
             executor.wait_until_settled(self._name, executor.gripper_width)
-        if self._tried_grasps or self._item.evidence != "occluded":
+        if self._tried_grasps or _is_lost(self._item):
             self._find(f"The cameras no longer show the {self._label} where it was.")
         as_planned = self._item
         option = self._approach()
@@ -125,9 +126,9 @@ class PickAndPlace:
         executor.withdraw(self._release_opening, min_length=WITHDRAWAL_LENGTHS_M[np.argmin(too_near)])
         executor.rise_clear_of(self._item, self._release_opening)
         executor.wait_until_settled(self._name, self._release_opening)
-        if self._item.evidence != "occluded":
+        if _is_lost(self._item):
             self._find(f"The {self._label} was let go {self.destination_phrase}, but the cameras do not find it.")
-        for name in self._displaced_neighbours():
+        for name in self._settled_unseen():
             look_for(executor, name)
         if not self._has_arrived():
             raise ExecutionFailed(f"The {self._label} did not stay {self.destination_phrase}.")
@@ -154,12 +155,11 @@ class PickAndPlace:
         if self._item.evidence == "missing":
             raise Failed(failure)
 
-    def _displaced_neighbours(self) -> list[str]:
-        """What was at the destination already, and has left its place there unseen."""
-        assert self._destination
+    def _settled_unseen(self) -> list[str]:
+        """What had been put in or on something, and has left its place there during this move, as by rolling off."""
         scene = self._executor.scene
-        unseen = (item for item in scene.without(self._name).objects if item.evidence in ("predicted", "missing"))
-        return [item.name for item in unseen if item.movable and is_at(item, self._destination, scene)]
+        others = scene.without(self._name, *self._lost_before).objects
+        return [item.name for item in others if item.movable and _is_lost(item) and scene.is_put_away(item)]
 
     def _approach(self) -> GraspOption:
         """Move to where the line of approach of the best grasp starts."""
@@ -306,3 +306,8 @@ class PickAndPlace:
     def _require_held(self) -> None:
         if not self._executor.holds(self._item):
             raise ExecutionFailed(f"The {self._label} slipped from the hand.")
+
+
+def _is_lost(item: SceneObject) -> bool:
+    """Whether no image has shown where it is now."""
+    return item.evidence in ("predicted", "missing")
