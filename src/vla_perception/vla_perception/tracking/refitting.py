@@ -11,7 +11,7 @@ from vla_perception.segmentation.instances import grown_over
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.foreground import surface_area
 from vla_perception.tracking.surroundings import Assignment, Surroundings
-from vla_perception.tracking.tracks import ObjectTrack, evenly_sampled, inlier_distances
+from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, evenly_sampled, inlier_distances
 
 MAX_COMPARED_POINTS = 1500
 
@@ -79,7 +79,8 @@ def refit_if_better(track: ObjectTrack, cloud: PointCloud, surroundings: Surroun
     noise = float(np.median(sample.sigmas))
     is_free = surroundings.free_space_test(track)
     old_cost, new_cost = (Candidate.scored(item, sample.points, noise, is_free).cost for item in (track.item, fit.item))
-    is_better = new_cost < REFIT_THRESHOLDS.max_cost_ratio * old_cost
+    is_sunk = fit.item.bounds.low[2] < surroundings.foreground.table.height - INLIER_DISTANCE_M
+    is_better = new_cost < REFIT_THRESHOLDS.max_cost_ratio * old_cost and not is_sunk
     if not is_better or (track.hollow and not fit.hollow) or not track.is_no_larger_than(fit.item):
         return False
     track.apply_fit(fit, cloud)

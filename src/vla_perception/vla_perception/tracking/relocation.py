@@ -44,6 +44,7 @@ class RegistrationGates:
     min_inlier_share: float = 0.4
     max_free_share: float = 0.3
     min_improvement: float = 0.06  # in cost, over the expected pose, for the pose to change at all
+    min_shift_m: float = 0.005  # likewise, unless the object has just been let go
     max_size_ratio: float = 1.5  # of a cluster to the object, for new shapes to be fitted to it
 
 
@@ -189,7 +190,9 @@ def _would_rest(track: ObjectTrack, registration: Registration, surroundings: Su
 
 
 def _adopt(track: ObjectTrack, registration: Registration, cluster: PointCloud) -> None:
-    if registration.pose != track.item.pose:
+    shifts = replace(track.item, pose=registration.pose).outline - track.item.outline
+    min_shift = 0.0 if track.is_falling else REGISTRATION_GATES.min_shift_m
+    if np.linalg.norm(shifts, axis=1).max() > min_shift:
         track.move_to(registration.pose)
     is_own = track.distances_to(cluster) < 2 * inlier_distances(cluster)
     track.sighting = cluster[is_own] if is_own.any() else cluster
