@@ -16,7 +16,7 @@ from vla_perception.naming.vocabulary import Structure, everyday_names
 
 OTHER_CAMERA_WEIGHT = 0.5  # against the main camera's 1: to the wrist camera, many things are a disc
 MIN_DOUBTFUL_MARGIN = -4.0  # an unnamed object that is this near to a phrase has all of its crops embedded
-RENAMING_AREA_RATIO = 2.0  # any other unnamed object, only once this much more of it shows
+RENAMING_AREA_RATIO = 1.7  # any other object is embedded again only once this much more of it shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,7 @@ class OpenSetLabeller:
         if subject.key not in self._embedded:
             return True
         named_area = max(crop.area for crop, _ in self._embedded[subject.key].values())
-        shows_more = subject.crops[min(subject.crops)].area > RENAMING_AREA_RATIO * named_area
-        return shows_more and not self._labels.get(subject.key)
+        return subject.crops[min(subject.crops)].area > RENAMING_AREA_RATIO * named_area
 
     def _embed(self, views: Sequence[tuple[NamingSubject, int]]) -> bool:
         """Of each subject's crop from that camera. Returns whether any of them was new."""

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from vla_core.geometry import Array
 from vla_perception.naming.phrase_embeddings import PhraseEmbeddings
 from vla_perception.naming.queries import ObjectQuery
-from vla_perception.naming.vocabulary import Structure, is_special_case, names_with, senses_of
+from vla_perception.naming.vocabulary import Structure, everyday_sizes, is_special_case, names_with, senses_of
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,15 @@ class NamingThresholds:
 
     min_margin: float = -1.0  # for the object that a phrase fits best
     min_container_margin: float = -1.7  # in its place, where something is to go in it and depth shows it to be open
-    min_expected_margin: float = -3.0  # in its place, for what the mission's vocabulary says is there
+    min_expected_margin: float = -2.5  # in its place, for what the mission's vocabulary says is there
     min_further_margin: float = -0.4  # for each other object
+    max_container_lag: float = 1.5  # in logits
     # An object that looks like one that has a name is of that kind, even if its own margin is somewhat lower.
-    min_twin_margin: float = -2.0
+    min_twin_margin: float = -1.35
     min_twin_cosine: float = 0.78
     max_twin_size_ratio: float = 1.25
+    penalty_per_log_size: float = 20.0  # in logits, for a size outside a name's class
+    max_size_penalty: float = 5.0
 
 
 NAMING_THRESHOLDS = NamingThresholds()
@@ -48,10 +51,11 @@ class PhraseScores:
 
 def score_phrases(objects: ObjectEvidence, phrases: Sequence[str], embeddings: PhraseEmbeddings) -> PhraseScores:
     """Where a phrase can have an object's structure, so must its rivals."""
-    everyday = objects.embeddings @ embeddings.everyday.T
+    everyday = objects.embeddings @ embeddings.everyday.T - _size_penalties(objects.sizes, everyday_sizes())
     senses = [senses_of(phrase) for phrase in phrases]
     embeddings.of([wording for each in senses for wording in each.wordings])  # in one call of the model
     logits = np.column_stack([(objects.embeddings @ embeddings.of(each.wordings).T).max(axis=1) for each in senses])
+    logits -= _size_penalties(objects.sizes, np.transpose([each.sizes for each in senses]))
     margins = np.empty_like(logits)
     for column, (phrase, sense) in enumerate(zip(phrases, senses, strict=True)):
         other_phrases = [index for index, other in enumerate(phrases) if not _is_nested(phrase, other)]
@@ -78,8 +82,20 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
     has_named_twin = _twins(objects) @ accepted
     least_further = np.where(has_named_twin, limits.min_twin_margin, limits.min_further_margin)
     accepted |= ~accepted.any(axis=1, keepdims=True) & (margins > least_further)
+    # "In the box" means one container, so a second takes that name only if the two are too close to call.
+    best_logits = np.where(accepted, scores.logits, -np.inf).max(axis=0)
+    is_behind = scores.logits < best_logits - limits.max_container_lag
+    accepted &= ~(is_behind & [query.is_container for query in queries])
     phrases = [query.phrase for query in queries]
     return [_best_phrase(phrases, logits, fits) for logits, fits in zip(scores.logits, accepted, strict=True)]
+
+
+def _size_penalties(sizes: Array, ranges: Array) -> Array:
+    """In logits, for each object and each range (2, n) of sizes."""
+    log_errors = np.abs(np.log(sizes[:, None] / np.clip(sizes[:, None], *ranges)))
+    return np.asarray(
+        np.minimum(NAMING_THRESHOLDS.penalty_per_log_size * log_errors, NAMING_THRESHOLDS.max_size_penalty)
+    )
 
 
 def _least_margins(objects: ObjectEvidence, queries: Sequence[ObjectQuery]) -> Array:

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 from vla_core.lexicon import canonical_words
 
 Structure = Literal["", "open", "jointed"]  # what depth shows of an object; nothing is concluded from ""
-STRUCTURE_TAG = re.compile(r" \[(\w+)\]")
+# The diagonals, in metres, of what can be seen of an object in each class. A picture alone shows no scale.
+SIZE_CLASSES_M = {"small": (0.0, 0.10), "medium": (0.055, 0.21), "large": (0.18, np.inf)}
+USUAL_SIZE_CLASSES = ("medium", "large")
+TAG = re.compile(r" \[(\w+)\]")
 PACKAGE_NOUNS = ("can", "box", "bottle", "carton", "jar", "bag")
 # What is sold in a package, and is asked for without it: "the soup" is a can of soup.
 PACKAGED_GOODS = re.compile(
@@ -28,7 +31,14 @@ class _Kind:
     """One line of the vocabulary."""
 
     names: tuple[str, ...]
-    structures: frozenset[str]
+    tags: frozenset[str]
+
+    @property
+    def sizes(self) -> tuple[float, float]:
+        lows, highs = zip(
+            *map(SIZE_CLASSES_M.__getitem__, self.tags & SIZE_CLASSES_M.keys() or USUAL_SIZE_CLASSES), strict=True
+        )
+        return min(lows), max(highs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +48,14 @@ class PhraseSenses:
     wordings: tuple[str, ...]  # the phrase, and its synonyms and special cases. The best of them gives its score
     is_rival: NDArray[np.bool_]  # for each of `everyday_names`: neither those, nor a more general name
     structures: frozenset[str] | None  # that such a thing may have; None if the vocabulary does not know it
+    sizes: tuple[float, float]  # m, the least and the greatest
 
 
 @cache
 def _kinds() -> tuple[_Kind, ...]:
     lines = files(__package__).joinpath("everyday_objects.txt").read_text(encoding="utf-8").splitlines()
     return tuple(
-        _Kind(tuple(STRUCTURE_TAG.sub("", line).split(", ")), frozenset(STRUCTURE_TAG.findall(line)))
+        _Kind(tuple(TAG.sub("", line).split(", ")), frozenset(TAG.findall(line)))
         for line in lines
         if line and not line.startswith("#")
     )
@@ -58,7 +69,13 @@ def everyday_names() -> tuple[str, ...]:
 @cache
 def names_with(structure: Structure) -> NDArray[np.bool_]:
     """For each of `everyday_names`, whether such a thing can have that structure."""
-    return np.array([not structure or structure in kind.structures for kind in _kinds() for _ in kind.names])
+    return np.array([not structure or structure in kind.tags for kind in _kinds() for _ in kind.names])
+
+
+@cache
+def everyday_sizes() -> NDArray[np.float64]:
+    """The least and the greatest size for each of `everyday_names`: (2, names)."""
+    return np.array([kind.sizes for kind in _kinds() for _ in kind.names]).T
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +91,10 @@ def senses_of(phrase: str) -> PhraseSenses:
     return PhraseSenses(
         wordings=tuple(dict.fromkeys([*wordings, *(name for kind in special for name in kind.names)])),
         is_rival=np.array([kind not in special and kind not in general for kind in _kinds() for _ in kind.names]),
-        structures=frozenset().union(*(kind.structures for kind in related)) if related else None,
+        structures=frozenset().union(*(kind.tags for kind in related)) if related else None,
+        sizes=(min(kind.sizes[0] for kind in special), max(kind.sizes[1] for kind in special))
+        if special
+        else (0, np.inf),
     )
 
 

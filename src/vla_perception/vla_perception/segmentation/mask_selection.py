@@ -27,6 +27,9 @@ class ObjectMaskThresholds:
     # A mask that is mostly at the table's height is a flat object only if it is a little higher than its surroundings.
     min_flat_score: float = 0.6
     min_flat_rise_m: float = 0.0025
+    contrast_quantile: float = 0.25
+    min_colour_distance: float = 70.0  # from its surroundings, in RGB from 0 to 255
+    min_thin_wanted_share: float = 0.1
     max_flat_area_m2: float = 0.04
     ring_px: tuple[int, int] = (4, 10)  # the surroundings lie between these distances
 
@@ -61,7 +64,7 @@ def is_object(image: HeightImage, proposal: MaskProposal) -> bool:
         return False
     if wanted > limits.min_wanted_share * measured:
         return True
-    return proposal.score > limits.min_flat_score and area < limits.max_flat_area_m2 and _rises(image, mask)
+    return area < limits.max_flat_area_m2 and _is_flat_object(image, proposal)
 
 
 def _is_foreign(image: HeightImage, mask: np.ndarray) -> bool:
@@ -70,13 +73,20 @@ def _is_foreign(image: HeightImage, mask: np.ndarray) -> bool:
     return np.count_nonzero(foreign) > OBJECT_MASK.max_foreign_share * np.count_nonzero(measured)
 
 
-def _rises(image: HeightImage, mask: np.ndarray) -> bool:
-    near, far = (ndimage.maximum_filter(mask, 2 * distance + 1) for distance in OBJECT_MASK.ring_px)
+def _is_flat_object(image: HeightImage, proposal: MaskProposal) -> bool:
+    """A shadow or a print does not rise. A thin thing rises by less than its height, and differs in colour."""
+    limits = OBJECT_MASK
+    mask = proposal.mask
+    near, far = (ndimage.maximum_filter(mask, 2 * distance + 1) for distance in limits.ring_px)
     ring = far & ~near & image.on_table
     if not ring.any():
         return False
     rise = np.median(image.heights[mask & image.measured]) - np.median(image.heights[ring])
-    return bool(rise > OBJECT_MASK.min_flat_rise_m)
+    differences = np.linalg.norm(image.rgb[mask] - np.median(image.rgb[ring], axis=0), axis=1)
+    stands_out = np.quantile(differences, limits.contrast_quantile) > limits.min_colour_distance
+    if stands_out and np.count_nonzero(mask & image.wanted) > limits.min_thin_wanted_share * np.count_nonzero(mask):
+        return True
+    return bool(rise > limits.min_flat_rise_m and (stands_out or proposal.score > limits.min_flat_score))
 
 
 def without_specks(proposal: MaskProposal) -> MaskProposal:
