@@ -20,6 +20,7 @@ class NamingThresholds:
     min_container_margin: float = -1.7  # in its place, where something is to go in it and depth shows it to be open
     min_expected_margin: float = -2.5  # in its place, for what the mission's vocabulary says is there
     min_further_margin: float = -0.4  # for each other object
+    min_further_expected_margin: float = -1.9
     max_container_lag: float = 1.5  # in logits
     # An object that looks like one that has a name is of that kind, even if its own margin is somewhat lower.
     min_twin_margin: float = -1.35
@@ -81,6 +82,7 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
 
     has_named_twin = _twins(objects) @ accepted
     least_further = np.where(has_named_twin, limits.min_twin_margin, limits.min_further_margin)
+    least_further[:, [query.is_expected for query in queries]] = limits.min_further_expected_margin
     accepted |= ~accepted.any(axis=1, keepdims=True) & (margins > least_further)
     # "In the box" means one container, so a second takes that name only if the two are too close to call.
     best_logits = np.where(accepted, scores.logits, -np.inf).max(axis=0)

@@ -11,6 +11,8 @@ from vla_core.geometry import Array
 from vla_perception.segmentation.height_image import HeightImage
 from vla_perception.segmentation.segmenter import MaskProposal
 
+UNIFORM_VARIANCE_DIVISOR = 12  # an even spread over a length has a variance of its square over this
+
 
 class PairFeatures(NamedTuple):
     """The evidence on two neighbouring regions. Each lies between 0 and 1."""
@@ -55,7 +57,7 @@ class PairScales:
 
 @dataclass(frozen=True)
 class MergeRules:
-    """A logistic model of "one object", and three cases that overrule it.
+    """A logistic model of "one object", and four cases that overrule it.
 
     The weights were fitted to 435 pairs from 16 simulated and 10 real scenes. The bias is lowered from the fit's,
     because two things that are taken for one are both lost.
@@ -86,6 +88,10 @@ class MergeRules:
     min_own_score: float = 0.45  # for a region to count as contained
     min_shared_rim: float = 0.6
     min_rim_contact: float = 0.3
+    # Depth says little about a pen and its cap, which are a few pixels wide. They lie along one line.
+    max_bar_width_m: float = 0.024
+    min_bar_elongation: float = 4.0
+    max_bar_widening: float = 1.25  # of both together, against the wider of the two
 
 
 PAIR_SCALES = PairScales()
@@ -95,18 +101,23 @@ MERGE_RULES = MergeRules()
 def merge_regions(image: HeightImage, ids: NDArray[np.uint8], proposals: Sequence[MaskProposal]) -> NDArray[np.uint8]:
     """The likeliest pair is joined first, until no pair is more likely one object than two."""
     graph = RegionGraph(image, ids, proposals)
-    log_odds = {pair: _log_odds(graph.features(*pair)) for pair in graph.pairs()}
+    log_odds = {pair: _log_odds(graph, *pair) for pair in graph.pairs()}
     while max(log_odds.values(), default=0) > 0:
         kept, joined = max(log_odds, key=lambda pair: log_odds[pair])
         graph.join(kept, joined)
-        log_odds = {
-            pair: _log_odds(graph.features(*pair)) if kept in pair else log_odds[pair] for pair in graph.pairs()
-        }
+        log_odds = {pair: _log_odds(graph, *pair) if kept in pair else log_odds[pair] for pair in graph.pairs()}
     return graph.owners[ids]
 
 
-def _log_odds(pair: PairFeatures) -> float:
+def _log_odds(graph: "RegionGraph", one: int, other: int) -> float:
     rules = MERGE_RULES
+    width, length = graph.bar_size(one, other)
+    max_width = min(
+        rules.max_bar_width_m, rules.max_bar_widening * max(graph.bar_size(one)[0], graph.bar_size(other)[0])
+    )
+    if width < max_width and length > rules.min_bar_elongation * width:
+        return np.inf
+    pair = graph.features(one, other)
     is_contained = pair.contained > rules.max_contained and pair.worst_own_score > rules.min_own_score
     if is_contained or pair.stacked > rules.max_stacked:
         return -np.inf
@@ -130,6 +141,9 @@ class RegionGraph:
         self._histograms = np.zeros((levels**3, count))
         np.add.at(self._histograms, (bins, ids), 1)
         self._areas = np.bincount(ids.ravel(), image.pixel_areas.ravel(), count)
+        coordinates = np.dstack([*np.indices(ids.shape), np.ones(ids.shape)])[ids > 0]
+        self._moments = np.zeros((count, 3, 3))
+        np.add.at(self._moments, ids[ids > 0], coordinates[:, :, None] * coordinates[:, None])
         self._borders = _border_sums(image, ids, count)
         self._extents = np.array([_extent(image.points[(ids == index) & image.measured]) for index in range(count)])
 
@@ -140,11 +154,20 @@ class RegionGraph:
     def join(self, kept: int, joined: int) -> None:
         self.owners[self.owners == joined] = kept
         borders = (self._borders, np.swapaxes(self._borders, 1, 2))
-        for sums in (self._sizes, self._areas, self._covered, self._histograms, *borders):
+        for sums in (self._sizes, self._areas, self._covered, self._histograms, self._moments.T, *borders):
             sums[..., kept] += sums[..., joined]
             sums[..., joined] = 0
         both = self._extents[[kept, joined]]
         self._extents[kept] = both[:, 0].min(axis=0), both[:, 1].max(axis=0)
+
+    def bar_size(self, *regions: int) -> Array:
+        """The width and the length in metres of the rectangle with the second moments that they have together."""
+        moments = self._moments[list(regions)].sum(axis=0)
+        pixels = moments[2, 2]
+        mean = moments[:2, 2] / pixels
+        variances = np.linalg.eigvalsh(moments[:2, :2] / pixels - np.outer(mean, mean)).clip(min=0)
+        pixel_area = self._areas[list(regions)].sum() / pixels
+        return np.asarray(np.sqrt(UNIFORM_VARIANCE_DIVISOR * variances * pixel_area))
 
     def features(self, one: int, other: int) -> PairFeatures:
         scales = PAIR_SCALES
