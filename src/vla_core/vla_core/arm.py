@@ -17,6 +17,7 @@ class Arm(Protocol):
     """All that a waypoint skill may do with the robot."""
 
     spec: RobotSpec
+    uses_cameras: bool  # whether its scenes come from perception, so that another view may correct them
 
     def look(self) -> tuple[RobotState, Scene]: ...
 
@@ -29,6 +30,8 @@ class Arm(Protocol):
 
 class LocalArm:
     """An Arm in this process, through the same guard, for trying a skill without a graph."""
+
+    uses_cameras = False
 
     def __init__(self, controller: Controller, confirm: Callable[[], bool] = bool) -> None:
         self._confirm = confirm

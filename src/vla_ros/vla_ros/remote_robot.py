@@ -111,6 +111,7 @@ class RemoteArm:
 
     def __post_init__(self) -> None:
         self.spec: RobotSpec = self.lease.spec
+        self.uses_cameras = self.observer.perceive is not None
 
     @staticmethod
     def client(node: Node) -> BlockingActionClient:

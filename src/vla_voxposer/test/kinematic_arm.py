@@ -16,6 +16,7 @@ PUSHING_DEPTH_M = 5e-4  # fingers that reach this far into an object move it
 
 class KinematicArm:
     spec = PIPER
+    uses_cameras = False
 
     def __init__(self, *objects, stuck=()):
         """The table is added. The objects that `stuck` names do not yield."""

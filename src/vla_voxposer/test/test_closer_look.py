@@ -12,7 +12,7 @@ from vla_core.scene import Scene
 from vla_core.spec import CameraSpec
 from vla_core.status import Failed
 from vla_description import piper
-from vla_voxposer.motion_executor import MotionExecutor
+from vla_voxposer.motion_executor import MotionExecutor, NoMotionFound
 from vla_voxposer.primitives.closer_look import look_for
 from vla_voxposer.primitives.pick_and_place import PickAndPlace
 
@@ -65,3 +65,25 @@ def test_an_object_that_stays_missing_after_a_closer_look_is_not_reached_for():
     with pytest.raises(Failed, match="no longer show the cube"):
         PickAndPlace(MotionExecutor(arm), "cube", Destination("on", "table")).pick()
     assert min(waypoint.pose.xyz[2] for waypoint in arm.waypoints) > CUBE_IN_BOX.bounds.high[2]
+
+
+class MisjudgingArm(KinematicArm):
+    """Until the hand has moved, the cube seems too wide for it."""
+
+    spec = WristCameraArm.spec
+
+    def look(self):
+        state, scene = super().look()
+        too_wide = block("cube", scene["cube"].centroid[:2], (0.12, 0.12, 0.04))
+        return state, scene if self.waypoints else Scene((*scene.without("cube").objects, too_wide))
+
+
+def test_an_object_with_no_grasp_is_measured_again_only_if_its_shapes_come_from_cameras():
+    arm = MisjudgingArm(block("cube", (0.3, 0.15), (0.04,) * 3))
+    with pytest.raises(NoMotionFound, match="no grasp"):
+        PickAndPlace(MotionExecutor(arm), "cube", None).pick()
+    assert not arm.waypoints
+
+    arm.uses_cameras = True
+    PickAndPlace(MotionExecutor(arm), "cube", None).pick()
+    assert arm.held == "cube"

@@ -62,6 +62,14 @@ def look_for(executor: MotionExecutor, name: str) -> None:
         closer_look(executor, _likely_places(executor.scene[name], executor.scene), is_seen, transparent=(name,))
 
 
+def measure_again(executor: MotionExecutor, name: str) -> bool:
+    """Take one close view of an object whose shapes come from cameras. Returns whether that has changed them."""
+    before = executor.scene[name]
+    if executor.arm.uses_cameras:
+        closer_look(executor, before.bounds.centre[None], is_done=lambda: False, transparent=(name,))
+    return executor.scene[name].shapes != before.shapes
+
+
 def closer_look(
     executor: MotionExecutor, points: Array, is_done: Callable[[], bool], transparent: tuple[str, ...] = ()
 ) -> None:

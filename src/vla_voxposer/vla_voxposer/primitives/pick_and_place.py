@@ -19,7 +19,7 @@ from vla_voxposer.planning.poses import UP, translated
 from vla_voxposer.planning.ranking import cost_key
 from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
 from vla_voxposer.planning.transit import Route
-from vla_voxposer.primitives.closer_look import look_for
+from vla_voxposer.primitives.closer_look import look_for, measure_again
 from vla_voxposer.primitives.handover import HANDOVER_SETTINGS, plan_handover
 from vla_voxposer.primitives.placement import SCRAPING_GAP_M, PlacementSampler, Release
 from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, TIGHT_GAP_M, RestingPoseSampler
@@ -72,6 +72,8 @@ class PickAndPlace:
         self._release_opening = executor.release_opening()
         self._tried_grasps: list[Array] = []  # in the object's frame
         self._lost_before = [item.name for item in executor.scene.objects if _is_lost(item)]
+        self._was_measured_again = False
+        self._no_grasp_reason = f"The hand has no grasp of the {self._label} that fits and that the arm reaches."
         self._failure_reason = ""  # why the search for a grasp has found none so far
         self.destination_phrase = "in the person's hand"
         if destination:
@@ -94,11 +96,9 @@ class PickAndPlace:
             executor.wait_until_settled(self._name, executor.gripper_width)
         if self._tried_grasps or _is_lost(self._item):
             self._find(f"The cameras no longer show the {self._label} where it was.")
-        as_planned = self._item
-        option = self._approach()
+        as_planned, option = self._approach()
         if self._item.shapes != as_planned.shapes:  # the wrist camera has corrected them on the way
-            as_planned = self._item
-            option = self._approach()
+            as_planned, option = self._approach()
         self._grasp_and_lift(as_planned, option)
 
     def has_ample_room(self) -> bool:
@@ -161,10 +161,11 @@ class PickAndPlace:
         others = scene.without(self._name, *self._lost_before).objects
         return [item.name for item in others if item.movable and _is_lost(item) and scene.is_put_away(item)]
 
-    def _approach(self) -> GraspOption:
-        """Move to where the line of approach of the best grasp starts."""
+    def _approach(self) -> tuple[SceneObject, GraspOption]:
+        """Move to the start of the best grasp's approach. Returns the object as planned for, and that grasp."""
         executor = self._executor
-        rotation = self._item.pose.rotation
+        item = self._item
+        rotation = item.pose.rotation
         if self._upright[2] @ rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
             self._upright = rotation
         scene = executor.planning_scene()
@@ -174,8 +175,12 @@ class PickAndPlace:
                 hand = executor.hand_cloud(grasp.opening)
                 if route := executor.plan_to_approach(scene, hand, grasp.retreat, grasp.joints):
                     executor.follow_route(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in group)])
-                    return option
+                    return item, option
                 self._failure_reason = f"There is no free path to the {self._label}."
+        if self._failure_reason == self._no_grasp_reason and not self._was_measured_again:
+            self._was_measured_again = True
+            if measure_again(executor, self._name):  # a distant camera may have made it too wide or too flat
+                return self._approach()
         raise NoMotionFound(self._failure_reason)
 
     def _grasp_and_lift(self, as_planned: SceneObject, option: GraspOption) -> None:
@@ -192,7 +197,7 @@ class PickAndPlace:
     def _option_groups(self, gaps: Sequence[float], max_grasps: int) -> Iterator[list[GraspOption]]:
         """Grasps by the cost of the whole move, a few at a time: all of them with one gap, then all with the next."""
         sampler = self._placement_sampler() if self._destination else None
-        self._failure_reason = f"The hand has no grasp of the {self._label} that fits and that the arm reaches."
+        self._failure_reason = self._no_grasp_reason
         seen: list[GraspOption] = []
 
         def recorded() -> Iterator[GraspOption]:
