@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -9,17 +10,19 @@ import pytest
 from graphs import live, records, summary
 
 from sim_bridges.desk.robot import DeskRobot
+from vla_core.lexicon import UNKNOWN_LABEL
 from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Code
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
-from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
+from vla_perception.pipeline import PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.convert import scene_from
 from vla_ros.remote_robot import ObservationClient
 from vla_runs.bag_reader import open_bag
 
+EXAMPLE_SCENE = Path(__file__).resolve().parents[1] / "config/scenes/example.yaml"
 needs_models = pytest.mark.skipif("VLA_MODELS_PYTHON" not in os.environ, reason="`vla setup models`")
 
 
@@ -105,13 +108,37 @@ def test_libero_object_from_depth_and_masks(vla, tmp_path):
 
 
 @needs_models
-def test_the_real_detector_tells_the_can_from_the_rest(vla, tmp_path):
-    said = vla("mission", "throw the red can away", "--track", "vision", "--seed", 200, "--out", "r")
+@pytest.mark.parametrize(
+    "namer",
+    ["google/siglip2-base-patch16-224", pytest.param("google/siglip2-large-patch16-256", marks=pytest.mark.slow)],
+)
+def test_real_models_move_what_was_asked_for_and_nothing_for_what_is_absent(vla, tmp_path, namer):
+    options = ["--scene", EXAMPLE_SCENE, "--track", "vision", "--namer", f"siglip:{namer}"]
+    said = vla("mission", "put the red block in the basket", *options, "--out", "r")
     (record,) = records(tmp_path / "r")
-    assert record["outcome"] == "success", said
     with open_bag(tmp_path / "r" / record["bag"]) as bag:
         *_, last = bag.messages("/scene")
     truth = scene_from(last)
-    assert [item.name for item in truth.objects if item.movable and item.is_at("in", truth["bin"])] == ["can"]
+    in_basket = [item.label for item in truth.objects if item.movable and item.is_at("in", truth["basket"])]
+    assert in_basket == ["red block"], said
     manifest = json.loads((tmp_path / "r/run.json").read_text())
-    assert (manifest["track"], manifest["authors"]["objects"]) == ("vision", "google/owlvit-base-patch32")
+    assert manifest["authors"]["objects"] == f"facebook/sam2.1-hiera-small and {namer}"
+
+    said = vla("mission", "put the banana in the basket", *options, "--out", "absent", status=1)
+    assert "no 'banana'" in said and records(tmp_path / "absent")[0]["steps"] == 0
+
+
+@needs_models
+def test_a_model_that_cannot_be_loaded_is_named_and_nothing_runs(vla, tmp_path):
+    (tmp_path / "empty").mkdir()
+    options = [
+        "--track",
+        "vision",
+        "--segmenter",
+        f"sam:{tmp_path / 'empty'}",
+        "--namer",
+        f"siglip:{tmp_path / 'empty'}",
+    ]
+    said = vla("mission", "clean the desk", *options, "--out", "r", status=2)
+    assert "Cannot load the model" in said and "Traceback" not in said
+    assert not (tmp_path / "r/bags").exists()

@@ -155,6 +155,11 @@ class SceneObject:
     def bounds(self) -> Bounds:
         return Bounds.around(self.outline)
 
+    @cached_property
+    def extents(self) -> Array:
+        """The sides of the box round it in its own frame."""
+        return np.asarray(np.ptp(_outline(self.shapes), axis=0))
+
     def covers(self, points: Array) -> np.ndarray:
         """Whether points (..., 3) lie within the object's outline, seen from above."""
         edges = ConvexHull(self.outline[:, :2]).equations

@@ -97,7 +97,7 @@ class PerceptionPipeline:
         declared = [place.label for place in self._places]
         queries = queries_in([about, *self._recent_sentences], self._vocabulary, declared)
         tracks = [track for track in self._objects if track not in self._corrections]
-        subjects = [NamingSubject(track, track.crops, track.diagonal, self._structure(track)) for track in tracks]
+        subjects = [NamingSubject(track, track.crops, track.item.extents, self._structure(track)) for track in tracks]
         labels = self._labeller(subjects, queries) if self._labeller else [""] * len(tracks)
         by_track = dict(zip(tracks, labels, strict=True)) | self._corrections
         for track in self._objects:

@@ -65,7 +65,7 @@ def perceive_frame(
     masks = [ids == index for index in np.flatnonzero(measured >= MIN_MEASURED_PIXELS) if index]
     bounds = [_bounds_of(mask, view) for mask in masks]
     subjects = [
-        NamingSubject(index, {0: ObjectCrop.of(rgb, mask, area=1.0)}, float(np.linalg.norm(box.size)))
+        NamingSubject(index, {0: ObjectCrop.of(rgb, mask, area=1.0)}, box.size)
         for index, (mask, box) in enumerate(zip(masks, bounds, strict=True))
     ]
     asked = {phrase: split_phrase(LEADING_ARTICLE.sub("", phrase.casefold())) for phrase in phrases}

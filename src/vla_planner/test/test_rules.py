@@ -189,6 +189,15 @@ def test_cleaning_counts_what_it_could_not_name_and_never_calls_such_a_desk_clea
     assert not plan("put the can away", desk(*UNNAMED)).remark
 
 
+def test_a_desk_is_not_called_clean_while_a_small_unnamed_thing_lies_on_it():
+    pen = SceneObject(
+        "object_3", "unknown object", False, Pose((12, 0, 0)), (Shape("box", Pose(), (0.07, 0.006, 0.006)),)
+    )
+    done = (PlanStep(CAN, ALL),)
+    assert not plan("tidy up", View({}, desk().state, Scene(tuple(UNNAMED))), done=done).unmet
+    assert "object_3" in plan("tidy up", View({}, desk().state, Scene((*UNNAMED, pen))), done=done).unmet[0]
+
+
 @pytest.mark.parametrize(("evidence", "place"), [("predicted", HOLDER), ("missing", HOLDER), ("missing", 7)])
 def test_no_second_pen_is_taken_in_place_of_one_that_the_cameras_lost(evidence, place):
     now = changed(desk(pens=(place, 6)), "pen_0", evidence=evidence)

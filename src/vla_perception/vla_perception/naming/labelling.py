@@ -25,7 +25,7 @@ class NamingSubject:
 
     key: Hashable  # the same at each call
     crops: Mapping[int, ObjectCrop]  # by the camera's index
-    size: float  # m, its diagonal
+    extents: Array  # m, the sides of its box
     structure: Structure = ""
 
 
@@ -98,7 +98,7 @@ class OpenSetLabeller:
             return set()
         objects = ObjectEvidence(
             embeddings=np.array([self._embedding(key) for key in keys]),
-            sizes=np.array([self._subjects[key].size for key in keys]),
+            extents=np.sort([self._subjects[key].extents for key in keys]),
             structures=[self._subjects[key].structure for key in keys],
         )
         scores = score_phrases(objects, [query.phrase for query in queries], self._phrases)

@@ -20,12 +20,13 @@ class NamingThresholds:
     min_container_margin: float = -1.7  # in its place, where something is to go in it and depth shows it to be open
     min_expected_margin: float = -2.5  # in its place, for what the mission's vocabulary says is there
     min_further_margin: float = -0.4  # for each other object
-    min_further_expected_margin: float = -1.9
     max_container_lag: float = 1.5  # in logits
     # An object that looks like one that has a name is of that kind, even if its own margin is somewhat lower.
     min_twin_margin: float = -1.35
+    min_expected_twin_margin: float = -2.8
     min_twin_cosine: float = 0.78
     max_twin_size_ratio: float = 1.25
+    twin_size_slack_m: float = 0.025  # added to each side, since noise counts most on a thin one
     penalty_per_log_size: float = 20.0  # in logits, for a size outside a name's class
     max_size_penalty: float = 5.0
 
@@ -38,8 +39,12 @@ class ObjectEvidence:
     """What the images show of each object."""
 
     embeddings: Array
-    sizes: Array  # m, of their diagonals
+    extents: Array  # m, the three sides of each one's box, in rising order
     structures: Sequence[Structure]
+
+    @property
+    def sizes(self) -> Array:
+        return np.asarray(np.linalg.norm(self.extents, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +86,10 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
         accepted[free_rows[row], open_columns[column]] = gains[row, column] > 0
 
     has_named_twin = _twins(objects) @ accepted
-    least_further = np.where(has_named_twin, limits.min_twin_margin, limits.min_further_margin)
-    least_further[:, [query.is_expected for query in queries]] = limits.min_further_expected_margin
+    as_twin = np.where(
+        [query.is_expected for query in queries], limits.min_expected_twin_margin, limits.min_twin_margin
+    )
+    least_further = np.where(has_named_twin, as_twin, limits.min_further_margin)
     accepted |= ~accepted.any(axis=1, keepdims=True) & (margins > least_further)
     # "In the box" means one container, so a second takes that name only if the two are too close to call.
     best_logits = np.where(accepted, scores.logits, -np.inf).max(axis=0)
@@ -109,10 +116,11 @@ def _least_margins(objects: ObjectEvidence, queries: Sequence[ObjectQuery]) -> A
 
 
 def _twins(objects: ObjectEvidence) -> np.ndarray:
-    """Whether each two objects look alike, and are of one size."""
+    """Whether each two objects look alike, and are of one shape."""
     limits = NAMING_THRESHOLDS
     directions = objects.embeddings / np.linalg.norm(objects.embeddings, axis=1, keepdims=True)
-    size_ratios = np.maximum.outer(objects.sizes, objects.sizes) / np.minimum.outer(objects.sizes, objects.sizes)
+    padded = objects.extents + limits.twin_size_slack_m
+    size_ratios = np.exp(np.abs(np.log(padded[:, None] / padded)).max(axis=2))
     return np.asarray((directions @ directions.T > limits.min_twin_cosine) & (size_ratios < limits.max_twin_size_ratio))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vla_core.cancellation import Cancellation
-from vla_core.descriptions import contents, count_of_objects, plain_phrases
+from vla_core.descriptions import contents, plain_phrases
 from vla_core.language.goals import WASTE_CONTAINER, GoalClause, NotUnderstood, parse_goal
 from vla_core.language.grammar import (
     Handover,
@@ -19,13 +19,14 @@ from vla_core.language.grammar import (
 )
 from vla_core.language.grounding import ground, require_clauses
 from vla_core.language.subgoals import Put
-from vla_core.lexicon import UNKNOWN_LABEL, canonical_words, phrase_names_object, split_colours
+from vla_core.lexicon import canonical_words, phrase_names_object, split_colours
 from vla_core.mission import MAX_PLAN_STEPS, Brief, History, Plan, PlanStep, Track, View
 from vla_core.phrases import find, matching
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.grasp_state import in_hand
 from vla_core.status import Refused
 from vla_planner.planners.open_vocabulary import plan_open_vocabulary
+from vla_planner.planners.unnamed_objects import possible_clutter, unnamed_remark
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,11 @@ class RulePlanner:
         if len(steps) > MAX_PLAN_STEPS:
             raise Refused(f"The goal takes {len(steps)} steps; the limit is {MAX_PLAN_STEPS}.")
         is_for_everything = any(_is_for_everything(clause) for part in parts for clause in part)
-        remark = _unnamed_remark(view.scene) if is_for_everything and view.scene else ""
+        remark = unnamed_remark(view.scene) if is_for_everything and view.scene else ""
         if remark and not (steps or history.done or history.failed):  # a desk full of strange things is not clean
             unmet.append(f"Nothing that could be named is out of place. {remark}")
+        elif remark and not steps and view.scene and (clutter := possible_clutter(view.scene)):
+            unmet.append(f"What could not be named may be out of place: {', '.join(clutter)}.")
         return Plan(tuple(steps), tuple(dict.fromkeys(unmet)), remark)
 
     def _understand(self, goal: str) -> list[list[GoalClause | Wave | _SkillRequest]]:
@@ -168,14 +171,6 @@ def _phrase_without(item: SceneObject, kept: list[SceneObject], scene: Scene) ->
         if not any(other in kept for other in matching(scene, phrase)):
             return phrase
     raise Refused(f"No words tell the {item.label} that is to stay from the one that is to go.")
-
-
-def _unnamed_remark(scene: Scene) -> str:
-    """About what perception could not name, other than what is put away or serves as a place."""
-    places = [item for item in scene.objects if item.label == UNKNOWN_LABEL and not scene.is_put_away(item)]
-    loose = [item for item in scene.objects if item.movable]
-    count = sum(not any(item.is_at("in", place) for item in loose) for place in places)
-    return f"The arm left {count_of_objects(count)} alone that could not be named." if count else ""
 
 
 def _narrowed_by_colour(request: _SkillRequest, scene: Scene | None) -> _SkillRequest:
