@@ -23,10 +23,11 @@ class RefitThresholds:
     min_new_share: float = 0.12  # of surface that those shapes leave out
     min_reach_share: float = 0.04  # of the object's length, by which points must lie beyond those shapes otherwise
     min_precise_share: float = 0.25  # of surface that a closer camera has measured again
-    precise_sigma_ratio: float = 0.4  # of such a point's sigma to the median so far
+    precise_sigma_ratio: float = 0.5  # of such a point's sigma to the median so far
     smear_m: float = 0.012  # by which a distant camera displaces thin things and edges
     min_error_m: float = 0.003  # of the shapes against the precise points, at this quantile:
     error_quantile: float = 0.8
+    max_seen_through_share: float = 0.08  # of the shapes' surface
     max_cost_ratio: float = 0.9  # of the new shapes to the old, on all the points
 
 
@@ -64,7 +65,9 @@ def refine(track: ObjectTrack, assignment: Assignment, surroundings: Surrounding
     if len(precise) < MIN_CLUSTER_POINTS:
         return
     is_wrong = np.quantile(track.distances_to(precise).clip(max=1.0), limits.error_quantile) > limits.min_error_m
-    if is_wrong or _reaches_further(precise, track):
+    scored = Candidate.scored(track.item, precise.points, max_sigma, surroundings.free_space_test(track))
+    is_too_large = scored.seen_through_share > limits.max_seen_through_share
+    if is_wrong or is_too_large or _reaches_further(precise, track):
         distances, _ = KDTree(precise.points).query(track.sighting.points, distance_upper_bound=limits.smear_m)
         is_kept = np.isinf(distances) | (track.sighting.sigmas < max_sigma)
         _refit(track, PointCloud.join(precise, track.sighting[is_kept]).downsampled(), surroundings)

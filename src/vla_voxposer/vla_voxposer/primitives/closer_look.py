@@ -1,6 +1,6 @@
 """A closer look: view planning for the wrist camera, to see a place that no camera shows as yet."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -29,6 +29,7 @@ class ViewPlanningSettings:
     """Which views are sampled, and how they are ranked. Costs have no unit."""
 
     ranges_m: tuple[float, ...] = (0.18, 0.24, 0.32)  # from the camera to the middle of the place
+    measuring_ranges_m: tuple[float, ...] = (0.16, 0.19)  # at which depth is precise enough to correct shapes
     tilts_rad: tuple[float, ...] = (0.25, 0.55, 0.95)  # of the optical axis, besides straight down
     min_clearance_m: float = 0.015  # of the hand
     occlusion_margin_m: float = 0.004  # by which a line of sight must pass everything
@@ -66,12 +67,16 @@ def measure_again(executor: MotionExecutor, name: str) -> bool:
     """Take one close view of an object whose shapes come from cameras. Returns whether that has changed them."""
     before = executor.scene[name]
     if executor.arm.uses_cameras:
-        closer_look(executor, before.bounds.centre[None], is_done=lambda: False, transparent=(name,))
+        closer_look(executor, before.bounds.centre[None], lambda: False, (name,), VIEW_PLANNING.measuring_ranges_m)
     return executor.scene[name].shapes != before.shapes
 
 
 def closer_look(
-    executor: MotionExecutor, points: Array, is_done: Callable[[], bool], transparent: tuple[str, ...] = ()
+    executor: MotionExecutor,
+    points: Array,
+    is_done: Callable[[], bool],
+    transparent: tuple[str, ...] = (),
+    ranges_m: Sequence[float] = VIEW_PLANNING.ranges_m,
 ) -> None:
     """Take views of the points (n, 3) until `is_done`, each of those that the earlier views did not show.
 
@@ -88,7 +93,8 @@ def closer_look(
         executor.withdraw_if_cramped()
         scene = executor.planning_scene()
         occluders = Solids(executor.scene.without(*transparent).objects)
-        views = _ranked_views(executor, scene, mount, points, occluders)
+        cameras = _camera_poses(executor, mount, points.mean(axis=0), ranges_m)
+        views = _ranked_views(executor, scene, cameras, mount, points, occluders)
         for pose, joints, visible in islice(views, VIEW_PLANNING.max_route_searches):
             if route := plan_transit(scene, executor.hand_cloud(), executor.joints, pose, joints, executor.constraints):
                 executor.begin_phase("taking a closer look")
@@ -112,11 +118,10 @@ def _likely_places(item: SceneObject, scene: Scene) -> Array:
 
 
 def _ranked_views(
-    executor: MotionExecutor, scene: PlanningScene, mount: Pose, points: Array, occluders: Solids
+    executor: MotionExecutor, scene: PlanningScene, cameras: Array, mount: Pose, points: Array, occluders: Solids
 ) -> Iterator[tuple[Array, Array, np.ndarray]]:
     """Tool poses that the arm can take, the best first, each with its joint angles and the points that it shows."""
     settings = VIEW_PLANNING
-    cameras = _camera_poses(executor, mount, points.mean(axis=0))
     poses = cameras @ mount.inverse().matrix
     is_clear = scene.solids.clearance(executor.hand_cloud(), poses) > settings.min_clearance_m
     joints, is_reachable = scene.solve_ik(poses, executor.joints)
@@ -133,7 +138,7 @@ def _ranked_views(
             yield poses[index], joints[index], visible[index]
 
 
-def _camera_poses(executor: MotionExecutor, mount: Pose, target: Array) -> Array:
+def _camera_poses(executor: MotionExecutor, mount: Pose, target: Array, ranges_m: Sequence[float]) -> Array:
     """Optical frames aimed at the target, with the hand turned as it is now, or as it is when reaching straight out."""
     axes = [np.array([0.0, 0.0, -1.0])]
     for tilt, heading in product(VIEW_PLANNING.tilts_rad, EVERY_45_DEG):
@@ -143,7 +148,7 @@ def _camera_poses(executor: MotionExecutor, mount: Pose, target: Array) -> Array
     for tool_rotation, axis in product((executor.tool.rotation, reaching_out), axes):
         rotation = tool_rotation @ mount.rotation
         turn, _ = Rotation.align_vectors([axis], [rotation[:, 2]])
-        poses.append(make_poses(target - np.outer(VIEW_PLANNING.ranges_m, axis), turn.as_matrix() @ rotation))
+        poses.append(make_poses(target - np.outer(ranges_m, axis), turn.as_matrix() @ rotation))
     return np.concatenate(poses)
 
 
