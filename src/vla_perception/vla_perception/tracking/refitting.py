@@ -53,7 +53,7 @@ def extend(
 def refine(track: ObjectTrack, assignment: Assignment, surroundings: Surroundings) -> None:
     """With the points of a much closer camera, if they show the shapes to be wrong."""
     limits = REFIT_THRESHOLDS
-    max_sigma = limits.precise_sigma_ratio * np.median(track.cloud.sigmas)
+    max_sigma = limits.precise_sigma_ratio * float(np.median(track.cloud.sigmas))
     explained = assignment.of_tracks[track]
     explained = explained[explained.sigmas < max_sigma]
     if surface_area(explained.points) < limits.min_precise_share * surface_area(track.cloud.points):
