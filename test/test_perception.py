@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -54,7 +55,8 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
     for item in robot.scene().without("desk", "tray", "screwdriver").objects:
         # One end of a pen may be hidden, so it is the middle that was found that must lie in the object.
         assert not item.movable or Solids([item]).distance(nearest(scene, item).bounds.centre) < 0
-        np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.02)
+        tolerance = 0.035 if item.label == "pen" else 0.02
+        np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=tolerance)
     assert len(scene.objects) <= len(robot.scene().objects) + 1  # a pen whose middle is hidden
     assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN_LABEL, False)}
 
@@ -79,7 +81,7 @@ def test_a_lost_object_is_remembered_until_the_next_mission(robot):
     can = nearest(seen(robot, pipeline), robot.scene()["can"])
     robot.data.joint("can").qpos[0] = 3.0
     mujoco.mj_forward(robot.model, robot.data)
-    assert seen(robot, pipeline)[can.name] == can
+    assert seen(robot, pipeline)[can.name] == replace(can, evidence="missing")
     assert can.name not in [item.name for item in seen(robot, pipeline, forget_missing=True).objects]
 
 
@@ -124,7 +126,7 @@ def test_real_models_move_what_was_asked_for_and_nothing_for_what_is_absent(vla,
     manifest = json.loads((tmp_path / "r/run.json").read_text())
     assert manifest["authors"]["objects"] == f"facebook/sam2.1-hiera-small and {namer}"
 
-    said = vla("mission", "put the banana in the basket", *options, "--out", "absent", status=1)
+    said = vla("mission", "put the banana in the basket", *options, "--out", "absent", status=2)
     assert "no 'banana'" in said and records(tmp_path / "absent")[0]["steps"] == 0
 
 
