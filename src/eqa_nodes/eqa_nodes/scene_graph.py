@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
+from eqa_nodes.colour_histograms import colour_histogram_of, histogram_similarity
 from eqa_nodes.detection import foreground_points
 from eqa_nodes.inquiry import Shot
 from eqa_nodes.mapping.floor_map import CELL_SIZE_M, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE
 from vla_core.geometry import Bounds
-from vla_perception.naming.colours import colour_histogram_of, histogram_similarity
 from vla_perception.naming.frame_detector import Detection
 
 MIN_NODE_SCORE = 0.12  # of the detector

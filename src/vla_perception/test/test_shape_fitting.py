@@ -174,7 +174,7 @@ def test_points_that_outline_no_object_still_get_shapes_of_a_finite_size(spread,
     cloud = PointCloud(points, np.full(count, 0.002), blank, blank[:, 0], blank.astype(int))
     for sees_through in (False, True):
         item = fit_shapes(cloud, 0.0, lambda probes, answer=sees_through: np.full(len(probes), answer)).item
-        assert 0 < min(min(shape.half_size) for shape in item.shapes) and item.bounds.size.max() < 1
+        assert min(min(shape.half_size) for shape in item.shapes) > 0 and item.bounds.size.max() < 1
 
 
 @pytest.mark.parametrize("noise", [0.001, 0.004])

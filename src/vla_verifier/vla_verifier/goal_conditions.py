@@ -49,12 +49,15 @@ class GoalConditions:
         """Containers, and objects that were put away already, are left out unless a skill is for them."""
         kept = [item.name for phrase in clause.kept for item in matching(baseline, phrase)]
         targets = [clause.target, *(skill.target for skill in self._placements.values())]
+        in_use = {
+            place.target for item in baseline.objects for place in places_of(item, baseline) if place.relation == "in"
+        }
         for item in baseline.without(*kept).objects:
             if not item.movable or item.name not in now.names:
                 continue
             has_skill = any(phrase_names_object(skill.thing, item) for skill in self._placements.values())
             is_target = any(phrase_names_object(target, item) for target in targets)
-            if has_skill or not (is_target or places_of(item, baseline)):
+            if has_skill or not (is_target or item.name in in_use or places_of(item, baseline)):
                 yield self._put(clause, [item], baseline, now)
 
     def _put(self, clause: GoalClause, items: list[SceneObject], baseline: Scene, now: Scene) -> Postcondition:

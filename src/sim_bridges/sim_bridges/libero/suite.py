@@ -35,7 +35,7 @@ def load(name: str) -> Suite:
         ends_on_success=True,
         noisy_depth=True,
         options=LIBERO_SIMULATOR.option_names,
-        mission="groceries" if name == "libero_object" else "any",
+        mission="any",
     )
     return suite if name in LIBERO_STEP_BUDGETS else _for_user_task(suite, tasks[0])
 

@@ -24,7 +24,7 @@ class SiglipModel:
     def embed_pictures(self, pictures: list[np.ndarray]) -> np.ndarray:
         model = self._model
         side = model.config.vision_config.image_size
-        squares = np.stack([Image.fromarray(rgb).resize((side, side), Image.Resampling.BICUBIC) for rgb in pictures])
+        squares = np.array([Image.fromarray(rgb).resize((side, side), Image.Resampling.BICUBIC) for rgb in pictures])
         pixels = torch.from_numpy(squares / 127.5 - 1).permute(0, 3, 1, 2).to(model.device, model.dtype)
         return _unit_rows([model.get_image_features(batch) for batch in pixels.split(BATCH_SIZE)])
 

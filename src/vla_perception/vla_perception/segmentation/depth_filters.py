@@ -62,7 +62,8 @@ def unwarped(view: DepthView, table_z: float) -> DepthView:
         return view
     errors = np.where(valid, 1 / np.where(valid, depth, 1) + rise_per_depth / camera_height, 0)
     warp = _smooth_warp(errors, valid, metres_per_error=depth * camera_height)
-    full_size = Image.fromarray(warp.astype(np.float32)).resize(view.depth.shape[::-1], Image.Resampling.BILINEAR)
+    rows, columns = view.depth.shape
+    full_size = Image.fromarray(warp.astype(np.float32)).resize((columns, rows), Image.Resampling.BILINEAR)
     return _with_depth(view, view.depth / (1 - view.depth * np.asarray(full_size)))
 
 

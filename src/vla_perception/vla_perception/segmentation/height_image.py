@@ -43,7 +43,7 @@ class HeightImage:
         high -= (high - low) % stride
         window = np.s_[low[0] : high[0] : stride, low[1] : high[1] : stride]
         depth = view.depth[window]
-        points = depth[..., None] * (view.rays[window] @ view.pose.rotation.T) + view.pose.position - (0, 0, table.height)
+        points = view.pose.apply(depth[..., None] * view.rays[window]) - (0, 0, table.height)
 
         sampled = np.zeros(depth.shape, bool)
         sampled[tuple(np.minimum((pixels - low) // stride, np.subtract(depth.shape, 1)).T)] = True

@@ -57,32 +57,8 @@ class PairScales:
 
 @dataclass(frozen=True)
 class MergeRules:
-    """A logistic model of "one object", and four cases that overrule it.
+    """Four cases that overrule the logistic model: a stack, contents, a container's near wall, and a thin bar."""
 
-    The weights were fitted to 435 pairs from 16 simulated and 10 real scenes. The bias is lowered from the fit's,
-    because two things that are taken for one are both lost.
-    """
-
-    bias: float = 0.6
-    weights: PairFeatures = PairFeatures(
-        joint_score=2.3,
-        best_own_score=-2.8,
-        worst_own_score=2.5,
-        size_ratio=-1.2,
-        contact=0.5,
-        step_share=-4.1,
-        concave_share=-6.0,
-        colour_step=1.7,
-        footprint_overlap=2.2,
-        top_gap=-0.1,
-        higher_foot=1.5,
-        height_overlap=2.8,
-        colour_similarity=1.1,
-        both_whole=-5.4,
-        shared_rim=2.3,
-        stacked=-0.6,
-        contained=0.6,
-    )
     max_stacked: float = 0.68
     max_contained: float = 0.38
     min_own_score: float = 0.45  # for a region to count as contained
@@ -96,6 +72,28 @@ class MergeRules:
 
 PAIR_SCALES = PairScales()
 MERGE_RULES = MergeRules()
+# A logistic model of "one object". The weights were fitted to 435 pairs from 16 simulated and 10 real scenes. The bias
+# is lower than the fit's, because two things that are taken for one are both lost.
+MERGE_BIAS = 0.6
+MERGE_WEIGHTS = PairFeatures(
+    joint_score=2.3,
+    best_own_score=-2.8,
+    worst_own_score=2.5,
+    size_ratio=-1.2,
+    contact=0.5,
+    step_share=-4.1,
+    concave_share=-6.0,
+    colour_step=1.7,
+    footprint_overlap=2.2,
+    top_gap=-0.1,
+    higher_foot=1.5,
+    height_overlap=2.8,
+    colour_similarity=1.1,
+    both_whole=-5.4,
+    shared_rim=2.3,
+    stacked=-0.6,
+    contained=0.6,
+)
 
 
 def merge_regions(image: HeightImage, ids: NDArray[np.uint8], proposals: Sequence[MaskProposal]) -> NDArray[np.uint8]:
@@ -121,7 +119,7 @@ def _log_odds(graph: "RegionGraph", one: int, other: int) -> float:
     is_contained = pair.contained > rules.max_contained and pair.worst_own_score > rules.min_own_score
     if is_contained or pair.stacked > rules.max_stacked:
         return -np.inf
-    log_odds = rules.bias + float(np.dot(rules.weights, pair))
+    log_odds = MERGE_BIAS + float(np.dot(MERGE_WEIGHTS, pair))
     is_near_wall = pair.shared_rim > rules.min_shared_rim and pair.contact > rules.min_rim_contact
     return max(log_odds, np.finfo(float).tiny) if is_near_wall else log_odds
 
