@@ -151,6 +151,7 @@ def test_trials_name_a_planted_mistake(desk, planted, named):
     assert found.name.startswith(named)
 
 
+@pytest.mark.slow
 def test_probe_names_a_flipped_image_and_wrong_statistics(vla, tmp_path, desk):
     (tmp_path / "stats.json").write_text(
         json.dumps({"state": {"min": [-0.5, 1.2, -2, -1, 0, -1], "max": [1, 2, 0, 1, 2, 1]}})

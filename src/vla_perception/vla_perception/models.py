@@ -1,5 +1,6 @@
 """Perception's two models, as plug-ins: the segmenter and the namer."""
 
+import fcntl
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -70,9 +71,11 @@ class PerceptionModels:
 def prepare_once(python: str, segmenter: ModelChoice, namer: ModelChoice) -> None:
     """Downloads the models and embeds the vocabulary, which at first takes longer than nodes wait for each other."""
     marker = cache_folder() / f"{digest(repr((segmenter, namer, everyday_names())).encode())}.prepared"
-    if marker.exists():
-        return
-    with closing(PerceptionModels(python, str(segmenter), str(namer))) as models:
-        models.wait_until_loaded()
-    with suppress(OSError):  # then the embeddings could not be cached either, which has been reported
-        marker.touch()
+    with ExitStack() as stack:
+        with suppress(OSError):  # a cache that cannot be written is reported when the embeddings are stored
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(marker.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
+        if not marker.exists():
+            stack.enter_context(closing(PerceptionModels(python, str(segmenter), str(namer)))).wait_until_loaded()
+            with suppress(OSError):
+                marker.touch()
