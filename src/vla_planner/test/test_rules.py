@@ -196,6 +196,8 @@ def test_a_desk_is_not_called_clean_while_a_small_unnamed_thing_lies_on_it():
     done = (PlanStep(CAN, ALL),)
     assert not plan("tidy up", View({}, desk().state, Scene(tuple(UNNAMED))), done=done).unmet
     assert "object_3" in plan("tidy up", View({}, desk().state, Scene((*UNNAMED, pen))), done=done).unmet[0]
+    cap = replace(pen, name="object_4", pose=Pose((12.14, 0, 0)))
+    assert "object_3, object_4" in plan("tidy up", View({}, desk().state, Scene((pen, cap))), done=done).unmet[0]
 
 
 @pytest.mark.parametrize(("evidence", "place"), [("predicted", HOLDER), ("missing", HOLDER), ("missing", 7)])

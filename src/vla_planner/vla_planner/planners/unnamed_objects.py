@@ -17,12 +17,10 @@ def unnamed_remark(scene: Scene) -> str:
 
 def possible_clutter(scene: Scene) -> list[str]:
     """The names of small things that lie by themselves. While there are any, the desk is not known to be clean."""
-    return [
-        item.name
-        for item in _left_alone(scene)
-        if np.median(item.extents) < MAX_CLUTTER_WIDTH_M
-        and not any(_is_near(item, other) for other in scene.without(item.name).objects if not other.is_furniture)
-    ]
+    small = [item for item in _left_alone(scene) if np.median(item.extents) < MAX_CLUTTER_WIDTH_M]
+    # Two small things that touch may be the halves of one, so only other objects count as its owner.
+    owners = [other for other in scene.without(*(item.name for item in small)).objects if not other.is_furniture]
+    return [item.name for item in small if not any(_is_near(item, owner) for owner in owners)]
 
 
 def _left_alone(scene: Scene) -> list[SceneObject]:
