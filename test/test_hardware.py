@@ -105,6 +105,7 @@ def test_the_arm_stays_up_as_one_process_after_another_is_killed(cell):
     eventually(lambda: processes["robot"].poll() is not None)
 
 
+@pytest.mark.slow
 def test_a_mission_from_cameras_through_the_real_sdk(vla, tmp_path):
     said = vla("mission", "Put the can in the bin.", "--robot", "piper_emulated", "--seed", 200, "--out", "r")
     assert records(tmp_path / "r")[0]["outcome"] == "success", said

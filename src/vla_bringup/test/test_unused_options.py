@@ -118,7 +118,8 @@ def test_a_live_graphs_setting_with_no_effect_is_refused_by_name(run, setting):
         "up hardware robot:=piper_emulated motion_planner:=moveit",
     ],
 )
-def test_options_that_have_an_effect_are_accepted(run, line):
+def test_options_that_have_an_effect_are_accepted(run, line, monkeypatch):
+    monkeypatch.setattr("vla_bringup.graphs.perception.prepare_once", lambda *_: None)
     with pytest.raises(Accepted):
         run(line)
 
