@@ -23,6 +23,7 @@ from vla_ros import topics
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.runtime.private_graph import private_graph
 
+QUICK_NAMER = "siglip:google/siglip2-base-patch16-224"  # waving needs no names
 pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup test`")
 
 
@@ -54,7 +55,7 @@ class Cell:
 @pytest.fixture(scope="module")
 def cell(tmp_path_factory):
     description = RobotGraphBuilder.resolve(
-        RobotGraphSettings(robot="piper_emulated", out=str(tmp_path_factory.mktemp("run")))
+        RobotGraphSettings(robot="piper_emulated", namer=QUICK_NAMER, out=str(tmp_path_factory.mktemp("run")))
     ).live_graph()
     with private_graph(description) as graph:
         yield Cell(graph, description.nodes[0].parameters["channel"])
@@ -127,7 +128,8 @@ def test_settings_that_do_not_fit_an_arm_are_refused(settings, words):
         RobotGraphBuilder.resolve(RobotGraphSettings(**settings))
 
 
-def test_the_real_arm_asks_for_approval_and_never_starts_as_a_simulator(tmp_path):
+def test_the_real_arm_asks_for_approval_and_never_starts_as_a_simulator(tmp_path, monkeypatch):
+    monkeypatch.setattr("vla_bringup.graphs.perception.prepare_once", lambda *_: None)
     (tmp_path / "cell.yaml").write_text("cameras: {main: {realsense: '1', pose: [1, 0, 1, 0, 0, 0, 1]}}")
     sim = RobotGraphBuilder.resolve(
         RobotGraphSettings(robot="piper", cell=str(tmp_path / "cell.yaml"), out=str(tmp_path / "run"))
