@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
-from scipy.spatial.transform import Rotation
 
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.geometry import Pose, vector3
 from vla_core.scene import SceneObject, Shape
+from vla_perception.geometry.footprints import yaw_pose
 from vla_perception.user_labels import normalise_label
 
 PLACE_NAME_PREFIX = "fixed_"
@@ -56,7 +56,7 @@ class FixedPlace(ConfigSection):
 
     def pose(self, table_z: float) -> Pose:
         position = (*self.position, table_z)[:3]
-        return _turned(np.radians(self.heading_deg)).moved(position)
+        return yaw_pose(np.radians(self.heading_deg)).moved(position)
 
     def shapes(self) -> tuple[Shape, ...]:
         half_x, half_y, half_height = np.array(self.size) / 2
@@ -69,7 +69,7 @@ class FixedPlace(ConfigSection):
         walls = ROUND_WALL_SEGMENTS if is_round else 4
         for wall in range(walls):
             outward, across = (half_y, half_x) if wall % 2 else (half_x, half_y)
-            pose = _turned(2 * np.pi * wall / walls) @ Pose((outward - WALL_THICKNESS_M / 2, 0, half_height))
+            pose = yaw_pose(2 * np.pi * wall / walls) @ Pose((outward - WALL_THICKNESS_M / 2, 0, half_height))
             half_size = (WALL_THICKNESS_M / 2, across * np.tan(np.pi / walls), half_height)
             shapes.append(Shape("box", pose, vector3(half_size)))
         return tuple(shapes)
@@ -85,7 +85,3 @@ def place_objects(places: Sequence[FixedPlace], table_z: float) -> tuple[SceneOb
         name = f"{PLACE_NAME_PREFIX}{label.replace(' ', '_')}_{counts[label]}"
         objects.append(SceneObject(name, label, False, place.pose(table_z), place.shapes()))
     return tuple(objects)
-
-
-def _turned(yaw: float) -> Pose:
-    return Pose.of((0, 0, 0), Rotation.from_euler("z", yaw).as_matrix())
