@@ -186,9 +186,7 @@ def test_a_typed_demonstration_replays_and_becomes_a_data_set_that_lerobot_loads
             eventually(lambda: heard(b"Starting"))
             os.write(ours, b"aaaa")  # too early, so it moves nothing
             eventually(lambda: heard(b"Recording."))
-            for keys in (b"fff ", *[b""] * 4, b"\n"):
-                os.write(ours, keys)
-                select.select([], [], [], 0.4)
+            os.write(ours, b"fff \nrrr")  # keys before Enter are carried out, and those after it are not
             assert process.wait(60) == 0, said
         finally:
             process.kill()

@@ -17,6 +17,7 @@ from vla_core.status import Refused
 JOG_SPEED_M_S = 0.15  # of the tool
 MAX_GOAL_LEAD_M = 0.04  # of the goal over the tool, and so the most that the tool moves after the last key
 JOG_WORKSPACE_MARGIN_M = 0.003
+KEY_MOTION_S = 1.0  # in which the tool or the gripper has done what a key asked
 TAKEOVER_TOLERANCE_RAD = 0.15  # a leader arm must come so near at every joint before the robot follows it
 
 
@@ -41,10 +42,19 @@ class TeleopController:
         self._goal = self._setpoint = state.tool_pose.matrix
         self._goal_width = self._aperture = aperture_after(spec, state.gripper_width, action[-1])
         self._leader_joints: Array | None = None
+        self._steps_to_finish = 0
+
+    @property
+    def is_finishing_a_key(self) -> bool:
+        """Counted in actions sent, so a slow machine does not cut the motion short."""
+        return self._steps_to_finish > 0
 
     def actions(self, command: TeleopCommand, state: RobotState, steps: int) -> Array:
         """The actions for the next `steps` steps. Where the guard would refuse one, the arm stays where it is."""
         self._update_goals(command, state)
+        if command.jog.any() or command.toggles_gripper:
+            self._steps_to_finish = round(KEY_MOTION_S * self._spec.action_space.rate_hz)
+        self._steps_to_finish -= steps
         actions = []
         for _ in range(steps):
             gripper = gripper_value(self._spec, self._goal_width, self._aperture)

@@ -26,16 +26,19 @@ class Keyboard:
     def __init__(self, path: str) -> None:
         self._terminal = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         termios.tcflush(self._terminal, termios.TCIFLUSH)  # what was typed earlier must move nothing
+        self.has_ended = False  # by Enter
 
-    def read_command(self) -> TeleopCommand | None:
-        """The keys since the last call. Returns None for Enter, and raises `Failed` for x."""
+    def read_command(self) -> TeleopCommand:
+        """The keys since the last call, up to Enter. Raises `Failed` for x."""
+        if self.has_ended:
+            return TeleopCommand()
         keys = ""
         with suppress(BlockingIOError):
             keys = ESCAPE_SEQUENCE.sub("", os.read(self._terminal, 4096).decode(errors="replace")).lower()
         if "x" in keys:
             raise Failed("The operator marked it as failed.")
-        if "\n" in keys:
-            return None
+        keys, enter, _ = keys.partition("\n")
+        self.has_ended = bool(enter)
         presses = np.array([keys.count(plus) - keys.count(minus) for plus, minus in map(tuple, AXIS_KEYS)])
         jog = presses * np.repeat([KEY_STEP_M, KEY_TURN_RAD], 3)
         return TeleopCommand(jog, toggles_gripper=keys.count(" ") % 2 == 1)

@@ -59,7 +59,8 @@ class TeleopNode(Node):
         self._say(
             "Recording. A leader arm takes over once it is in the robot's pose." if self._device else "Recording."
         )
-        while command := keyboard.read_command():
+        while not keyboard.has_ended or (controller.is_finishing_a_key and not self._device):
+            command = keyboard.read_command()
             if self._device:
                 command = self._device.read_command(steps_per_frame * space.period, canceled)
             was_following = controller.following
