@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 import numpy as np
 
 from vla_core.cancellation import Cancellation
+from vla_core.geometry import Array, Pose
+from vla_core.language.subgoals import GroundedGoal
 from vla_core.models.client import ModelClient
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
@@ -19,12 +21,24 @@ BUILT_IN_AUTHOR = "built-in rules"  # the author of what no model wrote
 
 
 @dataclass(frozen=True, eq=False)
+class Calibration:
+    """A camera's pinhole model and pose, when a frame was taken."""
+
+    intrinsics: Array  # (3, 3), for the frame's own size
+    pose: Pose  # of the optical frame, in the world
+
+
+@dataclass(frozen=True, eq=False)
 class View:
-    """One observation. A planner or verifier on the `vision` track gets frames, and one on `state` the scene."""
+    """One observation. A planner or verifier on the `vision` track gets frames, and one on `state` the scene.
+
+    One that needs a model gets both, where the run's track has a scene.
+    """
 
     frames: Mapping[str, np.ndarray] = field(default_factory=dict)  # RGB by camera, the main one first
     state: RobotState | None = None  # None behind an MCP back end, as is the scene
     scene: Scene | None = None
+    calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # by camera, where its pose is known
 
 
 @dataclass(frozen=True)
@@ -34,15 +48,19 @@ class Brief:
     vocabulary: tuple[str, ...] = ()  # in both the mission's and the robot's
     prompt: str = ""  # the mission's own, if it has one
     model: ModelClient | None = None
+    takes_objects: bool = False  # the skill takes a step's `grounded`; a learned policy takes only the sentence
+    is_open: bool = False  # any object may go to any place, and the vocabulary only says where things belong
 
 
 @dataclass(frozen=True)
 class PlanStep:
-    """One instruction for the skill."""
+    """One instruction for the skill: a sentence and, if it has been grounded, the same thing as data."""
 
-    instruction: str  # an entry of the vocabulary
+    instruction: str  # if the vocabulary is closed, one of its entries
     completion_mode: Mode
     rationale: str = field(default="", compare=False)
+    grounded: GroundedGoal | None = None  # without it, the skill and the verifier read the sentence
+    program: str = ""  # the source of a program that VoxPoser runs, in place of one that it would write
 
 
 def goal_of(steps: Sequence[PlanStep]) -> str:
@@ -86,7 +104,11 @@ class VerificationQuery:
     step: PlanStep  # at the moment `goal`, its instruction is the goal
     before: View  # when the step, or for `goal` the mission, began
     now: View
-    done: tuple[PlanStep, ...] = ()
+    done: tuple[PlanStep, ...] = ()  # the steps that were verified so far
+    goal: str = ""  # the mission's, in the user's words
+    grounded_goal: tuple[GroundedGoal, ...] | None = None  # at the moment `goal`, if it could be grounded
+    skill_report: str = ""  # what the skill said of its latest run. It is a claim, not evidence
+    handovers_confirmed: int = 0  # by a person, who took the object: in this step, or for `goal` in the mission
 
 
 @dataclass(frozen=True, eq=False)

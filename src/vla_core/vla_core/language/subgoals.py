@@ -95,7 +95,22 @@ class Hover:
         return np.append(bounds.centre[:2], bounds.high[2] + self.height)
 
 
-Subgoal = Put | Give | Hold | Operate | Hover | Wave
+@dataclass(frozen=True)
+class GoHome:
+    """Return the arm to its home posture."""
+
+
+Subgoal = Put | Give | Hold | Operate | Hover | Wave | GoHome
+
+
+@dataclass(frozen=True)
+class GroundedGoal:
+    """A subgoal, with the constraints that its sentence puts on the motion. Objects are given by their names."""
+
+    subgoal: Subgoal
+    avoiding: tuple[str, ...] = ()  # the hand keeps its distance from these
+    slowly: bool = False
+    left_alone: tuple[str, ...] = ()  # these must stay where they are
 
 
 def moved_objects(subgoal: Subgoal) -> tuple[str, ...]:
