@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
 from vla_core.cancellation import Cancellation
-from vla_core.geometry import Array, Pose
 from vla_core.language.subgoals import GroundedGoal
 from vla_core.models.client import ModelClient
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
+
+if TYPE_CHECKING:  # drawing is slow to import, and every node imports this module
+    from vla_core.overlay import CameraPicture
 
 Mode = Literal["single", "until_clear"]  # one matching object, or all of them
 Moment = Literal["baseline", "running", "ended", "confirming", "goal"]
@@ -21,24 +23,17 @@ BUILT_IN_AUTHOR = "built-in rules"  # the author of what no model wrote
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
-    """A camera's pinhole model and pose, when a frame was taken."""
-
-    intrinsics: Array  # (3, 3), for the frame's own size
-    pose: Pose  # of the optical frame, in the world
-
-
-@dataclass(frozen=True, eq=False)
 class View:
     """One observation. A planner or verifier on the `vision` track gets frames, and one on `state` the scene.
 
-    One that needs a model gets both, where the run's track has a scene.
+    One that needs a model gets both, where the skill takes objects.
     """
 
     frames: Mapping[str, np.ndarray] = field(default_factory=dict)  # RGB by camera, the main one first
     state: RobotState | None = None  # None behind an MCP back end, as is the scene
     scene: Scene | None = None
-    calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # by camera, where its pose is known
+    picture: "CameraPicture | None" = None  # from a camera whose pose is known, to draw the scene's objects on
+    perceived: bool = False  # the scene comes from the cameras, so its labels are guesses
 
 
 @dataclass(frozen=True)
@@ -75,6 +70,7 @@ class Plan:
     steps: tuple[PlanStep, ...] = ()
     unmet: tuple[str, ...] = ()  # a sentence for each part of the goal that cannot be done
     remark: str = ""  # what a report of success must add, such as objects that could not be named and were left
+    labels: tuple[tuple[str, str], ...] = ()  # an object's name and its label, for those that only the planner knew
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +81,7 @@ class History:
     done: tuple[PlanStep, ...] = ()
     failed: tuple[PlanStep, ...] = ()
     problem: str = ""  # why the last plan did not reach the goal
+    goal_verified: bool = False  # the last check has just passed
 
 
 @dataclass(frozen=True)
@@ -109,6 +106,7 @@ class VerificationQuery:
     grounded_goal: tuple[GroundedGoal, ...] | None = None  # at the moment `goal`, if it could be grounded
     skill_report: str = ""  # what the skill said of its latest run. It is a claim, not evidence
     handovers_confirmed: int = 0  # by a person, who took the object: in this step, or for `goal` in the mission
+    previous: tuple[View, Verdict] | None = None  # the last look at this step, if the skill has reported nothing since
 
 
 @dataclass(frozen=True, eq=False)
