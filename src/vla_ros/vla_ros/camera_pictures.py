@@ -1,24 +1,11 @@
 """A camera's picture with its pose and intrinsics, from a reply of `measure`, to draw a scene over."""
 
-from dataclasses import dataclass
-
-import numpy as np
-
-from vla_core.geometry import Array, Pose
+from vla_core.overlay import CameraPicture
 from vla_interfaces.srv import Measure
 from vla_ros import convert
 from vla_ros.spec_json import spec_from
 
 PICTURE_HEIGHT_PX = 480  # that a person can read captions on
-
-
-@dataclass(frozen=True, eq=False)
-class CameraPicture:
-    """A colour frame, and where it was taken from."""
-
-    rgb: np.ndarray
-    intrinsics: Array
-    pose: Pose  # of the optical frame, in the world
 
 
 def first_picture(measured: Measure.Response) -> CameraPicture | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vla_core.geometry import Array
+from vla_core.geometry import Array, Vector3
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_core.shapes.support_surfaces import CELL_SPACING_M, Surface, surfaces
@@ -29,6 +29,7 @@ RELATION_WORDS = {
     "back": "behind",
     "left": "to the left of",
     "right": "to the right of",
+    "at": "at a point on",
 }
 SECTIONS = ("", "top", "shelf", "bottom", "middle", *DIRECTIONS)
 
@@ -42,6 +43,7 @@ class RelationTolerances:
     max_over_furniture_m: float = 0.005  # higher over a table, it lies on something else
     max_cell_distance_m: float = 0.025  # from its centre to the nearest cell of a region
     max_point_distance_m: float = 0.04  # from its centre to a destination that is one point
+    max_past_zone_m: float = 0.015  # from its base to the point or the zone of the relation `at`
     max_side_gap_m: float = 0.08  # between its outline and that of what it is beside
     max_side_overlap_m: float = 0.02  # of those outlines
     max_side_offset_m: float = 0.02  # by which its base may lie past either end of that side
@@ -54,6 +56,7 @@ class RegionSizes:
     edge_margin_m: float = 0.015  # kept from a surface's edge, where the surface is wide enough
     furniture_radius_m: float = 0.25  # round the aim on a table
     furniture_spacing_m: float = 3 * CELL_SPACING_M
+    point_slack_m: float = 0.01  # round the point of the relation `at`, where its zone is smaller
     between_radius_m: float = 0.03
     beside_radius_m: float = 0.035
     min_beside_gap_m: float = 0.015  # the gap is a quarter of the object's width, within these bounds
@@ -78,12 +81,14 @@ SURFACE_THRESHOLDS = SurfaceThresholds()
 
 @dataclass(frozen=True)
 class Destination:
-    """A place, given as a relation to one or two objects."""
+    """A place, given as a relation to one or two objects, or as a point in the world."""
 
-    relation: str  # a key of WORDS
-    target: str  # an object's name
+    relation: str  # a key of RELATION_WORDS
+    target: str  # an object's name; for `at`, the support under the point
     section: str = ""  # of the target, one of SECTIONS: a compartment, a level or a side
     other: str = ""  # for `between`
+    point: Vector3 | None = None  # for `at`: where the centre of the object's base is to be, in the world frame
+    radius: float = 0.0  # m, for `at`: of the zone round the point, anywhere in which will do
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +111,9 @@ class PlacementRegion:
 def placement_region(destination: Destination, scene: Scene, item: SceneObject) -> PlacementRegion:
     """The region in which to place `item`. Raises `Refused` if the target has no such place."""
     target = scene[destination.target]
+    if destination.point is not None:
+        aim = np.array(destination.point)
+        return _region_on([target], _disc(aim, max(destination.radius, REGION_SIZES.point_slack_m)), aim)
     if destination.relation == "between":
         aim = (target.foot + scene[destination.other].foot) / 2
         spots = _disc(aim, REGION_SIZES.between_radius_m)
@@ -127,6 +135,10 @@ def is_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
     limits = RELATION_TOLERANCES
     target = scene[destination.target]
     relation = destination.relation
+    if destination.point is not None:
+        offset = item.foot - destination.point
+        is_near = np.linalg.norm(offset[:2]) < destination.radius + limits.max_past_zone_m
+        return bool(is_near and -limits.max_sunk_m < offset[2] < limits.max_height_m)
     if relation in ("in", "on") and not destination.section and not (relation == "on" and _has_shelves(target)):
         on_another = target.is_furniture and item.foot[2] > target.bounds.high[2] + limits.max_over_furniture_m
         return item.is_at(relation, target) and not on_another

@@ -1,0 +1,85 @@
+"""The scene for a model's prompt: a picture with each object's id drawn on it, and a list of the objects."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from vla_core.geometry import Array
+from vla_core.lexicon import UNKNOWN_LABEL, known_colours
+from vla_core.overlay import OBJECT_STYLE, CameraPicture, Outline, OutlineStyle, draw_outlines, silhouette
+from vla_core.scene import Scene, SceneObject
+
+# A thin line, which leaves the colour of a thin object to be seen.
+MARK_STYLE = OutlineStyle((255, 255, 255), line_px=1, font_px=OBJECT_STYLE.font_px)
+MARKS_EXPLANATION = "The outlines and ids are drawn on it"
+FRAME_EXPLANATION = (
+    "Positions are [x, y, z] in metres, of the middle of each object's box. +x is the front (away from the robot's "
+    "base), +y the right and +z up. Left and right are those of someone who faces the robot."
+)
+GUESS_WARNING = (
+    "The labels, and the ids that spell them, are a detector's guesses, and its colours may be off. Where the picture "
+    f"disagrees, trust the picture. An '{UNKNOWN_LABEL}' is one that it could not name."
+)
+EVIDENCE_WORDS = {
+    "occluded": "hidden now, and last seen there",
+    "predicted": "not seen since the hand moved it",
+    "missing": "no longer there: the cameras see that place empty",
+}
+
+
+def marked_picture(picture: CameraPicture, scene: Scene, only: Collection[str] | None = None) -> np.ndarray:
+    """RGB, with every object but the table outlined and given its id (set-of-mark prompting), or `only` those."""
+    marked = [item for item in scene.objects if not item.is_furniture and item.evidence != "missing"]
+    outlines = [
+        Outline(silhouette(item, picture.intrinsics, picture.pose, picture.rgb.shape), item.name, MARK_STYLE)
+        for item in sorted(marked, key=lambda item: not item.movable)
+        if only is None or item.name in only
+    ]
+    return draw_outlines(picture.rgb, outlines)
+
+
+def object_list(scene: Scene, perceived: bool, held: Collection[str] = ()) -> str:
+    """A line for each object, after what a reader must know of them. `perceived`: the scene comes from cameras."""
+    notes = [FRAME_EXPLANATION, GUESS_WARNING] if perceived else [FRAME_EXPLANATION]
+    lines = [f"- {item.name}: {'; '.join(_facts(item, scene, held))}" for item in scene.objects]
+    return "\n".join([f"The objects, by id. {' '.join(notes)}", *lines])
+
+
+def _facts(item: SceneObject, scene: Scene, held: Collection[str]) -> list[str]:
+    facts = [item.label]
+    if colours := known_colours(item.label, item.colours):
+        facts.append(f"colour {' and '.join(colours)}")
+    facts.append(_mobility(item))
+    facts.append(f"position {_in_metres(item.bounds.centre)}")
+    facts.append(f"size {_in_metres(item.bounds.size)}")
+    if item.name in held:
+        facts.append("in the robot's hand")
+    elif item.movable and (place := _place(item, scene)):
+        facts.append(place)
+    if item.other_labels:
+        facts.append(f"may instead be: {', '.join(item.other_labels)}")
+    if item.evidence in EVIDENCE_WORDS:
+        facts.append(EVIDENCE_WORDS[item.evidence])
+    return facts
+
+
+def _mobility(item: SceneObject) -> str:
+    if item.joint:
+        return f"part of {item.parent}, {item.joint.openness:.0%} {'turned on' if item.label == 'knob' else 'open'}"
+    if item.movable:
+        return "loose"
+    return "not moved until it is named" if item.label == UNKNOWN_LABEL else "fixed"
+
+
+def _place(item: SceneObject, scene: Scene) -> str:
+    """The smallest object, other than a table, that it lies in or on."""
+    others = [other for other in scene.without(item.name).objects if not other.is_furniture]
+    for other in sorted(others, key=lambda other: float(other.bounds.size.prod())):
+        for relation in ("in", "on"):
+            if item.is_at(relation, other):
+                return f"{relation} {other.name}"
+    return ""
+
+
+def _in_metres(vector: Array) -> str:
+    return "[" + ", ".join(f"{value:.3f}" for value in vector.round(3) + 0.0) + "]"
