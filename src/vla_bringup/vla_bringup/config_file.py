@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, model_validator
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_json
 from vla_core.config.spelling import normalise_key
-from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings, ReasoningEffort
 from vla_core.redaction import register_key, register_url
 from vla_core.status import Refused
 
@@ -51,6 +51,7 @@ class _ModelSection(_OpenSection):
     api_base: str = ""
     api_key: str = ""
     proxy: Literal[False] | str = ""
+    reasoning_effort: ReasoningEffort = ""
 
     def model_post_init(self, _: Any) -> None:
         """Registers the secrets for redaction: a back end may print even those of a provider that is not chosen."""
@@ -176,8 +177,14 @@ class ConfigFile:
         if not key and address.rstrip("/") in ("", ambient_address.rstrip("/")):
             address = ambient.base_url
             key = ambient.api_key
-        proxy = {"proxy": given.proxy or "", "trust_env": given.proxy is not False}
-        return ModelSettings.model_validate({"name": given.model, "base_url": address, "api_key": key, **proxy})
+        return ModelSettings(
+            name=given.model,
+            base_url=address,
+            api_key=key,
+            proxy=given.proxy or "",
+            trust_env=given.proxy is not False,
+            reasoning_effort=given.reasoning_effort,
+        )
 
 
 def model_from_environment(name: str) -> ModelSettings:

@@ -125,6 +125,8 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "model": (*_GRAPH, OptionCondition.MAIN_MODEL),
     "verifier_model": (*_MISSION, OptionCondition.VERIFIER_MODEL),
     "model_timeout": (*_GRAPH, OptionCondition.ANY_MODEL),
+    "model_max_tokens": (*_GRAPH, OptionCondition.ANY_MODEL),
+    "reasoning_effort": (*_GRAPH, OptionCondition.ANY_MODEL),
     "model_cache": (*_GRAPH, OptionCondition.ANY_MODEL),
     # Sweeps and pages
     "tasks": ALWAYS,

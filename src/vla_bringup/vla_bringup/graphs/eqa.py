@@ -42,7 +42,7 @@ class EqaGraphBuilder:
         reasoner: Reasoner = plugins.load("reasoner", settings.policy)
         if reasoner.detects:
             workspace.python_of("models")
-        model = prepare_named_model(settings.model or DEFAULT_EQA_MODEL, settings.model_timeout)
+        model = prepare_named_model(settings.model or DEFAULT_EQA_MODEL, settings)
         return cls(settings, reasoner, model, choose_run_folder(settings, ConfigFile.read(""), run_name_prefix))
 
     def with_cache(self, model: ModelSettings) -> ModelSettings:

@@ -5,14 +5,19 @@ from typing import Any
 
 from vla_bringup import workspace
 from vla_bringup.config_file import model_from_environment
+from vla_bringup.graphs.settings import GraphSettings
 from vla_core.digests import path_digest
 from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
 
 
-def prepare_model(model: ModelSettings, timeout_s: float | None) -> ModelSettings:
-    """Checks the model's settings. For a local model, also sets its environment up and digests its files."""
+def prepare_model(model: ModelSettings, settings: GraphSettings) -> ModelSettings:
+    """Checks the model, and applies the graph's limits. For a local one, sets its environment up and digests it."""
     model.check()
-    changes: dict[str, Any] = {"timeout": timeout_s or model.timeout}
+    changes: dict[str, Any] = {
+        "timeout": settings.model_timeout or model.timeout,
+        "max_tokens": settings.model_max_tokens or model.max_tokens,
+        "reasoning_effort": "" if model.local else settings.reasoning_effort or model.reasoning_effort,
+    }
     if model.local:
         name = model.name.removeprefix(LOCAL_PREFIX)
         folder = Path(name).expanduser()
@@ -23,8 +28,8 @@ def prepare_model(model: ModelSettings, timeout_s: float | None) -> ModelSetting
     return model.model_copy(update=changes)
 
 
-def prepare_named_model(name: str, timeout_s: float | None) -> ModelSettings:
-    return prepare_model(model_from_environment(name), timeout_s)
+def prepare_named_model(name: str, settings: GraphSettings) -> ModelSettings:
+    return prepare_model(model_from_environment(name), settings)
 
 
 def model_contents(role: str, model: ModelSettings | None) -> dict[str, str]:
@@ -36,4 +41,6 @@ def model_contents(role: str, model: ModelSettings | None) -> dict[str, str]:
         parts.append(f"with files {model.digest}")
     if model.max_tokens:
         parts.append(f"up to {model.max_tokens} tokens")
+    if model.reasoning_effort:
+        parts.append(f"reasoning effort {model.reasoning_effort}")
     return {f"{role}'s model": ", ".join(parts)}

@@ -43,7 +43,7 @@ class MissionRole:
     def planner(cls, settings: RobotGraphSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
         model = model_from_environment(settings.model) if settings.model else config_file.planner_model()
         plugin = settings.planner or ("vlm" if model else "rules")
-        return cls._resolve("planner", plugin, model, folder, settings.model_timeout)
+        return cls._resolve("planner", plugin, model, folder, settings)
 
     @classmethod
     def verifier(cls, settings: RobotGraphSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
@@ -53,18 +53,18 @@ class MissionRole:
         else:
             model = config_file.verifier_model() or config_file.planner_model()
         plugin = settings.verifier or ("vlm" if model else "scene")
-        return cls._resolve("verifier", plugin, model, folder, settings.model_timeout)
+        return cls._resolve("verifier", plugin, model, folder, settings)
 
     @classmethod
     def _resolve(
-        cls, role: str, plugin: str, model: ModelSettings | None, folder: Path, timeout_s: float | None
+        cls, role: str, plugin: str, model: ModelSettings | None, folder: Path, settings: RobotGraphSettings
     ) -> "MissionRole":
         plugin_class = plugins.load(role, plugin)
         if not plugin_class.needs_model:
             return cls(plugin, plugin_class.track)
         if model is None:
             raise Refused(f"The {role} '{plugin}' needs a model. Name one with --model, or in a config file.")
-        return cls(plugin, plugin_class.track, prepare_model(model, timeout_s), read_prompt(folder, role))
+        return cls(plugin, plugin_class.track, prepare_model(model, settings), read_prompt(folder, role))
 
     @property
     def author(self) -> str:

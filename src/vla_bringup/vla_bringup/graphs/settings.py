@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from vla_core.config.spelling import did_you_mean
+from vla_core.models.settings import ReasoningEffort
 from vla_core.status import Refused
 
 
@@ -15,6 +16,8 @@ class GraphSettings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     model_timeout: float | None = Field(None, gt=0, le=280, description="seconds for one request; by default 60")
+    model_max_tokens: int | None = Field(None, gt=0, description="of a reply with its reasoning; by default as needed")
+    reasoning_effort: ReasoningEffort = Field("", description="of models at an endpoint; by default each model's own")
     model_cache: str = Field("", description="a folder of replies to share between runs; by default the run's own")
     out: str = Field("", description="the run folder; by default a new one under runs/")
     namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$", description="for every node")

@@ -218,7 +218,7 @@ def _with_default_track(settings: RobotGraphSettings, hardware: HardwareSubgraph
 def _resolve_program_model(settings: RobotGraphSettings) -> ModelSettings | None:
     if not settings.program_model:
         return None
-    return prepare_named_model(settings.program_model, settings.model_timeout)
+    return prepare_named_model(settings.program_model, settings)
 
 
 def _select_suite_and_policy(

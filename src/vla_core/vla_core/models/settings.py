@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,6 +12,7 @@ from vla_core.status import Refused
 
 LOCAL_PREFIX = "local:"  # before a hub name or a folder
 ADDRESS_DIGEST_CHARACTERS = 8
+ReasoningEffort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh"]
 
 
 class ModelSettings(BaseModel):
@@ -25,7 +26,8 @@ class ModelSettings(BaseModel):
     proxy: str = Field(default="", repr=False)
     trust_env: bool = True  # take a proxy from the environment
     timeout: float = 60.0  # s for one try
-    max_tokens: int | None = None  # by default each request's own
+    max_tokens: int | None = None  # of a reply with its reasoning; by default the client chooses
+    reasoning_effort: ReasoningEffort = ""  # at an endpoint; by default the model's own
     cache: Path | None = None
     python: str = ""  # the interpreter for a local model
     digest: str = ""  # of the files of a local model's folder

@@ -21,7 +21,7 @@ def add_ask(commands: Subcommands) -> None:
     command.add_argument(
         "--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME (default: a small local one)"
     )
-    shared.add_model_timeout_option(command)
+    shared.add_model_limit_options(command)
     command.add_argument("--max-steps", type=positive, help="of the walk (default: 3 times the root of the area)")
     shared.add_run_folder_option(command)
     _add_max_frames_option(command)

@@ -75,7 +75,7 @@ def add_verifier_options(command: ArgumentParser) -> None:
     command.add_argument("--mission", metavar="DIR", help="a folder with a tasks.yaml (default: the suite's own)")
     command.add_argument("--config", metavar="FILE", help="a config.json, as VLAPilot's")
     command.add_argument("--model", metavar="NAME", help="at OPENAI_BASE_URL, or local:NAME for one on this machine")
-    add_model_timeout_option(command)
+    add_model_limit_options(command)
     command.add_argument("--verifier", help="scene or vlm (default: vlm with a model)")
 
 
@@ -104,8 +104,14 @@ def add_cell_option(command: ArgumentParser) -> None:
     command.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits, cameras and places (default: can0)")
 
 
-def add_model_timeout_option(command: ArgumentParser) -> None:
+def add_model_limit_options(command: ArgumentParser) -> None:
     command.add_argument("--model-timeout", type=float, metavar="S", help="for one request (default: 60)")
+    command.add_argument(
+        "--model-max-tokens", type=int, metavar="N", help="of a reply, with its reasoning (default: as needed)"
+    )
+    command.add_argument(
+        "--reasoning-effort", metavar="LEVEL", help="none, minimal, low, medium, high or xhigh (default: the model's)"
+    )
 
 
 def add_seed_option(command: ArgumentParser) -> None:

@@ -35,7 +35,7 @@ def evaluate_questions(arguments: Namespace) -> int:
     if has_free_text:
         if not arguments.judge_model:
             raise Refused("Answers in free text need a judge: --judge-model NAME.")
-        judge_model = prepare_named_model(arguments.judge_model, builder.settings.model_timeout)
+        judge_model = prepare_named_model(arguments.judge_model, builder.settings)
     manifest = _manifest(builder, selected, judge_model)
     jobs = question_jobs(selected.questions)
     interrupted = catch_interrupts()
