@@ -10,6 +10,7 @@ from eqa_nodes.inquiry import Answer, Inquiry, Shot
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY
 from vla_core.models.messages import ModelRequest
 from vla_core.models.replies import UnusableReply, find_json, record
+from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Fault
 
 PromptParts = Sequence[str | bytes]  # text and JPEG files, in order
@@ -31,9 +32,13 @@ def choice_likelihoods(
     choices: Sequence[str],
     min_probability: float = MIN_OPTIONS_PROBABILITY,
 ) -> list[float]:
-    """The probability of each choice, from the first token of the model's reply."""
+    """The probability of each choice, from the first token of the model's reply; without logprobs, 1 or 0."""
     prompt, options = _multiple_choice_prompt(question, choices)
-    return inquiry.model.likelihoods(ModelRequest("", (*parts, prompt)), options, inquiry.canceled, min_probability)
+    request = ModelRequest("", (*parts, prompt))
+    likelihoods = inquiry.model.likelihoods(request, options, inquiry.canceled, min_probability)
+    if inquiry.model.chose_by_word and WITHOUT_LOGPROBS_NOTE not in inquiry.notes:
+        inquiry.notes.append(WITHOUT_LOGPROBS_NOTE)
+    return likelihoods
 
 
 def probability_of_yes(inquiry: Inquiry, parts: PromptParts, question: str) -> float:

@@ -9,7 +9,7 @@ from eqa_nodes.inquiry import Inquiry, Shot
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import completion, serving
+from vla_core.models.stand_in import after_reasoning, completion, serving
 from vla_core.sites import SITE_CAMERA, Pose2D
 from vla_perception.naming.frame_detector import Detection
 
@@ -55,7 +55,7 @@ def text_of(body):
 
 
 @contextmanager
-def inquiry(answer, question="What color is the crate?", choices=(), **more):
+def inquiry(answer, question="What color is the crate?", choices=(), reasoning_tokens=0, **more):
     """`answer` takes a request's text, or is a list of the JSON replies, after which it says red."""
 
     def reply(body):
@@ -63,5 +63,6 @@ def inquiry(answer, question="What color is the crate?", choices=(), **more):
             return answer(text_of(body))
         return json.dumps(answer.pop(0)) if "response_format" in body else "red"
 
-    with serving(reply) as url, closing(ModelClient(ModelSettings(name="scripted", base_url=url))) as model:
+    endpoint = after_reasoning(reply, reasoning_tokens) if reasoning_tokens else reply
+    with serving(endpoint) as url, closing(ModelClient(ModelSettings(name="scripted", base_url=url))) as model:
         yield Inquiry(question, choices, model, Cancellation(), RedDetector, **more)

@@ -142,7 +142,7 @@ def test_options_that_an_endpoint_refuses_are_left_out_from_then_on():
 
 
 def test_an_unusable_reply_goes_back_with_the_reason_a_bounded_number_of_times():
-    with scripted("maybe", completion("ye", finish_reason="length"), "yes") as (client, seen):
+    with scripted("maybe", completion("ye", finish_reason="length"), "yes", max_tokens=2) as (client, seen):
         assert ask(client, yes_only) == "yes"
     assert [message["content"] for message in seen[2]["messages"][2::2]] == ["maybe", "ye"]
     assert "It is not yes." in seen[2]["messages"][3]["content"] and "cut off" in seen[2]["messages"][5]["content"]
@@ -165,11 +165,10 @@ def test_the_cache_keeps_usable_replies_to_the_same_request_only(tmp_path):
 def test_likelihoods_add_up_each_option_s_spellings():
     tokens = {" Yes": 0.3, "yes": 0.3, "No": 0.2, "The": 0.2}
     top = [{"token": token, "logprob": math.log(p)} for token, p in tokens.items()]
-    with scripted(completion("Yes", logprobs={"content": [{**top[0], "top_logprobs": top}]}), "Yes") as (client, seen):
+    with scripted(completion("Yes", logprobs={"content": [{**top[0], "top_logprobs": top}]})) as (client, seen):
         assert client.likelihoods(REQUEST, ["yes", "no"], Cancellation()) == pytest.approx([0.75, 0.25])
         assert seen[0]["logprobs"] and seen[0]["max_tokens"] == 1
-        with pytest.raises(BadSetup, match="no token likelihoods"):
-            client.likelihoods(REQUEST, ["yes", "no"], Cancellation())
+        assert not client.chose_by_word
 
 
 @pytest.mark.parametrize("parts", [(b"x",) * 51, (b"x" * 16_000_000,)], ids=["pictures", "bytes"])

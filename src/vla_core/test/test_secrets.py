@@ -43,7 +43,7 @@ def test_a_login_that_is_echoed_as_its_header_is_removed(tmp_path, password):
         header = body["headers"]["Authorization"]
         return (
             RawResponse(400, json.dumps({"error": {"message": header}}))
-            if body["max_tokens"] == 1
+            if "Choose" in str(body["messages"])
             else f"You sent {header}"
         )
 
@@ -52,7 +52,7 @@ def test_a_login_that_is_echoed_as_its_header_is_removed(tmp_path, password):
         with closing(ModelClient(ModelSettings(name="m", base_url=address, cache=tmp_path))) as client:
             assert client.write(REQUEST, Cancellation()) == "You sent ***"
             with pytest.raises(Fault, match=r"HTTP 400.*\*\*\*") as raised:
-                client.likelihoods(REQUEST, ["a", "b"], Cancellation())
+                client.likelihoods(ModelRequest("", ("Choose",)), ["a", "b"], Cancellation())
     (cached,) = tmp_path.iterdir()
     stored = f"{raised.value} {client.take_calls()} {cached.read_text()}"
     assert b64encode(f"ada:{password}".encode()).decode() not in stored

@@ -8,6 +8,8 @@ from vla_core.status import Refused
 
 MAX_QUESTION_CHARACTERS = 2000
 MAX_CHOICES = 8
+# Among an answer's notes, where it applies.
+WITHOUT_LOGPROBS_NOTE = "Choices and ratings came from the words of the model's replies, not from logprobs."
 
 
 @dataclass(frozen=True)

@@ -36,12 +36,8 @@ def mark():
 )
 def test_llm_match_is_the_mark_as_a_percentage(mark, reply, expected):
     score, (sent,) = mark(reply)
-    assert (score.scores["llm_match"], sent["temperature"], sent["seed"], sent["max_tokens"]) == (
-        expected,
-        0.2,
-        1234,
-        32,
-    )
+    assert (score.scores["llm_match"], sent["temperature"], sent["seed"]) == (expected, 0.2, 1234)
+    assert sent["max_tokens"] == 32 + 8192  # the mark, and the reasoning before it
     assert "Also accepted: A glass\nResponse: A mirror.\n" in sent["messages"][-1]["content"][0]["text"]
 
 

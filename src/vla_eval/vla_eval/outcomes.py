@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
 from vla_runs.bag_identity import require_member
@@ -106,6 +107,7 @@ def _question_facts(bag: Bag) -> QuestionFacts | None:
         cited=[frame.header.frame_id for frame in answer.evidence],
         model_calls=len(answer.calls),
         tokens=sum(call.prompt_tokens + call.completion_tokens for call in answer.calls),
+        without_logprobs=WITHOUT_LOGPROBS_NOTE in answer.notes,
     )
 
 

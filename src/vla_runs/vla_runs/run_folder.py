@@ -84,6 +84,7 @@ class QuestionFacts(BaseModel):
     cited: list[str]  # the names of the frames given as evidence
     model_calls: int
     tokens: int
+    without_logprobs: bool = False  # choices or ratings came from the words of the model's replies
 
 
 class EpisodeRecord(BaseModel):

@@ -30,12 +30,16 @@ class ChoiceScoringStrategy(CoverageStrategy, ABC):
         return None
 
     def conclude(self, exploration: Exploration) -> Answer:
-        """A choice's weight is its greatest product of relevance and likelihood in any view."""
+        """A choice's weight is its greatest product of relevance and likelihood in any view.
+
+        Without logprobs, views that disagree would tie, so they vote: the products are added.
+        """
         inquiry = exploration.inquiry
         scored = [step for step in exploration.steps if step.likelihoods and step.relevance]
         if not scored:
             shots = [shot for step in exploration.most_relevant(FREE_TEXT_VIEWS) for shot in self.evidence(step)]
             return answer_from(inquiry, shots)
         weights = np.array([step.relevance * np.array(step.likelihoods) for step in scored])
-        best_step = scored[int(weights.max(axis=1).argmax())]
-        return Answer.likeliest(inquiry.choices, weights.max(axis=0).tolist(), self.evidence(best_step))
+        by_choice = weights.sum(axis=0) if inquiry.model.chose_by_word else weights.max(axis=0)
+        best_step = scored[int(weights[:, by_choice.argmax()].argmax())]
+        return Answer.likeliest(inquiry.choices, by_choice.tolist(), self.evidence(best_step))

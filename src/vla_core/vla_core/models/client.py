@@ -1,6 +1,7 @@
 """The model client: retries until a reply is usable, enforces size limits, caches, and records every call."""
 
 import json
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,7 +14,13 @@ from typing import TypeVar
 
 from vla_core.cancellation import Cancellation
 from vla_core.config.files import write_atomically
-from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY, option_probabilities
+from vla_core.models.likelihoods import (
+    MIN_OPTIONS_PROBABILITY,
+    NoLikelihoods,
+    NoLogprobs,
+    named_option,
+    option_probabilities,
+)
 from vla_core.models.messages import ChatBackend, ModelCall, ModelReply, ModelRequest
 from vla_core.models.replies import UnusableReply, without_thinking
 from vla_core.models.settings import ModelSettings
@@ -28,6 +35,8 @@ MAX_REPLY_CHARACTERS = 100_000
 MAX_QUOTED_CHARACTERS = 4000  # of a reply that is sent back
 MAX_REPLY_ATTEMPTS = 3
 MAX_RECORDED_CALLS = 1000
+MAX_WORD_TOKENS = 128  # for a reply that names an option, and may go on to explain
+TOKEN_LIMIT_ADVICE = "Raise --model-max-tokens or the server's context window, or lower --reasoning-effort."
 
 T = TypeVar("T")
 
@@ -41,7 +50,9 @@ class ModelClient:
 
     def __init__(self, settings: ModelSettings) -> None:
         self.author = settings.author
+        self.chose_by_word = False  # whether any of its likelihoods came from a reply's word
         self._settings = settings
+        self._has_no_logprobs = threading.Event()  # shared with the copies that `apart` makes
         self._calls: deque[ModelCall] = deque(maxlen=MAX_RECORDED_CALLS)
         self._backend = _open_backend(settings)
 
@@ -56,18 +67,19 @@ class ModelClient:
 
         After the last attempt, that error is raised here. A refusal, or a last reply that was cut off, is a `Fault`.
         """
-        max_tokens = self._settings.max_tokens or request.max_tokens
-        request = replace(request, max_tokens=max_tokens)
+        if self._settings.local:  # an endpoint's back end chooses the limit itself
+            request = replace(request, max_tokens=self._settings.max_tokens or request.max_tokens)
         while True:
             try:
-                return self._exchange(request, lambda reply: read(_final_answer(reply, max_tokens)), canceled)
+                return self._exchange(request, lambda reply: read(_final_answer(reply)), canceled)
             except _RejectedReply as rejected:
                 correction = (rejected.reply, str(rejected.problem))
                 request = replace(request, corrections=(*request.corrections, correction))
                 if len(request.corrections) >= attempts:
                     kind = Fault if isinstance(rejected.problem, _TruncatedReply) else UnusableReply
                     tries = f" in {attempts} tries. The last:" if attempts > 1 else "."
-                    raise kind(f"{self.author} gave no usable reply{tries} {rejected.problem}") from None
+                    advice = f" {TOKEN_LIMIT_ADVICE}" if kind is Fault else ""
+                    raise kind(f"{self.author} gave no usable reply{tries} {rejected.problem}{advice}") from None
 
     def write(self, request: ModelRequest, canceled: Cancellation) -> str:
         """Free text, without thinking. A reply that is not a whole answer is a `Fault`."""
@@ -85,17 +97,29 @@ class ModelClient:
     ) -> list[float]:
         """How likely the reply is to begin with each option, summing to 1. Their first tokens must differ.
 
-        It is a `Fault` if together they have less than `min_probability`.
+        Without logprobs, or if the options together have less than `min_probability`, the model is asked for its
+        whole reply. The option that it names then gets 1, and `chose_by_word` is set.
         """
 
         def read(reply: ModelReply) -> list[float]:
             return option_probabilities(reply, options, self.author, min_probability)
 
-        return self._exchange(replace(request, options=tuple(options), max_tokens=1, schema=None), read, canceled)
+        request = replace(request, schema=None)
+        has_no_logprobs = self._has_no_logprobs.is_set()
+        if not has_no_logprobs:
+            try:
+                return self._exchange(replace(request, options=tuple(options), max_tokens=1), read, canceled)
+            except NoLikelihoods as problem:
+                has_no_logprobs = isinstance(problem, NoLogprobs)
+        chosen = self._choose_by_word(request, options, canceled)
+        if has_no_logprobs:  # known only now: a request that fails both ways says nothing about logprobs
+            self._has_no_logprobs.set()
+        return [float(index == chosen) for index in range(len(options))]
 
     def apart(self) -> "ModelClient":
         """The same model, with a record of calls of its own, for one of several tasks that run side by side."""
         other = copy(self)
+        other.chose_by_word = False
         other._calls = deque(maxlen=self._calls.maxlen)
         return other
 
@@ -109,6 +133,15 @@ class ModelClient:
 
     def close(self) -> None:
         self._backend.close()
+
+    def _choose_by_word(self, request: ModelRequest, options: Sequence[str], canceled: Cancellation) -> int:
+        request = replace(request, max_tokens=MAX_WORD_TOKENS)
+        try:
+            chosen = self.ask(request, lambda answer: named_option(answer, options), canceled)
+        except UnusableReply as problem:
+            raise Fault(str(problem)) from None
+        self.chose_by_word = True
+        return chosen
 
     def _exchange(self, request: ModelRequest, read: Callable[[ModelReply], T], canceled: Cancellation) -> T:
         canceled.check()
@@ -150,6 +183,7 @@ class ModelClient:
             raise Refused(f"The request has {pictures} pictures; the limit is {MAX_PICTURES}.")
         model = [self._settings.identity, self._settings.digest]
         sampling = [request.max_tokens, request.temperature, request.seed]
+        sampling += filter(None, (self._settings.max_tokens, self._settings.reasoning_effort))
         body = json.dumps([model, request.messages(), request.schema, request.options, sampling])
         if len(body) > MAX_REQUEST_BYTES:
             raise Refused(f"The request takes {len(body) / 1e6:.0f} MB; the limit is {MAX_REQUEST_BYTES / 1e6:.0f} MB.")
@@ -162,9 +196,10 @@ class _RejectedReply(Exception):
         self.problem = problem
 
 
-def _final_answer(reply: ModelReply, max_tokens: int) -> str:
+def _final_answer(reply: ModelReply) -> str:
     if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
-        raise _TruncatedReply(f"It was cut off by the limit of {max_tokens} tokens, so it must be shorter.")
+        limit = f"of {reply.token_limit} tokens" if reply.token_limit else "on tokens"
+        raise _TruncatedReply(f"It was cut off by the limit {limit}, so it must be shorter.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
         raise UnusableReply(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
     answer = without_thinking(reply.text)

@@ -12,7 +12,7 @@ MAX_SERVER_QUOTE_CHARACTERS = 300
 # Values of `finish_reason`. OpenAI's come first; the others are those of servers that imitate it.
 NORMAL_FINISH_REASONS = ("stop", "", "eos", "eos_token", "stop_sequence", "end_turn")
 TRUNCATED_FINISH_REASONS = ("length", "max_tokens", "model_length")
-REASONING_FIELDS = ("reasoning_content", "reasoning")
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
 
 def parse_completion(completion: Any) -> ModelReply:
@@ -21,14 +21,17 @@ def parse_completion(completion: Any) -> ModelReply:
         return ModelReply("", refusal=f"its server reported an error: {quoted(error)}")
     choice = completion.choices[0]
     finish_reason = (choice.finish_reason or "").casefold()
-    has_reasoning = any(str(getattr(choice.message, name, None) or "").strip() for name in REASONING_FIELDS)
+    text = _text(getattr(choice.message, "content", None))  # Gemini leaves the message out if it has no text
+    has_reasoning = _has_reasoning(choice.message, completion.usage)
+    prompt_tokens = _token_count(completion.usage, "prompt_tokens")
+    generated_tokens = _token_count(completion.usage, "total_tokens") - prompt_tokens  # Gemini's count of reasoning
     return ModelReply(
-        "" + (choice.message.content or ""),  # raises TypeError for content that is not text
-        _token_count(completion.usage, "prompt_tokens"),
-        _token_count(completion.usage, "completion_tokens"),
+        text or "",
+        prompt_tokens,
+        max(_token_count(completion.usage, "completion_tokens"), generated_tokens),
         cut_short=finish_reason in TRUNCATED_FINISH_REASONS,
         log_likelihoods=_first_token_logprobs(choice),
-        refusal=_refusal(choice.message, finish_reason, has_reasoning),
+        refusal=_refusal(choice.message, finish_reason, is_empty=text is None and not has_reasoning),
         has_reasoning=has_reasoning,
     )
 
@@ -38,14 +41,27 @@ def quoted(said: object) -> str:
     return " ".join(redact(str(said)).split())[:MAX_SERVER_QUOTE_CHARACTERS]
 
 
-def _refusal(message: Any, finish_reason: str, has_reasoning: bool) -> str:
-    if message.refusal:
-        return f"it refused: {quoted(message.refusal)}"
-    if finish_reason == "content_filter":
-        return "a content filter stopped the reply (finish_reason content_filter)."
+def _text(content: Any) -> str | None:
+    """Some servers send a list of parts, with the thinking in parts of another type."""
+    if content is None or isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _has_reasoning(message: Any, usage: Any) -> bool:
+    if _token_count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens"):
+        return True
+    return any(str(getattr(message, name, None) or "").strip() for name in REASONING_FIELDS)
+
+
+def _refusal(message: Any, finish_reason: str, is_empty: bool) -> str:
+    if refusal := getattr(message, "refusal", None):
+        return f"it refused: {quoted(refusal)}"
+    if finish_reason.startswith("content_filter"):
+        return f"a content filter stopped the reply (finish_reason {quoted(finish_reason)})."
     if finish_reason not in (*NORMAL_FINISH_REASONS, *TRUNCATED_FINISH_REASONS):
         return f"its server ended the reply with the finish_reason '{quoted(finish_reason)}'."
-    if message.content is None and finish_reason in NORMAL_FINISH_REASONS and not has_reasoning:
+    if is_empty and finish_reason in NORMAL_FINISH_REASONS:
         return "its reply has no content."
     return ""
 

@@ -15,7 +15,7 @@ class ModelRequest:
     system: str
     parts: tuple[str | bytes, ...]  # text and JPEG files, in order
     schema: Mapping[str, Any] | None = None  # of the JSON reply, within what OpenAI's strict mode takes
-    max_tokens: int = 512
+    max_tokens: int = 512  # for the answer; an endpoint is given room for reasoning on top
     options: tuple[str, ...] = ()  # asks for the likelihoods of their first tokens
     corrections: tuple[tuple[str, str], ...] = ()  # earlier replies, each with what was wrong with it
     temperature: float = 0  # at an endpoint; a local model always takes the likeliest token
@@ -47,7 +47,8 @@ class ModelReply:
     cut_short: bool = False  # by the limit on tokens
     log_likelihoods: Mapping[str, float] = field(default_factory=dict)  # of candidates for the first token
     refusal: str = ""  # why the model or its server withheld the answer, or broke it off
-    has_reasoning: bool = False  # the server sent the model's thinking apart from the text
+    has_reasoning: bool = False  # the server sent the model's thinking apart from the text, or counted it
+    token_limit: int | None = None  # that it was asked for with; None if that was left to the server
 
 
 @dataclass(frozen=True)

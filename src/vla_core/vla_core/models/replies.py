@@ -7,8 +7,8 @@ from typing import Any
 
 MAX_FALSE_STARTS = 200  # brackets that turn out to begin no JSON
 JSON_OPENING = re.compile(r"[{\[]")
-THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|◁think▷")
-THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|◁/think▷")
+THINKING_BEGINS = re.compile(r"<think(?:ing)?>|<thought>|\[THINK\]|◁think▷")
+THINKING_ENDS = re.compile(r"</think(?:ing)?>|</thought>|\[/THINK\]|◁/think▷")
 
 
 class UnusableReply(ValueError):

@@ -14,7 +14,7 @@ from vla_runs.question_bags import AnswerScore
 
 MARK_SCALE = range(1, 6)
 MIN_PASSING_MARK = 4
-MAX_REPLY_TOKENS = 32
+MAX_REPLY_TOKENS = 32  # as in OpenEQA; the client adds room for reasoning
 SCALE_WORDING = "from 1, for an answer that is wholly unlike the reference, to 5, for one that means the same"
 LLM_MATCH_PROMPT = (
     f"Mark the response to a question about a home, {SCALE_WORDING}. Matching any accepted answer counts in full."

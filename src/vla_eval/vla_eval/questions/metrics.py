@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_eval.metrics import means_title, range_with_errors, tally, wilson_interval
 from vla_runs.run_folder import EpisodeRecord
 
@@ -60,7 +61,10 @@ def summarise_questions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
         name: {"episodes": len(group), "errors": tally(group)["errors"], **_metrics(group, unassigned_errors)}
         for name, group in sorted(groups.items())
     }
-    return {**_metrics(records), "mean_steps": float(np.mean(steps)) if steps else None, "per_category": per_category}
+    summary = {**_metrics(records), "mean_steps": float(np.mean(steps)) if steps else None}
+    if count := sum(record.question.without_logprobs for record in records if record.question):
+        summary["without_logprobs"] = count
+    return {**summary, "per_category": per_category}
 
 
 def format_metrics(row: dict[str, Any]) -> Iterator[str]:
@@ -79,6 +83,8 @@ def question_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"  {name}, {row['episodes']} questions: {next(format_metrics(row), 'no mark')}"
     answered = f"{summary['episodes'] - summary['errors']} answered, {summary['errors']} in error"
     yield "; ".join([*format_metrics(summary), answered]) + "."
+    if count := summary.get("without_logprobs"):
+        yield f"In {count} of the questions: {WITHOUT_LOGPROBS_NOTE}"
     means = {
         name: value for name, value in summary.get("mean_scores", {}).items() if name not in (*METRIC_TITLES, "mark")
     }

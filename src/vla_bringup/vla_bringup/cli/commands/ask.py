@@ -12,7 +12,7 @@ from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.question_suites import question_contents
 from vla_bringup.graphs.settings import EqaSettings
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
-from vla_core.questions import Question, check_wording
+from vla_core.questions import WITHOUT_LOGPROBS_NOTE, Question, check_wording
 from vla_core.sites import Visit
 from vla_core.status import Fault, Refused
 from vla_core.suite import EpisodeSetup
@@ -32,6 +32,8 @@ def ask(arguments: Namespace) -> int:
     print(record.question.answer)
     print(f"Frames: {'; '.join(record.question.cited) or 'none'}")
     print(f"By {builder.manifest().authors['answers']}")
+    if record.question.without_logprobs:
+        print(WITHOUT_LOGPROBS_NOTE)
     print(f"Report: {builder.run.path / 'report.html'}")
     return 0
 
