@@ -1,11 +1,24 @@
 """Image encoding: RGB arrays to JPEG or PNG, and image files to RGB arrays."""
 
 import io
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
+from vla_core.geometry import Array, Pose
+
 JPEG_QUALITY = 85
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPicture:
+    """A colour frame, and where it was taken from."""
+
+    rgb: np.ndarray
+    intrinsics: Array
+    pose: Pose  # of the optical frame, in the world
+    camera: str = "main"
 
 
 def to_jpeg(rgb: np.ndarray, long_edge: int | None = None) -> bytes:

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from vla_core.cancellation import Cancellation
+from vla_core.images import CameraPicture
 from vla_core.language.subgoals import GroundedGoal
 from vla_core.models.client import ModelClient
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
-
-if TYPE_CHECKING:  # drawing is slow to import, and every node imports this module
-    from vla_core.overlay import CameraPicture
 
 Mode = Literal["single", "until_clear"]  # one matching object, or all of them
 Moment = Literal["baseline", "running", "ended", "confirming", "goal"]
@@ -32,7 +30,7 @@ class View:
     frames: Mapping[str, np.ndarray] = field(default_factory=dict)  # RGB by camera, the main one first
     state: RobotState | None = None  # None behind an MCP back end, as is the scene
     scene: Scene | None = None
-    picture: "CameraPicture | None" = None  # from a camera whose pose is known, to draw the scene's objects on
+    picture: CameraPicture | None = None  # from a camera whose pose is known, to draw the scene's objects on
     perceived: bool = False  # the scene comes from the cameras, so its labels are guesses
 
 

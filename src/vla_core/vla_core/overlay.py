@@ -26,15 +26,6 @@ MAX_CAPTION_CHARACTERS = 64
 CAPTION_TEXT_COLOUR = (0, 0, 0)
 
 
-@dataclass(frozen=True, eq=False)
-class CameraPicture:
-    """A colour frame, and where it was taken from."""
-
-    rgb: np.ndarray
-    intrinsics: Array
-    pose: Pose  # of the optical frame, in the world
-
-
 @dataclass(frozen=True)
 class OutlineStyle:
     """The look of an outline and its caption."""

@@ -116,7 +116,6 @@ class SceneObject:
     joint: Articulation | None = None
     colours: tuple[str, ...] = ()  # everyday names, the largest share first
     evidence: Evidence = "seen"
-    other_labels: tuple[str, ...] = ()  # from cameras: names that fit its pictures about as well, the likeliest first
     confidence: float = 1.0  # in the label, from 0 to 1. A simulator's and a user's labels are certain
     other_labels: tuple[str, ...] = ()  # the detector's runners-up, the likeliest first
 

@@ -5,13 +5,16 @@ from collections.abc import Collection
 import numpy as np
 
 from vla_core.geometry import Array
+from vla_core.images import CameraPicture, to_jpeg
 from vla_core.lexicon import UNKNOWN_LABEL, known_colours
-from vla_core.overlay import OBJECT_STYLE, CameraPicture, Outline, OutlineStyle, draw_outlines, silhouette
+from vla_core.mission import View
+from vla_core.overlay import OBJECT_STYLE, Outline, OutlineStyle, draw_outlines, silhouette
 from vla_core.scene import Scene, SceneObject
+from vla_core.shapes.grasp_state import in_hand
 
 # A thin line, which leaves the colour of a thin object to be seen.
 MARK_STYLE = OutlineStyle((255, 255, 255), line_px=1, font_px=OBJECT_STYLE.font_px)
-MARKS_EXPLANATION = "The outlines and ids are drawn on it"
+FRAME_LONG_EDGE_PX = 768
 FRAME_EXPLANATION = (
     "Positions are [x, y, z] in metres, of the middle of each object's box. +x is the front (away from the robot's "
     "base), +y the right and +z up. Left and right are those of someone who faces the robot."
@@ -25,6 +28,22 @@ EVIDENCE_WORDS = {
     "predicted": "not seen since the hand moved it",
     "missing": "no longer there: the cameras see that place empty",
 }
+
+
+def view_parts(view: View) -> list[str | bytes]:
+    """For a request: the object list, if there is a scene, and one picture from each camera, the main one marked."""
+    parts: list[str | bytes] = []
+    frames = dict(view.frames)
+    if view.scene:
+        held = [item.name for item in in_hand(view.scene, view.state)]
+        parts.append(object_list(view.scene, view.perceived, held))
+    if view.scene and view.picture:
+        frames.pop(view.picture.camera, None)
+        caption = f"The {view.picture.camera} camera, now, with the objects' outlines and ids drawn on it:"
+        parts += [caption, to_jpeg(marked_picture(view.picture, view.scene), FRAME_LONG_EDGE_PX)]
+    for camera, frame in frames.items():
+        parts += [f"The {camera} camera, now:", to_jpeg(frame, FRAME_LONG_EDGE_PX)]
+    return parts
 
 
 def marked_picture(picture: CameraPicture, scene: Scene, only: Collection[str] | None = None) -> np.ndarray:
@@ -56,6 +75,8 @@ def _facts(item: SceneObject, scene: Scene, held: Collection[str]) -> list[str]:
         facts.append("in the robot's hand")
     elif item.movable and (place := _place(item, scene)):
         facts.append(place)
+    if item.confidence < 1 and item.label != UNKNOWN_LABEL:
+        facts.append(f"confidence in the label {item.confidence:.0%}")
     if item.other_labels:
         facts.append(f"may instead be: {', '.join(item.other_labels)}")
     if item.evidence in EVIDENCE_WORDS:

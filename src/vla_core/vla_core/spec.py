@@ -113,6 +113,7 @@ class RobotSpec:
     girth: float = 0.1  # m; up to the wrist, all of the arm is this near the line from its base through its joints
     tool_speed: float = UNLIMITED_SPEED_M_S  # m/s that waypoints and spliced chunks are slowed to
     table: float | None = None  # its height, on a robot whose cameras may be out of true
+    home: tuple[float, ...] = ()  # rad, the arm's joint angles in its home posture, if it has one
 
     @property
     def joint_names(self) -> tuple[str, ...]:

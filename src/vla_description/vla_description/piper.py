@@ -180,4 +180,6 @@ def spec(name: str, cameras: tuple[CameraSpec, ...], chain: Chain = CHAIN, gripp
     actions = ActionSpace(
         "joint_position", CONTROL_RATE_HZ, low, high, (1.0,) * 6, gripper.max_width, gripper_closed=0.0
     )
-    return RobotSpec(name, chain, FINGER_JOINTS, gripper, cameras, actions, WORKSPACE, COLLISION_SPHERES, BASE_RADIUS_M)
+    return RobotSpec(
+        name, chain, FINGER_JOINTS, gripper, cameras, actions, WORKSPACE, COLLISION_SPHERES, BASE_RADIUS_M, home=HOME
+    )

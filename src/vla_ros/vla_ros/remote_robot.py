@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +11,15 @@ from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
 from vla_core.control.waypoint_follower import Waypoint
+from vla_core.images import CameraPicture
 from vla_core.mission import View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_interfaces.action import FollowWaypoints
-from vla_interfaces.srv import Acquire, Observe, Perceive, Release
+from vla_interfaces.srv import Acquire, Measure, Observe, Perceive, Release
 from vla_ros import convert
+from vla_ros.camera_pictures import PICTURE_HEIGHT_PX, first_picture
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient, Check
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.runtime.node_process import parameter
@@ -29,6 +31,7 @@ class ObservationClient:
 
     def __init__(self, node: Node, check: Check = lambda: None) -> None:
         self._observe = BlockingServiceClient(node, Observe, "observe", check)
+        self._measure = BlockingServiceClient(node, Measure, "measure", check)
         perceived = parameter(node, "perceived", False, "Whether objects come from perception, not the simulator.")
         self.perceive = BlockingServiceClient(node, Perceive, "perceive", check) if perceived else None
         self.about = ""  # the goal or instruction whose objects perception is to look for
@@ -42,12 +45,21 @@ class ObservationClient:
         self.stamp = response.observation.header.stamp
         return convert.state_from(response.observation), convert.scene_from(response.scene)
 
-    def view(self, scene: bool = False, cameras: Sequence[str] | None = None) -> tuple[View, float]:
+    def picture(self) -> CameraPicture | None:
+        """From the first camera with depth, since only those have a known pose."""
+        return first_picture(self._measure.checked(min_height=PICTURE_HEIGHT_PX))
+
+    def view(
+        self, scene: bool = False, cameras: Sequence[str] | None = None, picture: bool = False
+    ) -> tuple[View, float]:
         """With the time on the robot's clock. By default, through every camera."""
+        if picture:
+            view, now = self.view(scene, cameras)
+            return replace(view, picture=self.picture()), now
         if scene and self.perceive:
-            perceived = self.look()
+            state, objects = self.look()
             view, now = self.view(cameras=cameras)
-            return View(view.frames, *perceived), now
+            return View(view.frames, state, objects, perceived=True), now
         response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
         frames = {
             image.header.frame_id.removesuffix(convert.OPTICAL_SUFFIX): convert.pixels_from(image)

@@ -9,11 +9,12 @@ import numpy as np
 
 from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
-from vla_core.language.subgoals import Give, Hold, Operate, Put
+from vla_core.language.subgoals import Give, GoHome, Hold, Operate, Put
 from vla_core.status import Failed
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.value_maps import MotionConstraints
 from vla_voxposer.primitives.articulation import ArticulationPrimitive
+from vla_voxposer.primitives.homing import go_home
 from vla_voxposer.primitives.move_to_zone import MoveToZone, move_to_zone
 from vla_voxposer.primitives.pick_and_place import PickAndPlace
 from vla_voxposer.primitives.pushing import can_push, push
@@ -23,7 +24,7 @@ BLOCKING_OPENNESS = 0.6  # under which a drawer or door is in the way
 FULL_OPENNESS = 0.975  # under which a drawer is opened further, if that may give a load more room
 
 TransportGoal = Put | Give | Hold
-ProgramGoal = TransportGoal | Operate | Wave | MoveToZone
+ProgramGoal = TransportGoal | Operate | Wave | GoHome | MoveToZone
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Composer:
                 self._require_empty_hand()
                 wave(executor)
                 self.changes.append("Waved.")
+            case GoHome():
+                self._require_empty_hand()
+                self._with_retries(partial(go_home, executor))
+                self.changes.append("Went home.")
 
     def _transport(self, subgoal: TransportGoal) -> None:
         """Move all of the subgoal's objects, or one of them."""
@@ -119,6 +124,8 @@ class Composer:
         self._with_retries(partial(self._attempt_transport, subgoal, name, primitive))
         if isinstance(subgoal, Hold):
             self.changes.append(f"Picked up {name}.")
+        elif isinstance(subgoal, Give):
+            self.changes.append(f"Handed {name} to the person, who confirmed that they had hold of it.")
         else:
             self.changes.append(f"Put {name} {primitive.destination_phrase}.")
 

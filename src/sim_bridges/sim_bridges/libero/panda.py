@@ -93,6 +93,7 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
         balls=tuple(sphere for link in FOREARM_LINKS for sphere in _collision_spheres(model, link)),
         girth=BASE_RADIUS_M,
+        home=REST,
     )
 
 

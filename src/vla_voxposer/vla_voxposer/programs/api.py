@@ -3,35 +3,43 @@
 import inspect
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import ConfigDict, Field, ValidationError, validate_call
+from pydantic import ConfigDict, ValidationError, validate_call
 
 from vla_core.geometry import Bounds, vector3
+from vla_core.language.by_id import destination_by_id, movable_by_id, object_by_id, operation_by_id
 from vla_core.language.grammar import Wave, normalise
-from vla_core.language.spatial_relations import RELATION_WORDS, SECTIONS, Destination, placement_region
-from vla_core.language.subgoals import JOINT_GOALS, Give, Hold, Operate, Put
+from vla_core.language.point_destinations import destination_at, offset_point
+from vla_core.language.spatial_relations import Destination
+from vla_core.language.subgoals import Give, GoHome, Hold, Put
 from vla_core.phrases import PhraseResolver
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 from vla_voxposer.composer import ProgramGoal, Subtask
 from vla_voxposer.planning.value_maps import MotionConstraints, Zone
 from vla_voxposer.primitives.move_to_zone import MoveToZone
+from vla_voxposer.programs.arguments import (
+    Avoid,
+    Grips,
+    Metres,
+    Names,
+    Point,
+    Radius,
+    Region,
+    Speeds,
+    Target,
+    invalid_argument,
+    listed,
+)
 
 MAX_SUBTASKS = 50
-MAX_ZONES = 16  # for each map of one call
-Metres = Annotated[float, Field(ge=-100, le=100)]
-Point = tuple[Metres, Metres, Metres]
-Region = tuple[Point, Point, Annotated[float, Field(ge=0, le=100)]]  # what `zone` returns
-Names = str | Annotated[list[str], Field(min_length=1, max_length=MAX_SUBTASKS)]
-Avoid = Annotated[list[Region], Field(max_length=MAX_ZONES)]
-Speeds = Annotated[list[tuple[Region, Annotated[float, Field(ge=0.05, le=1)]]], Field(max_length=MAX_ZONES)]
-Grips = Annotated[list[tuple[Region, Literal["open", "closed"]]], Field(max_length=MAX_ZONES)]
 PROGRAM_CALLS = (
     "find",
     "find_all",
     "position",
     "size",
+    "offset",
     "zone",
     "put",
     "push",
@@ -40,6 +48,7 @@ PROGRAM_CALLS = (
     "set_joint",
     "move",
     "wave",
+    "go_home",
 )
 
 
@@ -50,13 +59,14 @@ class ProgramApi:
         self._scene = scene
         self._resolver = PhraseResolver(scene)
         self.subtasks: list[Subtask] = []
+        self.sources: list[str] = []  # for each sub-task, its call with literal arguments
 
     def find(self, phrase: str) -> str:
-        """The name of the one object that a phrase such as "the bowl next to the plate" picks out."""
+        """The id of the one object that a phrase such as "the bowl next to the plate" picks out."""
         return self._resolver.one(normalise(phrase)).name
 
     def find_all(self, phrase: str) -> list[str]:
-        """The names of all that it picks out."""
+        """The ids of all that it picks out."""
         return [item.name for item in self._resolver.candidates(normalise(phrase)).items]
 
     def position(self, name: str) -> list[float]:
@@ -67,7 +77,11 @@ class ProgramApi:
         """The sides of that box."""
         return [round(float(value), 4) for value in self._object(name).bounds.size]
 
-    def zone(self, around: str | Point, radius: Annotated[float, Field(ge=0, le=100)]) -> Region:
+    def offset(self, name: str, right: Metres = 0.0, front: Metres = 0.0) -> list[float]:
+        """The point that many metres from where the object stands now. Negative is to the left, or the back."""
+        return list(offset_point(self._object(name), right, front))
+
+    def zone(self, around: str | Point, radius: Radius) -> Region:
         """All within `radius` of an object or of a point [x, y, z]. Value maps are painted with zones."""
         bounds = self._object(around).bounds if isinstance(around, str) else Bounds(around, around)
         return bounds.low, bounds.high, radius
@@ -76,7 +90,7 @@ class ProgramApi:
         self,
         things: Names,
         relation: str,
-        target: Names,
+        target: Target,
         section: str = "",
         any_one: bool = False,
         avoidance: Avoid | None = None,
@@ -84,18 +98,20 @@ class ProgramApi:
     ) -> None:
         """Carry one or several objects to a place, opening it first if it is shut; with any_one, just one of them.
 
-        relation: in, on, under, beside, front, back, left, right, or between with two targets.
+        relation: in, on, under, beside, front, back, left, right, between with two targets, or at.
+        With at, the target is a point [x, y, z] or a zone round one, and the object is stood on the surface under it.
         section: top, shelf, bottom, middle, front, back, left or right, for a part of the target.
         avoidance: zones to keep the hand out of. velocity: pairs of a zone and a share of the usual speed.
         """
-        subgoal = Put(self._movable(things), self._destination(things, relation, target, section), every=not any_one)
-        self._add_subtask(subgoal, avoidance, velocity)
+        names = self._movable(things)
+        destination = self._destination(names, relation, target, section)
+        self._add_subtask(Put(names, destination, every=not any_one), avoidance, velocity)
 
     def push(
         self,
         things: Names,
         relation: str,
-        target: Names,
+        target: Target,
         section: str = "",
         any_one: bool = False,
         avoidance: Avoid | None = None,
@@ -103,7 +119,7 @@ class ProgramApi:
     ) -> None:
         """As put, but a low object is slid there, if no step is in its way."""
         names = self._movable(things)
-        destination = self._destination(things, relation, target, section)
+        destination = self._destination(names, relation, target, section)
         self._add_subtask(Put(names, destination, every=not any_one, pushed=True), avoidance, velocity)
 
     def pick(self, things: Names, avoidance: Avoid | None = None, velocity: Speeds | None = None) -> None:
@@ -118,14 +134,7 @@ class ProgramApi:
 
     def set_joint(self, part: str, state: str, avoidance: Avoid | None = None, velocity: Speeds | None = None) -> None:
         """Get a drawer or door "open" or "closed", or a knob "on" or "off"."""
-        item = self._object(part)
-        if not item.joint:
-            parts = ", ".join(each.name for each in self._scene.parts(part)) or "none"
-            raise Refused(f"{part} has no joint. Its moving parts: {parts}.")
-        states = ("on", "off") if item.label == "knob" else ("open", "closed")
-        if state not in states or (state, item.joint.kind) not in JOINT_GOALS:
-            raise Refused(f"A {item.label} cannot be '{state[:20]}'.")
-        self._add_subtask(Operate(part, state), avoidance, velocity)
+        self._add_subtask(operation_by_id(self._scene, part, state), avoidance, velocity)
 
     def move(
         self,
@@ -147,6 +156,10 @@ class ProgramApi:
         """Wave to the person."""
         self._add_subtask(Wave())
 
+    def go_home(self, avoidance: Avoid | None = None, velocity: Speeds | None = None) -> None:
+        """Return the arm to its home posture. The hand must be empty."""
+        self._add_subtask(GoHome(), avoidance, velocity)
+
     def calls(self) -> dict[str, Callable[..., Any]]:
         """The functions by name, with their arguments checked."""
         return {name: partial(self._checked_call, name) for name in PROGRAM_CALLS}
@@ -154,41 +167,44 @@ class ProgramApi:
     def _checked_call(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         """Raises `ValueError`, which the sandbox passes on to the program."""
         try:
-            return _validating(name)(self, *arguments, **keywords)
+            by_name = _signature(name).bind(*arguments, **keywords).arguments
+        except TypeError as mismatch:
+            raise ValueError(f"{name}: {mismatch}. The call is {name}{_signature(name)}.") from None
+        subtasks_before = len(self.subtasks)
+        try:
+            result = _validating(name)(self, **by_name)
         except ValidationError as invalid:
-            problem = invalid.errors()[0]
-            raise ValueError(f"{name}, argument {problem['loc'][0]}: {problem['msg']}.") from None
+            raise ValueError(f"{name}: {invalid_argument(invalid, by_name)}") from None
         except Refused as refusal:
-            raise ValueError(str(refusal)) from None
+            raise ValueError(f"{name}: {refusal}") from None
+        if len(self.subtasks) > subtasks_before:
+            literals = [*map(repr, arguments), *(f"{keyword}={value!r}" for keyword, value in keywords.items())]
+            self.sources.append(f"{name}({', '.join(literals)})")
+        return result
 
     def _object(self, name: str) -> SceneObject:
-        names = [item.name for item in self._scene.objects]
-        if name not in names:
-            raise Refused(f"There is no object '{name[:80]}'. The names are: {', '.join(names)}.")
-        return self._scene[name]
+        return object_by_id(self._scene, name)
 
     def _movable(self, things: str | list[str]) -> tuple[str, ...]:
-        for name in _listed(things):
-            if not self._object(name).movable:
-                raise Refused(f"The {self._object(name).label} is fixed in place.")
-        return _listed(things)
+        return movable_by_id(self._scene, listed(things))
 
-    def _destination(
-        self, things: str | list[str], relation: str, target: str | list[str], section: str
-    ) -> Destination:
-        targets = [self._object(name).name for name in _listed(target)]
-        if relation not in RELATION_WORDS or section not in SECTIONS:
-            raise Refused(f"The relations are {', '.join(RELATION_WORDS)}; the sections are {', '.join(SECTIONS[1:])}.")
-        target_count = 2 if relation == "between" else 1
-        if len(targets) != target_count:
-            raise Refused("between takes two targets, and every other relation one.")
-        if both := set(targets) & set(_listed(things)):
-            raise Refused(f"{both.pop()} cannot go {RELATION_WORDS[relation]} itself.")
-        destination = Destination(relation, targets[0], section, *targets[1:])
-        placement_region(
-            destination, self._scene, self._object(_listed(things)[0])
-        )  # refuses a place that does not exist
-        return destination
+    def _destination(self, things: tuple[str, ...], relation: str, target: Target, section: str) -> Destination:
+        if not isinstance(target, tuple):
+            return destination_by_id(self._scene, things, relation, listed(target), section)
+        if relation not in ("at", "on") or section:
+            raise Refused('A point or a zone takes the relation "at", and no section.')
+        return self._point_destination(things, target)
+
+    def _point_destination(self, things: tuple[str, ...], target: tuple[Any, ...]) -> Destination:
+        point = target
+        radius = 0.0
+        if isinstance(target[0], tuple):  # a zone
+            point, far_corner, radius = target
+            if point != far_corner:
+                raise Refused('A zone to put things in must be round a point. Near an object is the relation "beside".')
+        if len(things) > 1 and not radius:
+            raise Refused("A point has room for one object. For several, give a zone.")
+        return destination_at(point, self._scene, things, radius)
 
     def _add_subtask(
         self,
@@ -213,20 +229,20 @@ def manual() -> str:
 
 
 def _manual_entry(name: str) -> str:
-    method = getattr(ProgramApi, name)
-    _, *parameters = inspect.signature(method).parameters.values()
-    signature = ", ".join(str(parameter.replace(annotation=parameter.empty)) for parameter in parameters)
-    description = " ".join(str(inspect.getdoc(method)).split())
-    return f"{name}({signature})\n  {description}"
+    description = " ".join(str(inspect.getdoc(getattr(ProgramApi, name))).split())
+    return f"{name}{_signature(name)}\n  {description}"
+
+
+@cache
+def _signature(name: str) -> inspect.Signature:
+    """As a program sees it: without `self` and the types."""
+    _, *parameters = inspect.signature(getattr(ProgramApi, name)).parameters.values()
+    return inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
 
 
 @cache
 def _validating(name: str) -> Callable[..., Any]:
     return validate_call(config=ConfigDict(allow_inf_nan=False))(getattr(ProgramApi, name))  # type: ignore[no-any-return]
-
-
-def _listed(names: str | list[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
 def _zone(region: Region) -> Zone:
