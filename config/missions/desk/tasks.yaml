@@ -1,4 +1,5 @@
-# The skills that a plan for the desk may use.
+# Where things belong on the desk, and the skills that a learned policy is asked for.
+allow_other_instructions: true  # with VoxPoser, any object may go to any place
 tasks:
   - instruction: Put the bottle in the box.
   - instruction: Put the can in the bin.

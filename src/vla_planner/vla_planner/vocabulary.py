@@ -1,4 +1,4 @@
-"""Reads a tasks.yaml: the instructions that a plan may use."""
+"""Reads a tasks.yaml: the instructions that a plan may use, and whether it may use others too."""
 
 import json
 import re
@@ -16,6 +16,7 @@ from vla_core.status import Refused
 MAX_BYTES = 256 * 1024
 MAX_TEXT = 60_000  # they go into a prompt, and onto a command line
 ANY_INSTRUCTION = "any"
+OPEN_KEY = "allow_other_instructions"
 EXPECTED_FORM = "It should read:\n  tasks:\n    - instruction: Put the can in the bin."
 
 
@@ -25,8 +26,8 @@ def as_yaml(vocabulary: Sequence[str]) -> str:
 
 
 def read_vocabulary(path: Path) -> list[str]:
-    """Keys other than `tasks` and `instruction`, such as `id`, are allowed and unused. Empty for `tasks: any`."""
-    document = read_yaml(find_ignoring_case(path), MAX_BYTES, unused_except=("tasks", "instruction"))
+    """Unknown keys, such as `id`, are allowed and unused. Empty for `tasks: any`."""
+    document = _read_document(path)
     tasks = _value(document, "tasks", str(path)) if isinstance(document, dict) else None
     if isinstance(tasks, str) and tasks.strip().casefold() == ANY_INSTRUCTION:
         return []
@@ -54,6 +55,20 @@ def read_vocabulary(path: Path) -> list[str]:
     if len(json.dumps(vocabulary)) > MAX_TEXT:
         raise Refused(f"The instructions in {path} are longer than the limit of {MAX_TEXT} characters in all.")
     return vocabulary
+
+
+def is_open(path: Path) -> bool:
+    """Whether a skill that takes objects may put any of them anywhere. The list then says where things belong."""
+    if not read_vocabulary(path):
+        return True
+    allowed = _value(_read_document(path), OPEN_KEY, str(path))
+    if not isinstance(allowed, bool | None):
+        raise Refused(f"{path}: `{OPEN_KEY}` must be true or false.")
+    return bool(allowed)
+
+
+def _read_document(path: Path) -> Any:
+    return read_yaml(find_ignoring_case(path), MAX_BYTES, unused_except=("tasks", "instruction", OPEN_KEY))
 
 
 def _holds_a_task(value: Any) -> bool:
