@@ -33,6 +33,7 @@ MAX_PICTURES = 50
 MAX_REQUEST_BYTES = 20_000_000  # as sent; the strictest of the common providers' caps
 MAX_REPLY_CHARACTERS = 100_000
 MAX_QUOTED_CHARACTERS = 4000  # of a reply that is sent back
+MAX_QUOTED_TRUNCATED_CHARACTERS = 200  # of one that was cut off, which may have filled the context window
 MAX_REPLY_ATTEMPTS = 3
 MAX_RECORDED_CALLS = 1000
 MAX_WORD_TOKENS = 128  # for a reply that names an option, and may go on to explain
@@ -165,7 +166,8 @@ class ModelClient:
         except Exception as error:
             problem = str(error)
             if isinstance(error, UnusableReply):
-                raise _RejectedReply(reply.text[:MAX_QUOTED_CHARACTERS], error) from None
+                quoted = MAX_QUOTED_TRUNCATED_CHARACTERS if reply.cut_short else MAX_QUOTED_CHARACTERS
+                raise _RejectedReply(reply.text[:quoted], error) from None
             raise
         finally:
             tokens = (reply.prompt_tokens, reply.completion_tokens)
@@ -198,8 +200,7 @@ class _RejectedReply(Exception):
 
 def _final_answer(reply: ModelReply) -> str:
     if reply.cut_short:  # even without a tag it may be thinking, which some templates open in the prompt
-        limit = f"of {reply.token_limit} tokens" if reply.token_limit else "on tokens"
-        raise _TruncatedReply(f"It was cut off by the limit {limit}, so it must be shorter.")
+        raise _TruncatedReply(f"It was cut off by {_limit_reached(reply)}, so it must be shorter.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
         raise UnusableReply(f"It is longer than {MAX_REPLY_CHARACTERS} characters.")
     answer = without_thinking(reply.text)
@@ -207,6 +208,14 @@ def _final_answer(reply: ModelReply) -> str:
     if has_thinking and not answer.strip():
         raise UnusableReply("It holds thinking, and no answer after that.")
     return answer
+
+
+def _limit_reached(reply: ModelReply) -> str:
+    """A server whose context window is full reports that just as it does a limit."""
+    if reply.token_limit is None:
+        return "the limit on tokens"
+    limit = f"the limit of {reply.token_limit} tokens"
+    return limit if reply.completion_tokens >= reply.token_limit else f"the context window, or {limit}"
 
 
 def _redacted(reply: ModelReply) -> ModelReply:
