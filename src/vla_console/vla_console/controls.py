@@ -45,17 +45,17 @@ class GraphControls:
         canceled = self._canceled
         self._mission.wait(canceled, SERVER_WAIT_TIMEOUT_S)
         try:
-            result = self._mission(canceled, goal=goal, approval="ask" if ask else "")
+            result = self._mission(canceled, goal=goal, approval="ask" if ask else "", attended=True)
         finally:  # a mission that lost its server has a bag too
             self._after_mission()
         if not result.outcome:  # the mission never began, so no event reports the cause
             convert.status_from(result.status).check()
 
     def answer(self, prompt: PendingPrompt, yes: bool) -> None:
-        if prompt.kind == MissionEvent.AWAITING_APPROVAL:
-            self._available_service("approve").checked(plan_id=prompt.id, reject=not yes)
-        else:
+        if prompt.kind == MissionEvent.AWAITING_CONFIRMATION:
             self._require_success(self._available_service("confirm")(data=yes))
+        else:
+            self._available_service("approve").checked(plan_id=prompt.id, reject=not yes)
 
     def correct_label(self, name: str, label: str) -> None:
         self._available_service("correct_label").checked(name=name, label=label)

@@ -57,4 +57,5 @@ class Policy:
     published: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by suite: success rate and source
     contents: Mapping[str, str] = field(default_factory=dict)  # digests of the files that results depend on
     unloads: bool = False  # it can put down whatever the gripper holds, on any surface of the scene
+    takes_objects: bool = False  # it takes a step's grounded form, and reads a sentence that comes without one
     learned: bool = True  # it takes the request's replan, checkpoint, chunking, latency and timeout; if not, none

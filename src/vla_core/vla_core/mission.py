@@ -18,6 +18,7 @@ Moment = Literal["baseline", "running", "ended", "confirming", "goal"]
 Track = Literal["vision", "state"]
 MAX_PLAN_STEPS = 50  # in one plan
 BUILT_IN_AUTHOR = "built-in rules"  # the author of what no model wrote
+CALLER_AUTHOR = "the caller"  # of steps and programs that came with a goal
 
 
 @dataclass(frozen=True, eq=False)

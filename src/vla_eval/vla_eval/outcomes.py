@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Code, Fault
 from vla_core.suite import EpisodeSetup
@@ -45,13 +46,16 @@ def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:
     recorded = {topic: bag.counts.get(topic, 0) for topic in sent}
     # A bag of an earlier release lacks the fields that are read with getattr.
     scores = dict(zip(getattr(end, "score_names", ()), getattr(end, "scores", ()), strict=True))
-    mission = _mission_facts(bag, end)
+    events = list(bag.messages("/mission_events"))
+    programs = list(bag.messages("/programs"))
+    mission = _mission_facts(bag, events, programs, end)
     question = _question_facts(bag)
     fields = {
         "steps": end.steps,
         "dropped_messages": sum(max(0, sent[topic] - recorded[topic]) for topic in sent),
         "first_success": getattr(end, "first_success", 0) or None,
         "scores": scores,
+        "reader": _reader(events, programs),
         "mission": mission,
         "question": question,
     }
@@ -111,11 +115,22 @@ def _question_facts(bag: Bag) -> QuestionFacts | None:
     )
 
 
-def _mission_facts(bag: Bag, end: Any) -> MissionFacts | None:
-    if not (events := list(bag.messages("/mission_events"))):
+def _reader(events: list[Any], programs: list[Any]) -> str | None:
+    """Who turned the words into steps or a program. A model among them is named before the built-in rules."""
+    # A bag of an earlier release does not say, and its messages lack these two names.
+    events = [event for event in events if hasattr(event, "GOAL_READ")]
+    readers = [event.author for event in events if event.kind in ("goal_read", "planned")][:1]
+    readers += [getattr(program, "reader", "") for program in programs]
+    named = [reader for reader in dict.fromkeys(readers) if reader]
+    return " and ".join([reader for reader in named if reader != BUILT_IN_AUTHOR] or named) or None
+
+
+def _mission_facts(bag: Bag, events: list[Any], programs: list[Any], end: Any) -> MissionFacts | None:
+    if not events:
         return None
     kinds = [event.kind for event in events]
     calls = [call for event in events if event.kind == "model_called" for call in event.calls]
+    calls += [call for program in programs for call in program.calls]
     return MissionFacts(
         outcome=getattr(events[-1], "outcome", ""),  # a bag of an earlier release lacks this field
         claimed=end.status.code == Code.OK,

@@ -1,5 +1,9 @@
 string OBSERVED=observed
+string LOADING_MODEL=loading_model
+string GOAL_READ=goal_read  # by a model. The message says what it was read as, and is empty if that is no motion
+string AWAITING_CLARIFICATION=awaiting_clarification  # "Did you mean ...?", which `approve` answers
 string MODEL_CALLED=model_called
+string LABELLED=labelled    # the planner has named an object that perception could not
 string PLANNED=planned
 string AWAITING_APPROVAL=awaiting_approval
 string APPROVED=approved
@@ -14,11 +18,11 @@ string FINISHED=finished
 builtin_interfaces/Time stamp
 string kind
 string message
-string plan_id     # of the plan in force; each new plan has its own
+string plan_id     # of the plan in force; each new plan has its own, and so has a clarification
 uint32 step        # from 1, counted through all plans; 0 for the mission as a whole. With PLANNED: the steps before
-PlanStep[] plan    # with PLANNED; with a step's start and end, that step
+PlanStep[] plan    # with PLANNED and AWAITING_APPROVAL; with a step's start and end, that step
 string[] unmet     # with PLANNED: parts of the goal that cannot be done
-string author      # with PLANNED: who wrote the plan
+string author      # with PLANNED: who wrote the plan. With GOAL_READ: who read the goal
 Verdict verdict    # with VERDICT and STEP_ENDED
 string moment      # with VERDICT: as in Verify
 float64 duration   # s: of the step on the robot's clock, with STEP_ENDED; of the verdict on the wall's, with VERDICT

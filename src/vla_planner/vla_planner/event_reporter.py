@@ -64,6 +64,11 @@ class EventReporter:
             self.goal.feedback(RunMission.Feedback(event=event))
             self.markers.show(event)
 
+    def new_plan_id(self) -> str:
+        """For a plan, or a question about the goal, so that a late answer to an earlier one counts for nothing."""
+        self.plan_id = f"p_{uuid4().hex[:8]}"
+        return self.plan_id
+
     def report_calls(self, calls: Sequence[ModelCall]) -> None:
         for call in calls:
             self.report(MissionEvent.MODEL_CALLED, call.problem or f"{call.model} replied.", calls=[call])
@@ -71,7 +76,7 @@ class EventReporter:
     def _follow(self, event: MissionEvent) -> None:
         """Notes the plan and the step in force, and fills in the event's author or duration."""
         if event.kind == event.PLANNED:
-            self.plan_id = f"p_{uuid4().hex[:8]}"
+            self.new_plan_id()
             event.author = event.author or self.author
         elif event.kind == event.STEP_STARTED:
             self.step = event.step

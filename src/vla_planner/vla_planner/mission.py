@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from vla_core.language.grammar import Handover, Wave, parse_instruction
-from vla_core.mission import History, Moment, Plan, PlanStep, Verdict, View
+from vla_core.language.subgoals import Give, GoHome, Put, moved_objects
+from vla_core.mission import CALLER_AUTHOR, History, Moment, Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Failed, Status
 
 MAX_STEP_ATTEMPTS = 3  # before the planner is asked again
@@ -14,6 +15,7 @@ MAX_REPLANS = 3
 MAX_SKILL_RUNS = 30  # for one step
 # A skill that ends with one of these has had its try. Any other code ends the mission.
 RECOVERABLE_CODES = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)
+NOT_CHECKED = Verdict("continue", "")
 
 
 class MissionOutcome(StrEnum):
@@ -23,6 +25,7 @@ class MissionOutcome(StrEnum):
     ALREADY_MET = "already_met"
     PARTIAL = "partial"
     IMPOSSIBLE = "impossible"
+    NO_ACTION = "no_action"
     FAILED = "failed"
     STOPPED = "stopped"
     ERROR = "error"
@@ -47,7 +50,8 @@ class SkillResult:
 class MissionClients(Protocol):
     """Everything that a mission asks of other nodes. Each call raises `Ended` if the mission cannot go on."""
 
-    def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None: ...
+    def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None:
+        """Reads the goal, unless steps are given, and has the verifier take its baseline."""
 
     def observe(self) -> View: ...
 
@@ -79,7 +83,7 @@ class Mission:
         self._clients = clients
         self._max_attempts = MAX_STEP_ATTEMPTS if recovery else 1
         self._max_replans = MAX_REPLANS if recovery else 0
-        self._approved: set[PlanStep] = set()
+        self._approved: list[PlanStep] = []
         self._steps_begun = 0
         self._replans = 0
         self._history = History(View())
@@ -101,14 +105,15 @@ class Mission:
             problem = self._run_steps(plan.steps)
             if not problem and not unmet:
                 problem = self._check_goal()
+            goal_verified = not problem and not unmet
             if not problem and not self._steps_begun:
                 return MissionOutcome.ALREADY_MET, Status(message="The goal was already met, so nothing moved.")
             if problem and self._replans == self._max_replans:
-                return _failure(problem)
+                return _failure(problem, unmet)
 
             # After a failure this gives the next plan. After a success it must find nothing left to do.
             tried = plan
-            self._history = replace(self._history, problem=problem)
+            self._history = replace(self._history, problem=problem, goal_verified=goal_verified)
             plan = clients.plan(self._goal, clients.observe(), self._history)
             unmet = tuple(dict.fromkeys((*unmet, *plan.unmet)))
             if not plan.steps and not problem:
@@ -117,19 +122,23 @@ class Mission:
                 problem = f"The last check found more to do: {' '.join(step.instruction for step in plan.steps)}"
             worth_checking_again = bool(tried.steps) and not unmet
             if self._replans == self._max_replans or not (plan.steps or worth_checking_again):
-                return _failure(problem)
+                return _failure(problem, unmet)
             self._replans += 1
             clients.report("replanning", problem)
 
     def run_given(self, steps: Sequence[PlanStep]) -> tuple[MissionOutcome, Status]:
         """A plan that no planner wrote, and that none may change."""
         self._clients.begin(self._goal, steps)
-        self._announce(Plan(tuple(steps)), author="the caller")
-        problem = self._run_steps(steps) or self._check_goal()
+        self._announce(Plan(tuple(steps)), author=CALLER_AUTHOR)
+        problem = self._run_steps(steps)
+        if not problem and any(map(is_checkable, steps)):
+            problem = self._check_goal()
         return _failure(problem) if problem else self._success(())
 
     def _success(self, unmet: Sequence[str], remark: str = "") -> tuple[MissionOutcome, Status]:
         summary = f"{self.steps_completed} of {self.steps_planned} steps completed and verified."
+        if unchecked := sum(not is_checkable(step) for step in self._history.done):
+            summary = f"{self.steps_completed} of {self.steps_planned} steps completed; nothing checked {unchecked}."
         if unmet:
             message = f"The goal is only partly possible. {' '.join(unmet)} {summary} {remark}"
             return MissionOutcome.PARTIAL, Status(Code.FAILED, message.strip())
@@ -141,9 +150,9 @@ class Mission:
         """And has it approved, unless all of its steps were."""
         self.steps_planned = self._steps_begun + len(plan.steps)
         self._clients.report("planned", self._goal, step=self._steps_begun, plan=plan.steps, unmet=plan.unmet, **fields)
-        if not self._approved.issuperset(plan.steps):
+        if not all(any(_covers(approved, step) for approved in self._approved) for step in plan.steps):
             self._clients.approve(plan.steps)
-            self._approved |= {*plan.steps, *(replace(step, completion_mode="single") for step in plan.steps)}
+            self._approved += plan.steps
 
     def _run_steps(self, steps: Sequence[PlanStep]) -> str:
         """Returns why it stopped short, if it did."""
@@ -164,7 +173,7 @@ class Mission:
 
     def _run_step(self, step: PlanStep) -> Verdict:
         clients = self._clients
-        verdict = clients.verify("baseline", step)
+        verdict = clients.verify("baseline", step) if is_checkable(step) else NOT_CHECKED
         # A planner that asks again for what the verifier has passed holds a stricter view, so the skill runs.
         is_asked_again = self._replans > 0 and step in self._history.done
         if verdict.verdict == "failed" or (verdict.verdict == "completed" and not is_asked_again):
@@ -192,22 +201,47 @@ class Mission:
         return Verdict("failed", f"The skill ran {MAX_SKILL_RUNS} times. {verdict.reason}")
 
     def _judge(self, step: PlanStep, result: SkillResult) -> Verdict:
-        instruction = parse_instruction(step.instruction)
-        if isinstance(instruction, Wave) and (result.verdict or result.status.ok):
+        if not is_checkable(step):
+            ran = Verdict("completed", "The skill ran to its end; nothing checked it.")
+            return ran if result.status.ok else NOT_CHECKED
+        action = step.grounded.subgoal if step.grounded else parse_instruction(step.instruction)
+        if isinstance(action, GoHome) and result.status.ok and not result.verdict:
+            return Verdict("completed", "The robot followed its path home to the end.")
+        if isinstance(action, Wave) and (result.verdict or result.status.ok):
             return result.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
         verdict = result.verdict or self._clients.verify("ended", step)
         if verdict.verdict != "completed":
             return verdict
-        if isinstance(instruction, Handover) and not result.status.ok:  # what falls out of view is gone too
-            raise Failed(f"The {instruction.thing} is gone, but the hand-over did not finish. {result.status.message}")
+        if isinstance(action, Give | Handover) and not result.status.ok:  # what falls out of view is gone too
+            raise Failed(f"The object is gone, but the hand-over did not finish. {result.status.message}")
         self._clients.settle()
         return self._clients.verify("confirming", step)
 
     def _check_goal(self) -> str:
         """Returns why the whole goal is not met, if it is not."""
-        verdict = self._clients.verify("goal", PlanStep(self._goal, "until_clear"), self._history.done)
+        verified = tuple(filter(is_checkable, self._history.done))
+        verdict = self._clients.verify("goal", PlanStep(self._goal, "until_clear"), verified)
         return "" if verdict.verdict == "completed" else f"The last check failed: {verdict.reason}"
 
 
-def _failure(problem: str) -> tuple[MissionOutcome, Status]:
-    return MissionOutcome.FAILED, Status(Code.FAILED, problem)
+def is_checkable(step: PlanStep) -> bool:
+    """A program that comes without a grounded goal has no postcondition."""
+    return bool(step.grounded or not step.program)
+
+
+def _covers(approved: PlanStep, step: PlanStep) -> bool:
+    """Whether the step asks for the same as one that was approved, or for that with fewer of its objects."""
+    if step.completion_mode == "single":
+        approved = replace(approved, completion_mode="single")
+    if approved.grounded and step.grounded and isinstance(approved.grounded.subgoal, Put | Give):
+        things = tuple(
+            name for name in moved_objects(step.grounded.subgoal) if name in approved.grounded.subgoal.things
+        )
+        fewer = replace(approved.grounded, subgoal=replace(approved.grounded.subgoal, things=things))
+        approved = replace(approved, grounded=fewer)
+    return approved == step
+
+
+def _failure(problem: str, unmet: Sequence[str] = ()) -> tuple[MissionOutcome, Status]:
+    left_out = f" Left out: {' '.join(unmet)}" if unmet else ""
+    return MissionOutcome.FAILED, Status(Code.FAILED, f"{problem}{left_out}")

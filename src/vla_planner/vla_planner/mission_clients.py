@@ -10,23 +10,27 @@ from typing import Any
 from rclpy.node import Node
 
 from vla_core.cancellation import Cancellation
-from vla_core.mission import History, Moment, Plan, Planner, PlanStep, Verdict, View
+from vla_core.mission import History, Moment, Plan, Planner, PlanStep, Verdict, View, goal_of
 from vla_core.models.client import ModelClient
 from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
+from vla_interfaces.msg import MissionEvent
 from vla_interfaces.srv import Checkpoint, Halt, Settle, Verify
 from vla_planner.event_reporter import EventReporter
-from vla_planner.mission import SkillResult
+from vla_planner.goal_reading import GoalReading, MissionGoal
+from vla_planner.mission import SkillResult, is_checkable
 from vla_planner.plan_review import PlanReview
 from vla_planner.planners.unloading import UnloadingPlanner
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_ros.grounded_goals import grounded_message
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.remote_robot import ObservationClient
 
 CONFIRMATION_DELAY_S = 0.5  # on the robot's clock, before a verdict's second look
 VERDICT_TIMEOUT_S = 1800.0  # the verifier's own model client gives up first, and says why
+MAX_HISTORY_SENTENCES = 20  # the latest, that a skill is sent
 
 
 @dataclass(frozen=True)
@@ -67,33 +71,58 @@ class RosMissionClients:
     canceled: Cancellation
     reporter: EventReporter
     asks_approval: bool
+    reading: GoalReading
+    shows_objects: bool  # the planner gets the scene and a picture to mark, beside the frames
 
     def __post_init__(self) -> None:
         self._skill_ended = self.canceled  # a verdict on a running skill is not awaited past this
         self._planned_scene: Scene | None = None  # as the planner last saw it
+        self._goal = MissionGoal("", "", "")
+        self._history: list[str] = []  # for the skill, a sentence for each thing that has happened
+        self._skill_report = ""  # of its latest run at this step
+        self._step_handovers = 0  # that a person has confirmed
+        self._mission_handovers = 0
 
     def begin(self, goal: str, given: Sequence[PlanStep] = ()) -> None:
         self.ros.halt.wait(self.canceled)
         self.ros.observer.about = goal
         self._planned_scene = None
-        whole = convert.step_message(PlanStep(goal, "until_clear"))
-        steps = [convert.step_message(step) for step in given]
-        self.ros.verify_goal.checked(self.canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
-        if given and isinstance(self.planner, UnloadingPlanner):
+        checkable = list(filter(is_checkable, given))
+        if not given:
+            self._goal = self.reading.read(goal, self.reporter, self.canceled)
+            self.planner.check(self._goal.for_planner)
+        elif any(step.program for step in given):  # its words only say where the steps came from
+            self._goal = MissionGoal(goal, goal, for_verifier=goal_of(checkable))
+        else:
+            self._goal = MissionGoal(goal, goal, goal)
+        if checkable or not given:
+            whole = convert.step_message(PlanStep(self._goal.for_verifier, "until_clear"))
+            steps = [convert.step_message(step) for step in checkable]
+            self.ros.verify_goal.checked(self.canceled, moment=Verify.Request.MISSION_BASELINE, step=whole, done=steps)
+        if given and isinstance(self.planner, UnloadingPlanner) and is_checkable(given[0]):
             self.planner.check_given(given)
 
     def observe(self) -> View:
         on_state = self.planner.track == "state"
-        view, _ = self.ros.observer.view(scene=on_state, cameras=["main"] if on_state else None)
+        if on_state:
+            view, _ = self.ros.observer.view(scene=True, cameras=["main"])
+        else:
+            view, _ = self.ros.observer.view(scene=self.shows_objects, picture=self.shows_objects)
         self._planned_scene = view.scene
         self.reporter.report("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
         return replace(view, frames={}) if on_state else view
 
     def plan(self, goal: str, view: View, history: History) -> Plan:
         try:
-            return self.planner.plan(goal, view, history, self.canceled)
+            plan = self.planner.plan(self._goal.for_planner, view, history, self.canceled)
         finally:
             self.reporter.report_calls(convert.call_messages(self.model.take_calls() if self.model else ()))
+        for name, label in plan.labels:
+            label = self.ros.review.label_for_planner(name, label)
+            self.report(MissionEvent.LABELLED, f"The planner takes {name} for '{label}'.")
+        if plan.labels:
+            self._planned_scene = self.ros.observer.look()[1]
+        return plan
 
     def approve(self, steps: Sequence[PlanStep]) -> None:
         if not self.asks_approval:
@@ -104,7 +133,8 @@ class RosMissionClients:
         frames = {} if picture is None else {"approval": picture}
 
         def ask() -> None:
-            self.report("awaiting_approval", f"Call `approve` with the plan_id {plan_id} to run it.", frames=frames)
+            message = f"Call `approve` with the plan_id {plan_id} to run it."
+            self.report("awaiting_approval", message, plan=steps, frames=frames)
 
         if not self.ros.review.wait(plan_id, ask, self.canceled, may_plan_again=not steps_before):
             raise Ended("The plan was not approved, so none of it ran.", Code.CANCELED)
@@ -138,8 +168,21 @@ class RosMissionClients:
         began = time.monotonic()
         canceled = self._skill_ended if moment == "running" else self.canceled
         service = self.ros.verify_goal if moment == "goal" else self.ros.verify
-        steps = [convert.step_message(each) for each in done]
-        response = service(canceled, moment=moment, step=convert.step_message(step), done=steps)
+        grounded_goal = None
+        if moment == "goal":
+            step = replace(step, instruction=self._goal.for_verifier)
+            grounded_goal = self.reading.grounded(self._goal)
+        response = service(
+            canceled,
+            moment=moment,
+            step=convert.step_message(step),
+            done=[convert.step_message(each) for each in done],
+            goal=self._goal.words,
+            goal_is_grounded=grounded_goal is not None,
+            grounded_goal=[grounded_message(part) for part in grounded_goal or ()],
+            skill_report="" if moment == "goal" else self._skill_report,
+            handovers_confirmed=self._mission_handovers if moment == "goal" else self._step_handovers,
+        )
         self.reporter.report_calls(response.calls)
         convert.status_from(response.status).check()
         verdict = convert.verdict_from(response.verdict)
@@ -153,7 +196,13 @@ class RosMissionClients:
         self.ros.settle.checked(self.canceled, seconds=CONFIRMATION_DELAY_S)
 
     def report(self, kind: str, message: str, **fields: Any) -> None:
-        if kind == "step_ended":
+        if kind == "step_started":
+            self._skill_report = ""
+            self._step_handovers = 0
+        elif kind == "retrying":
+            self._history.append(f"A try at this step failed: {message}")
+        elif kind == "step_ended":
+            self._history.append(f"{fields['plan'][0].instruction} ({fields['verdict'].verdict}: {message})")
             view, _ = self.ros.observer.view(cameras=["main"])
             fields["frames"] = view.frames
         self.reporter.report(kind, message, **fields)
@@ -164,6 +213,7 @@ class RosMissionClients:
                 with suppress(RuntimeError):  # feedback that comes after the result
                     reporting.submit(self.report, "awaiting_confirmation", feedback.phase, step=self.reporter.step)
 
+        self._skill_report = ""
         with ThreadPoolExecutor(1) as reporting:
             result = self.ros.skill(
                 canceled,
@@ -175,7 +225,16 @@ class RosMissionClients:
                 lease_owner=lease_owner,
                 single_attempt=not self.limits.recovery,
                 retry=retry,
+                grounded=convert.step_message(step).grounded,
+                program=step.program,
+                rationale=step.rationale,
+                goal=self._goal.words,
+                history=self._history[-MAX_HISTORY_SENTENCES:],
             )
+        if not canceled.is_set():  # a verdict that cut the run short is no word of the skill's
+            self._skill_report = result.status.message
+        self._step_handovers += result.handovers_confirmed
+        self._mission_handovers += result.handovers_confirmed
         return SkillResult(convert.status_from(result.status), result.idle)
 
     def _run_until_verdict(

@@ -1,6 +1,7 @@
 """The mission server: serves `run_mission`, one goal at a time."""
 
 import time
+from dataclasses import replace
 from datetime import datetime
 
 from rclpy.node import Node
@@ -13,6 +14,8 @@ from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
 from vla_interfaces.srv import Approve, EndEpisode, Relabel, StartEpisode
 from vla_planner.event_reporter import EventReporter
+from vla_planner.goal_check import check_goal
+from vla_planner.goal_reading import GoalReading
 from vla_planner.mission import Mission, MissionOutcome
 from vla_planner.mission_clients import MissionLimits, RosClients, RosMissionClients
 from vla_planner.plan_review import LabelCorrected
@@ -21,7 +24,8 @@ from vla_planner.vocabulary import as_yaml
 from vla_ros import convert, topics
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.counted_publisher import RecordedTopics
-from vla_ros.plugin_loader import load_mission_plugin
+from vla_ros.goal_reader import GoalReader, NoAction
+from vla_ros.plugin_loader import is_open, load_mission_plugin, takes_objects
 from vla_ros.runtime.node_process import parameter, run_node, status_of, vocabulary_of
 from vla_ros.servers import ActiveGoal, in_thread, serve, serve_action, serve_blocking
 from vla_ros.visualization.text_markers import TextMarkers
@@ -50,6 +54,16 @@ class MissionServer(Node):
         self._planner: Planner | UnloadingPlanner = planner
         if parameter(self, "unloads", False, "Whether the skill can put down what was left in the hand."):
             self._planner = UnloadingPlanner(planner, self._vocabulary, self._ros.observer.look)
+        self._takes_objects = takes_objects(self)
+        self._is_closed = bool(self._vocabulary) and not is_open(self)
+        self._reading = GoalReading(
+            GoalReader(),
+            self._ros.observer,
+            self._ros.review.prompts,
+            self._vocabulary,
+            parameter(self, "planner_takes_commands", False, "Whether the planner gets the goal as a plain command."),
+            parameter(self, "verifier_takes_commands", False, "Whether the verifier does, with its grounded form."),
+        )
 
         self._goal: ActiveGoal | None = None
         self._stopped = False
@@ -62,6 +76,10 @@ class MissionServer(Node):
         serve(self, Approve, "approve", self._approve)
         serve_blocking(self, Relabel, "correct_label", self._correct_label)
         serve_action(self, RunMission, "run_mission", self._on_goal)
+
+    def destroy_node(self) -> None:
+        self._reading.reader.close()
+        super().destroy_node()
 
     def _on_stopped(self, stopped: Bool) -> None:
         """A mission that is waiting for a model or a person must not go on after `resume`."""
@@ -94,7 +112,8 @@ class MissionServer(Node):
         if request.approval not in ("", "ask", "skip"):
             raise Refused(f"approval is '{request.approval}'; it must be ask, skip or empty.")
         if not given:
-            self._planner.check(text)
+            may_be_reworded = self._reading.planner_takes_commands and self._reading.reader.has_model
+            check_goal(self._planner.check, text, may_be_reworded)
         self._ros.settle.checked(goal.canceled, seconds=0.0)  # refused if the robot is stopped or has an owner
         if self._ros.observer.is_episode_open():  # by the goal's sender, such as a sweep, which closes it too
             return self._run_mission(goal, text, given)
@@ -107,10 +126,14 @@ class MissionServer(Node):
         if unloads and len(request.plan) == 1 and load_to_put_down(request.plan[0].instruction) is not None:
             return []  # where the load goes has still to be planned
         for step in request.plan:
-            if self._vocabulary and step.instruction not in self._vocabulary:
+            if self._is_closed and step.instruction not in self._vocabulary:
                 quoted = step.instruction[:QUOTED_CHARACTERS]
                 raise Refused(f"'{quoted}' is not an entry of the vocabulary, word for word.")
-        return [convert.step_from(step) for step in request.plan]
+            if step.program and (self._is_closed or not self._takes_objects):
+                raise Refused("A program needs VoxPoser as the skill, and a mission whose vocabulary is open.")
+        steps = [convert.step_from(step) for step in request.plan]
+        # Otherwise a step's data could ask for what its sentence, and so the vocabulary, does not.
+        return [replace(step, grounded=None) for step in steps] if self._is_closed else steps
 
     def _run_in_own_episode(self, goal: ActiveGoal, text: str, given: list[PlanStep]) -> Status:
         name = f"mission-{datetime.now():%Y%m%d-%H%M%S-%f}"
@@ -132,7 +155,15 @@ class MissionServer(Node):
         with self._recorded_topics.publishing() as publisher:
             reporter = EventReporter(self._ros.observer, publisher, self._markers, goal, author)
             clients = RosMissionClients(
-                self._ros, self._planner, self._model, self._limits, goal.canceled, reporter, asks
+                self._ros,
+                self._planner,
+                self._model,
+                self._limits,
+                goal.canceled,
+                reporter,
+                asks,
+                self._reading if goal.request.attended else replace(self._reading, prompts=None),
+                shows_objects=self._takes_objects and self._model is not None,
             )
             outcome = None
             while outcome is None:
@@ -143,6 +174,9 @@ class MissionServer(Node):
                         clients.show_objects()
                 except LabelCorrected as correction:  # before the first step, so the mission begins anew
                     reporter.report(MissionEvent.REPLANNING, str(correction))
+                except NoAction as no_action:
+                    outcome = MissionOutcome.NO_ACTION
+                    status = no_action.status
                 except Exception as error:
                     status = self._cause_of(error, goal)
                     outcome = MissionOutcome.of(status.code)

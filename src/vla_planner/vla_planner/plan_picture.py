@@ -2,18 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vla_core.geometry import Array, Pose
+from vla_core.geometry import Array, Pose, Vector3
 from vla_core.language.grounding import ground
 from vla_core.language.spatial_relations import RELATION_WORDS
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal
 from vla_core.mission import PlanStep
-from vla_core.scene import Scene, SceneObject
-from vla_core.status import Refused
-from vla_perception.overlay import (
+from vla_core.overlay import (
     BACKGROUND_STYLE,
     DESTINATION_STYLE,
     OBJECT_STYLE,
@@ -22,6 +20,8 @@ from vla_perception.overlay import (
     draw_outlines,
     silhouette,
 )
+from vla_core.scene import Scene, SceneObject
+from vla_core.status import Ended, Refused
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,17 @@ class StepRole:
     name: str
     style: OutlineStyle
     prefix: str = ""  # of its label in the caption, such as "in"
+    foot: Vector3 | None = None  # it is drawn standing at this point, and not where it is
 
 
 def step_roles(step: PlanStep, scene: Scene) -> list[StepRole]:
-    """As the skill would ground the step in this scene. Raises `Refused` if it cannot be grounded."""
-    goals = ground(step.instruction, scene)
-    return [role for goal in goals for role in _roles(goal.subgoal, scene, step.completion_mode == "until_clear")]
+    """From the step's data; without any, as the skill would read it. Raises `Ended` if it does not fit the scene."""
+    if step.program and not step.grounded:
+        raise Refused("Nothing says which objects this program is about.")
+    goals = [step.grounded] if step.grounded else ground(step.instruction, scene)
+    roles = [role for goal in goals for role in _roles(goal.subgoal, scene, step.completion_mode == "until_clear")]
+    roles += [StepRole(name, BACKGROUND_STYLE, "leave") for goal in goals for name in getattr(goal, "left_alone", ())]
+    return [role for role in roles if role.name in scene.names]
 
 
 def plan_picture(
@@ -49,12 +54,14 @@ def plan_picture(
         try:
             for role in dict.fromkeys(step_roles(step, scene)):
                 numbers[role].append(number)
-        except Refused:  # such as words that only a learned policy understands
+        except Ended:  # such as words that only a learned policy understands
             notes.append(f"Step {number} is not outlined")
 
     outlines = []
     for role in sorted(numbers, key=lambda role: role.style != OBJECT_STYLE):
         item = scene[role.name]
+        if role.foot is not None:
+            item = replace(item, pose=item.pose.moved(np.subtract(role.foot, item.foot)))
         called = _name_and_label(item) if names else item.label
         caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {called}"
         outlines.append(Outline(silhouette(item, intrinsics, camera_pose, rgb.shape), caption, role.style))
@@ -80,6 +87,9 @@ def _roles(subgoal: Subgoal, scene: Scene, repeats: bool) -> Iterator[StepRole]:
             place = subgoal.destination
             things = subgoal.waiting(scene) or list(subgoal.things)
             yield from _moved(things, every=subgoal.every or repeats)
+            if place.point is not None:
+                yield StepRole(things[0], DESTINATION_STYLE, "new place of", place.point)
+                return
             for target in filter(None, (place.target, place.other)):
                 yield StepRole(target, DESTINATION_STYLE, RELATION_WORDS[place.relation])
         case Give():

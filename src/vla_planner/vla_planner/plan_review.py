@@ -14,13 +14,12 @@ from vla_core.config.spelling import did_you_mean
 from vla_core.images import to_png
 from vla_core.mission import PlanStep
 from vla_core.scene import Scene, SceneObject
-from vla_core.status import Code, Ended, Refused
-from vla_interfaces.srv import Measure, Relabel
+from vla_core.status import Code, Ended, Failed, Refused
+from vla_interfaces.srv import Relabel
 from vla_perception.fixed_places import PLACE_NAME_PREFIX
 from vla_perception.user_labels import MAX_LABEL_CHARACTERS, normalise_label
 from vla_planner.plan_picture import plan_picture
 from vla_ros import convert, topics
-from vla_ros.camera_pictures import PICTURE_HEIGHT_PX, first_picture
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.operator_prompts import OperatorPrompts, PromptWithdrawn
 from vla_ros.remote_robot import ObservationClient
@@ -38,7 +37,6 @@ class PlanReview:
     def __init__(self, node: Node, observer: ObservationClient) -> None:
         self.prompts = OperatorPrompts()
         self._observer = observer
-        self._measure = BlockingServiceClient(node, Measure, "measure")
         self._relabel = BlockingServiceClient(node, Relabel, "relabel") if observer.perceive else None
         self._pictures = topics.REVIEW_PICTURE.publisher(node)
         self._objects = topics.REVIEW_OBJECTS.publisher(node)
@@ -47,6 +45,7 @@ class PlanReview:
         self._correcting = threading.Lock()
         self._last_correction = ""
         self._may_plan_again = False
+        self._corrected: set[str] = set()  # the names of the objects whose labels a person has set or removed
 
     @property
     def has_viewer(self) -> bool:
@@ -88,6 +87,7 @@ class PlanReview:
         with self._correcting:
             if not in_mission:
                 self._relabel.checked(name=name, label=label)
+                self._corrected.add(name)
                 self.show(self._plan_id, {})
                 return
             if name not in (known := self._correctable.names):
@@ -99,11 +99,23 @@ class PlanReview:
                 self._relabel.checked(name=name, label=label)
             except Ended as ended:  # not `Refused`, which tells the caller that the plan still waits
                 raise Ended(str(ended), Code.FAILED) from None
+            self._corrected.add(name)
             self._last_correction = f"{name} is now labelled '{label}'." if label else f"{name} has no label now."
+
+    def label_for_planner(self, name: str, label: str) -> str:
+        """Has perception take the planner's label, and returns it as taken. A person's correction stands."""
+        if self._relabel is None or name in self._corrected:
+            raise Failed(f"The planner may not change the label of {name}, which a person or the simulator gave.")
+        try:
+            label = normalise_label(label)
+            self._relabel.checked(name=name, label=label)
+        except (ValueError, Refused) as problem:
+            raise Failed(f"The planner could not name {name}: {problem}") from None
+        return label
 
     def _draw(self, scene: Scene | None, steps: Mapping[int, PlanStep]) -> np.ndarray | None:
         """Through the first camera with depth, since only those have a known pose; else with no outlines."""
-        if scene and (picture := first_picture(self._measure.checked(min_height=PICTURE_HEIGHT_PX))):
+        if scene and (picture := self._observer.picture()):
             return plan_picture(picture.rgb, picture.intrinsics, picture.pose, scene, steps, self._relabel is not None)
         view, _ = self._observer.view(cameras=["main"])
         return next(iter(view.frames.values()), None)

@@ -21,6 +21,7 @@ from vla_core.scene import Articulation, Evidence, Scene, SceneObject, Shape
 from vla_core.spec import CameraSpec
 from vla_core.status import BadSetup, Code, Refused, Status
 from vla_interfaces import msg
+from vla_ros.grounded_goals import grounded_from, grounded_message
 
 WORLD_FRAME = "world"
 OPTICAL_SUFFIX = "_optical_frame"
@@ -112,6 +113,8 @@ def scene_message(header: Header, scene: Scene) -> msg.Scene:
             joint=[msg.Articulation(**vars(item.joint))] if item.joint else [],
             colours=item.colours,
             evidence=item.evidence,
+            confidence=float(item.confidence),
+            other_labels=item.other_labels,
         )
         for item in scene.objects
     ]
@@ -140,9 +143,11 @@ def scene_from(message: msg.Scene) -> Scene:
                 tuple(Shape(shape.kind, pose_from(shape.pose), vector3(shape.half_size)) for shape in item.shapes),
                 item.parent,
                 next(map(_joint_from, item.joint), None),
-                # The bags of 0.1.0 have neither field.
+                # The bags of earlier releases lack these fields.
                 tuple(getattr(item, "colours", ())),
                 cast(Evidence, getattr(item, "evidence", "") or "seen"),
+                getattr(item, "confidence", 1.0),
+                tuple(getattr(item, "other_labels", ())),
             )
             for item in message.objects
         )
@@ -219,13 +224,20 @@ def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:
 
 
 def step_message(step: PlanStep) -> msg.PlanStep:
-    return msg.PlanStep(instruction=step.instruction, completion_mode=step.completion_mode, rationale=step.rationale)
+    return msg.PlanStep(
+        instruction=step.instruction,
+        completion_mode=step.completion_mode,
+        rationale=step.rationale,
+        grounded=[grounded_message(step.grounded)] if step.grounded else [],
+        program=step.program,
+    )
 
 
 def step_from(message: msg.PlanStep) -> PlanStep:
     if message.completion_mode not in ("single", "until_clear"):
         raise Refused(f"completion_mode is '{message.completion_mode}'; it must be single or until_clear.")
-    return PlanStep(message.instruction, message.completion_mode, message.rationale)
+    grounded = next(map(grounded_from, message.grounded), None)
+    return PlanStep(message.instruction, message.completion_mode, message.rationale, grounded, message.program)
 
 
 def call_messages(calls: Iterable[ModelCall]) -> list[msg.ModelCall]:

@@ -1,6 +1,7 @@
 """Builds a node's planner or verifier from its parameters."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,15 @@ def load_mission_plugin(
     """The plug-in for the role `planner` or `verifier`, and the model that it was given."""
     kind = plugins.load(role, parameter(node, role, default, f"The name of the {role}'s plug-in."))
     folder = parameter(node, "mission", "", "The mission folder, which holds the prompts.")
-    if not kind.needs_model:
-        return kind(Brief(vocabulary)), None
-    model = model_of(role)
-    return kind(Brief(vocabulary, read_prompt(Path(folder), role), model)), model
+    brief = Brief(vocabulary, takes_objects=takes_objects(node), is_open=is_open(node))
+    if kind.needs_model:
+        brief = replace(brief, prompt=read_prompt(Path(folder), role), model=model_of(role))
+    return kind(brief), brief.model
+
+
+def takes_objects(node: Node) -> bool:
+    return bool(parameter(node, "takes_objects", False, "Whether the skill takes a step's objects, as VoxPoser does."))
+
+
+def is_open(node: Node) -> bool:
+    return bool(parameter(node, "open", False, "Whether a plan may have steps that are not in the vocabulary."))

@@ -36,7 +36,7 @@ class Journal:
     def write_event(self, event: Any) -> None:
         entry_type = TYPE_BY_KIND.get(event.kind, event.kind)
         entry = {"plan_id": event.plan_id or None, "message": event.message}
-        steps = [_fields(step) for step in event.plan]
+        steps = [_step_fields(step) for step in event.plan]
         image_paths = [_media_path(name) for name in event.frames]
         if event.step and event.kind != "planned":
             entry["step"] = event.step
@@ -49,6 +49,8 @@ class Journal:
                 self._total_steps = event.step + len(steps)
                 entry["steps"] = [{"step": n, **step} for n, step in enumerate(steps, start=event.step + 1)]
                 entry |= {"instruction": event.message, "unmet": list(event.unmet), "author": event.author}
+            case "goal_read":
+                entry["author"] = event.author
             case "awaiting_approval":
                 entry["image_paths"] = image_paths
             case "step_started":
@@ -79,7 +81,21 @@ class Journal:
 
 
 def _fields(message: Any) -> dict[str, Any]:
-    return {name: getattr(message, name) for name in message.get_fields_and_field_types()}
+    return {name: _plain(getattr(message, name)) for name in message.get_fields_and_field_types()}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON takes it."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return _fields(value) if hasattr(value, "get_fields_and_field_types") else value
+
+
+def _step_fields(step: Any) -> dict[str, Any]:
+    """`grounded` and `program` are there only if the step has them."""
+    fields = _fields(step)
+    optional = {"grounded": next(iter(fields.pop("grounded")), None), "program": fields.pop("program")}
+    return fields | {name: value for name, value in optional.items() if value}
 
 
 def _media_path(name: str) -> str:

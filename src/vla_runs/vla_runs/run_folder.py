@@ -101,6 +101,7 @@ class EpisodeRecord(BaseModel):
     reason: str
     bag: str
     judge: Literal["simulator", "verifier", "key", "model"] | None = None
+    reader: str | None = None  # who read the instruction's words: the built-in rules, or a model
     first_success: int | None = None  # the step of the first success, in suites that score the final step
     scores: dict[str, float] = {}  # the benchmark's additional scores
     dropped_messages: int = 0

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vla_core.language.grounding import ground
 from vla_core.language.spatial_relations import RELATION_WORDS
-from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, moved_objects
+from vla_core.language.subgoals import Give, GroundedGoal, Hold, Hover, Operate, Put, Subgoal, moved_objects
 from vla_core.mission import PlanStep, Verdict, View
 from vla_core.scene import Scene, SceneObject
-from vla_core.status import BadSetup
+from vla_core.status import BadSetup, Refused
 from vla_verifier.hand import is_between_pads, is_touched, names_in_hand
 from vla_verifier.joint_states import displacement_and_travel, is_in_state
 from vla_verifier.relations import lies_at
@@ -119,7 +120,8 @@ def _hold_verdict(things: tuple[str, ...], before: View, now: View) -> Verdict:
 
 
 def _joint_verdict(part: SceneObject, state: str) -> Verdict:
-    assert part.joint
+    if not part.joint:
+        raise Refused(f"The {part.label} has no joint.")
     if unseen := cannot_see([part]):
         return Verdict("continue", unseen)
     displacement, travel = displacement_and_travel(part.joint)
@@ -140,6 +142,11 @@ def cannot_see(items: Iterable[SceneObject]) -> str:
 
 def completed_if(done: bool, reason: str) -> Verdict:
     return Verdict("completed" if done else "continue", reason)
+
+
+def goals_of(step: PlanStep, baseline: Scene) -> list[GroundedGoal]:
+    """Only a step that came without its data is read here. Raises `Refused` if that cannot be done."""
+    return [step.grounded] if step.grounded else ground(step.instruction, baseline)
 
 
 def required_count(step: PlanStep) -> int | None:

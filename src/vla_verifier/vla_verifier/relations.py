@@ -36,6 +36,7 @@ class Tolerances:
     max_off_midpoint_share: float = 1 / 6  # of that line: its middle third
     max_off_midpoint_m: float = 0.045  # along a short line
     max_off_middle_m: float = 0.06  # from the middle of a surface
+    max_off_point_m: float = 0.02  # from a point, or from the zone round it, seen from above
     min_opening_m: float = 0.02  # between two boards or walls, for them to be two
     wall_probe_height_m: float = 0.015  # over an object's base, where the walls round it are looked for
 
@@ -56,6 +57,8 @@ def lies_at(item: SceneObject, destination: Destination, scene: Scene) -> bool:
             return _is_under(item, target)
         case "between":
             return _is_between(item, target, scene[destination.other])
+        case "at":
+            return _is_at_point(item, destination) and (rests_on(item, target) or is_inside(item, target))
         case side:
             return _is_beside(item, [target, *scene.parts(target.name)], DIRECTIONS.get(side))
 
@@ -180,6 +183,13 @@ def _is_under(item: SceneObject, cover: SceneObject) -> bool:
     (entries,), _ = Polyhedra(cover).spans(item.centroid[None], UP)
     is_low = item.bounds.low[2] < cover.bounds.low[2] + TOLERANCES.same_level_m
     return bool(is_low and (np.isfinite(entries) & (entries > 0)).any())
+
+
+def _is_at_point(item: SceneObject, destination: Destination) -> bool:
+    """The middle of its base is there. So may its centre be, if it has come to lie another way up."""
+    assert destination.point is not None
+    offsets = np.array([_base(item), item.bounds.centre])[:, :2] - destination.point[:2]
+    return bool(np.linalg.norm(offsets, axis=1).min() < destination.radius + TOLERANCES.max_off_point_m)
 
 
 def _is_between(item: SceneObject, one: SceneObject, other: SceneObject) -> bool:

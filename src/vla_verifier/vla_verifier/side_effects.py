@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vla_core.geometry import Bounds
-from vla_core.language.subgoals import Give
+from vla_core.language.subgoals import Give, GroundedGoal
 from vla_core.mission import View
 from vla_core.scene import Scene, SceneObject
 from vla_verifier.hand import names_in_hand
@@ -34,6 +34,12 @@ def moved_unasked(
             allowed.update(objects)
     carriers = [item for item in baseline.objects if item.name in allowed or item.joint]
     return [name for name in moved if name not in allowed and not _moved_with_carrier(baseline[name], carriers, scene)]
+
+
+def not_left_alone(goals: Sequence[GroundedGoal], before: View, now: View) -> list[str]:
+    """The names of the objects that were to stay where they are, and have not."""
+    protected = {name for goal in goals for name in getattr(goal, "left_alone", ())}
+    return [name for name in _moved_names(scene_of(before), scene_of(now), ()) if name in protected]
 
 
 def lost_unasked(asked: Sequence[Postcondition], before: View, now: View) -> list[SceneObject]:

@@ -15,7 +15,9 @@ def voxposer(request: PolicyRequest) -> Policy:
     if request.name != "voxposer":
         raise Refused("voxposer takes no address.")
     node = NodeSpec("vla_voxposer", "voxposer", "vla_voxposer.node")
-    policy = Policy(node, "state", BUILT_IN_AUTHOR, ends_by_itself=True, unloads=True, learned=False)
+    policy = Policy(
+        node, "state", BUILT_IN_AUTHOR, ends_by_itself=True, unloads=True, takes_objects=True, learned=False
+    )
     if request.model:
         settings = {"program_model": request.model}
         return replace(policy, node=node.configured(writer="model"), author=request.model, settings=settings)

@@ -8,15 +8,16 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
 from vla_core.arm import HANDOVER_UNCONFIRMED
-from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
-from vla_core.mission import BUILT_IN_AUTHOR
+from vla_core.mission import BUILT_IN_AUTHOR, CALLER_AUTHOR
 from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_interfaces.msg import Program
 from vla_ros import convert, topics
 from vla_ros.counted_publisher import CountedPublisher, RecordedTopics
+from vla_ros.goal_reader import GoalReader, require_command
+from vla_ros.grounded_goals import grounded_from
 from vla_ros.operator_prompts import OperatorPrompts
 from vla_ros.plugin_loader import model_of
 from vla_ros.remote_robot import LeaseClient, ObservationClient, RemoteArm
@@ -25,8 +26,9 @@ from vla_ros.servers import ActiveGoal, in_thread, serve_action
 from vla_voxposer.composer import Subtask
 from vla_voxposer.motion_executor import MotionCallbacks
 from vla_voxposer.planning.transit import Route
-from vla_voxposer.programs.grammar_writer import write_by_grammar
+from vla_voxposer.programs.grammar_writer import write_by_grammar, write_from_goals
 from vla_voxposer.programs.model_writer import write_by_model
+from vla_voxposer.programs.sandbox import run_program
 from vla_voxposer.skill import MAX_PRIMITIVE_ATTEMPTS, NothingToDo, perform
 from vla_voxposer.visualization import plan_markers, plan_message
 from vla_voxposer.warm_up import warm_up
@@ -43,6 +45,7 @@ class VoxPoserNode(Node):
         super().__init__("voxposer")
         writer = parameter(self, "writer", "grammar", "Who writes the programs: grammar or model.")
         self._model = model_of("writer") if writer == "model" else None
+        self._reader = GoalReader()
         self._observer = ObservationClient(self)
         self._leases = LeaseClient(self)
         self._follow_waypoints = RemoteArm.client(self)
@@ -52,6 +55,10 @@ class VoxPoserNode(Node):
         self._markers = topics.MARKERS.publisher(self)
         self.create_service(SetBool, "confirm", self._confirm)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
+
+    def destroy_node(self) -> None:
+        self._reader.close()
+        super().destroy_node()
 
     def _execute(self, goal: ActiveGoal) -> Status:
         request = goal.request
@@ -68,7 +75,7 @@ class VoxPoserNode(Node):
             callbacks = MotionCallbacks(
                 lambda phase: goal.feedback(ExecuteSkill.Feedback(phase=phase)), partial(self._publish_plan, publisher)
             )
-            write = partial(self._write_program, goal.canceled, publisher)
+            write = partial(self._write_program, goal, publisher)
             try:
                 return Status(message=perform(arm, request.instruction, callbacks, attempts, write, self._carried))
             except NothingToDo as nothing:
@@ -81,6 +88,7 @@ class VoxPoserNode(Node):
 
         if not self._confirmations.wait(HANDOVER_SUBJECT, ask, goal.canceled):
             raise Ended(HANDOVER_UNCONFIRMED, Code.CANCELED)
+        goal.result.handovers_confirmed += 1
 
     def _confirm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         response.success = self._confirmations.give(HANDOVER_SUBJECT, request.data)
@@ -94,21 +102,48 @@ class VoxPoserNode(Node):
             self._markers.publish(plan_markers(plan))
 
     def _write_program(
-        self, canceled: Cancellation, publisher: CountedPublisher, instruction: str, scene: Scene
+        self, goal: ActiveGoal, publisher: CountedPublisher, instruction: str, scene: Scene
     ) -> tuple[str, list[Subtask]]:
-        model = self._model
         stamp = self._observer.stamp
         if self._observer.perceive:
             header = Header(stamp=stamp, frame_id=convert.WORLD_FRAME)
             publisher.publish(topics.PERCEIVED_SCENE, convert.scene_message(header, scene))
-        program = Program(stamp=stamp, instruction=instruction, author=model.author if model else BUILT_IN_AUTHOR)
-        write = partial(write_by_model, model, canceled) if model else write_by_grammar
+        program = Program(stamp=stamp, instruction=instruction, author=BUILT_IN_AUTHOR)
         try:
-            program.source, subtasks = write(instruction, scene)
-        finally:  # a program that could not be written is recorded too, with the model's tries
-            program.calls = convert.call_messages(model.take_calls() if model else [])
+            program.source, subtasks = self._write(goal, program, scene)
+        finally:  # a program that could not be written is recorded too, with the models' tries
+            writer_calls = convert.call_messages(self._model.take_calls() if self._model else [])
+            program.calls = [*self._reader.take_calls(), *writer_calls]
             publisher.publish(topics.PROGRAMS, program)
         return program.source, subtasks
+
+    def _write(self, goal: ActiveGoal, program: Program, scene: Scene) -> tuple[str, list[Subtask]]:
+        """The source and its sub-tasks. It notes in `program` who read the words, and who wrote it."""
+        request = goal.request
+        grounded = [grounded_from(message) for message in request.grounded]
+        if request.program:
+            program.author = CALLER_AUTHOR
+            return request.program, run_program(request.program, scene)
+        if self._model:
+            program.author = self._model.author
+            program.reader = "" if grounded else self._model.author
+            return write_by_model(self._model, goal.canceled, request.instruction, scene)
+        if grounded:
+            return write_from_goals(grounded, scene)
+        return write_by_grammar(self._plain_command(goal, program, scene), scene)
+
+    def _plain_command(self, goal: ActiveGoal, program: Program, scene: Scene) -> str:
+        """Nobody can be asked here, so a reading that is in doubt is refused."""
+
+        def tell(message: str) -> None:
+            self.get_logger().info(message)
+            goal.feedback(ExecuteSkill.Feedback(phase=message))
+
+        reading = self._reader.read(goal.request.instruction, scene, goal.canceled, tell)
+        program.reader = reading.reader
+        if reading.reader != BUILT_IN_AUTHOR:
+            program.read_as = reading.meaning or reading.command
+        return require_command(reading)
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from vla_eval.sweeps.worker import LocalWorker
 from vla_interfaces.srv import Relabel
 from vla_ros import topics
 from vla_ros.clients import BlockingServiceClient, wait_until
+from vla_ros.mission_progress import reading_text, step_detail
 from vla_ros.operator_prompts import PromptWithdrawn
 from vla_ros.runtime.private_graph import PrivateGraph
 
@@ -27,7 +28,8 @@ class TerminalWorker(LocalWorker):
     """A worker whose mission a person follows, and answers, in the terminal."""
 
     def __init__(self, builder: RobotGraphBuilder, canceled: Cancellation) -> None:
-        super().__init__(builder.run, builder.graph, canceled, operator=OperatorCallbacks(print_event, self._consents))
+        operator = OperatorCallbacks(print_event, self._consents, is_present=True)
+        super().__init__(builder.run, builder.graph, canceled, operator=operator)
         self._asks_approval = builder.asks_approval
         self._pictures_folder = builder.run.path / "approvals"
         self._approval: TerminalApproval | None = None
@@ -39,6 +41,11 @@ class TerminalWorker(LocalWorker):
     def _consents(self, event: Any) -> bool:
         if event.kind == event.AWAITING_CONFIRMATION:
             return _ask("The arm is holding it out. Do you have hold of it? [y/N]").lower() in YES
+        if event.kind == event.AWAITING_CLARIFICATION:
+            return _ask(f"{event.message} [y/N]").lower() in YES
+        for step in event.plan:
+            if detail := step_detail(step):
+                print(f"  To run: {detail}")
         return self._approval is not None and self._approval.ask(event.plan_id)
 
 
@@ -95,6 +102,12 @@ def print_event(event: Any) -> None:
     match event.kind:
         case event.PLANNED if event.plan:
             text = _plan_text(event)
+        case event.PLANNED if event.unmet and event.step:  # with no step at all, the outcome says this
+            text = "\n".join(f"Left out: {part}" for part in event.unmet)
+        case event.LOADING_MODEL | event.LABELLED:
+            text = event.message
+        case event.GOAL_READ:
+            text = reading_text(event)
         case event.STEP_STARTED:
             text = f"Step {event.step}: {event.message}"
         case event.VERDICT if not event.step:

@@ -68,7 +68,7 @@ def watched_mission_worker(
 
     with _open_console(builder, Permissions.ONE_MISSION, arguments.port, interrupted) as console:
         print("It begins when that page is open.", flush=True)
-        operator = OperatorCallbacks(on_event, confirm_on_page)
+        operator = OperatorCallbacks(on_event, confirm_on_page, is_present=True)
         yield WatchedMissionWorker(builder, console, arguments.speed or 1.0, interrupted, operator)
 
 

@@ -18,7 +18,7 @@ from vla_core.graph import NodeSpec, Policy
 from vla_core.mission import BUILT_IN_AUTHOR, Brief, Planner
 from vla_core.models.settings import ModelSettings
 from vla_core.status import Refused
-from vla_planner.vocabulary import read_vocabulary
+from vla_planner.vocabulary import is_open, read_vocabulary
 
 MISSION_SERVER_NODE = NodeSpec("vla_planner", "mission_server", "vla_planner.node")
 VERIFIER_NODE = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
@@ -91,6 +91,8 @@ class MissionSubgraph:
     limits: dict[str, Any]  # parameters of the mission server
     unloads: bool  # the skill can put down whatever the gripper holds
     goal_verifier: MissionRole | None  # checks the user's goal, when an MCP back end verifies only its own steps
+    takes_objects: bool  # the skill takes a step's grounded form
+    is_open: bool  # a plan may also have steps that are not in the vocabulary
 
     @classmethod
     def resolve(
@@ -112,7 +114,18 @@ class MissionSubgraph:
         if verifier.plugin == BACKEND_VERIFIER and planner.model:
             goal_verifier = MissionRole.verifier(settings.model_copy(update={"verifier": "vlm"}), config_file, folder)
         limits = _limits(settings, config_file, policy, has_backend)
-        return cls(folder, vocabulary, unserved, planner, verifier, limits, policy.unloads, goal_verifier)
+        return cls(
+            folder,
+            vocabulary,
+            unserved,
+            planner,
+            verifier,
+            limits,
+            policy.unloads,
+            goal_verifier,
+            policy.takes_objects,
+            is_open=policy.takes_objects and _allows_any_step(folder, config_file),
+        )
 
     @property
     def track(self) -> str:
@@ -136,7 +149,8 @@ class MissionSubgraph:
                 yield f"{file} is not read.{hint}"
 
     def check_goal(self, goal: str) -> None:
-        planner: Planner = plugins.load("planner", self.planner.plugin)(Brief(self.vocabulary))
+        brief = Brief(self.vocabulary, takes_objects=self.takes_objects, is_open=self.is_open)
+        planner: Planner = plugins.load("planner", self.planner.plugin)(brief)
         planner.check(goal)
 
     def manifest_settings(self) -> dict[str, Any]:
@@ -146,18 +160,17 @@ class MissionSubgraph:
         return {**roles, "vocabulary": list(self.vocabulary), **self.limits}
 
     def nodes(self, perceived: bool, **server_parameters: Any) -> list[NodeSpec]:
-        folder = str(self.folder)
-        vocabulary = json.dumps(self.vocabulary, ensure_ascii=False)
+        shared: dict[str, Any] = {
+            "mission": str(self.folder),
+            "vocabulary": json.dumps(self.vocabulary, ensure_ascii=False),
+            "open": self.is_open,
+            "takes_objects": self.takes_objects,
+            "perceived": perceived,
+        }
         mission_server = MISSION_SERVER_NODE.configured(
-            mission=folder,
-            planner=self.planner.plugin,
-            vocabulary=vocabulary,
-            **self.limits,
-            **server_parameters,
-            perceived=perceived,
-            unloads=self.unloads,
+            planner=self.planner.plugin, unloads=self.unloads, **shared, **self.limits, **server_parameters
         )
-        verifier = VERIFIER_NODE.configured(mission=folder, vocabulary=vocabulary, perceived=perceived)
+        verifier = VERIFIER_NODE.configured(**shared)
         if self.goal_verifier:
             return [
                 mission_server.configured(goal_service=GOAL_SERVICE),
@@ -189,6 +202,12 @@ def _split_vocabulary(folder: Path, config_file: ConfigFile, policy: Policy) -> 
     if (mission_entries or capabilities) and not served:
         raise Refused(f"No skill of this robot serves any entry of {folder / 'tasks.yaml'}.")
     return served, tuple(entry for entry in mission_entries if entry not in served)
+
+
+def _allows_any_step(folder: Path, config_file: ConfigFile) -> bool:
+    """Both the mission and the robot's list of capabilities, if it has one, must allow that."""
+    capabilities_file = config_file.resolve_path(config_file.arm.capability_tasks_file)
+    return is_open(folder / "tasks.yaml") and (not capabilities_file or is_open(Path(capabilities_file)))
 
 
 def _backend_verifies(settings: RobotGraphSettings) -> bool:

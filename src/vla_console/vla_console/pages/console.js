@@ -4,7 +4,11 @@ import { browse } from "./runs.js";
 import { View } from "./view.js";
 
 const MARKS = { completed: "✓", failed: "✕", stopped: "■" };
-const ANSWERS = { awaiting_approval: ["Approve", "Reject"], awaiting_confirmation: ["I have it: let go", "Keep hold"] };
+const ANSWERS = {
+  awaiting_approval: ["Approve", "Reject"],
+  awaiting_clarification: ["Yes", "No"],
+  awaiting_confirmation: ["I have it: let go", "Keep hold"],
+};
 const DESKS = ["desk", "piper", "piper_emulated"];
 const RETRY = 1000, GLANCE = 400;  // ms
 const PITCH = 0.5;
@@ -99,10 +103,11 @@ function showMission() {
   if (!mission) return;
   const planned = mission.running || mission.outcome;
   element("heading").textContent = planned ? mission.goal || (mission.running ? "Planning…" : "") : episode?.instruction ?? "";
-  const facts = [mission.author && `Plan by ${mission.author}`, !known.console.powers.length && episode && `Episode ${episode.id}`];
+  const facts = [mission.reading?.replace(/\.$/, ""), mission.author && `Plan by ${mission.author}`, !known.console.powers.length && episode && `Episode ${episode.id}`];
   element("author").textContent = facts.filter(Boolean).join(". ");
   element("plan").replaceChildren(...Object.entries(mission.steps).map(([number, step]) => {
-    const verdict = [step.verdict && `${spelt(step.verdict)}: ${step.reason}`, step.retries && `Try ${step.retries + 1}.`];
+    const approving = mission.question?.kind === "awaiting_approval" && step.state === "waiting";
+    const verdict = [approving && step.detail, step.verdict && `${spelt(step.verdict)}: ${step.reason}`, step.retries && `Try ${step.retries + 1}.`];
     return make("li", { className: step.state }, make("b", { title: step.state }, MARKS[step.state] ?? number),
       make("span", {}, step.instruction), make("small", {}, verdict.filter(Boolean).join(" ")));
   }));

@@ -48,6 +48,7 @@ class OperatorCallbacks:
 
     see: Callable[[Any], None] = lambda event: None
     consents: Callable[[Any], bool] = lambda event: False  # may wait for a person, or raise `PromptWithdrawn`
+    is_present: bool = False  # to be asked what a goal means
 
 
 class EpisodeRunner:
@@ -96,7 +97,8 @@ class EpisodeRunner:
         )
         try:
             if job.as_mission:
-                result = self._mission(self._canceled, self._on_feedback, goal=started.instruction)
+                attended = self._operator.is_present
+                result = self._mission(self._canceled, self._on_feedback, goal=started.instruction, attended=attended)
             else:
                 result = self._run_skill(job, started.instruction)
             outcome = result.status
@@ -123,7 +125,7 @@ class EpisodeRunner:
         event = feedback.event
         self._progressed()
         self._operator.see(event)
-        if event.kind in (event.AWAITING_APPROVAL, event.AWAITING_CONFIRMATION):
+        if event.kind in (event.AWAITING_APPROVAL, event.AWAITING_CLARIFICATION, event.AWAITING_CONFIRMATION):
             threading.Thread(target=self._ask, args=(event,), daemon=True).start()
 
     def _ask(self, event: Any) -> None:
@@ -132,10 +134,10 @@ class EpisodeRunner:
         except PromptWithdrawn:
             return
         self._declined = not yes
-        if event.kind == event.AWAITING_APPROVAL:
-            self._approve(plan_id=event.plan_id, reject=not yes)
-        else:
+        if event.kind == event.AWAITING_CONFIRMATION:
             self._confirm(data=yes)
+        else:
+            self._approve(plan_id=event.plan_id, reject=not yes)
 
     def _progressed(self, _: bytes = b"") -> None:
         self._progress_at = time.monotonic()

@@ -1,27 +1,52 @@
 """The grammar's program writer: one call of the program API for each goal that the grammar has grounded."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from vla_core.language.grammar import Wave
-from vla_core.language.grounding import GroundedGoal, ground
-from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put
+from vla_core.language.grounding import ground
+from vla_core.language.spatial_relations import Destination
+from vla_core.language.subgoals import Give, GoHome, GroundedGoal, Hold, Hover, Operate, Put, moved_objects
 from vla_core.scene import Scene
+from vla_core.status import Refused
 from vla_voxposer.composer import Subtask
 from vla_voxposer.programs.sandbox import run_program
 
 AVOIDANCE_RADIUS_M = 0.1  # round what an instruction says to avoid
 SLOW_SPEED_SHARE = 0.4  # of the usual speed, for "slowly"
+POINT_DECIMALS = 4
 EVERYWHERE_SOURCE = "zone([0, 0, 0], 100)"
 
 
 def write_by_grammar(instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
     """The program's text, and the sub-tasks that it gives."""
-    source = "\n".join(_statement(goal, scene) for goal in ground(instruction, scene))
+    return write_from_goals(ground(instruction, scene), scene)
+
+
+def write_from_goals(goals: Sequence[GroundedGoal], scene: Scene) -> tuple[str, list[Subtask]]:
+    """As `write_by_grammar`. Raises `Refused` for a goal that does not fit the scene as it is now."""
+    for goal in goals:
+        if protected := set(moved_objects(goal.subgoal)) & set(getattr(goal, "left_alone", ())):
+            raise Refused(f"{min(protected)} is to be left alone.")
+    source = "\n".join(statement(_without_absent_objects(goal, scene), scene) for goal in goals)
     return source, run_program(source, scene)
 
 
-def _statement(goal: GroundedGoal, scene: Scene) -> str:
+def _without_absent_objects(goal: GroundedGoal, scene: Scene) -> GroundedGoal:
+    """Since the goal was grounded, an object may have been handed over."""
+    subgoal = goal.subgoal
+    if isinstance(subgoal, Put | Give | Hold):
+        present = tuple(name for name in subgoal.things if name in scene.names)
+        subgoal = replace(subgoal, things=present or subgoal.things)
+    return replace(goal, subgoal=subgoal, avoiding=tuple(name for name in goal.avoiding if name in scene.names))
+
+
+def statement(goal: GroundedGoal, scene: Scene) -> str:
     subgoal = goal.subgoal
     if isinstance(subgoal, Wave):
         return "wave()"
+    if isinstance(subgoal, GoHome):
+        return "go_home()"
     function, arguments = _call(subgoal, scene)
     if goal.avoiding:
         zones = ", ".join(f"zone({name!r}, {AVOIDANCE_RADIUS_M})" for name in goal.avoiding)
@@ -35,8 +60,7 @@ def _call(subgoal: Put | Give | Hold | Operate | Hover, scene: Scene) -> tuple[s
     """The function's name, and the source of each argument."""
     match subgoal:
         case Put(things, destination, every, pushed):
-            target = [destination.target, destination.other] if destination.other else destination.target
-            arguments = [_names(things), repr(destination.relation), repr(target)]
+            arguments = [_names(things), repr(destination.relation), _target(destination)]
             if destination.section:
                 arguments.append(repr(destination.section))
             return "push" if pushed else "put", arguments + _any_one(things, every)
@@ -48,6 +72,13 @@ def _call(subgoal: Put | Give | Hold | Operate | Hover, scene: Scene) -> tuple[s
             return "set_joint", [repr(part), repr(state)]
         case Hover():
             return "move", [f"zone({subgoal.spot(scene).round(3).tolist()}, 0)"]
+
+
+def _target(destination: Destination) -> str:
+    if destination.point is None:
+        return repr([destination.target, destination.other] if destination.other else destination.target)
+    point = [round(float(metres), POINT_DECIMALS) for metres in destination.point]
+    return f"zone({point}, {destination.radius})" if destination.radius else repr(point)
 
 
 def _names(things: tuple[str, ...]) -> str:

@@ -1,0 +1,74 @@
+"""Goal reading for a mission: the user's words become a plain command, with the user's consent if that is in doubt."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from vla_core.cancellation import Cancellation
+from vla_core.language.reading.reading import Reading
+from vla_core.language.subgoals import GroundedGoal
+from vla_core.mission import BUILT_IN_AUTHOR
+from vla_core.scene import Scene
+from vla_core.status import Refused
+from vla_interfaces.msg import MissionEvent
+from vla_planner.event_reporter import EventReporter
+from vla_ros.goal_reader import GoalReader, doubt_of, require_command
+from vla_ros.operator_prompts import OperatorPrompts
+from vla_ros.remote_robot import ObservationClient
+
+
+@dataclass(frozen=True)
+class MissionGoal:
+    """A mission's goal, in the form that each part takes: a plain command for the built-in ones."""
+
+    words: str  # the user's own, or the meaning that they confirmed
+    for_planner: str
+    for_verifier: str
+    scene: Scene | None = None  # in which it was read, if the verifier takes its grounded form
+    protected: tuple[str, ...] = ()  # the names of the objects that the words say to leave alone
+
+
+@dataclass(frozen=True)
+class GoalReading:
+    """Reads one goal of the mission server. A model, or a user's own plug-in, gets the words as they are."""
+
+    reader: GoalReader
+    observer: ObservationClient
+    prompts: OperatorPrompts | None  # None if nobody would answer
+    vocabulary: tuple[str, ...]
+    planner_takes_commands: bool
+    verifier_takes_commands: bool
+
+    def read(self, words: str, reporter: EventReporter, canceled: Cancellation) -> MissionGoal:
+        """Raises `Ended` unless there is a command to carry out."""
+        if not (self.planner_takes_commands or self.verifier_takes_commands):
+            return MissionGoal(words, words, words)
+        _, scene = self.observer.look()
+        tell = partial(reporter.report, MissionEvent.LOADING_MODEL)
+        try:
+            reading = self.reader.read(words, scene, canceled, tell, self.vocabulary)
+        finally:
+            reporter.report_calls(self.reader.take_calls())
+        meaning = reading.meaning or reading.command
+        if reading.reader != BUILT_IN_AUTHOR:
+            reporter.report(MissionEvent.GOAL_READ, meaning, author=reading.reader)
+        if reading.command and not reading.sure and self.prompts:
+            _clarify(reading, self.prompts, reporter, canceled)
+            reading = replace(reading, sure=True)
+            words = meaning
+        command = require_command(reading)
+        return MissionGoal(
+            words,
+            for_planner=command if self.planner_takes_commands else words,
+            for_verifier=command if self.verifier_takes_commands else words,
+            scene=scene if self.verifier_takes_commands else None,
+            protected=reading.protected,
+        )
+
+    def grounded(self, goal: MissionGoal) -> tuple[GroundedGoal, ...] | None:
+        return None
+
+
+def _clarify(reading: Reading, prompts: OperatorPrompts, reporter: EventReporter, canceled: Cancellation) -> None:
+    ask = partial(reporter.report, MissionEvent.AWAITING_CLARIFICATION, doubt_of(reading))
+    if not prompts.wait(reporter.new_plan_id(), ask, canceled):
+        raise Refused("Nothing was done, because that reading was not confirmed. Say it in other words.")
