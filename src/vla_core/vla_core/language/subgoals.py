@@ -31,6 +31,10 @@ JOINT_GOALS = {
 MIN_ESTIMATED_OPENNESS = 0.6  # that counts as open where the joint's far limit is a guess
 
 
+def target_openness(joint: Articulation, state: str) -> float:
+    return JOINT_GOALS[state, joint.kind].target
+
+
 def is_in_state(joint: Articulation, state: str) -> bool:
     """An estimated joint is closed or off if it is as near to that as can be measured."""
     low, high = JOINT_GOALS[state, joint.kind].accepted
