@@ -8,7 +8,7 @@ import pytest
 from graphs import events, records
 from PIL import Image
 
-from vla_perception.overlay import DESTINATION_STYLE, OBJECT_STYLE
+from vla_core.overlay import DESTINATION_STYLE, OBJECT_STYLE
 
 GOAL = "put the soda can in the bin"
 

@@ -20,7 +20,7 @@ NEAR_PLANE_M = 0.02
 REFERENCE_HEIGHT_PX = 480  # of the picture that the sizes below are for; they grow with a larger one
 CAPTION_PADDING_PX = 2
 CAPTION_GAP_PX = 8
-AMBIGUITY_COST_PX = 80  # of distance from its object, for each other object that a caption would be as near to
+AMBIGUITY_COST_PX = 80  # of distance from its object, for each other object that a caption would be as near to, or on
 HIDING_COST_PX = 100  # of distance from its object, for a caption that would lie wholly over objects
 MAX_CAPTION_CHARACTERS = 64
 CAPTION_TEXT_COLOUR = (0, 0, 0)
@@ -140,7 +140,10 @@ class _CaptionLayer:
         gap = _gap_px(box, beside)
         hidden_share = float(self._objects_mask[top:bottom, left:right].mean())
         nearer_rivals = sum(_gap_px(box, rival) <= gap + self._scale * CAPTION_GAP_PX for rival in rivals)
-        return gap + self._scale * (HIDING_COST_PX * hidden_share + AMBIGUITY_COST_PX * nearer_rivals)
+        covered_rivals = sum(_gap_px(box, rival) == 0 for rival in rivals)
+        return gap + self._scale * (
+            HIDING_COST_PX * hidden_share + AMBIGUITY_COST_PX * (nearer_rivals + covered_rivals)
+        )
 
     def _is_free(self, box: Box) -> bool:
         left, top, right, bottom = box

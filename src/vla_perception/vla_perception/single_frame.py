@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from vla_core.colours import match_colours
 from vla_core.geometry import Array, Bounds, Pose, Vector3, vector3
+from vla_core.overlay import box_of
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 from vla_perception.models import PerceptionModels
@@ -15,7 +16,6 @@ from vla_perception.naming.crops import ObjectCrop
 from vla_perception.naming.labelling import NamingSubject
 from vla_perception.naming.queries import ObjectQuery, split_phrase
 from vla_perception.naming.vocabulary import is_special_case
-from vla_perception.overlay import box_of
 from vla_perception.segmentation.depth_filters import unwarped, without_flying_pixels
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instance_finder import find_instances

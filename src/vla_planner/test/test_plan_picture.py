@@ -4,8 +4,8 @@ import numpy as np
 
 from vla_core.geometry import Pose
 from vla_core.mission import PlanStep
+from vla_core.overlay import BACKGROUND_STYLE, DESTINATION_STYLE, OBJECT_STYLE
 from vla_core.scene import Scene, SceneObject, Shape
-from vla_perception.overlay import BACKGROUND_STYLE, DESTINATION_STYLE, OBJECT_STYLE
 from vla_planner.plan_picture import plan_picture, step_roles
 
 INTRINSICS = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]])

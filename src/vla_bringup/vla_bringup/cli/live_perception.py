@@ -9,9 +9,9 @@ from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_core.geometry import vector3
 from vla_core.lexicon import UNKNOWN_LABEL
+from vla_core.overlay import box_of, silhouette
 from vla_core.phrases import matching
 from vla_interfaces.srv import Measure, Perceive
-from vla_perception.overlay import box_of, silhouette
 from vla_perception.single_frame import FrameObject
 from vla_perception.user_labels import LEADING_ARTICLE
 from vla_ros import convert

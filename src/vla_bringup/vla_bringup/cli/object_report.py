@@ -10,7 +10,7 @@ import numpy as np
 
 from vla_core.config.files import write_atomically
 from vla_core.images import to_png
-from vla_perception.overlay import BACKGROUND_STYLE, OBJECT_STYLE, Outline, draw_outlines
+from vla_core.overlay import BACKGROUND_STYLE, OBJECT_STYLE, Outline, draw_outlines
 from vla_perception.single_frame import FrameObject
 
 DECIMALS = 3  # of metres

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vla_core.geometry import Pose
+from vla_core.overlay import DESTINATION_STYLE, OBJECT_STYLE, Outline, box_of, draw_outlines, silhouette
 from vla_core.scene import SceneObject, Shape
-from vla_perception.overlay import DESTINATION_STYLE, OBJECT_STYLE, Outline, box_of, draw_outlines, silhouette
 
 INTRINSICS = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]])
 SHAPE = (480, 640)
