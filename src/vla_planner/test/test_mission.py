@@ -1,5 +1,6 @@
 import pytest
 
+from vla_core.language.subgoals import Give, GoHome, GroundedGoal
 from vla_core.mission import Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Fault, Status
 from vla_planner.mission import MAX_REPLANS, MAX_SKILL_RUNS, MAX_STEP_ATTEMPTS, Mission, MissionOutcome, SkillResult
@@ -164,3 +165,47 @@ def test_an_object_that_is_gone_after_a_failed_hand_over_was_not_handed_over():
     dropped = SkillResult(Status(Code.FAILED, "It slipped."))
     with pytest.raises(Ended, match="did not finish"):
         run(ScriptedClients([PlanStep("Hand me the pen.", "single")], runs=[dropped]))
+
+
+def giving(*things):
+    return PlanStep("Here you are.", "until_clear", grounded=GroundedGoal(Give(things)))
+
+
+def test_a_hand_over_is_known_by_its_data():
+    with pytest.raises(Ended, match="did not finish"):
+        run(ScriptedClients([giving("pen")], runs=[SkillResult(Status(Code.FAILED, "It slipped."))]))
+
+
+def test_the_same_sentence_needs_approval_again_for_other_objects_but_not_for_fewer():
+    clients = ScriptedClients([giving("a", "b")], [giving("b")], [giving("b", "c")])
+    run(clients)
+    assert clients.approvals == [[giving("a", "b")], [giving("b", "c")]]
+
+
+def test_what_the_planner_cannot_do_is_part_of_a_failures_message():
+    clients = ScriptedClients([CAN], Plan(unmet=("The can is out of reach.",)), ended=["failed"] * 9)
+    outcome, message = run(clients)
+    assert outcome is MissionOutcome.FAILED and message.endswith("Left out: The can is out of reach.")
+
+
+def test_the_planner_is_told_when_the_goal_has_just_been_verified():
+    clients = ScriptedClients([CAN], [CAN], goal=[NOT_YET])
+    run(clients)
+    assert [history.goal_verified for history in clients.histories] == [False, False, True]
+
+
+def test_going_home_counts_only_once_the_skill_has_run_to_its_end():
+    home = PlanStep("Go home.", "single", grounded=GroundedGoal(GoHome()))
+    clients = ScriptedClients([home], runs=[SkillResult(Status(Code.FAILED, "Blocked."))], ended=[NOT_YET] * 9)
+    assert run(clients)[0] is MissionOutcome.COMPLETED and len(clients.ran) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome", "words"),
+    [(Code.OK, MissionOutcome.COMPLETED, "nothing checked"), (Code.FAILED, MissionOutcome.FAILED, "Step 1 failed")],
+)
+def test_a_program_without_a_postcondition_goes_to_no_verifier_and_says_so(code, outcome, words):
+    never = {moment: [Fault("The verifier was asked.")] for moment in ("baseline", "ended", "confirming", "goal")}
+    clients = ScriptedClients(runs=[SkillResult(Status(code))], **never)
+    result, status = Mission("goal", clients, recovery=False).run_given([PlanStep("Move.", "single", program="f()")])
+    assert result is outcome and words in status.message

@@ -3,6 +3,8 @@
 import numpy as np
 
 from vla_core.geometry import Pose
+from vla_core.language.spatial_relations import Destination
+from vla_core.language.subgoals import GroundedGoal, Put
 from vla_core.mission import PlanStep
 from vla_core.overlay import BACKGROUND_STYLE, DESTINATION_STYLE, OBJECT_STYLE
 from vla_core.scene import Scene, SceneObject, Shape
@@ -46,3 +48,16 @@ def test_the_object_and_its_destination_are_outlined_and_the_rest_only_for_corre
 def test_a_step_that_cannot_be_grounded_gets_a_note_and_no_outline():
     picture = plan_picture(GREY, INTRINSICS, LOOKING_DOWN, SCENE, {1: PlanStep("Fold the towel.", "single")}, False)
     assert (picture[:40] != 80).any() and (picture[40:] == 80).all()
+
+
+def test_a_steps_data_is_outlined_whatever_its_sentence_says():
+    goal = GroundedGoal(Put(("sponge_3",), Destination("on", "phone_1")), left_alone=("sponge_1",))
+    roles = step_roles(PlanStep("Put the phone on the book.", "single", grounded=goal), SCENE)
+    assert {(role.name, role.prefix) for role in roles} == {("sponge_3", ""), ("phone_1", "on"), ("sponge_1", "leave")}
+
+
+def test_a_point_is_shown_as_the_object_standing_there():
+    goal = GroundedGoal(Put(("phone_1",), Destination("at", "book_1", point=(0.5, 0.0, 0.0))))
+    steps = {1: PlanStep("Shift it.", "single", grounded=goal)}
+    row = plan_picture(GREY, INTRINSICS, LOOKING_DOWN, SCENE, steps, False)[240]
+    assert tuple(row[492]) == OBJECT_STYLE.colour and tuple(row[592]) == DESTINATION_STYLE.colour
