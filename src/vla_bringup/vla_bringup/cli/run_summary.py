@@ -26,7 +26,7 @@ def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int)
     for reason in error_reasons[:MAX_ERRORS_SHOWN]:
         print(f"Error: {reason}")
     if manifest:
-        _print_conditions(manifest, summary, episodes_run=len(records))
+        _print_conditions(manifest, summary, records)
     print(f"Report: {run.path / 'report.html'}")
     return 1 if summary["errors"] else 0
 
@@ -48,8 +48,9 @@ def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
     yield from detail_lines(summary)
 
 
-def _print_conditions(manifest: Manifest, summary: dict[str, Any], episodes_run: int) -> None:
+def _print_conditions(manifest: Manifest, summary: dict[str, Any], records: list[EpisodeRecord]) -> None:
     credits = [f"{output.capitalize()} by: {author}." for output, author in manifest.authors.items()]
+    credits += [f"Words read by: {reader}." for reader in dict.fromkeys(each.reader for each in records) if reader]
     print(f"Track: {manifest.track}.", *credits)
     if manifest.published and summary["ci95"]:
         published_rate, source = manifest.published
@@ -59,5 +60,5 @@ def _print_conditions(manifest: Manifest, summary: dict[str, Any], episodes_run:
         print(f"Published: {published_rate:.1%}, {relation} that interval{caveat} ({source}).")
     if manifest.departures:
         print("Not the standard protocol:", *manifest.departures)
-    if (manifest.planned_episodes or 0) > episodes_run:
-        print(f"Unfinished: {episodes_run} of {manifest.planned_episodes} episodes ran.")
+    if (manifest.planned_episodes or 0) > len(records):
+        print(f"Unfinished: {len(records)} of {manifest.planned_episodes} episodes ran.")
