@@ -1,21 +1,15 @@
 import time
-from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
-from vla_core.cancellation import Cancellation
 from vla_core.geometry import Pose
 from vla_core.language.spatial_relations import Destination
 from vla_core.language.subgoals import Put
-from vla_core.models.client import ModelClient
-from vla_core.models.settings import ModelSettings
-from vla_core.models.stand_in import serving
 from vla_core.scene import Scene, SceneObject, Shape
-from vla_core.status import Failed, Refused
 from vla_voxposer.programs.api import PROGRAM_CALLS, manual
 from vla_voxposer.programs.grammar_writer import write_by_grammar
-from vla_voxposer.programs.model_writer import write_by_model
-from vla_voxposer.programs.sandbox import BadProgram, run_program
+from vla_voxposer.programs.sandbox import BadProgram, run_program, run_source
 
 
 def block(name, label, x, movable=True):
@@ -26,6 +20,8 @@ ODD = "it's\"); wave() #"
 SCENE = Scene(
     (block("cup_1", "cup", 0), block("cup_2", "cup", 0.2), block("mat", "mat", 0.4, False), block(ODD, "pen", 0.6))
 )
+TABLE = SceneObject("table", "table", False, Pose((0, 0, -0.02)), (Shape("box", Pose(), (1, 1, 0.01)),))
+ON_A_TABLE = Scene((*SCENE.objects, TABLE))
 
 
 def test_a_program_computes_with_the_scene_and_paints_maps():
@@ -69,6 +65,11 @@ move(zone([0, 0, size("mat")[0]], 0.01), rotation=[0, 0, -1], gripper=[(zone("ma
         ("find('cup')", "nothing says which"),
         ("set_joint('mat', 'open')", "no joint"),
         ("move(zone([0, 0, float('nan')], 0))", "zone: `around` takes"),
+        ("put('cup_1', 'on', 7)", "put: `target` takes an object's id; .* a point .* It was given 7"),
+        ("put('cup_1', [0, 0, 0])", r"missing a required argument: 'target'. The call is put\(things, relation"),
+        ("put('cup_1', 'in', [0, 0, 0])", 'takes the relation "at"'),
+        ("put('cup_1', 'at', zone('mat', 0.1))", "must be round a point"),
+        ("put('cup_1', 'right', 'cup_1')", "An offset moves it"),
         ("wave(", "not valid Python"),
         ("#" * 30_000, "longer than"),
     ],
@@ -104,23 +105,25 @@ def test_the_manual_covers_every_call():
     ) and "None\n" not in manual()
 
 
-def by_model(*replies):
-    asked, answers = [], iter(replies)
-    with (
-        serving(lambda request: (asked.append(request["messages"]), next(answers))[1]) as address,
-        closing(ModelClient(ModelSettings(name="m", base_url=address))) as model,
-    ):
-        return write_by_model(model, Cancellation(), "put a cup on the mat", SCENE), asked
+def test_put_and_push_take_a_point_a_zone_or_an_offset():
+    source = """
+put("cup_1", "at", [0.1, 0.2])
+push("cup_1", "at", offset("cup_1", right=-0.1))
+put(["cup_1", "cup_2"], "at", zone([0.1, 0.2, 0], 0.1))
+"""
+    places = [subtask.subgoal.destination for subtask in run_program(source, ON_A_TABLE)]
+    assert [(place.target, place.point, place.radius) for place in places] == [
+        ("table", (0.1, 0.2, -0.01), 0),
+        ("table", (0, -0.1, -0.01), 0),
+        ("table", (0.1, 0.2, -0.01), 0.1),
+    ]
 
 
-def test_a_failed_program_goes_back_to_the_model_with_its_error():
-    good = "put('cup_1', 'on', 'mat')"
-    (source, subtasks), asked = by_model("put('mug', 'on', 'mat')", f"Sorry!\n```python\n{good}\n```\nBetter?")
-    assert (source, len(subtasks)) == (good, 1) and "no object 'mug'" in asked[1][-1]["content"]
+def test_find_tells_objects_apart_by_their_colour():
+    cups = Scene((replace(SCENE["cup_1"], colours=("green",)), replace(SCENE["cup_2"], colours=("blue",))))
+    assert run_source("print(find('blue cup'))", cups).output == "cup_2\n"
 
 
-def test_a_model_may_refuse_and_gets_only_three_tries():
-    with pytest.raises(Refused, match="no such cup"):
-        by_model("CANNOT: there is no such cup.")
-    with pytest.raises(Failed, match="nothing to do"):
-        by_model("x = 1", "x = 2", "x = 3")
+def test_each_call_that_moves_is_kept_with_literal_arguments():
+    run = run_source("for cup in find_all('cups'):\n    put(cup, 'on', target=find('mat'))", SCENE)
+    assert run.sources == ["put('cup_1', 'on', target='mat')", "put('cup_2', 'on', target='mat')"]

@@ -1,6 +1,8 @@
 """The VoxPoser node: serves `execute_skill`, and `confirm` for its hand-overs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from rclpy.node import Node
@@ -9,7 +11,7 @@ from std_srvs.srv import SetBool
 
 from vla_core.arm import HANDOVER_UNCONFIRMED
 from vla_core.geometry import Array
-from vla_core.mission import BUILT_IN_AUTHOR, CALLER_AUTHOR
+from vla_core.mission import BUILT_IN_AUTHOR, CALLER_AUTHOR, View
 from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
 from vla_interfaces.action import ExecuteSkill
@@ -27,9 +29,9 @@ from vla_voxposer.composer import Subtask
 from vla_voxposer.motion_executor import MotionCallbacks
 from vla_voxposer.planning.transit import Route
 from vla_voxposer.programs.grammar_writer import write_by_grammar, write_from_goals
-from vla_voxposer.programs.model_writer import write_by_model
+from vla_voxposer.programs.model_writer import ModelProgramWriter, ProgramContext
 from vla_voxposer.programs.sandbox import run_program
-from vla_voxposer.skill import MAX_PRIMITIVE_ATTEMPTS, NothingToDo, perform
+from vla_voxposer.skill import MAX_PRIMITIVE_ATTEMPTS, NothingToDo, ProgramOutcome, perform
 from vla_voxposer.visualization import plan_markers, plan_message
 from vla_voxposer.warm_up import warm_up
 
@@ -75,9 +77,12 @@ class VoxPoserNode(Node):
             callbacks = MotionCallbacks(
                 lambda phase: goal.feedback(ExecuteSkill.Feedback(phase=phase)), partial(self._publish_plan, publisher)
             )
-            write = partial(self._write_program, goal, publisher)
+            writer = self._model_writer(goal)
+            write = partial(self._write_program, goal, publisher, writer)
+            revise = partial(self._revise_program, goal, publisher, writer) if writer else None
             try:
-                return Status(message=perform(arm, request.instruction, callbacks, attempts, write, self._carried))
+                done = perform(arm, request.instruction, callbacks, attempts, write, self._carried, revise)
+                return Status(message=done)
             except NothingToDo as nothing:
                 goal.result.idle = True
                 return Status(message=str(nothing))
@@ -101,33 +106,70 @@ class VoxPoserNode(Node):
         if self._markers.get_subscription_count():
             self._markers.publish(plan_markers(plan))
 
+    def _model_writer(self, goal: ActiveGoal) -> ModelProgramWriter | None:
+        request = goal.request
+        if self._model is None or request.program:
+            return None
+        step = next(map(grounded_from, request.grounded), None)
+        context = ProgramContext(step, request.goal, tuple(request.history), frozenset(self._carried))
+        return ModelProgramWriter(self._model, goal.canceled, context, self._look)
+
+    def _look(self) -> View:
+        view, _ = self._observer.view(picture=True)
+        return replace(view, perceived=self._observer.perceive is not None)
+
     def _write_program(
-        self, goal: ActiveGoal, publisher: CountedPublisher, instruction: str, scene: Scene
+        self,
+        goal: ActiveGoal,
+        publisher: CountedPublisher,
+        writer: ModelProgramWriter | None,
+        instruction: str,
+        scene: Scene,
     ) -> tuple[str, list[Subtask]]:
+        with self._recording(publisher, instruction, scene) as program:
+            program.source, subtasks = self._write(goal, writer, program, scene)
+        return program.source, subtasks
+
+    def _revise_program(
+        self,
+        goal: ActiveGoal,
+        publisher: CountedPublisher,
+        writer: ModelProgramWriter,
+        outcome: ProgramOutcome,
+        scene: Scene,
+    ) -> tuple[str, list[Subtask]]:
+        with self._recording(publisher, goal.request.instruction, scene) as program:
+            program.author = writer.author
+            program.source, subtasks = writer.revise(outcome, scene)
+        return program.source, subtasks
+
+    @contextmanager
+    def _recording(self, publisher: CountedPublisher, instruction: str, scene: Scene) -> Iterator[Program]:
         stamp = self._observer.stamp
         if self._observer.perceive:
             header = Header(stamp=stamp, frame_id=convert.WORLD_FRAME)
             publisher.publish(topics.PERCEIVED_SCENE, convert.scene_message(header, scene))
         program = Program(stamp=stamp, instruction=instruction, author=BUILT_IN_AUTHOR)
         try:
-            program.source, subtasks = self._write(goal, program, scene)
+            yield program
         finally:  # a program that could not be written is recorded too, with the models' tries
             writer_calls = convert.call_messages(self._model.take_calls() if self._model else [])
             program.calls = [*self._reader.take_calls(), *writer_calls]
             publisher.publish(topics.PROGRAMS, program)
-        return program.source, subtasks
 
-    def _write(self, goal: ActiveGoal, program: Program, scene: Scene) -> tuple[str, list[Subtask]]:
+    def _write(
+        self, goal: ActiveGoal, writer: ModelProgramWriter | None, program: Program, scene: Scene
+    ) -> tuple[str, list[Subtask]]:
         """The source and its sub-tasks. It notes in `program` who read the words, and who wrote it."""
         request = goal.request
         grounded = [grounded_from(message) for message in request.grounded]
         if request.program:
             program.author = CALLER_AUTHOR
             return request.program, run_program(request.program, scene)
-        if self._model:
-            program.author = self._model.author
-            program.reader = "" if grounded else self._model.author
-            return write_by_model(self._model, goal.canceled, request.instruction, scene)
+        if writer:
+            program.author = writer.author
+            program.reader = "" if grounded else writer.author
+            return writer.write(request.instruction, scene)
         if grounded:
             return write_from_goals(grounded, scene)
         return write_by_grammar(self._plain_command(goal, program, scene), scene)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.language.subgoals import JOINT_GOALS
+from vla_core.language.subgoals import target_openness
 from vla_core.scene import Articulation, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.grasping.antipodal_grasps import AntipodalGrasps
@@ -170,7 +170,7 @@ def _grasp_leverage_cost(part: SceneObject, grasps: AntipodalGrasps) -> Array:
 def _joint_trajectory(joint: Articulation, state: str) -> tuple[float, Array]:
     """The sign of the joint's travel, and its positions from the present one to a little past the state's."""
     limits = STROKE_LIMITS
-    openness, _ = JOINT_GOALS[state, joint.kind]
+    openness = target_openness(joint, state)
     goal = joint.at(openness)
     sign = float(np.sign(goal - joint.position))
     if joint.uncertainty and not openness:  # it may seem closed already, and yet need a push
