@@ -8,12 +8,12 @@ from vla_core.geometry import Array
 from vla_core.images import CameraPicture, to_jpeg
 from vla_core.lexicon import UNKNOWN_LABEL, known_colours
 from vla_core.mission import View
-from vla_core.overlay import OBJECT_STYLE, Outline, OutlineStyle, draw_outlines, silhouette
+from vla_core.overlay import Outline, OutlineStyle, draw_outlines, silhouette
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.grasp_state import in_hand
 
 # A thin line, which leaves the colour of a thin object to be seen.
-MARK_STYLE = OutlineStyle((255, 255, 255), line_px=1, font_px=OBJECT_STYLE.font_px)
+MARK_STYLE = OutlineStyle((255, 255, 255), line_px=1, font_px=12)
 FRAME_LONG_EDGE_PX = 768
 FRAME_EXPLANATION = (
     "Positions are [x, y, z] in metres, of the middle of each object's box. +x is the front (away from the robot's "
@@ -86,7 +86,8 @@ def _facts(item: SceneObject, scene: Scene, held: Collection[str]) -> list[str]:
 
 def _mobility(item: SceneObject) -> str:
     if item.joint:
-        return f"part of {item.parent}, {item.joint.openness:.0%} {'turned on' if item.label == 'knob' else 'open'}"
+        percent = round(100 * item.joint.openness)
+        return f"part of {item.parent}, {percent}% {'turned on' if item.label == 'knob' else 'open'}"
     if item.movable:
         return "loose"
     return "not moved until it is named" if item.label == UNKNOWN_LABEL else "fixed"

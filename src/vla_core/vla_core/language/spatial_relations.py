@@ -113,10 +113,10 @@ def placement_region(destination: Destination, scene: Scene, item: SceneObject) 
     target = scene[destination.target]
     if destination.point is not None:
         aim = np.array(destination.point)
-        return _region_on([target], _disc(aim, max(destination.radius, REGION_SIZES.point_slack_m)), aim)
+        return _region_on([target], disc_points(aim, max(destination.radius, REGION_SIZES.point_slack_m)), aim)
     if destination.relation == "between":
         aim = (target.foot + scene[destination.other].foot) / 2
-        spots = _disc(aim, REGION_SIZES.between_radius_m)
+        spots = disc_points(aim, REGION_SIZES.between_radius_m)
         return _region_on(_supports_of(target, scene.without(item.name)), spots, aim)
     if destination.relation not in ("in", "on", "under"):
         return _region_beside(destination, scene, item)
@@ -124,7 +124,7 @@ def placement_region(destination: Destination, scene: Scene, item: SceneObject) 
     if surface is not None:
         return _region_on_surface(surface, destination, target, item)
     if destination.relation == "under":
-        spots = _disc(target.foot, target.bounds.size[:2].min() / 4)
+        spots = disc_points(target.foot, target.bounds.size[:2].min() / 4)
         region = _region_on(_supports_of(target, scene.without(item.name)), spots, spots[0])
         return replace(region, headroom=_headroom_under(target))
     where = f"{destination.section} part" if destination.section else "surface"
@@ -221,7 +221,8 @@ def _region_on_surface(
     elif target.is_furniture and not destination.section:
         aim = np.append(item.foot[:2], aim[2])
     if target.is_furniture:  # whose own cells are far apart
-        return _region_on([target], _disc(aim, REGION_SIZES.furniture_radius_m, REGION_SIZES.furniture_spacing_m), aim)
+        spots = disc_points(aim, REGION_SIZES.furniture_radius_m, REGION_SIZES.furniture_spacing_m)
+        return _region_on([target], spots, aim)
     inside = (surface.walled or is_tray(target)) and destination.relation == "in"
     return PlacementRegion(cells, aim, target, inside, surface.headroom, surface.normal, surface.depth)
 
@@ -263,11 +264,11 @@ def _region_beside(destination: Destination, scene: Scene, item: SceneObject) ->
         to_edge = ((outline - target.foot) @ side).max()
         aims.append(target.foot + side * (to_edge + gap + half_width))
     nearest = min(aims, key=lambda aim: float(np.linalg.norm(aim - item.foot)))
-    spots = np.vstack([_disc(aim, REGION_SIZES.beside_radius_m) for aim in aims])
+    spots = np.vstack([disc_points(aim, REGION_SIZES.beside_radius_m) for aim in aims])
     return _region_on(_supports_of(target, scene.without(item.name)), spots, nearest)
 
 
-def _disc(centre: Array, radius: float, spacing: float = CELL_SPACING_M) -> Array:
+def disc_points(centre: Array, radius: float, spacing: float = CELL_SPACING_M) -> Array:
     """The points of a level grid within a radius, from the centre outwards."""
     steps = spacing * np.arange(-int(radius / spacing), int(radius / spacing) + 1)
     offsets = np.stack(np.meshgrid(steps, steps, [0.0]), axis=-1).reshape(-1, 3)
