@@ -10,8 +10,11 @@ from vla_core.scene import Scene, SceneObject
 Score = TypeVar("Score", ColourMatch, tuple[int, ...])
 
 
-def best_described(scene: Scene, words: list[str]) -> list[SceneObject]:
-    """The objects that canonical words fit best: by the noun, then the colours, then the rest of the label."""
+def best_described(scene: Scene, words: list[str], plural: bool = False) -> list[SceneObject]:
+    """The objects that canonical words fit best: by the noun, then the colours, then the rest of the label.
+
+    The rest of the label does not count for a plural: "the pens" are a "pen" and a "felt pen" alike.
+    """
     colours, _ = split_colours(words)
     labels = {item.name: item.label for item in scene.objects}
     fits: list[tuple[SceneObject, tuple[int, ...]]] = []
@@ -19,7 +22,8 @@ def best_described(scene: Scene, words: list[str]) -> list[SceneObject]:
         label = f"{labels[item.parent]} {item.label}" if item.parent in labels else item.label
         label_match = match_label(words, label)
         if label_match and (colour_match := match_colours(colours, known_colours(label, item.colours))):
-            fits.append((item, (label_match >= LabelMatch.NOUN, colour_match, label_match)))
+            is_exact = label_match is LabelMatch.EXACT and not plural
+            fits.append((item, (label_match >= LabelMatch.NOUN, colour_match, is_exact)))
     return _best(fits)
 
 
@@ -29,9 +33,9 @@ def of_colours(items: Sequence[SceneObject], colours: Sequence[str]) -> list[Sce
     return _best([(item, match) for item, match in fits if match])
 
 
-def closest_shade(items: Sequence[SceneObject], description: str) -> list[SceneObject]:
-    """Of objects that the description fits, the black ones for "black", and the grey ones only if there are none."""
-    asked = set(split_colours(canonical_words(description))[0])
+def closest_shade(items: Sequence[SceneObject], colours: Sequence[str]) -> list[SceneObject]:
+    """Of objects that the colours fit, the black ones for "black", and the grey ones only if there are none."""
+    asked = set(colours)
     return _best([(item, (len(asked & set(_colours(item)[:1])), len(asked & set(_colours(item))))) for item in items])
 
 
@@ -39,12 +43,6 @@ def in_colour(item: SceneObject) -> str:
     """Its label, after its colours unless the label states them."""
     stated, _ = split_colours(item.label.split())
     return item.label if stated else f"{' and '.join(_colours(item))} {item.label}".strip()
-
-
-def plain_phrases(item: SceneObject) -> list[str]:
-    """Its label, and then its label after its main colour."""
-    stated, _ = split_colours(item.label.split())
-    return [item.label, *(f"{colour} {item.label}" for colour in item.colours[:1] if not stated)]
 
 
 def contents(scene: Scene, absent: str = "") -> str:

@@ -1,76 +1,70 @@
-"""The lexicon: synonyms and related words, so that a phrase finds an object whose label is worded otherwise."""
+"""The lexicon: spellings and word order, so that a phrase finds an object whose label is worded a little otherwise.
+
+Other names for a thing do not belong here. A model reads those.
+"""
 
 import re
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import zip_longest
 
-from vla_core.colours import COLOUR_NAMES, match_colours
-from vla_core.language.grammar import phrase_names_label, singular
-from vla_core.scene import SceneObject
+from vla_core.colours import COLOUR_NAMES
+from vla_core.language.grammar import PART_NOUNS, singular
 
 UNKNOWN_LABEL = "unknown object"  # of what perception could not name: an obstacle, which no phrase means
 # Patterns and their canonical form. Labels and phrases are both rewritten with them.
-SYNONYMS = {
-    r"fry(?:ing)? ?pan|skillet": "frying pan",
-    r"barbe[cq]ue": "bbq",
-    r"gray": "grey",
-    r"dark": "black",
-    r"violet|lilac": "purple",
-    r"navy(?: blue)?": "blue",
+VARIANTS = {
     r"wood": "wooden",
-    r"catsup|tomato ketchup": "ketchup",
-    r"mayonnaise": "mayo",
-    r"biscuit": "cookie",
-    r"stove ?top|cook ?top|hob|cooker|(?:stove )?burner|hot ?plate": "stove",
     r"microwave oven": "microwave",
-    r"coffee (?:maker|pot)|espresso (?:maker|pot)|mocha pot": "moka pot",
-    r"organi[sz]er": "caddy",
-    r"cupboard|dresser|chest of drawer": "cabinet",
     r"garbage|rubbish|waste": "trash",
-    r"trash can|dustbin": "trash bin",
-    r"cabinet shelf|book ?shelf|shelving unit": "shelf",
-    r"dial": "knob",
+    r"trash can|dustbin": "trash bin",  # which "the can" must not name
+    r"book ?shelf": "shelf",  # nor "the book" this
+    r"hot ?plate": "stove",  # nor "the plate" this
     r"block": "cube",
 }
 # What a word may also stand for, when the scene has nothing by that very name.
 RELATED_NOUNS = {
     "cup": ("mug",),
     "mug": ("cup",),
-    "dish": ("plate", "bowl"),
-    "oven": ("microwave",),
-    "cabinet": ("shelf",),
     "table": ("desk", "floor"),
     "desk": ("table",),
-    "counter": ("table",),
-    "tabletop": ("table", "desk"),
-    "kettle": ("pot",),
 }
-# Adjectives that a word of a label implies.
-IMPLIED_ADJECTIVES = {"porcelain": {"white"}, "ceramic": {"white"}, "mug": {"coffee"}, "ramekin": {"small"}}
 COLOURS = set(COLOUR_NAMES)
+ANY_COLOUR = "(?:" + "|".join(COLOUR_NAMES) + ")"
+COLOUR_LIST = re.compile(rf"\b({ANY_COLOUR})(?:,? and |, |-and-|-)(?={ANY_COLOUR}\b(?:,| and |-| \w))")
 # Names in which a colour word says what is inside, and not how the package looks.
 COLOUR_IN_NAME = re.compile(
     r"orange (?:juice|soda|marmalade)|(?:red|white) wine|(?:green|black) tea|(?:black|white) pepper"
     r"|(?:brown|white) (?:sugar|rice)|(?:green|black|red) bean"
 )
 PACKAGES = ("box", "can", "tin", "bottle", "carton", "jar", "pack", "package", "packet", "container", "tub", "stick")
-GROCERIES = re.compile(r"soup|sauce|cheese|butter|pudding|cookie|milk|juice|ketchup|dressing|mayo|(?:pop)?corn|cereal")
+PACKAGE_OF = re.compile(rf"\b((?:{'|'.join(PACKAGES)})(?:e?s)?) of (?!(?:the|an?|my) )")
 
 
 class LabelMatch(IntEnum):
     """How well a phrase's words match a label. A higher value is a closer match."""
 
     NONE = 0
-    RELATED = 1  # another noun for it: "cup" for a mug, "cookie box" for cookies, "wine" for a wine bottle
+    RELATED = 1  # another noun for it: "cup" for a mug, or "wine" for a wine bottle
     NOUN = 2  # the label's own noun, and no adjective that it lacks
     EXACT = 3
 
 
+def join_colours(text: str) -> str:
+    """Turns "gray and white mug" into "grey white mug", so that the "and" divides no list."""
+    return COLOUR_LIST.sub(r"\1 ", re.sub(r"\bgray\b", "grey", text))
+
+
+def head_noun_last(text: str) -> str:
+    """Turns "bottle of wine" into "wine bottle"."""
+    package = PACKAGE_OF.search(text)
+    return f"{text[: package.start()]}{text[package.end() :]} {package[1]}" if package else text
+
+
 def canonical_words(text: str) -> list[str]:
-    """The words in canonical form: singular, and with synonyms replaced."""
-    plain = " ".join(singular(word) for word in re.split(r"[ -]+", text) if word != "and")
-    for forms, canonical in SYNONYMS.items():
+    """The words in canonical form: singular, in one spelling, and with the head noun last."""
+    plain = " ".join(singular(word) for word in re.split(r"[ -]+", head_noun_last(join_colours(text))) if word != "and")
+    for forms, canonical in VARIANTS.items():
         plain = re.sub(rf"\b(?:{forms})\b", canonical, plain)
     return plain.split()
 
@@ -86,17 +80,9 @@ def split_colours(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def known_colours(label: str, measured: Sequence[str]) -> tuple[str, ...]:
-    """Those that the label states or implies; failing that, those that were measured."""
-    words = canonical_words(label)
-    stated, _ = split_colours(words)
-    return tuple(stated or sorted(COLOURS & _implied_adjectives(words)) or measured)
-
-
-def phrase_names_object(phrase: str, item: SceneObject) -> bool:
-    """Whether a plain name fits the object: "white box" fits a white "box", but "pen" does not fit a "pen holder"."""
-    colours, words = split_colours([word for word in phrase.split() if word != "and"])
-    fits_colours = match_colours(colours, known_colours(item.label, item.colours))
-    return bool(fits_colours) and phrase_names_label(" ".join(words), item.label)
+    """Those that the label states; failing that, those that were measured."""
+    stated, _ = split_colours(canonical_words(label))
+    return tuple(stated or measured)
 
 
 def match_label(asked: list[str], label: str) -> LabelMatch:
@@ -105,17 +91,11 @@ def match_label(asked: list[str], label: str) -> LabelMatch:
     if not (asked and label_words) or label == UNKNOWN_LABEL:
         return LabelMatch.NONE
     _, (*adjectives, noun) = split_colours(asked)
-    if not set(adjectives) <= set(label_words) | _implied_adjectives(label_words):
+    if not set(adjectives) <= set(label_words):
         return LabelMatch.NONE
     label_noun = label_words[-1]
     if noun == label_noun:
         return LabelMatch.EXACT if set(label_words) <= set(asked) else LabelMatch.NOUN
-    names_package = noun in PACKAGES and bool(adjectives and GROCERIES.fullmatch(label_noun))
-    names_contents = label_noun in PACKAGES and label_words[-2:-1] == [noun] and noun not in COLOURS
-    if names_package or names_contents or label_noun in RELATED_NOUNS.get(noun, ()):
-        return LabelMatch.RELATED
-    return LabelMatch.NONE
-
-
-def _implied_adjectives(label_words: Sequence[str]) -> set[str]:
-    return {adjective for word in label_words for adjective in IMPLIED_ADJECTIVES.get(word, ())}
+    # A package stands for its contents, and a part for its whole.
+    names_owner = label_noun in PACKAGES + PART_NOUNS and label_words[-2:-1] == [noun] and noun not in COLOURS
+    return LabelMatch.RELATED if names_owner or label_noun in RELATED_NOUNS.get(noun, ()) else LabelMatch.NONE

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Protocol
 
-from vla_core.language.grammar import Handover, Wave, parse_instruction
-from vla_core.language.subgoals import Give, GoHome, Put, moved_objects
+from vla_core.language.parser import sole_command
+from vla_core.language.subgoals import Give, GoHome, Put, Wave, moved_objects
+from vla_core.language.syntax import Handover
 from vla_core.mission import CALLER_AUTHOR, History, Moment, Plan, PlanStep, Verdict, View
 from vla_core.status import Code, Ended, Failed, Status
 
@@ -204,7 +205,7 @@ class Mission:
         if not is_checkable(step):
             ran = Verdict("completed", "The skill ran to its end; nothing checked it.")
             return ran if result.status.ok else NOT_CHECKED
-        action = step.grounded.subgoal if step.grounded else parse_instruction(step.instruction)
+        action = step.grounded.subgoal if step.grounded else sole_command(step.instruction)
         if isinstance(action, GoHome) and result.status.ok and not result.verdict:
             return Verdict("completed", "The robot followed its path home to the end.")
         if isinstance(action, Wave) and (result.verdict or result.status.ok):

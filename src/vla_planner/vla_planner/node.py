@@ -7,7 +7,7 @@ from datetime import datetime
 from rclpy.node import Node
 from std_msgs.msg import Bool, String
 
-from vla_core.language.goals import load_to_put_down
+from vla_core.language.parser import is_put_down
 from vla_core.mission import BUILT_IN_AUTHOR, MAX_PLAN_STEPS, Planner, PlanStep, goal_of
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
 from vla_interfaces.action import RunMission
@@ -123,7 +123,7 @@ class MissionServer(Node):
         if len(request.plan) > MAX_PLAN_STEPS:
             raise Refused(f"The plan has {len(request.plan)} steps; the limit is {MAX_PLAN_STEPS}.")
         unloads = isinstance(self._planner, UnloadingPlanner)
-        if unloads and len(request.plan) == 1 and load_to_put_down(request.plan[0].instruction) is not None:
+        if unloads and len(request.plan) == 1 and is_put_down(request.plan[0].instruction):
             return []  # where the load goes has still to be planned
         for step in request.plan:
             if self._is_closed and step.instruction not in self._vocabulary:

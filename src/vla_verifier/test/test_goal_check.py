@@ -59,7 +59,7 @@ def test_a_goal_that_is_met_is_completed(goal, now, done):
         ("put the cube in the box", world(), [], "0 of 1 in the box"),
         ("put the cube away", world(BIN), [PUT_BALL], "0 of 1 in the box"),
         ("put the cube away", world(cube=BIN), [], "0 of 1 in the box"),
-        ("throw the cube away", world(cube=BOX), [PUT_CUBE], "not been thrown away"),
+        ("throw the cube away", world(cube=BOX), [PUT_CUBE], "0 of 1 in the bin"),
         ("put the balls away", world(BIN), [PUT_BALL], "1 of 2 in the bin"),
         ("tidy up", world(BIN, BIN), [PUT_BALL] * 2, "0 of 1 in the box"),
         ("wave, then put the cube away", world(cube=BOX), [PUT_CUBE], "waved 0 times"),

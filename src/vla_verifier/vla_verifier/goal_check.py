@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from vla_core.language.goals import NotUnderstood, load_to_put_down, parse_goal
-from vla_core.language.grammar import Wave, parse
 from vla_core.language.grounding import ground
-from vla_core.language.subgoals import Hold, Hover, Operate, Put
+from vla_core.language.parser import is_readable
+from vla_core.language.subgoals import Hold, Hover, Operate, Put, Wave
 from vla_core.mission import PlanStep, Verdict, VerificationQuery, View, goal_of
 from vla_core.scene import Scene
 from vla_core.status import Refused
@@ -24,14 +23,8 @@ class GoalCheck:
         self._goal_conditions = GoalConditions(vocabulary)
 
     def require_readable(self, goal: str) -> None:
-        if load_to_put_down(goal) is not None or parse(goal):
-            return
-        try:
-            parse_goal(goal)
-        except NotUnderstood as problem:
-            raise Refused(
-                f"The scene verifier could not check the goal '{goal}': {problem}. Reword it, or use --verifier vlm."
-            ) from None
+        if not is_readable(goal):
+            raise Refused(f"The scene verifier could not check the goal '{goal}'. Reword it, or use --verifier vlm.")
 
     def verdict(self, question: VerificationQuery) -> Verdict:
         goal = question.step.instruction

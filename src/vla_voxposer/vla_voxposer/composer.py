@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
-from vla_core.language.subgoals import Give, GoHome, Hold, Operate, Put
+from vla_core.language.subgoals import Give, GoHome, Hold, Operate, Put, Wave
 from vla_core.status import Failed
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.value_maps import MotionConstraints

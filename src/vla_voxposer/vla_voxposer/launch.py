@@ -5,7 +5,9 @@ from functools import partial
 from itertools import combinations
 
 from vla_core.graph import NodeSpec, Policy, PolicyRequest
-from vla_core.language.grammar import PRONOUNS, parse
+from vla_core.language.grammar import GENERIC_NOUNS, singular
+from vla_core.language.parser import plainest_commands
+from vla_core.language.syntax import NounPhrase, phrases_of
 from vla_core.lexicon import canonical_words, match_label
 from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.status import Refused
@@ -26,17 +28,14 @@ def voxposer(request: PolicyRequest) -> Policy:
 
 def _serves(labels: tuple[str, ...], instruction: str) -> bool:
     """Whether the grammar reads the instruction and, if the robot's objects are all known, each phrase names one."""
-    clauses = parse(instruction)
-    if not clauses:
-        return False
-    goals = [vars(goal) for clause in clauses for goal in clause.readings[0]]
-    phrases = [goal[role] for goal in goals for role in ("thing", "target") if role in goal]
-    return not labels or all(_names_an_object(phrase, labels) for phrase in phrases)
+    commands = plainest_commands(instruction)
+    phrases = [phrase for command in commands for phrase in phrases_of(command)]
+    return bool(commands) and (not labels or all(_names_an_object(phrase, labels) for phrase in phrases))
 
 
-def _names_an_object(phrase: str, labels: tuple[str, ...]) -> bool:
-    if phrase in PRONOUNS:
+def _names_an_object(phrase: NounPhrase, labels: tuple[str, ...]) -> bool:
+    if phrase.is_pronoun or singular(phrase.name) in GENERIC_NOUNS:
         return True
-    words = canonical_words(phrase)
+    words = canonical_words(phrase.text)
     spans = (words[start:stop] for start, stop in combinations(range(len(words) + 1), 2))
     return any(match_label(span, label) for span in spans for label in labels)

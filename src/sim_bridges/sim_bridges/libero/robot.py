@@ -17,6 +17,25 @@ from vla_core.robot import Frame, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.suite import EpisodeSetup
 
+# Labels in everyday words, for the assets whose own names do not say what they are.
+LABELS_BY_ASSET = {
+    "alphabet_soup": "alphabet soup can",
+    "bbq_sauce": "bbq sauce bottle",
+    "butter": "butter box",
+    "chefmate_8_frypan": "frying pan",
+    "chocolate_pudding": "chocolate pudding box",
+    "cookies": "cookie box",
+    "cream_cheese": "cream cheese box",
+    "ketchup": "ketchup bottle",
+    "milk": "milk carton",
+    "new_salad_dressing": "salad dressing bottle",
+    "orange_juice": "orange juice carton",
+    "porcelain_mug": "white porcelain mug",
+    "salad_dressing": "salad dressing bottle",
+    "tomato_sauce": "tomato sauce can",
+    "wooden_two_layer_shelf": "wooden cabinet shelf",
+}
+
 
 class LiberoRobot(Robot):
     """Loads each LIBERO task as it is asked for, and checks the standard ones for drift."""
@@ -114,7 +133,8 @@ def _object_names(simulation: LiberoSimulation) -> dict[int, tuple[str, str]]:
             continue
         if root in listed:
             name = listed[root].name
-            label = name.rstrip("_0123456789")
+            asset = name.rstrip("_0123456789")
+            label = LABELS_BY_ASSET.get(asset, asset)
         else:
             name = model.body(root).name if root else "room"
             label = name

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vla_core.geometry import Array
-from vla_core.language.grammar import Wave
 from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.scene import Articulation, Scene
 
@@ -97,6 +96,11 @@ class Hover:
     def spot(self, scene: Scene) -> Array:
         bounds = scene[self.target].bounds
         return np.append(bounds.centre[:2], bounds.high[2] + self.height)
+
+
+@dataclass(frozen=True)
+class Wave:
+    """Wave. The gesture leaves the scene as it was."""
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from vla_core.language.grammar import RELATION, singular
-from vla_core.lexicon import COLOURS, PACKAGES, split_colours
-from vla_core.phrases import NUMBERS, ORDINALS, POSITION, SIZES
+from vla_core.language.grammar import COUNT, GENERIC_NOUNS, RELATION, SELECTOR, singular
+from vla_core.lexicon import PACKAGE_OF, head_noun_last, join_colours, split_colours
 from vla_perception.naming.vocabulary import is_special_case
 
 MAX_QUERIES = 64
-PACKAGE_OF = re.compile(rf"\b({'|'.join(PACKAGES)})s? of (?!(?:the|an?|my) )")
-COLOUR_LIST = re.compile(rf"\b({'|'.join(COLOURS)})(?:,| and|-and-)\s?(?=(?:{'|'.join(COLOURS)})\b)")
 PHRASE_START = re.compile(
     r"(?P<inside>\b(?:in|into|inside|inside of|out of) )?\b(?:(?:the|an?|my|all|both|each|every) )+"
 )
@@ -21,10 +18,10 @@ PHRASE_END = re.compile(
     r"|that|which|is|are|alone|please|first|again|closest|nearest|f[au]rthest|slowly|carefully|gently)\b"
 )
 # These words choose among the objects of a kind, which is not the namer's job.
-MODIFIER = re.compile("|".join([POSITION, *SIZES, *NUMBERS, *ORDINALS, "of", "the", "other", "side"]))
+MODIFIER = re.compile(f"{SELECTOR.pattern}|{COUNT}|of|the|side")
 IGNORED_NOUNS = {
     *("table", "desk", "floor", "tabletop", "counter"),
-    *("object", "thing", "item"),
+    *GENERIC_NOUNS,
     *("hand", "gripper", "arm", "person"),
     # Parts are found by their shapes, and belong to the object that is named.
     *("drawer", "door", "knob", "handle", "layer", "level", "tier"),
@@ -57,17 +54,14 @@ def queries_in(
 
 def split_phrase(phrase: str) -> tuple[list[str], str]:
     """The colours that a noun phrase asks for, and its other words, with the head noun last and in the singular."""
-    text = COLOUR_LIST.sub(r"\1 ", " ".join(phrase.casefold().split()))
-    if package := PACKAGE_OF.search(text):
-        text = f"{text[: package.start()]}{text[package.end() :]} {package[1]}"
-    colours, words = split_colours(text.replace("gray", "grey").split())
+    colours, words = split_colours(head_noun_last(join_colours(" ".join(phrase.casefold().split()))).split())
     return colours, " ".join([*words[:-1], *map(singular, words[-1:])])
 
 
 def _mentions(sentences: Iterable[str]) -> Iterator[tuple[str, bool]]:
     """Each kind of object, and whether something is or goes in it."""
     for sentence in sentences:
-        text = COLOUR_LIST.sub(r"\1 ", " ".join(sentence.casefold().split())) + " "
+        text = join_colours(" ".join(sentence.casefold().split())) + " "
         for start in PHRASE_START.finditer(text):
             if phrase := _leading_noun_phrase(text[start.end() :]):
                 yield phrase, bool(start["inside"])

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from vla_core.cancellation import Cancellation
-from vla_core.language.goals import load_to_put_down
-from vla_core.language.grammar import Lift, Placement, Reach, parse, parse_instruction
-from vla_core.language.grounding import GroundedGoal, ground
+from vla_core.language.entries import ground_entries
+from vla_core.language.grounding import ground
+from vla_core.language.parser import is_put_down, plainest_commands, sole_command
 from vla_core.language.spatial_relations import Destination, is_at, is_container, is_tray
-from vla_core.language.subgoals import Hover, Put
-from vla_core.lexicon import phrase_names_object
+from vla_core.language.subgoals import GroundedGoal, Hold, Hover, Put, moved_objects
+from vla_core.language.syntax import Lift, PutDown, Reach
+from vla_core.language.wording import sentence
 from vla_core.mission import History, Plan, Planner, PlanStep, View
 from vla_core.phrases import matching
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.grasp_state import in_hand, is_gripped
 from vla_core.status import Refused
-from vla_planner.planners.open_vocabulary import sentence
 
 PUT_IT_DOWN = "Put it down."  # accepted as a goal or a given step, whatever the vocabulary
 
@@ -30,10 +30,10 @@ class UnloadingPlanner:
         self.track = planner.track
         self._planner = planner
         self._look = look
-        self._placements = [skill for skill in map(parse_instruction, vocabulary) if isinstance(skill, Placement)]
+        self._vocabulary = vocabulary
 
     def check(self, goal: str) -> None:
-        if load_to_put_down(goal) is None:
+        if not is_put_down(goal):
             self._planner.check(goal)
 
     def check_given(self, steps: Sequence[PlanStep]) -> None:
@@ -44,16 +44,17 @@ class UnloadingPlanner:
                 raise Refused(f"The hand holds the {load.label}. Send '{PUT_IT_DOWN}' on its own first.")
 
     def plan(self, goal: str, view: View, history: History, canceled: Cancellation) -> Plan:
-        named_load = load_to_put_down(goal)
-        plan = self._planner.plan(goal, view, history, canceled) if named_load is None else Plan()
+        command = sole_command(goal)
+        named_load = command.load if isinstance(command, PutDown) else None
+        plan = Plan() if isinstance(command, PutDown) else self._planner.plan(goal, view, history, canceled)
         state, scene = (view.state, view.scene) if view.state and view.scene else self._look()
         load = next(iter(in_hand(scene, state)), None)
         if named_load and not (history.done or load in matching(scene, named_load)):
-            return Plan(unmet=(f"The hand does not hold the {named_load}.",))
+            return Plan(unmet=(f"The hand does not hold the {named_load.text}.",))
         if load is None or not _is_in_the_way(load, scene, goal, plan, history):
             return plan
-        put = Put((load.name,), self._destination(load, scene, state))
-        step = PlanStep(sentence(GroundedGoal(put), scene), "single", "It is still in the hand.")
+        put = GroundedGoal(Put((load.name,), self._destination(load, scene, state)))
+        step = PlanStep(sentence(put, scene), "single", "It is still in the hand.", put)
         return replace(plan, steps=(step, *plan.steps))
 
     def _destination(self, load: SceneObject, scene: Scene, state: RobotState) -> Destination:
@@ -63,9 +64,11 @@ class UnloadingPlanner:
             for item in sorted(others, key=lambda item: -item.bounds.low[2]):
                 if is_at(load, place := Destination("in" if is_container(item) else "on", item.name), scene):
                     return place
-        if self._placements and not any(phrase_names_object(skill.thing, load) for skill in self._placements):
+        placements = [entry for entry in ground_entries(self._vocabulary, scene) if entry.destination]
+        if placements and not any(load.name in entry.things for entry in placements):
+            reserved = [entry.destination.target for entry in placements if entry.destination]
             for tray in others:
-                if self._is_spare_tray(tray, others):
+                if tray.name not in reserved and _is_empty_tray(tray, others):
                     return Destination("in", tray.name)
         tables = [item for item in others if item.is_furniture and item.bounds.high[2] < load.bounds.high[2]]
         if not tables:
@@ -73,11 +76,9 @@ class UnloadingPlanner:
         table = min(tables, key=lambda item: abs(item.bounds.high[2] - load.foot[2]))
         return Destination("on", table.name)
 
-    def _is_spare_tray(self, tray: SceneObject, objects: Sequence[SceneObject]) -> bool:
-        if not is_tray(tray):
-            return False
-        reserved = any(phrase_names_object(skill.target, tray) for skill in self._placements)
-        return not reserved and not any(item is not tray and item.is_at("in", tray) for item in objects)
+
+def _is_empty_tray(tray: SceneObject, objects: Sequence[SceneObject]) -> bool:
+    return is_tray(tray) and not any(item is not tray and item.is_at("in", tray) for item in objects)
 
 
 def _is_in_the_way(load: SceneObject, scene: Scene, goal: str, plan: Plan, history: History) -> bool:
@@ -85,14 +86,16 @@ def _is_in_the_way(load: SceneObject, scene: Scene, goal: str, plan: Plan, histo
         return not _takes_over(plan.steps[0], load, scene)
     if plan.unmet and not history.done:  # an impossible goal moves nothing
         return False
-    clauses = parse(history.done[-1].instruction if history.done else goal)
-    return not (clauses and isinstance(clauses[-1].readings[0][-1], Lift | Reach))
+    if history.done and (last := history.done[-1].grounded):
+        return not isinstance(last.subgoal, Hold | Hover)
+    commands = plainest_commands(history.done[-1].instruction if history.done else goal)
+    return not (commands and isinstance(commands[-1], Lift | Reach))
 
 
 def _takes_over(step: PlanStep, load: SceneObject, scene: Scene) -> bool:
     """Whether the step can begin with this load in the hand."""
     try:
-        first = ground(step.instruction, scene)[0].subgoal
+        first = (step.grounded or ground(step.instruction, scene)[0]).subgoal
     except Refused:  # words for a model that writes programs
         return load.label.split()[-1] in step.instruction.casefold()
-    return isinstance(first, Hover) or load.name in getattr(first, "things", ())
+    return isinstance(first, Hover) or load.name in moved_objects(first)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from vla_core.config.config_schema import ConfigSection
 from vla_core.config.files import read_yaml
-from vla_core.language.grammar import normalise, parse_instruction
+from vla_core.language.parser import same_meaning
 from vla_core.status import Refused
 
 MAX_PROFILE_BYTES = 64 * 1024
@@ -176,13 +176,7 @@ class Profile(ConfigSection):
 
     def serves(self, instruction: str) -> bool:
         """Whether the model can take the instruction, in any wording that the grammar parses the same."""
-        if not self.instructions:
-            return True
-        text = normalise(instruction)
-        meaning = parse_instruction(instruction)
-        return any(
-            normalise(known) == text or (meaning and parse_instruction(known) == meaning) for known in self.instructions
-        )
+        return not self.instructions or any(same_meaning(instruction, known) for known in self.instructions)
 
     def require_instruction(self, instruction: str) -> None:
         if not self.serves(instruction):

@@ -9,10 +9,10 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from vla_core.geometry import Bounds, vector3
 from vla_core.language.by_id import destination_by_id, movable_by_id, object_by_id, operation_by_id
-from vla_core.language.grammar import Wave, normalise
+from vla_core.language.grammar import normalise
 from vla_core.language.point_destinations import destination_at, offset_point
 from vla_core.language.spatial_relations import Destination
-from vla_core.language.subgoals import Give, GoHome, Hold, Put
+from vla_core.language.subgoals import Give, GoHome, Hold, Put, Wave
 from vla_core.phrases import PhraseResolver
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vla_core.language.grammar import Wave
 from vla_core.language.grounding import ground
 from vla_core.language.spatial_relations import Destination
-from vla_core.language.subgoals import Give, GoHome, GroundedGoal, Hold, Hover, Operate, Put, moved_objects
+from vla_core.language.subgoals import Give, GoHome, GroundedGoal, Hold, Hover, Operate, Put, Wave, moved_objects
 from vla_core.scene import Scene
 from vla_core.status import Refused
 from vla_voxposer.composer import Subtask

@@ -1,7 +1,6 @@
 """`vla mission` and `vla demo`: one mission, from a goal in words to its report."""
 
 from argparse import Namespace
-from contextlib import suppress
 
 from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.mission_terminal import TerminalWorker, print_event
@@ -10,8 +9,7 @@ from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
-from vla_core.language.goals import NotUnderstood, parse_goal
-from vla_core.language.grammar import normalise
+from vla_core.language.parser import same_meaning
 from vla_core.status import Code, Refused
 from vla_eval.scoring import write_results
 from vla_eval.sweeps.episode_runner import Job
@@ -32,7 +30,7 @@ def mission(arguments: Namespace) -> int:
     setup = builder.setup
     builder.missions.check_goal(goal)
     # The simulator can only judge its own task; any other goal is the verifier's to judge.
-    scored = not builder.may_move_real_arm and _same_goal(goal, builder.suite.instructions[setup.task])
+    scored = not builder.may_move_real_arm and same_meaning(goal, builder.suite.instructions[setup.task])
     job = Job(setup, goal, as_mission=True, scored=scored, video_fps=builder.settings.video_fps)
     manifest = builder.manifest(command="mission", goal=goal, task=setup.task, episode=setup.episode)
     interrupted = catch_interrupts()
@@ -79,9 +77,3 @@ def _raise_if_refused(run: RunFolder, episode_id: str) -> None:
         status = bag.first("/episode_end").status
     if status.code == Code.REFUSED:
         raise Refused(status.message)
-
-
-def _same_goal(goal: str, task: str) -> bool:
-    with suppress(NotUnderstood):
-        return parse_goal(goal) == parse_goal(task)
-    return normalise(goal) == normalise(task)
