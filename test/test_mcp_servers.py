@@ -1,48 +1,20 @@
-"""Both MCP servers through the official client, and one of them as another graph's back end."""
+"""VLAPilot's two MCP servers through the official client, and one of them as another graph's back end."""
 
 import json
 import os
 import shlex
-import sys
 from base64 import b64decode
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
-from anyio.from_thread import start_blocking_portal
 from graphs import Watcher, events, eventually, live, records
-from mcp import Client, StdioServerParameters
+from mcp_sessions import COMMAND, session
 
 from vla_core.images import decode_image
 from vla_core.models.stand_in import serving
 
-COMMAND = [sys.executable, "-m", "vla_bringup.cli", "mcp"]
 CAN, PEN = "Put the can in the bin.", "Put the pen in the pen holder."
-
-
-class Session:
-    def __init__(self, portal, client):
-        self.portal, self.client = portal, client
-
-    def content(self, tool, **arguments):
-        result = self.portal.call(self.client.call_tool, f"vla_{tool}", arguments)
-        assert not result.is_error
-        return result.content
-
-    def __call__(self, tool, **arguments):
-        (block,) = self.content(tool, **arguments)
-        return json.loads(block.text)
-
-    def until(self, condition, tool, **arguments):
-        return eventually(lambda: answer if condition(answer := self(tool, **arguments)) else None)
-
-
-@contextmanager
-def session(*words, mode="auto", **environment):
-    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *words], env=os.environ | environment)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, mode=mode)) as client:
-        yield Session(portal, client)
 
 
 def test_the_planner_server_plans_executes_reports_and_stops(tmp_path):
@@ -63,6 +35,7 @@ def test_the_planner_server_plans_executes_reports_and_stops(tmp_path):
         plan = ask("plan", instruction="throw the can away")
         plan_id = plan["plan_id"]
         assert [(step["step"], step["instruction"]) for step in plan["steps"]] == [(1, CAN)]
+        assert plan["steps"][0].keys() == {"step", "instruction", "completion_mode", "rationale"}
         assert ask("progress", plan_id=plan_id)["status"] == "pending"
         assert ask("plan", instruction="tidy up").items() >= {"plan_id": plan_id, "status": "pending"}.items()
         assert ask("execute", plan_id=plan_id) == {"status": "started", "plan_id": plan_id, "total_steps": 1}

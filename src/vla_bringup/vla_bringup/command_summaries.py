@@ -16,7 +16,7 @@ SUMMARIES: dict[str, str] = {
     "serve": "serve a policy to remote robots and many workers",
     "probe": "explain why a learned policy's score is low",
     "grade-verifier": "measure a verifier's false-done and missed-done rates",
-    "mcp": "serve the planner or the arm to an MCP client",
+    "mcp": "serve the planner, the arm or a coding agent's tools over MCP",
     "arena": "run a VSArena-compatible harness and its studio; manage its keys",
     "move": "move the Piper to a posture or a position, clear of obstacles",
     "doctor": "check SimplerEnv, and the Piper and its cameras, moving nothing",

@@ -28,6 +28,7 @@ from vla_ros.servers import ActiveGoal, in_thread, serve_action
 from vla_voxposer.composer import Subtask
 from vla_voxposer.motion_executor import MotionCallbacks
 from vla_voxposer.planning.transit import Route
+from vla_voxposer.program_service import serve_program_planning
 from vla_voxposer.programs.grammar_writer import write_by_grammar, write_from_goals
 from vla_voxposer.programs.model_writer import ModelProgramWriter, ProgramContext
 from vla_voxposer.programs.sandbox import run_program
@@ -56,6 +57,7 @@ class VoxPoserNode(Node):
         self._recorded_topics = RecordedTopics(self, topics.PROGRAMS, topics.MOTION_PLANS, topics.PERCEIVED_SCENE)
         self._markers = topics.MARKERS.publisher(self)
         self.create_service(SetBool, "confirm", self._confirm)
+        serve_program_planning(self, self._observer)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
 
     def destroy_node(self) -> None:

@@ -52,8 +52,17 @@ class MissionHandle:
 
     def wait_for(self, kind: str = "") -> None:
         """Returns at such an event, or at the end."""
+        self.wait_until(lambda: bool(self.of_kind(kind)))
+
+    def wait_until(self, condition: Callable[[], bool], timeout_s: float | None = None) -> None:
+        """Returns once an event has made the condition true, or at the end."""
         with self._changed:
-            self._changed.wait_for(lambda: self.status or self.of_kind(kind))
+            self._changed.wait_for(lambda: self.status or condition(), timeout_s)
+
+    def snapshot(self) -> tuple[list[MissionEvent], str, Status | None]:
+        """The events, the state and the status, all of one moment."""
+        with self._changed:
+            return list(self.events), self.state, self.status
 
     def stop(self) -> None:
         """Returns once the arm holds and the bag is closed."""
@@ -85,6 +94,8 @@ class GraphClient:
 
     def __init__(self, node: Node, check: Check, frames_folder: Path) -> None:
         """`check` raises if the graph has broken. Frames are saved in `frames_folder`, for clients that want paths."""
+        self.node = node
+        self.check = check
         self.mission: MissionHandle | None = None  # the latest
         self.lock = threading.Lock()  # round looking at it and starting another
         self.observer = ObservationClient(node, check)
@@ -92,7 +103,6 @@ class GraphClient:
         self.frames_folder = frames_folder
         self._run = BlockingActionClient(node, RunMission, "run_mission", check)
         self._confirm = BlockingServiceClient(node, SetBool, "confirm", check)
-        self._check = check
         self._vocabulary = ""
         topics.VOCABULARY.subscribe(node, lambda message: setattr(self, "_vocabulary", message.data))
         self._frames = topics.MISSION_FRAMES.subscribe(node, self._save)
@@ -102,7 +112,7 @@ class GraphClient:
         return self.mission is not None and self.mission.status is None
 
     def vocabulary(self) -> str:
-        wait_until(lambda: bool(self._vocabulary), "The mission server", self._check)
+        wait_until(lambda: bool(self._vocabulary), "The mission server", self.check)
         return self._vocabulary
 
     def start(
@@ -114,7 +124,7 @@ class GraphClient:
     ) -> MissionHandle:
         def send(canceled: Cancellation, feedback: Callable[[Any], None]) -> Any:
             self._run.wait(canceled)
-            wait_until(lambda: self._frames.get_publisher_count() > 0, "The mission server", self._check)
+            wait_until(lambda: self._frames.get_publisher_count() > 0, "The mission server", self.check)
             steps = [convert.step_message(step) for step in plan]
             return self._run(canceled, feedback, goal=goal, approval=approval, plan=steps)
 
@@ -134,7 +144,7 @@ class GraphClient:
     def paths(self, event: MissionEvent) -> list[str]:
         """Topics have no order between them, so a picture may come just after its event."""
         files = [self.frames_folder / Path(name).name for name in event.frames]
-        wait_until(lambda: all(file.exists() for file in files), "A frame of the mission", self._check)
+        wait_until(lambda: all(file.exists() for file in files), "A frame of the mission", self.check)
         return [str(file) for file in files]
 
     def _save(self, picture: CompressedImage) -> None:

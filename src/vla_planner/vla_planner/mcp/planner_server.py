@@ -7,7 +7,7 @@ from uuid import uuid4
 from vla_core.config.files import write_atomically
 from vla_core.images import to_jpeg
 from vla_core.status import Refused
-from vla_interfaces.msg import MissionEvent
+from vla_interfaces.msg import MissionEvent, PlanStep
 from vla_planner.mcp.graph_client import GraphClient, MissionHandle
 from vla_planner.mcp.tools import Camera, ToolServer, status_block
 from vla_ros import convert
@@ -71,7 +71,7 @@ class _Tools:
             "plan_id": planned.plan_id,
             "instruction": instruction,
             "observation_summary": mission.status.message if mission.status else observed.message,
-            "steps": [{"step": n, **vars(convert.step_from(step))} for n, step in enumerate(planned.plan, start=1)],
+            "steps": [{"step": n, **_step_fields(step)} for n, step in enumerate(planned.plan, start=1)],
             "image_paths": graph.paths(observed),
             "unmet": list(planned.unmet),
         }
@@ -151,6 +151,10 @@ class _Tools:
             "duration_s": round(event.duration, 1),
             "image_paths": self._graph.paths(event),
         }
+
+
+def _step_fields(step: PlanStep) -> dict[str, str]:
+    return {"instruction": step.instruction, "completion_mode": step.completion_mode, "rationale": step.rationale}
 
 
 def _total(mission: MissionHandle) -> int:

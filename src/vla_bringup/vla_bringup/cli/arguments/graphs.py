@@ -9,8 +9,16 @@ from vla_bringup.cli.arguments.shared import Subcommands, add_command
 
 def add_mcp(commands: Subcommands) -> None:
     command = add_command(commands, "mcp", "mcp:mcp")
-    command.add_argument("server", choices=["planner", "arm"])
+    command.add_argument("server", choices=["planner", "arm", "agent"])
     _add_attach_option(command)
+    command.add_argument(
+        "--ask",
+        dest="approval",
+        action="store_const",
+        const="ask",
+        help="for agent: run no program until a person approves it in the console (default on hardware)",
+    )
+    shared.add_console_port_option(command)
     command.add_argument(
         "--debug", action="store_true", help="accepted for VLAPilot's clients; replies are always logged"
     )

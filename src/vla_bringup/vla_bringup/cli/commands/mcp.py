@@ -5,21 +5,30 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from rclpy.node import Node
+
 from vla_bringup.cli.attach_mode import attached_node
+from vla_bringup.cli.console_server import DEFAULT_RUNS_FOLDER, serve_console
 from vla_bringup.cli.graph_settings import describe_robot, resolve_and_warn, robot_settings
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S, catch_interrupts
 from vla_bringup.config_file import find_default_config
+from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.graphs.suite_selection import DEFAULT_ROBOT
 from vla_bringup.options import OptionCondition, refuse_unused
-from vla_core.status import Ended
+from vla_console.console import Console, Permissions
+from vla_console.run_browser import RunBrowser
+from vla_core.status import Ended, Refused
+from vla_planner.mcp.agent_server import agent_server
 from vla_planner.mcp.arm_server import arm_server
 from vla_planner.mcp.graph_client import GraphClient
 from vla_planner.mcp.planner_server import planner_server
+from vla_planner.mcp.scene_client import NEEDS_VOXPOSER
+from vla_planner.mcp.tools import ToolServer
 from vla_ros.clients import Check
 from vla_ros.runtime.domain import user_domain
 from vla_ros.runtime.private_graph import private_graph
@@ -28,10 +37,13 @@ GraphConnection = tuple[GraphClient, Check, dict[str, Any]]  # the client, the g
 
 
 def mcp(arguments: Namespace) -> int:
+    is_own_agent = arguments.server == "agent" and arguments.attach is None
+    if not is_own_agent and (arguments.approval or arguments.port is not None):
+        raise Refused("--ask and --port are for `vla mcp agent`, with a graph of its own.")
     stopped = catch_interrupts()
     connect = _own_graph if arguments.attach is None else _running_graph
     with connect(arguments) as (client, check_graph, settings):
-        server = planner_server(client) if arguments.server == "planner" else arm_server(client, settings)
+        server = _server(arguments.server, client, settings)
 
         def serve() -> None:
             try:
@@ -48,24 +60,52 @@ def mcp(arguments: Namespace) -> int:
     os._exit(0)  # a thread may still be reading standard input, which a normal exit would wait for
 
 
+def _server(name: str, client: GraphClient, settings: dict[str, Any]) -> ToolServer:
+    if name == "planner":
+        return planner_server(client)
+    if name == "arm":
+        return arm_server(client, settings)
+    from vla_voxposer.programs.api import manual  # slow to import, which the other servers are spared
+
+    return agent_server(client, manual())
+
+
 @contextmanager
 def _own_graph(arguments: Namespace) -> Iterator[GraphConnection]:
-    names_a_setup = arguments.robot or arguments.mission or arguments.suite
+    names_a_setup = arguments.robot or arguments.mission or arguments.suite or arguments.server == "agent"
     settings = robot_settings(arguments, config="" if names_a_setup else find_default_config())
-    if arguments.server == "arm":  # this server is a back end itself: its client plans, and sends it single steps
+    if arguments.server != "planner":  # the client plans, and sends steps
         robot = settings.robot or ("" if settings.suite else DEFAULT_ROBOT)
-        refuse_unused(settings.given, "the server `arm`", {OptionCondition.PLANNING: settings.planner == "rules"})
+        server = f"the server `{arguments.server}`"
+        refuse_unused(settings.given, server, {OptionCondition.PLANNING: settings.planner == "rules"})
         settings = settings.model_copy(update={"robot": robot, "planner": "rules"})
     builder = resolve_and_warn(settings)
+    if arguments.server == "agent" and not builder.policy.takes_objects:
+        raise Refused(NEEDS_VOXPOSER)
     run = builder.run
     source = f", set up by {settings.config}" if settings.config else ""
     print(f"Serving {describe_robot(builder)}{source}. Missions are recorded in {run.path}", file=sys.stderr)
     run.start_or_resume(builder.live_manifest())
-    with private_graph(builder.live_graph(), run.path / "logs") as graph:
+    with ExitStack() as stack:
+        graph = stack.enter_context(private_graph(builder.live_graph(), run.path / "logs"))
+        if arguments.server == "agent" and (builder.asks_approval or arguments.port is not None):
+            stack.enter_context(_console(builder, graph.node, arguments.port))
         frames_folder = run.path / "frames"
         frames_folder.mkdir(exist_ok=True)
         check_graph = graph.supervisor.check
         yield GraphClient(graph.node, check_graph, frames_folder), check_graph, builder.live_manifest().settings
+
+
+@contextmanager
+def _console(builder: RobotGraphBuilder, node: Node, port: int | None) -> Iterator[None]:
+    """The page on which a person approves programs, which the MCP connection gives no way to do."""
+    runs = RunBrowser(DEFAULT_RUNS_FOLDER, builder.run.path)
+    console = Console(runs, Permissions.ALL, title=describe_robot(builder), real=builder.may_move_real_arm)
+    with ExitStack() as stack:
+        with redirect_stdout(sys.stderr):
+            stack.enter_context(serve_console(console, port))
+        stack.enter_context(console.showing(node))
+        yield
 
 
 @contextmanager
