@@ -40,7 +40,7 @@ def test_a_plan_is_read_with_or_without_prose_round_it(reply):
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
-        ({"steps": [STEP, {**STEP, "instruction": "Pour the coffee."}]}, "Step 2, 'Pour the coffee.', is not in"),
+        ({"steps": [STEP, {**STEP, "instruction": "Pour the coffee."}]}, "Step 2: 'Pour the coffee.' is not in"),
         ({"steps": [{**STEP, "instruction": CAN.lower()}]}, f"The nearest is '{CAN}'"),
         ({"steps": [{**STEP, "completion_mode": ["twice"]}]}, "completion_mode"),
         ({"steps": [{**STEP, "rationale": " "}]}, "rationale"),
