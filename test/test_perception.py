@@ -16,6 +16,7 @@ from vla_core.shapes.signed_distance import Solids
 from vla_core.status import Code
 from vla_core.suite import EpisodeSetup
 from vla_interfaces.srv import Observe
+from vla_perception.naming.open_set import Label
 from vla_perception.pipeline import PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_ros.clients import BlockingServiceClient
@@ -45,7 +46,7 @@ def nearest(scene, item):
 
 
 def calls_everything_a_thing(subjects, queries):
-    return [queries[0].phrase if subject.crops and queries else "" for subject in subjects]
+    return [Label(queries[0].phrase if subject.crops and queries else "") for subject in subjects]
 
 
 @pytest.mark.parametrize("seed", [200, 202])  # layouts in which no object is wholly hidden

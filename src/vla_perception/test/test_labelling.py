@@ -46,7 +46,8 @@ def subject(look, size=CAN_SIZE, structure=""):
 
 
 def labeller_of(namer, photos=None):
-    return OpenSetLabeller(namer, PhraseEmbeddings(namer), TaughtObjects(namer, photos))
+    labeller = OpenSetLabeller(namer, PhraseEmbeddings(namer), TaughtObjects(namer, photos))
+    return lambda subjects, queries: [label.phrase for label in labeller(subjects, queries)]
 
 
 def labels(looks, *phrases, subjects=None, is_container=False):
@@ -66,6 +67,31 @@ def test_a_close_second_is_accepted_for_one_object_only():
 
 def test_every_object_that_a_phrase_wins_takes_it():
     assert labels([{"soup can": 18}, {"tuna can": 14}, {"apple": 16}], "can") == ["can", "can", ""]
+
+
+def test_a_phrase_gives_up_an_object_that_it_only_just_won_if_it_has_a_better_one():
+    can, bottle = {"soda can": 18}, {"spray can": 15, "bottle": 14.8}
+    assert labels([can, bottle], "can", "bottle") == ["can", "bottle"]
+    assert labels([bottle], "can", "bottle") == ["can"]
+    assert labels([can, {"spray can": 15, "bottle": 13}], "can", "bottle") == ["can", "can"]
+
+
+def test_an_open_container_is_not_named_after_the_bottle_in_front_of_it():
+    looks = [{"bottle": 12, "bin": 11}, {"bottle": 17}]
+    assert labels(looks, "bin", "bottle", subjects=[subject(0, BIN_SIZE, "open"), subject(1)]) == ["bin", "bottle"]
+
+
+def test_a_patch_of_a_few_pixels_gets_no_name():
+    speck = ObjectCrop.of(np.zeros((20, 20, 3), np.uint8), np.pad(np.ones((6, 6), bool), 7), 0.001)
+    assert labels([{"can": 18}], "can", subjects=[NamingSubject(0, {0: speck}, np.array(CAN_SIZE))]) == [""]
+
+
+def test_a_label_comes_with_its_close_rivals_and_an_unnamed_object_with_its_likeliest_names():
+    namer = TableNamer([{"pen": 15, "pencil": 14.5, "straw": 9}, {"apple": 16, "peach": 14, "pear": 12, "mango": 8}])
+    labeller = OpenSetLabeller(namer, PhraseEmbeddings(namer), TaughtObjects(namer))
+    pen, fruit = labeller([subject(0), subject(1)], [ObjectQuery("pen", False)])
+    assert pen == ("pen", pytest.approx(1 / (1 + np.exp(-0.5))), ("pencil",))
+    assert (fruit.phrase, fruit.runners_up) == ("", ("apple", "peach", "pear"))
 
 
 def test_goods_are_found_by_their_package():

@@ -11,6 +11,7 @@ from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 from vla_perception.articulation.furniture_tracker import FurnitureTracker
 from vla_perception.naming.labelling import Labeller, NamingSubject
+from vla_perception.naming.open_set import Label
 from vla_perception.naming.queries import queries_in
 from vla_perception.naming.vocabulary import Structure
 from vla_perception.segmentation.depth_views import DepthView
@@ -50,6 +51,7 @@ class PerceptionPipeline:
         self._objects: dict[ObjectTrack, SceneObject] = {}
         self._colours: dict[ObjectTrack, tuple[str, ...]] = {}
         self._corrections: dict[ObjectTrack, str] = {}
+        self._named: dict[ObjectTrack, Label] = {}  # by the namer
         self._masks: Masks | None = None  # of the main camera, at the last update
 
     def update_gripper(self, state: RobotState) -> None:
@@ -98,8 +100,9 @@ class PerceptionPipeline:
         queries = queries_in([about, *self._recent_sentences], self._vocabulary, declared)
         tracks = [track for track in self._objects if track not in self._corrections]
         subjects = [NamingSubject(track, track.crops, track.item.extents, self._structure(track)) for track in tracks]
-        labels = self._labeller(subjects, queries) if self._labeller else [""] * len(tracks)
-        by_track = dict(zip(tracks, labels, strict=True)) | self._corrections
+        labels = self._labeller(subjects, queries) if self._labeller else [Label()] * len(tracks)
+        self._named = dict(zip(tracks, labels, strict=True))
+        by_track = {track: label.phrase for track, label in self._named.items()} | self._corrections
         for track in self._objects:
             if track.crops and not (track.label and track in self._colours):
                 self._colours[track] = track.crops[min(track.crops)].colours
@@ -116,10 +119,13 @@ class PerceptionPipeline:
 
     def _scene_object(self, track: ObjectTrack) -> SceneObject:
         is_loose = track.diagonal < MAX_LOAD_DIAGONAL_M and track not in self._furniture.bodies
+        doubts = self._named.get(track, Label())
         return replace(
             self._objects[track],
             name=track.name,
             label=track.label or UNKNOWN_LABEL,
             movable=bool(track.label) and is_loose,
             colours=self._colours.get(track, ()),
+            confidence=doubts.confidence,
+            other_labels=doubts.runners_up,
         )

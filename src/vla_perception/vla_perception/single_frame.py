@@ -71,7 +71,8 @@ def perceive_frame(
     asked = {phrase: split_phrase(LEADING_ARTICLE.sub("", phrase.casefold())) for phrase in phrases}
     kinds = dict.fromkeys(kind for _, kind in asked.values() if kind)
     labeller = models.new_labeller()
-    labels = labeller(subjects, [ObjectQuery(kind, is_container=False) for kind in kinds])
+    queries = [ObjectQuery(kind, is_container=False) for kind in kinds]
+    labels = [label.phrase for label in labeller(subjects, queries)]
     guesses = labeller.best_guesses(subjects)
 
     objects = []

@@ -8,7 +8,7 @@ import numpy as np
 from vla_core.geometry import Array
 from vla_perception.naming.crops import ObjectCrop
 from vla_perception.naming.namer import Namer
-from vla_perception.naming.open_set import ObjectEvidence, assign_phrases, score_phrases
+from vla_perception.naming.open_set import Label, ObjectEvidence, assign_phrases, score_phrases
 from vla_perception.naming.phrase_embeddings import PhraseEmbeddings
 from vla_perception.naming.queries import ObjectQuery
 from vla_perception.naming.taught_objects import TaughtObjects
@@ -17,6 +17,7 @@ from vla_perception.naming.vocabulary import Structure, everyday_names
 OTHER_CAMERA_WEIGHT = 0.5  # against the main camera's 1: to the wrist camera, many things are a disc
 MIN_DOUBTFUL_MARGIN = -4.0  # an unnamed object that is this near to a phrase has all of its crops embedded
 RENAMING_AREA_RATIO = 1.7  # any other object is embedded again only once this much more of it shows
+MIN_NAMED_PIXELS = 80  # in its best crop. A smaller patch can look like anything
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,8 @@ class NamingSubject:
     structure: Structure = ""
 
 
-# A label for each subject, or "".
-Labeller = Callable[[Sequence[NamingSubject], Sequence[ObjectQuery]], list[str]]
+# A label for each subject.
+Labeller = Callable[[Sequence[NamingSubject], Sequence[ObjectQuery]], list[Label]]
 
 
 class OpenSetLabeller:
@@ -42,10 +43,10 @@ class OpenSetLabeller:
         self._taught = taught
         self._subjects: dict[Hashable, NamingSubject] = {}
         self._embedded: dict[Hashable, dict[int, tuple[ObjectCrop, Array]]] = {}  # by the camera's index
-        self._labels: dict[Hashable, str] = {}
+        self._labels: dict[Hashable, Label] = {}
 
-    def __call__(self, subjects: Sequence[NamingSubject], queries: Sequence[ObjectQuery]) -> list[str]:
-        visible = [subject for subject in subjects if subject.crops]
+    def __call__(self, subjects: Sequence[NamingSubject], queries: Sequence[ObjectQuery]) -> list[Label]:
+        visible = [subject for subject in subjects if _shows_enough(subject)]
         self._subjects |= {subject.key: subject for subject in visible}
         if visible and (queries or self._taught.labels):
             self._embed([(subject, min(subject.crops)) for subject in visible if self._needs_first_crop(subject)])
@@ -54,7 +55,7 @@ class OpenSetLabeller:
                 self._assign(queries)
         else:
             self._labels = {}
-        return [self._labels.get(subject.key, "") for subject in subjects]
+        return [self._labels.get(subject.key, Label()) for subject in subjects]
 
     def best_guesses(self, subjects: Sequence[NamingSubject]) -> list[str]:
         """The everyday name that fits each best, whatever was asked for. It is for people to read, never to act on."""
@@ -91,8 +92,8 @@ class OpenSetLabeller:
         """Renews the labels. Returns the keys of the unnamed objects that another crop might name."""
         keys = list(self._embedded)
         taught = self._taught.match(np.array([self._embedding(key) for key in keys]))
-        self._labels = dict(zip(keys, taught, strict=True))
-        keys = [key for key in keys if not self._labels[key]]
+        self._labels = dict(zip(keys, map(Label, taught), strict=True))
+        keys = [key for key in keys if not self._labels[key].phrase]
         queries = [query for query in queries if not self._taught.teaches(query.phrase)]
         if not (keys and queries):
             return set()
@@ -104,4 +105,8 @@ class OpenSetLabeller:
         scores = score_phrases(objects, [query.phrase for query in queries], self._phrases)
         self._labels |= zip(keys, assign_phrases(objects, scores, queries), strict=True)
         is_near = scores.margins.max(axis=1) > MIN_DOUBTFUL_MARGIN
-        return {key for key, near in zip(keys, is_near, strict=True) if near and not self._labels[key]}
+        return {key for key, near in zip(keys, is_near, strict=True) if near and not self._labels[key].phrase}
+
+
+def _shows_enough(subject: NamingSubject) -> bool:
+    return any(np.count_nonzero(crop.mask) >= MIN_NAMED_PIXELS for crop in subject.crops.values())

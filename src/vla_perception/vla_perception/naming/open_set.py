@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import expit
 
 from vla_core.geometry import Array
 from vla_perception.naming.phrase_embeddings import PhraseEmbeddings
 from vla_perception.naming.queries import ObjectQuery
-from vla_perception.naming.vocabulary import Structure, everyday_sizes, is_special_case, names_with, senses_of
+from vla_perception.naming.vocabulary import (
+    Structure,
+    everyday_names,
+    everyday_sizes,
+    is_special_case,
+    names_with,
+    senses_of,
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class NamingThresholds:
     min_container_margin: float = -1.7  # in its place, where something is to go in it and depth shows it to be open
     min_expected_margin: float = -2.5  # in its place, for what the mission's vocabulary says is there
     min_further_margin: float = -0.4  # for each other object
+    min_expected_further_margin: float = -1.2
     max_container_lag: float = 1.5  # in logits
     # An object that looks like one that has a name is of that kind, even if its own margin is somewhat lower.
     min_twin_margin: float = -1.35
@@ -29,9 +39,20 @@ class NamingThresholds:
     twin_size_slack_m: float = 0.025  # added to each side, since noise counts most on a thin one
     penalty_per_log_size: float = 20.0  # in logits, for a size outside a name's class
     max_size_penalty: float = 5.0
+    closed_kind_penalty: float = 1.5  # in logits, for a phrase such as "bottle", if depth shows an open container
+    max_runner_up_lag: float = 1.0  # in logits, behind an object's label
 
 
 NAMING_THRESHOLDS = NamingThresholds()
+MAX_RUNNERS_UP = 3
+
+
+class Label(NamedTuple):
+    """What an object is called, with the namer's doubts."""
+
+    phrase: str = ""  # empty for none of those that were asked for
+    confidence: float = 1.0  # the phrase's share of the probability, against its best rival alone
+    runners_up: tuple[str, ...] = ()  # everyday names, the likeliest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +74,7 @@ class PhraseScores:
 
     logits: Array
     margins: Array
+    everyday_logits: Array  # with a column for each of `everyday_names` instead
 
 
 def score_phrases(objects: ObjectEvidence, phrases: Sequence[str], embeddings: PhraseEmbeddings) -> PhraseScores:
@@ -62,6 +84,9 @@ def score_phrases(objects: ObjectEvidence, phrases: Sequence[str], embeddings: P
     embeddings.of([wording for each in senses for wording in each.wordings])  # in one call of the model
     logits = np.column_stack([(objects.embeddings @ embeddings.of(each.wordings).T).max(axis=1) for each in senses])
     logits -= _size_penalties(objects.sizes, np.transpose([each.sizes for each in senses]))
+    is_open = [structure == "open" for structure in objects.structures]
+    is_closed_kind = [each.structures is not None and "open" not in each.structures for each in senses]
+    logits -= np.where(np.outer(is_open, is_closed_kind), NAMING_THRESHOLDS.closed_kind_penalty, 0.0)
     margins = np.empty_like(logits)
     for column, (phrase, sense) in enumerate(zip(phrases, senses, strict=True)):
         other_phrases = [index for index, other in enumerate(phrases) if not _is_nested(phrase, other)]
@@ -70,33 +95,45 @@ def score_phrases(objects: ObjectEvidence, phrases: Sequence[str], embeddings: P
             rivals = everyday[row, sense.is_rival & names_with(structure if fits else "")]
             best_rival = max(rivals.max(initial=-np.inf), logits[row, other_phrases].max(initial=-np.inf))
             margins[row, column] = logits[row, column] - best_rival
-    return PhraseScores(logits, margins)
+    return PhraseScores(logits, margins, everyday)
 
 
-def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Sequence[ObjectQuery]) -> list[str]:
-    """A phrase for each object, or "". Of nested phrases that both fit, such as can and soda can, it is the fuller."""
+def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Sequence[ObjectQuery]) -> list[Label]:
+    """A label for each object. Of nested phrases that both fit, such as can and soda can, it is the fuller."""
     limits = NAMING_THRESHOLDS
     margins = scores.margins
-    accepted = margins > 0
-    # Each phrase that has won no object outright takes the best of those that are left, and no two take the same.
-    free_rows = np.flatnonzero(~accepted.any(axis=1))
-    open_columns = np.flatnonzero(~accepted.any(axis=0))
-    gains = (margins - _least_margins(objects, queries))[np.ix_(free_rows, open_columns)].clip(min=0)
-    for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
-        accepted[free_rows[row], open_columns[column]] = gains[row, column] > 0
+    twins = _twins(objects)
+    accepted = _first_objects(margins, _least_margins(objects, queries), twins)
 
-    has_named_twin = _twins(objects) @ accepted
-    as_twin = np.where(
-        [query.is_expected for query in queries], limits.min_expected_twin_margin, limits.min_twin_margin
-    )
-    least_further = np.where(has_named_twin, as_twin, limits.min_further_margin)
+    is_expected = [query.is_expected for query in queries]
+    as_twin = np.where(is_expected, limits.min_expected_twin_margin, limits.min_twin_margin)
+    on_its_own = np.where(is_expected, limits.min_expected_further_margin, limits.min_further_margin)
+    least_further = np.where(twins @ accepted, as_twin, on_its_own)
     accepted |= ~accepted.any(axis=1, keepdims=True) & (margins > least_further)
     # "In the box" means one container, so a second takes that name only if the two are too close to call.
     best_logits = np.where(accepted, scores.logits, -np.inf).max(axis=0)
     is_behind = scores.logits < best_logits - limits.max_container_lag
     accepted &= ~(is_behind & [query.is_container for query in queries])
     phrases = [query.phrase for query in queries]
-    return [_best_phrase(phrases, logits, fits) for logits, fits in zip(scores.logits, accepted, strict=True)]
+    return [_label(phrases, scores, row, fits) for row, fits in enumerate(accepted)]
+
+
+def _first_objects(margins: Array, least_margins: Array, twins: np.ndarray) -> np.ndarray:
+    """Each phrase takes the objects that it wins outright, and one that wins none takes the best that is left.
+
+    One assignment is made for all phrases, so a phrase that has other objects gives up one that it only just won.
+    """
+    wins = margins > 0
+    is_won = wins.any(axis=1, keepdims=True)
+    is_one_of_a_kind = ((twins @ wins.astype(int)) * wins).max(axis=1, keepdims=True) < 2
+    to_take_over = np.where(is_one_of_a_kind, NAMING_THRESHOLDS.min_margin, np.inf)
+    gains = (margins - np.where(is_won & ~wins, to_take_over, least_margins)).clip(min=0)
+    assigned = np.zeros_like(wins)
+    assigned[linear_sum_assignment(gains, maximize=True)] = True
+    assigned &= gains > 0
+    taken_over = assigned & is_won & ~wins.any(axis=0)
+    kept = wins & ~taken_over.any(axis=1, keepdims=True)
+    return np.asarray(kept | taken_over | (assigned & ~is_won & ~kept.any(axis=0)))
 
 
 def _size_penalties(sizes: Array, ranges: Array) -> Array:
@@ -124,12 +161,22 @@ def _twins(objects: ObjectEvidence) -> np.ndarray:
     return np.asarray((directions @ directions.T > limits.min_twin_cosine) & (size_ratios < limits.max_twin_size_ratio))
 
 
-def _best_phrase(phrases: Sequence[str], logits: Array, accepted: np.ndarray) -> str:
+def _label(phrases: Sequence[str], scores: PhraseScores, row: int, accepted: np.ndarray) -> Label:
+    everyday = scores.everyday_logits[row]
     if not accepted.any():
-        return ""
-    best = phrases[int(np.where(accepted, logits, -np.inf).argmax())]
-    fuller = [phrase for phrase, fits in zip(phrases, accepted, strict=True) if fits and is_special_case(phrase, best)]
-    return max(fuller, key=len)
+        return Label(runners_up=_best_names(everyday, np.ones(len(everyday), bool)))
+    best = int(np.where(accepted, scores.logits[row], -np.inf).argmax())
+    fitting = [phrase for phrase, fits in zip(phrases, accepted, strict=True) if fits]
+    fullest = max((phrase for phrase in fitting if is_special_case(phrase, phrases[best])), key=len)
+    is_close = everyday > scores.logits[row, best] - NAMING_THRESHOLDS.max_runner_up_lag
+    runners_up = _best_names(everyday, is_close & senses_of(fullest).is_rival)
+    return Label(fullest, float(expit(scores.margins[row, best])), runners_up)
+
+
+def _best_names(everyday_logits: Array, is_eligible: np.ndarray) -> tuple[str, ...]:
+    ranked = np.argsort(-everyday_logits)
+    names = dict.fromkeys(everyday_names()[index] for index in ranked[is_eligible[ranked]][:MAX_RUNNERS_UP])
+    return tuple(names)
 
 
 def _is_nested(phrase: str, other: str) -> bool:

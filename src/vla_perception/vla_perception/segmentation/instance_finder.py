@@ -17,6 +17,7 @@ from vla_perception.segmentation.table_plane import TablePlane
 MASK_MARGIN_PX = 3  # depth spills this far over an object's outline in the colour image
 PROMPT_RADIUS_PX = 6  # round a prompt, where no other is placed
 MIN_COVERING_SCORE = 0.8  # the pixels of a mask that scores lower are prompted again
+MIN_FLAT_SHARE = 0.5  # of a mask that lies at the table's height
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class PromptBudget:
     """How many prompts of each kind one picture gets, at most. Each costs about a thirtieth of the picture itself."""
 
     surface_rounds: tuple[int, ...] = (16, 8, 4)  # each prompts what the masks so far leave uncovered
-    flat_objects: int = 5
+    flat_rounds: tuple[int, ...] = (4, 2)
     total: int = 44  # what the others leave of it is spread over all objects
 
 
@@ -39,7 +40,8 @@ def find_instances(segmenter: Segmenter, view: DepthView, table: TablePlane, wan
     search = _MaskSearch(segmenter, image)
     for limit in PROMPT_BUDGET.surface_rounds:
         search.prompt(surface_prompts(image, image.wanted & search.uncovered(), limit))
-    search.prompt(flat_object_prompts(image, search.uncovered(), PROMPT_BUDGET.flat_objects))
+    for limit in PROMPT_BUDGET.flat_rounds:
+        search.prompt(flat_object_prompts(image, search.uncovered_on_table(), limit))
     earlier = np.argwhere(search.prompted)
     search.prompt(spread_prompts(image, earlier, PROMPT_BUDGET.total - len(earlier)))
     return image.to_view(select_instances(image, search.proposals), view)
@@ -54,9 +56,17 @@ class _MaskSearch:
         self._image = image
         self.prompted = np.zeros(image.depth.shape, bool)
         self._covered = np.zeros(image.depth.shape, bool)
+        self._covered_by_flat = np.zeros(image.depth.shape, bool)
 
     def uncovered(self) -> np.ndarray:
-        in_mask = binary_dilation(self._covered, iterations=MASK_MARGIN_PX)
+        return self._away_from(self._covered)
+
+    def uncovered_on_table(self) -> np.ndarray:
+        """A tall object's mask may take in a flat one behind it, so only its raised pixels count as covered."""
+        return self._away_from(self._covered_by_flat | (self._covered & self._image.wanted))
+
+    def _away_from(self, covered: np.ndarray) -> np.ndarray:
+        in_mask = binary_dilation(covered, iterations=MASK_MARGIN_PX)
         at_prompt = binary_dilation(self.prompted, iterations=PROMPT_RADIUS_PX)
         return np.asarray(~(in_mask | at_prompt))
 
@@ -72,3 +82,5 @@ class _MaskSearch:
                 self.proposals.append(without_specks(proposal))
                 if proposal.score >= MIN_COVERING_SCORE:
                     self._covered |= proposal.mask
+                    if self._image.on_table[proposal.mask].mean() > MIN_FLAT_SHARE:
+                        self._covered_by_flat |= proposal.mask

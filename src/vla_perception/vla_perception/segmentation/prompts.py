@@ -23,6 +23,7 @@ class PromptThresholds:
     min_colour_sigmas: float = 4.0  # the same, in median distances of the table's own pixels
     raised_margin_px: int = 4  # round what is raised, where its smeared edge lies
     min_flat_area_m2: float = 3.0e-4
+    surroundings_px: int = 5  # round a patch
     # One mask may cover several things, so further prompts are spread out in space and in colour.
     spread_margin_px: int = 3  # from a depth edge
     metres_per_colour_level: float = 0.0004
@@ -34,10 +35,12 @@ PROMPT_THRESHOLDS = PromptThresholds()
 
 def surface_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
     """Rows and columns (n, 2), one in each part of `uncovered` that no depth edge crosses, the largest part first."""
-    return _innermost_pixels(image, uncovered & ~_behind_edge(image), PROMPT_THRESHOLDS.min_area_m2, limit)
+    parts, sizeable = _sizeable_parts(image, uncovered & ~_behind_edge(image), PROMPT_THRESHOLDS.min_area_m2)
+    return _innermost_pixels(parts, sizeable[:limit])
 
 
 def flat_object_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -> np.ndarray:
+    """Those that bare table surrounds come first. The others are mostly the wall at its edge, or the robot's foot."""
     limits = PROMPT_THRESHOLDS
     if not image.on_table.any():
         return np.empty((0, 2), int)
@@ -45,7 +48,11 @@ def flat_object_prompts(image: HeightImage, uncovered: np.ndarray, limit: int) -
     distances = np.linalg.norm(rgb - np.median(rgb[image.on_table], axis=0), axis=-1)
     threshold = max(limits.min_colour_distance, limits.min_colour_sigmas * np.median(distances[image.on_table]))
     clear = ndimage.binary_erosion(uncovered, iterations=limits.raised_margin_px)
-    return _innermost_pixels(image, clear & image.on_table & (distances > threshold), limits.min_flat_area_m2, limit)
+    parts, sizeable = _sizeable_parts(image, clear & image.on_table & (distances > threshold), limits.min_flat_area_m2)
+    surroundings = np.where(parts, 0, ndimage.maximum_filter(parts, 2 * limits.surroundings_px + 1))
+    is_bare = image.on_table & (distances <= threshold)
+    sizeable.sort(key=lambda part: -is_bare[surroundings == part].sum() / max(1, (surroundings == part).sum()))
+    return _innermost_pixels(parts, sizeable[:limit])
 
 
 def spread_prompts(image: HeightImage, earlier: np.ndarray, limit: int) -> np.ndarray:
@@ -70,12 +77,16 @@ def _behind_edge(image: HeightImage) -> np.ndarray:
     return np.asarray(image.depth - nearest > limits.edge_step * image.depth)
 
 
-def _innermost_pixels(image: HeightImage, regions: np.ndarray, min_area: float, limit: int) -> np.ndarray:
+def _sizeable_parts(image: HeightImage, regions: np.ndarray, min_area: float) -> tuple[np.ndarray, list[int]]:
+    """An id for each connected part's pixels, and the ids of those that are large enough, the largest first."""
     parts, _ = ndimage.label(regions)
     areas = np.bincount(parts.ravel(), image.pixel_areas.ravel())
     large = (areas >= min_area) & (np.bincount(parts.ravel()) >= PROMPT_THRESHOLDS.min_pixels)
-    chosen = [part for part in np.argsort(-areas) if part and large[part]][:limit]
+    return parts, [part for part in np.argsort(-areas) if part and large[part]]
+
+
+def _innermost_pixels(parts: np.ndarray, chosen: list[int]) -> np.ndarray:
     if not chosen:
         return np.empty((0, 2), int)
-    edge_distances = ndimage.distance_transform_edt(np.pad(regions, 1))[1:-1, 1:-1]
+    edge_distances = ndimage.distance_transform_edt(np.pad(parts > 0, 1))[1:-1, 1:-1]
     return np.array(ndimage.maximum_position(edge_distances, parts, chosen))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from vla_core.geometry import Array
 from vla_perception.segmentation.height_image import HeightImage
@@ -41,7 +42,8 @@ class PairScales:
     """How the features are measured."""
 
     reach_px: int = 4  # to each side of a border
-    min_border_samples: int = 12
+    min_border_samples: int = 12  # for the features to mean anything
+    max_gap_px: int = 2  # between regions that touch
     min_covered_share: float = 0.6  # of a region, for a mask to cover it
     max_uncovered_share: float = 0.25
     min_step: float = 0.018  # of depth, as a share of the range
@@ -115,6 +117,8 @@ def _log_odds(graph: "RegionGraph", one: int, other: int) -> float:
     )
     if width < max_width and length > rules.min_bar_elongation * width:
         return np.inf
+    if not graph.has_border(one, other):
+        return -np.inf
     pair = graph.features(one, other)
     is_contained = pair.contained > rules.max_contained and pair.worst_own_score > rules.min_own_score
     if is_contained or pair.stacked > rules.max_stacked:
@@ -143,15 +147,20 @@ class RegionGraph:
         self._moments = np.zeros((count, 3, 3))
         np.add.at(self._moments, ids[ids > 0], coordinates[:, :, None] * coordinates[:, None])
         self._borders = _border_sums(image, ids, count)
+        self._contacts = _contact_counts(ids, count)
         self._extents = np.array([_extent(image.points[(ids == index) & image.measured]) for index in range(count)])
 
     def pairs(self) -> list[tuple[int, int]]:
-        touching = np.triu(self._borders[0] >= PAIR_SCALES.min_border_samples, 1)
+        touching = np.triu(self._borders[0] + self._contacts, 1)
         return [(one, other) for one, other in np.argwhere(touching).tolist() if one]
+
+    def has_border(self, one: int, other: int) -> bool:
+        """Two thin regions that meet end to end touch, but have none."""
+        return bool(self._borders[0, one, other] >= PAIR_SCALES.min_border_samples)
 
     def join(self, kept: int, joined: int) -> None:
         self.owners[self.owners == joined] = kept
-        borders = (self._borders, np.swapaxes(self._borders, 1, 2))
+        borders = (self._borders, np.swapaxes(self._borders, 1, 2), self._contacts, self._contacts.T)
         for sums in (self._sizes, self._areas, self._covered, self._histograms, self._moments.T, *borders):
             sums[..., kept] += sums[..., joined]
             sums[..., joined] = 0
@@ -211,6 +220,14 @@ class RegionGraph:
 def _extent(points: Array) -> Array:
     """The low and the high corner."""
     return np.quantile(points, PAIR_SCALES.extent_quantiles, axis=0) if len(points) else np.zeros((2, 3))
+
+
+def _contact_counts(ids: NDArray[np.uint8], count: int) -> Array:
+    """(count, count): the pixels of one region that are next to the other."""
+    counts = np.zeros((count, count))
+    highest_neighbours = ndimage.maximum_filter(ids, 2 * PAIR_SCALES.max_gap_px + 1)
+    np.add.at(counts, (ids[ids > 0], highest_neighbours[ids > 0]), 1)
+    return np.asarray(counts + counts.T)
 
 
 def _border_sums(image: HeightImage, ids: NDArray[np.uint8], count: int) -> Array:
