@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from vla_core.cancellation import Cancellation
+from vla_core.language.grammar import normalise
+from vla_core.language.grounding import ground_goal
 from vla_core.language.reading.reading import Reading
 from vla_core.language.subgoals import GroundedGoal
 from vla_core.mission import BUILT_IN_AUTHOR
@@ -40,7 +42,8 @@ class GoalReading:
 
     def read(self, words: str, reporter: EventReporter, canceled: Cancellation) -> MissionGoal:
         """Raises `Ended` unless there is a command to carry out."""
-        if not (self.planner_takes_commands or self.verifier_takes_commands):
+        is_entry = any(normalise(entry) == normalise(words) for entry in self.vocabulary)  # it is taken by name
+        if is_entry or not (self.planner_takes_commands or self.verifier_takes_commands):
             return MissionGoal(words, words, words)
         _, scene = self.observer.look()
         tell = partial(reporter.report, MissionEvent.LOADING_MODEL)
@@ -65,7 +68,17 @@ class GoalReading:
         )
 
     def grounded(self, goal: MissionGoal) -> tuple[GroundedGoal, ...] | None:
-        return None
+        """In the scene in which the goal was read, with what the cameras have found since. None if it cannot be."""
+        scene = goal.scene
+        if scene is None:
+            return None
+        if self.observer.perceive:
+            scene = scene.with_discoveries(self.observer.look()[1])
+        try:
+            parts = ground_goal(goal.for_verifier, scene, self.vocabulary)
+        except Refused:  # the verifier says what is missing
+            return None
+        return tuple(replace(part, left_alone=(*part.left_alone, *goal.protected)) for part in parts)
 
 
 def _clarify(reading: Reading, prompts: OperatorPrompts, reporter: EventReporter, canceled: Cancellation) -> None:

@@ -40,7 +40,7 @@ def step_roles(step: PlanStep, scene: Scene) -> list[StepRole]:
         raise Refused("Nothing says which objects this program is about.")
     goals = [step.grounded] if step.grounded else ground(step.instruction, scene)
     roles = [role for goal in goals for role in _roles(goal.subgoal, scene, step.completion_mode == "until_clear")]
-    roles += [StepRole(name, BACKGROUND_STYLE, "leave") for goal in goals for name in getattr(goal, "left_alone", ())]
+    roles += [StepRole(name, BACKGROUND_STYLE, "leave") for goal in goals for name in goal.left_alone]
     return [role for role in roles if role.name in scene.names]
 
 

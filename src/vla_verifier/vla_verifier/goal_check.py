@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from vla_core.language.grounding import ground
 from vla_core.language.parser import is_readable
-from vla_core.language.subgoals import Hold, Hover, Operate, Put, Wave
+from vla_core.language.subgoals import GoHome, GroundedGoal, Hold, Hover, Operate, Put, Wave
 from vla_core.mission import PlanStep, Verdict, VerificationQuery, View, goal_of
 from vla_core.scene import Scene
 from vla_core.status import Refused
-from vla_verifier.goal_conditions import GoalConditions
+from vla_verifier.goal_conditions import read_goal_here
 from vla_verifier.hand import names_in_hand
-from vla_verifier.postconditions import Postcondition, cannot_see, completed_if, required_count, scene_of
-from vla_verifier.side_effects import lost_unasked, moved_unasked, vanished
+from vla_verifier.postconditions import Postcondition, cannot_see, completed_if, goals_of, required_count, scene_of
+from vla_verifier.side_effects import lost_unasked, moved_unasked, not_left_alone, vanished
 
 
 class GoalCheck:
-    """The last check of a mission. It parses the goal for itself, so a plan that misses the goal cannot pass."""
+    """The last check of a mission. It takes the goal and not the plan, so a plan that misses the goal cannot pass."""
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
-        self._goal_conditions = GoalConditions(vocabulary)
+        self._vocabulary = vocabulary
 
     def require_readable(self, goal: str) -> None:
         if not is_readable(goal):
@@ -32,11 +31,15 @@ class GoalCheck:
         baseline = scene_of(question.before).with_discoveries(scene_of(now))
         before = replace(question.before, scene=baseline)
         verified = _conditions_of_steps(question.done, baseline)
-        goal_is_the_plan = bool(question.done) and goal == goal_of(question.done)
+        goal_is_the_plan = question.grounded_goal is None and bool(question.done) and goal == goal_of(question.done)
         try:
-            asked = _merged(verified if goal_is_the_plan else self._goal_conditions.of(goal, baseline, scene_of(now)))
+            parts = [] if goal_is_the_plan else self._parts(question, baseline)
         except Refused as refusal:
             return Verdict("continue", f"The goal is not met. {refusal}")
+        asked = _merged(verified if goal_is_the_plan else [Postcondition.of(part.subgoal, 1) for part in parts])
+
+        if disturbed := not_left_alone(parts, question.before, now):
+            return Verdict("failed", f"What was to be left alone has moved: {', '.join(disturbed)}.", final=True)
 
         for index, condition in enumerate(asked):
             verdict = _condition_verdict(condition, asked[index + 1 :], verified, before, now)
@@ -55,12 +58,17 @@ class GoalCheck:
         others = "nothing else was moved" if all_in_view else "nothing else was seen to move"
         return Verdict("completed", f"All that the goal asks for is so, and {others}.")
 
+    def _parts(self, question: VerificationQuery, baseline: Scene) -> Sequence[GroundedGoal]:
+        if question.grounded_goal is not None:
+            return question.grounded_goal
+        return read_goal_here(question.step.instruction, self._vocabulary, baseline, scene_of(question.now))
+
 
 def _conditions_of_steps(steps: Sequence[PlanStep], baseline: Scene) -> list[Postcondition]:
     conditions = []
     for step in steps:
         with suppress(Refused):  # its words made sense only in the middle of the mission
-            goals = ground(step.instruction, baseline)
+            goals = goals_of(step, baseline)
             conditions += [Postcondition.of(grounded.subgoal, required_count(step)) for grounded in goals]
     return conditions
 
@@ -84,6 +92,9 @@ def _condition_verdict(
     if isinstance(condition.subgoal, Wave):
         waves = sum(isinstance(step.subgoal, Wave) for step in verified)
         return completed_if(waves >= (condition.count or 1), f"The arm waved {waves} times.")
+    if isinstance(condition.subgoal, GoHome):
+        went_home = any(isinstance(step.subgoal, GoHome) for step in verified)
+        return completed_if(went_home, f"The arm has {'' if went_home else 'not '}gone home.")
     objects_move_again = any(set(condition.objects) & set(each.objects) for each in later)
     hand_moves_again = bool(later) and isinstance(condition.subgoal, Hold | Hover)
     if not (objects_move_again or hand_moves_again):
@@ -105,7 +116,7 @@ def _achieves(step: Postcondition, asked: Postcondition) -> bool:
 
 def _may_hold(load: str, asked: Sequence[Postcondition], before: View) -> bool:
     """Whether the goal ends with picking the load up, or only moves a hand that held it already."""
-    handling = [condition for condition in asked if not isinstance(condition.subgoal, Hover)]
+    handling = [condition for condition in asked if not isinstance(condition.subgoal, Hover | GoHome)]
     if not handling:
         return bool(asked) and load in names_in_hand(before)
     return isinstance(handling[-1].subgoal, Hold) and load in handling[-1].objects

@@ -38,7 +38,7 @@ def moved_unasked(
 
 def not_left_alone(goals: Sequence[GroundedGoal], before: View, now: View) -> list[str]:
     """The names of the objects that were to stay where they are, and have not."""
-    protected = {name for goal in goals for name in getattr(goal, "left_alone", ())}
+    protected = {name for goal in goals for name in goal.left_alone}
     return [name for name in _moved_names(scene_of(before), scene_of(now), ()) if name in protected]
 
 

@@ -25,7 +25,7 @@ def write_by_grammar(instruction: str, scene: Scene) -> tuple[str, list[Subtask]
 def write_from_goals(goals: Sequence[GroundedGoal], scene: Scene) -> tuple[str, list[Subtask]]:
     """As `write_by_grammar`. Raises `Refused` for a goal that does not fit the scene as it is now."""
     for goal in goals:
-        if protected := set(moved_objects(goal.subgoal)) & set(getattr(goal, "left_alone", ())):
+        if protected := set(moved_objects(goal.subgoal)) & set(goal.left_alone):
             raise Refused(f"{min(protected)} is to be left alone.")
     source = "\n".join(statement(_without_absent_objects(goal, scene), scene) for goal in goals)
     return source, run_program(source, scene)
