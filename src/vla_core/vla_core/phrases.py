@@ -37,6 +37,15 @@ class PhraseMatch:
         """Whether it leaves no choice among the objects."""
         return self.count is None or self.count >= len(self.items)
 
+    @property
+    def every(self) -> bool:
+        return self.count is None
+
+    @property
+    def repeats(self) -> int:
+        """How often a subgoal for one of the objects is needed; once, for a subgoal that is for all of them."""
+        return min(self.count or 1, len(self.items))
+
 
 def first_not_refused(attempts: Iterable[Callable[[], T]]) -> T:
     """The first result. If all attempts are refused, the first refusal is raised: it is for the plainest parse."""
@@ -82,9 +91,10 @@ class PhraseResolver:
         return outcome
 
     def group(self, phrase: NounPhrase) -> PhraseMatch:
-        """Objects of one kind, unless the phrase asks for several."""
+        """Objects of one kind, unless the phrase asks for several or says that any will do."""
         match = self.candidates(phrase)
-        return _require_one_kind(match, phrase.text) if match.count == 1 else match
+        is_particular = match.count == 1 and phrase.determiner != "indefinite"
+        return _require_one_kind(match, phrase.text) if is_particular else match
 
     def one(self, phrase: str | NounPhrase) -> SceneObject:
         text = phrase if isinstance(phrase, str) else phrase.text
@@ -121,17 +131,18 @@ class PhraseResolver:
         if phrase.is_exact and phrase.count and len(items) != phrase.count:
             problem = Ambiguous if len(items) > phrase.count else Absent
             raise problem(f"The scene holds {len(items)} of '{phrase.text}', not {phrase.count}.")
-        return PhraseMatch(tuple(items), phrase.count)
+        return PhraseMatch(tuple(items), None if phrase.is_exact else phrase.count)
 
     def _described(self, phrase: NounPhrase, adjectives: Sequence[str]) -> Objects:
         """The objects whose labels match best. Failing that, the first adjective chooses among what the rest fits."""
-        is_quantified = phrase.count != 1 and singular(phrase.name) == phrase.name  # "every pen" is no one's name
+        is_plural = singular(phrase.name) != phrase.name
+        is_quantified = phrase.count != 1 and not is_plural  # "every pen" is no one's name
         named = [item for item in self.scene.objects if item.name.casefold() == phrase.name]
         named = [] if adjectives or phrase.colours else named
         if named and not is_quantified:
             return named
         words = canonical_words(" ".join([*adjectives, *phrase.colours, phrase.name]))
-        if best := best_described(self.scene, words, plural=phrase.count != 1):
+        if best := best_described(self.scene, words, plural=is_plural or is_quantified):
             return best
         if adjectives:
             return self._select_by_adjective(self._described(phrase, adjectives[1:]), adjectives[0])

@@ -4,6 +4,8 @@ from dataclasses import replace
 import pytest
 
 from vla_core.geometry import Pose
+from vla_core.language.spatial_relations import Destination
+from vla_core.language.subgoals import Give, Hold, Put
 from vla_core.mission import Brief, History, PlanStep, View
 from vla_core.robot import RobotState
 from vla_core.scene import Scene, SceneObject, Shape
@@ -93,10 +95,17 @@ def test_what_is_already_in_place_needs_no_step():
     ("goal", "view", "expected", "why"),
     [
         ("put the mouse in the box", desk(), [], "no 'mouse' in the scene"),
-        ("put the can in the box", desk(), [], "No skill can put the can in the box"),
-        ("throw the pens away", desk(), [], "No skill can throw"),
+        ("put the can in the box", desk(), [], "No skill can put the soda can in the white box"),
+        ("throw the pens away", desk(), [], "No skill can put every pen in the trash bin"),
         ("put the blue pen in the holder", desk(), [], "no 'blue pen'"),
         ("put the can in the red bin", desk(), [], "no 'red bin'"),
+        ("clean the desk except the botle", desk(), [], "no 'botle'"),
+        ("clean the desk except one pen", desk(), [], "does not say which pen"),
+        ("clean the desk except the red bottle", desk(), [], "no 'red bottle'"),
+        ("put the pens away except the blue one", desk(), [], "no 'blue pens'"),
+        ("put the pen next to the can away", desk(), [], "no 'pen next to the can'"),
+        ("put pen_1 away", desk(), [], "would move other objects too"),
+        ("pick up the can", desk(), [], "No skill can pick up the soda can"),
         ("put the pens and the laptop away", desk(), [(PEN, ALL)], "laptop"),
         ("put three pens away", desk(), [(PEN, ONE)] * 2, "holds 2 of the 3"),
         ("clear everything but the pens", desk(thing("cup", "cup", 9, 0.1)), [(BOTTLE, ALL), (CAN, ALL)], "cup"),
@@ -113,14 +122,9 @@ def test_what_cannot_be_done_is_named(goal, view, expected, why):
         "",
         "make coffee",
         "don't clean the desk",
-        "clean the desk except the botle",
-        "clean the desk except one pen",
-        "clean the desk except the red bottle",
-        "put the pens away except the blue one",
         "put the pens and not the can away",
         "put the can in the bin and dance",
         "put the can in the bin if it is empty",
-        "put the pen next to the can away",
         "do not hand me the bottle",
     ],
 )
@@ -139,7 +143,7 @@ def changed(view, name, **fields):
     [
         ("put the green pen in the holder", [("Put the green pen in the pen holder.", ONE)]),
         ("hand me the blue pen", [("Hand me the blue pen.", ONE)]),
-        ("put the green and white pen away", [("Put the green white pen in the pen holder.", ONE)]),
+        ("put the green and white pen away", [("Put the green pen in the pen holder.", ONE)]),
         ("put a pen in the holder", [(PEN, ONE)]),
         ("tidy up except the green pen", [(BOTTLE, ALL), (CAN, ALL), ("Put the blue pen in the pen holder.", ALL)]),
     ],
@@ -217,7 +221,7 @@ def test_no_jumble_of_words_moves_an_object_that_it_sets_apart():
             planned = steps(" ".join(goal))
         except Refused:
             continue
-        understood += 1
+        understood += bool(planned)
         assert BOTTLE not in dict(planned), goal
     assert understood > 50
 
@@ -263,4 +267,67 @@ def test_an_object_that_comes_into_view_during_the_mission_is_planned_for():
     now = desk()
     first = View({}, now.state, now.scene.without("can"))
     later = plan("Clean the desk", now, first)
-    assert PlanStep(CAN, ALL) in later.steps and not later.unmet
+    assert CAN in [step.instruction for step in later.steps] and not later.unmet
+
+
+OPEN = RulePlanner(Brief(VOCABULARY, takes_objects=True, is_open=True))
+IN_BIN, IN_HOLDER = Destination("in", "trash bin"), Destination("in", "pen holder")
+
+
+def open_steps(goal, view=None, first=None, planner=OPEN, **history):
+    view = view or desk(colours=("blue", "green"))
+    made = planner.plan(goal, view, History(first or view, **history), None)
+    assert not made.unmet
+    return made.steps
+
+
+@pytest.mark.parametrize(
+    ("goal", "instruction", "subgoal"),
+    [
+        ("drop the bottle into the bin", "Put the water bottle in the trash bin.", Put(("bottle",), IN_BIN)),
+        ("lift the can", "Pick up the soda can.", Hold(("can",))),
+        ("give me the can", "Hand me the soda can.", Give(("can",))),
+        ("put the green pen away", "Put the green pen in the pen holder.", Put(("pen_1",), IN_HOLDER)),
+        ("throw the pens away", "Put every pen in the trash bin.", Put(("pen_0", "pen_1"), IN_BIN, every=True)),
+        ("throw the can away", CAN, Put(("can",), IN_BIN)),
+    ],
+)
+def test_in_an_open_mission_any_object_goes_to_any_place_and_the_step_holds_its_data(goal, instruction, subgoal):
+    (step,) = open_steps(goal)
+    assert (step.instruction, step.grounded.subgoal) == (instruction, subgoal)
+
+
+def test_an_open_mission_is_tidied_by_its_entries_and_each_step_says_what_stays():
+    cleaning = open_steps("tidy up, except the can")
+    assert [(step.instruction, step.completion_mode) for step in cleaning] == [(BOTTLE, ALL), (PEN, ALL)]
+    assert [step.grounded.left_alone for step in cleaning] == [("can",)] * 2
+
+
+def test_a_closed_vocabulary_serves_one_of_two_like_objects_only_to_a_skill_that_takes_objects():
+    (step,) = open_steps("put pen_1 away", desk(), planner=RulePlanner(Brief(VOCABULARY, takes_objects=True)))
+    assert (step.instruction, step.grounded.subgoal) == (PEN, Put(("pen_1",), IN_HOLDER))
+
+
+def test_two_of_a_kind_are_two_different_objects_and_a_second_plan_means_the_same_ones():
+    first = desk(colours=("blue", "green"))
+    blue, green = open_steps("throw two pens away", first)
+    assert (blue.grounded.subgoal.things, green.grounded.subgoal.things) == (("pen_0",), ("pen_1",))
+    now = desk(pens=(BIN, 3.5), colours=("blue", "green"))
+    assert open_steps("throw two pens away", now, first, done=(blue,)) == (green,)
+    assert open_steps("throw a pen away", desk(pens=(7, 3.5), colours=("blue", "green")), first) == (blue,)
+
+
+def test_an_offset_is_from_where_the_object_first_was_so_a_second_plan_does_not_move_it_twice():
+    table = SceneObject("desk", "desk", False, Pose((4, 0, -0.02)), (Shape("box", Pose(), (5, 1, 0.02)),))
+    first = desk(table)
+    (step,) = open_steps("move the can 20 cm forward", first)
+    assert step.grounded.subgoal.destination.point == pytest.approx((4.2, 0, 0))
+    assert open_steps("move the can 20 cm forward", desk(table, can=4.1), first, failed=(step,)) == (step,)
+    assert open_steps("move the can 20 cm forward", desk(table, can=4.2), first, done=(step,)) == ()
+
+
+def test_a_step_that_holds_now_is_planned_if_an_earlier_step_undoes_it():
+    goal = "put the can in the box, then put it back in the bin"
+    away, back = open_steps(goal, desk(can=BIN))
+    assert back.grounded.subgoal == Put(("can",), IN_BIN)
+    assert open_steps(goal, desk(can=BIN), desk(can=BIN), done=(away, back)) == ()

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from vla_core.status import Refused
-from vla_planner.vocabulary import as_yaml, read_vocabulary
+from vla_planner.vocabulary import as_yaml, is_open, read_vocabulary
 
 CLEAN = 'tasks:\n  - id: 0\n    instruction: "Put the café cup in the bin."\n  - instruction: Wave hello\n'
 
@@ -127,3 +127,23 @@ def test_whatever_is_typed_without_quotes_is_read_whole_or_refused(tmp_path):
         assert vocabulary == [f"{each} now" for each in instructions]
         accepted += 1
     assert accepted > 50
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("tasks: any", True),
+        ("tasks: [Wave hello.]", False),
+        ("allow_other_instructions: false\ntasks: [Wave hello.]", False),
+        ("allow_other_instructions: true\ntasks: [Wave hello.]", True),
+    ],
+)
+def test_a_list_is_closed_unless_it_allows_other_instructions(tmp_path, text, expected):
+    (tmp_path / "tasks.yaml").write_text(text)
+    assert is_open(tmp_path / "tasks.yaml") is expected
+
+
+def test_only_true_or_false_says_whether_other_instructions_are_allowed(tmp_path):
+    (tmp_path / "tasks.yaml").write_text("allow_other_instructions: never\ntasks: [Wave hello.]")
+    with pytest.raises(Refused, match="true or false"):
+        is_open(tmp_path / "tasks.yaml")

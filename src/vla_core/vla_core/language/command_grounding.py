@@ -54,7 +54,7 @@ class CommandGrounder:
                 yield from self._operate(command)
             case Handover():
                 for group in self._references.objects_to_move(command):
-                    yield from [Give(group.names, _is_every(group))] * _repeats(group)
+                    yield from [Give(group.names, group.every)] * group.repeats
             case Lift():
                 group, *more = self._references.objects_to_move(command)
                 if more or (group.count != 1 and len(group.items) > 1):
@@ -94,7 +94,7 @@ class CommandGrounder:
         if destination.section or destination.relation == "under":
             placement_region(destination, self._scene, items[0])  # refuses a part that is not there
         group = replace(group, items=items)
-        return [Put(group.names, destination, _is_every(group), pushed)] * _repeats(group)
+        return [Put(group.names, destination, group.every, pushed)] * group.repeats
 
     def _put_away(self, group: PhraseMatch, command: PutAway) -> Iterator[Put]:
         """Each kind of object in turn. The tallest go first: they stand in the hand's way."""
@@ -111,7 +111,7 @@ class CommandGrounder:
                     yield from self._put(part, home)
                 else:
                     reason = self._homes.why_none(items[0], command.discard)
-                    self.homeless += [Homeless(part.names, _is_every(part), command.discard, reason)] * _repeats(part)
+                    self.homeless += [Homeless(part.names, part.every, command.discard, reason)] * part.repeats
 
     def _home(self, item: SceneObject, discard: bool, any_will_do: bool) -> Destination | None:
         homes = self._homes.of(item, discard)
@@ -169,14 +169,6 @@ class CommandGrounder:
         needs_knob = state in ("on", "off")
         jointed = [part for part in parts if part.joint and (state, part.joint.kind) in JOINT_GOALS]
         return [part for part in jointed if (part.label == "knob") == needs_knob]
-
-
-def _is_every(group: PhraseMatch) -> bool:
-    return group.count is None or (group.is_definite and len(group.items) > 1)
-
-
-def _repeats(group: PhraseMatch) -> int:
-    return 1 if group.is_definite else group.count or 1
 
 
 def _by_kind(items: Sequence[SceneObject]) -> list[PhraseMatch]:

@@ -50,7 +50,7 @@ LENGTH = rf"(?P<amount>[0-9]{{1,4}}(?:\.[0-9]+)?) ?(?P<unit>{'|'.join(METRES_PER
 DIRECTION = rf"(?:to the )?(?P<direction>{'|'.join(DIRECTION_WORDS.values())})"
 MOVE = rf"(?:move|(?P<pushed>{PUSH}))"
 
-# In each form of these four, the one group that matches holds the things.
+# In each of these forms, the one group that matches holds the things.
 HANDOVER_FORMS = (
     rf"{GIVE} {PERSON} (.+)",
     rf"(?:{GIVE}(?: over)?|place|put|hold) (.+?)(?: over| out)? (?:to|in front of) {PERSON}",

@@ -68,17 +68,18 @@ COUNT = "(?:" + "|".join(COUNT_WORDS) + "|[1-9])"
 FUNCTION_WORD = re.compile(
     r"not?|never|nothing|none|neither|nor|without|cannot|dont"
     r"|and|or|but|except|if|unless|when|whenever|while|until|till|after|before|once|then|than|because|since|so|as"
-    r"|whether|although|provided|where|what|which|who|why|how|let"
+    r"|whether|although|provided|during|where|what|which|who|why|how|let"
     r"|is|are|was|were|be|been|am|has|have|had|do|does|did|will|would|should|could|shall|must|might"
     r"|i|you|me|we|us|he|she|they|it|them|my|your|its|this|that|these|those|there|here"
     r"|the|an?|some|any|all|both|each|every|another|others|else|everything|anything|something"
     r"|in|into|inside|on|onto|to|at|by|for|from|of|off|with|near|next|beside|behind|under|over|above|between"
     r"|out|up|down|away|only|just|maybe|perhaps|instead|yet|again|twice|please|leave|keep"
+    r"|says?|said|tells?|told|asks?|asked|wants?|needs?|mm|cm"
 )
 TIME_NOUN = re.compile(
     r"now|later|soon|today|tomorrow|tonight|yesterday|morning|afternoon|evening|night|noon|midnight|moment|first|last"
     r"|(?:sec|second|min|minute|hour|day|week|month|year|time)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
-    r"|\d*(?:am|pm)|\d+(?:s|h|min)"
+    r"|breakfast|lunch|dinner|weekend|sometime|\d*(?:am|pm)|\d+(?:s|h|min)"
 )
 
 

@@ -14,7 +14,7 @@ from vla_core.language.parser import parse
 from vla_core.language.references import References
 from vla_core.language.refusals import Absent, Ambiguous
 from vla_core.language.subgoals import GroundedGoal, Put, Subgoal, Wave
-from vla_core.language.syntax import Clause, Command, Handover, Parse, Placement, PutAway, phrases_of
+from vla_core.language.syntax import Clause, Command, Handover, NounPhrase, Parse, Placement, PutAway, phrases_of
 from vla_core.phrases import PhraseResolver, first_not_refused
 from vla_core.scene import Scene
 from vla_core.status import Refused
@@ -39,7 +39,7 @@ class GoalGrounding:
 @dataclass(frozen=True)
 class _GroundedClause:
     grounding: GoalGrounding
-    groups: list[tuple[str, ...]]  # the names that each of its phrases gave
+    groups: list[tuple[NounPhrase, tuple[str, ...]]]  # each of its phrases, with the names that it gave
     avoided: list[str]
 
 
@@ -81,7 +81,7 @@ def ground_parts(goal: str, scene: Scene, vocabulary: Sequence[str] = ()) -> Goa
     _require_exceptions_kept(grounded, scene)
 
     parts = [each.grounding for each in grounded]
-    named = {name for each in grounded for group in each.groups for name in group}
+    named = {name for each in grounded for _, names in each.groups for name in names}
     left_alone = tuple(dict.fromkeys(name for part in parts for name in part.left_alone if name not in named))
     stages = _move_bases_first([stage for part in parts for stage in part.stages])
     return GoalGrounding(
@@ -113,8 +113,9 @@ def _ground_clause(
 def _require_exceptions_kept(clauses: Sequence[_GroundedClause], scene: Scene) -> None:
     """An exception may be meant for other clauses too. Only one that names the object by itself may move it."""
     spared = {name for clause in clauses for name in (*clause.grounding.left_alone, *clause.avoided)}
-    for group in (group for clause in clauses for group in clause.groups):
-        if (both := sorted(spared.intersection(group))) and not spared.issuperset(group):
+    for phrase, names in (group for clause in clauses for group in clause.groups):
+        names_it_alone = spared.issuperset(names) and not phrase.is_everything
+        if (both := sorted(spared.intersection(names))) and not names_it_alone:
             raise Ambiguous(f"One part of the goal moves the {scene[both[0]].label}, and another leaves it alone.")
 
 

@@ -41,11 +41,13 @@ SIMPLE_PHRASE = re.compile(
     r"(?:(?P<definite>the|my|its|that|this|these|those) |(?P<indefinite>an?) )?"
     rf"(?:(?P<count>{COUNT}) )?(?P<description>.+)"
 )
+NOT_NAMES = {*COUNT_WORDS, "bit", "rest"} - {"one"}  # alone, as in "at five", "in a bit" and "the rest"
 NAME_WORD = re.compile(r"\w+(?:-\w+)*(?:'s)?")
 QUALIFIER_START = re.compile(
     r",? (?:(?:that|which) (?:is|are) |that's )?(?:(?:sitting|lying|standing|located|placed|resting) )?(?P<not>not )?"
     rf"(?=(?:from|out of|off|of|at|closest|nearest|f[au]rthest)\b|{ANY_RELATION} )"
 )
+OF_WITHIN_NAME = re.compile(r" of (?!(?:the|an?|my) )")
 POSITION_QUALIFIER = re.compile(rf"(?:at|in|on|to|from) (?:the )?(?:far )?({POSITION})(?: side)?")
 # By the relation. The group holds the landmark.
 LANDMARK_QUALIFIERS = (
@@ -75,7 +77,7 @@ def noun_pairs(words: str) -> list[Things]:
     return [ends for ends in noun_lists(words) if len(ends) == 2 or (len(ends) == 1 and ends[0].count != 1)]
 
 
-def split_description(description: str) -> tuple[list[str], list[str], list[str]]:
+def _split_description(description: str) -> tuple[list[str], list[str], list[str]]:
     """The adjectives that choose among objects of a kind, the colours, and the words of the name."""
     words = head_noun_last(join_colours(description)).split()
     adjectives = []
@@ -102,13 +104,22 @@ def _phrases(words: str) -> Iterator[NounPhrase]:
     if ALL_THINGS.fullmatch(words):
         yield EVERYTHING
         return
-    for start in QUALIFIER_START.finditer(words):
-        for head in noun_phrases(words[: start.start()]):
-            for qualifier in _qualifiers(words[start.end() :]):
-                qualifiers = (*head.qualifiers, replace(qualifier, negated=bool(start["not"])))
-                yield replace(head, qualifiers=qualifiers, text=head.text + words[start.start() :])
+    starts = list(QUALIFIER_START.finditer(words))
+    within_name = [start for start in starts if OF_WITHIN_NAME.match(words, start.start())]
+    for start in starts:
+        if start not in within_name:
+            yield from _qualified_phrases(words, start)
     if phrase := _unqualified_phrase(words):
         yield phrase
+    for start in within_name:  # "the top drawer of cabinet_1" after all
+        yield from _qualified_phrases(words, start)
+
+
+def _qualified_phrases(words: str, start: re.Match[str]) -> Iterator[NounPhrase]:
+    for head in noun_phrases(words[: start.start()]):
+        for qualifier in _qualifiers(words[start.end() :]):
+            qualifiers = (*head.qualifiers, replace(qualifier, negated=bool(start["not"])))
+            yield replace(head, qualifiers=qualifiers, text=head.text + words[start.start() :])
 
 
 @lru_cache(CACHED_PHRASES)
@@ -137,7 +148,7 @@ def _unqualified_phrase(words: str) -> NounPhrase | None:
     parts = SIMPLE_PHRASE.fullmatch(words)
     if not parts:
         return None
-    adjectives, colours, name = split_description(parts["description"])
+    adjectives, colours, name = _split_description(parts["description"])
     if not _is_name(name) or (name[-1] == "one" and not (parts["definite"] or parts["indefinite"])):
         return None
     phrase = NounPhrase(" ".join(name), 1, tuple(colours), tuple(adjectives), text=parts["description"])
@@ -159,7 +170,7 @@ def _is_name(words: list[str]) -> bool:
     """Any word may be a noun, unless it has another job. "Of" may join two, as in "roll of tape"."""
     if not 0 < len(words) <= MAX_NAME_WORDS or TIME_NOUN.fullmatch(words[-1]) or words[0].isdigit():
         return False
-    if words[0] in COUNT_WORDS and len(words) == 1 and words[0] != "one":
+    if " ".join(words) in NOT_NAMES:
         return False
     for index, word in enumerate(words):
         found = NAME_WORD.fullmatch(word)

@@ -7,6 +7,7 @@ is never taken for a command. It needs no scene: `grounding` ties the noun phras
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice, product
 
 from vla_core.language.commands import commands
@@ -16,6 +17,7 @@ from vla_core.language.refusals import NotRead
 from vla_core.language.syntax import Clause, Command, Lift, Parse, Placement, PutDown, TakeOut, Things, Transport
 
 MAX_CLAUSE_WORDS = 40
+CACHED_SENTENCES = 1024  # a vocabulary's entries are read for every plan
 EXAMPLES = "'put the can in the bin', 'open the top drawer' or 'tidy up'"
 
 THEN = r"(?:and )?(?:then|next|finally|afterwards|after that),?"
@@ -26,6 +28,7 @@ FILLERS = re.compile(
 )
 FIRST = re.compile(r"^first,? |,? first$")  # in a later clause it would change the order
 POSSESSIVE = re.compile(rf"\bthe ((?:\w+ ){{0,2}}\w+)'s ((?:\w+ )?(?:{'|'.join(PART_NOUNS + SECTION_NOUNS)})|top)\b")
+CONDITION = re.compile(r"\bin (?:case|the event) of\b")  # the one kind that is worded like a place
 AVOIDING = re.compile(
     r",? (?:(?:while|but|and) )?(?:avoid(?:ing)?|without (?:touching|hitting)|watch(?:ing)? out for"
     r"|(?:stay|keep)(?:ing)? (?:away from|clear of)) "
@@ -39,6 +42,7 @@ PUT_IT_DOWN_FORM = re.compile(r"(?:put|set|lay) (?:it|that) down|(?:let go(?: of
 PUT_DOWN_FORM = re.compile(r"(?:put|set|lay) (?:down (.+)|(.+) down)")
 
 
+@lru_cache(CACHED_SENTENCES)
 def parse(text: str) -> tuple[Clause, ...]:
     """Raises `NotRead` unless all of the text is plain commands, and `Refused` if it is too long."""
     sentence = POSSESSIVE.sub(r"the \2 of the \1", normalise(text).replace("\u2019", "'"))
@@ -129,7 +133,7 @@ def _in_time_order(words: str) -> list[str]:
 
 
 def _clause(words: str) -> Clause | None:
-    if len(words.split()) > MAX_CLAUSE_WORDS:
+    if len(words.split()) > MAX_CLAUSE_WORDS or CONDITION.search(words):
         return None
     plain = re.sub(rf"^{ADVERB} | {ADVERB}\b", "", words)
     request, *avoided = AVOIDING.split(FILLERS.sub("", plain))

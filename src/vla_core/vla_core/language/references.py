@@ -25,7 +25,7 @@ class References:
         self.resolver = resolver
         self.earlier = list(earlier)
         self.absent: list[Absent] = []
-        self.groups: list[tuple[str, ...]] = []  # the names that each phrase gave
+        self.groups: list[tuple[NounPhrase, tuple[str, ...]]] = []  # each phrase, with the names that it gave
         self._scene = resolver.scene
         self._homes = homes
         self._skips_absent = skips_absent
@@ -38,10 +38,10 @@ class References:
         for phrase in command.things:
             try:
                 groups.append(self._everything(command) if phrase.is_everything else self._named(phrase))
+                self.groups.append((phrase, groups[-1].names))
             except Absent as absent:
                 # A word without "the" may be no noun at all, and then the sentence was not understood.
                 self._skip_or_raise(absent, may_skip=phrase.is_bare_name and bool(phrase.determiner))
-        self.groups += [group.names for group in groups]
         return [group for group in groups if group.items]
 
     def without_kept(self, items: Sequence[SceneObject]) -> list[SceneObject]:
@@ -74,19 +74,20 @@ class References:
         placed = [name for subgoal in self.earlier if _is_definite(subgoal) for name in moved_objects(subgoal)]
         loose = [item for item in self._scene.without(*self.kept, *self.avoided, *placed).objects if item.movable]
         is_tidying = isinstance(command, PutAway) and not command.discard
-        items = [item for item in loose if self._homes.is_clutter(item) or (is_tidying and self._homes.of(item))]
+        items = [item for item in loose if (is_tidying and self._homes.of(item)) or self._homes.is_clutter(item)]
         return PhraseMatch(tuple(items), count=None)
 
     def _antecedent(self, pronoun: str) -> PhraseMatch:
         """What the last subgoal was about. After one object is put on another, "them" is both."""
         last = self.earlier[-1] if self.earlier else None
-        names: tuple[str, ...] = ()
+        names: list[str] = []
         if isinstance(last, Hover):
-            names = (last.target,)
+            names = [last.target]
         elif isinstance(last, Put | Hold) and _is_definite(last):
-            names = last.things
-        if pronoun == "them" and isinstance(last, Put) and len(names) == 1:
-            names += (last.destination.target,) if self._scene[last.destination.target].movable else ()
+            names = list(last.things)
+        base = last.destination.target if isinstance(last, Put) and len(names) == 1 else ""
+        if pronoun == "them" and base and self._scene[base].movable:
+            names.append(base)
         if not names or (pronoun == "it" and len(names) > 1):
             raise Ambiguous(f"Nothing says what '{pronoun}' is.")
         return PhraseMatch(tuple(self._scene[name] for name in names), count=None if pronoun == "them" else 1)

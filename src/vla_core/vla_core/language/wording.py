@@ -17,14 +17,17 @@ def sentence(goal: GroundedGoal, scene: Scene) -> str:
     """If it leaves no choice of objects, and names no point by its coordinates, it grounds to the same goal again."""
 
     def named(*names: str, every: bool = True) -> str:
+        kind = f"every {scene[names[0]].label}"
+        if every and len(names) > 1 and {item.name for item in matching(scene, kind)} == set(names):
+            return kind
         return (" and " if every else " or ").join(phrase_for(name, scene) for name in names)
 
     match goal.subgoal:
         case Put(things, place, every, pushed) if place.point is not None:
             words = f"{'Push' if pushed else 'Move'} {named(*things, every=every)} {_to_point(things, place, scene)}"
         case Put(things, place, every, pushed):
-            targets = [place.target, place.other] if place.other else [place.target]
-            words = f"{'Push' if pushed else 'Put'} {named(*things, every=every)} {_relation(place)} {named(*targets)}"
+            targets = " and ".join(named(name) for name in (place.target, place.other) if name)
+            words = f"{'Push' if pushed else 'Put'} {named(*things, every=every)} {_relation(place)} {targets}"
         case Give(things, every):
             words = f"Hand me {named(*things, every=every)}"
         case Hold(things):

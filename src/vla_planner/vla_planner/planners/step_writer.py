@@ -49,8 +49,8 @@ class StepWriter:
     def steps_for(self, goal: GroundedGoal) -> Iterator[GoalStep]:
         subgoal = goal.subgoal
         if not isinstance(subgoal, Put | Give):
-            entry = self._entry_that_grounds_to(goal)
-            yield from [_entry_step(entry, goal)] if entry else self._own_words(goal)
+            text = self._entry_that_grounds_to(goal)
+            yield from [_entry_step(text, goal)] if text else self._own_words(goal)
             return
         for entry, things in self._by_entry(goal, subgoal):
             is_whole = len(things) == len(subgoal.things)
@@ -71,7 +71,7 @@ class StepWriter:
         ]
 
     def _entry_steps(self, entry: Entry, goal: GroundedGoal, subgoal: Put | Give) -> list[GoalStep]:
-        """None if the entry's words would mean other objects too, and the skill has only those words to go by."""
+        """No steps, if the entry's words would mean other objects too, and the skill has only those words to go by."""
         phrase, *more = entry.command.things
         things = set(subgoal.things)
         goal = replace(goal, subgoal=subgoal)
