@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from graphs import NEVER, Watcher, events, eventually, live, records, summary
+from scripted_model import ScriptedModel, step
 from std_srvs.srv import Trigger
 
 from vla_core.cancellation import Cancellation
@@ -22,6 +24,9 @@ from vla_core.status import Code
 from vla_interfaces.action import RunMission
 from vla_policy_node import stand_in
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
+from vla_runs.bag_reader import open_bag
+from vla_runs.replay import Replayer
+from vla_runs.run_folder import RunFolder
 
 KEY = "sk-never-written-down"
 SMOL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -61,12 +66,11 @@ def test_a_mission_outlasts_429_500_a_hang_an_invented_step_and_prose(vla, tmp_p
             lambda: over.wait(30) and "late",
             lambda: plan("Put the can in orbit."),
             lambda: f"Gladly, {KEY}!\n```json\n{CAN}\n```\nAnything else?".replace("'", '"'),
-            plan,
         ]
     )
     record, log = mission(vla, lambda request: DONE if verifying(request) else next(replies)(), "--model-timeout", 4)
     over.set()
-    assert (record["outcome"], record["judge"], record["mission"]["model_calls"]) == ("success", "verifier", 6)
+    assert (record["outcome"], record["judge"], record["mission"]["model_calls"]) == ("success", "verifier", 4)
     assert "orbit" in next(event for event in log if event["type"] == "model_called")["problem"]
     assert [event["moment"] for event in log if event["type"] == "verdict"] == ["ended", "confirming", "goal"]
     pictures = [path for event in log for path in event.get("image_paths", ())]
@@ -87,7 +91,7 @@ def test_an_unreachable_verifier_is_an_error_not_a_verdict(vla):
 
 
 def test_a_success_that_the_simulator_denies_and_a_hand_over_that_nobody_takes_are_failures(vla, tmp_path):
-    plans = iter([CAN, CAN])  # the first episode's, and its last check's
+    plans = iter([CAN])  # the first episode's
 
     with serving(lambda request: DONE if verifying(request) else next(plans, plan("Hand me the bottle."))) as address:
         words = ("eval", "desk_cleanup", "--policy", "voxposer", "--episodes", 2, "--workers", 1, "--model", "m")
@@ -136,11 +140,91 @@ def test_libero_moves_on_while_the_verifier_thinks_and_a_stop_holds_it_within_tw
 
 @pytest.mark.slow
 def test_a_model_writes_voxposers_program_and_is_named_as_its_author(vla, tmp_path):
-    replies = iter(["while True: pass", "```python\nput(find('can'), 'in', 'bin')\n```"])
+    replies = iter(["while True: pass", "```python\nput(find('can'), 'in', 'bin')\n```", "DONE"])
     with serving(lambda _: next(replies)) as address:
         vla("mission", "throw the can away", "--program-model", "m", "--out", "run", OPENAI_BASE_URL=address)
     page = (tmp_path / "run" / "report.html").read_text()
     assert f"Actions by: m at {address}" in page and "sent back: The program failed" in page
+    assert records(tmp_path / "run")[0]["mission"]["model_calls"] == 3
+
+
+def scripted_mission(vla, model, goal, *words, **options):
+    """Its record, and how far each object went, by a replay of its actions."""
+    with serving(model) as address:
+        vla("mission", goal, "--model", "m", "--out", "run", *words, OPENAI_BASE_URL=address, **options)
+    (record,) = records(vla.folder / "run")
+    run = vla.folder / "run"
+    with open_bag(run / record["bag"]) as bag, closing(Replayer(RunFolder(run))) as replayer:
+        for steps_taken, robot in replayer.steps(bag):
+            if not steps_taken:
+                before = robot.scene()
+        shifts = {item.name: item.pose.position - before[item.name].pose.position for item in robot.scene().objects}
+    return record, {name: shift for name, shift in shifts.items() if np.linalg.norm(shift) > 0.01}
+
+
+@pytest.mark.slow
+def test_the_pen_of_the_colour_asked_for_is_put_away_by_a_model_s_plan_and_program(vla, tmp_path):
+    def plan_for(request):
+        finished_with, in_use = re.findall("green|blue", request.line("Goal: "))
+        put_away = step("put", request.ids("pen", finished_with), relation="in", targets=request.ids("pen holder"))
+        return {"leave_alone": request.ids("pen", in_use), "steps": [put_away], "cannot_do": []}
+
+    def program_for(request):
+        (holder,) = request.ids("pen holder")
+        colour = re.search("green|blue", request.line("Instruction: "))[0]
+        return "DONE" if "It ran to its end" in request.text else f"put(find('{colour} pen'), 'in', {holder!r})"
+
+    model = ScriptedModel(plan_for, program_for)
+    goal = "I've finished with the green pen so stow it, but the blue one is staying out"
+    record, moved = scripted_mission(vla, model, goal, "--program-model", "m")
+    assert record["outcome"] == "success" and list(moved) == model.requests[0].ids("pen", "green")
+    assert all(goal in request.text and request.pictures for request in model.requests)
+    assert json.loads((tmp_path / "run" / "run.json").read_text())["track"] == "state"
+
+
+@pytest.mark.slow
+def test_a_hand_over_that_the_person_confirmed_is_a_success_for_a_model(vla):
+    model = ScriptedModel(lambda request: {"steps": [step("hand_over", request.ids("screwdriver"))], "cannot_do": []})
+    record, _ = scripted_mission(vla, model, "this screw is loose, can you pass me something for it?", typed="y\n")
+    assert (record["outcome"], record["mission"]["outcome"]) == ("success", "completed")
+
+
+@pytest.mark.slow
+def test_a_model_moves_a_libero_bowl_by_an_offset(vla):
+    def plan_for(request):
+        metres = int(re.search(r"(\d+) cm", request.line("Goal: "))[1]) / 100
+        leftmost = request.ids("bowl")[0]
+        return {"steps": [step("put", [leftmost], relation="at", right=metres)], "cannot_do": []}
+
+    model = ScriptedModel(plan_for)
+    goal = "the left-hand bowl should go 10 cm further right"
+    record, moved = scripted_mission(vla, model, goal, "--suite", "libero_spatial", "--task", 2)
+    bowl = model.requests[0].ids("bowl")[0]
+    assert record["outcome"] == "success" and list(moved) == [bowl]
+    np.testing.assert_allclose(moved[bowl], (0, 0.1, 0), atol=0.015)
+
+
+@pytest.mark.slow
+def test_a_model_cleans_the_desk_in_six_calls_and_twenty_pictures(vla):
+    def plan_for(request):
+        steps = [
+            step("put", request.ids(thing), relation="in", targets=request.ids(place))
+            for thing, place in re.findall(r"Put the (.+) in the (.+)\.", request.system)
+        ]
+        return {"steps": steps, "cannot_do": []}
+
+    model = ScriptedModel(plan_for)
+    record, _ = scripted_mission(vla, model, "clean the desk")
+    assert (record["outcome"], record["judge"]) == ("success", "simulator")
+    assert record["mission"]["model_calls"] == len(model.requests) <= 6 and model.pictures_sent <= 20
+    assert "the whole goal" in model.requests[-1].text
+
+
+@pytest.mark.slow
+def test_a_model_s_reason_for_declining_reaches_the_user(vla):
+    model = ScriptedModel(lambda request: {"steps": [], "cannot_do": ["There is no kettle on this desk."]})
+    with serving(model) as address:
+        assert "no kettle" in vla("mission", "make me some tea", "--model", "m", status=2, OPENAI_BASE_URL=address)
 
 
 def test_the_scene_verifier_is_graded_on_near_misses(vla, tmp_path):

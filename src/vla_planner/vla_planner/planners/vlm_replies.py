@@ -145,9 +145,8 @@ class PlanReplyForm:
 
     def _read_sentence(self, fields: dict[str, Any], scene: Scene | None) -> PlanStep:
         if not isinstance(fields.get("instruction"), str):
-            raise Refused(
-                'It needs an "action".' if self.is_data and "action" not in fields else 'It needs an "instruction".'
-            )
+            missing = "action" if self.is_data and "action" not in fields else "instruction"
+            raise Refused(f'It needs an "{missing}".')
         instruction = " ".join(fields["instruction"].split())
         if not self._is_allowed(instruction, scene):
             near = get_close_matches(instruction[:MAX_SENTENCE_LENGTH], self._vocabulary, n=1, cutoff=0.85)

@@ -32,7 +32,7 @@ class StepData(BaseModel):
     objects: list[str] = Field(
         default=[],
         max_length=MAX_IDS,
-        description="a list of the ids to act on, all of them; to open, close or turn, that of one drawer, door or knob",
+        description="a list of the ids to act on, all of them; to open, close or turn, one drawer, door or knob",
     )
     relation: str = Field(default="", description=f"for put and push, one of {', '.join(RELATION_WORDS)}")
     targets: list[str] = Field(
