@@ -9,12 +9,12 @@ from vla_core.language.destinations import ground_place
 from vla_core.language.parser import sole_command
 from vla_core.language.spatial_relations import Destination
 from vla_core.language.syntax import Handover, NounPhrase, Placement
-from vla_core.lexicon import canonical_words
+from vla_core.lexicon import canonical_words, split_colours
 from vla_core.phrases import PhraseResolver, matching
 from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
-WASTE_CONTAINER = re.compile(r"(?:.* )?(?:trash (?:bin|basket)|waste\w+)|(?:\w+ )?(?<!storage )bin")
+WASTE_CONTAINER = re.compile(r"(?:.* )?(?:(?:trash|recycling) (?:bin|basket)|wastebasket)|bin|trash")  # no "parts bin"
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ def missing_place(vocabulary: Sequence[str], item: SceneObject, scene: Scene) ->
 
 
 def is_waste_container(label: str) -> bool:
-    return bool(WASTE_CONTAINER.fullmatch(" ".join(canonical_words(label))))
+    _, words = split_colours(canonical_words(label))
+    return bool(WASTE_CONTAINER.fullmatch(" ".join(words)))
 
 
 def _is_for(command: Placement | Handover, item: SceneObject, scene: Scene) -> bool:

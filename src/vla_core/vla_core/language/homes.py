@@ -27,7 +27,9 @@ class Homes:
         places = [entry.destination for entry in self._entries if entry.destination and item.name in entry.things]
         if discard:
             bins = [Destination("in", other.name) for other in self._scene.objects if is_waste_container(other.label)]
-            places = [place for place in places if place in bins] or bins
+            # A thing that is labelled "trash" may be the rubbish itself, unless an entry puts things in it.
+            certain = [place for place in bins if canonical_words(self._scene[place.target].label)[-1] != "trash"]
+            places = [place for place in places if place in bins] or certain
         return [place for place in dict.fromkeys(places) if place.target != item.name]
 
     def why_none(self, item: SceneObject, discard: bool) -> str:
