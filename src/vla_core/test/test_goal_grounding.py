@@ -126,6 +126,7 @@ def test_putting_a_load_down_is_a_goal_of_a_mission_and_not_of_a_skill():
         ("put a pen in the box, then put it in the bin", Ambiguous),
         ("put the can away but leave the can", Refused),
         ("put the eraser away", Refused),
+        ("pick up everything but the can and the pens", Refused),
         ("put the box in the bin", Refused),
         ("move the can 5 cm left, then move it 5 cm left", Refused),
         ("move the can 2 m left", Refused),

@@ -56,10 +56,7 @@ class CommandGrounder:
                 for group in self._references.objects_to_move(command):
                     yield from [Give(group.names, group.every)] * group.repeats
             case Lift():
-                group, *more = self._references.objects_to_move(command)
-                if more or (group.count != 1 and len(group.items) > 1):
-                    raise Refused("The hand holds one thing at a time.")
-                yield Hold(group.names)
+                yield self._lift(command)
             case Placement():
                 yield from self._place(command)
             case PutAway():
@@ -70,6 +67,14 @@ class CommandGrounder:
             case TakeOut():
                 for group in self._references.objects_to_move(command):
                     yield from self._put(group, self._beside_container(command))
+
+    def _lift(self, lift: Lift) -> Hold:
+        groups = self._references.objects_to_move(lift)
+        if not groups:
+            raise Refused("Nothing lies about to be picked up.")
+        if len(groups) > 1 or (groups[0].count != 1 and len(groups[0].items) > 1):
+            raise Refused("The hand holds one thing at a time.")
+        return Hold(groups[0].names)
 
     def _place(self, placement: Placement) -> Iterator[Put]:
         groups = self._references.objects_to_move(placement)
