@@ -78,7 +78,7 @@ def test_a_door_is_pushed_shut_along_an_arc_about_its_hinge():
 
 @pytest.mark.parametrize(
     ("part", "state", "position"),
-    [(SHUT_DRAWER, "open", TRAVEL), (OPEN_DRAWER, "closed", 0), (door(0.9), "closed", 0), (knob(), "on", 0.45 * 2.0)],
+    [(SHUT_DRAWER, "open", TRAVEL), (OPEN_DRAWER, "closed", 0), (door(0.9), "closed", 0), (knob(), "on", np.pi / 3)],
     ids=["open drawer", "close drawer", "close door", "turn knob"],
 )
 def test_a_part_ends_in_its_state_and_the_hand_lets_go(part, state, position):

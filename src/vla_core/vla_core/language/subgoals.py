@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,37 +9,37 @@ from vla_core.geometry import Array
 from vla_core.language.spatial_relations import Destination, is_at
 from vla_core.scene import Articulation, Scene
 
-
-class JointGoal(NamedTuple):
-    """A named state of an articulated part, in openness: 0 is closed or off, and 1 is the joint's other limit."""
-
-    target: float  # to move it to
-    accepted: tuple[float, float]  # the range that counts
-
-
-# By the state and the kind of joint. A door counts as open long before its hinge's limit.
+# How far a part is moved from its closed position, in m or rad, by the state and the kind of joint. It goes no further
+# than its stop: so a drawer is pulled right out, a door swung by a right angle and a knob given a sixth of a turn.
 JOINT_GOALS = {
-    ("open", "slide"): JointGoal(1.0, (0.9, 2.0)),
-    ("open", "hinge"): JointGoal(0.78, (0.65, 2.0)),
-    ("on", "hinge"): JointGoal(0.45, (0.3, 2.0)),
-    ("closed", "slide"): JointGoal(0.0, (-1.0, 0.003)),
-    ("closed", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
-    ("off", "hinge"): JointGoal(0.0, (-1.0, 0.002)),
+    ("open", "slide"): np.inf,
+    ("open", "hinge"): np.pi / 2,
+    ("on", "hinge"): np.pi / 3,
+    ("closed", "slide"): 0.0,
+    ("closed", "hinge"): 0.0,
+    ("off", "hinge"): 0.0,
 }
+MAX_SHORTFALL_SHARE = 0.1  # of a joint's travel, by which a part may fall short of that and count as open or on
+MAX_GAP_TO_STOP = {"slide": 0.0005, "hinge": np.radians(0.25)}  # m or rad, for a part to count as closed or off
 MIN_ESTIMATED_OPENNESS = 0.6  # that counts as open where the joint's far limit is a guess
 
 
 def target_openness(joint: Articulation, state: str) -> float:
-    return JOINT_GOALS[state, joint.kind].target
+    """Where a part is to go: 0 is closed or off, and 1 is the joint's other limit."""
+    return min(1.0, JOINT_GOALS[state, joint.kind] / _travel(joint))
 
 
 def is_in_state(joint: Articulation, state: str) -> bool:
     """An estimated joint is closed or off if it is as near to that as can be measured."""
-    low, high = JOINT_GOALS[state, joint.kind].accepted
-    if joint.uncertainty:
-        low = min(low, MIN_ESTIMATED_OPENNESS)
-        high = max(high, joint.uncertainty / abs(joint.at(1) - joint.at(0)))
-    return low <= joint.openness <= high
+    target = target_openness(joint, state)
+    if not target:
+        return bool(joint.openness * _travel(joint) <= max(MAX_GAP_TO_STOP[joint.kind], joint.uncertainty))
+    required = target - MAX_SHORTFALL_SHARE
+    return joint.openness >= (min(required, MIN_ESTIMATED_OPENNESS) if joint.uncertainty else required)
+
+
+def _travel(joint: Articulation) -> float:
+    return abs(joint.at(1) - joint.at(0))
 
 
 @dataclass(frozen=True)
