@@ -7,7 +7,7 @@ from vla_core.language.grammar import GENERIC_NOUNS
 from vla_core.language.homes import Homes
 from vla_core.language.refusals import Absent, Ambiguous
 from vla_core.language.subgoals import Give, Hold, Hover, Operate, Put, Subgoal, moved_objects
-from vla_core.language.syntax import NounPhrase, Parse, PutAway, Transport
+from vla_core.language.syntax import NounPhrase, Operation, Parse, PutAway, Transport
 from vla_core.phrases import PhraseMatch, PhraseResolver
 from vla_core.scene import SceneObject
 from vla_core.status import Refused
@@ -115,7 +115,8 @@ def _with_noun(exception: NounPhrase, parse: Parse) -> NounPhrase:
     """In "put the pens away except the green one", the green one is a pen."""
     if exception.name not in ("one", "ones"):
         return exception
-    things = getattr(parse.commands[-1], "things", ())
+    command = parse.commands[-1]
+    things = list(command.things) if isinstance(command, Transport | Operation) else []
     return replace(exception, name=things[0].name if len(things) == 1 else GENERIC_NOUNS[0])
 
 
