@@ -50,6 +50,8 @@ def test_an_agent_looks_finds_learns_from_errors_and_runs_a_program(tmp_path):
             ('wave()\nput("pen_9", "in", "box")', "pen_2"),
             ("import os", "import nothing"),
             ("wave()\nmove(zone([3, 0, 0.2], 0.01))", "out of reach"),
+            ('pick("can")\npick("bottle")', "by then holds can"),
+            ("wave()\0wave()", "NUL"),
             ("while True: wave()", "at most 50"),
         ):
             assert lesson in agent("run_program", program=program)["error"]
@@ -77,6 +79,7 @@ def test_programs_carry_on_from_each_other_with_objects_from_perception(tmp_path
         assert results(report) == ["verified", "ran, unchecked"]
         assert report["hand_position"] == pytest.approx([0.25, 0.1, 0.2], abs=0.04)
         assert "in the robot's hand" in text
+        assert "needs an empty hand" in agent("run_program", program="wave()")["error"]
 
         report, _, _ = pictured(agent, "run_program", program='hand_over(find("the can"))', wait_s=600)
         assert report["state"] == "awaiting_confirmation"

@@ -53,6 +53,20 @@ def test_a_place_out_of_reach_refuses_the_whole_program_and_gives_the_workspace(
         plan_program(f"wave()\n{call}", SCENE, WORKSPACE)
 
 
+LIFT = "move(zone([0.2, 0, 0.2], 0.01))"
+
+
+@pytest.mark.parametrize(("source", "held"), [("wave()", ("cup_1",)), (f'pick("cup_1")\n{LIFT}\nwave()', ())])
+def test_a_call_that_a_load_would_be_in_the_way_of_refuses_the_whole_program(source, held):
+    with pytest.raises(BadProgram, match=r"wave\(\) needs an empty hand, which by then holds cup_1"):
+        plan_program(source, SCENE, WORKSPACE, held)
+
+
+def test_the_hand_is_free_again_once_its_load_has_been_put_down():
+    steps, _ = plan_program(f'{LIFT}\nput("cup_1", "on", "mat_1")\nwave()', SCENE, WORKSPACE, held=("cup_1",))
+    assert len(steps) == 3
+
+
 def test_a_zone_that_reaches_into_the_workspace_is_accepted():
     steps, _ = plan_program("move(zone([0.2, 0, 0.45], 0.1))", SCENE, WORKSPACE)
     assert len(steps) == 1

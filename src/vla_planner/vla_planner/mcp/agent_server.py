@@ -109,6 +109,8 @@ class _Tools:
 
     def run_program(self, program: str, dry_run: bool = False, wait_s: WaitSeconds = DEFAULT_WAIT_S) -> Any:
         stopped = self._stopped
+        if "\0" in program:  # ROS would drop all that follows it
+            raise Refused("The program holds a NUL character.")
         self._require_idle()
         self._scenes.require_voxposer()
         planned = self._plan_program.checked(stopped, source=program)

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+import yaml
 from mcp.server.mcpserver import Image
 
 from vla_core.images import to_jpeg
+from vla_core.language.parser import is_readable
 from vla_core.mission import Mode, PlanStep
 from vla_core.status import Ended, Refused
 from vla_interfaces.msg import MissionEvent
 from vla_planner.mcp.graph_client import GraphClient, MissionHandle
 from vla_planner.mcp.tools import Camera, ToolServer, status_block
 from vla_planner.mission import MissionOutcome
+from vla_planner.vocabulary import ANY_INSTRUCTION
 
 VerifyMode = Literal["standalone", "manual"]
 VERDICTS_REQUIRED = 2  # the mission's: a verdict, and a second look
@@ -91,6 +94,9 @@ class _Tools:
     ) -> dict[str, Any]:
         """Set the arm moving on one entry of the vocabulary. With verify_mode manual, poll vla_verify_once."""
         graph = self._graph
+        if not self._is_known(instruction):
+            error = "That is neither an entry of the vocabulary, word for word, nor a plain command."
+            return {"error": error, "instruction": instruction}
         task = _Task(PlanStep(instruction, completion_mode), verify_mode)
         with graph.lock:
             if graph.busy:
@@ -166,3 +172,8 @@ class _Tools:
         """Hold the arm where it is, and end the task."""
         self._graph.stop()
         return {"status": "stopped"}
+
+    def _is_known(self, instruction: str) -> bool:
+        """No person approves a task, so where there is a vocabulary, no model is left to interpret the words."""
+        tasks = yaml.safe_load(self._graph.vocabulary())["tasks"]
+        return tasks == ANY_INSTRUCTION or {"instruction": instruction} in tasks or is_readable(instruction)
