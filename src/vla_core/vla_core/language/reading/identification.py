@@ -1,0 +1,98 @@
+"""Identification: a model says which kind of object a synonym or a description means, if any in the scene."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from vla_core.cancellation import Cancellation
+from vla_core.language.reading import english
+from vla_core.language.reading.mentions import Mention, identified, loosely_named
+from vla_core.language.reading.phrase_chunks import Chunk
+from vla_core.language.reading.proposal import Proposer, UnknownPhrase
+from vla_core.language.reading.tokens import contains, is_a
+from vla_core.language.reading.wording import Wording
+from vla_core.lexicon import UNKNOWN_LABEL
+from vla_core.scene import Scene, SceneObject
+
+MAX_PHRASES = 6  # that are put to the model
+PARTICLES = r"(?: (?:up|down|away|out|over|back|me|us|hold|rid|of|just|only))*"
+MOVES_IT = re.compile(
+    rf"\b(?:{english.PLACING}|{english.TAKING}|{english.GIVING}|{english.DISCARDING}|rid){PARTICLES}$"
+)
+OPERATES_IT = re.compile(rf"\b{english.OPERATING}$")
+ASKS_FOR_IT = re.compile(rf"\b(?:{english.VERB_OR_GERUND}|need|want|like|have|use|sure(?: that)?){PARTICLES}$")
+IS_TO_MOVE = re.compile(r"(?:should|must|needs?|goes|go|belongs?|ends?)\b")
+WHOLE_PLACE = r"rest|mess|stuff|things?|objects?|items?|clutter|place|workspace|space|area|lot|others"
+NOT_AN_OBJECT = rf"{WHOLE_PLACE}|way|hands?|arm|gripper|help|favou?r|care|time|moment|sec|second|bit|home|hello"
+
+
+def identify_mentions(wording: Wording, scene: Scene, proposer: Proposer, canceled: Cancellation) -> Wording:
+    mentions = wording.mentions
+    unnamed = (mention for mention in mentions if not mention.ids)
+    unknown = [each for each in unnamed if is_argument(each, mentions) or loosely_named(each, scene)][:MAX_PHRASES]
+    if not unknown:
+        return wording
+    phrases = [UnknownPhrase(each.chunk.text, _possible_labels(each, mentions, scene)) for each in unknown]
+    answers = dict(zip(unknown, proposer.identify(wording.typed, phrases, scene, canceled), strict=True))
+
+    def with_answer(mention: Mention) -> Mention:
+        if mention not in answers or not answers[mention].label:
+            return mention
+        label, sure = answers[mention]
+        return identified(mention, label, scene, "" if sure else f"'{mention.chunk.text}' may not be the {label}.")
+
+    return replace(wording, mentions=tuple(map(with_answer, mentions)))
+
+
+def has_unknown_phrases(wording: Wording) -> bool:
+    return any(not mention.ids and is_argument(mention, wording.mentions) for mention in wording.mentions)
+
+
+def is_argument(mention: Mention, mentions: Sequence[Mention]) -> bool:
+    """Whether it stands where an object of the request would, and not in a remark."""
+    chunk = mention.chunk
+    if is_a(" ".join(chunk.core), NOT_AN_OBJECT):
+        return False
+    if is_moved(mention, mentions) or OPERATES_IT.search(chunk.lead) or IS_TO_MOVE.match(chunk.trail):
+        return True
+    is_governed = chunk.relation or chunk.lead in ("and", "of") or ASKS_FOR_IT.search(chunk.lead)
+    is_in_a_note = (
+        len(chunk.core) <= 2 and not contains(chunk.lead, english.VERB) and _leads_to_a_place(mention, mentions)
+    )
+    return bool((is_governed and (chunk.determiner or chunk.core[0] == "something")) or is_in_a_note)
+
+
+def is_moved(mention: Mention, mentions: Sequence[Mention]) -> bool:
+    """Whether it is the direct object of a verb of moving, or listed with one."""
+    index = mentions.index(mention)
+    is_listed = index > 0 and mention.chunk.lead == "and" and is_moved(mentions[index - 1], mentions)
+    return is_listed or bool(MOVES_IT.search(mention.chunk.lead))
+
+
+def _leads_to_a_place(mention: Mention, mentions: Sequence[Mention]) -> bool:
+    """As "biro" does in "biro to holder"."""
+    return mention is mentions[0] and mention.chunk.start == 0 and _is_only_prepositions(mention.chunk)
+
+
+def _is_only_prepositions(chunk: Chunk) -> bool:
+    return is_a(chunk.trail, rf"{english.PREPOSITION}(?: {english.PREPOSITION})?")
+
+
+def _possible_labels(mention: Mention, mentions: Sequence[Mention], scene: Scene) -> tuple[str, ...]:
+    """What is moved must be loose, and what is opened or switched must have a joint. Nothing goes onto itself."""
+    items = nameable(scene)
+    if is_moved(mention, mentions):
+        items = [item for item in items if item.movable]
+    elif OPERATES_IT.search(mention.chunk.lead):
+        items = [item for item in items if item.joint or scene.parts(item.name)]
+    elif mention.chunk.relation:
+        moved = {each.ids for each in mentions if each.ids and is_moved(each, mentions)}
+        items = [item for item in items if (item.name,) not in moved]
+    return tuple(dict.fromkeys(item.label for item in items))
+
+
+def nameable(scene: Scene) -> list[SceneObject]:
+    """Knobs and doors go by the name of what they are part of."""
+    return [
+        item for item in scene.objects if item.label != UNKNOWN_LABEL and (not item.parent or item.label == "drawer")
+    ]

@@ -1,0 +1,161 @@
+"""Noun phrase chunking: where a goal's tokens speak of a thing, and which words lead up to each."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from vla_core.language.reading import english
+from vla_core.language.reading.tokens import contains, is_a
+
+MAX_PHRASE_TOKENS = 16
+PUNCTUATION = r"[.,?]"
+# A preposition that says where, with the words that may stand before it and the one that must follow.
+LOCATION_START = re.compile(
+    rf"(?:(?:{english.LINKING}|\w+ly) )*(?:right |up |down |back |midway |halfway )?(?:{english.PREPOSITION} )+"
+    rf"(?:of )?(?:{english.DETERMINER}|{english.POSITION}|it|them|me|[.,?]|$)(?!\w)"
+)
+# As in "the pen | on the left", where no "of" or noun follows.
+SIDE = re.compile(
+    rf"(?:(?:{english.LINKING} )+to|(?:{english.LINKING} )*(?:on|at)) (?:the|your|my) (?:far )?(?:left|right)\w*"
+    r"(?: hand)?(?: side)?(?: of the (?:table|desk))?"
+    rf"(?= (?:{PUNCTUATION}|(?:{english.PREPOSITION}|{english.CONJUNCTION}|{english.FINITE_VERB}|please|away)\b))"
+)
+DESCRIPTION_GOES_ON = re.compile(r"\b(?:that|which|used|(?:used|designed|meant|made) to)$")
+CLAUSE_START = re.compile(
+    rf"(?:(?:and|or) (?:{english.DETERMINER}|then|\w+ly|{english.VERB})|(?!and|or){english.CONJUNCTION}"
+    rf"|{english.VERB} (?:{english.DETERMINER}|{english.OBJECT_PRONOUN}|up|on|off)"
+    rf"|(?:of|with) {english.DETERMINER}|for (?:me|us)|please|thanks|not|away|{english.SUBJECT_PRONOUN})\b|[.,?]"
+)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A noun phrase, such as "the round tin for tea". Its core is "round tin"."""
+
+    start: int  # token indices
+    end: int
+    text: str
+    core: tuple[str, ...]
+    determiner: str  # all words before the core, such as "one of the"
+    lead: str  # the words since the previous chunk or punctuation mark
+    trail: str  # and those up to the next
+
+    @property
+    def relation(self) -> str:
+        """The key of RELATION_CUES that governs it; "to" for any other preposition, and empty for none."""
+        lead = re.split(rf"\b(?:{english.VERB_OR_GERUND}(?<!ing)|and|then|it|them)\b(?! to\b)", self.lead)[-1]
+        if not contains(lead, english.PREPOSITION) and not re.search(rf"{english.POSITION}.* of$", lead):
+            return ""
+        if re.search(rf"\b(?:turn|switch|power)\w* o(?:n|ff)$|\brid of$|{english.VERB}\w* (?:out|over)$", self.lead):
+            return ""
+        return next((name for name, cue in english.RELATION_CUES.items() if contains(lead, cue)), "to")
+
+
+def noun_phrases(
+    tokens: Sequence[str], is_name: Callable[[Sequence[str]], bool], is_region: Callable[[str], bool]
+) -> list[Chunk]:
+    """`is_name` tells the cores that name an object as they are. Any other takes in the description that follows.
+
+    A phrase whose words are all of a region, such as "the left side", is only part of what leads up to the next.
+    """
+    spans: list[tuple[int, int, int, int]] = []
+    start = 0
+    while start < len(tokens):
+        core_start = _after_determiners(tokens, start)
+        core_end = _core_end(tokens, core_start, has_determiner=core_start > start)
+        core = tokens[core_start:core_end]
+        if not core or all(map(is_region, core)):
+            start = max(core_end, start + 1)
+            continue
+        has_contents = tokens[core_end : core_end + 1] == ["of"] and _core_end(tokens, core_end + 1) > core_end + 1
+        is_described = (core_start > start or core[0] == "something") and (has_contents or not is_name(core))
+        end = _description_end(tokens, start, core_end, is_name) if is_described else core_end
+        is_place = start > 0 and is_a(tokens[start - 1], "on|onto|in|into|atop|upon")  # so "to" is no destination
+        link = ["located"] if is_place else []
+        if side := SIDE.match(" ".join([*link, *tokens[end:], "."])):
+            end += len(side[0].split()) - len(link)
+        spans.append((start, core_start, core_end, end))
+        start = end
+    edges = [(0, 0), *((start, end) for start, _, _, end in spans), (len(tokens), len(tokens))]
+    return [
+        Chunk(
+            start,
+            end,
+            text=" ".join(tokens[start:end]),
+            core=tuple(tokens[core_start:core_end]),
+            determiner=" ".join(tokens[start:core_start]),
+            lead=re.split(PUNCTUATION, " ".join(tokens[edges[index][1] : start]))[-1].strip(),
+            trail=re.split(PUNCTUATION, " ".join(tokens[end : edges[index + 2][0]]))[0].strip(),
+        )
+        for index, (start, core_start, core_end, end) in enumerate(spans)
+    ]
+
+
+def _after_determiners(tokens: Sequence[str], start: int) -> int:
+    """Past words such as "one of the" and "all my"."""
+    number = "|".join(english.NUMBERS)
+    found = re.match(
+        rf"(?:(?:{number}|both|all|each) of (?=the|my|th[eo]se))?(?:(?:both|all) )?(?:{english.DETERMINER} )?"
+        rf"(?:(?:{number}) (?![cm]?m\b|centi|inch))?",
+        " ".join(tokens[start : start + MAX_PHRASE_TOKENS]) + " ",
+    )
+    return start + len(found[0].split()) if found else start
+
+
+def _core_end(tokens: Sequence[str], start: int, has_determiner: bool = False) -> int:
+    """Past adjectives and nouns. Straight after a determiner, a word that may be a verb is one of those."""
+    for index in range(start, len(tokens)):
+        token = tokens[index]
+        previous = tokens[index - 1] if index else "."
+        following = tokens[index + 1] if index + 1 < len(tokens) else "."
+        if token == "and" and is_a(previous, english.COLOUR) and is_a(following, english.COLOUR):
+            continue
+        is_noun_here = (has_determiner and index == start) or not _can_follow_verb(following)
+        if token in ("can", "bin", "trash", "rest", "stand", "back"):
+            is_modal = token == "can" and is_a(following, "you|be|go|not|see", english.SUBJECT_PRONOUN)
+            is_particle = token == "back" and not (has_determiner and index == start)
+            if is_modal or is_particle or not is_noun_here:
+                return index
+        elif is_a(token, english.VERB_OR_GERUND):
+            is_adjective = has_determiner and (index == start or token.endswith("ing")) and not _ends_core(following)
+            if not is_adjective:
+                return index
+        elif _ends_core(token) and not (token == "something" and index == start):
+            return index
+    return len(tokens)
+
+
+def _can_follow_verb(token: str) -> bool:
+    return is_a(token, english.DETERMINER, english.OBJECT_PRONOUN)
+
+
+def _ends_core(token: str) -> bool:
+    return is_a(
+        token,
+        PUNCTUATION,
+        r"\w{3,}ly|[\d.]+|[cm]?m",
+        english.DETERMINER,
+        english.OBJECT_PRONOUN,
+        english.SUBJECT_PRONOUN,
+        english.FINITE_VERB,
+        english.PREPOSITION,
+        english.LINKING,
+        english.CONJUNCTION,
+        english.OTHER_FUNCTION_WORDS,
+    )
+
+
+def _description_end(tokens: Sequence[str], start: int, end: int, is_name: Callable[[Sequence[str]], bool]) -> int:
+    """Past words such as "often used for tea", up to a location, a verb or another clause."""
+    while end < min(len(tokens), start + MAX_PHRASE_TOKENS):
+        rest = " ".join(tokens[end:]) + " "
+        if LOCATION_START.match(rest) or is_a(rest.strip(), english.PREPOSITION):
+            break
+        if is_a(tokens[end], english.PREPOSITION) and is_name(tokens[end + 1 : _core_end(tokens, end + 1)]):
+            break
+        is_in_description = bool(DESCRIPTION_GOES_ON.search(" ".join(tokens[start:end])))
+        starts_clause = CLAUSE_START.match(rest) or is_a(tokens[end], english.FINITE_VERB)
+        if starts_clause and not is_in_description:
+            break
+        end += 1
+    return end
