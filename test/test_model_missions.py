@@ -22,7 +22,9 @@ from vla_core.models.settings import ModelSettings
 from vla_core.models.stand_in import RawResponse, serving
 from vla_core.status import Code
 from vla_interfaces.action import RunMission
+from vla_interfaces.srv import Perceive, Relabel
 from vla_policy_node import stand_in
+from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_runs.bag_reader import open_bag
 from vla_runs.replay import Replayer
@@ -218,6 +220,26 @@ def test_a_model_cleans_the_desk_in_six_calls_and_twenty_pictures(vla):
     assert (record["outcome"], record["judge"]) == ("success", "simulator")
     assert record["mission"]["model_calls"] == len(model.requests) <= 6 and model.pictures_sent <= 20
     assert "the whole goal" in model.requests[-1].text
+
+
+@pytest.mark.slow
+def test_a_model_names_an_object_that_perception_could_not_and_has_it_moved(tmp_path, monkeypatch):
+    def plan_for(request):
+        (red_thing,) = request.ids("unknown object", "red")
+        steps = [step("put", [red_thing], relation="in", targets=request.ids("bin"))]
+        return {"labels": [{"id": red_thing, "label": "drink can"}], "steps": steps, "cannot_do": []}
+
+    model = ScriptedModel(plan_for)
+    with serving(model) as address:
+        monkeypatch.setenv("OPENAI_BASE_URL", address)
+        with live(tmp_path, track="masks", clock="lockstep", model="m") as graph:
+            perceive = BlockingServiceClient(graph.node, Perceive, "perceive")
+            perceive.checked()
+            BlockingServiceClient(graph.node, Relabel, "relabel").checked(name="can", label="")
+            result = BlockingActionClient(graph.node, RunMission, "run_mission")(NEVER, goal="my drink is empty")
+            scene = convert.scene_from(perceive.checked().scene)
+    assert result.outcome == "completed" and "guesses" in model.requests[0].text
+    assert scene["can"].label == "drink can" and scene["can"].is_at("in", scene["bin"])
 
 
 @pytest.mark.slow

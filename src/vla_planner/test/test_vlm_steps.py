@@ -119,6 +119,18 @@ def test_a_sentence_is_still_a_step_in_an_open_mission():
     assert [step.instruction for step in made.steps] == [ENTRY, "Pick up pen_1."]
 
 
+def test_an_entry_for_all_of_a_kind_is_grounded_to_all_of_them():
+    made, _ = plan({"steps": [{**BY_ENTRY, "completion_mode": "until_clear"}]}, brief=CLOSED)
+    assert made.steps[0].grounded.subgoal == replace(GREEN_ON_MAT, things=("pen_1", "pen_2"))
+
+
+def test_a_cabinet_is_no_container_but_its_drawer_is():
+    drawer = replace(block("drawer_1", "drawer", (0.5, 0), side=0.15, movable=False), parent="mat")
+    view = View(FRAMES, scene=Scene((*VIEW.scene.objects, drawer)))
+    _, seen = plan({"steps": [{**ON_MAT, "relation": "in"}]}, {"steps": [ON_MAT]}, view=view)
+    assert "as the target: drawer_1" in seen[1]["messages"][-1]["content"]
+
+
 def test_the_scene_is_never_shown_where_the_skill_takes_no_objects():
     _, (request,) = plan({"steps": [BY_ENTRY]}, brief=Brief((ENTRY,)))
     assert "pen_1" not in str(request["messages"]) + str(request["response_format"])

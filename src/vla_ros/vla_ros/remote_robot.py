@@ -57,9 +57,9 @@ class ObservationClient:
             view, now = self.view(scene, cameras)
             return replace(view, picture=self.picture()), now
         if scene and self.perceive:
-            state, objects = self.look()
+            perceived = self.look()
             view, now = self.view(cameras=cameras)
-            return View(view.frames, state, objects, perceived=True), now
+            return View(view.frames, *perceived, perceived=True), now
         response = self._observe.checked(scene=scene, cameras=list(cameras or ()), all_cameras=cameras is None)
         frames = {
             image.header.frame_id.removesuffix(convert.OPTICAL_SUFFIX): convert.pixels_from(image)

@@ -44,7 +44,10 @@ def destination_by_id(
         raise Refused("The relation 'between' takes two targets, and every other relation one.")
     if both := set(names) & set(things):
         raise Refused(f"{both.pop()} cannot go {RELATION_WORDS[relation]} itself. An offset moves it from where it is.")
-    destination = Destination(relation, names[0], section, *names[1:])
+    drawers = [part.name for part in scene.parts(names[0]) if part.label == "drawer"]
+    if relation == "in" and drawers and not section:
+        raise Refused(f"Give the drawer of {names[0]} as the target: {', '.join(drawers)}.")
+    destination = Destination(relation, names[0], section, other=names[1] if relation == "between" else "")
     placement_region(destination, scene, scene[things[0]])  # refuses a place that does not exist
     return destination
 

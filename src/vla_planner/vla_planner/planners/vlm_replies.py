@@ -159,6 +159,9 @@ class PlanReplyForm:
         step = PlanStep(instruction, fields["completion_mode"])
         if scene and (names := vlm_steps.read_ids(fields.get("objects") or [], "objects", scene)):
             return replace(step, grounded=_for_objects(instruction, names, scene))
+        goals = _grounded(instruction, scene) if step.completion_mode == "until_clear" else []
+        if len(goals) == 1 and isinstance(put := goals[0].subgoal, Put):  # one run of the skill, and so one verdict
+            return replace(step, grounded=replace(goals[0], subgoal=replace(put, every=True)))
         return step
 
     def _is_allowed(self, instruction: str, scene: Scene | None) -> bool:
@@ -177,7 +180,7 @@ def _grounded(instruction: str, scene: Scene | None) -> list[GroundedGoal]:
         return []
 
 
-def _for_objects(instruction: str, names: Sequence[str], scene: Scene) -> GroundedGoal | None:
+def _for_objects(instruction: str, names: Sequence[str], scene: Scene) -> GroundedGoal:
     """The sentence's goal, for just these of the objects that it can mean."""
     goals = _grounded(instruction, scene)
     if len(goals) != 1 or not isinstance(subgoal := goals[0].subgoal, Put | Give | Hold):
