@@ -5,6 +5,8 @@ import sys
 import psutil
 import pytest
 
+os.environ["VLA_READER_MODEL"] = "none"  # no test loads a real model to read a goal, unless it names one
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and "VLA_SLOW_TESTS" not in os.environ:

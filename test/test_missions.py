@@ -82,7 +82,9 @@ def test_libero_scores_the_same_from_its_bags_alone_and_replays_in_stock(vla, tm
 
 @pytest.mark.slow
 def test_a_mission_of_several_steps_runs_on_libero(vla, tmp_path):
-    said = vla("mission", "put the butter and the milk in the basket", "--robot", "libero", "--out", "run")
+    said = vla(
+        "mission", "put the butter and the milk in the basket", "--robot=libero", "--mission=groceries", "--out=run"
+    )
     assert said.count("completed: 1 of 1 in the basket") == 2
     assert records(tmp_path / "run")[0]["judge"] == "verifier"
 
@@ -167,7 +169,7 @@ def test_a_crashed_simulator_is_an_error_not_a_failure(vla, tmp_path):
         (["eval", "libro_object", "--policy", "voxposer"], "Unknown suite 'libro_object'. Did you mean"),
         (["eval", "desk_cleanup", "--policy", "otco"], "Unknown policy 'otco'"),
         (["eval", "desk_cleanup", "--policy", "voxposer", "--tasks", "4"], "has no task 4"),
-        (["mission", "make me a coffee"], "outside the mission's vocabulary"),
+        (["mission", "make me a coffee", "--reader-model", "none"], "is not an instruction such as"),
         (["mission", "clean the desk", "--mission", "broken"], "tasks.yaml, line 2 is not valid YAML"),
         (["mission", "clean the desk", "--mission", "absent"], "neither a folder with a tasks.yaml"),
         (["mission", "clean the desk", "--robot", "ur5"], "Unknown robot 'ur5'"),

@@ -85,7 +85,7 @@ def test_an_agent_that_does_not_parse_is_left_to_the_node_that_loads_it():
     assert "fingerprint" in agent(PolicyRequest("agent://mine.py:Mine", "vsarena", None, 1.0)).settings
 
 
-@pytest.mark.parametrize("role", ["model", "verifier_model", "program_model"])
+@pytest.mark.parametrize("role", ["model", "verifier_model", "program_model", "reader_model"])
 def test_a_models_endpoint_but_not_its_key(monkeypatch, role):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1?deployment=blue")
     begin(missions=True, **{role: "m"})
@@ -94,6 +94,16 @@ def test_a_models_endpoint_but_not_its_key(monkeypatch, role):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1?deployment=green")
     with pytest.raises(Refused, match="other settings"):
         begin(missions=True, **{role: "m"})
+
+
+def test_the_reader_unless_the_run_is_from_before_there_was_one():
+    begin(missions=True, reader_model="none")
+    with pytest.raises(Refused, match="reader was none, now local:some/model"):
+        begin(missions=True, reader_model="local:some/model")
+    manifest = json.loads(Path("run/run.json").read_text())
+    del manifest["settings"]["reader"]
+    Path("run/run.json").write_text(json.dumps(manifest))
+    begin(missions=True, reader_model="local:some/model")
 
 
 def test_a_local_models_folder():

@@ -64,7 +64,7 @@ def run(tmp_path, monkeypatch):
         (f"{CLEANUP} --planner rules --verifier scene", "--model m, --verifier-model m, --model-cache c"),
         (f"{CLEANUP} --planner rules --verifier-model v", "--model m"),
         (f"{CLEANUP} --robot piper_emulated", "--faults"),
-        ("eval vsarena --policy stacker", "--program-model m, --replan 2"),
+        ("eval vsarena --policy stacker", "--program-model m, --reader-model m, --replan 2"),
         (LIVE, "--seed 4, --clock realtime"),
         (MISSION, "--model-timeout 9, --port 0, --objects photos, --segmenter s, --namer n"),
         (f"{MISSION} --track masks", "--objects photos"),
@@ -106,6 +106,8 @@ def test_a_live_graphs_setting_with_no_effect_is_refused_by_name(run, setting):
         f"{SKILLS} --planner rules --no-recovery",
         f"{SKILLS} --program-model m --model-timeout 9 --model-cache c --latency 0 --render exact",
         f"{MISSION} --watch --speed 2 --port 0 --task 0 --episode 2 --ask",
+        "mission 'spruce the place up' --reader-model m --model-timeout 9",
+        "mission 'spruce the place up' --reader-model local:some/model",
         f"{BACKEND} --yes --skill-timeout 9",
         f"{LIVE} --agent me",
         f"{BLIND} --track vision --workers 3 --model-timeout 9 --model-cache c",
@@ -122,6 +124,20 @@ def test_options_that_have_an_effect_are_accepted(run, line, monkeypatch):
     monkeypatch.setattr("vla_bringup.graphs.perception.prepare_once", lambda *_: None)
     with pytest.raises(Accepted):
         run(line)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("'spruce the place up' --reader-model none", "not an instruction"),
+        ("' ' --reader-model m", "empty"),
+        (f"{'x' * 1001} --reader-model m", "limit is 1000"),
+    ],
+    ids=["no reader", "empty", "too long"],
+)
+def test_a_goal_that_no_reader_could_help_with_is_refused_before_the_graph_starts(run, words, cause):
+    with pytest.raises(Refused, match=cause):
+        run(f"mission {words}")
 
 
 def test_a_launch_file_passes_every_setting_at_its_default(run):

@@ -37,6 +37,7 @@ class OptionCondition(Enum):
     PLANNING = "a server that plans"
     ANY_MODEL = "runs that use a language model, as with --model"
     MAIN_MODEL = "a planner or verifier that needs a model, and is given no other"
+    READER = "goals that the built-in planner, verifier or program writer takes"
     VERIFIER_MODEL = "a verifier that needs a model"
     PROMPT = "a verifier that reads a prompt from that folder"
     RECORDING = "a graph that records"
@@ -124,6 +125,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "verify_interval": (*_MISSION, OptionCondition.ENDED_BY_VERIFIER),
     "model": (*_GRAPH, OptionCondition.MAIN_MODEL),
     "verifier_model": (*_MISSION, OptionCondition.VERIFIER_MODEL),
+    "reader_model": (*_ROBOT, OptionCondition.READER),
     "model_timeout": (*_GRAPH, OptionCondition.ANY_MODEL),
     "model_max_tokens": (*_GRAPH, OptionCondition.ANY_MODEL),
     "reasoning_effort": (*_GRAPH, OptionCondition.ANY_MODEL),

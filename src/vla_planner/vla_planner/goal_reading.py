@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from vla_core.cancellation import Cancellation
-from vla_core.language.grammar import normalise
 from vla_core.language.grounding import ground_goal
 from vla_core.language.reading.reading import Reading
 from vla_core.language.subgoals import GroundedGoal
@@ -42,8 +41,7 @@ class GoalReading:
 
     def read(self, words: str, reporter: EventReporter, canceled: Cancellation) -> MissionGoal:
         """Raises `Ended` unless there is a command to carry out."""
-        is_entry = any(normalise(entry) == normalise(words) for entry in self.vocabulary)  # it is taken by name
-        if is_entry or not (self.planner_takes_commands or self.verifier_takes_commands):
+        if not (self.planner_takes_commands or self.verifier_takes_commands):
             return MissionGoal(words, words, words)
         _, scene = self.observer.look()
         tell = partial(reporter.report, MissionEvent.LOADING_MODEL)

@@ -1,23 +1,39 @@
 """A node's reader of goals: the parser, and on first need the configured model or the local one."""
 
+import json
+import os
+import signal
+import subprocess
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from vla_core.cancellation import Cancellation
-from vla_core.language.reading.reader import ReaderModel, read_goal
+from vla_core.language.reading.reader import read_goal
+from vla_core.language.reading.reader_model import (
+    MODELS_PYTHON_VARIABLE,
+    NO_READER_MODEL,
+    ReaderModel,
+    local_reader_name,
+)
 from vla_core.language.reading.reading import Reading
 from vla_core.scene import Scene
-from vla_core.status import Refused
+from vla_core.status import BadSetup, Refused
 from vla_interfaces.msg import ModelCall
+from vla_ros import convert
+from vla_ros.plugin_loader import model_of, model_variable
 
 READER_ROLE = "goal_reader"
+MODELS_SETUP_VARIABLE = "VLA_MODELS_SETUP"  # a command, as JSON, that sets `models` up and prints its interpreter
 
 
 class GoalReader:
-    """It loads nothing until a goal needs a model."""
+    """It loads nothing until a goal needs a model, and then keeps that model."""
 
     def __init__(self) -> None:
-        self.has_model = False
-        self._model = ReaderModel()
+        is_configured = model_variable(READER_ROLE) in os.environ
+        self.has_model = is_configured or local_reader_name() != NO_READER_MODEL
+        self._model = ReaderModel(partial(model_of, READER_ROLE) if is_configured else None)
 
     def read(
         self,
@@ -27,13 +43,39 @@ class GoalReader:
         tell: Callable[[str], None],
         vocabulary: Sequence[str] = (),
     ) -> Reading:
-        return read_goal(words, scene, self._model, canceled, vocabulary)
+        """`tell` gets a sentence for the user before each long wait."""
+
+        def before_loading(name: str) -> None:
+            if not os.environ.get(MODELS_PYTHON_VARIABLE) and MODELS_SETUP_VARIABLE in os.environ:
+                tell("These words need a language model. Installing what runs it, once; this takes minutes.")
+                os.environ[MODELS_PYTHON_VARIABLE] = _set_up_models(canceled)
+            download = "" if os.path.isdir(name) else " Its first use downloads it, which can take minutes."
+            tell(f"Loading {name} to read the words.{download}")
+
+        return read_goal(words, scene, self._model, canceled, vocabulary, before_loading)
 
     def take_calls(self) -> list[ModelCall]:
-        return []
+        return convert.call_messages(self._model.take_calls())
 
     def close(self) -> None:
         self._model.close()
+
+
+def _set_up_models(canceled: Cancellation) -> str:
+    """Returns the interpreter of the `models` environment."""
+    command = json.loads(os.environ[MODELS_SETUP_VARIABLE])
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, process_group=0)
+
+    def end_set_up() -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+
+    with canceled.calling(end_set_up):
+        output = process.communicate()[0].strip()
+    canceled.check()
+    if process.returncode:
+        raise BadSetup(f"No model can read these words. Give a plain command, or mend this: {output}")
+    return output
 
 
 class NoAction(Refused):

@@ -14,6 +14,10 @@ RESUMED_WITH_OTHER_SOURCE = "it was resumed after the stack's own source code ha
 
 def changes_that_prevent_resuming(stored: "Manifest", requested: "Manifest") -> list[str]:
     """A phrase for each difference that could change a result. The run may be resumed if there is none."""
+    if "reader" not in stored.settings:  # a run of an earlier release, in which no model read a goal
+        requested = requested.model_copy(deep=True)
+        requested.settings.pop("reader", None)
+        requested.contents.pop("goal_reader's model", None)
     if stored.run_id:
         return stored.differences(requested)
     # A run of the first release has no content digests, but its authors name the models' endpoints.

@@ -43,9 +43,8 @@ def _check_episodes(builder: RobotGraphBuilder, episode_counts: dict[int, int]) 
 def _check_instructions(builder: RobotGraphBuilder, tasks: list[int], override: str | None) -> None:
     if override is not None and not normalise(override):
         raise Refused("--instruction is empty.")
-    check = builder.missions.check_goal if builder.missions else builder.policy.require
     for task in tasks:
-        check(override or builder.suite.instructions[task])
+        builder.check_goal(override or builder.suite.instructions[task])
 
 
 def _jobs_of_task(builder: RobotGraphBuilder, arguments: Namespace, task: int, episodes: int) -> list[Job]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from vla_bringup.graphs.goal_reader import ReaderChoice
 from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.missions import MissionSubgraph
 from vla_bringup.graphs.perception import PerceptionSubgraph
@@ -11,6 +12,8 @@ from vla_bringup.graphs.suite_selection import simulator_options
 from vla_core.graph import Policy
 from vla_core.models.settings import ModelSettings
 from vla_core.suite import EpisodeSetup, Suite
+from vla_planner.goal_check import check_goal
+from vla_ros.goal_reader import READER_ROLE
 from vla_runs.run_folder import RunFolder
 
 
@@ -26,6 +29,7 @@ class GraphComponents:
     missions: MissionSubgraph | None
     backend_command: list[str]  # of an MCP back end that takes the simulator's place; empty for none
     program_model: ModelSettings | None  # writes the skill's programs
+    reader: ReaderChoice | None  # of words that the parser cannot read
     perception: PerceptionSubgraph | None
     hardware: HardwareSubgraph | None
     notes: list[str]  # warnings for the user about input that has no effect
@@ -59,10 +63,18 @@ class GraphComponents:
     @property
     def models(self) -> dict[str, ModelSettings]:
         """The language models in use, by role."""
-        models = {"writer": self.program_model}
+        models = {"writer": self.program_model, READER_ROLE: self.reader.configured if self.reader else None}
         if self.missions:
             models |= self.missions.models
         return {role: model for role, model in models.items() if model}
+
+    def check_goal(self, goal: str) -> None:
+        """Raises `Refused` for a goal that no scene and no reading could make acceptable."""
+        if not self.missions:
+            self.policy.require(goal)
+            return
+        may_be_reworded = bool(self.missions.planner_takes_commands and self.reader and self.reader.has_model)
+        check_goal(self.missions.planner_check, goal, may_be_reworded)
 
 
 def needs_objects(policy: Policy, missions: MissionSubgraph | None, has_backend: bool) -> bool:

@@ -24,6 +24,8 @@ MISSION_SERVER_NODE = NodeSpec("vla_planner", "mission_server", "vla_planner.nod
 VERIFIER_NODE = NodeSpec("vla_verifier", "verifier", "vla_verifier.node")
 GOAL_SERVICE = "verify_goal"
 BACKEND_VERIFIER = "backend"  # as the verifier's name: the MCP back end verifies its own steps
+BUILT_IN_PLANNER = "rules"
+BUILT_IN_VERIFIER = "scene"
 DEFAULT_SKILL_TIMEOUT_S = 60.0
 DEFAULT_BACKEND_SKILL_TIMEOUT_S = 180.0
 DEFAULT_VERIFY_INTERVAL_S = 2.0
@@ -42,7 +44,7 @@ class MissionRole:
     @classmethod
     def planner(cls, settings: RobotGraphSettings, config_file: ConfigFile, folder: Path) -> "MissionRole":
         model = model_from_environment(settings.model) if settings.model else config_file.planner_model()
-        plugin = settings.planner or ("vlm" if model else "rules")
+        plugin = settings.planner or ("vlm" if model else BUILT_IN_PLANNER)
         return cls._resolve("planner", plugin, model, folder, settings)
 
     @classmethod
@@ -52,7 +54,7 @@ class MissionRole:
             model = model_from_environment(model_name)
         else:
             model = config_file.verifier_model() or config_file.planner_model()
-        plugin = settings.verifier or ("vlm" if model else "scene")
+        plugin = settings.verifier or ("vlm" if model else BUILT_IN_VERIFIER)
         return cls._resolve("verifier", plugin, model, folder, settings)
 
     @classmethod
@@ -93,6 +95,7 @@ class MissionSubgraph:
     goal_verifier: MissionRole | None  # checks the user's goal, when an MCP back end verifies only its own steps
     takes_objects: bool  # the skill takes a step's grounded form
     is_open: bool  # a plan may also have steps that are not in the vocabulary
+    has_scene: bool  # the robot, or perception, gives objects to read a goal against
 
     @classmethod
     def resolve(
@@ -125,11 +128,25 @@ class MissionSubgraph:
             goal_verifier,
             policy.takes_objects,
             is_open=policy.takes_objects and _allows_any_step(folder, config_file),
+            has_scene=not has_backend,
         )
 
     @property
     def track(self) -> str:
         return "state" if "state" in (self.planner.track, self.verifier.track) else "vision"
+
+    @property
+    def planner_takes_commands(self) -> bool:
+        """The built-in ones read plain commands. Any other gets the user's words as they are."""
+        return self.has_scene and self.planner.plugin == BUILT_IN_PLANNER
+
+    @property
+    def verifier_takes_commands(self) -> bool:
+        return self.has_scene and self.verifier.plugin == BUILT_IN_VERIFIER
+
+    @property
+    def takes_commands(self) -> bool:
+        return self.planner_takes_commands or self.verifier_takes_commands
 
     @property
     def models(self) -> dict[str, ModelSettings | None]:
@@ -148,7 +165,7 @@ class MissionSubgraph:
             if hint and file.name.casefold() not in IGNORED_MISSION_FILES:
                 yield f"{file} is not read.{hint}"
 
-    def check_goal(self, goal: str) -> None:
+    def planner_check(self, goal: str) -> None:
         brief = Brief(self.vocabulary, takes_objects=self.takes_objects, is_open=self.is_open)
         planner: Planner = plugins.load("planner", self.planner.plugin)(brief)
         planner.check(goal)
@@ -168,7 +185,13 @@ class MissionSubgraph:
             "perceived": perceived,
         }
         mission_server = MISSION_SERVER_NODE.configured(
-            planner=self.planner.plugin, unloads=self.unloads, **shared, **self.limits, **server_parameters
+            planner=self.planner.plugin,
+            planner_takes_commands=self.planner_takes_commands,
+            verifier_takes_commands=self.verifier_takes_commands,
+            unloads=self.unloads,
+            **shared,
+            **self.limits,
+            **server_parameters,
         )
         verifier = VERIFIER_NODE.configured(**shared)
         if self.goal_verifier:

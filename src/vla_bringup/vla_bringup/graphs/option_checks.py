@@ -1,6 +1,7 @@
 """Option checks for a robot's graph: each works out which conditions hold, and refuses options with no effect."""
 
 from sim_bridges.simulators import SIMULATOR_OPTIONS
+from vla_bringup.graphs.goal_reader import ReaderChoice
 from vla_bringup.graphs.hardware import HardwareSubgraph
 from vla_bringup.graphs.mcp_backend import BACKEND_SUITE
 from vla_bringup.graphs.missions import MissionSubgraph
@@ -45,6 +46,7 @@ def refuse_unused_by_missions(
     suite: Suite,
     missions: MissionSubgraph | None,
     program_model: ModelSettings | None,
+    reader: ReaderChoice | None,
 ) -> None:
     refuse_unused(given, f"{suite.name}, whose tasks go straight to the policy", {OptionCondition.MISSIONS: missions})
     planner_model = missions.planner.model if missions else None
@@ -52,7 +54,8 @@ def refuse_unused_by_missions(
     conditions = {
         OptionCondition.MAIN_MODEL: planner_model or (verifier_model and not settings.verifier_model),
         OptionCondition.VERIFIER_MODEL: verifier_model,
-        OptionCondition.ANY_MODEL: planner_model or verifier_model or program_model,
+        OptionCondition.ANY_MODEL: planner_model or verifier_model or program_model or (reader and reader.configured),
+        OptionCondition.READER: reader,
     }
     if missions:
         subject = f"the planner {missions.planner.plugin} and the verifier {missions.verifier.plugin}"

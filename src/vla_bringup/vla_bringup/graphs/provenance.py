@@ -41,6 +41,8 @@ def _settings(components: GraphComponents, command_settings: dict[str, Any]) -> 
         **components.policy.settings,
         **arena.manifest_settings(components.settings),
     }
+    if components.reader:
+        settings["reader"] = components.reader.author
     if components.suite.content:
         settings["suite_content"] = components.suite.content
     for subgraph in (components.missions, components.hardware, components.perception):

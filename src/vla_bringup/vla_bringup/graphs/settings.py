@@ -82,6 +82,7 @@ class RobotGraphSettings(GraphSettings):
     model: str = Field("", description="the model that plans and verifies: NAME at OPENAI_BASE_URL, or local:NAME")
     verifier_model: str = Field("", description="another model for the verifier")
     program_model: str = Field("", description="a model that writes VoxPoser's programs; by default its grammar does")
+    reader_model: str = Field("", description="reads loose goals; by default the model in use, or a local one; or none")
     planner: str = Field("", description="the planner plug-in; by default vlm with a model, else rules")
     verifier: str = Field("", description="the verifier plug-in; by default vlm with a model, else scene")
     approval: Literal["", "ask", "skip"] = Field("", description="ask or skip; by default asked on hardware only")

@@ -10,6 +10,7 @@ from typing import Any
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs import arena, option_checks
 from vla_bringup.graphs.components import GraphComponents, needs_objects
+from vla_bringup.graphs.goal_reader import ReaderChoice
 from vla_bringup.graphs.hardware import EMULATED_PIPER, REAL_PIPER, HardwareSubgraph
 from vla_bringup.graphs.language_models import prepare_named_model
 from vla_bringup.graphs.mcp_backend import BACKEND_POLICY, BACKEND_SUITE, select_backend_command
@@ -71,7 +72,8 @@ class RobotGraphBuilder(GraphComponents):
         if missions or (missions is None and suite.as_mission):
             mission_subgraph = MissionSubgraph.resolve(settings, config_file, suite.mission, policy, has_backend)
             notes += mission_subgraph.notes()
-        option_checks.refuse_unused_by_missions(given, settings, suite, mission_subgraph, program_model)
+        reader = ReaderChoice.resolve(settings, policy, mission_subgraph, program_model)
+        option_checks.refuse_unused_by_missions(given, settings, suite, mission_subgraph, program_model, reader)
 
         objects_needed = needs_objects(policy, mission_subgraph, has_backend)
         option_checks.refuse_unused_by_perception(given, settings, objects_needed)
@@ -89,6 +91,7 @@ class RobotGraphBuilder(GraphComponents):
             missions=mission_subgraph,
             backend_command=backend_command,
             program_model=program_model,
+            reader=reader,
             perception=perception,
             hardware=hardware,
             notes=notes,
@@ -183,6 +186,8 @@ class RobotGraphBuilder(GraphComponents):
         environment = network_environment(self.settings)
         if self.backend_command:
             environment[mcp_backend.COMMAND] = json.dumps(self.backend_command)
+        if self.reader:
+            environment |= self.reader.environment()
         cache = self._model_cache(run)
         for role, model in self.models.items():
             environment[model_variable(role)] = model.model_copy(update={"cache": cache}).model_dump_json()

@@ -53,6 +53,9 @@ def add_graph_options(command: ArgumentParser) -> None:
     command.add_argument("--planner", help="rules or vlm (default: vlm with a model)")
     command.add_argument("--verifier-model", metavar="NAME", help="another model for the verifier")
     command.add_argument("--program-model", metavar="NAME", help="writes VoxPoser's programs (default: its grammar)")
+    command.add_argument(
+        "--reader-model", metavar="NAME", help="reads loose goals, or none (default: the model in use, or a local one)"
+    )
     command.add_argument("--model-cache", metavar="DIR", help="replies to share between runs (default: the run's own)")
     command.add_argument("--skill-timeout", type=float, metavar="S", help="on the robot's clock (default: 60)")
     _add_simulator_option(command, "faults")

@@ -25,10 +25,9 @@ def demo(arguments: Namespace) -> int:
 def mission(arguments: Namespace) -> int:
     refuse_unused(given_options(arguments), "this mission", {OptionCondition.WATCHED: arguments.watch})
     builder = resolve_and_warn(robot_settings(arguments, clock="lockstep"))
-    assert builder.missions
     goal = arguments.goal
     setup = builder.setup
-    builder.missions.check_goal(goal)
+    builder.check_goal(goal)
     # The simulator can only judge its own task; any other goal is the verifier's to judge.
     scored = not builder.may_move_real_arm and same_meaning(goal, builder.suite.instructions[setup.task])
     job = Job(setup, goal, as_mission=True, scored=scored, video_fps=builder.settings.video_fps)
