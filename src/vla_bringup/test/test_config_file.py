@@ -150,3 +150,10 @@ def test_a_bad_config_is_refused_with_the_cause_and_without_its_keys(load, conte
     with pytest.raises(Refused, match=problem) as raised:
         load(content)
     assert "secret" not in str(raised.value)
+
+
+def test_a_config_gives_each_model_its_reasoning_effort_and_the_option_wins(load):
+    content = CLEAN.replace('"model": "big"', '"model": "big", "reasoning_effort": "high"')
+    missions = load(content).missions
+    assert (missions.planner.model.reasoning_effort, missions.verifier.model.reasoning_effort) == ("high", "")
+    assert load(content, reasoning_effort="low").missions.planner.model.reasoning_effort == "low"

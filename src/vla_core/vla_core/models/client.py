@@ -185,8 +185,8 @@ class ModelClient:
             raise Refused(f"The request has {pictures} pictures; the limit is {MAX_PICTURES}.")
         model = [self._settings.identity, self._settings.digest]
         sampling = [request.max_tokens, request.temperature, request.seed]
-        sampling += filter(None, (self._settings.max_tokens, self._settings.reasoning_effort))
-        body = json.dumps([model, request.messages(), request.schema, request.options, sampling])
+        limits = [limit for limit in (self._settings.max_tokens, self._settings.reasoning_effort) if limit]
+        body = json.dumps([model, request.messages(), request.schema, request.options, sampling, *limits])
         if len(body) > MAX_REQUEST_BYTES:
             raise Refused(f"The request takes {len(body) / 1e6:.0f} MB; the limit is {MAX_REQUEST_BYTES / 1e6:.0f} MB.")
         return body
