@@ -127,6 +127,12 @@ def test_a_pen_and_its_cap_are_one_object():
     assert pen == cap > 0
 
 
+def test_a_pen_behind_a_box_is_found_though_the_boxes_mask_takes_it_in():
+    boxes = [((0.05, 0, 0.05), (0.05, 0.05, 0.1), RED), ((-0.04, 0.05, 0.002), (0.012, 0.12, 0.004), BLUE)]
+    box, pen = instances(boxes, {(RED, BLUE): 0.85, (RED,): 0.75, (BLUE,): 0.9})
+    assert box and pen and box != pen
+
+
 def test_a_thin_thing_is_found_by_its_colour_and_a_print_on_the_table_is_not():
     boxes = [
         ((-0.15, 0, 0.04), (0.05, 0.05, 0.08), RED),

@@ -14,6 +14,7 @@ from vla_core.shapes.signed_distance import Solids
 from vla_core.spec import ActionSpace, CameraSpec, GripperSpec, RobotSpec
 from vla_description import piper
 from vla_description.parts import look_at
+from vla_perception.naming.open_set import Label
 from vla_perception.pipeline import UNKNOWN_LABEL, PerceptionPipeline
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.self_filter import robot_body
@@ -78,7 +79,7 @@ def ray_cast(boxes):
 
 
 def accepts_every_crop(subjects, queries):
-    return [queries[0].phrase if subject.crops and queries else "" for subject in subjects]
+    return [Label(queries[0].phrase if subject.crops and queries else "") for subject in subjects]
 
 
 class Tabletop:
@@ -424,3 +425,22 @@ def test_an_object_that_stays_behind_is_found_there_although_the_fingers_have_st
     assert_at(tabletop.observe()[red], (0, -0.1, 0.02))
     tabletop.move_hand(PARKED)
     assert_at(tabletop.observe()[red], (0, -0.1, 0.02))
+
+
+def test_a_card_that_depth_does_not_show_is_found_once_it_is_uncovered():
+    screen = [Box((0.08, 0, 0.08), (0.04, 0.12, 0.16), RED)]
+    tabletop = Tabletop(screen=screen, card=[Box((-0.02, 0, 0.001), (0.04, 0.05, 0.002), BLUE)])
+    assert len(tabletop.observe().objects) == 2
+    del tabletop.objects["screen"]
+    assert name_at(tabletop.observe(forget_missing=True), -0.02, 0)
+    tabletop.observe()
+    assert tabletop.segmenter_calls == 2
+
+
+@pytest.mark.parametrize(
+    ("second_centre", "count"), [((0, 0.03, 0.006), 1), ((0.02, -0.03, 0.006), 2)], ids=["in line", "side by side"]
+)
+def test_two_short_bars_that_meet_in_line_are_one_object(second_centre, count):
+    size = (0.012, 0.06, 0.012)
+    tabletop = Tabletop(barrel=[Box((0, -0.03, 0.006), size, BLUE)], cap=[Box(second_centre, size, RED)])
+    assert len(tabletop.observe().objects[1:]) == count

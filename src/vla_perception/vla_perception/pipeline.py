@@ -106,7 +106,8 @@ class PerceptionPipeline:
         for track in self._objects:
             if track.crops and not (track.label and track in self._colours):
                 self._colours[track] = track.crops[min(track.crops)].colours
-            track.label = by_track[track]
+            is_kept = track.was_grasped and track not in self._corrections  # what has been moved gets no new crops
+            track.label = by_track[track] or (track.label if is_kept else "")
             if not track.name:
                 stem = (track.label or "object").replace(" ", "_")
                 self._name_counts[stem] += 1

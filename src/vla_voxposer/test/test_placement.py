@@ -52,10 +52,10 @@ def resting(item, region, *others, later=()):
     return RestingPoseSampler(PlanningScene(PIPER, (TABLE, region.support, *others)), item, UPRIGHT, region, later)
 
 
-def releases(region, *others, count=1):
+def releases(region, *others, count=1, wall_error_m=0.0):
     """Of the cube, which is held by its middle from above. The hand's frame is then at the cube's."""
     tool = pointing_down(CUBE.pose.position)
-    sampler = PlacementSampler(resting(CUBE, region, *others))
+    sampler = PlacementSampler(resting(CUBE, region, *others), wall_error_m)
     found = sampler.releases(
         np.linalg.inv(tool) @ CUBE.pose.matrix, hand_cloud(PIPER.gripper, OPENING), joints_at(tool)
     )
@@ -107,6 +107,15 @@ def test_a_hand_that_does_not_fit_into_a_container_lets_go_from_higher():
     fingertip_height = release.pose[2, 3] - PIPER.gripper.finger.high[2]
     assert 0.05 < fingertip_height < 0.05 + 0.02
     assert hand_distance(tube, [release.pose], OPENING) > 0
+
+
+def test_the_hand_keeps_clear_of_a_container_that_is_narrower_than_it_was_seen_to_be():
+    as_seen = open_box("tub", (0.28, 0.1), (0.1, 0.1, 0.06))
+    true = open_box("tub", (0.28, 0.1), (0.075, 0.075, 0.06))
+    region = region_of(as_seen, WALL_M, (0.005, 0.005), inside=True, depth=0.06 - WALL_M)
+    (trusting,) = releases(region)
+    (allowing,) = releases(region, wall_error_m=0.015)
+    assert hand_distance(true, trusting.retreat, OPENING) <= 0 < hand_distance(true, allowing.retreat, OPENING)
 
 
 def first_axes(item, region):

@@ -62,6 +62,7 @@ class ShapeFit:
 
     item: SceneObject  # with no name
     hollow: bool
+    is_decomposed: bool = False  # into boxes, since no simple model fitted
 
 
 def fit_shapes(cloud: PointCloud, base_z: float, is_free: FreeSpaceTest) -> ShapeFit:
@@ -77,7 +78,7 @@ def fit_shapes(cloud: PointCloud, base_z: float, is_free: FreeSpaceTest) -> Shap
         is_large = fitter.footprint.half_size.max() > ACCEPTANCE.min_large_half_size_m
         max_cost = solid.cost if is_large else ACCEPTANCE.max_decomposed_cost_ratio * solid.cost
         if fitter.scored(item).cost < max_cost:
-            return ShapeFit(item, hollow)
+            return ShapeFit(item, hollow, is_decomposed=True)
     return ShapeFit(solid.item, hollow=False)
 
 

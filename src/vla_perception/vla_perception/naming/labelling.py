@@ -16,6 +16,7 @@ from vla_perception.naming.vocabulary import Structure, everyday_names
 
 OTHER_CAMERA_WEIGHT = 0.5  # against the main camera's 1: to the wrist camera, many things are a disc
 MIN_DOUBTFUL_MARGIN = -4.0  # an unnamed object that is this near to a phrase has all of its crops embedded
+MIN_SETTLED_CONFIDENCE = 0.25  # so has a named object whose label has less
 RENAMING_AREA_RATIO = 1.7  # any other object is embedded again only once this much more of it shows
 MIN_NAMED_PIXELS = 80  # in its best crop. A smaller patch can look like anything
 
@@ -89,7 +90,7 @@ class OpenSetLabeller:
         return np.asarray(np.average([embedding for _, embedding in views.values()], axis=0, weights=weights))
 
     def _assign(self, queries: Sequence[ObjectQuery]) -> set[Hashable]:
-        """Renews the labels. Returns the keys of the unnamed objects that another crop might name."""
+        """Renews the labels. Returns the keys of the objects whose label another crop might change."""
         keys = list(self._embedded)
         taught = self._taught.match(np.array([self._embedding(key) for key in keys]))
         self._labels = dict(zip(keys, map(Label, taught), strict=True))
@@ -105,7 +106,11 @@ class OpenSetLabeller:
         scores = score_phrases(objects, [query.phrase for query in queries], self._phrases)
         self._labels |= zip(keys, assign_phrases(objects, scores, queries), strict=True)
         is_near = scores.margins.max(axis=1) > MIN_DOUBTFUL_MARGIN
-        return {key for key, near in zip(keys, is_near, strict=True) if near and not self._labels[key].phrase}
+        return {key for key, near in zip(keys, is_near, strict=True) if near and not _is_settled(self._labels[key])}
+
+
+def _is_settled(label: Label) -> bool:
+    return bool(label.phrase) and label.confidence >= MIN_SETTLED_CONFIDENCE
 
 
 def _shows_enough(subject: NamingSubject) -> bool:

@@ -19,7 +19,7 @@ TAG = re.compile(r" \[(\w+)\]")
 PACKAGE_NOUNS = ("can", "box", "bottle", "carton", "jar", "bag")
 # What is sold in a package, and is asked for without it: "the soup" is a can of soup.
 PACKAGED_GOODS = re.compile(
-    r"soup|sauce|paste|bean|pea|tuna|meat|ketchup|mustard|mayo|dressing|oil|vinegar|syrup|honey|jam|salt|spice"
+    r"soup|sauce|paste|bean|pea|tuna|meat|ketchup|mustard|mayo(?:nnaise)?|dressing|oil|vinegar|syrup|honey|jam|salt|spice"
     r"|milk|cream|cheese|butter|yogh?urt|pudding|jelly|jello|gelatin|juice|soda|water|beer|wine|tea|coffee|cocoa"
     r"|cereal|oat|rice|pasta|noodle|flour|sugar|cracker|cookie|chip|crisp|popcorn|raisin|candy|snack"
     r"|soap|shampoo|lotion|detergent|cleaner|bleach|glue|paint|medicine|pill|vitamin|wipe|tissue"

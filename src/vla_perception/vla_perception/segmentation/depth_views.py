@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from vla_core.geometry import Array, Bounds, Pose
+from vla_core.geometry import Array, Bounds, Pose, vector3
 from vla_core.robot import Frame, Masks
 from vla_core.spec import CameraSpec
 from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, POINT_SPACING_M, PointCloud
@@ -62,6 +62,23 @@ class DepthView:
         raised = least_rise > table_z + MIN_HEIGHT_OVER_TABLE_M - self.pose.xyz[2]
         return self._back_project(camera_index, region, self.stride, (depth > 0) & raised, noise)
 
+    def pixels_of(self, points: Array) -> np.ndarray:
+        """The row and the column (n, 2) at which each point would show. They may lie outside the image."""
+        projected = self.pose.local(points) @ self.intrinsics.T
+        return np.asarray(np.rint(projected[:, 1::-1] / np.maximum(projected[:, 2:], 1e-3)), int)
+
+    def cloud_within(self, camera_index: int, region: Bounds, margin: float) -> PointCloud:
+        """All the points in a small region and a margin round it, without their sigmas."""
+        grown = Bounds(vector3(np.subtract(region.low, margin)), vector3(np.add(region.high, margin)))
+        corners = np.array(list(product(*zip(grown.low, grown.high, strict=True))))
+        pixels = self.pixels_of(corners).clip(min=0) // self.stride
+        top, left = pixels.min(axis=0)
+        bottom, right = pixels.max(axis=0) + 1
+        depth = self.depth[:: self.stride, :: self.stride]
+        in_window = np.zeros(depth.shape, bool)
+        in_window[top:bottom, left:right] = True
+        return self._back_project(camera_index, grown, self.stride, in_window & (depth > 0), noise=0.0)
+
     def depth_beyond(self, points: Array, radii: Array | float = 0.0) -> Array:
         """How far the camera sees past each point and all round it; negative if occluded, NaN with no reading."""
         local = self.pose.local(points)
@@ -103,6 +120,4 @@ def in_free_space(views: Sequence[DepthView], points: Array, sigmas: Array | flo
 
 @lru_cache(maxsize=16)
 def _pixel_rays(camera: CameraSpec, stride: int) -> Array:
-    rows, columns = np.mgrid[: camera.height : stride, : camera.width : stride]
-    rays = np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(camera.intrinsics).T
-    return np.asarray(rays, np.float32)
+    return np.asarray(camera.rays[::stride, ::stride], np.float32)

@@ -17,7 +17,7 @@ from vla_perception.segmentation.table_plane import TablePlane
 MASK_MARGIN_PX = 3  # depth spills this far over an object's outline in the colour image
 PROMPT_RADIUS_PX = 6  # round a prompt, where no other is placed
 MIN_COVERING_SCORE = 0.8  # the pixels of a mask that scores lower are prompted again
-MIN_FLAT_SHARE = 0.5  # of a mask that lies at the table's height
+MAX_FLAT_HEIGHT_M = 0.015
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,9 @@ class _MaskSearch:
         return self._away_from(self._covered)
 
     def uncovered_on_table(self) -> np.ndarray:
-        """A tall object's mask may take in a flat one behind it, so only its raised pixels count as covered."""
-        return self._away_from(self._covered_by_flat | (self._covered & self._image.wanted))
+        """A tall object's mask may take in a flat one behind it, so only its high pixels count as covered."""
+        is_high = self._image.wanted & (self._image.heights > MAX_FLAT_HEIGHT_M)
+        return self._away_from(self._covered_by_flat | (self._covered & is_high))
 
     def _away_from(self, covered: np.ndarray) -> np.ndarray:
         in_mask = binary_dilation(covered, iterations=MASK_MARGIN_PX)
@@ -82,5 +83,5 @@ class _MaskSearch:
                 self.proposals.append(without_specks(proposal))
                 if proposal.score >= MIN_COVERING_SCORE:
                     self._covered |= proposal.mask
-                    if self._image.on_table[proposal.mask].mean() > MIN_FLAT_SHARE:
+                    if np.median(self._image.heights[proposal.mask & self._image.measured]) < MAX_FLAT_HEIGHT_M:
                         self._covered_by_flat |= proposal.mask

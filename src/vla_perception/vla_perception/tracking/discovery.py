@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
 from vla_core.geometry import Array, Bounds
 from vla_core.shapes.signed_distance import Solids
+from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instances import InstanceFinder, grown_over, ids_at, is_interior, split_off_strays
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, PointCloud
 from vla_perception.tracking.appearance import ColourModel
-from vla_perception.tracking.foreground import Foreground
+from vla_perception.tracking.foreground import EDGE_WIDTH_RAD, Foreground
 from vla_perception.tracking.refitting import extend
 from vla_perception.tracking.supports import lowest_height
 from vla_perception.tracking.surroundings import Assignment, Surroundings
 from vla_perception.tracking.track_initiation import start_tracks
-from vla_perception.tracking.tracks import INLIER_DISTANCE_M, ObjectTrack, inlier_distances
+from vla_perception.tracking.tracks import INLIER_DISTANCE_M, MAX_SMEARED_SIZE_M, ObjectTrack, inlier_distances
+from vla_perception.tracking.uncovering import UncoveredPatches
 
 MAX_DISMISSED_POINTS = 20_000
 
@@ -40,6 +43,7 @@ class DiscoveryThresholds:
     ripple_sigmas: float = 4.0  # under this height, a point of a small cluster counts with those whatever its colour
     max_warp_m: float = 0.015  # over that height, where a large cluster is an object even in the table's colours
     max_foot_height_m: float = 0.03  # over its support; a higher cluster that touches the robot is a part of it
+    min_piece_share: float = 0.5  # of a thin track's points that a new mask covers, for both to be one object
 
 
 DISCOVERY_THRESHOLDS = DiscoveryThresholds()
@@ -48,9 +52,10 @@ DISCOVERY_THRESHOLDS = DiscoveryThresholds()
 class Discovery:
     """Runs the instance finder on the first observation, and later only for a sizeable cluster that would be new."""
 
-    def __init__(self, find_instances: InstanceFinder | None, robot_base: Array) -> None:
+    def __init__(self, find_instances: InstanceFinder | None, robot_base: Array, region: Bounds) -> None:
         self._find_instances = find_instances
         self._robot_base = robot_base
+        self._uncovered = UncoveredPatches(region)
         self._has_observed = False
         self._dismissed: Array = np.empty((0, 3))  # points in which the segmenter has found no new object
 
@@ -58,15 +63,17 @@ class Discovery:
         """Adds tracks to the surroundings, and fits again those of which much more shows."""
         assignment = surroundings.assign_points()
         is_first = not self._has_observed
+        foreground = surroundings.foreground
+        can_segment = bool(self._find_instances) and not foreground.has_masks
+        uncovered = self._uncovered.find(surroundings) if can_segment else []
         if is_first:
             wanted = [assignment.unexplained]
         else:
-            wanted = self._extend_known(surroundings, assignment)
+            wanted = [*self._extend_known(surroundings, assignment), *uncovered]
             if not wanted:
                 return assignment
         standing = [each for each in wanted if len(each) and surroundings.support_height(each) is not None]
-        foreground = surroundings.foreground
-        is_segmented = bool(self._find_instances and not foreground.has_masks and (standing or is_first))
+        is_segmented = can_segment and bool(standing or is_first)
         if is_segmented:
             self._segment(PointCloud.join(*(standing or wanted)), surroundings, is_first)
         new = []
@@ -160,7 +167,26 @@ class Discovery:
             PointCloud.join(instance, foreground.without_table_colours(added, ColourModel(instance.colours)))
             for instance, added in zip(instances, additions, strict=True)
         ]
-        start_tracks(whole, surroundings)
+        new = []
+        for instance, cloud in zip(instances, whole, strict=True):
+            mask = masks == ids_at(instance, camera, masks)[0]
+            if piece := _thin_track_within(mask, foreground.views[camera], surroundings.tracks):
+                piece.apply_fit(surroundings.fit(cloud.downsampled(), piece), cloud.downsampled())
+                piece.renew_crops(cloud, foreground.views)
+            else:
+                new.append(cloud)
+        start_tracks(new, surroundings)
+
+
+def _thin_track_within(mask: np.ndarray, view: DepthView, tracks: list[ObjectTrack]) -> ObjectTrack | None:
+    """A known piece of the object that the mask shows whole. The image tells it, where two cameras' points disagree."""
+    widened = maximum_filter(mask, 2 * round(EDGE_WIDTH_RAD * view.intrinsics[0, 0] / 2) + 1)
+    for track in tracks:
+        if track.is_flat and track.width < 2 * MAX_SMEARED_SIZE_M and not track.was_grasped:
+            rows, columns = view.pixels_of(track.sighting.points).clip(0, np.subtract(mask.shape, 1)).T
+            if widened[rows, columns].mean() > DISCOVERY_THRESHOLDS.min_piece_share:
+                return track
+    return None
 
 
 def _trimmed(instance: PointCloud, masks: NDArray[np.uint8], foreground: Foreground) -> PointCloud:

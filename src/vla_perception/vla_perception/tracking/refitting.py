@@ -29,6 +29,7 @@ class RefitThresholds:
     error_quantile: float = 0.8
     max_seen_through_share: float = 0.08  # of the shapes' surface
     max_cost_ratio: float = 0.9  # of the new shapes to the old, on all the points
+    max_decomposed_cost_ratio: float = 0.4  # for a container: many boxes can follow two cameras that disagree
 
 
 REFIT_THRESHOLDS = RefitThresholds()
@@ -83,7 +84,9 @@ def refit_if_better(track: ObjectTrack, cloud: PointCloud, surroundings: Surroun
     is_free = surroundings.free_space_test(track)
     old_cost, new_cost = (Candidate.scored(item, sample.points, noise, is_free).cost for item in (track.item, fit.item))
     is_sunk = fit.item.bounds.low[2] < surroundings.foreground.table.height - INLIER_DISTANCE_M
-    is_better = new_cost < REFIT_THRESHOLDS.max_cost_ratio * old_cost and not is_sunk
+    limits = REFIT_THRESHOLDS
+    max_ratio = limits.max_decomposed_cost_ratio if track.hollow and fit.is_decomposed else limits.max_cost_ratio
+    is_better = new_cost < max_ratio * old_cost and not is_sunk
     if not is_better or (track.hollow and not fit.hollow) or not track.is_no_larger_than(fit.item):
         return False
     track.apply_fit(fit, cloud)

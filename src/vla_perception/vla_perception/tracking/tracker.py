@@ -16,6 +16,7 @@ from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.instances import InstanceFinder
 from vla_perception.segmentation.point_cloud import PointCloud
 from vla_perception.segmentation.table_plane import TablePlane
+from vla_perception.tracking.bar_joining import join_bars
 from vla_perception.tracking.discovery import Discovery
 from vla_perception.tracking.foreground import Foreground, ForegroundExtractor
 from vla_perception.tracking.load_tracking import LoadTracker, between_pads
@@ -54,11 +55,11 @@ class Tracker:
         # fixtures, and move or remove tracks.
         self.before_association: Callable[[PointCloud, Sequence[DepthView]], None] | None = None
         self._load_tracker = LoadTracker()
-        self._discovery = Discovery(find_instances, spec.chain.base.position)
         margin = TRACKER_THRESHOLDS.workspace_margin_m
         low = vector3(np.subtract(spec.workspace.low, margin))
         high = vector3(np.add(spec.workspace.high, margin))
         self._region = Bounds(low, high)
+        self._discovery = Discovery(find_instances, spec.chain.base.position, self._region)
         self._extractor = ForegroundExtractor(spec, self._region)
         self._handed_over: list[ObjectTrack] = []
 
@@ -124,6 +125,9 @@ class Tracker:
         surroundings.load = self.load
 
         assignment = self._discovery.update(surroundings)
+        if absorbed := join_bars(surroundings):
+            self.tracks = [track for track in self.tracks if track not in absorbed]
+            assignment = surroundings.assign_points()
         for track, cloud in assignment.of_tracks.items():
             refine(track, assignment, surroundings)
             if track in self.tracks:  # a new one has its crops from its mask

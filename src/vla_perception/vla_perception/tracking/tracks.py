@@ -19,6 +19,7 @@ from vla_perception.tracking.appearance import ColourModel
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
 BOUNDS_MARGIN_M = 0.06  # round a track's bounds, outside which distances are not computed
 MAX_SMEARED_SIZE_M = 0.02  # stereo depth may misplace or miss what is lower or thinner
+FLAT_PIXEL_DISTANCE_M = 0.006  # from a flat object's shapes, within which a pixel goes into its crop
 RECROP_AREA_RATIO = 1.3  # how much more of an object must be in view for it to be named again
 MIN_LENGTH_RATIO = 0.8  # of new shapes to the known ones
 MIN_WHOLE_SIZE_RATIO = 0.9  # of a cloud to the known size; a smaller one shows only a part of the object
@@ -102,12 +103,21 @@ class ObjectTrack:
         if self.evidence != "seen" or not self.supported or self.was_grasped:
             return
         for camera_index, view in enumerate(views[:1] if self.label else views):
+            if not isinstance(view.image, Frame):
+                continue
             visible = cloud[cloud.pixels[:, 0] == camera_index]
-            if len(visible) < MIN_CLUSTER_POINTS or not isinstance(view.image, Frame):
+            if self.is_flat and not self.hollow and camera_index == 0:  # its pixels hardly rise over the table
+                visible = max(visible, self._pixels_within_shapes(view), key=len)
+            if len(visible) < MIN_CLUSTER_POINTS:
                 continue
             best_area = self.crops[camera_index].area if camera_index in self.crops else 0
             if visible_area(visible, view) > RECROP_AREA_RATIO * best_area:
                 self.crops[camera_index] = crop_object(visible, view)
+
+    def _pixels_within_shapes(self, view: DepthView) -> PointCloud:
+        """The main camera's points, at any height, that lie on its shapes or just under them."""
+        nearby = view.cloud_within(0, self.item.bounds, FLAT_PIXEL_DISTANCE_M)
+        return nearby[self.shape_distances(nearby) < FLAT_PIXEL_DISTANCE_M]
 
     def shape_distances(self, cloud: PointCloud) -> Array:
         """How far each point is from its shapes' surface; infinite if far, or of another mask."""

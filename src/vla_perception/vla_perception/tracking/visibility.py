@@ -103,8 +103,7 @@ def _pixels_show(
     track: ObjectTrack, points: Array, view: DepthView, foreground: Foreground
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each point's pixel shows the object, by its colour or mask, and whether it shows the table."""
-    projected = view.pose.local(points) @ view.intrinsics.T
-    columns, rows = np.rint(projected[:, :2] / projected[:, 2:]).astype(int).T
+    rows, columns = view.pixels_of(points).T
     if isinstance(view.image, Frame):
         rgb = view.image.rgb[rows, columns]
         table_colours = foreground.table_colours

@@ -39,6 +39,7 @@ class PickAndPlaceSettings:
     max_slip_m: float = 0.006  # that the load may shift in the hand before its release is planned again
     max_release_plans: int = 3
     withdrawal_margin_m: float = 0.012  # between the tool point and the box round a released object
+    perceived_wall_error_m: float = 0.015  # a stiff arm that meets a rim stops for a collision, and does not yield
 
 
 PICK_AND_PLACE = PickAndPlaceSettings()
@@ -270,7 +271,9 @@ class PickAndPlace:
         region = placement_region(self._destination, executor.scene, self._item)
         later = [executor.scene[name] for name in self._later]
         scene = executor.planning_scene(self._name)
-        return PlacementSampler(RestingPoseSampler(scene, self._item, self._upright, region, later))
+        is_stiff = executor.spec.action_space.mode == "joint_position"
+        wall_error_m = PICK_AND_PLACE.perceived_wall_error_m if is_stiff and executor.arm.uses_cameras else 0.0
+        return PlacementSampler(RestingPoseSampler(scene, self._item, self._upright, region, later), wall_error_m)
 
     def _carry_to_entry(self) -> Release:
         """Move to where the line of entry starts, and plan again if the load shifted in the hand on the way."""

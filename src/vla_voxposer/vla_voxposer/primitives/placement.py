@@ -98,10 +98,14 @@ class _ReleaseQuery:
 
 
 class PlacementSampler:
-    """Finds releases of one object in one region, for any grasp of the object."""
+    """Finds releases of one object in one region, for any grasp of the object.
 
-    def __init__(self, resting: RestingPoseSampler) -> None:
+    `wall_error_m` is how far a container's walls may be from its shapes. With the ample gap, the hand allows for it.
+    """
+
+    def __init__(self, resting: RestingPoseSampler, wall_error_m: float = 0.0) -> None:
         self._resting = resting
+        self._wall_error_m = wall_error_m if resting.in_open_container else 0.0
         self._scene = resting.scene
         self._region = resting.region
         self._orientations = OrientationSampler(resting)
@@ -216,7 +220,9 @@ class PlacementSampler:
 
         # These arrays have a row for each resting pose, and a column for each drop.
         tools = translated((resting.poses @ query.tool_in_object)[:, None], offsets)
-        hand_clearances = solids.clearance(query.hand, tools, min_clearance, weights.hand_margin_m)
+        error = self._wall_error_m if query.gap == AMPLE_GAP_M else 0.0
+        hand_clearances = solids.clearance(query.hand, tools, min_clearance + error, weights.hand_margin_m + error)
+        hand_clearances -= error
         fall_paths = translated(resting.poses[:, None], offsets)
         fall_clearances = solids.along(self._resting.cloud, fall_paths, min_clearance, query.gap)
         costs = (
