@@ -6,10 +6,10 @@ from functools import partial
 from vla_core.cancellation import Cancellation
 from vla_core.language.grounding import ground_goal
 from vla_core.language.reading.reading import Reading
-from vla_core.language.subgoals import GroundedGoal
-from vla_core.mission import BUILT_IN_AUTHOR
+from vla_core.language.subgoals import GroundedGoal, moved_objects
+from vla_core.mission import BUILT_IN_AUTHOR, Plan
 from vla_core.scene import Scene
-from vla_core.status import Refused
+from vla_core.status import Failed, Refused
 from vla_interfaces.msg import MissionEvent
 from vla_planner.event_reporter import EventReporter
 from vla_ros.goal_reader import GoalReader, doubt_of, require_command
@@ -24,8 +24,13 @@ class MissionGoal:
     words: str  # the user's own, or the meaning that they confirmed
     for_planner: str
     for_verifier: str
-    scene: Scene | None = None  # in which it was read, if the verifier takes its grounded form
     protected: tuple[str, ...] = ()  # the names of the objects that the words say to leave alone
+
+    def check(self, plan: Plan) -> None:
+        """Raises `Failed` for a plan that would move what is to be left alone."""
+        moved = {name for step in plan.steps if step.grounded for name in moved_objects(step.grounded.subgoal)}
+        if forbidden := moved.intersection(self.protected):
+            raise Failed(f"The plan would move {', '.join(sorted(forbidden))}, which the goal says to leave alone.")
 
 
 @dataclass(frozen=True)
@@ -61,14 +66,12 @@ class GoalReading:
             words,
             for_planner=command if self.planner_takes_commands else words,
             for_verifier=command if self.verifier_takes_commands else words,
-            scene=scene if self.verifier_takes_commands else None,
             protected=reading.protected,
         )
 
-    def grounded(self, goal: MissionGoal) -> tuple[GroundedGoal, ...] | None:
-        """In the scene in which the goal was read, with what the cameras have found since. None if it cannot be."""
-        scene = goal.scene
-        if scene is None:
+    def grounded(self, goal: MissionGoal, scene: Scene | None) -> tuple[GroundedGoal, ...] | None:
+        """In the planner's first scene, with what the cameras have found since. None leaves it to the verifier."""
+        if scene is None or not self.verifier_takes_commands:
             return None
         if self.observer.perceive:
             scene = scene.with_discoveries(self.observer.look()[1])

@@ -174,7 +174,7 @@ class Mission:
 
     def _run_step(self, step: PlanStep) -> Verdict:
         clients = self._clients
-        verdict = clients.verify("baseline", step) if is_checkable(step) else NOT_CHECKED
+        verdict = self._verify("baseline", step) if is_checkable(step) else NOT_CHECKED
         # A planner that asks again for what the verifier has passed holds a stricter view, so the skill runs.
         is_asked_again = self._replans > 0 and step in self._history.done
         if verdict.verdict == "failed" or (verdict.verdict == "completed" and not is_asked_again):
@@ -182,7 +182,7 @@ class Mission:
         failures = 0
         for _ in range(MAX_SKILL_RUNS):
             retry = failures > 0 and step.completion_mode == "single"
-            result = clients.execute(step, lambda: clients.verify("running", step), retry)
+            result = clients.execute(step, lambda: self._verify("running", step), retry)
             if result.status.code not in RECOVERABLE_CODES:
                 result.status.check()
             verdict = self._judge(step, result)
@@ -210,18 +210,20 @@ class Mission:
             return Verdict("completed", "The robot followed its path home to the end.")
         if isinstance(action, Wave) and (result.verdict or result.status.ok):
             return result.verdict or Verdict("completed", "The skill ran to its end; a gesture leaves nothing to see.")
-        verdict = result.verdict or self._clients.verify("ended", step)
+        verdict = result.verdict or self._verify("ended", step)
         if verdict.verdict != "completed":
             return verdict
         if isinstance(action, Give | Handover) and not result.status.ok:  # what falls out of view is gone too
             raise Failed(f"The object is gone, but the hand-over did not finish. {result.status.message}")
         self._clients.settle()
-        return self._clients.verify("confirming", step)
+        return self._verify("confirming", step)
+
+    def _verify(self, moment: Moment, step: PlanStep) -> Verdict:
+        return self._clients.verify(moment, step, tuple(filter(is_checkable, self._history.done)))
 
     def _check_goal(self) -> str:
         """Returns why the whole goal is not met, if it is not."""
-        verified = tuple(filter(is_checkable, self._history.done))
-        verdict = self._clients.verify("goal", PlanStep(self._goal, "until_clear"), verified)
+        verdict = self._verify("goal", PlanStep(self._goal, "until_clear"))
         return "" if verdict.verdict == "completed" else f"The last check failed: {verdict.reason}"
 
 

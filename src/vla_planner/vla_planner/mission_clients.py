@@ -77,6 +77,7 @@ class RosMissionClients:
     def __post_init__(self) -> None:
         self._skill_ended = self.canceled  # a verdict on a running skill is not awaited past this
         self._planned_scene: Scene | None = None  # as the planner last saw it
+        self._first_scene: Scene | None = None  # and as it first did
         self._goal = MissionGoal("", "", "")
         self._history: list[str] = []  # for the skill, a sentence for each thing that has happened
         self._skill_report = ""  # of its latest run at this step
@@ -87,6 +88,7 @@ class RosMissionClients:
         self.ros.halt.wait(self.canceled)
         self.ros.observer.about = goal
         self._planned_scene = None
+        self._first_scene = None
         checkable = list(filter(is_checkable, given))
         if not given:
             self._goal = self.reading.read(goal, self.reporter, self.canceled)
@@ -109,6 +111,7 @@ class RosMissionClients:
         else:
             view, _ = self.ros.observer.view(scene=self.shows_objects, picture=self.shows_objects)
         self._planned_scene = view.scene
+        self._first_scene = self._first_scene or view.scene
         self.reporter.report("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
         return replace(view, frames={}) if on_state else view
 
@@ -117,6 +120,7 @@ class RosMissionClients:
             plan = self.planner.plan(self._goal.for_planner, view, history, self.canceled)
         finally:
             self.reporter.report_calls(convert.call_messages(self.model.take_calls() if self.model else ()))
+        self._goal.check(plan)
         for name, label in plan.labels:
             label = self.ros.review.label_for_planner(name, label)
             self.report(MissionEvent.LABELLED, f"The planner takes {name} for '{label}'.")
@@ -171,7 +175,7 @@ class RosMissionClients:
         grounded_goal = None
         if moment == "goal":
             step = replace(step, instruction=self._goal.for_verifier)
-            grounded_goal = self.reading.grounded(self._goal)
+            grounded_goal = self.reading.grounded(self._goal, self._first_scene)
         response = service(
             canceled,
             moment=moment,

@@ -20,7 +20,14 @@ BLUE = (0.4, 0.7, 1.0)
 GREEN = (0.3, 0.85, 0.5)
 AMBER = (0.95, 0.7, 0.3)
 RED = (1.0, 0.4, 0.4)
-STATE_COLOURS = {"waiting": GREY, "running": BLUE, "completed": GREEN, "already_met": GREEN, "stopped": AMBER}
+STATE_COLOURS = {
+    "waiting": GREY,
+    "running": BLUE,
+    "completed": GREEN,
+    "already_met": GREEN,
+    "no_action": AMBER,
+    "stopped": AMBER,
+}
 MAX_STEPS_SHOWN = 8
 MAX_LINE_LENGTH = 90
 
