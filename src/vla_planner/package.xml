@@ -8,6 +8,7 @@
 
   <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-mcp-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
