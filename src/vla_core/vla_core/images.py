@@ -4,14 +4,15 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageFilter
 
 from vla_core.geometry import Array, Pose
 
 JPEG_QUALITY = 85
-SHAKE_WINDOW_PX = 3
-CHANGE_CELL_PX = 4  # the side of the squares over which a sensor's noise is averaged
-MIN_CHANGE_LEVELS = 12  # of 255, in one colour of one such square
+SHAKE_WINDOW_PX = 3  # a pixel may take the value of any other in this square round it
+MIN_CHANGE_LEVELS = 16  # of 255, in one colour; less is a sensor's noise
+CHANGE_CELL_PX = 8
+MIN_CHANGED_PIXELS = 6  # in one square cell; fewer flicker along edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,14 @@ def is_unchanged(before: np.ndarray, after: np.ndarray) -> bool:
     """Frame differencing: whether two RGB frames of one camera differ by no more than noise and a pixel of shake."""
     if before.shape != after.shape:
         return False
-    return max(_largest_change(before, after), _largest_change(after, before)) < MIN_CHANGE_LEVELS
+    return max(_changed_pixels(before, after), _changed_pixels(after, before)) < MIN_CHANGED_PIXELS
 
 
-def _largest_change(reference: np.ndarray, rgb: np.ndarray) -> int:
-    """How far the pixels lie outside the range of their neighbours in the reference, in the worst cell."""
-    darkest = Image.fromarray(reference).filter(ImageFilter.MinFilter(SHAKE_WINDOW_PX))
-    brightest = Image.fromarray(reference).filter(ImageFilter.MaxFilter(SHAKE_WINDOW_PX))
-    image = Image.fromarray(rgb)
-    excess = ImageChops.add(ImageChops.subtract(darkest, image), ImageChops.subtract(image, brightest))
-    return int(np.asarray(excess.reduce(CHANGE_CELL_PX)).max())
+def _changed_pixels(reference: np.ndarray, rgb: np.ndarray) -> int:
+    """How many pixels lie outside the range of their neighbours in the reference, in the cell that has the most."""
+    darkest = np.asarray(Image.fromarray(reference).filter(ImageFilter.MinFilter(SHAKE_WINDOW_PX)), int)
+    brightest = np.asarray(Image.fromarray(reference).filter(ImageFilter.MaxFilter(SHAKE_WINDOW_PX)), int)
+    excess = np.maximum(darkest - rgb, rgb - brightest).max(axis=2)
+    rows, columns = np.nonzero(excess > MIN_CHANGE_LEVELS)
+    cells = rows // CHANGE_CELL_PX * rgb.shape[1] + columns // CHANGE_CELL_PX
+    return int(np.bincount(cells).max(initial=0))

@@ -73,8 +73,13 @@ def box_of(mask: Mask) -> Box | None:
     return Image.fromarray(mask).getbbox()
 
 
-def draw_outlines(rgb: np.ndarray, outlines: Sequence[Outline], notes: Sequence[str] = ()) -> np.ndarray:
-    """A copy of the picture, with the notes in its top left corner. Earlier outlines lie over later ones."""
+def draw_outlines(
+    rgb: np.ndarray, outlines: Sequence[Outline], notes: Sequence[str] = (), unmarked: Sequence[Mask] = ()
+) -> np.ndarray:
+    """A copy of the picture, with the notes in its top left corner. Earlier outlines lie over later ones.
+
+    `unmarked` are other objects, which the captions keep off.
+    """
     scale = max(1.0, rgb.shape[0] / REFERENCE_HEIGHT_PX)
     visible = [(outline, box) for outline in outlines if (box := box_of(outline.mask))]
     pixels = rgb.copy()
@@ -82,14 +87,15 @@ def draw_outlines(rgb: np.ndarray, outlines: Sequence[Outline], notes: Sequence[
         line_px = round(scale * outline.style.line_px)
         pixels[maximum_filter(outline.mask, 2 * line_px + 1) & ~outline.mask] = outline.style.colour
     covered = np.zeros(rgb.shape[:2], bool)
-    for outline, _ in visible:
-        covered |= outline.mask
+    for mask in (*(outline.mask for outline, _ in visible), *unmarked):
+        covered |= mask
+    unmarked_boxes = list(filter(None, map(box_of, unmarked)))
     captions = _CaptionLayer(Image.fromarray(pixels), covered, scale)
     for note in notes:
         captions.write(note, OutlineStyle((255, 255, 255), 0, OBJECT_STYLE.font_px), (0, 0, 0, 0))
     for outline, box in visible:
         rivals = [its_box for other, its_box in visible if other is not outline and other.style == outline.style]
-        captions.write(outline.caption, outline.style, box, rivals)
+        captions.write(outline.caption, outline.style, box, rivals + unmarked_boxes)
     return np.array(captions.image)
 
 

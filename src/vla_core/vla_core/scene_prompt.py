@@ -48,13 +48,14 @@ def view_parts(view: View) -> list[str | bytes]:
 
 def marked_picture(picture: CameraPicture, scene: Scene, only: Collection[str] | None = None) -> np.ndarray:
     """RGB, with every object but the table outlined and given its id (set-of-mark prompting), or `only` those."""
-    marked = [item for item in scene.objects if not item.is_furniture and item.evidence != "missing"]
-    outlines = [
-        Outline(silhouette(item, picture.intrinsics, picture.pose, picture.rgb.shape), item.name, MARK_STYLE)
-        for item in sorted(marked, key=lambda item: not item.movable)
-        if only is None or item.name in only
-    ]
-    return draw_outlines(picture.rgb, outlines)
+    masks = {
+        item.name: silhouette(item, picture.intrinsics, picture.pose, picture.rgb.shape)
+        for item in sorted(scene.objects, key=lambda item: not item.movable)  # loose objects get the best captions
+        if not item.is_furniture and item.evidence != "missing"
+    }
+    marked = masks.keys() if only is None else only
+    outlines = [Outline(mask, name, MARK_STYLE) for name, mask in masks.items() if name in marked]
+    return draw_outlines(picture.rgb, outlines, unmarked=[mask for name, mask in masks.items() if name not in marked])
 
 
 def object_list(scene: Scene, perceived: bool, held: Collection[str] = ()) -> str:

@@ -74,7 +74,8 @@ def step_manual() -> str:
 
 
 def ids_schema(scene: Scene, max_items: int = MAX_IDS) -> dict[str, Any]:
-    return {"type": "array", "items": replies.choice(*(item.name for item in scene.objects)), "maxItems": max_items}
+    ids = [item.name for item in scene.objects]
+    return {"type": "array", "items": replies.choice(*ids), "maxItems": min(max_items, len(ids))}
 
 
 def step_fields(scene: Scene, *other_actions: str) -> dict[str, dict[str, Any]]:
@@ -95,7 +96,7 @@ def step_fields(scene: Scene, *other_actions: str) -> dict[str, dict[str, Any]]:
 
 def labels_schema(scene: Scene) -> dict[str, Any]:
     entry = replies.record(id=ids_schema(scene)["items"], label=replies.text(MAX_LABEL_CHARACTERS))
-    return {"type": "array", "items": entry, "maxItems": MAX_IDS}
+    return {"type": "array", "items": entry, "maxItems": len(scene.objects)}
 
 
 def read_ids(value: Any, field: str, scene: Scene) -> tuple[str, ...]:

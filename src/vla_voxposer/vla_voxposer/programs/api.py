@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from vla_core.geometry import Bounds, vector3
@@ -34,6 +35,7 @@ from vla_voxposer.programs.arguments import (
 )
 
 MAX_SUBTASKS = 50
+DECIMALS = 4  # of a length in metres
 PROGRAM_CALLS = (
     "find",
     "find_all",
@@ -71,11 +73,11 @@ class ProgramApi:
 
     def position(self, name: str) -> list[float]:
         """The middle of the object's box, in metres: +x is the front, +y the right and +z up."""
-        return [round(float(value), 4) for value in self._object(name).bounds.centre]
+        return [round(float(value), DECIMALS) for value in self._object(name).bounds.centre]
 
     def size(self, name: str) -> list[float]:
         """The sides of that box."""
-        return [round(float(value), 4) for value in self._object(name).bounds.size]
+        return [round(float(value), DECIMALS) for value in self._object(name).bounds.size]
 
     def offset(self, name: str, right: Metres = 0.0, front: Metres = 0.0) -> list[float]:
         """The point that many metres from where the object stands now. Negative is to the left, or the back."""
@@ -84,7 +86,7 @@ class ProgramApi:
     def zone(self, around: str | Point, radius: Radius) -> Region:
         """All within `radius` of an object or of a point [x, y, z]. Value maps are painted with zones."""
         bounds = self._object(around).bounds if isinstance(around, str) else Bounds(around, around)
-        return bounds.low, bounds.high, radius
+        return vector3(np.round(bounds.low, DECIMALS)), vector3(np.round(bounds.high, DECIMALS)), radius
 
     def put(
         self,
