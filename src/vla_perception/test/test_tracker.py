@@ -444,3 +444,11 @@ def test_two_short_bars_that_meet_in_line_are_one_object(second_centre, count):
     size = (0.012, 0.06, 0.012)
     tabletop = Tabletop(barrel=[Box((0, -0.03, 0.006), size, BLUE)], cap=[Box(second_centre, size, RED)])
     assert len(tabletop.observe().objects[1:]) == count
+
+
+def test_a_cup_whose_inside_has_a_mask_of_its_own_is_one_object():
+    *walls, floor = open_bin(0, 0, height=0.12)
+    lining = [Box((0.94 * wall.centre[0], 0.94 * wall.centre[1], 0.06), wall.size, GREY) for wall in walls]
+    lining = [replace(wall, size=tuple(min(side, 0.13) for side in wall.size)) for wall in lining]
+    (cup,) = Tabletop(outside=[*walls, floor], inside=lining).observe().objects[1:]
+    assert_at(cup, (0, 0, 0.06))
