@@ -31,7 +31,7 @@ class GoalReader:
     """It loads nothing until a goal needs a model, and then keeps that model."""
 
     def __init__(self) -> None:
-        is_configured = model_variable(READER_ROLE) in os.environ
+        is_configured = bool(os.environ.get(model_variable(READER_ROLE)))
         self.has_model = is_configured or local_reader_name() != NO_READER_MODEL
         self._model = ReaderModel(partial(model_of, READER_ROLE) if is_configured else None)
 
@@ -49,10 +49,13 @@ class GoalReader:
             if not os.environ.get(MODELS_PYTHON_VARIABLE) and MODELS_SETUP_VARIABLE in os.environ:
                 tell("These words need a language model. Installing what runs it, once; this takes minutes.")
                 os.environ[MODELS_PYTHON_VARIABLE] = _set_up_models(canceled)
-            download = "" if os.path.isdir(name) else " Its first use downloads it, which can take minutes."
+            download = "" if os.path.isabs(name) else " Its first use downloads it, which can take minutes."
             tell(f"Loading {name} to read the words.{download}")
 
-        return read_goal(words, scene, self._model, canceled, vocabulary, before_loading)
+        try:
+            return read_goal(words, scene, self._model, canceled, vocabulary, before_loading)
+        except BadSetup as problem:
+            raise BadSetup(f"No model can read these words. Give a plain command, or mend this: {problem}") from None
 
     def take_calls(self) -> list[ModelCall]:
         return convert.call_messages(self._model.take_calls())
@@ -74,7 +77,7 @@ def _set_up_models(canceled: Cancellation) -> str:
         output = process.communicate()[0].strip()
     canceled.check()
     if process.returncode:
-        raise BadSetup(f"No model can read these words. Give a plain command, or mend this: {output}")
+        raise BadSetup(output or "Setting `models` up failed. Run `./vla setup models`.")
     return output
 
 

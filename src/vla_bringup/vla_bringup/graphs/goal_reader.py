@@ -11,7 +11,8 @@ from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core.graph import Policy
 from vla_core.language.reading.reader_model import NO_READER_MODEL, READER_MODEL_VARIABLE, local_reader_name
 from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
-from vla_ros.goal_reader import MODELS_SETUP_VARIABLE
+from vla_ros.goal_reader import MODELS_SETUP_VARIABLE, READER_ROLE
+from vla_ros.plugin_loader import model_variable
 
 
 @dataclass(frozen=True)
@@ -63,4 +64,8 @@ class ReaderChoice:
 
     def environment(self) -> dict[str, str]:
         setup_command = [sys.executable, "-m", "vla_bringup.workspace", "models"]
-        return {READER_MODEL_VARIABLE: self.local_name, MODELS_SETUP_VARIABLE: json.dumps(setup_command)}
+        return {
+            READER_MODEL_VARIABLE: self.local_name,
+            MODELS_SETUP_VARIABLE: json.dumps(setup_command),
+            model_variable(READER_ROLE): "",  # unless one is configured; an earlier graph's must not be inherited
+        }
