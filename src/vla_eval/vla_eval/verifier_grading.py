@@ -60,7 +60,8 @@ def grade(
             result.first = verdict.verdict == "completed"
             result.reason = verdict.reason
             if result.first:
-                second = verifier.judge(VerificationQuery("confirming", step, case.before, case.later), canceled)
+                query = VerificationQuery("confirming", step, case.before, case.later, previous=(case.now, verdict))
+                second = verifier.judge(query, canceled)
                 result.confirmed = second.verdict == "completed"
         except BadSetup:
             raise

@@ -74,7 +74,9 @@ class VerifierNode(Node):
             verdict = self._verifier.judge(question, canceled)
         finally:
             response.calls = convert.call_messages(self._model.take_calls() if self._model else ())
-        if moment != request.BASELINE:
+        # A repeated verdict keeps its own view, or a slow motion would pass for none, one look at a time.
+        is_repeated = self._previous is not None and verdict is self._previous[1]
+        if moment != request.BASELINE and not is_repeated:
             self._previous = (now, verdict)
             self._previous_subject = subject
         response.verdict = convert.verdict_message(verdict)
