@@ -110,7 +110,9 @@ class EpisodeRecord(BaseModel):
 
 
 def json_line(record: BaseModel) -> str:
-    values = redact_values(record.model_dump(mode="json"))
+    # The line of an earlier release, which names no reader, stays as it was.
+    left_out = set() if getattr(record, "reader", None) else {"reader"}
+    values = redact_values(record.model_dump(mode="json", exclude=left_out))
     return json.dumps(values, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
