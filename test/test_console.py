@@ -11,6 +11,7 @@ import pytest
 from browsers import WINDOW, chromium
 from graphs import all_gone, records
 from playwright.sync_api import expect
+from scripted_reader import LOOSE, ScriptedReader
 from websockets.sync.client import connect
 
 from vla_bringup.cli.arguments import parser
@@ -20,6 +21,7 @@ from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.workspace import SetupFailed
 from vla_console.console import LOOPBACK, Console, Permissions
 from vla_console.run_browser import RunBrowser
+from vla_core.models.stand_in import serving
 from vla_core.status import Ended, Refused
 from vla_core.web.server import listen
 from vla_ros.mission_progress import MissionProgress, StepProgress
@@ -223,3 +225,18 @@ def test_a_label_is_corrected_on_the_page_at_approval_and_after_an_impossible_go
     assert page.get_attribute("#picture img", "src") != picture
     page.click("#no")
     page.wait_for_selector("#picture", state="hidden")
+
+
+@pytest.mark.slow
+def test_the_page_asks_what_a_goal_means_and_then_shows_the_steps_data_for_approval(vla, page):
+    with serving(ScriptedReader(sure=False)) as address:
+        _, url = started(vla, "console", "--reader-model", "m", "--out", "run", OPENAI_BASE_URL=address)
+        page.goto(url)
+        page.check("#ask")
+        send(page, LOOSE)
+        shows(page, "#asked", "Did you mean")
+        page.click("#yes")
+        shows(page, "#plan li.waiting", "put can in bin")
+        shows(page, "#author", "Read by m at")
+        page.click("#no")
+        shows(page, "#outcome", "Stopped.")

@@ -1,10 +1,11 @@
 """Goals that are no plain commands, on whole graphs. A scripted endpoint stands in for the reader's model."""
 
-import json
+import os
 from types import SimpleNamespace
 
 import pytest
 from graphs import NEVER, Watcher, events, live, records
+from scripted_reader import LOOSE, ScriptedReader
 
 from vla_core.models.stand_in import serving
 from vla_core.status import Code
@@ -12,24 +13,6 @@ from vla_interfaces import msg
 from vla_interfaces.action import ExecuteSkill, RunMission
 from vla_interfaces.srv import Approve
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
-
-LOOSE = "dispose of the can"
-
-
-class ScriptedReader:
-    """Reads every request as throwing away the first thing that it names."""
-
-    def __init__(self, sure):
-        self.sure = sure
-        self.requests = 0
-
-    def __call__(self, request):
-        self.requests += 1
-        lines = request["messages"][1]["content"][0]["text"].splitlines()
-        names = next(json.loads(line.partition(": ")[2]) for line in lines if line.startswith("Names from"))
-        thing = {"name": names[0], "relation": "", "landmarks": []}
-        step = {"action": "throw away", "things": [thing], "relation": "", "places": []}
-        return {"kind": "steps", "steps": [step], "sure": self.sure}
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +111,38 @@ def test_a_sweeps_instruction_is_read_by_the_skill(vla, tmp_path):
         sweep = ("eval", "desk_skills", "--policy", "voxposer", "--tasks", 1, "--episodes", 1, "--out", "run")
         said = vla(*sweep, "--instruction", LOOSE, "--reader-model", "m", OPENAI_BASE_URL=address)
     assert "Words read by: m at" in said and records(tmp_path / "run")[0]["outcome"] == "success"
+
+
+OWN_PLUG_INS = """
+from vla_core.mission import Plan, PlanStep, Verdict
+
+class Own:
+    track = "vision"
+    needs_model = False
+
+    def __init__(self, brief):
+        pass
+
+    def check(self, goal):
+        assert goal == "greet the guests"
+
+    def plan(self, goal, view, history, canceled):
+        return Plan(() if history.done else (PlanStep("Wave hello.", "single"),))
+
+    def judge(self, question, canceled):
+        is_met = question.moment == "goal" and question.step.instruction == "greet the guests"
+        return Verdict("completed" if is_met else "continue", "So it seems.")
+"""
+
+
+@pytest.mark.slow
+def test_a_users_own_planner_and_verifier_get_the_words_as_typed(vla, tmp_path):
+    (tmp_path / "site" / "own-1.dist-info").mkdir(parents=True)
+    (tmp_path / "site" / "own-1.dist-info" / "METADATA").write_text("Name: own\nVersion: 1\n")
+    entry_points = "[vla.planners]\nown = own:Own\n[vla.verifiers]\nown = own:Own\n"
+    (tmp_path / "site" / "own-1.dist-info" / "entry_points.txt").write_text(entry_points)
+    (tmp_path / "site" / "own.py").write_text(OWN_PLUG_INS)
+    path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")])
+    vla("mission", "greet the guests", "--planner=own", "--verifier=own", "--out=run", PYTHONPATH=path)
+    (record,) = records(tmp_path / "run")
+    assert record["outcome"] == "success" and record["steps"] > 0
