@@ -20,7 +20,7 @@ MIN_VESSEL_DEPTH_RATIO = 0.7  # of its height to its width. Plates and bowls, wh
 
 def start_tracks(clouds: Sequence[PointCloud], surroundings: Surroundings) -> None:
     """From the lowest up. One whose support is known only later, as in a box whose foot is hidden, is fitted again."""
-    support_heights = {}
+    support_heights: dict[ObjectTrack, float] = {}
     measured_by_track: dict[ObjectTrack, PointCloud] = {}
     for measured in sorted(clouds, key=lambda each: lowest_height(each.points)):
         if len(surroundings.tracks) >= MAX_TRACKS:
