@@ -4,6 +4,9 @@ Weights have a scale for each output channel, and activations one for each token
 matrix, which leaves their product as it is and spreads the outliers that 8 bits could not hold (as in QuaRot).
 """
 
+import ctypes
+from contextlib import suppress
+
 import torch
 
 ROTATION_BLOCK = 64  # channels that are rotated together; a power of 2
@@ -17,13 +20,19 @@ def can_quantize() -> bool:
     return not torch.cuda.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
-def quantize_linear_layers(module: torch.nn.Module) -> None:
+def quantize_linear_layers(model: torch.nn.Module) -> None:
+    _replace_linear_layers(model)
+    with suppress(OSError, AttributeError):  # glibc would keep the freed copies, which are as large as the model
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+
+
+def _replace_linear_layers(module: torch.nn.Module) -> None:
     for name in [name for name, _ in module.named_children()]:
         child = getattr(module, name)
         if isinstance(child, torch.nn.Linear) and child.in_features % ROTATION_BLOCK == 0:
             setattr(module, name, _Int8Linear(child))
         else:
-            quantize_linear_layers(child)
+            _replace_linear_layers(child)
 
 
 def _hadamard_matrix() -> torch.Tensor:

@@ -22,7 +22,6 @@ from vla_core.phrases import matching
 from vla_core.scene import Scene
 from vla_core.status import Refused
 
-DISTANCE = re.compile(r"\b(\d+(?:\.\d+)?) (mm|cm|m|millimet|centimet|met(?=[er]))(?:(?:er|re)s?)?\b")
 UNITS = {"millimet": "mm", "centimet": "cm", "met": "m"}
 SIDES = ("left", "right", "front", "back", "middle")
 
@@ -95,7 +94,7 @@ class CommandWriter:
         landmarks = " and ".join(self._phrase(landmark) for landmark in reference.landmarks)
         relations = [reference.relation]
         if reference.relation in ("in", "on", "on top of"):
-            is_central = _section(reference.landmarks[0], self._scene) == "middle"
+            is_central = section_of(reference.landmarks[0], self._scene) == "middle"
             relations = ["in the middle of"] if is_central else [reference.relation, "on", "in"]
         for relation in relations:
             fits = matching(self._scene, f"{determiner} {label} {relation} {landmarks}")
@@ -108,15 +107,15 @@ class CommandWriter:
 
     def _place(self, step: Step) -> str:
         targets = [self._only(place) for place in step.places]
-        if step.relation not in ("in", "on", "on top of"):
-            return f"{step.relation} {' and '.join(targets)}"
-        (target,) = targets
+        target = targets[0]
         item = self._scene[target]
-        section = _section(step.places[0].name, self._scene)
+        section = section_of(step.places[0].name, self._scene)
         if section == "middle" and item.is_furniture:
             return f"in the middle of {target}"
         if section:
             return f"in the {section} compartment of {target}"
+        if step.relation not in ("in", "on", "on top of"):
+            return f"{step.relation} {' and '.join(targets)}"
         said = {mention.chunk.relation for mention in step.places[0].name.mentions}
         relation = "in" if said == {"in"} else step.relation
         has_inside = (
@@ -137,24 +136,24 @@ class CommandWriter:
         return own[0] if len(own) == 1 else name
 
     def _distance(self) -> str:
-        distances = DISTANCE.findall(self._wording.affirmed)
+        distances = re.findall(rf"\b{english.DISTANCE}\b", self._wording.affirmed)
         if len(distances) != 1:
             raise Refused("Say how far, as in '10 cm to the left'.")
         amount, unit = distances[0]
         return f"{amount} {UNITS.get(unit, unit)}"
 
 
-def _section(name: Name, scene: Scene) -> str:
+def section_of(name: Name, scene: Scene) -> str:
     """The compartment, or the middle, that the words give for a place."""
     item = scene[name.ids[0]]
     for chunk in (mention.chunk for mention in name.mentions):
-        words = f"{chunk.lead} {chunk.text} {chunk.trail if chunk.trail.startswith(('in the', 'into the')) else ''}"
+        words = f"{chunk.lead} {chunk.text} {chunk.trail}"
         if item.is_furniture:
-            return "middle" if contains(words, english.POSITION_CUES["middle"]) else ""
+            return "middle" if contains(f"{chunk.lead} {chunk.text}", english.POSITION_CUES["middle"]) else ""
         for side in SIDES:
             cue = english.POSITION_CUES[side]
-            if contains(words, rf"(?:{cue})(?: \w+)? {english.SECTION}") and not item.parent:
-                return side
+            if contains(words, rf"(?:{cue})(?: \w+)? {english.SECTION}|(?:in|into|inside) the (?:{cue})(?: \w+)? of"):
+                return side if not item.parent and not item.movable and is_container(item) else ""
     return ""
 
 

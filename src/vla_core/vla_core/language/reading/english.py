@@ -48,6 +48,9 @@ OPERATING = (
 )
 TIDYING = _with_gerunds(TIDYING_VERBS)
 DISCARDING = rf"(?:{_with_gerunds(DISCARDING_VERBS)}|rid|thrown|tossed|discarded)"
+ALL_THINGS = rf"{TIDYING}|everything|all|mess|clutter"
+OUT_OF = r"out of|off|remove"  # with no other place, a thing then goes on the table
+CLOSING = r"(?<!the )clos(?:e|ed|ing)(?! to| by| prox)|shut(?! off| down)|(?:seal|secure|securing) (?:it|its|the)"
 SAME_IN_THE_PAST = _any_of("put set shut")
 WASTE = _any_of("trash garbage rubbish waste junk litter")
 
@@ -60,8 +63,8 @@ FINITE_VERB = _any_of(
     "go goes belong belongs end ends seem seems look looks stay stays want wants sits rests gets"
 )
 PREPOSITION = _any_of(
-    "in into inside within on onto upon atop above over to toward towards at from off out under underneath beneath below "
-    "behind beside besides alongside near nearest next adjacent close closest farthest furthest by between"
+    "in into inside within on onto upon atop above over to toward towards at from off out under underneath beneath "
+    "below behind beside besides alongside near nearest next adjacent close closest farthest furthest by between"
 )
 # Between a noun and the preposition that says where it is, as in "the pen | lying just | next to the box".
 LINKING = _any_of(
@@ -73,6 +76,8 @@ OTHER_FUNCTION_WORDS = _any_of(
     "again rid using together alone where what who how why only still okay ok hey hi robot let sure though instead"
 )
 COLOUR = _any_of(" ".join(COLOUR_NAMES))
+
+DISTANCE = r"(\d+(?:\.\d+)?) (mm|cm|m|millimet|centimet|met(?=[er]))(?:(?:er|re)s?)?"
 
 # The words for each way to tell an object from others of its kind.
 POSITION_CUES = {
@@ -100,7 +105,7 @@ RELATION_CUES = {
     "under": r"under|underneath|beneath|below",
     "farthest from": r"f[au]rthest",
     "next to": r"next|besides?|alongside|near\w*|adjacent|close|closest|by",
-    "from": r"from|off|out of",
+    "from": r"from|off(?! in| on| at)|out of",
     "in": r"in|into|inside|within",
     "on": r"on|onto|upon|atop|above|top",
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from vla_core.language.reading import english
+from vla_core.language.reading.commands import section_of
 from vla_core.language.reading.identification import WHOLE_PLACE, is_argument, is_moved
 from vla_core.language.reading.mentions import Mention
 from vla_core.language.reading.proposal import EVERYTHING, OPERATING_ACTIONS, PLACING_ACTIONS, Name, Reference, Step
@@ -19,7 +20,7 @@ SAME_CLAUSE = r"(?: (?!and|then)\w+){0,8}"
 # Words that ask for an operation beyond doubt.
 OPERATION_CUES = {
     "open": r"(?<!the )open(?:ing)?",
-    "close": r"clos(?:e|ed|ing)(?! to| by| prox)|shut(?! off| down)",
+    "close": english.CLOSING,
     "turn on": r"(?:turn|switch|power)\w*(?: it)? on|(?<!de)activat\w+|ignit\w+",
     "turn off": r"(?:turn|switch|power|shut)\w*(?: it)? off|deactivat\w+|extinguish\w*",
 }
@@ -41,7 +42,6 @@ ACTION_CUES = {
     "wave": r"wav(?:e|ing)|hello|hi|greet\w*|(?:good)?bye",
     "go home": r"home|(?:rest\w*|start\w*|initial) pos\w+|park|retract",
 }
-ALL_THINGS = rf"{english.TIDYING}|everything|all|mess|clutter"
 PRONOUN_PLACE = r"inside|within|there|therein|on top|(?:in|into|on|onto|upon|atop|to) (?:it|them)|in(?= [.,]|$| and)"
 SUPPORTING = {"in", "on", "on top of", "to"}
 
@@ -53,7 +53,9 @@ def doubts(steps: Sequence[Step], goals: Sequence[GroundedGoal], wording: Wordin
         for thing in step.things:
             yield from _doubts_about_thing(thing, step, wording)
         for place in step.places:
-            yield from _doubts_about_place(place.name, step.relation, wording, scene)
+            yield from _doubts_about_place(
+                place.name, step.relation, sum(bool(each.places) for each in steps) == 1, wording, scene
+            )
         for reference in (*step.things, *step.places):
             yield from _doubts_about_qualifier(reference)
     for action, cue in OPERATION_CUES.items():
@@ -90,7 +92,7 @@ def _doubts_about_action(step: Step, wording: Wording) -> Iterator[str]:
 def _doubts_about_thing(thing: Reference, step: Step, wording: Wording) -> Iterator[str]:
     name = thing.name
     if name == EVERYTHING:
-        if not contains(wording.affirmed, ALL_THINGS if step.action == "put away" else "everything|all"):
+        if not contains(wording.affirmed, english.ALL_THINGS if step.action == "put away" else "everything|all"):
             yield "No word says that everything is meant."
     elif not name.mentions:
         yield f"The words do not mention {name.text}."
@@ -100,17 +102,19 @@ def _doubts_about_thing(thing: Reference, step: Step, wording: Wording) -> Itera
         yield wording.prohibitions.doubt_about_groups
 
 
-def _doubts_about_place(name: Name, relation: str, wording: Wording, scene: Scene) -> Iterator[str]:
+def _doubts_about_place(
+    name: Name, relation: str, is_only_placement: bool, wording: Wording, scene: Scene
+) -> Iterator[str]:
     if not name.mentions:
-        if not (scene[name.ids[0]].is_furniture and contains(wording.affirmed, "out of|off|remove")):
+        if not (scene[name.ids[0]].is_furniture and contains(wording.affirmed, english.OUT_OF)):
             yield f"The words do not mention {name.text}."
         return
+    # In "the pen by the box goes in the box", the last says where to.
     said = {mention.chunk.relation for mention in name.mentions}
+    if is_only_placement:
+        said = set([mention.chunk.relation for mention in name.mentions if mention.chunk.relation][-1:])
     is_pronoun = relation in SUPPORTING and contains(wording.affirmed, PRONOUN_PLACE)
-    is_compartment = relation in SUPPORTING and any(
-        contains(each.chunk.lead, english.SECTION) for each in name.mentions
-    )
-    if not (is_pronoun or is_compartment or _agrees(relation, said)):
+    if not (is_pronoun or section_of(name, scene) or _agrees(relation, said)):
         yield f"The words do not say '{relation} {name.text}'."
 
 

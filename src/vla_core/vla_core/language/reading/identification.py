@@ -32,16 +32,25 @@ def identify_mentions(wording: Wording, scene: Scene, proposer: Proposer, cancel
     unknown = [each for each in unnamed if is_argument(each, mentions) or loosely_named(each, scene)][:MAX_PHRASES]
     if not unknown:
         return wording
-    phrases = [UnknownPhrase(each.chunk.text, _possible_labels(each, mentions, scene)) for each in unknown]
+    named = tuple(mention.label for mention in mentions if mention.ids)
+    phrases = [
+        UnknownPhrase(each.chunk.description, _possible_labels(each, mentions, scene), named) for each in unknown
+    ]
     answers = dict(zip(unknown, proposer.identify(wording.typed, phrases, scene, canceled), strict=True))
 
     def with_answer(mention: Mention) -> Mention:
         if mention not in answers or not answers[mention].label:
             return mention
         label, sure = answers[mention]
-        return identified(mention, label, scene, "" if sure else f"'{mention.chunk.text}' may not be the {label}.")
+        # From cameras, the thing that is meant may be in sight under a wrong label, or under none.
+        is_sure = sure and not _is_perceived(scene)
+        return identified(mention, label, scene, "" if is_sure else f"'{mention.chunk.text}' may not be the {label}.")
 
     return replace(wording, mentions=tuple(map(with_answer, mentions)))
+
+
+def _is_perceived(scene: Scene) -> bool:
+    return any(item.confidence < 1 or item.other_labels or item.label == UNKNOWN_LABEL for item in scene.objects)
 
 
 def has_unknown_phrases(wording: Wording) -> bool:
@@ -88,7 +97,15 @@ def _possible_labels(mention: Mention, mentions: Sequence[Mention], scene: Scene
     elif mention.chunk.relation:
         moved = {each.ids for each in mentions if each.ids and is_moved(each, mentions)}
         items = [item for item in items if (item.name,) not in moved]
-    return tuple(dict.fromkeys(item.label for item in items))
+    labels = dict.fromkeys(item.label for item in items)
+    # Of two mugs, a description in yellow and white is of the one whose label has just those colours.
+    colours = _colours_in(mention.chunk.text)
+    exact = {label.split()[-1] for label in labels if colours and _colours_in(label) == colours}
+    return tuple(label for label in labels if label.split()[-1] not in exact or _colours_in(label) == colours)
+
+
+def _colours_in(text: str) -> set[str]:
+    return set(re.findall(rf"\b{english.COLOUR}", text))
 
 
 def nameable(scene: Scene) -> list[SceneObject]:

@@ -1,6 +1,5 @@
 """Mentions: the objects that a goal's noun phrases name, by their labels or by what a model takes a phrase for."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -47,12 +46,18 @@ class Mention:
 def find_mentions(tokens: Sequence[str], scene: Scene, trash: Sequence[str]) -> list[Mention]:
     """With objects where the words are those of a label. `trash` holds the ids of what belongs in the bin."""
     has_drawers = any(item.label == "drawer" for item in scene.objects)
-    mentions: list[Mention] = []
+
+    def is_region(core: Sequence[str]) -> bool:
+        if _is_section(core[-1]) and not has_drawers:
+            return not _named(core, scene)
+        return all(is_a(word, english.POSITION, english.REGION) for word in core)
+
     chunks = noun_phrases(
         tokens,
         is_name=lambda core: bool(_named(core, scene)) or _is_only_adjectives(core),
-        is_region=lambda word: is_a(word, english.POSITION, english.REGION) or (not has_drawers and _is_section(word)),
+        is_region=is_region,
     )
+    mentions: list[Mention] = []
     for chunk in chunks:
         mention = Mention(chunk, f"{chunk.determiner or 'the'} {chunk.text.removeprefix(chunk.determiner).strip()}")
         items = _named(chunk.core, scene)
@@ -65,7 +70,9 @@ def find_mentions(tokens: Sequence[str], scene: Scene, trash: Sequence[str]) -> 
             mention = replace(mention, label=TRASH, ids=tuple(trash))
         elif is_waste:
             mention = _with_objects(mention, matching(scene, "trash bin"), scene)
-        elif not contains(chunk.text, f"{chunk.core[-1]} of") and len({item.label for item in items}) == 1:
+        elif has_drawers and _is_section(chunk.core[-1]):
+            mention = identified(mention, "drawer", scene)
+        elif f"{chunk.core[-1]} of " not in chunk.description and len({item.label for item in items}) == 1:
             mention = _with_objects(mention, items, scene)
         if "other" in chunk.core:
             earlier = {name for each in mentions if len(each.ids) == 1 for name in each.ids}
@@ -74,7 +81,7 @@ def find_mentions(tokens: Sequence[str], scene: Scene, trash: Sequence[str]) -> 
     return mentions
 
 
-def identified(mention: Mention, label: str, scene: Scene, doubt: str) -> Mention:
+def identified(mention: Mention, label: str, scene: Scene, doubt: str = "") -> Mention:
     """The mention as one of objects with this label, which replaces its words."""
     items = [item for item in scene.objects if item.label == label]
     mention = _with_objects(replace(mention, doubt=doubt), items, scene, checks_colours=len(items) > 1)
@@ -103,7 +110,7 @@ def _is_section(word: str) -> bool:
 
 def _nouns(core: Sequence[str]) -> list[str]:
     _, words = split_colours([word for word in core if word != "and"])
-    return [word for word in words if not is_a(word, english.POSITION, english.REGION, NO_MEANING)]
+    return [word for word in words if not is_a(word, english.POSITION, english.REGION, english.SECTION, NO_MEANING)]
 
 
 def _is_only_adjectives(core: Sequence[str]) -> bool:
@@ -116,7 +123,8 @@ def _named(core: Sequence[str], scene: Scene) -> list[SceneObject]:
     nouns = _nouns(core)
     if not nouns or is_a(singular(nouns[-1]), "object|thing|item"):
         return []
-    items = matching(scene, " ".join(nouns))
+    made_of_it = [item for item in scene.objects if item.movable and item.label.split()[-2:-1] == nouns]  # "paper"
+    items = matching(scene, " ".join(nouns)) or made_of_it
     if len({item.label for item in items}) > 1:
         return matching(scene, " ".join([*split_colours(core)[0], *nouns])) or items
     return items
@@ -133,8 +141,7 @@ def _kind_of_pronoun(chunk: Chunk, earlier: Sequence[Mention], scene: Scene) -> 
 
 def _adjectives(chunk: Chunk, label: str) -> list[str]:
     """Its positions and colours, in the parser's words."""
-    side = re.search(r"\b(?:on|at|to) \w+ (?:far )?(?:left|right)", chunk.text)
-    words = " ".join([*chunk.core, side[0] if side else ""])
+    words = " ".join([*chunk.core, chunk.side])
     positions = [name for name, cue in english.POSITION_CUES.items() if contains(words, cue)]
     colours, _ = split_colours(chunk.core)
     return [word for word in (*positions, *colours) if word not in label.split()]

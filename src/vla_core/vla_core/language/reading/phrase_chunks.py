@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from vla_core.language.reading import english
 from vla_core.language.reading.tokens import contains, is_a
@@ -16,8 +17,8 @@ LOCATION_START = re.compile(
 )
 # As in "the pen | on the left", where no "of" or noun follows.
 SIDE = re.compile(
-    rf"(?:(?:{english.LINKING} )+to|(?:{english.LINKING} )*(?:on|at)) (?:the|your|my) (?:far )?(?:left|right)\w*"
-    r"(?: hand)?(?: side)?(?: of the (?:table|desk))?"
+    rf"(?:(?:(?:{english.LINKING} )+to|(?:{english.LINKING} )*(?:on|at)) (?:the|your|my) (?:far )?(?:left|right)\w*"
+    rf"(?: hand)?(?: side)?(?: of the (?:table|desk))?|(?:{english.LINKING} )*(?:in|at|from) the (?:middle|cent[er]+))"
     rf"(?= (?:{PUNCTUATION}|(?:{english.PREPOSITION}|{english.CONJUNCTION}|{english.FINITE_VERB}|please|away)\b))"
 )
 DESCRIPTION_GOES_ON = re.compile(r"\b(?:that|which|used|(?:used|designed|meant|made) to)$")
@@ -34,61 +35,77 @@ class Chunk:
 
     start: int  # token indices
     end: int
-    text: str
+    description: str  # all of it but its side
+    side: str  # such as "on the left"
     core: tuple[str, ...]
     determiner: str  # all words before the core, such as "one of the"
     lead: str  # the words since the previous chunk or punctuation mark
     trail: str  # and those up to the next
 
     @property
+    def text(self) -> str:
+        return f"{self.description} {self.side}".strip()
+
+    @cached_property
     def relation(self) -> str:
         """The key of RELATION_CUES that governs it; "to" for any other preposition, and empty for none."""
-        lead = re.split(rf"\b(?:{english.VERB_OR_GERUND}(?<!ing)|and|then|it|them)\b(?! to\b)", self.lead)[-1]
+        lead = re.split(rf"\b(?:{english.VERB_OR_GERUND}|and|then|it|them)\b(?! to\b)", self.lead)[-1]
         if not contains(lead, english.PREPOSITION) and not re.search(rf"{english.POSITION}.* of$", lead):
             return ""
         if re.search(rf"\b(?:turn|switch|power)\w* o(?:n|ff)$|\brid of$|{english.VERB}\w* (?:out|over)$", self.lead):
             return ""
+        if contains(lead, english.SECTION):
+            return "in"
+        if len(self.core) > 1 and re.search(r" (?:left|right|front)(?: side)?$", self.description):
+            lead = f"{' '.join(self.core[1:])} of"  # "to the box's left"
         return next((name for name, cue in english.RELATION_CUES.items() if contains(lead, cue)), "to")
 
 
 def noun_phrases(
-    tokens: Sequence[str], is_name: Callable[[Sequence[str]], bool], is_region: Callable[[str], bool]
+    tokens: Sequence[str], is_name: Callable[[Sequence[str]], bool], is_region: Callable[[Sequence[str]], bool]
 ) -> list[Chunk]:
     """`is_name` tells the cores that name an object as they are. Any other takes in the description that follows.
 
-    A phrase whose words are all of a region, such as "the left side", is only part of what leads up to the next.
+    A phrase for a region, such as "the left side", is only part of what leads up to the next.
     """
-    spans: list[tuple[int, int, int, int]] = []
+    chunks: list[Chunk] = []
     start = 0
     while start < len(tokens):
         core_start = _after_determiners(tokens, start)
         core_end = _core_end(tokens, core_start, has_determiner=core_start > start)
         core = tokens[core_start:core_end]
-        if not core or all(map(is_region, core)):
+        is_gerund = core_start == start and is_a(" ".join(core), r"\w+(?<!th)ing") and not is_name(core)
+        if is_gerund or not core or is_region(core):
             start = max(core_end, start + 1)
             continue
-        has_contents = tokens[core_end : core_end + 1] == ["of"] and _core_end(tokens, core_end + 1) > core_end + 1
+        has_contents = "of" in tokens[core_end : core_end + 1] and _core_end(tokens, core_end + 1) > core_end + 1
         is_described = (core_start > start or core[0] == "something") and (has_contents or not is_name(core))
-        end = _description_end(tokens, start, core_end, is_name) if is_described else core_end
-        is_place = start > 0 and is_a(tokens[start - 1], "on|onto|in|into|atop|upon")  # so "to" is no destination
-        link = ["located"] if is_place else []
-        if side := SIDE.match(" ".join([*link, *tokens[end:], "."])):
-            end += len(side[0].split()) - len(link)
-        spans.append((start, core_start, core_end, end))
-        start = end
-    edges = [(0, 0), *((start, end) for start, _, _, end in spans), (len(tokens), len(tokens))]
-    return [
-        Chunk(
-            start,
-            end,
-            text=" ".join(tokens[start:end]),
-            core=tuple(tokens[core_start:core_end]),
-            determiner=" ".join(tokens[start:core_start]),
-            lead=re.split(PUNCTUATION, " ".join(tokens[edges[index][1] : start]))[-1].strip(),
-            trail=re.split(PUNCTUATION, " ".join(tokens[end : edges[index + 2][0]]))[0].strip(),
+        side_start = _description_end(tokens, start, core_end, is_name) if is_described else core_end
+        end = _side_end(tokens, start, side_start)
+        gap = re.split(PUNCTUATION, " ".join(tokens[chunks[-1].end if chunks else 0 : start]))
+        if chunks:
+            chunks[-1] = replace(chunks[-1], trail=gap[0].strip())
+        chunks.append(
+            Chunk(
+                start,
+                end,
+                description=" ".join(tokens[start:side_start]),
+                side=" ".join(tokens[side_start:end]),
+                core=tuple(core),
+                determiner=" ".join(tokens[start:core_start]),
+                lead=gap[-1].strip(),
+                trail=re.split(PUNCTUATION, " ".join(tokens[end:]))[0].strip(),
+            )
         )
-        for index, (start, core_start, core_end, end) in enumerate(spans)
-    ]
+        start = end
+    return chunks
+
+
+def _side_end(tokens: Sequence[str], start: int, end: int) -> int:
+    is_place = start > 0 and is_a(tokens[start - 1], "on|onto|in|into|atop|upon")  # so a "to" leads to no other
+    link = ["located"] if is_place else []
+    side = SIDE.match(" ".join([*link, *tokens[end:], "."]))
+    return end + len(side[0].split()) - len(link) if side else end
 
 
 def _after_determiners(tokens: Sequence[str], start: int) -> int:
@@ -113,13 +130,17 @@ def _core_end(tokens: Sequence[str], start: int, has_determiner: bool = False) -
         is_noun_here = (has_determiner and index == start) or not _can_follow_verb(following)
         if token in ("can", "bin", "trash", "rest", "stand", "back"):
             is_modal = token == "can" and is_a(following, "you|be|go|not|see", english.SUBJECT_PRONOUN)
-            is_particle = token == "back" and not (has_determiner and index == start)
+            is_particle = token == "back" and not (
+                (has_determiner and index == start) or is_a(following, english.SECTION)
+            )
             if is_modal or is_particle or not is_noun_here:
                 return index
         elif is_a(token, english.VERB_OR_GERUND):
             is_adjective = has_determiner and (index == start or token.endswith("ing")) and not _ends_core(following)
             if not is_adjective:
                 return index
+        elif index > start and is_a(token, r"\w{3,}ed") and _ends_core(following) and following != "and":
+            return index  # a participle, as in "the pen | moved to the box"
         elif _ends_core(token) and not (token == "something" and index == start):
             return index
     return len(tokens)
@@ -151,7 +172,9 @@ def _description_end(tokens: Sequence[str], start: int, end: int, is_name: Calla
         rest = " ".join(tokens[end:]) + " "
         if LOCATION_START.match(rest) or is_a(rest.strip(), english.PREPOSITION):
             break
-        if is_a(tokens[end], english.PREPOSITION) and is_name(tokens[end + 1 : _core_end(tokens, end + 1)]):
+        if is_a(tokens[end], english.PREPOSITION, english.DETERMINER) and is_name(
+            tokens[end + 1 : _core_end(tokens, end + 1)]
+        ):
             break
         is_in_description = bool(DESCRIPTION_GOES_ON.search(" ".join(tokens[start:end])))
         starts_clause = CLAUSE_START.match(rest) or is_a(tokens[end], english.FINITE_VERB)

@@ -26,7 +26,11 @@ NEGATION = re.compile(
 # These say that a thing is in use, or is to stay.
 IN_USE = re.compile(r"\b(?:i (?:am )?still|we (?:are )?still|(?:am|are) using|stays?|remains?|(?:is|are) mine)\b")
 CLAUSE_END = re.compile(rf"[.,?]|\b(?:but|then|so|instead|because|and(?= (?:then |just )?{VERB} ))\b|$")
-NEXT_VERB = re.compile(rf"\b(?:please|{VERB} (?:{DETERMINER}|up|it|them))\b")
+NEXT_VERB = re.compile(rf"\b(?P<command>please|{VERB} (?:{DETERMINER}|up|it|them))\b")
+# Where punctuation is left out: "do not touch the pen | clean the rest".
+SECOND_COMMAND = re.compile(
+    rf"(?<= )(?:touch|move) {DETERMINER} (?:(?!(?:and|or|nor|to|you|even)\b)\w+ ){{1,3}}{NEXT_VERB.pattern}"
+)
 LIST_END = rf"$|(?:and|or|nor|alone|out|where|please|on|away|in|into|as|be|{english.SUBJECT_PRONOUN})\b"
 
 
@@ -96,8 +100,9 @@ def _scopes(tokens: Sequence[str], mentions: Sequence[Mention]) -> Iterator[_Sco
     for kind in (NEGATION, IN_USE):
         for cue in kind.finditer(text):
             end = _clause_end(text, cue.end())
-            if kind is IN_USE and (verb := NEXT_VERB.search(text, cue.end(), end)):
-                end = verb.start()
+            unpunctuated = NEXT_VERB if kind is IN_USE else SECOND_COMMAND
+            if command := unpunctuated.search(text, cue.end(), end):
+                end = command.start("command")
             yield _Scope(range(index_at(_clause_start(text, cue.start())), index_at(end)), kind)
 
 

@@ -27,6 +27,17 @@ Request: Hang the cloth on the fixture meant for such items, then get the hairbr
 
 """
 
+CLUE_EXAMPLES = """\
+Crossword clues, each with the everyday thing that it describes.
+
+the vessel of lubricant: oil jug
+the tall metal furniture for keeping clothes: locker
+the soft pad used for sitting: cushion
+the slender container for holding flowers: vase
+the pail: bucket
+the minty product: toothpaste
+"""
+
 COMMAND_EXAMPLES = """\
 Each request to a robot arm is rewritten as a short command. The command keeps every step and every detail that says \
 which object is meant, and drops reasons and remarks. The commands are: put, push, put away, throw away, hand me, \

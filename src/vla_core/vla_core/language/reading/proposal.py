@@ -90,6 +90,7 @@ class UnknownPhrase(NamedTuple):
 
     text: str
     labels: tuple[str, ...]
+    named_elsewhere: tuple[str, ...]  # the labels that the request's other phrases fit
 
 
 class Identity(NamedTuple):

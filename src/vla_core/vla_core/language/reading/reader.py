@@ -86,7 +86,9 @@ def _declined_by_rule(wording: Wording) -> Reading | None:
         return Reading(reason="That is a question, and asks for no motion.", nothing_to_do=True)
     if condition := condition_in(wording.text):
         return Reading(reason=f"The robot cannot wait or check a condition ('{condition}'). Ask when it is to act.")
-    asks_for_more = is_request(wording.affirmed) or any(mention.ids for mention in wording.mentions)
+    asks_for_more = is_request(wording.affirmed.replace("please", "")) or any(
+        mention.ids for mention in wording.mentions
+    )
     if wording.prohibitions.scopes and not asks_for_more:
         return Reading(reason="The words say only what is not to be done.", nothing_to_do=True)
     if not wording.affirmed:

@@ -28,8 +28,8 @@ QUESTION = re.compile(
 NUMBER = r"(?:\d+|an?|a few|a couple of|one|two|three|four|five|ten|fifteen|twenty|thirty|half an)"
 CONDITION = re.compile(
     r"\b(?:if|unless|whether|in case|provided|assuming|as long as|otherwise|until|till|whenever|wait"
-    rf"|(?:in|after) {NUMBER} (?:sec\w*|min\w*|hours?|hrs?|days?|while|bit|moment)|at \d+(?! [cm]?m\b)|at (?:noon|night)"
-    r"|tomorrow|not yet|next (?:week|time)|every (?:day|hour|morning|evening|night|time)"
+    rf"|(?:in|after) {NUMBER} (?:sec\w*|min\w*|hours?|hrs?|days?|while|bit|moment)|at \d+(?! [cm]?m\b)"
+    r"|at (?:noon|night)|tomorrow|not yet|next (?:week|time)|every (?:day|hour|morning|evening|night|time)"
     rf"|(?:when|once|after|as soon as) (?:{SUBJECT_PRONOUN})(?! (?:have )?{VERB}))\b"
 )
 # It may be a delay, or only the order of the steps.

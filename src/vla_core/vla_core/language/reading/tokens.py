@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from vla_core.language.reading import english
 
@@ -22,12 +23,15 @@ def tokenize(words: str, label_words: Collection[str]) -> list[str]:
 
 
 def is_a(token: str, *word_classes: str) -> bool:
-    return any(re.fullmatch(word_class, token) for word_class in word_classes)
+    return bool(_compiled("|".join(word_classes)).fullmatch(token))
 
 
 def contains(text: str, pattern: str) -> bool:
     """As whole words."""
-    return bool(re.search(rf"\b(?:{pattern})\b", text))
+    return bool(_compiled(rf"\b(?:{pattern})\b").search(text))
+
+
+_compiled = cache(re.compile)  # these patterns are long, and would overflow the cache that `re` keeps
 
 
 def _corrected(token: str, known: Collection[str]) -> str:

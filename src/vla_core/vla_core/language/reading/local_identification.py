@@ -1,0 +1,102 @@
+"""What a phrase means, by a small local model. It is asked in two ways, which err differently.
+
+With the scene's objects listed, it can say that a thing is missing, but is drawn to labels that share a word with the
+phrase. Without the list it says what the phrase describes, but does not know what is there.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from vla_core.language.reading.identification import nameable
+from vla_core.language.reading.prompts import CLUE_EXAMPLES, PHRASE_EXAMPLES
+from vla_core.language.reading.proposal import Identity, UnknownPhrase
+from vla_core.scene import Scene
+
+NO_LABEL = ""
+MISSING_OBJECT = "missing object"  # as the examples say it
+MAX_NAME_WORDS = 3  # with its article. A longer phrase is a description
+
+Choose = Callable[[str, str, list[str]], list[float]]  # from a preamble, a text and options to their probabilities
+
+
+@dataclass(frozen=True)
+class IdentityWeights:
+    """How the two answers are combined, and when the result is sure."""
+
+    listed_exponent: float = 0.4  # in their weighted geometric mean
+    clue_floor: float = 0.005  # it may have a synonym of the label in mind
+    missing_if_clued: float = 0.3  # without the list it often writes another word for what is there
+    missing_if_described: float = 0.5  # a description is more often of something in sight than a bare name is
+    named_elsewhere: float = 0.3  # of a label that another phrase of the request has
+    decisive_probability: float = 0.7  # without the list, at which the second question is spared
+    min_name_probability: float = 0.7
+    max_missing_probability: float = 0.08  # of a bare name, with the list
+    min_description_probability: float = 0.5
+
+
+IDENTITY_WEIGHTS = IdentityWeights()
+
+
+def identify_phrases(choose: Choose, words: str, phrases: Sequence[UnknownPhrase], scene: Scene) -> list[Identity]:
+    labels = dict.fromkeys(item.label for item in nameable(scene))
+    text = f"Objects: {', '.join(labels)}\nRequest: {' '.join(words.split())}\n"
+    identities: dict[str, Identity] = {}
+    for phrase in phrases:
+        if phrase.text in identities:
+            continue
+        text += f'"{phrase.text}" means the'
+        clued = _ask(choose, CLUE_EXAMPLES, f"{phrase.text}:", phrase.labels, no_label="")
+        listed = clued
+        if not (_is_description(phrase.text) and _is_decisive(clued)):
+            listed = _ask(choose, PHRASE_EXAMPLES, text, phrase.labels, no_label=f" {MISSING_OBJECT}")
+        taken = {*phrase.named_elsewhere, *(identity.label for identity in identities.values())} - {NO_LABEL}
+        identities[phrase.text] = _identity(phrase.text, listed, clued, taken)
+        text += f" {identities[phrase.text].label or MISSING_OBJECT}\n"
+    return [identities[phrase.text] for phrase in phrases]
+
+
+def _spellings(labels: Sequence[str]) -> dict[str, list[str]]:
+    """Each label in full and without its first words, with all the labels that end so."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for label in labels:
+        words = label.split()
+        for count in range(len(words)):
+            spellings[f" {' '.join(words[count:])}"].append(label)
+    return spellings
+
+
+def _ask(choose: Choose, preamble: str, text: str, labels: Sequence[str], no_label: str) -> dict[str, float]:
+    """The probability of each label, over all of its spellings. `no_label` is the spelling of none."""
+    spellings = _spellings(labels) | {no_label: [NO_LABEL]}
+    totals: dict[str, float] = defaultdict(float)
+    for meant, probability in zip(spellings.values(), choose(preamble, text, list(spellings)), strict=True):
+        for label in meant:
+            totals[label] += probability / len(meant)
+    return totals
+
+
+def _is_description(phrase: str) -> bool:
+    return len(phrase.replace(" of ", " ").split()) > MAX_NAME_WORDS
+
+
+def _is_decisive(clued: dict[str, float]) -> bool:
+    return any(label and value > IDENTITY_WEIGHTS.decisive_probability for label, value in clued.items())
+
+
+def _identity(phrase: str, listed: dict[str, float], clued: dict[str, float], taken: set[str]) -> Identity:
+    weights = IDENTITY_WEIGHTS
+    exponent = weights.listed_exponent
+    scores = {
+        label: listed[label] ** exponent * (clued[label] + weights.clue_floor) ** (1 - exponent) for label in listed
+    }
+    scores[NO_LABEL] *= weights.missing_if_clued
+    for label in taken.intersection(scores):
+        scores[label] *= weights.named_elsewhere
+    needed = weights.min_name_probability
+    if _is_description(phrase):
+        scores[NO_LABEL] *= weights.missing_if_described
+        needed = weights.min_description_probability
+    best = max(scores, key=lambda label: scores[label])
+    may_be_a_look_alike = not _is_description(phrase) and listed[NO_LABEL] > weights.max_missing_probability
+    return Identity(best, sure=scores[best] > needed * sum(scores.values()) and not may_be_a_look_alike)
