@@ -49,7 +49,7 @@ def calls_everything_a_thing(subjects, queries):
     return [Label(queries[0].phrase if subject.crops and queries else "") for subject in subjects]
 
 
-@pytest.mark.parametrize("seed", [200, 202])  # layouts in which no object is wholly hidden
+@pytest.mark.parametrize("seed", [200, 202])  # layouts in which depth alone shows most of each pen
 def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(robot, seed):
     robot.reset(EpisodeSetup("desk_cleanup", seed=seed))
     scene = seen(robot, PerceptionPipeline(robot.spec, calls_everything_a_thing))
@@ -60,6 +60,12 @@ def test_noisy_depth_places_every_object_and_nothing_is_movable_without_a_name(r
             np.testing.assert_allclose(nearest(scene, item).bounds.centre, item.bounds.centre, atol=0.02)
     assert len(scene.objects) <= len(robot.scene().objects) + 1  # a pen whose middle is hidden
     assert {(item.label, item.movable) for item in scene.objects} == {("table", False), (UNKNOWN_LABEL, False)}
+
+
+def test_a_white_ball_is_an_obstacle_though_the_white_boxes_floor_lies_at_the_tables_level(robot):
+    robot.reset(EpisodeSetup("desk_cleanup", seed=201))
+    obstacles = Solids(seen(robot, PerceptionPipeline(robot.spec)).without("table").objects)
+    assert obstacles.distance(robot.scene()["paper_ball_1"].bounds.centre) < 0
 
 
 def test_an_object_that_is_moved_keeps_its_name_and_the_others_their_very_shapes(robot):

@@ -204,7 +204,7 @@ def _is_table(cluster: PointCloud, foreground: Foreground) -> bool:
     like_table = foreground.table_colours.matches(cluster.colours)
     excess_heights = cluster.points[:, 2] - foreground.table.height - limits.ripple_sigmas * cluster.sigmas
     if foreground.facing_area(cluster) >= limits.min_unmasked_area_m2:
-        like_table &= excess_heights < limits.max_warp_m
+        like_table &= excess_heights < np.where(foreground.contrasts_with_table(cluster), 0.0, limits.max_warp_m)
     else:
         like_table |= excess_heights < 0
     return bool(like_table.mean() > limits.max_table_share)

@@ -16,6 +16,7 @@ from vla_core.spec import RobotSpec
 from vla_perception.naming.crops import visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
+from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
 from vla_perception.segmentation.self_filter import robot_body
 from vla_perception.segmentation.table_plane import TableEstimator, TablePlane
 from vla_perception.tracking.appearance import ColourModel
@@ -73,6 +74,11 @@ class Foreground:
         cloud = cloud[np.abs(cloud.points[:, 2] - self.table.height) < TABLE_BAND_M]
         is_bare = Solids(self._known).distance(cloud.points) > TABLE_BAND_M
         return ColourModel(cloud.colours[is_bare] if is_bare.any() else cloud.colours)
+
+    def contrasts_with_table(self, cloud: PointCloud) -> np.ndarray:
+        """With its usual colour. `table_colours` also holds those of what lies low on it and is not yet known."""
+        usual = np.median(self.table_colours.rgb, axis=0)
+        return np.asarray(np.linalg.norm(cloud.colours - usual, axis=1) > PROMPT_THRESHOLDS.min_colour_distance)
 
     def is_at_robot(self, cloud: PointCloud) -> np.ndarray:
         return np.asarray(self.robot.distance(cloud.points) < ROBOT_PADDING_M + NOISE_SIGMAS * cloud.sigmas)

@@ -5,7 +5,6 @@ import numpy as np
 from vla_core.geometry import Array, Bounds
 from vla_core.shapes.signed_distance import Solids
 from vla_perception.segmentation.point_cloud import PointCloud
-from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
 from vla_perception.tracking.foreground import TABLE_BAND_M
 from vla_perception.tracking.surroundings import Surroundings
 
@@ -32,8 +31,7 @@ class UncoveredPatches:
         self._has_been_seen[self._cells_of(fresh.points)] = True
         if is_first or not len(fresh):
             return []
-        table_colour = np.median(foreground.table_colours.rgb, axis=0)
-        fresh = fresh[np.linalg.norm(fresh.colours - table_colour, axis=1) > PROMPT_THRESHOLDS.min_colour_distance]
+        fresh = fresh[foreground.contrasts_with_table(fresh)]
         fresh = fresh[~foreground.table_colours.matches(fresh.colours)]
         known = Solids([*surroundings.fixtures, *(track.item for track in surroundings.tracks)])
         fresh = fresh[known.distance(fresh.points) > MIN_CLEARANCE_M]
