@@ -8,8 +8,9 @@ import pytest
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Pose
 from vla_core.language.grounding import ground_parts
+from vla_core.language.parser import is_readable
 from vla_core.language.reading.local_proposer import LocalProposer
-from vla_core.language.reading.reader import may_need_model, read_goal
+from vla_core.language.reading.reader import read_goal
 from vla_core.language.reading.reader_model import ReaderModel
 from vla_core.language.subgoals import Give, Hold, Put
 from vla_core.mission import BUILT_IN_AUTHOR
@@ -86,8 +87,10 @@ class NeverOpened:
         raise AssertionError("A model was loaded.")
 
 
-def read(words, model, scene=SCENE):
-    return read_goal(words, scene, model, Cancellation(), VOCABULARY)
+def read(words, model, perceived=False):
+    return read_goal(
+        words, FROM_CAMERAS if perceived else SCENE, model, Cancellation(), VOCABULARY, perceived=perceived
+    )
 
 
 def moves(reading):
@@ -115,7 +118,6 @@ def without(*names):
 def test_a_plain_command_comes_back_as_it_is_and_loads_no_model(words):
     reading = read(words, NeverOpened())
     assert (reading.command, reading.sure, reading.reader) == (words, True, BUILT_IN_AUTHOR)
-    assert not may_need_model(words)
 
 
 @pytest.mark.parametrize(
@@ -260,8 +262,13 @@ def test_a_plain_command_for_something_absent_comes_back_for_the_usual_refusal()
 
 def test_from_cameras_a_name_that_needed_the_model_is_never_sure():
     model = LocalScript(meanings={"pencil": "stapler"})
-    reading = read("put the pencil in the crate", model, FROM_CAMERAS)
+    reading = read("the pencil goes in the crate", model, perceived=True)
     assert (reading.sure, moves(reading)) == (False, {"stapler": "crate"})
+
+
+def test_from_cameras_a_plain_command_for_something_absent_loads_no_model():
+    assert read("put the pencil in the crate", NeverOpened(), perceived=True).command == "put the pencil in the crate"
+    assert moves(read("put the stapelr in the crate", NeverOpened(), perceived=True)) == {"stapler": "crate"}
 
 
 def test_any_string_of_words_gives_a_reading_that_the_parser_takes():
@@ -270,7 +277,7 @@ def test_any_string_of_words_gives_a_reading_that_the_parser_takes():
     for seed in range(150):
         text = " ".join(generator.choices(words.split(), k=generator.randrange(12)))
         reading = read(text, LocalGuesser(seed))
-        assert reading.reason if not reading.command else not may_need_model(reading.command)
+        assert reading.reason if not reading.command else is_readable(reading.command)
 
 
 def test_a_goal_that_is_too_long_is_refused_before_a_model_is_loaded():

@@ -50,8 +50,9 @@ class GoalReading:
             return MissionGoal(words, words, words)
         _, scene = self.observer.look()
         tell = partial(reporter.report, MissionEvent.LOADING_MODEL)
+        perceived = self.observer.perceive is not None
         try:
-            reading = self.reader.read(words, scene, canceled, tell, self.vocabulary)
+            reading = self.reader.read(words, scene, canceled, tell, self.vocabulary, perceived)
         finally:
             reporter.report_calls(self.reader.take_calls())
         meaning = reading.meaning or reading.command

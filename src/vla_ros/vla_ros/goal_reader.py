@@ -42,6 +42,7 @@ class GoalReader:
         canceled: Cancellation,
         tell: Callable[[str], None],
         vocabulary: Sequence[str] = (),
+        perceived: bool = False,
     ) -> Reading:
         """`tell` gets a sentence for the user before each long wait."""
 
@@ -53,7 +54,7 @@ class GoalReader:
             tell(f"Loading {name} to read the words.{download}")
 
         try:
-            return read_goal(words, scene, self._model, canceled, vocabulary, before_loading)
+            return read_goal(words, scene, self._model, canceled, vocabulary, before_loading, perceived)
         except BadSetup as problem:
             raise BadSetup(f"No model can read these words. Give a plain command, or mend this: {problem}") from None
 

@@ -183,7 +183,8 @@ class VoxPoserNode(Node):
             self.get_logger().info(message)
             goal.feedback(ExecuteSkill.Feedback(phase=message))
 
-        reading = self._reader.read(goal.request.instruction, scene, goal.canceled, tell)
+        perceived = self._observer.perceive is not None
+        reading = self._reader.read(goal.request.instruction, scene, goal.canceled, tell, perceived=perceived)
         program.reader = reading.reader
         if reading.reader != BUILT_IN_AUTHOR:
             program.read_as = reading.meaning or reading.command

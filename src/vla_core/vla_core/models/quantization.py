@@ -11,6 +11,8 @@ import torch
 
 ROTATION_BLOCK = 64  # channels that are rotated together; a power of 2
 INT8_MAX = 127
+# Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights would overflow.
+WEIGHT_MAX = INT8_MAX if torch.cpu._is_vnni_supported() else INT8_MAX // 2
 ZERO_POINT = 128  # oneDNN's fast kernels take unsigned activations
 TYPICAL_PASS_TOKENS = 16  # the batch size for which oneDNN lays the weights out
 ROWS_AT_ONCE = 256  # of a weight matrix, so that the float32 copy stays small
@@ -45,10 +47,10 @@ def _hadamard_matrix() -> torch.Tensor:
 HADAMARD = _hadamard_matrix()
 
 
-def _rotated_and_scaled(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Whole numbers within the range of int8, and the scale of each row."""
+def _rotated_and_scaled(rows: torch.Tensor, limit: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Whole numbers up to the limit, and the scale of each row."""
     rotated = (rows.float().reshape(-1, ROTATION_BLOCK) @ HADAMARD).reshape(-1, rows.shape[-1])
-    scales = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=torch.finfo(torch.float32).eps) / INT8_MAX
+    scales = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=torch.finfo(torch.float32).eps) / limit
     return rotated.div_(scales).round_(), scales
 
 
@@ -59,14 +61,14 @@ class _Int8Linear(torch.nn.Module):
         scales = torch.empty(layer.out_features, 1)
         for start in range(0, layer.out_features, ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            weights[rows], scales[rows] = _rotated_and_scaled(layer.weight.detach()[rows])
+            weights[rows], scales[rows] = _rotated_and_scaled(layer.weight.detach()[rows], WEIGHT_MAX)
         self._weights = torch.ops.onednn.qlinear_prepack(weights, [TYPICAL_PASS_TOKENS, layer.in_features])
         self._scales = scales.flatten()
         self._zero_points = torch.zeros(layer.out_features, dtype=torch.long)
         self._bias = layer.bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        values, scales = _rotated_and_scaled(inputs)
+        values, scales = _rotated_and_scaled(inputs, INT8_MAX)
         outputs: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
             qx=values.add_(ZERO_POINT).to(torch.uint8),
             x_scale=1.0,

@@ -73,7 +73,8 @@ LINKING = _any_of(
 CONJUNCTION = _any_of("and or nor then but so because since as while before after once when if unless until except")
 OTHER_FUNCTION_WORDS = _any_of(
     "of for with without not no never please thanks thank you up down away back there here now first too also "
-    "again rid using together alone where what who how why only still okay ok hey hi robot let sure though instead"
+    "again rid using later soon today tonight afterwards together "
+    "alone where what who how why only still okay ok hey hi robot let sure though instead"
 )
 COLOUR = _any_of(" ".join(COLOUR_NAMES))
 

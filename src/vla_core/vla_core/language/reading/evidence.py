@@ -48,14 +48,13 @@ SUPPORTING = {"in", "on", "on top of", "to"}
 
 def doubts(steps: Sequence[Step], goals: Sequence[GroundedGoal], wording: Wording, scene: Scene) -> Iterator[str]:
     """`goals` are the steps, grounded."""
+    is_only_placement = len([step for step in steps if step.places]) == 1
     for step in steps:
         yield from _doubts_about_action(step, wording)
         for thing in step.things:
             yield from _doubts_about_thing(thing, step, wording)
         for place in step.places:
-            yield from _doubts_about_place(
-                place.name, step.relation, sum(bool(each.places) for each in steps) == 1, wording, scene
-            )
+            yield from _doubts_about_place(place.name, step.relation, is_only_placement, wording, scene)
         for reference in (*step.things, *step.places):
             yield from _doubts_about_qualifier(reference)
     for action, cue in OPERATION_CUES.items():
@@ -81,9 +80,7 @@ def _doubts_about_action(step: Step, wording: Wording) -> Iterator[str]:
     is_implied = (is_verbless and step.action in ("put", "put away")) or (names_bin and step.action == "throw away")
     if not (is_implied or contains(text, ACTION_CUES[step.action])):
         yield f"No word says to {step.action.removesuffix(' me')} anything."
-    if step.action == "shift" and not contains(
-        text, english.POSITION_CUES[step.relation] + "|backwards?" * (step.relation == "back")
-    ):
+    if step.action == "shift" and not contains(text, rf"(?:{english.POSITION_CUES[step.relation]})(?:wards?|s)?"):
         yield f"No word says '{step.relation}'."
     if step.action == "put away" and contains(text, english.DISCARDING) and not contains(text, "put|tidy|clean"):
         yield "The words may say to throw it away."

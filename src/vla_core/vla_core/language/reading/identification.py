@@ -26,7 +26,9 @@ WHOLE_PLACE = r"rest|mess|stuff|things?|objects?|items?|clutter|place|workspace|
 NOT_AN_OBJECT = rf"{WHOLE_PLACE}|way|hands?|arm|gripper|help|favou?r|care|time|moment|sec|second|bit|home|hello"
 
 
-def identify_mentions(wording: Wording, scene: Scene, proposer: Proposer, canceled: Cancellation) -> Wording:
+def identify_mentions(
+    wording: Wording, scene: Scene, proposer: Proposer, canceled: Cancellation, perceived: bool
+) -> Wording:
     mentions = wording.mentions
     unnamed = (mention for mention in mentions if not mention.ids)
     unknown = [each for each in unnamed if is_argument(each, mentions) or loosely_named(each, scene)][:MAX_PHRASES]
@@ -43,14 +45,10 @@ def identify_mentions(wording: Wording, scene: Scene, proposer: Proposer, cancel
             return mention
         label, sure = answers[mention]
         # From cameras, the thing that is meant may be in sight under a wrong label, or under none.
-        is_sure = sure and not _is_perceived(scene)
+        is_sure = sure and not perceived
         return identified(mention, label, scene, "" if is_sure else f"'{mention.chunk.text}' may not be the {label}.")
 
     return replace(wording, mentions=tuple(map(with_answer, mentions)))
-
-
-def _is_perceived(scene: Scene) -> bool:
-    return any(item.confidence < 1 or item.other_labels or item.label == UNKNOWN_LABEL for item in scene.objects)
 
 
 def has_unknown_phrases(wording: Wording) -> bool:

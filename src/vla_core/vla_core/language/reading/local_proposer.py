@@ -112,13 +112,13 @@ class _CommandDecoder:
             return Step(action, things)
         is_shift = action != "push" and contains(self._request.simplified, DISTANCE)
         shifts = {f"to the {direction}": direction for direction in DIRECTIONS} if is_shift else {}
-        relation = self._word([*PLACE_RELATIONS, *shifts, "away"])
+        names = self._places_for(things)
+        may_have_place = names or self._request.has_unknown_phrases
+        relation = self._word([*(PLACE_RELATIONS if may_have_place else ()), *shifts, "away"])
         if relation in shifts:
             return Step("shift", things, shifts[relation])
         if relation == "away":
             return Step("put away", things)
-        furniture = [name for name in self._request.others if self._request.scene[name.ids[0]].is_furniture]
-        names = self._places_for(things, furniture if contains(self._request.simplified, OUT_OF) else [])
         places = [self._reference(names)]
         if relation == "between":
             self._command += " and"
@@ -133,18 +133,30 @@ class _CommandDecoder:
             item = scene[name.ids[0]]
             return bool(item.joint or scene.parts(item.name)) if action in OPERATING_ACTIONS else item.movable
 
-        names = list(filter(suits, self._request.mentioned)) or list(filter(suits, self._request.others))
-        names = [name for name in names if not _is_only_a_place(name)] or names
-        may_be_everything = contains(self._request.simplified, ALL_THINGS) or not any(name.mentions for name in names)
-        things = [self._reference([*names, EVERYTHING] if may_be_everything else names)]
+        mentioned = list(filter(suits, self._request.mentioned))
+        names = [name for name in mentioned if not _is_only_a_place(name)] or mentioned
+        if contains(self._request.simplified, ALL_THINGS):
+            names.append(EVERYTHING)
+        names = names or [*filter(suits, self._request.others), EVERYTHING]
+        things = [self._reference(names)]
         while len(things) < min(MAX_THINGS, len(names)) and self._accepts(" and"):
             listed = [thing.name for thing in things if not thing.relation]
             things.append(self._reference([name for name in names if name not in listed]))
         return tuple(things)
 
-    def _places_for(self, things: Sequence[Reference], extra: Sequence[Name] = ()) -> list[Name]:
+    def _places_for(self, things: Sequence[Reference]) -> list[Name]:
+        """The table is among them if the words end with it, or only take something out or off."""
+        request = self._request
+
+        def is_furniture(name: Name) -> bool:
+            return request.scene[name.ids[0]].is_furniture
+
         itself = [thing.name for thing in things if len(thing.name.ids) == 1]
-        return [name for name in (*self._request.mentioned, *extra) if name not in itself]
+        names = [name for name in request.mentioned if name not in itself]
+        if names and _is_only_a_place(names[-1]):
+            names = [name for name in names[:-1] if not is_furniture(name)] + names[-1:]
+        tables = list(filter(is_furniture, request.others)) if contains(request.simplified, OUT_OF) else []
+        return [*names, *tables]
 
     def _reference(self, names: Sequence[Name]) -> Reference:
         name = self._name(names)
@@ -169,7 +181,9 @@ class _CommandDecoder:
         return is_thing and is_vague and len([each for each in places if each not in name.mentions]) > 1
 
     def _name(self, names: Sequence[Name]) -> Name:
-        may_be_missing = self._request.has_unknown_phrases or not any(name.mentions for name in names)
+        may_be_missing = (
+            self._request.has_unknown_phrases or any(name.ids and not name.mentions for name in names) or not names
+        )
         by_text = {name.text: name for name in ([*names, MISSING] if may_be_missing else names)}
         # For "both pens" or "a pen", the model may well begin with "the".
         with_article = {

@@ -6,10 +6,10 @@ from dataclasses import replace
 from vla_core.cancellation import Cancellation
 from vla_core.language.grammar import normalise
 from vla_core.language.grounding import ground_goal, ground_parts
-from vla_core.language.parser import is_readable
 from vla_core.language.reading.commands import CommandWriter
 from vla_core.language.reading.evidence import doubts
 from vla_core.language.reading.identification import has_unknown_phrases, identify_mentions
+from vla_core.language.reading.mentions import TRASH
 from vla_core.language.reading.names import request_for
 from vla_core.language.reading.proposal import Proposer
 from vla_core.language.reading.reader_model import NoReaderModel, ReaderModel
@@ -23,7 +23,7 @@ from vla_core.models.replies import UnusableReply
 from vla_core.scene import Scene
 from vla_core.status import Fault, Refused
 
-__all__ = ["ReaderModel", "may_need_model", "read_goal"]
+__all__ = ["ReaderModel", "read_goal"]
 
 
 def read_goal(
@@ -33,21 +33,28 @@ def read_goal(
     canceled: Cancellation,
     vocabulary: Sequence[str] = (),
     before_loading: Callable[[str], None] = lambda name: None,
+    perceived: bool = False,
 ) -> Reading:
     """`vocabulary` holds the mission's entries, which say where things belong.
 
-    A plain command comes back as it is, even if it cannot be done, so that whoever grounds it says why.
+    A plain command comes back as it is, even if it cannot be done, so that whoever grounds it says why. If the scene
+    is `perceived` by cameras, the user's own nouns have been tried on it, and no model is asked for other names.
     """
     refusal = _parser_refusal(words, scene, vocabulary)
     if refusal is None:
         return Reading(words)
     is_plain = isinstance(refusal, Absent)
     wording = analyse(words, scene, vocabulary)
-    if not is_plain and (declined := _declined_by_rule(wording)):
+    if declined := _declined_by_rule(wording):
         return declined
+    has_doubts = any(mention.doubt for mention in wording.mentions)
+    if is_plain and not has_doubts and _is_plain_once_named(wording, scene, vocabulary):
+        return Reading(wording.simplified)  # a slip of the keyboard
+    if is_plain and perceived and not any(mention.label == TRASH for mention in wording.mentions):
+        return Reading(words)
     try:
         proposer = model.open(before_loading)
-        wording = identify_mentions(wording, scene, proposer, canceled)
+        wording = identify_mentions(wording, scene, proposer, canceled, perceived)
         if is_plain and has_unknown_phrases(wording):
             return Reading(words)
         reading = _read_with_model(wording, scene, vocabulary, proposer, canceled)
@@ -60,18 +67,9 @@ def read_goal(
     return replace(reading, reader=model.author)
 
 
-def may_need_model(goal: str, vocabulary: Sequence[str] = ()) -> bool:
-    """Whether the goal is outside the grammar. One within it needs the model only if it names something absent."""
-    return not (_is_entry(goal, vocabulary) or is_readable(goal))
-
-
-def _is_entry(words: str, vocabulary: Sequence[str]) -> bool:
-    return normalise(words) in map(normalise, vocabulary)
-
-
 def _parser_refusal(words: str, scene: Scene, vocabulary: Sequence[str]) -> NotRead | Absent | None:
     """The refusal, if it is one that a model may overcome."""
-    if _is_entry(words, vocabulary):
+    if normalise(words) in map(normalise, vocabulary):
         return None
     try:
         return next(iter(ground_parts(words, scene, vocabulary).absent), None)
@@ -113,7 +111,6 @@ def _read_with_model(
             command = writer.command(proposal.steps)
             goals = ground_parts(command, scene, vocabulary).goals
             found = [*doubts(proposal.steps, goals, wording, scene), *writer.doubts]
-            found.append(_doubt_about_wording(wording, len(proposal.steps)))
             found.append("" if proposal.sure else "The model is unsure.")
         for violation in _violations(goals, wording, scene):
             return Reading(reason=violation)
@@ -121,7 +118,7 @@ def _read_with_model(
         return Reading(reason="The robot has no such action.")
     except Refused as refusal:
         return Reading(reason=str(refusal))
-    doubt = next(filter(None, [wording.prohibitions.doubt, *found]), "")
+    doubt = next(filter(None, [wording.prohibitions.doubt, *found, _doubt_about_wording(wording, len(goals))]), "")
     meaning = " ".join(sentence(goal, scene) for goal in goals)
     protected = tuple(sorted(name for name in wording.prohibitions.protected if scene[name].movable))
     return Reading(command, sure=not doubt, meaning=meaning, reason=doubt, protected=protected)

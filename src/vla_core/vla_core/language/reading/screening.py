@@ -21,7 +21,8 @@ OPENER = r"(?:^|[.,?] )(?:(?:hey|hi|ok|okay|so|and|but|um|robot|well) (?:, )?)*"
 QUESTION = re.compile(
     rf"{OPENER}(?:(?:what|where|which|who|whose|why|how|is|are|was|were|did|does|has|had|am)\b"
     rf"|(?:do|have) (?:you|{SUBJECT_PRONOUN})\b|when {english.FINITE_VERB}\b"
-    rf"|(?:should|shall|must) |(?:can|could|may|will|would) (?:{DETERMINER}|it|i(?! (?:please|have|get|ask)))\b)"
+    r"|(?:should|shall|must) (?!be|go)"
+    rf"|(?:can|could|may|will|would) (?:{DETERMINER}|it|i(?! (?:please|have|get|ask)))\b)"
     r"[^.?]*"
     r"|\b(?:tell me|let me know|i wonder|you (?:see|know|count|check))\b[^.?]*"
 )
