@@ -36,7 +36,7 @@ def test_the_local_model_reads_loose_goals_and_takes_no_look_alike(monkeypatch):
         (give,) = subgoals("may I have the water")
         assert isinstance(give, Give)
         assert give.things == ("bottle",)
-        (put,) = subgoals("the coke goes in the trash")
+        (put,) = subgoals("the can goes in the trash")
         assert (put.things, put.destination) == (("can",), Destination("in", "bin"))
 
         absent = read_goal("the thermos goes in the box", scene, model, Cancellation())

@@ -33,6 +33,7 @@ class CommandWriter:
         self.doubts: list[str] = []
         self._wording = wording
         self._scene = scene
+        self._places: set[str] = set()
         self._meant: dict[Name, list[str]] = {}  # so that a name means the same objects in a later step
 
     def command(self, steps: Sequence[Step]) -> str:
@@ -78,7 +79,8 @@ class CommandWriter:
         if not all(each.ids for each in (name, *reference.landmarks)):
             raise Refused("It names something that is not in the scene.")
         if not reference.relation:
-            return self._meant.get(name, list(name.ids))
+            just_used = [each for each in name.ids if each in self._places and self._scene[each].parent]
+            return self._meant.get(name, just_used or list(name.ids))  # "the top drawer … close the drawer"
         fitting = self._in_relation(reference)
         where = f"{reference.relation} {' and '.join(landmark.text for landmark in reference.landmarks)}"
         if not fitting and len(name.ids) > 1:
@@ -127,6 +129,7 @@ class CommandWriter:
         ids = self._objects(place)
         if len(ids) > 1:
             self.doubts.append(f"'{place.name.text}' could be any of {len(ids)}.")
+        self._places.add(ids[0])
         return ids[0]
 
     def _drawer_of(self, name: str) -> str:

@@ -17,7 +17,7 @@ PUSHING_VERBS = "push slide nudge shove drag scoot"
 GIVING_VERBS = "hand give pass bring fetch offer"
 DISCARDING_VERBS = "throw toss chuck discard dispose ditch dump recycle bin trash"
 TIDYING_VERBS = "tidy clean clear declutter organize organise straighten sort"
-OPERATING_VERBS = "open close shut turn switch pull activate deactivate start ignite power access"
+OPERATING_VERBS = "open close shut turn switch pull activate deactivate start ignite power access secure seal"
 OTHER_VERBS = "wave touch leave keep find locate ensure make"
 VERBS = " ".join(
     [
@@ -51,6 +51,7 @@ DISCARDING = rf"(?:{_with_gerunds(DISCARDING_VERBS)}|rid|thrown|tossed|discarded
 ALL_THINGS = rf"{TIDYING}|everything|all|mess|clutter"
 OUT_OF = r"out of|off|remove"  # with no other place, a thing then goes on the table
 CLOSING = r"(?<!the )clos(?:e|ed|ing)(?! to| by| prox)|shut(?! off| down)|(?:seal|secure|securing) (?:it|its|the)"
+SETS_IT_DOWN = rf"{PLACING} (?:it|them)"
 SAME_IN_THE_PAST = _any_of("put set shut")
 WASTE = _any_of("trash garbage rubbish waste junk litter")
 
@@ -74,7 +75,7 @@ CONJUNCTION = _any_of("and or nor then but so because since as while before afte
 OTHER_FUNCTION_WORDS = _any_of(
     "of for with without not no never please thanks thank you up down away back there here now first too also "
     "again rid using later soon today tonight afterwards together "
-    "alone where what who how why only still okay ok hey hi robot let sure though instead"
+    "alone itself where what who how why only still okay ok hey hi robot let sure though instead"
 )
 COLOUR = _any_of(" ".join(COLOUR_NAMES))
 

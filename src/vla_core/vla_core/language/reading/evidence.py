@@ -50,7 +50,7 @@ def doubts(steps: Sequence[Step], goals: Sequence[GroundedGoal], wording: Wordin
     """`goals` are the steps, grounded."""
     is_only_placement = len([step for step in steps if step.places]) == 1
     for step in steps:
-        yield from _doubts_about_action(step, wording)
+        yield from _doubts_about_action(step, any(each.action != "pick up" for each in steps), wording)
         for thing in step.things:
             yield from _doubts_about_thing(thing, step, wording)
         for place in step.places:
@@ -72,7 +72,7 @@ def _outside_mentions(wording: Wording) -> str:
     return text
 
 
-def _doubts_about_action(step: Step, wording: Wording) -> Iterator[str]:
+def _doubts_about_action(step: Step, has_other_action: bool, wording: Wording) -> Iterator[str]:
     text = _outside_mentions(wording)
     has_other_words = any(not mention.ids for mention in wording.mentions)
     is_verbless = is_note(text) and not (has_other_words or contains(text, english.VERB_OR_GERUND))
@@ -82,6 +82,8 @@ def _doubts_about_action(step: Step, wording: Wording) -> Iterator[str]:
         yield f"No word says to {step.action.removesuffix(' me')} anything."
     if step.action == "shift" and not contains(text, rf"(?:{english.POSITION_CUES[step.relation]})(?:wards?|s)?"):
         yield f"No word says '{step.relation}'."
+    if step.action == "pick up" and contains(text, english.SETS_IT_DOWN) and not has_other_action:
+        yield "The words also say to put it somewhere."
     if step.action == "put away" and contains(text, english.DISCARDING) and not contains(text, "put|tidy|clean"):
         yield "The words may say to throw it away."
 
@@ -111,7 +113,8 @@ def _doubts_about_place(
     if is_only_placement:
         said = set([mention.chunk.relation for mention in name.mentions if mention.chunk.relation][-1:])
     is_pronoun = relation in SUPPORTING and contains(wording.affirmed, PRONOUN_PLACE)
-    if not (is_pronoun or section_of(name, scene) or _agrees(relation, said)):
+    is_filled = relation == "in" and not any(said) and contains(wording.affirmed, "add|fill|contains?|has|holds")
+    if not (is_pronoun or is_filled or section_of(name, scene) or _agrees(relation, said)):
         yield f"The words do not say '{relation} {name.text}'."
 
 

@@ -1,6 +1,7 @@
 """Identification: a model says which kind of object a synonym or a description means, if any in the scene."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ MOVES_IT = re.compile(
 OPERATES_IT = re.compile(rf"\b{english.OPERATING}$")
 ASKS_FOR_IT = re.compile(rf"\b(?:{english.VERB_OR_GERUND}|need|want|like|have|use|sure(?: that)?){PARTICLES}$")
 IS_TO_MOVE = re.compile(r"(?:should|must|needs?|goes|go|belongs?|ends?)\b")
+LEFT_OR_RIGHT = re.compile(r"\b(?:left|right)\w* ")  # geometry decides which that is
 WHOLE_PLACE = r"rest|mess|stuff|things?|objects?|items?|clutter|place|workspace|space|area|lot|others"
 NOT_AN_OBJECT = rf"{WHOLE_PLACE}|way|hands?|arm|gripper|help|favou?r|care|time|moment|sec|second|bit|home|hello"
 
@@ -34,9 +36,15 @@ def identify_mentions(
     unknown = [each for each in unnamed if is_argument(each, mentions) or loosely_named(each, scene)][:MAX_PHRASES]
     if not unknown:
         return wording
-    named = tuple(mention.label for mention in mentions if mention.ids)
+    named = tuple(mention.label for mention in mentions if mention.ids and is_moved(mention, mentions))
     phrases = [
-        UnknownPhrase(each.chunk.description, _possible_labels(each, mentions, scene), named) for each in unknown
+        UnknownPhrase(
+            LEFT_OR_RIGHT.sub("", each.chunk.description),
+            _possible_labels(each, mentions, scene),
+            is_moved(each, mentions),
+            named,
+        )
+        for each in unknown
     ]
     answers = dict(zip(unknown, proposer.identify(wording.typed, phrases, scene, canceled), strict=True))
 
@@ -95,7 +103,9 @@ def _possible_labels(mention: Mention, mentions: Sequence[Mention], scene: Scene
     elif mention.chunk.relation:
         moved = {each.ids for each in mentions if each.ids and is_moved(each, mentions)}
         items = [item for item in items if (item.name,) not in moved]
-    labels = dict.fromkeys(item.label for item in items)
+    labels = Counter(item.label for item in items)
+    if LEFT_OR_RIGHT.search(" ".join([*mention.chunk.core, mention.chunk.side, ""])):  # one of several
+        labels = Counter({label: count for label, count in labels.items() if count > 1}) or labels
     # Of two mugs, a description in yellow and white is of the one whose label has just those colours.
     colours = _colours_in(mention.chunk.text)
     exact = {label.split()[-1] for label in labels if colours and _colours_in(label) == colours}

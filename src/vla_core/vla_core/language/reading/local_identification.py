@@ -28,7 +28,7 @@ class IdentityWeights:
     clue_floor: float = 0.005  # it may have a synonym of the label in mind
     missing_if_clued: float = 0.3  # without the list it often writes another word for what is there
     missing_if_described: float = 0.5  # a description is more often of something in sight than a bare name is
-    named_elsewhere: float = 0.3  # of a label that another phrase of the request has
+    unlikely_label: float = 0.15  # that of furniture, or of a thing that another phrase of the request moves
     decisive_probability: float = 0.7  # without the list, at which the second question is spared
     min_name_probability: float = 0.7
     max_missing_probability: float = 0.08  # of a bare name, with the list
@@ -41,6 +41,7 @@ IDENTITY_WEIGHTS = IdentityWeights()
 def identify_phrases(choose: Choose, words: str, phrases: Sequence[UnknownPhrase], scene: Scene) -> list[Identity]:
     labels = dict.fromkeys(item.label for item in nameable(scene))
     text = f"Objects: {', '.join(labels)}\nRequest: {' '.join(words.split())}\n"
+    furniture = [item.label for item in scene.objects if item.is_furniture]
     identities: dict[str, Identity] = {}
     for phrase in phrases:
         if phrase.text in identities:
@@ -50,8 +51,9 @@ def identify_phrases(choose: Choose, words: str, phrases: Sequence[UnknownPhrase
         listed = clued
         if not (_is_description(phrase.text) and _is_decisive(clued)):
             listed = _ask(choose, PHRASE_EXAMPLES, text, phrase.labels, no_label=f" {MISSING_OBJECT}")
-        taken = {*phrase.named_elsewhere, *(identity.label for identity in identities.values())} - {NO_LABEL}
-        identities[phrase.text] = _identity(phrase.text, listed, clued, taken)
+        moved = (identities[each.text].label for each in phrases if each.is_moved and each.text in identities)
+        unlikely = {*phrase.moved_labels, *moved, *furniture} - {NO_LABEL}
+        identities[phrase.text] = _identity(phrase.text, listed, clued, unlikely)
         text += f" {identities[phrase.text].label or MISSING_OBJECT}\n"
     return [identities[phrase.text] for phrase in phrases]
 
@@ -84,15 +86,15 @@ def _is_decisive(clued: dict[str, float]) -> bool:
     return any(label and value > IDENTITY_WEIGHTS.decisive_probability for label, value in clued.items())
 
 
-def _identity(phrase: str, listed: dict[str, float], clued: dict[str, float], taken: set[str]) -> Identity:
+def _identity(phrase: str, listed: dict[str, float], clued: dict[str, float], unlikely: set[str]) -> Identity:
     weights = IDENTITY_WEIGHTS
     exponent = weights.listed_exponent
     scores = {
         label: listed[label] ** exponent * (clued[label] + weights.clue_floor) ** (1 - exponent) for label in listed
     }
     scores[NO_LABEL] *= weights.missing_if_clued
-    for label in taken.intersection(scores):
-        scores[label] *= weights.named_elsewhere
+    for label in unlikely.intersection(scores):
+        scores[label] *= weights.unlikely_label
     needed = weights.min_name_probability
     if _is_description(phrase):
         scores[NO_LABEL] *= weights.missing_if_described

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Protocol
 
 from vla_core.cancellation import Cancellation
-from vla_core.language.reading.english import ALL_THINGS, CLOSING, DISTANCE, OUT_OF
+from vla_core.language.reading.english import ALL_THINGS, CLOSING, DISTANCE, OUT_OF, SETS_IT_DOWN
 from vla_core.language.reading.local_identification import identify_phrases
 from vla_core.language.reading.prompts import COMMAND_EXAMPLES
 from vla_core.language.reading.proposal import (
@@ -96,6 +96,8 @@ class _CommandDecoder:
     def _verb(self, no_steps: Sequence[str] = ()) -> str:
         spellings = {verb: verb for verb in (*VERBS.values(), *no_steps)} | OTHER_VERBS
         probabilities = self._choose(self._command, [f" {spelling}" for spelling in spellings])
+        if contains(self._request.simplified, SETS_IT_DOWN):
+            spellings["pick up"] = "put"
         totals = dict.fromkeys(spellings.values(), 0.0)
         for verb, probability in zip(spellings.values(), probabilities, strict=True):
             totals[verb] += probability

@@ -23,8 +23,8 @@ SIDE = re.compile(
 )
 DESCRIPTION_GOES_ON = re.compile(r"\b(?:that|which|used|(?:used|designed|meant|made) to)$")
 CLAUSE_START = re.compile(
-    rf"(?:(?:and|or) (?:{english.DETERMINER}|then|\w+ly|{english.VERB})|(?!and|or){english.CONJUNCTION}"
-    rf"|{english.VERB} (?:{english.DETERMINER}|{english.OBJECT_PRONOUN}|up|on|off)"
+    rf"(?:(?:and|or) (?:{english.DETERMINER}|then|\w+ly|{english.VERB}|\w+ (?:it|its|the))"
+    rf"|(?!and|or){english.CONJUNCTION}|{english.VERB} (?:{english.DETERMINER}|{english.OBJECT_PRONOUN}|up|on|off)"
     rf"|(?:of|with) {english.DETERMINER}|for (?:me|us)|please|thanks|not|away|{english.SUBJECT_PRONOUN})\b|[.,?]"
 )
 

@@ -90,7 +90,8 @@ class UnknownPhrase(NamedTuple):
 
     text: str
     labels: tuple[str, ...]
-    named_elsewhere: tuple[str, ...]  # the labels that the request's other phrases fit
+    is_moved: bool
+    moved_labels: tuple[str, ...]  # of the things that the request moves, and names by their labels
 
 
 class Identity(NamedTuple):
