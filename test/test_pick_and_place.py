@@ -103,7 +103,7 @@ def panda():
         ("libero_goal", 5, "Please slide the plate in front of the stove."),
         ("libero_goal", 9, "lay the wine on the rack"),
         ("libero_10", 8, "put the two moka pots onto the stove"),
-        ("libero_10", 2, "switch the stove on, then move the coffee pot onto it"),
+        ("libero_10", 2, "switch the stove on, then move the pot onto it"),
         ("libero_10", 9, "shut the microwave after putting the yellow mug in the microwave"),
         ("libero_90", 86, "put the middle book on the shelf"),
     ],
