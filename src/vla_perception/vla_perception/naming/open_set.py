@@ -153,10 +153,10 @@ def _least_margins(objects: ObjectEvidence, queries: Sequence[ObjectQuery]) -> A
 
 
 def _twins(objects: ObjectEvidence) -> np.ndarray:
-    """Whether each two objects look alike, and are of one shape."""
+    """Whether each two objects look alike, and are of one length and width. Depth measures thickness too poorly."""
     limits = NAMING_THRESHOLDS
     directions = objects.embeddings / np.linalg.norm(objects.embeddings, axis=1, keepdims=True)
-    padded = objects.extents + limits.twin_size_slack_m
+    padded = objects.extents[:, 1:] + limits.twin_size_slack_m
     size_ratios = np.exp(np.abs(np.log(padded[:, None] / padded)).max(axis=2))
     return np.asarray((directions @ directions.T > limits.min_twin_cosine) & (size_ratios < limits.max_twin_size_ratio))
 

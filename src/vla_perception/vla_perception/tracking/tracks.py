@@ -14,6 +14,7 @@ from vla_perception.geometry.shape_fitting import ShapeFit
 from vla_perception.naming.crops import ObjectCrop, crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, NOISE_SIGMAS, PointCloud
+from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
 from vla_perception.tracking.appearance import ColourModel
 
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
@@ -115,9 +116,14 @@ class ObjectTrack:
                 self.crops[camera_index] = crop_object(visible, view)
 
     def _pixels_within_shapes(self, view: DepthView) -> PointCloud:
-        """The main camera's points, at any height, that lie on its shapes or just under them."""
-        nearby = view.cloud_within(0, self.item.bounds, FLAT_PIXEL_DISTANCE_M)
-        return nearby[self.shape_distances(nearby) < FLAT_PIXEL_DISTANCE_M]
+        """The main camera's points, at any height, that lie at its shapes and differ in colour from the table."""
+        nearby = view.cloud_within(0, self.item.bounds, 3 * FLAT_PIXEL_DISTANCE_M)
+        is_at_shapes = self.shape_distances(nearby) < FLAT_PIXEL_DISTANCE_M
+        if is_at_shapes.all():
+            return nearby[:0]
+        table_colour = np.median(nearby.colours[~is_at_shapes], axis=0)
+        contrasts = np.linalg.norm(nearby.colours - table_colour, axis=1) > PROMPT_THRESHOLDS.min_colour_distance
+        return nearby[is_at_shapes & contrasts]
 
     def shape_distances(self, cloud: PointCloud) -> Array:
         """How far each point is from its shapes' surface; infinite if far, or of another mask."""
