@@ -454,6 +454,7 @@ def test_a_cup_whose_inside_has_a_mask_of_its_own_is_one_object():
     assert_at(cup, (0, 0, 0.06))
 
 
-def test_a_flat_thing_keeps_its_own_colour_over_later_looks():
-    tabletop = Tabletop(detector=None, pen=[Box((0, 0, 0.003), (0.12, 0.008, 0.006), GREEN)])
+def test_a_flat_thing_keeps_its_own_colour_over_later_looks(monkeypatch):
+    monkeypatch.setitem(globals(), "TABLE", replace(TABLE, colour=(180, 140, 90)))
+    tabletop = Tabletop(detector=None, pen=[Box((0, 0, 0.003), (0.008, 0.12, 0.006), GREEN)])
     assert [tabletop.observe().objects[1].colours for _ in range(3)] == [("green",)] * 3
