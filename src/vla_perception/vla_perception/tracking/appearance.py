@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from vla_core.geometry import Array
+from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
 
 MAX_COLOUR_SAMPLES = 300
 MIN_MATCHING_SHARE = 0.02  # of the samples that must be near a colour; fewer may be of the background
@@ -43,6 +44,12 @@ class ColourModel:
         rank = int(share * len(self.rgb)) + 1
         distances, _ = self._samples.query(_features(rounded), k=[rank], distance_upper_bound=MAX_COLOUR_DISTANCE)
         return np.asarray(distances[inverse, 0] + COLOUR_NOISE)
+
+
+def contrasts_with(background: NDArray[np.uint8], rgb: NDArray[np.uint8]) -> np.ndarray:
+    """Whether each of the RGB values stands out from the median of the background's."""
+    distances = np.linalg.norm(rgb - np.median(background, axis=0), axis=1)
+    return np.asarray(distances > PROMPT_THRESHOLDS.min_colour_distance)
 
 
 def _features(rgb: np.ndarray) -> Array:

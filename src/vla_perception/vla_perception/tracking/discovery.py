@@ -171,7 +171,8 @@ class Discovery:
         for instance, cloud in zip(instances, whole, strict=True):
             mask = masks == ids_at(instance, camera, masks)[0]
             if piece := _thin_track_within(mask, foreground.views[camera], surroundings.tracks):
-                piece.apply_fit(surroundings.fit(cloud.downsampled(), piece), cloud.downsampled())
+                sampled = cloud.downsampled()
+                piece.apply_fit(surroundings.fit(sampled, piece), sampled)
                 piece.renew_crops(cloud, foreground.views)
             else:
                 new.append(cloud)
@@ -180,12 +181,14 @@ class Discovery:
 
 def _thin_track_within(mask: np.ndarray, view: DepthView, tracks: list[ObjectTrack]) -> ObjectTrack | None:
     """A known piece of the object that the mask shows whole. The image tells it, where two cameras' points disagree."""
+    thin = [each for each in tracks if each.is_flat and each.width < 2 * MAX_SMEARED_SIZE_M and not each.was_grasped]
+    if not thin:
+        return None
     widened = maximum_filter(mask, 2 * round(EDGE_WIDTH_RAD * view.intrinsics[0, 0] / 2) + 1)
-    for track in tracks:
-        if track.is_flat and track.width < 2 * MAX_SMEARED_SIZE_M and not track.was_grasped:
-            rows, columns = view.pixels_of(track.sighting.points).clip(0, np.subtract(mask.shape, 1)).T
-            if widened[rows, columns].mean() > DISCOVERY_THRESHOLDS.min_piece_share:
-                return track
+    for track in thin:
+        rows, columns = view.pixels_of(track.sighting.points).clip(0, np.subtract(mask.shape, 1)).T
+        if widened[rows, columns].mean() > DISCOVERY_THRESHOLDS.min_piece_share:
+            return track
     return None
 
 

@@ -16,10 +16,9 @@ from vla_core.spec import RobotSpec
 from vla_perception.naming.crops import visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import NOISE_SIGMAS, PointCloud
-from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
 from vla_perception.segmentation.self_filter import robot_body
 from vla_perception.segmentation.table_plane import TableEstimator, TablePlane
-from vla_perception.tracking.appearance import ColourModel
+from vla_perception.tracking.appearance import ColourModel, contrasts_with
 
 ROBOT_PADDING_M = 0.007  # plus noise, round the robot, in which points are its own
 EDGE_WIDTH_RAD = 0.011  # round an outline in the image, in which stereo matching smears the depth
@@ -77,8 +76,7 @@ class Foreground:
 
     def contrasts_with_table(self, cloud: PointCloud) -> np.ndarray:
         """With its usual colour. `table_colours` also holds those of what lies low on it and is not yet known."""
-        usual = np.median(self.table_colours.rgb, axis=0)
-        return np.asarray(np.linalg.norm(cloud.colours - usual, axis=1) > PROMPT_THRESHOLDS.min_colour_distance)
+        return contrasts_with(self.table_colours.rgb, cloud.colours)
 
     def is_at_robot(self, cloud: PointCloud) -> np.ndarray:
         return np.asarray(self.robot.distance(cloud.points) < ROBOT_PADDING_M + NOISE_SIGMAS * cloud.sigmas)

@@ -14,8 +14,7 @@ from vla_perception.geometry.shape_fitting import ShapeFit
 from vla_perception.naming.crops import ObjectCrop, crop_object, visible_area
 from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.segmentation.point_cloud import MIN_CLUSTER_POINTS, NOISE_SIGMAS, PointCloud
-from vla_perception.segmentation.prompts import PROMPT_THRESHOLDS
-from vla_perception.tracking.appearance import ColourModel
+from vla_perception.tracking.appearance import ColourModel, contrasts_with
 
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
 BOUNDS_MARGIN_M = 0.06  # round a track's bounds, outside which distances are not computed
@@ -121,9 +120,7 @@ class ObjectTrack:
         is_at_shapes = self.shape_distances(nearby) < FLAT_PIXEL_DISTANCE_M
         if is_at_shapes.all():
             return nearby[:0]
-        table_colour = np.median(nearby.colours[~is_at_shapes], axis=0)
-        contrasts = np.linalg.norm(nearby.colours - table_colour, axis=1) > PROMPT_THRESHOLDS.min_colour_distance
-        return nearby[is_at_shapes & contrasts]
+        return nearby[is_at_shapes & contrasts_with(nearby.colours[~is_at_shapes], nearby.colours)]
 
     def shape_distances(self, cloud: PointCloud) -> Array:
         """How far each point is from its shapes' surface; infinite if far, or of another mask."""
