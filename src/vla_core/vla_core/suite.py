@@ -8,6 +8,7 @@ from vla_core import plugins
 from vla_core.status import Refused
 
 MAX_SEED = 2**32 - 1
+FOLDER_PLUGIN = "bddl"  # a folder is a suite of the task files in it
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Suite:
     options: tuple[str, ...] = ()  # the names of the simulator options that its robot takes
     has_depth: bool = True  # without it, no objects can be found from its robot's cameras
     state_options: Mapping[str, str] = field(default_factory=dict, hash=False)  # make its robot give object poses
+    categories: tuple[str, ...] = ()  # one for each task, in a suite that is scored by category
+    not_run: Mapping[int, str] = field(default_factory=dict, hash=False)  # why a task cannot run on this machine
+    departures: tuple[str, ...] = ()  # from the benchmark's protocol, because of how the suite was named
+    notes: tuple[str, ...] = ()  # for the user; they are no departures
+    seed_note: str = ""  # what another seed does not change
     part: str = ""  # the isolated environment of the workspace that it runs in
     require: Callable[[], object] = field(default=bool, compare=False)  # raises if it cannot run on this machine
 
@@ -63,6 +69,9 @@ class Suite:
         episodes, max_steps = self.per_task[task]
         return replace(self, episodes=episodes, max_episodes=episodes, max_steps=max_steps)
 
+    def category(self, task: int) -> str:
+        return self.categories[task] if self.categories else ""
+
     def setup(self, task: int, episode: int, seed: int) -> EpisodeSetup:
         episode_seed = seed + episode if self.seed_per_episode else seed
         setup = EpisodeSetup(self.name, task, episode, episode_seed)
@@ -77,11 +86,16 @@ class Suite:
         ):
             if not 0 <= value < count:
                 raise Refused(f"{self.name} has no {quantity} {value}; choose from 0 to {count - 1}.")
+        if setup.task in self.not_run:
+            raise Refused(self.not_run[setup.task])
 
 
 def suite_plugin(name: str) -> str:
     """The name of the plug-in that loads a suite: a file's extension, or else the part before any colon."""
-    return Path(name).suffix.lstrip(".").lower() or name.partition(":")[0]
+    path = Path(name)
+    if "/" in name and (path.is_dir() or (path.is_absolute() and not path.suffix)):
+        return FOLDER_PLUGIN
+    return path.suffix.lstrip(".").lower() or name.partition(":")[0]
 
 
 def load_suite(name: str) -> Suite:
