@@ -3,6 +3,7 @@
 import select
 import time
 from dataclasses import replace
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class PiperRobot(Robot):
     """Sends actions to the CAN sender as targets, and reads the arm's state from its reports."""
 
     name = "piper"
+    has_threadsafe_cameras = True
 
     def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, rig: CameraRig | None = None) -> None:
         """`link` names the CAN sender's socket. `domain` is the ROS domain of cameras that are topics."""
@@ -46,7 +48,9 @@ class PiperRobot(Robot):
             self._rig.close()
             raise Fault("The driver does not answer, or has another commander.") from None
         self._report: dict[str, Any] = {"at": -np.inf}
+        self._report_lock = Lock()  # a camera's pose is asked for from other threads
         self._epoch = self._fresh_report()["epoch"]
+        self._command: dict[str, Any] = {}  # the last target, with its epoch
 
     def reset(self, setup: EpisodeSetup) -> None:
         """A real scene is as it is, and the arm moves only when it is asked to."""
@@ -54,7 +58,13 @@ class PiperRobot(Robot):
     def apply(self, action: Array) -> None:
         if reason := self._rig.stale_reason():
             self.latch(reason)
-        self._send({"target": action.tolist(), "epoch": self._epoch, "at": time.monotonic()})
+        self._command = {"target": action.tolist(), "epoch": self._epoch}
+        self.keep_alive()
+
+    def keep_alive(self) -> None:
+        """The driver takes a target that comes twice as the end of a motion, and drops one from before a `resume`."""
+        if self._command:
+            self._send(self._command | {"at": time.monotonic()})
 
     def latch(self, cause: str) -> None:
         self._send({"latch": cause})
@@ -94,6 +104,10 @@ class PiperRobot(Robot):
         sockets.send_or_drop(self._sender, pack(message))
 
     def _fresh_report(self) -> dict[str, Any]:
+        with self._report_lock:
+            return self._await_fresh_report()
+
+    def _await_fresh_report(self) -> dict[str, Any]:
         while True:
             try:
                 if packets := list(sockets.receive_pending(self._sender)):

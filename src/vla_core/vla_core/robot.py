@@ -30,6 +30,7 @@ class Frame:
 
     rgb: NDArray[np.uint8]
     depth: NDArray[np.float32] | None = None  # m along the optical axis; 0 where there is no reading
+    captured_at: float | None = None  # s on the wall's clock; a simulator gives none
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,7 @@ class Robot(ABC):
 
     spec: RobotSpec
     urdf = ""  # for RViz, if the robot has one
+    has_threadsafe_cameras = False  # if true, other threads ask for its frames and camera poses, and no step waits
 
     @abstractmethod
     def reset(self, setup: EpisodeSetup) -> None:
@@ -133,6 +135,9 @@ class Robot(ABC):
 
     def latch(self, cause: str) -> None:  # noqa: B027
         """Have that guard hold until it is released."""
+
+    def keep_alive(self) -> None:  # noqa: B027
+        """Steps are about to pause, or do. Tell that guard that the last action stands."""
 
     def close(self) -> None:  # noqa: B027
         """Free what it holds, such as a renderer."""

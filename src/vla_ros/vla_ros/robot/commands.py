@@ -96,9 +96,9 @@ class CommandServers:
         response.held = queue.held
         response.observation = self._publishers.observation()
         if request.shared:
-            response.offsets = self._publishers.shared_images(request.cameras)
+            response.offsets = await self._publishers.shared_images(request.cameras)
         else:
-            response.images = self._publishers.images(request.cameras)
+            response.images = await self._publishers.images(request.cameras)
 
     async def _follow(self, goal: ActiveGoal) -> Status:
         controller = self._controller

@@ -154,7 +154,7 @@ class EpisodeServers:
     async def _close(self, episode: _OpenEpisode, outcome: msg.Status) -> None:
         try:
             self._tracker.end()
-            self._publishers.end_episode()
+            await self._publishers.end_episode()
             self._publish_scenes(episode)
             self._publish_end(episode, outcome)
             await self._recorder.wait_for(msg.RecorderStatus.CLOSED)

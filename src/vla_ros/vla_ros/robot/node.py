@@ -48,13 +48,14 @@ class RobotNode(Node):
         self._state_publishers = publishers = StatePublishers(self, controller, tracker)
         self._commands = CommandServers(self, controller, publishers, self._wake)
         self._episodes = EpisodeServers(self, controller, tracker, publishers, setup, self._track, self._wake)
-        ViewerFeeds(self, controller, tracker, self._track)
+        ViewerFeeds(self, controller, tracker, self._track, publishers.camera_worker)
         serve(self, Observe, "observe", self._observe)
         serve(self, Measure, "measure", self._measure)
         self._start_timers()
         self.get_logger().info(f"{robot.spec.name} is ready, in {'lock-step' if lockstep else 'real time'}.")
 
     def destroy_node(self) -> None:
+        self._state_publishers.camera_worker.close()
         self._controller.robot.close()
         super().destroy_node()
 
@@ -90,6 +91,7 @@ class RobotNode(Node):
     def _step(self) -> bool:
         """Returns whether the world moved."""
         if self._episodes.paused:
+            self._controller.robot.keep_alive()
             return False
         if self._controller.is_step_due:
             self._state_publishers.flush()
@@ -110,18 +112,18 @@ class RobotNode(Node):
         if lapse := self._controller.arbiter.expire_lease(WATCHDOG_PERIOD_S):
             self.get_logger().warning(lapse.message)
 
-    def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
+    async def _observe(self, request: Observe.Request, response: Observe.Response) -> None:
         if request.scene and self._track != "state":
             raise Refused(f"The {self._track} track shows no object poses. Call `perceive`.")
         response.observation = self._state_publishers.observation()
         response.open_episode = self._episodes.open_episode
         every_camera = [camera.name for camera in self._controller.robot.spec.cameras if request.all_cameras]
-        response.images = self._state_publishers.images(every_camera or request.cameras)
+        response.images = await self._state_publishers.images(every_camera or request.cameras)
         if request.scene:
             response.scene = self._state_publishers.scene()
             self._state_publishers.publish_scene(response.scene)
 
-    def _measure(self, request: Measure.Request, response: Measure.Response) -> None:
+    async def _measure(self, request: Measure.Request, response: Measure.Response) -> None:
         if request.masks and self._track == "vision":
             raise Refused("The vision track shows no masks.")
         if request.min_height > MAX_MEASURED_HEIGHT_PX:
@@ -131,7 +133,7 @@ class RobotNode(Node):
         response.layout = self._tracker.layouts
         response.robot_spec = spec_json(self._controller.robot.spec)
         if not any((last.episode, last.step) == (clock.episode, clock.step) for last in request.last):
-            response.sights = self._state_publishers.depth_views(request.masks, request.min_height)
+            response.sights = await self._state_publishers.depth_views(request.masks, request.min_height)
 
 
 def main() -> None:

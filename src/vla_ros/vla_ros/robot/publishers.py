@@ -1,7 +1,8 @@
 """The robot node's publishers: its state, its cameras and the true scene, counted for the recorder."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import Pose, PoseArray
@@ -21,6 +22,7 @@ from vla_core.status import Refused
 from vla_interfaces import msg
 from vla_ros import convert, topics
 from vla_ros.counted_publisher import is_recorded
+from vla_ros.robot.camera_worker import CameraWorker
 from vla_ros.runtime.node_process import wall_timer
 from vla_ros.spec_json import spec_json
 
@@ -33,6 +35,7 @@ class StatePublishers:
 
     def __init__(self, node: Node, controller: Controller, tracker: EpisodeTracker) -> None:
         self.counts: Counter[str] = Counter()  # in this episode
+        self.camera_worker = CameraWorker(node, controller.robot.has_threadsafe_cameras)
         self._node = node
         self._controller = controller
         self._tracker = tracker
@@ -71,13 +74,15 @@ class StatePublishers:
         self._omit_frames = omit_frames
         self.publish_step()
 
-    def end_episode(self) -> None:
+    async def end_episode(self) -> None:
         """The video ends on the last state."""
         self.flush()
-        if self._video_fps and not self._is_due(self._video_fps):
-            self._render(self._robot.spec.cameras[0])
+        lacks_last_frame = self._video_fps and not self._is_due(self._video_fps)
         self._video_fps = 0.0
         self._omit_frames = False
+        await self.camera_worker.drain()
+        if lacks_last_frame:
+            await self.camera_worker.run(self._frame_job(self._robot.spec.cameras[0]))
 
     def publish_step(self, action: Array | None = None) -> None:
         """The state after `action`, with the frames that are due."""
@@ -100,7 +105,7 @@ class StatePublishers:
             colour = due and self.has_listener(colour_topic)
             depth = due and self.has_listener(depth_topic)
             if colour or depth or (index == 0 and self._is_due(self._video_fps)):
-                self._render(camera, depth)
+                self.camera_worker.offer(camera.name, self._frame_job(camera, depth))
 
     def observation(self) -> msg.Observation:
         queued = len(self._controller.commands.chunk)
@@ -124,9 +129,10 @@ class StatePublishers:
             if camera not in self._cameras:
                 raise Refused(f"There is no camera '{camera}'. The robot has: {', '.join(self._cameras)}.")
 
-    def images(self, cameras: Sequence[str]) -> list[Image]:
+    async def images(self, cameras: Sequence[str]) -> list[Image]:
         self.require_cameras(cameras)
-        return [self._render(self._cameras[name], publish=not self._omit_frames) for name in dict.fromkeys(cameras)]
+        jobs = [self._frame_job(self._cameras[name], publish=not self._omit_frames) for name in dict.fromkeys(cameras)]
+        return await self.camera_worker.run(lambda: [job() for job in jobs]) if jobs else []
 
     def frame_buffer(self) -> FrameBuffer:
         size = sum(3 * camera.width * camera.height for camera in self._robot.spec.cameras)
@@ -134,8 +140,11 @@ class StatePublishers:
             self._buffer = FrameBuffer(size)
         return self._buffer
 
-    def shared_images(self, cameras: Sequence[str]) -> list[int]:
-        """Their offsets in the frame buffer. They are published once the reply is out."""
+    async def shared_images(self, cameras: Sequence[str]) -> list[int]:
+        """Their offsets in the frame buffer. A simulator's are published once the reply is out."""
+        if self.camera_worker.is_threaded:
+            pixels = [convert.pixels_from(image) for image in await self.images(cameras)]
+            return await self.camera_worker.run(partial(self.frame_buffer().put, pixels))
         self.flush()
         frames = {name: self._robot.frame(name) for name in dict.fromkeys(cameras)}
         if not self._omit_frames:
@@ -147,9 +156,14 @@ class StatePublishers:
         """Publishes the frames that went out in shared memory. Call it before the world moves on."""
         while self._unpublished:
             self._flush_timer.cancel()
-            self._publish_frame(*self._unpublished.pop(0))
+            camera, frame = self._unpublished.pop(0)
+            self._publish_transforms()
+            self._publish_frame(self._header(convert.optical_frame(camera.name)), camera, frame)
 
-    def depth_views(self, masks: bool, min_height: int) -> list[msg.Sight]:
+    async def depth_views(self, masks: bool, min_height: int) -> list[msg.Sight]:
+        return await self.camera_worker.run(partial(self._depth_views, masks, min_height))
+
+    def _depth_views(self, masks: bool, min_height: int) -> list[msg.Sight]:
         robot = self._robot
         return [
             convert.depth_view_message(
@@ -180,16 +194,16 @@ class StatePublishers:
             message = msg.InjectedFault(stamp=header.stamp, step=step, kind=fault.kind, message=fault.message)
             self._publish(topics.FAULTS, message)
 
-    def _render(self, camera: CameraSpec, depth: bool = False, publish: bool = True) -> Image:
-        frame = self._robot.frame(camera.name, depth)
-        if publish:
-            return self._publish_frame(camera, frame)
-        return convert.image_message(self._header(convert.optical_frame(camera.name)), frame.rgb)
-
-    def _publish_frame(self, camera: CameraSpec, frame: Frame) -> Image:
+    def _frame_job(self, camera: CameraSpec, depth: bool = False, publish: bool = True) -> Callable[[], Image]:
+        """The camera worker's part of a frame that belongs to this step."""
         header = self._header(convert.optical_frame(camera.name))
-        image = convert.image_message(header, frame.rgb)
+        if not publish:
+            return lambda: convert.image_message(header, self._robot.frame(camera.name, depth).rgb)
         self._publish_transforms()
+        return lambda: self._publish_frame(header, camera, self._robot.frame(camera.name, depth))
+
+    def _publish_frame(self, header: Header, camera: CameraSpec, frame: Frame) -> Image:
+        image = convert.image_message(header, frame.rgb)
         self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
         self._publish(topics.image(camera.name), image)
         if frame.depth is not None:

@@ -17,6 +17,7 @@ from vla_core.episode import EpisodeTracker
 from vla_core.scene import Scene
 from vla_interfaces import msg
 from vla_ros import convert, topics
+from vla_ros.robot.camera_worker import CameraWorker
 from vla_ros.runtime.node_process import wall_timer
 from vla_ros.visualization.scene_markers import scene_markers
 
@@ -38,6 +39,7 @@ class ViewerFeed:
     builders: Mapping[Publisher, Callable[[], Any]]
     min_period_s: float
     time_share: float
+    camera: str = ""  # whose frames it shows
     shown: tuple[int, ...] = ()  # the layout, episode and step
     shown_at: float = 0.0
     due_at: float = 0.0
@@ -46,7 +48,10 @@ class ViewerFeed:
 class ViewerFeeds:
     """Publishes each `view/` topic while someone subscribes to it."""
 
-    def __init__(self, node: Node, controller: Controller, tracker: EpisodeTracker, track: str) -> None:
+    def __init__(
+        self, node: Node, controller: Controller, tracker: EpisodeTracker, track: str, camera_worker: CameraWorker
+    ) -> None:
+        self._camera_worker = camera_worker
         self._controller = controller
         self._tracker = tracker
         self._track = track
@@ -63,7 +68,7 @@ class ViewerFeeds:
         cameras = controller.robot.spec.cameras
         for camera in cameras:
             image = {topics.view_image(camera.name).publisher(node): partial(self._image, camera.name)}
-            self._feeds.append(ViewerFeed(image, SLOW_FEED_PERIOD_S, CAMERAS_TIME_SHARE / len(cameras)))
+            self._feeds.append(ViewerFeed(image, SLOW_FEED_PERIOD_S, CAMERAS_TIME_SHARE / len(cameras), camera.name))
         self._timer = wall_timer(node, FEED_TICK_S, self._tick)
         wall_timer(node, SUBSCRIBER_POLL_S, self._resume_if_watched)
 
@@ -83,7 +88,10 @@ class ViewerFeeds:
         moment = (self._tracker.layouts, clock.episode, clock.step)
         for feed in feeds:
             if now >= feed.due_at and (feed.shown != moment or now > feed.shown_at + REFRESH_PERIOD_S):
-                self._show(feed, moment)
+                if feed.camera:
+                    self._camera_worker.offer(topics.view_image(feed.camera), partial(self._show, feed, moment))
+                else:
+                    self._show(feed, moment)
                 if time.monotonic() - now > FEED_TICK_S / 4:  # the others can wait, and a step may not
                     return
 
