@@ -70,10 +70,11 @@ class ActionSpace:
     """The layout and the units of an action: the arm's values, then one for the gripper.
 
     `joint_position` holds absolute angles. `tool_delta` holds an offset and a rotation vector from the
-    present tool pose, along the axes of `frame`.
+    present tool pose, along the axes of `frame`. `tool_pose` holds a position in the world, and the rotation vector
+    of the controller's axes.
     """
 
-    mode: Literal["joint_position", "tool_delta"]
+    mode: Literal["joint_position", "tool_delta", "tool_pose"]
     rate_hz: float
     low: tuple[float, ...]
     high: tuple[float, ...]
@@ -88,6 +89,7 @@ class ActionSpace:
     # halves the lag and leaves a damping ratio of 0.7.
     gain: float = 2.0
     sticky_steps: int = 0  # if set, the gripper takes changes, and the benchmark repeats a large one this often
+    controller_axes: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)  # xyzw, in the tool frame
 
     @property
     def size(self) -> int:

@@ -1,11 +1,12 @@
 """Cartesian servoing: from a wanted tool pose and gripper width to one action in a robot's own action space."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
 from vla_core.kinematics.chain import pose_error
 from vla_core.robot import RobotState
-from vla_core.spec import RobotSpec
+from vla_core.spec import ActionSpace, RobotSpec
 
 JOINT_SPEED_SHARE = 0.8  # of each joint's limit
 GRIPPER_CLOSED_M = 1e-3  # m; any width below this squeezes
@@ -44,6 +45,8 @@ def servo_action(spec: RobotSpec, state: RobotState, previous: Array, target: Ar
         step = chain.inverse(target, start, iterations=2) - start
         step /= max(1.0, np.max(np.abs(step) / (JOINT_SPEED_SHARE * chain.max_velocity * space.period)))
         values = (start + step) / space.scale
+    elif space.mode == "tool_pose":
+        values = _pose_values(space, target)
     else:
         deltas = space.gain * np.array(pose_error(state.tool_pose.matrix, target))
         if state.tool_target:
@@ -60,4 +63,12 @@ def hold_action(spec: RobotSpec, state: RobotState, gripper: float) -> Array:
     values: Array = np.zeros(space.size - 1)
     if space.mode == "joint_position":
         values = state.joint_positions[: len(values)] / space.scale
+    elif space.mode == "tool_pose":
+        values = _pose_values(space, state.tool_pose.matrix)
     return np.clip(np.append(values, gripper), space.low, space.high)
+
+
+def _pose_values(space: ActionSpace, tool: Array) -> Array:
+    """A tool pose (4, 4) as the arm's values of a `tool_pose` action."""
+    axes = Rotation.from_matrix(np.array(tool[:3, :3])) * Rotation.from_quat(space.controller_axes)
+    return np.append(tool[:3, 3], axes.as_rotvec())
