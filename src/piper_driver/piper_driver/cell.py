@@ -6,10 +6,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from piper_driver.cameras.config import CellCamera
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_yaml
-from vla_core.geometry import Pose
-from vla_core.spec import CameraSpec
 from vla_core.status import Refused
 from vla_description.piper import WORKSPACE
 from vla_perception.fixed_places import MAX_PLACES, FixedPlace
@@ -18,9 +17,6 @@ MAX_CELL_FILE_BYTES = 64 * 1024
 REACH_M = 0.9  # from the base to the tool, rounded up
 MAX_FENCE_M = 2.0  # a fence may stand beyond the arm's reach, but one further off is in centimetres or millimetres
 MIN_WORKSPACE_SIDE_M = 0.02
-MAX_CAMERA_FROM_BASE_M = 5.0
-MAX_CAMERA_FROM_TOOL_M = 0.5
-QUATERNION_NORM_TOLERANCE = 0.01
 
 Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metres")]
 Corner = tuple[Coordinate, Coordinate, Coordinate]
@@ -57,49 +53,6 @@ class CellLimits(ConfigSection):
         if np.linalg.norm(nearest_point) > REACH_M:
             raise ValueError("the whole workspace lies beyond the arm's reach. It is in metres from the base")
         return self
-
-
-class CellCamera(ConfigSection):
-    """One camera of the cell: its source, its image format and its pose."""
-
-    device: str | None = Field(default=None, min_length=1)  # for OpenCV: a path, or an index
-    realsense: str | None = Field(default=None, min_length=1)  # a serial number
-    topic: str | None = Field(default=None, min_length=1)  # of colour images, with `camera_info` beside it
-    depth_topic: str | None = None  # aligned to them
-    on_hand: bool = False
-    width: int = Field(default=640, ge=16, le=4096)
-    height: int = Field(default=480, ge=16, le=4096)
-    rate: int = Field(default=30, ge=5, le=120)
-    fovy_deg: Annotated[float, Field(ge=10, le=140), unit("degrees")] = 42.0  # of the frames that are published
-    pose: tuple[float, float, float, float, float, float, float] | None = None  # xyz, xyzw; from the base or the tool
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if sum(source is not None for source in (self.device, self.realsense, self.topic)) != 1:
-            raise ValueError("a camera has one of device, realsense and topic")
-        if self.depth_topic and not self.topic:
-            raise ValueError("depth_topic goes with topic")
-        if self.pose and abs(np.linalg.norm(self.pose[3:]) - 1) > QUATERNION_NORM_TOLERANCE:
-            raise ValueError("the last four numbers of pose must be a unit quaternion")
-        limit_m = MAX_CAMERA_FROM_TOOL_M if self.on_hand else MAX_CAMERA_FROM_BASE_M
-        if self.pose and np.linalg.norm(self.pose[:3]) > limit_m:
-            origin = "tool" if self.on_hand else "base"
-            raise ValueError(f"pose puts the camera more than {limit_m:g} m from the {origin}. The unit is metres")
-        return self
-
-    @property
-    def mount(self) -> Pose:
-        return Pose(self.pose[:3], self.pose[3:]) if self.pose else Pose()
-
-    @property
-    def has_depth(self) -> bool:
-        return bool(self.realsense or self.depth_topic)
-
-    def spec(self, name: str) -> CameraSpec:
-        """Its depth is of use only once its pose is known."""
-        has_depth = self.has_depth and bool(self.pose)
-        mount = self.mount if self.on_hand and self.pose else None
-        return CameraSpec(name, self.width, self.height, self.fovy_deg, self.rate, has_depth, mount=mount)
 
 
 class CellConfig(ConfigSection):
