@@ -1,5 +1,6 @@
 """The answerer node: serves `answer_question`. Questions about memories run in parallel, those at a site singly."""
 
+import os
 import threading
 from array import array
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from eqa_nodes.inquiry import NO_CHOICE, Answer, ExplorationProgress, Exploratio
 from eqa_nodes.visualization import ExplorationVisualizer
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
+from vla_core.language.reading.reader_model import MODELS_PYTHON_VARIABLE
+from vla_core.models.settings import DEFAULT_EQA_MODEL
 from vla_core.questions import Question, check_wording
 from vla_core.sites import Pose2D
 from vla_core.status import BadSetup, Code, Ended, Fault, Status
@@ -27,7 +30,7 @@ from vla_perception.naming.frame_detector import FrameDetector
 from vla_ros import convert
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.plugin_loader import model_of
-from vla_ros.runtime.node_process import parameter, run_node
+from vla_ros.runtime.node_process import MANIFEST_VARIABLE, parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
 from vla_runs.question_bags import AnswerScore, write_answer
 from vla_runs.run_folder import Manifest, RunFolder
@@ -63,7 +66,7 @@ class AnswererNode(Node):
 
     def __init__(self) -> None:
         super().__init__("answerer")
-        self._model = model_of("reasoner")
+        self._model = model_of(self, "reasoner", DEFAULT_EQA_MODEL)
         self._default_name = parameter(self, "reasoner", "multi_frame", "The reasoner for a question that names none.")
         self._reasoners: dict[str, Reasoner] = {}
         default_reasoner = self._reasoner(self._default_name)
@@ -71,12 +74,13 @@ class AnswererNode(Node):
             name: parameter(self, name, getattr(Inquiry, name), description)
             for name, description in LIMIT_PARAMETERS.items()
         }
-        self._python = parameter(self, "python", "", "The interpreter that runs the detector.")
+        installed = os.environ.get(MODELS_PYTHON_VARIABLE, "")
+        self._python = parameter(self, "python", installed, "The interpreter that runs the detector.")
         self._detector = FrameDetector(self._python) if default_reasoner.detects else None
         has_site = parameter(self, "has_site", False, "Whether a site node serves `walk`.")
         self._walk = BlockingServiceClient(self, Walk, "walk") if has_site else None
         self._out = parameter(self, "out", "", "The run folder for each question's bag; empty for none.")
-        self._manifest = parameter(self, "manifest", "", "The content of that run's run.json.")
+        self._manifest = os.environ.get(MANIFEST_VARIABLE, "")
         self._visualizer = ExplorationVisualizer(self)
         self._site_lock = threading.Lock()
         self._setup_lock = threading.Lock()  # for the detector and the run folder, which are made on first use
@@ -157,7 +161,8 @@ class AnswererNode(Node):
         run = RunFolder(Path(self._out))
         name = f"question-{datetime.now():%Y%m%d-%H%M%S-%f}"
         with self._setup_lock:
-            run.start_or_resume(Manifest.model_validate_json(self._manifest))
+            if self._manifest:
+                run.start_or_resume(Manifest.model_validate_json(self._manifest))
         question = Question(name, inquiry.question, choices=inquiry.choices)
         write_answer(run.bag(name), EpisodeSetup("ask"), question, answer, score)
 

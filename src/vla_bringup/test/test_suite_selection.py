@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -49,7 +48,7 @@ def test_an_outside_suite_can_take_any_simulators_option(monkeypatch, fields, se
     monkeypatch.setattr(suite_selection, "load_suite", lambda name: suite)
     builder = resolve(**settings)
     robot = builder.graph(builder.run, builder.setup).nodes[0]
-    assert json.loads(robot.parameters["options"]) == settings
+    assert robot.parameters["options"] == settings
     (stated,) = builder.manifest().departures
     assert departure in stated
 

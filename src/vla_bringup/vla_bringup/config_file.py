@@ -1,6 +1,5 @@
 """The config file: a config.json in VLAPilot's form. Every key is optional."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_json
 from vla_core.config.spelling import normalise_key
-from vla_core.models.settings import LOCAL_PREFIX, ModelSettings, ReasoningEffort
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings, ReasoningEffort, model_from_environment
 from vla_core.redaction import register_key, register_url
 from vla_core.status import Refused
 
@@ -185,13 +184,6 @@ class ConfigFile:
             trust_env=given.proxy is not False,
             reasoning_effort=given.reasoning_effort,
         )
-
-
-def model_from_environment(name: str) -> ModelSettings:
-    """The model of that name, at the endpoint and with the key that the environment gives."""
-    address = os.environ.get("OPENAI_BASE_URL", "").strip()
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    return ModelSettings(name=name.strip(), base_url=address, api_key=key)
 
 
 def find_default_config() -> str:

@@ -13,11 +13,17 @@ class NodeSpec:
     """A ROS node to start: its executable and its parameters."""
 
     package: str
-    executable: str  # also the node's name
+    executable: str
     module: str  # runs the same node with `python -m`
-    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # a nested value becomes dotted parameters
+    name: str = ""  # in the graph; by default the executable's
+    remappings: tuple[tuple[str, str], ...] = ()  # of this node alone
+    environment: Mapping[str, str] = field(default_factory=dict)  # likewise
 
-    def configured(self, **parameters: Parameter) -> "NodeSpec":
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or self.executable)
+
+    def configured(self, **parameters: Any) -> "NodeSpec":
         return replace(self, parameters={**self.parameters, **parameters})
 
 

@@ -1,12 +1,13 @@
 """The perception node. It serves `perceive` from one tracked scene, which the skill, planner and verifier share."""
 
-import json
+import os
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock
 
 from rclpy.node import Node
 
+from vla_core.language.reading.reader_model import MODELS_PYTHON_VARIABLE
 from vla_core.spec import RobotSpec
 from vla_core.status import Fault, Refused
 from vla_interfaces.msg import Observation, Restart
@@ -33,8 +34,8 @@ class PerceptionNode(Node):
         super().__init__("perception")
         self._use_masks = parameter(self, "masks", False, "Whether the simulator's masks name the objects.")
         self._models = _load_models(self)
-        places = json.loads(parameter(self, "places", "[]", "The fixed places of the cell's file, as JSON."))
-        self._places = [FixedPlace(**place) for place in places]
+        places = parameter(self, "places", [], "The fixed places, as in the cell's file.")
+        self._places = [FixedPlace.parse(place, "The parameter places") for place in places]
         self._vocabulary = vocabulary_of(self)
         self._measure = BlockingServiceClient(self, Measure, "measure")
         self._pipeline: PerceptionPipeline | None = None
@@ -126,7 +127,8 @@ class PerceptionNode(Node):
 
 
 def _load_models(node: Node) -> PerceptionModels | None:
-    python = parameter(node, "python", "", "The interpreter that runs the models; empty to name nothing.")
+    installed = os.environ.get(MODELS_PYTHON_VARIABLE, "")
+    python = parameter(node, "python", installed, "The interpreter that runs the models; empty to name nothing.")
     segmenter = parameter(node, "segmenter", "", "The segmenter, as PLUGIN or PLUGIN:MODEL; empty for the default.")
     namer = parameter(node, "namer", "", "The namer, as PLUGIN or PLUGIN:MODEL; empty for the default.")
     objects = parameter(node, "objects", "", "A folder of photos that teach objects.")

@@ -22,7 +22,7 @@ def learned(request: PolicyRequest) -> Policy:
         raise Refused(f"In real time, --latency is at most {limit_ms:g} ms: older answers are not carried out.")
     settings = _recorded_settings(request, profile)
     node = POLICY_NODE.configured(
-        profile=profile.model_dump_json(),
+        profile=profile.model_dump(mode="json", exclude_defaults=True, exclude={"published"}),
         python=request.python_of(profile.backend) if _loads_checkpoint(profile) else "",
         replan=request.replan or 0,
         timeout=request.timeout,

@@ -1,5 +1,6 @@
 """Serves `execute_skill` with a learned policy."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -35,8 +36,11 @@ class PolicyNode(Node):
 
     def __init__(self) -> None:
         super().__init__("policy")
-        self._profile = Profile.model_validate_json(parameter(self, "profile", "{}", "The policy's profile, as JSON."))
-        python = parameter(self, "python", "", "The interpreter that runs the model.")
+        profile = parameter(self, "profile", {}, "The policy's profile: a file, or its keys.")
+        is_file = isinstance(profile, str)
+        self._profile = Profile.read(Path(profile)) if is_file else Profile.parse(profile, "The parameter profile")
+        installed = os.environ.get(f"VLA_{self._profile.backend.upper()}_PYTHON", "")
+        python = parameter(self, "python", installed, "The interpreter that runs the model.")
         timeout = parameter(self, "timeout", 90.0, "Wall seconds that one inference may take.")
         self._model = open_model(self._profile, python, timeout)
         out = parameter(self, "out", "", "The run folder, which notes a server's identity.")

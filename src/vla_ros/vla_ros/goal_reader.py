@@ -17,11 +17,12 @@ from vla_core.language.reading.reader_model import (
     local_reader_name,
 )
 from vla_core.language.reading.reading import Reading
+from vla_core.models.client import ModelClient
 from vla_core.scene import Scene
 from vla_core.status import BadSetup, Refused
 from vla_interfaces.msg import ModelCall
 from vla_ros import convert
-from vla_ros.plugin_loader import model_of, model_variable
+from vla_ros.plugin_loader import graph_model
 
 READER_ROLE = "goal_reader"
 MODELS_SETUP_VARIABLE = "VLA_MODELS_SETUP"  # a command, as JSON, that sets `models` up and prints its interpreter
@@ -31,9 +32,9 @@ class GoalReader:
     """It loads nothing until a goal needs a model, and then keeps that model."""
 
     def __init__(self) -> None:
-        is_configured = bool(os.environ.get(model_variable(READER_ROLE)))
-        self.has_model = is_configured or local_reader_name() != NO_READER_MODEL
-        self._model = ReaderModel(partial(model_of, READER_ROLE) if is_configured else None)
+        configured = graph_model(READER_ROLE)
+        self.has_model = bool(configured) or local_reader_name() != NO_READER_MODEL
+        self._model = ReaderModel(partial(ModelClient, configured) if configured else None)
 
     def read(
         self,

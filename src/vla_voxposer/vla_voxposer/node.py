@@ -47,7 +47,7 @@ class VoxPoserNode(Node):
         warm_up()
         super().__init__("voxposer")
         writer = parameter(self, "writer", "grammar", "Who writes the programs: grammar or model.")
-        self._model = model_of("writer") if writer == "model" else None
+        self._model = model_of(self, "writer") if writer == "model" else None
         self._reader = GoalReader()
         self._observer = ObservationClient(self)
         self._leases = LeaseClient(self)

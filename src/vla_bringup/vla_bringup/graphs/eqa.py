@@ -15,16 +15,16 @@ from vla_bringup.graphs.settings import EqaSettings
 from vla_core import plugins
 from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
-from vla_core.models.settings import ModelSettings
+from vla_core.models.settings import DEFAULT_EQA_MODEL, ModelSettings
 from vla_core.plugin_digests import own_source_digest, plugin_digests
 from vla_perception.naming.frame_detector import DETECTOR_MODEL
 from vla_ros.plugin_loader import model_variable
+from vla_ros.runtime.node_process import MANIFEST_VARIABLE
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder
 
 ANSWERER_NODE = NodeSpec("eqa_nodes", "answerer", "eqa_nodes.node")
 SITE_NODE = NodeSpec("vla_ros", "site", "vla_ros.site_node")
-DEFAULT_EQA_MODEL = "local:HuggingFaceTB/SmolVLM-500M-Instruct"  # needs no key
 
 
 @dataclass(frozen=True)
@@ -90,5 +90,6 @@ class EqaGraphBuilder:
         self.run.require_compatible(manifest)
         site = SITE_NODE.configured(site="habitat" if is_habitat_scene else "house", scene=scene)
         model = self.with_cache(self.model) if self.settings.model_cache else self.model
-        graph = self.graph(site, model, out=str(self.run.path), manifest=manifest.model_dump_json())
-        return replace(graph, restarts=True)
+        graph = self.graph(site, model, out=str(self.run.path))
+        answerer = replace(graph.nodes[-1], environment={MANIFEST_VARIABLE: manifest.model_dump_json()})
+        return replace(graph, nodes=(site, answerer), restarts=True)

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from vla_bringup import workspace
-from vla_bringup.config_file import model_from_environment
 from vla_bringup.graphs.settings import GraphSettings
 from vla_core.digests import path_digest
-from vla_core.models.settings import LOCAL_PREFIX, ModelSettings
+from vla_core.models.settings import LOCAL_PREFIX, ModelSettings, model_from_environment
 
 
 def prepare_model(model: ModelSettings, settings: GraphSettings) -> ModelSettings:

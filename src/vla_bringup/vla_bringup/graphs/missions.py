@@ -1,12 +1,11 @@
 """The mission subgraph: the mission server and the verifier, with their vocabulary, models and time limits."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vla_bringup.config_file import ConfigFile, model_from_environment
+from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs.language_models import prepare_model
 from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_bringup.share import mission_folder
@@ -16,7 +15,7 @@ from vla_core.config.spelling import MISSPELLING_SIMILARITY, did_you_mean
 from vla_core.digests import digest
 from vla_core.graph import NodeSpec, Policy
 from vla_core.mission import BUILT_IN_AUTHOR, Brief, Planner
-from vla_core.models.settings import ModelSettings
+from vla_core.models.settings import ModelSettings, model_from_environment
 from vla_core.status import Refused
 from vla_planner.vocabulary import is_open, read_vocabulary
 
@@ -179,7 +178,7 @@ class MissionSubgraph:
     def nodes(self, perceived: bool, **server_parameters: Any) -> list[NodeSpec]:
         shared: dict[str, Any] = {
             "mission": str(self.folder),
-            "vocabulary": json.dumps(self.vocabulary, ensure_ascii=False),
+            "vocabulary": self.vocabulary,
             "open": self.is_open,
             "takes_objects": self.takes_objects,
             "perceived": perceived,

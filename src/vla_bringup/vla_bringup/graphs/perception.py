@@ -1,6 +1,5 @@
 """The perception subgraph: the node that finds objects with the cameras, in place of the simulator's true poses."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,8 +79,8 @@ class PerceptionSubgraph:
             masks=self.track == "masks",
             python=self.python,
             objects=self.objects,
-            places=json.dumps([place.model_dump() for place in self.places]),
-            vocabulary=json.dumps(self.vocabulary, ensure_ascii=False),
+            places=[place.model_dump(mode="json") for place in self.places],
+            vocabulary=self.vocabulary,
             **self._choices(),
         )
 

@@ -30,6 +30,7 @@ from vla_eval.sweeps.worker import GraphFactory
 from vla_perception.object_photos import list_object_photos
 from vla_planner.mcp import backend as mcp_backend
 from vla_ros.plugin_loader import model_variable
+from vla_ros.runtime.node_process import MANIFEST_VARIABLE
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import Manifest, RunFolder
 
@@ -137,8 +138,9 @@ class RobotGraphBuilder(GraphComponents):
         manifest = self.live_manifest()
         if self.settings.record:
             self.run.require_compatible(manifest)
+        for_recorder = {MANIFEST_VARIABLE: manifest.model_dump_json()}
         nodes = [
-            node.configured(manifest=manifest.model_dump_json()) if node.module == RECORDER_NODE.module else node
+            replace(node, environment=for_recorder) if node.module == RECORDER_NODE.module else node
             for node in graph.nodes
         ]
         if self.hardware:
@@ -160,7 +162,7 @@ class RobotGraphBuilder(GraphComponents):
         options = self.robot_options | arena.match_options(settings)
         if self.perception and settings.track == "vision" and self.suite.takes("noisy_depth"):
             options["noisy_depth"] = True
-        return [robot.configured(options=json.dumps(options))]
+        return [robot.configured(options=options)]
 
     def _policy_node(self, run: RunFolder) -> NodeSpec:
         node = self.policy.node.configured(recorded=self.settings.record, perceived=bool(self.perception))
@@ -202,7 +204,7 @@ class RobotGraphBuilder(GraphComponents):
 def arm_nodes(hardware: HardwareSubgraph, robot: NodeSpec = ROBOT_NODE, suite: str = "") -> list[NodeSpec]:
     """A Piper's driver, its emulator if it has one, and the robot node that connects to them."""
     nodes, options = hardware.nodes(suite)
-    return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=json.dumps(options))]
+    return [*nodes, robot.configured(robot=hardware.robot, track="vision", options=options)]
 
 
 def with_object_photos(settings: RobotGraphSettings, hardware: HardwareSubgraph | None) -> RobotGraphSettings:

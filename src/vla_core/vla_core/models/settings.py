@@ -1,5 +1,6 @@
 """Model settings: which model is used, and how it is reached."""
 
+import os
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from vla_core.redaction import public_url, register_key, register_url
 from vla_core.status import Refused
 
 LOCAL_PREFIX = "local:"  # before a hub name or a folder
+DEFAULT_EQA_MODEL = "local:HuggingFaceTB/SmolVLM-500M-Instruct"  # needs no key
 ADDRESS_DIGEST_CHARACTERS = 8
 ReasoningEffort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh"]
 
@@ -80,3 +82,10 @@ class ModelSettings(BaseModel):
             )
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise Refused(f"The key for '{self.name}' holds a character that no key has. Paste it again.")
+
+
+def model_from_environment(name: str) -> ModelSettings:
+    """The model of that name, at the endpoint and with the key that the environment gives."""
+    address = os.environ.get("OPENAI_BASE_URL", "").strip()
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    return ModelSettings(name=name.strip(), base_url=address, api_key=key)

@@ -1,6 +1,7 @@
 """Recorder node: opens a bag on `episode_start`, and closes it when every message that `episode_end` counts is in."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from std_msgs.msg import String
 from vla_core.status import Ended
 from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus, Restart
 from vla_ros import topics
-from vla_ros.runtime.node_process import ManualCallbackGroup, parameter, run_node, wall_timer
+from vla_ros.runtime.node_process import MANIFEST_VARIABLE, ManualCallbackGroup, parameter, run_node, wall_timer
 from vla_ros.runtime.restarts import RestartListener
 from vla_runs.bag_writer import BagWriter, replace_unclosed_bag, typestore
 from vla_runs.journal import Journal
@@ -38,7 +39,7 @@ class Recorder(Node):
         typestore()
         super().__init__("recorder")
         self._run = RunFolder(Path(parameter(self, "out", "", "The run folder.")))
-        self._manifest = parameter(self, "manifest", "", "The run.json to write, if nobody else has started the run.")
+        self._manifest = os.environ.get(MANIFEST_VARIABLE, "")
         self._bag: BagWriter | None = None
         self._episode_id = ""
         self._written = 0

@@ -25,9 +25,9 @@ class TeleopNode(Node):
         super().__init__("teleop")
         self._terminal = parameter(self, "terminal", "", "The terminal that keys are read from.")
         self._fps = parameter(self, "fps", 10, "Frames a second of every camera in the bag.")
-        device = parameter(self, "device", "", "A LeRobot teleoperator's file, as JSON; empty for the keyboard.")
+        device = parameter(self, "device", {}, "The keys of a LeRobot teleoperator's file; none for the keyboard.")
         python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
-        self._device = TeleopDevice(TeleopDeviceFile.model_validate_json(device), python) if device else None
+        self._device = TeleopDevice(TeleopDeviceFile.model_validate(device), python) if device else None
         self._leases = LeaseClient(self)
         self._robot_services = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))

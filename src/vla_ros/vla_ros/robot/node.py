@@ -1,6 +1,5 @@
 """The robot node: hosts any Robot, in lock-step or in real time."""
 
-import json
 import time
 
 from rclpy.node import Node
@@ -63,8 +62,8 @@ class RobotNode(Node):
         suite = load_suite(setup.suite)
         suite.check(setup)
         plugin = parameter(self, "robot", suite.robot, "The robot plug-in to host.")
-        options = parameter(self, "options", "{}", "The plug-in's keyword arguments, as JSON.")
-        robot: Robot = plugins.load("robot", plugin)(**json.loads(options))
+        options = parameter(self, "options", {}, "The plug-in's keyword arguments.")
+        robot: Robot = plugins.load("robot", plugin)(**options)
         return robot
 
     def _start_timers(self) -> None:

@@ -1,6 +1,5 @@
 """A node's process: its parameters, its spin loop and its shutdown."""
 
-import json
 import os
 import signal
 import sys
@@ -18,13 +17,15 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
-from vla_core.status import Code, Ended, Status
+from vla_core.status import BadSetup, Code, Ended, Status
 from vla_core.terminal import sanitize_output
+from vla_ros.runtime.parameters import declare, overrides, parameter_group, warn_of_misspelt_parameters
 from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RESTARTS, restart_message
 from vla_ros.runtime.shared_memory import reclaim_shared_memory
 from vla_ros.runtime.start import resume_garbage_collection
 
 SUPERVISOR_PID_VARIABLE = "VLA_SUPERVISOR_PID"
+MANIFEST_VARIABLE = "VLA_RUN_MANIFEST"  # the run.json of a live graph, for the node that starts its run
 SHUTDOWN_TIMEOUT_S = 15  # for a node to end by itself, after which it is killed
 SHUTDOWN_POLL_S = 0.2
 RESTART_DISCOVERY_S = 0.6  # for all nodes to find one that was restarted, so that they hear of it at the same moment
@@ -57,6 +58,7 @@ def run_node(make: Callable[[], Node]) -> None:
         print(ended, file=sys.stderr)
         sys.exit(BAD_SETUP_STATUS)
     node.set_descriptor("use_sim_time", USE_SIM_TIME)
+    warn_of_misspelt_parameters(node)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     executor = SingleThreadedExecutor()
@@ -96,15 +98,24 @@ def _enforce_shutdown(stopping: threading.Event, supervisor: int) -> None:
 
 
 def parameter(node: Node, name: str, default: Any, description: str) -> Any:
-    """A parameter's value. It is read once, at the node's start, so it is declared read-only."""
-    if not node.has_parameter(name):
-        node.declare_parameter(name, default, ParameterDescriptor(description=description, read_only=True))
-    return node.get_parameter(name).value
+    """A parameter's value, of the default's type. It is read once, at the node's start, so it is declared read-only."""
+    if isinstance(default, list | tuple | dict):
+        return parameter_group(node, name, default, description)
+    value = overrides(node).get(name, default)
+    if isinstance(default, float) and type(value) is int:
+        value = float(value)
+    if type(value) is not type(default):
+        kind = type(default).__name__
+        raise BadSetup(f"The parameter {name} of {node.get_name()} takes a value of the type {kind}, not {value!r}.")
+    declare(node, name, value, description)
+    return value
 
 
 def vocabulary_of(node: Node) -> tuple[str, ...]:
-    entries = parameter(node, "vocabulary", "[]", "The instructions that a plan may use, as JSON; none allows any.")
-    return tuple(json.loads(entries))
+    entries = parameter(node, "vocabulary", [], "The instructions that a plan may use; none allows any.")
+    if not isinstance(entries, list):
+        raise BadSetup("The parameter vocabulary is a list of instructions. Put it in square brackets.")
+    return tuple(entries)
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:

@@ -1,6 +1,5 @@
 """Process supervision for a graph's nodes."""
 
-import json
 import os
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from threading import Lock
 from vla_core.graph import NodeSpec
 from vla_core.status import BadSetup, Fault
 from vla_ros.runtime.node_process import SHUTDOWN_TIMEOUT_S, SUPERVISOR_PID_VARIABLE
+from vla_ros.runtime.parameters import parameter_arguments
 from vla_ros.runtime.restarts import BAD_SETUP_STATUS, RestartPolicy, exit_description
 from vla_ros.runtime.shared_memory import reclaim_shared_memory
 
@@ -32,6 +32,7 @@ class Graph:
     namespace: str = ""
     environment: Mapping[str, str] = field(default_factory=dict)
     restarts: bool = False  # a node that dies is replaced; otherwise the graph ends with it
+    params_file: str = ""  # the user's, whose values replace those of the nodes' specs
 
     @property
     def remappings(self) -> list[tuple[str, str]]:
@@ -40,7 +41,17 @@ class Graph:
 
     def ros_arguments(self) -> list[str]:
         rules = [("__ns", f"/{self.namespace.strip('/')}"), *self.remappings]
-        return ["--ros-args", *(word for old, new in rules for word in ("-r", f"{old}:={new}"))]
+        return ["--ros-args", *_remap_arguments(rules)]
+
+
+def node_arguments(node: NodeSpec) -> list[str]:
+    """Its own name, remappings and parameters, for after `--ros-args`."""
+    renaming = [("__node", node.name)] if node.name != node.executable else []
+    return [*_remap_arguments([*renaming, *node.remappings]), *parameter_arguments(node.parameters)]
+
+
+def _remap_arguments(rules: list[tuple[str, str]]) -> list[str]:
+    return [word for old, new in rules for word in ("-r", f"{old}:={new}")]
 
 
 class Supervisor:
@@ -71,7 +82,7 @@ class Supervisor:
     def check(self) -> None:
         with self._lock:
             for node in self._graph.nodes:
-                if (status := self.processes[node.executable].poll()) is not None:
+                if (status := self.processes[node.name].poll()) is not None:
                     self._replace(node, status)
 
     def stop(self) -> None:
@@ -90,9 +101,9 @@ class Supervisor:
         reclaim_shared_memory()
 
     def _replace(self, node: NodeSpec, status: int) -> None:
-        last_line = self._last_log_line(node.executable) if status > 0 else ""
-        cause = f"{exit_description(node.executable, status)} {last_line}".strip()
-        inherited = self._restart_policy.after(node.executable, status) if self._restart_policy else None
+        last_line = self._last_log_line(node.name) if status > 0 else ""
+        cause = f"{exit_description(node.name, status)} {last_line}".strip()
+        inherited = self._restart_policy.after(node.name, status) if self._restart_policy else None
         if inherited is None:
             raise BadSetup(last_line) if status == BAD_SETUP_STATUS and last_line else Fault(cause)
         print(f"{cause} Restarting it.", file=sys.stderr, flush=True)
@@ -100,20 +111,21 @@ class Supervisor:
         self._start(node, inherited)
 
     def _start(self, node: NodeSpec, inherited: Mapping[str, str]) -> None:
-        settings = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in node.parameters.items())
         # -P: a `launch` or `config` folder in the working directory is not a module.
         command = [sys.executable, "-P", "-m", "vla_ros.runtime.start", node.module]
         command += [*self._graph.ros_arguments(), "--disable-external-lib-logs"]
-        command += [word for setting in settings for word in ("-p", setting)]
-        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, **inherited}
+        command += node_arguments(node)
+        if self._graph.params_file:
+            command += ["--params-file", self._graph.params_file]
+        environment = {**NODE_ENVIRONMENT, **os.environ, **self._graph.environment, **node.environment, **inherited}
         environment[SUPERVISOR_PID_VARIABLE] = str(os.getpid())
         with ExitStack() as files:
             log = None
             if self._logs:
                 self._logs.mkdir(parents=True, exist_ok=True)
-                log = files.enter_context((self._logs / f"{node.executable}.log").open("ab"))
+                log = files.enter_context((self._logs / f"{node.name}.log").open("ab"))
             # In a session of its own, a node hears of Ctrl-C only once the episode has been closed.
-            self.processes[node.executable] = subprocess.Popen(
+            self.processes[node.name] = subprocess.Popen(
                 command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
 

@@ -66,7 +66,7 @@ def record(arguments: Namespace) -> int:
 def _teleoperation_policy(device: TeleopDeviceFile | None, fps: int) -> Policy:
     node = TELEOP_NODE.configured(terminal=os.ttyname(STDIN), fps=fps)
     if device:
-        node = node.configured(device=device.model_dump_json(), python=workspace.python_of("lerobot"))
+        node = node.configured(device=device.model_dump(mode="json"), python=workspace.python_of("lerobot"))
     return Policy(node, track="vision", author="a person, by teleoperation", settings={"fps": fps})
 
 
