@@ -4,7 +4,7 @@ Every command imports those files as it starts, so they import nothing but this 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class SimulatorInfo:
     options: tuple[SimulatorOption, ...] = ()
     versioned_packages: tuple[str, ...] = ()  # results depend on their versions, so a run's manifest records them
     workspace_part: str = ""  # the part of `vla setup` without which its suites cannot be loaded
+    suite_parts: Mapping[str, str] = field(default_factory=dict)  # for the suites that need a larger part instead
 
     @property
     def option_names(self) -> tuple[str, ...]:

@@ -94,7 +94,7 @@ def test_a_users_python_path_comes_last_and_never_names_the_root_or_the_working_
 
 def test_a_users_renderer_and_assets_win_over_the_defaults(layout, tmp_path):
     assert "VLA_LIBERO_ASSETS" not in activated_environment(layout, {})
-    libero_assets.use_assets(layout, tmp_path)
+    libero_assets.link_folder(layout, "libero", tmp_path)
     assert activated_environment(layout, {})["MUJOCO_GL"] == "egl"
     assert Path(activated_environment(layout, {})["VLA_LIBERO_ASSETS"]).resolve() == tmp_path
     theirs = {"MUJOCO_GL": "osmesa", "VLA_LIBERO_ASSETS": "/theirs"}
@@ -186,7 +186,7 @@ def test_a_hub_that_refuses_names_the_other_ways_to_get_the_assets(tmp_path, con
         environ = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
         environ |= {"HF_HUB_OFFLINE": "0", "no_proxy": "127.0.0.1"}
         with pytest.raises(SetupFailed, match=r"(?s)--assets DIR.*\./vla setup test.*403"):
-            libero_assets.download_assets(locate_workspace(os.environ), tmp_path / "assets", context, environ)
+            libero_assets.download_assets(locate_workspace(os.environ), environ, tmp_path / "assets", context)
         hub.shutdown()
 
 

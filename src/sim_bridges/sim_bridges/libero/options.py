@@ -1,6 +1,10 @@
-"""LIBERO's command-line options, default suite and versioned dependencies."""
+"""LIBERO's command-line options, suites and versioned dependencies."""
 
 from sim_bridges.simulator_info import SimulatorInfo, SimulatorOption
+
+BASE_SUITES = ("libero_spatial", "libero_object", "libero_goal", "libero_10")  # that LIBERO-PRO and LIBERO-Plus vary
+PRO_SUITES = {f"{base}_{kind}": base for base in BASE_SUITES for kind in ("swap", "task", "lan", "object")}
+PLUS_SUITE = "libero_plus"
 
 LIBERO_SIMULATOR = SimulatorInfo(
     default_suites={"libero": "libero_object"},
@@ -21,4 +25,5 @@ LIBERO_SIMULATOR = SimulatorInfo(
     ),
     versioned_packages=("mujoco", "numpy", "robosuite", "hf-libero"),
     workspace_part="libero",
+    suite_parts={PLUS_SUITE: "libero_plus"} | dict.fromkeys(PRO_SUITES, "libero_pro"),
 )

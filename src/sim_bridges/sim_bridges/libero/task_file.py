@@ -1,7 +1,8 @@
-"""Validation of a user's BDDL task file. LIBERO's own parser skips or overwrites what it does not expect."""
+"""Reading and validation of a BDDL task file. LIBERO's own parser skips or overwrites what it does not expect."""
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 from math import inf, tau
 
 from vla_core.config.spelling import did_you_mean
@@ -86,6 +87,32 @@ def checked_instruction(text: str) -> str:
     _check_init(sections[":init"], objects, fixtures, regions)
     _check_goal(sections[":goal"], [*objects, *fixtures, *regions])
     return instruction
+
+
+def section_words(text: str, head: str) -> list[str]:
+    """The words of a section that holds nothing else, in lower case, as LIBERO's parser gives them. No checks."""
+    section = re.search(rf"\(\s*{head}\s([^()]*)\)", re.sub(";.*", "", text).lower())
+    return section[1].split() if section else []
+
+
+def language_of(text: str) -> str:
+    return " ".join(section_words(text, ":language"))
+
+
+def problem_of(text: str) -> str:
+    """The name of the class that builds the scene."""
+    return "".join(section_words(text, "problem"))
+
+
+def declared_types(text: str) -> list[str]:
+    words = [*section_words(text, ":fixtures"), *section_words(text, ":objects")]
+    return [kind for separator, kind in pairwise(words) if separator == "-"]
+
+
+def goal_of(text: str) -> list[list[str]]:
+    """The goal's conditions, sorted, of a file that `checked_instruction` accepts."""
+    goal = _by_head(_parse(text).children(), BDDL_SECTIONS)[":goal"]
+    return sorted([condition.head, *condition.names()] for condition in _goal_conditions(goal))
 
 
 def _parse(text: str) -> Expression:
@@ -241,10 +268,14 @@ def _check_init(section: Expression, objects: list[str], fixtures: list[str], re
             raise section.error(f":init does not place '{name}'. Add (On {name} REGION), or mend its declaration.")
 
 
-def _check_goal(section: Expression, known: Collection[str]) -> None:
+def _goal_conditions(section: Expression) -> list[Expression]:
     goal = section.only_child("(:goal (And (On bowl_1 plate_1) (On cup_1 plate_2)))")
     conditions = goal.children() if goal.head == "and" else [goal]
     if not conditions:
         raise goal.error("the task has no goal, so it would always succeed. Add a condition.")
-    for condition in conditions:
+    return conditions
+
+
+def _check_goal(section: Expression, known: Collection[str]) -> None:
+    for condition in _goal_conditions(section):
         _arguments(condition, GOAL_ARITIES, known)

@@ -1,5 +1,6 @@
 """Suite selection: the suite that the settings name or imply, and the simulator options that they set."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from vla_bringup.graphs.hardware import PIPER_ROBOTS
 from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core import plugins
 from vla_core.status import Refused
-from vla_core.suite import Suite, load_suite, suite_plugin
+from vla_core.suite import FOLDER_PLUGIN, Suite, load_suite, suite_plugin
 
 DEFAULT_ROBOT = "desk"
 
@@ -47,8 +48,12 @@ def _default_suite(robot: str) -> str:
 
 
 def _load(name: str) -> Suite:
-    simulator = simulator_of_module(plugins.find("suite", suite_plugin(name)).module)
+    path = Path(os.path.expanduser(name))
+    is_registered = name != FOLDER_PLUGIN and name.partition(":")[0] in plugins.names("suite")
+    if not is_registered and (path.suffix or "/" in name or os.path.isdir(path)):
+        name = str(path.resolve())
+    plugin = suite_plugin(name)
+    simulator = simulator_of_module(plugins.find("suite", plugin).module)
     if simulator and simulator.workspace_part:
-        workspace.require(simulator.workspace_part)
-    is_file = bool(Path(name).suffix)
-    return load_suite(str(Path(name).expanduser().resolve()) if is_file else name)
+        workspace.require(simulator.suite_parts.get(plugin, simulator.workspace_part))
+    return load_suite(name)

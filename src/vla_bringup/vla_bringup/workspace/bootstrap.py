@@ -9,8 +9,13 @@ from pathlib import Path
 from vla_bringup.command_summaries import SUMMARIES
 from vla_bringup.interrupts import INTERRUPTED_STATUS, block_interrupts, raise_on_interrupt
 from vla_bringup.workspace import user_packages
-from vla_bringup.workspace.environment import activated_environment, activation_variables
-from vla_bringup.workspace.layout import ISOLATED_PYTHON_VARIABLES, WorkspaceLayout, locate_workspace
+from vla_bringup.workspace.environment import USER_RMW_VARIABLE, activated_environment, activation_variables
+from vla_bringup.workspace.layout import (
+    ISOLATED_PYTHON_VARIABLES,
+    LIBERO_FOLDER_VARIABLES,
+    WorkspaceLayout,
+    locate_workspace,
+)
 from vla_bringup.workspace.lint_and_test import run_checks
 from vla_bringup.workspace.setup_plan import OPTIONAL_PARTS, set_up
 from vla_bringup.workspace.setup_steps import SetupFailed, log_progress
@@ -60,6 +65,7 @@ def _exec_in_workspace(argv: list[str]) -> None:
     environ = activated_environment(layout, os.environ)
     environ["PYTHONSAFEPATH"] = "1"  # keeps the working directory off the import path, in the nodes too
     environ["VLA_USER_PATH"] = os.environ.get("PATH", "")  # where the user's own programs are looked for
+    environ[USER_RMW_VARIABLE] = os.environ.get("RMW_IMPLEMENTATION", "")
     block_interrupts()
     os.execve(layout.python, [str(layout.python), "-m", "vla_bringup.cli", *argv], environ)
 
@@ -73,7 +79,7 @@ def _exec_lerobot_train(argv: list[str]) -> None:
 
 
 def _setup_command(layout: WorkspaceLayout, arguments: argparse.Namespace) -> None:
-    if arguments.assets and arguments.part not in (None, "libero", "test"):
+    if arguments.assets and arguments.part not in (None, "test", *LIBERO_FOLDER_VARIABLES):
         raise SetupFailed(f"--assets is for LIBERO, not for {arguments.part}. Run `vla setup libero --assets DIR`.")
     to_add = [user_packages.identify(layout, given) for given in arguments.add]
     for name in arguments.remove:
@@ -101,12 +107,13 @@ def _parser() -> argparse.ArgumentParser:
         "part",
         nargs="?",
         choices=OPTIONAL_PARTS,
-        help="libero: the benchmark; lerobot: checkpoints and data sets; models: local models; "
+        help="libero, libero_pro, libero_plus: those benchmarks; libero_plus_assets: its lights, textures and "
+        "objects (several GB); lerobot: checkpoints and data sets; models: local models; "
         "maniskill: ManiSkill 3; openvla: OpenVLA; parquet: frames in such files; "
         "piper: the real arm; ray: --ray; test: all that tests use",
     )
     parsers["setup"].add_argument(
-        "--assets", type=Path, metavar="DIR", help="use this folder of LIBERO's assets instead of downloading them"
+        "--assets", type=Path, metavar="DIR", help="use this folder for a libero part instead of downloading it"
     )
     parsers["setup"].add_argument(
         "--add",
@@ -127,4 +134,4 @@ def _shell_lines(layout: WorkspaceLayout) -> str:
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
     }
     exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    return "\n".join(["unset PYTHONHOME", *exports])
+    return "\n".join(["unset PYTHONHOME ROS_LOCALHOST_ONLY ROS_STATIC_PEERS ROS_DISCOVERY_SERVER", *exports])

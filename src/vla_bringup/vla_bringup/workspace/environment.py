@@ -5,10 +5,16 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vla_bringup.workspace.layout import ISOLATED_PYTHON_VARIABLES, LIKE_JAZZY_VARIABLE, WorkspaceLayout
+from vla_bringup.workspace.layout import (
+    ISOLATED_PYTHON_VARIABLES,
+    LIBERO_FOLDER_VARIABLES,
+    LIKE_JAZZY_VARIABLE,
+    WorkspaceLayout,
+)
 from vla_bringup.workspace.setup_steps import SetupFailed
 
 SEARCH_PATHS = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+USER_RMW_VARIABLE = "VLA_USER_RMW"  # what the shell that ran `vla` had as RMW_IMPLEMENTATION
 OPENGL_BACK_ENDS = ("egl", "osmesa", "glfw", "glx")
 OPENGL_SWITCHES = ("enable", "enabled", "on", "true", "1", "disable", "disabled", "off", "false", "0")
 
@@ -47,11 +53,14 @@ def activation_variables(layout: WorkspaceLayout, environ: Mapping[str, str]) ->
     # Packages are installed without bytecode, so every node would compile SciPy afresh if it could not be cached.
     # Empty rather than unset, because `colcon test` sets it when it is absent.
     changes["PYTHONDONTWRITEBYTECODE"] = ""
+    # A client on another RMW would get no answer from `stop`, and one that is not installed ends `import rclpy`.
+    changes["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
     changes["MUJOCO_GL"] = _opengl_back_end(environ)
     if layout.like_jazzy:
         changes[LIKE_JAZZY_VARIABLE] = "1"
-    if layout.libero_assets.is_dir():
-        changes["VLA_LIBERO_ASSETS"] = environ.get("VLA_LIBERO_ASSETS") or str(layout.libero_assets)
+    for part, variable in LIBERO_FOLDER_VARIABLES.items():
+        if layout.libero_link(part).is_dir():
+            changes[variable] = environ.get(variable) or str(layout.libero_link(part))
     for part, variable in ISOLATED_PYTHON_VARIABLES.items():
         stamp = layout.isolated_env(part) / f"{part}.stamp"
         if stamp.exists() and stamp.read_text():

@@ -17,6 +17,13 @@ ISOLATED_PYTHON_VARIABLES = {
     "openvla": "VLA_OPENVLA_PYTHON",
     "peers": "VLA_PEERS_PYTHON",
 }
+# Parts that are folders of LIBERO's files, and the variable that names each.
+LIBERO_FOLDER_VARIABLES = {
+    "libero": "VLA_LIBERO_ASSETS",
+    "libero_pro": "VLA_LIBERO_PRO",
+    "libero_plus": "VLA_LIBERO_PLUS",
+    "libero_plus_assets": "VLA_LIBERO_PLUS_ASSETS",
+}
 LIKE_JAZZY_VARIABLE = "VLA_LIKE_JAZZY"  # set to 1, it puts the wheels on the Python and NumPy of Jazzy's Ubuntu 24.04
 JAZZY_PYTHON = "3.12"
 
@@ -58,11 +65,6 @@ class WorkspaceLayout:
         return self.install / "vla_bringup" / "share" / "vla_bringup"
 
     @property
-    def libero_assets(self) -> Path:
-        """A link to the assets, wherever they came from."""
-        return self.state / "libero-assets"
-
-    @property
     def libero_config(self) -> Path:
         """Beside the packages, so that the absolute paths LIBERO writes here never outlive them."""
         return self.package_target / "libero-config"
@@ -76,6 +78,10 @@ class WorkspaceLayout:
     def overrides(self) -> list[Path]:
         """Pins that take the place of the others'. Jazzy's binaries, such as cv_bridge, do not load with NumPy 2."""
         return [self.pins("jazzy")] if self.ros or self.like_jazzy else []
+
+    def libero_link(self, part: str) -> Path:
+        """A link to a part's folder, wherever it came from."""
+        return self.state / ("libero-assets" if part == "libero" else part.replace("_", "-"))
 
     def isolated_env(self, part: str) -> Path:
         """The folder of a part's isolated environment."""
