@@ -10,6 +10,8 @@ SUMMARIES: dict[str, str] = {
     "eval": "score a policy on a suite of tasks",
     "score": "compute a run's metrics again from its bags",
     "compare": "test whether one run beats another on the same episodes",
+    "merge": "join the shards of a sweep into one run",
+    "table": "tabulate many runs by suite, as Markdown, CSV or LaTeX",
     "export": "convert a run's bags to another format",
     "record": "collect demonstrations by teleoperation",
     "train": "run lerobot-train, with its own options",

@@ -80,6 +80,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "attach": ALWAYS,
     "namespace": ALWAYS,
     "network": ALWAYS,
+    "params_file": ALWAYS,
     "rviz": ALWAYS,
     "config": _ROBOT_GRAPH,
     "record": ALWAYS,
@@ -134,6 +135,8 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "tasks": ALWAYS,
     "episodes": ALWAYS,
     "workers": ALWAYS,
+    "shard": ALWAYS,
+    "label": ALWAYS,
     "max_steps": (OptionCondition.NAVIGATION,),
     "instruction": (OptionCondition.ROBOT_SUITE,),
     "no_frames": (OptionCondition.ROBOT_SUITE,),
@@ -154,6 +157,10 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "judge_model": (*_QUESTIONS, OptionCondition.FREE_TEXT),
     "stop_from": (*_QUESTIONS, OptionCondition.CAN_STOP_EARLY),
     "risk": (*_QUESTIONS, OptionCondition.STOPS_EARLY),
+    # Merging and tables
+    "merged": ALWAYS,
+    "format": ALWAYS,
+    "by": ALWAYS,
     # Exports
     "to": ALWAYS,
     "only": (OptionCondition.RUN_FOLDER,),

@@ -1,6 +1,7 @@
 """Paired comparison of two runs, episode by episode."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import sqrt
 from typing import Any
@@ -11,10 +12,14 @@ from scipy.stats import binomtest, norm
 from vla_core.status import Refused
 from vla_eval.scoring import read_run
 from vla_runs.bag_reader import open_bag
+from vla_runs.episode_ids import suite_in_id, without_seed
+from vla_runs.manifest import Manifest
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 SAME_POSE_TOLERANCE = 1e-4  # m, and in a quaternion's components; LIBERO's seed moves fixtures by millimetres
 SIGNIFICANCE = 0.05
+
+TaskKey = tuple[str, int, str]  # the suite, the index, and the instruction or the category
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,9 @@ class Comparison:
     """The paired counts of two runs, overall and by task."""
 
     overall: PairedCounts
-    tasks: dict[tuple[int, str], PairedCounts]
+    tasks: dict[TaskKey, PairedCounts]
     left_out: Counter[str]  # episodes that could not be paired, by reason
-    errors: Counter[tuple[int, str]]  # pairs in which either episode ended in error, by task
+    errors: Counter[TaskKey]  # pairs in which either episode ended in error, by task
     best_for_a: PairedCounts  # with A's errors as successes, and B's as failures
     best_for_b: PairedCounts
 
@@ -79,45 +84,82 @@ class Comparison:
 
 
 def compare(a: RunFolder, b: RunFolder) -> Comparison:
-    records_a = {record.id: record for record in read_run(a)}
-    records_b = {record.id: record for record in read_run(b)}
-    left_out = Counter({"ran in only one": len(records_a.keys() ^ records_b.keys())})
-    pairs_by_task = defaultdict(list)
-    errors = Counter[tuple[int, str]]()
+    records_a = read_run(a)
+    records_b = read_run(b)
+    # Runs of one seed each are paired whatever it is: their scenes show whether the seed mattered.
+    by_seed = any(len(part.seeds) > 1 for run in (a, b) for part in _suite_manifests(run))
+    episodes_a = {_pairing_key(record, by_seed): record for record in records_a}
+    episodes_b = {_pairing_key(record, by_seed): record for record in records_b}
+    left_out = Counter({"ran in only one": len(episodes_a.keys() ^ episodes_b.keys())})
+    pairs = []
+    for key in sorted(episodes_a.keys() & episodes_b.keys()):
+        first = episodes_a[key]
+        second = episodes_b[key]
+        if reason := _why_unpaired(a, first, b, second):
+            left_out[reason] += 1
+        else:
+            pairs.append((first, second))
+    return compare_pairs(pairs, left_out)
+
+
+def compare_pairs(
+    pairs: Iterable[tuple[EpisodeRecord, EpisodeRecord]], left_out: Counter[str] | None = None
+) -> Comparison:
+    """Each pair is an episode of A and one of B, from the same start. `left_out` counts those that had no pair."""
+    left_out = Counter(left_out)
+    outcomes_by_task = defaultdict(list)
+    errors = Counter[TaskKey]()
     best_for_a = []
     best_for_b = []
-    for episode_id in sorted(records_a.keys() & records_b.keys()):
-        first, second = records_a[episode_id], records_b[episode_id]
+    for first, second in pairs:
         if "error" in (first.outcome, second.outcome):
             left_out["ended in error"] += 1
             errors[_task_key(second if first.outcome == "error" else first)] += 1
             best_for_a.append((first.outcome != "failure", second.outcome == "success"))
             best_for_b.append((first.outcome == "success", second.outcome != "failure"))
-        elif first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
-            left_out["had different goals"] += 1
-        elif first.suite.endswith(":live"):
-            left_out["began in unknown scenes"] += 1
-        elif not _same_scene(a, first, b, second):
-            left_out["began in different scenes"] += 1
         else:
-            pairs_by_task[_task_key(first)].append((first.outcome == "success", second.outcome == "success"))
-    left_out = Counter({reason: count for reason, count in left_out.items() if count})
-    if not pairs_by_task:
+            outcomes_by_task[_task_key(first)].append((first.outcome == "success", second.outcome == "success"))
+    left_out = +left_out  # without the reasons whose count is 0
+    if not outcomes_by_task:
         reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
         raise Refused(f"No episodes can be paired: {reasons}. Run both with the same suite and --seed.")
-    all_pairs = [pair for pairs in pairs_by_task.values() for pair in pairs]
+    outcomes = [pair for each in outcomes_by_task.values() for pair in each]
     return Comparison(
-        overall=PairedCounts.of(all_pairs),
-        tasks={task: PairedCounts.of(pairs_by_task[task]) for task in dict.fromkeys([*pairs_by_task, *errors])},
+        overall=PairedCounts.of(outcomes),
+        tasks={task: PairedCounts.of(outcomes_by_task[task]) for task in sorted({*outcomes_by_task, *errors})},
         left_out=left_out,
         errors=errors,
-        best_for_a=PairedCounts.of(all_pairs + best_for_a),
-        best_for_b=PairedCounts.of(all_pairs + best_for_b),
+        best_for_a=PairedCounts.of(outcomes + best_for_a),
+        best_for_b=PairedCounts.of(outcomes + best_for_b),
     )
 
 
-def _task_key(record: EpisodeRecord) -> tuple[int, str]:
-    return (0, record.question.category) if record.question else (record.task, record.instruction)
+def _suite_manifests(run: RunFolder) -> Iterable[Manifest]:
+    manifest = run.manifest()
+    return manifest.by_suite.values() if manifest else ()
+
+
+def _pairing_key(record: EpisodeRecord, by_seed: bool) -> tuple[str, int]:
+    return without_seed(record.id), record.seed if by_seed else 0
+
+
+def _why_unpaired(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: EpisodeRecord) -> str:
+    if "error" in (first.outcome, second.outcome):  # the pair widens the range of the difference
+        return ""
+    if first.judge != second.judge or (first.judge != "simulator" and first.instruction != second.instruction):
+        return "had different goals"
+    if first.suite.endswith(":live"):
+        return "began in unknown scenes"
+    is_laid_out_by_hand = str(first.judge) == "person"
+    return "" if is_laid_out_by_hand or _same_scene(a, first, b, second) else "began in different scenes"
+
+
+def _task_key(record: EpisodeRecord) -> TaskKey:
+    """A suite with categories is compared by those."""
+    suite = suite_in_id(record.suite)
+    if record.question or record.category:
+        return suite, 0, record.question.category if record.question else record.category
+    return suite, record.task, record.instruction
 
 
 def _same_scene(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: EpisodeRecord) -> bool:

@@ -1,16 +1,14 @@
 """Success rates, their confidence intervals, and the lines that report them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from math import sqrt
+from math import hypot, sqrt
 from statistics import fmean
 from typing import Any
 
-from scipy.special import ndtri
+from vla_runs.run_folder import NOT_RUN_FILE, EpisodeRecord
 
-from vla_runs.run_folder import EpisodeRecord
-
-Z95 = float(ndtri(0.975))
+Z95 = 1.959963984540054  # the normal distribution's 97.5% quantile
 
 
 def wilson_interval(count: int, trials: int) -> list[float] | None:
@@ -56,6 +54,13 @@ def tally(records: Sequence[EpisodeRecord], unassigned_errors: int = 0) -> dict[
         row["success_range"] = range_with_errors(successes, judged, errors)
     if at_any_step := sum(bool(record.first_success) for record in records if record.outcome != "error"):
         row["successes_at_any_step"] = at_any_step
+    if in_hand := sum(bool(record.in_hand) for record in records):
+        row["successes_in_hand"] = in_hand
+    if modes := Counter(record.failure for record in records if record.failure):
+        row["failure_modes"] = dict(modes.most_common())
+    if unsound := sum(bool(record.start_problems) for record in records):
+        row["unsound_starts"] = unsound
+        row["sound_starts"] = tally([record for record in records if not record.start_problems])
     if means := _mean_scores(records):
         row["mean_scores"] = means
     return row
@@ -67,46 +72,12 @@ def _mean_scores(records: Sequence[EpisodeRecord]) -> dict[str, float]:
     return {name: fmean(scores[name] for scores in all_scores if name in scores) for name in names}
 
 
-def summarise(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
-    """The contents of summary.json."""
-    tasks = defaultdict(list)
-    for record in records:
-        # Missions with the user's own goals share a task index, so the goal tells them apart.
-        goal = record.instruction if record.id.startswith("mission-") else ""
-        tasks[record.task, goal].append(record)
-    per_task = [
-        {"task": task, "instruction": _task_instruction(group), **tally(group)}
-        for (task, _), group in sorted(tasks.items())
-    ]
-    return {**tally(records), "per_task": per_task, **_mission_totals(records)}
-
-
-def _task_instruction(records: Sequence[EpisodeRecord]) -> str:
-    """The first instruction in alphabetical order, and a count of the other wordings."""
-    first, *others = sorted({record.instruction for record in records} - {""}) or [""]
-    return f"{first} (and {len(others)} more)" if others else first
-
-
-def _mission_totals(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
-    missions = [(record, record.mission) for record in records if record.mission]
-    if not missions:
-        return {}
-    judged = [(record.outcome, facts.claimed) for record, facts in missions if record.judge == "simulator"]
-    kinds = sorted({kind for _, facts in missions for kind in facts.faults})
-    unassigned_errors = sum(
-        record.outcome == "error" and not (record.mission and record.mission.faults) for record in records
-    )
-    totals = ("retries", "replans", "model_calls", "tokens", "model_seconds")
-    return {
-        "missions": {
-            "false_claims": judged.count(("failure", True)) if judged else None,
-            **{name: sum(getattr(facts, name) for _, facts in missions) for name in totals},
-            "per_fault": {
-                kind: tally([record for record, facts in missions if kind in facts.faults], unassigned_errors)
-                for kind in kinds
-            },
-        }
-    }
+def mean_of_rates(rates: Sequence[float], intervals: Sequence[Sequence[float]]) -> tuple[float, list[float]]:
+    """The unweighted mean of independent rates, with Newcombe's square-and-add interval from theirs."""
+    mean = fmean(rates)
+    below = hypot(*(rate - low for rate, (low, _) in zip(rates, intervals, strict=True)))
+    above = hypot(*(high - rate for rate, (_, high) in zip(rates, intervals, strict=True)))
+    return mean, [mean - below / len(rates), mean + above / len(rates)]
 
 
 def means_title(summary: dict[str, Any]) -> str:
@@ -115,7 +86,19 @@ def means_title(summary: dict[str, Any]) -> str:
 
 
 def detail_lines(summary: dict[str, Any]) -> Iterator[str]:
-    """The lines below the headline: mean scores and mission totals."""
+    """The lines below the headline: flags, failure modes, mean scores and mission totals."""
+    if suites := summary.get("mean_over_suites"):
+        yield "Mean over the suites: {:.1%} (95% interval {:.1%} to {:.1%}).".format(suites["rate"], *suites["ci95"])
+    if "seed_sd" in summary:
+        yield f"{seed_spread(summary)}."
+    if count := summary.get("not_run"):
+        yield f"Not run: {count} tasks, which are in no score. {NOT_RUN_FILE} names each, with the reason."
+    if count := summary.get("unsound_starts"):
+        yield f"Starts that were not as their task says: {count}. Without them, {headline(summary['sound_starts'])}."
+    if count := summary.get("successes_in_hand"):
+        yield f"Successes with the object still in the hand: {count} of {summary['successes']}."
+    if modes := summary.get("failure_modes"):
+        yield f"Failures: {', '.join(f'{count} {mode_title(mode)}' for mode, count in modes.items())}."
     if means := summary.get("mean_scores"):
         yield f"{means_title(summary)}: {', '.join(f'{name} {value:.4g}' for name, value in means.items())}."
     missions = summary.get("missions")
@@ -128,6 +111,16 @@ def detail_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"With the fault {kind}: {headline(row)}."
     if missions["model_calls"]:
         yield "Model calls: {model_calls}, with {tokens} tokens, in {model_seconds:.0f} s.".format(**missions)
+
+
+def mode_title(failure_mode: str) -> str:
+    return failure_mode.replace("_", " ")
+
+
+def seed_spread(row: dict[str, Any]) -> str:
+    rates = {seed: each["success_rate"] for seed, each in row["per_seed"].items() if each["ci95"]}
+    listed = ", ".join(f"{rate:.1%} with {seed}" for seed, rate in rates.items())
+    return f"By seed: {listed}; standard deviation {100 * row['seed_sd']:.1f} points"
 
 
 def headline(counts: dict[str, Any]) -> str:

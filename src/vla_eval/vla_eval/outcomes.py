@@ -1,41 +1,43 @@
 """Episode outcomes, read from bags. Nothing but the bag goes into a score."""
 
-import re
-from pathlib import Path
 from typing import Any
 
 from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Code, Fault
-from vla_core.suite import EpisodeSetup
 from vla_runs.bag_identity import require_member
 from vla_runs.bag_reader import Bag, open_bag
+from vla_runs.episode_ids import EPISODE_ID_PATTERN, suite_in_id
 from vla_runs.run_folder import EpisodeRecord, MissionFacts, QuestionFacts, RunFolder
 
 # These endings say nothing about the skill, so the episode counts as an error and not as a failure.
 INTERRUPTION_CODES = {Code.ERROR, Code.CANCELED, Code.STOPPED, Code.BUSY, Code.BAD_SETUP, Code.RESTARTED}
-MAX_SUITE_NAME_LENGTH = 150  # an episode's id is a file name
-
-EPISODE_ID_PATTERN = re.compile(r"(?P<suite>.+)-t(?P<task>\d+)-e(?P<episode>\d+)")
-
-
-def episode_id(setup: EpisodeSetup) -> str:
-    suite = re.sub(r"\W+", "_", Path(setup.suite).stem, flags=re.ASCII)[:MAX_SUITE_NAME_LENGTH]
-    return f"{suite}-t{setup.task:02d}-e{setup.episode:03d}"
 
 
 def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:
     fields: dict[str, Any] = {"id": bag_id, "bag": f"bags/{bag_id}"}
-    if parsed_id := EPISODE_ID_PATTERN.fullmatch(bag_id):  # all that is known of a bag that will not open
-        fields |= parsed_id.groupdict()
     try:
         with open_bag(run.bag(bag_id)) as bag:
             require_member(run, bag_id, bag)
             if start := bag.first("/episode_start"):
                 fields |= {name: getattr(start, name) for name in ("suite", "task", "episode", "seed", "instruction")}
+                fields["category"] = getattr(start, "category", "")  # a bag of an earlier release lacks it
             return EpisodeRecord(**fields, **_result_fields(bag, start))
     except Fault as fault:
-        return EpisodeRecord(**fields, outcome="error", reason=str(fault))
+        return EpisodeRecord(**_setup_from_id(run, bag_id) | fields, outcome="error", reason=str(fault))
+
+
+def _setup_from_id(run: RunFolder, bag_id: str) -> dict[str, Any]:
+    """All that is known of a bag that will not open."""
+    parsed_id = EPISODE_ID_PATTERN.fullmatch(bag_id)
+    if not parsed_id:
+        return {}
+    setup = parsed_id.groupdict(default="0")
+    manifest = run.manifest()
+    for suite, part in manifest.by_suite.items() if manifest else ():
+        if suite_in_id(suite) == parsed_id["suite"]:
+            setup |= {"suite": suite, "seed": parsed_id["seed"] or next(iter(part.seeds), 0)}
+    return setup
 
 
 def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:

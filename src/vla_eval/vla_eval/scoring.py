@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from vla_core.status import Fault, Refused
-from vla_eval.metrics import summarise
 from vla_eval.outcomes import read_record
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions import report as question_report
 from vla_eval.reports.report import write_report
+from vla_eval.summary import summarise
 from vla_runs.bag_identity import embedded_manifest
 from vla_runs.bag_reader import open_bag
+from vla_runs.merging import merged_manifest
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 
@@ -57,20 +58,27 @@ def _merge_with_stored(run: RunFolder, from_bags: Iterable[EpisodeRecord]) -> li
 
 
 def restore_manifest(run: RunFolder) -> None:
-    """Restore a lost run.json from the first bag that embeds it."""
+    """Restore a lost run.json from the bags, which embed it as it was before or after any merging and growth."""
+    if run.manifest():
+        return
+    stages = {}
     for bag_id in run.bag_ids():
-        if run.manifest():
-            return
         with suppress(Fault), open_bag(run.bag(bag_id)) as bag:
             if embedded := embedded_manifest(bag):
-                run.write_manifest(embedded)
+                stages[embedded.run_id, embedded.expected_episodes] = embedded
+    shards = {manifest.shard.index: manifest for manifest in stages.values() if manifest.shard}
+    candidates = list(stages.values())
+    if len(shards) > 1:
+        candidates.append(merged_manifest(list(shards.values())))
+    if candidates:
+        run.write_manifest(max(candidates, key=lambda manifest: manifest.expected_episodes))
 
 
 def write_results(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
     """Write episodes.jsonl, summary.json and report.html, and return the summary."""
     records = _merge_with_stored(run, records)
     manifest = run.manifest()
-    summary = summarise(records)
+    summary = summarise(records, manifest)
     has_questions = any(record.question for record in records)
     if has_questions:
         summary |= question_metrics.summarise_questions(records)

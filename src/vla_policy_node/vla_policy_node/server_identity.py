@@ -25,6 +25,7 @@ from vla_runs.run_folder import SERVER_FILE
 
 SAME_ANSWER_RTOL = 1e-3  # rounding differs with a batch's size
 SAME_ANSWER_ATOL = 1e-5
+WEIGHTS_ENTRY = f"{EXTENSION_KEY}.{WEIGHTS_DIGEST_KEY}"  # of a handshake
 
 
 @runtime_checkable
@@ -69,7 +70,7 @@ class FirstCall:
     def verify(self, server: ServedModel, canceled: Cancellation) -> IdentityEvidence:
         """Raises `BadSetup` for another model."""
         self.require_handshake(server, canceled)
-        if f"{EXTENSION_KEY}.{WEIGHTS_DIGEST_KEY}" in self.handshake:
+        if WEIGHTS_ENTRY in self.handshake:
             return IdentityEvidence.WEIGHTS
         answer = self._repeat(server, canceled)
         if _is_same_answer(answer, self.rows):
@@ -80,9 +81,9 @@ class FirstCall:
 
     def require_handshake(self, server: ServedModel, canceled: Cancellation) -> None:
         now = _handshake_digests(server, canceled)
-        changed = _changed_entries(self.handshake, now)
+        changed = changed_entries(self.handshake, now)
         if changed:  # an entry that is new for each connection, such as a session's id, says nothing of the model
-            changed -= _changed_entries(now, _handshake_digests(server, canceled))
+            changed -= changed_entries(now, _handshake_digests(server, canceled))
         if changed:
             names = ", ".join(sorted(changed))
             raise _other_model(f"its handshake differs in {names}")
@@ -167,7 +168,7 @@ def _flattened_digests(name: str, value: Any) -> Iterator[tuple[str, str]]:
         yield name, digest(pack(value))
 
 
-def _changed_entries(old: dict[str, str], new: dict[str, str]) -> set[str]:
+def changed_entries(old: dict[str, str], new: dict[str, str]) -> set[str]:
     return {name for name in old | new if old.get(name) != new.get(name)}
 
 

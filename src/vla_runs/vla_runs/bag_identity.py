@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from vla_core.status import Fault, Refused
 from vla_runs.bag_reader import Bag
+from vla_runs.growth import changes_besides_growth
 from vla_runs.run_folder import Manifest, RunFolder
 
 MANIFEST_TOPIC = "/run"
@@ -31,9 +32,9 @@ def _mismatch(manifest: Manifest | None, bag_id: str, bag: Bag) -> str:
     if embedded is None:
         predates_run_id = not manifest.run_id or bag_id in manifest.unmarked_bags
         return "" if predates_run_id else "it names no run, as an earlier release's bags do"
-    if differences := embedded.differences(manifest):
+    if differences := changes_besides_growth(embedded, manifest):
         return f"it was recorded with other settings ({'; '.join(differences)})"
-    if embedded.run_id != manifest.run_id:
+    if embedded.run_id not in (manifest.run_id, *manifest.merged_from):
         return "it was recorded in another run, whose policy may have been another"
     if start.id != bag_id:
         return f"it is a copy of the episode {start.id}"

@@ -29,7 +29,7 @@ class Replayer:
         manifest = self._run.manifest()
         name = load_suite(start.suite).robot
         if name not in self._robots:
-            options = manifest.settings.get("robot_options", {}) if manifest else {}
+            options = manifest.of_suite(start.suite).settings.get("robot_options", {}) if manifest else {}
             self._robots[name] = plugins.load("robot", name)(**options)
         robot = self._robots[name]
         robot.reset(EpisodeSetup(start.suite, start.task, start.episode, start.seed))

@@ -12,52 +12,19 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from vla_core.config.files import write_atomically
 from vla_core.redaction import redact, redact_values
 from vla_core.status import Refused
+from vla_runs.manifest import FORMAT_VERSION
+from vla_runs.manifest import Manifest as Manifest
 from vla_runs.output_folder import nearest_existing, require_writable
 from vla_runs.resuming import changes_that_prevent_resuming, resumed_manifest
 
-FORMAT_VERSION = 1
 MIN_FREE_BYTES = 200 * 2**20  # to open a bag; the largest built-in episode takes a fraction of this
 SERVER_FILE = "server.msgpack"
-
-
-class Manifest(BaseModel):
-    """run.json: the settings, versions and digests that a run's results depend on."""
-
-    format_version: int = FORMAT_VERSION
-    run_id: str = ""  # given when the run begins; empty in the first release's runs
-    settings: dict[str, Any]  # those that results depend on
-    contents: dict[str, str] = {}  # digests of the files, and identities of the models, that results depend on
-    versions: dict[str, str] = {}
-    source: str = ""  # a digest of the stack's own code
-    unmarked_bags: list[str] = []  # recorded before the run had its id
-    track: str = "unknown"
-    authors: dict[str, str] = {}  # who wrote the plans and the programs
-    departures: list[str] = []  # from the benchmark's standard protocol
-    planned_episodes: int | None = None
-    profile: dict[str, Any] = {}  # of a learned policy
-    published: tuple[float, str] | None = None  # the policy's success rate on this suite, and its source
-
-    def differences(self, other: "Manifest") -> list[str]:
-        """The settings, contents and versions that differ. A version that this manifest lacks is not compared."""
-        comparable_versions = {name: version for name, version in other.versions.items() if name in self.versions}
-        old = self.settings | self.contents | self.versions
-        new = other.settings | other.contents | comparable_versions
-        return _changed_values(old, new)
-
-    def author_differences(self, other: "Manifest") -> list[str]:
-        return _changed_values(self.authors, other.authors)
-
-
-def _changed_values(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """A phrase for each value that differs. Values are compared as they are stored, with secrets redacted."""
-    old = redact_values(old)
-    new = redact_values(new)
-    return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
+NOT_RUN_FILE = "not_run.json"
 
 
 class MissionFacts(BaseModel):
@@ -107,11 +74,20 @@ class EpisodeRecord(BaseModel):
     dropped_messages: int = 0
     mission: MissionFacts | None = None
     question: QuestionFacts | None = None
+    category: str = ""  # of the task, in suites that are scored by category
+    conditions: dict[str, bool] = Field(default_factory=dict)  # each part of the goal, and whether it was met
+    failure: str = ""  # the failure mode, where the simulator gives what it is found from
+    failure_detail: str = ""
+    in_hand: list[str] = Field(default_factory=list)  # the goal's objects that were still gripped at a success
+    start_problems: list[str] = Field(default_factory=list)  # how the first state differed from the task's description
+
+
+# Left out of a line when they are empty, so that the line of an earlier release stays as it was.
+OPTIONAL_FIELDS = ("reader", "category", "conditions", "failure", "failure_detail", "in_hand", "start_problems")
 
 
 def json_line(record: BaseModel) -> str:
-    # The line of an earlier release, which names no reader, stays as it was.
-    left_out = set() if getattr(record, "reader", None) else {"reader"}
+    left_out = {name for name in OPTIONAL_FIELDS if not getattr(record, name, None)}
     values = redact_values(record.model_dump(mode="json", exclude=left_out))
     return json.dumps(values, ensure_ascii=False, separators=(",", ":")) + "\n"
 
@@ -151,6 +127,12 @@ class RunFolder:
             raise Refused(f"{file} is damaged, or is not a run's.") from None
         if manifest.format_version > FORMAT_VERSION:
             raise Refused(f"{file} has format {manifest.format_version}; this release reads {FORMAT_VERSION}. Upgrade.")
+        return manifest
+
+    def require_manifest(self) -> Manifest:
+        manifest = self.manifest()
+        if manifest is None:
+            raise Refused(f"{self.path} has no run.json. Give the folder that `vla eval` wrote.")
         return manifest
 
     def start_or_resume(self, manifest: Manifest) -> None:

@@ -19,15 +19,18 @@ RESUMED_UNVERIFIED = "it was resumed on a policy server that could not be shown 
 def start_or_resume(
     run: RunFolder, manifest: Manifest, jobs: Sequence[Job], canceled: Cancellation, attempts: int = 3
 ) -> Sweep:
-    """The caller holds the lock of `run`. A finished run is checked too, but is not changed."""
+    """The caller holds the lock of `run`. A finished run is checked too, but only its label may change."""
     run.require_compatible(manifest)
     sweep = Sweep(run, canceled, attempts)
     unfinished = bool(sweep.remaining(jobs))
     evidence = _check_server(run, manifest, unfinished, canceled)
-    if unfinished:
+    stored = run.manifest()
+    if unfinished or stored is None:
         run.start_or_resume(manifest)
         if evidence is IdentityEvidence.NONE:
             run.note_departure(RESUMED_UNVERIFIED)
+    elif manifest.label not in ("", stored.label):
+        run.write_manifest(stored.model_copy(update={"label": manifest.label}))
     return sweep
 
 
@@ -38,7 +41,9 @@ def _check_server(
     first_call = FirstCall.read(run.path)
     if first_call is None:
         return None
-    with closing(open_model(Profile.parse(manifest.profile, "The run's profile"), "", SERVER_CHECK_TIMEOUT_S)) as model:
+    first_suite = next(iter((run.manifest() or manifest).by_suite))
+    profile = Profile.parse(manifest.of_suite(first_suite).profile, "The run's profile")
+    with closing(open_model(profile, "", SERVER_CHECK_TIMEOUT_S)) as model:
         assert isinstance(model, ServedModel)
         try:
             evidence = first_call.verify(model, canceled)

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from vla_bringup.cli.episode_export import write_each_episode
-from vla_eval.metrics import detail_lines, format_error_range, headline
+from vla_eval.metrics import detail_lines, format_error_range, headline, seed_spread
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.reports.videos import VideoRenderer, example_episodes
 from vla_eval.scoring import write_results
@@ -20,7 +20,7 @@ def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int)
         _render_videos(run, example_episodes(records, videos))
     summary = write_results(run, records)
     manifest = run.manifest()
-    is_question_run = "per_category" in summary
+    is_question_run = any(record.question for record in records)
     print("\n".join(question_metrics.question_lines(summary) if is_question_run else _task_lines(summary)))
     error_reasons = list(dict.fromkeys(record.reason for record in records if record.outcome == "error"))
     for reason in error_reasons[:MAX_ERRORS_SHOWN]:
@@ -40,25 +40,50 @@ def _render_videos(run: RunFolder, records: list[EpisodeRecord]) -> None:
 
 
 def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
-    for task in summary["per_task"]:
+    for suite, row in summary.get("per_suite", {}).items():
+        yield from _breakdown(row, [task for task in summary["per_task"] if task["suite"] == suite])
+        yield f"{suite}: {headline(row)}."
+        if "seed_sd" in row:
+            yield f"  {seed_spread(row)}."
+    if "per_suite" not in summary:
+        yield from _breakdown(summary, summary["per_task"])
+    yield headline(summary)
+    yield from detail_lines(summary)
+
+
+def _breakdown(suite: dict[str, Any], tasks: list[dict[str, Any]]) -> Iterator[str]:
+    """A line for each category of the suite, or if it has none, for each task."""
+    for name, row in suite.get("per_category", {}).items():
+        not_run = f"; {row['not_run']} not run" if row["not_run"] else ""
+        yield f"  {name}: {headline(row)}{not_run}"
+    if "per_category" in suite:
+        return
+    for task in tasks:
         errors = f" ({task['errors']} in error{format_error_range(task)})" if task["errors"] else ""
         judged = task["successes"] + task["failures"]
         yield f"  {task['task']:2} {task['successes']:3}/{judged:<3} {task['instruction']}{errors}"
-    yield headline(summary)
-    yield from detail_lines(summary)
 
 
 def _print_conditions(manifest: Manifest, summary: dict[str, Any], records: list[EpisodeRecord]) -> None:
     credits = [f"{output.capitalize()} by: {author}." for output, author in manifest.authors.items()]
     credits += [f"Words read by: {reader}." for reader in dict.fromkeys(each.reader for each in records) if reader]
     print(f"Track: {manifest.track}.", *credits)
-    if manifest.published and summary["ci95"]:
-        published_rate, source = manifest.published
-        low, high = summary["ci95"]
-        caveat = ", which leaves the errors out" if summary["errors"] else ""
-        relation = "inside" if low <= published_rate <= high else "OUTSIDE"
-        print(f"Published: {published_rate:.1%}, {relation} that interval{caveat} ({source}).")
+    for suite, part in manifest.by_suite.items():
+        row = summary.get("per_suite", {}).get(suite, summary)
+        if part.published and row["ci95"]:
+            _print_published(f"Published for {suite}" if manifest.suites else "Published", *part.published, row)
+    for note in manifest.notes:
+        print(note)
     if manifest.departures:
         print("Not the standard protocol:", *manifest.departures)
-    if (manifest.planned_episodes or 0) > len(records):
-        print(f"Unfinished: {len(records)} of {manifest.planned_episodes} episodes ran.")
+    if manifest.shard:
+        print(f"This is shard {manifest.shard} of {manifest.planned_episodes} episodes. `vla merge` joins the shards.")
+    if manifest.expected_episodes > len(records):
+        print(f"Unfinished: {len(records)} of {manifest.expected_episodes} episodes ran.")
+
+
+def _print_published(title: str, rate: float, source: str, row: dict[str, Any]) -> None:
+    low, high = row["ci95"]
+    caveat = ", which leaves the errors out" if row["errors"] else ""
+    relation = "inside" if low <= rate <= high else "OUTSIDE"
+    print(f"{title}: {rate:.1%}, {relation} that interval{caveat} ({source}).")

@@ -1,7 +1,7 @@
 """`--watch`: showing a mission or a sweep in the browser console."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ from vla_console.run_browser import RunBrowser
 from vla_core.cancellation import Cancellation
 from vla_core.suite import EpisodeSetup
 from vla_eval.sweeps.episode_runner import OperatorCallbacks
-from vla_eval.sweeps.worker import LocalWorker, SweepWorker
+from vla_eval.sweeps.worker import LocalWorker, SweepWorker, graph_by_suite
 from vla_ros.runtime.private_graph import PrivateGraph, spinning_node
 from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import RunFolder
@@ -28,16 +28,18 @@ class WatchedWorker(LocalWorker):
 
     def __init__(
         self,
-        builder: RobotGraphBuilder,
+        builders: Sequence[RobotGraphBuilder],
         console: Console,
         speed: float,
         canceled: Cancellation,
         operator: OperatorCallbacks | None = None,
     ) -> None:
-        def graph_for(run: RunFolder, setup: EpisodeSetup) -> Graph:
-            return with_speed_limit(builder.graph(run, setup), speed)
+        graph = graph_by_suite({builder.suite.name: builder.graph for builder in builders})
 
-        super().__init__(builder.run, graph_for, canceled, operator=operator)
+        def graph_for(run: RunFolder, setup: EpisodeSetup) -> Graph:
+            return with_speed_limit(graph(run, setup), speed)
+
+        super().__init__(builders[0].run, graph_for, canceled, operator=operator)
         self._console = console
 
     def on_graph_started(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
@@ -69,15 +71,15 @@ def watched_mission_worker(
     with _open_console(builder, Permissions.ONE_MISSION, arguments.port, interrupted) as console:
         print("It begins when that page is open.", flush=True)
         operator = OperatorCallbacks(on_event, confirm_on_page, is_present=True)
-        yield WatchedMissionWorker(builder, console, arguments.speed or 1.0, interrupted, operator)
+        yield WatchedMissionWorker([builder], console, arguments.speed or 1.0, interrupted, operator)
 
 
 @contextmanager
 def watched_sweep_worker(
-    builder: RobotGraphBuilder, arguments: Namespace, interrupted: Cancellation
+    builders: Sequence[RobotGraphBuilder], arguments: Namespace, interrupted: Cancellation
 ) -> Iterator[SweepWorker]:
-    with _open_console(builder, Permissions.NONE, arguments.port, interrupted) as console:
-        yield WatchedWorker(builder, console, arguments.speed or 0.0, interrupted)
+    with _open_console(builders[0], Permissions.NONE, arguments.port, interrupted) as console:
+        yield WatchedWorker(builders, console, arguments.speed or 0.0, interrupted)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ def build_manifest(components: GraphComponents, command_settings: dict[str, Any]
         track=components.settings.track if components.needs_objects else "vision",
         authors=_authors(components),
         departures=_departures(components),
+        notes=list(components.suite.notes),
         profile=dict(components.policy.profile),
         published=components.policy.published.get(components.suite.name),
     )
@@ -57,8 +58,7 @@ def _departures(components: GraphComponents) -> list[str]:
     """From the benchmark's standard protocol."""
     departures = list(components.policy.departures)
     departures += [SIMULATOR_OPTIONS[name].departure for name in simulator_options(components.settings)]
-    if components.suite.content and components.suite.takes("allow_drift"):
-        departures.append("a task file of the user's own, which has no reference for the drift check.")
+    departures += components.suite.departures
     if components.perception:
         departures += components.perception.departures
     if components.missions and not components.settings.recovery:

@@ -16,6 +16,7 @@ from vla_bringup.graphs.language_models import prepare_named_model
 from vla_bringup.graphs.mcp_backend import BACKEND_POLICY, BACKEND_SUITE, select_backend_command
 from vla_bringup.graphs.missions import BACKEND_VERIFIER, MissionSubgraph
 from vla_bringup.graphs.network import network_environment
+from vla_bringup.graphs.params_file import checked_params_file, params_file_settings
 from vla_bringup.graphs.perception import PerceptionSubgraph
 from vla_bringup.graphs.policy_selection import policy_factory, policy_request, with_policy
 from vla_bringup.graphs.provenance import build_manifest
@@ -109,7 +110,7 @@ class RobotGraphBuilder(GraphComponents):
         return build_manifest(self, command_settings)
 
     def live_manifest(self) -> Manifest:
-        return self.manifest(command="up")
+        return self.manifest(command="up", **params_file_settings(self.settings))
 
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         """The graph that starts in the scene of `setup`, and records into `run`."""
@@ -147,7 +148,7 @@ class RobotGraphBuilder(GraphComponents):
             nodes.append(self.hardware.mover(perceived=bool(self.perception)))
         # A new driver would switch the motors on, and a new bridge to an arena would enter a match.
         restarts = not (self.hardware or self.backend_command or self.settings.arena)
-        return replace(graph, nodes=tuple(nodes), restarts=restarts)
+        return replace(graph, nodes=tuple(nodes), restarts=restarts, params_file=checked_params_file(self.settings))
 
     def _robot_nodes(self, setup: EpisodeSetup) -> list[NodeSpec]:
         if self.backend_command:
@@ -243,7 +244,9 @@ def _select_suite_and_policy(
 
 def _first_episode(settings: RobotGraphSettings, suite: Suite) -> EpisodeSetup:
     seed = suite.seed if settings.seed is None else settings.seed
-    return suite.setup(settings.task, settings.episode, seed)
+    runnable = (task for task in range(len(suite.instructions)) if task not in suite.not_run)
+    task = settings.task if "task" in settings.model_fields_set else next(runnable, 0)
+    return suite.setup(task, settings.episode, seed)
 
 
 def _resolve_perception(

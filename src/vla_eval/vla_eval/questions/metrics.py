@@ -33,14 +33,14 @@ def _metrics(records: Sequence[EpisodeRecord], unassigned_errors: int = 0) -> di
             row[f"{name}_ci95"] = wilson_interval(round(sum(values)), len(values))
             best = 1
         else:
-            row[f"{name}_ci95"] = _student_interval(values)
+            row[f"{name}_ci95"] = student_interval(values)
             best = 100
         if errors:
             row[f"{name}_range"] = range_with_errors(sum(values), len(values), errors, best)
     return row
 
 
-def _student_interval(values: list[float]) -> list[float]:
+def student_interval(values: list[float]) -> list[float]:
     """Student's 95% interval for the mean of scores from 0 to 100."""
     count = len(values)
     if count == 1:

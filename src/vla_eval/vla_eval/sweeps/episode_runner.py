@@ -11,7 +11,6 @@ from std_srvs.srv import SetBool
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Ended, Fault
 from vla_core.suite import EpisodeSetup
-from vla_eval.outcomes import episode_id
 from vla_interfaces.action import ExecuteSkill, RunMission
 from vla_interfaces.srv import Approve, EndEpisode, Settle, StartEpisode
 from vla_ros import convert, topics
@@ -19,6 +18,7 @@ from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.operator_prompts import PromptWithdrawn
 from vla_ros.runtime.private_graph import PrivateGraph
+from vla_runs.episode_ids import episode_id
 
 EPISODE_HANG_TIMEOUT_S = 1800.0  # on the wall's clock with no news; a person or a model may take many minutes
 
@@ -36,10 +36,12 @@ class Job:
     max_steps: int = 0  # 0 for the suite's own budget
     worded_by_robot: bool = False  # `instruction` then only describes the task
     settling: float = 0.0  # as in Suite
+    category: str = ""
+    names_seed: bool = False  # in its id, as for each seed of a run but the first
 
     @property
     def id(self) -> str:
-        return episode_id(self.setup)
+        return episode_id(self.setup, self.names_seed)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Sweep workers: the interface, and the local worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Protocol
 
@@ -13,6 +13,10 @@ from vla_ros.runtime.supervisor import Graph
 from vla_runs.run_folder import RunFolder
 
 GraphFactory = Callable[[RunFolder, EpisodeSetup], Graph]  # builds a graph that records in that run, in that scene
+
+
+def graph_by_suite(factories: Mapping[str, GraphFactory]) -> GraphFactory:
+    return lambda run, setup: factories[setup.suite](run, setup)
 
 
 class SweepWorker(Protocol):
@@ -28,7 +32,7 @@ class SweepWorker(Protocol):
 
 
 class LocalWorker:
-    """A `SweepWorker` with a private graph on this machine. A graph that fails is replaced for the next job."""
+    """A `SweepWorker` with a private graph on this machine. A graph serves one suite, until it fails."""
 
     def __init__(
         self,
@@ -45,6 +49,7 @@ class LocalWorker:
         self._logs = run.path / "logs" / f"worker{number}"
         self._graph_lifetime = ExitStack()
         self._runner: EpisodeRunner | None = None
+        self._suite = ""  # that the graph was built for
 
     def available(self) -> bool:
         return True
@@ -53,6 +58,9 @@ class LocalWorker:
         """A hook, called after each graph starts. What it enters on `lifetime` ends with that graph."""
 
     def attempt(self, job: Job) -> None:
+        if job.setup.suite != self._suite:  # it may need another robot, or another checkpoint
+            self.close()
+            self._suite = job.setup.suite
         try:
             if self._runner is None:
                 description = self._build_graph(self._run, job.setup)

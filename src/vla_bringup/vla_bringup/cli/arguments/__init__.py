@@ -37,5 +37,7 @@ def parser() -> ArgumentParser:
     questions.add_ask(commands)
     arena.add_arena(commands)
     results.add_compare(commands)
+    results.add_merge(commands)
+    results.add_table(commands)
     graphs.add_up(commands)
     return root

@@ -3,7 +3,7 @@
 from vla_bringup.cli.arguments import shared
 from vla_bringup.cli.arguments.questions import add_question_suite_options
 from vla_bringup.cli.arguments.shared import CLOCKS, Subcommands, add_command
-from vla_bringup.cli.arguments.value_types import indices, positive
+from vla_bringup.cli.arguments.value_types import indices, positive, shard
 
 
 def add_eval(commands: Subcommands) -> None:
@@ -13,7 +13,8 @@ def add_eval(commands: Subcommands) -> None:
         metavar="SUITE",
         help="desk_cleanup, _skills or _generated; a scene's .yaml file; "
         "libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
-        "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express",
+        "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express. "
+        "Commas join several robots' suites in one run",
     )
     command.add_argument(
         "--policy",
@@ -27,10 +28,12 @@ def add_eval(commands: Subcommands) -> None:
     command.add_argument("--episodes", type=positive, help="for each task (default: the benchmark's standard)")
     command.add_argument("--max-steps", type=positive, help="for each episode (default: the benchmark's standard)")
     command.add_argument("--workers", type=positive, help="graphs run side by side (default: one for each core)")
+    command.add_argument("--shard", type=shard, metavar="I/N", help="run only part I of N, counted from 0; see `merge`")
     command.add_argument("--ray", metavar="ADDRESS", help="run the workers on this Ray cluster")
     command.add_argument("--instruction", metavar="TEXT", help="given to the policy in place of each task's own")
     command.add_argument("--no-frames", action="store_true", help="keep the policy's camera frames out of the bags")
-    shared.add_graph_options(command)
+    shared.add_graph_options(command, several_seeds=True)
+    shared.add_label_option(command)
     shared.add_watch_options(command, default_speed="no limit")
     shared.add_cell_option(command)
     shared.add_videos_option(command)

@@ -1,8 +1,8 @@
-"""The arguments of the commands that read finished runs: `score`, `export` and `compare`."""
+"""The arguments of the commands that read finished runs: `score`, `export`, `compare`, `merge` and `table`."""
 
 from pathlib import Path
 
-from vla_bringup.cli.arguments.shared import Subcommands, add_command, add_videos_option
+from vla_bringup.cli.arguments.shared import Subcommands, add_command, add_label_option, add_videos_option
 from vla_bringup.cli.arguments.value_types import positive, size
 
 
@@ -27,6 +27,20 @@ def add_export(commands: Subcommands) -> None:
     command.add_argument("--failures", action="store_true", help="lerobot: failed episodes too")
     command.add_argument("--only", default="*", metavar="PATTERN", help="of episode ids, such as '*-t03-*'")
     command.add_argument("--out", required=True, metavar="DIR", type=Path)
+
+
+def add_merge(commands: Subcommands) -> None:
+    command = add_command(commands, "merge", "merge:merge")
+    command.add_argument("shards", metavar="RUN", type=Path, nargs="+", help="every shard of one sweep")
+    command.add_argument("--out", dest="merged", required=True, metavar="RUN", type=Path, help="a new folder")
+    add_label_option(command)
+
+
+def add_table(commands: Subcommands) -> None:
+    command = add_command(commands, "table", "table:table")
+    command.add_argument("run_folders", metavar="RUN", type=Path, nargs="+")
+    command.add_argument("--format", choices=["md", "csv", "latex"], default="md", help="default: md")
+    command.add_argument("--by", choices=["suite", "category"], default="suite", help="the columns (default: suite)")
 
 
 def add_compare(commands: Subcommands) -> None:

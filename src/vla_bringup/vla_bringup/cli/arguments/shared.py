@@ -3,8 +3,8 @@
 An option that stands for a graph's setting defaults to None, which means "not given": the settings hold the defaults.
 """
 
-from argparse import ArgumentParser, _SubParsersAction
-from typing import TypeAlias
+from argparse import Action, ArgumentParser, Namespace, _SubParsersAction
+from typing import Any, TypeAlias
 
 from sim_bridges.simulators import SIMULATOR_OPTIONS
 from vla_bringup.cli.arguments import value_types
@@ -37,7 +37,7 @@ def add_layout_options(command: ArgumentParser) -> None:
     command.add_argument("--episode", type=int, help="index of the start state (default: 0)")
 
 
-def add_graph_options(command: ArgumentParser) -> None:
+def add_graph_options(command: ArgumentParser, several_seeds: bool = False) -> None:
     """All that configures a robot's graph, apart from its scene and its cell."""
     add_robot_option(command)
     command.add_argument(
@@ -63,7 +63,10 @@ def add_graph_options(command: ArgumentParser) -> None:
         "--no-recovery", dest="recovery", action="store_false", default=None, help="end at the first failure"
     )
     add_verifier_options(command)
-    add_seed_option(command)
+    if several_seeds:
+        _add_seeds_option(command)
+    else:
+        add_seed_option(command)
     add_run_folder_option(command)
 
 
@@ -119,6 +122,25 @@ def add_model_limit_options(command: ArgumentParser) -> None:
 
 def add_seed_option(command: ArgumentParser) -> None:
     command.add_argument("--seed", type=int, help="default: the suite's standard seed")
+
+
+class _SeedsAction(Action):
+    """Stores the list as `seeds`, and its first as `seed`, which is the setting of a graph."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option: str | None = None) -> None:
+        namespace.seeds = values
+        namespace.seed = values[0]
+
+
+def _add_seeds_option(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--seed", type=value_types.seeds, action=_SeedsAction, help="one, or several as 1,2,3 (default: the suite's)"
+    )
+    command.set_defaults(seeds=None)
+
+
+def add_label_option(command: ArgumentParser) -> None:
+    command.add_argument("--label", type=value_types.label, metavar="NAME", help="of the run, in tables and reports")
 
 
 def add_run_folder_option(command: ArgumentParser) -> None:

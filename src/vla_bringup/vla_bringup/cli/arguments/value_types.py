@@ -4,7 +4,9 @@ import re
 from argparse import ArgumentTypeError
 
 MAX_INT32 = 2**31 - 1
-MAX_INDEX = 9999
+MAX_INDEX = 99_999
+MAX_SEEDS = 1000
+MAX_LABEL_CHARACTERS = 100
 MAX_PORT = 65535
 MIN_SPEED = 0.1
 MAX_SPEED = 100
@@ -18,6 +20,30 @@ def positive(text: str) -> int:
 
 def seed(text: str) -> int:
     return 0 if text == "0" else positive(text)
+
+
+def seeds(text: str) -> list[int]:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(part.removeprefix("-").isdecimal() for part in parts) or len(parts) > MAX_SEEDS:
+        raise ArgumentTypeError(f"'{text}' is not a seed, or a list of at most {MAX_SEEDS}, such as 1,2,3")
+    chosen = sorted(map(int, parts))
+    if len(set(chosen)) < len(chosen):
+        raise ArgumentTypeError(f"'{text}' gives a seed twice")
+    return chosen
+
+
+def shard(text: str) -> tuple[int, int]:
+    """An index and a count."""
+    numbers = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+    if not numbers or int(numbers[1]) >= int(numbers[2]):
+        raise ArgumentTypeError(f"'{text}' is not I/N with I from 0 to N-1, such as 0/4")
+    return int(numbers[1]), int(numbers[2])
+
+
+def label(text: str) -> str:
+    if not (text.isprintable() and 0 < len(text.strip()) <= MAX_LABEL_CHARACTERS):
+        raise ArgumentTypeError(f"a label is one line of 1 to {MAX_LABEL_CHARACTERS} characters")
+    return text.strip()
 
 
 def risk(text: str) -> float:

@@ -1,6 +1,7 @@
 """`vla compare`: a paired comparison of two runs on the same episodes."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
 from vla_eval import compare as paired_comparison
@@ -12,36 +13,49 @@ EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
 def compare(arguments: Namespace) -> int:
     run_a = RunFolder(arguments.a)
     run_b = RunFolder(arguments.b)
-    conditions_a = _conditions(run_a.manifest())
-    conditions_b = _conditions(run_b.manifest())
+    manifest_a = run_a.manifest()
+    manifest_b = run_b.manifest()
     result = paired_comparison.compare(run_a, run_b)
-    print(f"A: {run_a.path} ({conditions_a.get('policy', 'unknown policy')})")
-    print(f"B: {run_b.path} ({conditions_b.get('policy', 'unknown policy')})")
-    if conditions_a and conditions_b:
-        _print_differences(conditions_a, conditions_b)
-    _print_tasks(result)
-    _print_overall(result)
+    print(f"A: {run_a.path} ({_name(manifest_a)})")
+    print(f"B: {run_b.path} ({_name(manifest_b)})")
+    if manifest_a and manifest_b:
+        for difference in dict.fromkeys(_differences(manifest_a, manifest_b)):
+            print(f"They also differ in {difference}")
+    print_comparison(result)
     return 0
 
 
-def _conditions(manifest: Manifest | None) -> dict[str, Any]:
-    if manifest is None:
-        return {}
+def print_comparison(result: paired_comparison.Comparison) -> None:
+    _print_tasks(result)
+    _print_overall(result)
+
+
+def _name(manifest: Manifest | None) -> str:
+    return (manifest and (manifest.label or manifest.settings.get("policy"))) or "unknown policy"
+
+
+def _conditions(manifest: Manifest) -> dict[str, Any]:
     return manifest.settings | manifest.contents | manifest.versions | {"track": manifest.track}
 
 
-def _print_differences(a: dict[str, Any], b: dict[str, Any]) -> None:
-    for name in sorted(a.keys() | b.keys()):
-        if a.get(name) != b.get(name) and name not in EXPECTED_TO_DIFFER:
-            print(f"They also differ in {name}: {a.get(name)} against {b.get(name)}")
+def _differences(manifest_a: Manifest, manifest_b: Manifest) -> Iterator[str]:
+    shared_suites = [suite for suite in manifest_a.by_suite if suite in manifest_b.by_suite]
+    for suite in shared_suites or [""]:
+        a = _conditions(manifest_a.of_suite(suite))
+        b = _conditions(manifest_b.of_suite(suite))
+        for name in sorted(a.keys() | b.keys()):
+            if a.get(name) != b.get(name) and name not in EXPECTED_TO_DIFFER:
+                yield f"{name}: {a.get(name)} against {b.get(name)}"
 
 
 def _print_tasks(result: paired_comparison.Comparison) -> None:
+    has_several_suites = len({suite for suite, _, _ in result.tasks}) > 1
     print("task pairs     A     B")
-    for (task, instruction), row in result.tasks.items():
-        error_count = result.errors[task, instruction]
+    for (suite, task, instruction), row in result.tasks.items():
+        error_count = result.errors[suite, task, instruction]
         errors = f" ({error_count} more with an error)" if error_count else ""
-        print(f"{task:4} {row.pairs:5} {row.both + row.only_a:5} {row.both + row.only_b:5}  {instruction}{errors}")
+        title = f"{suite}: {instruction}" if has_several_suites else instruction
+        print(f"{task:4} {row.pairs:5} {row.both + row.only_a:5} {row.both + row.only_b:5}  {title}{errors}")
 
 
 def _print_overall(result: paired_comparison.Comparison) -> None:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from vla_bringup.cli.graph_settings import parse_settings
 from vla_bringup.cli.question_workers import open_question_workers, question_jobs, refuse_unused_by_reasoner
 from vla_bringup.cli.stop_signals import catch_interrupts
-from vla_bringup.cli.sweep_runner import run_sweep
+from vla_bringup.cli.sweep_runner import label_and_shard, run_sweep
 from vla_bringup.graphs.early_stopping_calibration import calibrate_early_stopping
 from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.language_models import prepare_named_model
@@ -38,10 +38,11 @@ def evaluate_questions(arguments: Namespace) -> int:
         judge_model = prepare_named_model(arguments.judge_model, builder.settings)
     manifest = _manifest(builder, selected, judge_model)
     jobs = question_jobs(selected.questions)
+    chosen, manifest = label_and_shard(list(jobs), manifest, arguments)
     interrupted = catch_interrupts()
     grounded = arguments.suite.endswith("express")  # EXPRESS-Bench scores with EAC, not LLM-Match
     with open_question_workers(builder, jobs, interrupted, arguments.workers, judge_model, grounded) as workers:
-        return run_sweep(builder.run, manifest, list(jobs), lambda _: nullcontext(workers), interrupted)
+        return run_sweep(builder.run, manifest, chosen, lambda _: nullcontext(workers), interrupted)
 
 
 def _check_options(arguments: Namespace, given: list[str]) -> None:
@@ -53,6 +54,8 @@ def _check_options(arguments: Namespace, given: list[str]) -> None:
         OptionCondition.STOPS_EARLY: arguments.stop_from,
     }
     refuse_unused(given, arguments.suite, conditions)
+    if len(arguments.seeds or ()) > 1:
+        raise Refused("A run of questions takes one --seed, which draws the questions.")
     refuse_unused_by_reasoner(given, arguments.policy, has_site=bool(is_house_suite or arguments.scenes))
     if (arguments.workers or 0) > MAX_CONCURRENT_QUESTIONS:
         raise Refused(f"--workers is at most {MAX_CONCURRENT_QUESTIONS} for questions.")
