@@ -42,7 +42,7 @@ def measure(robot, setup, qualities, options):
     robot.reset(setup)
     seconds, differing = defaultdict(list), 0
     with ExitStack() as stack:
-        cameras = {q: stack.enter_context(closing(panda.cameras(robot.simulation.model, q))) for q in qualities}
+        cameras = {q: stack.enter_context(closing(panda.cameras(robot.simulation, q))) for q in qualities}
         for _ in wander(robot, setup, options.episodes, options.steps, options.every):
             frames = {}
             for quality, each in cameras.items():

@@ -1,6 +1,6 @@
 """The desk simulator: a MuJoCo Piper that takes joint angles and a gripper width, as the real one does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import mujoco
@@ -122,6 +122,9 @@ class DeskRobot(Robot):
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._cameras.render(self.data, camera, depth)
+
+    def snapshot(self) -> Callable[[str], Frame]:
+        return self._cameras.snapshot(self.data)
 
     def detailed_frame(self, camera: str, min_height: int) -> Frame:
         return self._cameras.render(self.data, camera, True, min_height)

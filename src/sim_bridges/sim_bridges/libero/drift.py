@@ -4,14 +4,18 @@
 """
 
 import gc
+from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
+from sim_bridges.libero import panda
 from sim_bridges.libero.simulation import LiberoSimulation
 from sim_bridges.libero.tasks import LiberoTask
+from sim_bridges.mujoco_world.cameras import Cameras
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
 
@@ -68,8 +72,22 @@ def check(task: LiberoTask, measured: dict[str, Array]) -> None:
                 )
 
 
+def pixel_check(simulation: LiberoSimulation, standard_cameras: Cameras | None) -> Callable[[], None]:
+    """After `probe`: a check to call before each frame, so that a sweep which asks for none never starts OpenGL."""
+    task = simulation.task
+    cameras = standard_cameras or panda.cameras(simulation, "plain")
+    if standard_cameras is None:
+        cameras.close()  # so that it holds nothing once it has rendered
+    render = cameras.snapshot(simulation.seen)
+
+    @cache  # once it has passed
+    def check_pixels() -> None:
+        check(task, thumbnails([render(name).rgb for name in panda.CAMERAS.values()]))
+
+    return check_pixels
+
+
 def write_reference() -> None:
-    from sim_bridges.libero import panda
     from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
     from sim_bridges.libero.tasks import suite_tasks
 
@@ -77,7 +95,7 @@ def write_reference() -> None:
     for task in (task for suite in LIBERO_STEP_BUDGETS for task in suite_tasks(suite)):
         simulation = LiberoSimulation(task)
         measured = probe(simulation)
-        cameras = panda.cameras(simulation.model, "plain")
+        cameras = panda.cameras(simulation, "plain")
         measured |= thumbnails([cameras.render(simulation.seen, name, False).rgb for name in panda.CAMERAS.values()])
         cameras.close()
         gc.collect()

@@ -6,6 +6,7 @@ from itertools import product
 import mujoco
 import numpy as np
 
+from sim_bridges.libero.simulation import LiberoSimulation
 from sim_bridges.mujoco_world.cameras import Cameras, Quality
 from sim_bridges.mujoco_world.objects import mujoco_pose
 from vla_core.geometry import Bounds, Pose, vector3
@@ -23,7 +24,7 @@ ELBOW_INDEX = 3
 MAX_ELBOW_ANGLE_RAD = -1.0  # near full stretch LIBERO's controller cannot bend it again
 FOREARM_LINKS = range(3, 6)
 BASE_RADIUS_M = 0.135
-IMAGE_SIZE_PX = 256
+IMAGE_SIZE = (256, 256)  # height and width, in pixels
 WORKSPACE = Bounds((0.0, -0.6, -0.1), (1.0, 0.6, 0.7))  # from the base, which stands at a height that suits each scene
 
 GRIPPER = GripperSpec(
@@ -51,6 +52,10 @@ ACTION_SPACE = ActionSpace(
     gripper_closed=1.0,
     gripper_step=0.01,
     saturates=True,
+    controller_axes=(0.0, 0.0, -(0.5**0.5), 0.5**0.5),  # the grip site's, in the hand's frame
+)
+ABSOLUTE_ACTION_SPACE = replace(
+    ACTION_SPACE, mode="tool_pose", scale=(1.0,) * 6, low=(-10.0,) * 6 + (-1.0,), high=(10.0,) * 6 + (1.0,)
 )
 
 
@@ -59,20 +64,22 @@ def tool_pose(data: mujoco.MjData) -> Pose:
     return mujoco_pose(data.site(GRIP_SITE).xpos, data.body(HAND_BODY).xquat)
 
 
-def _camera_specs(model: mujoco.MjModel) -> dict[str, CameraSpec]:
+def _camera_specs(model: mujoco.MjModel, image_size: tuple[int, int]) -> dict[str, CameraSpec]:
+    height, width = image_size
     return {
-        libero_name: CameraSpec(
-            name, IMAGE_SIZE_PX, IMAGE_SIZE_PX, float(model.camera(libero_name).fovy[0]), ACTION_SPACE.rate_hz
-        )
+        libero_name: CameraSpec(name, width, height, float(model.camera(libero_name).fovy[0]), ACTION_SPACE.rate_hz)
         for libero_name, name in CAMERAS.items()
     }
 
 
-def cameras(model: mujoco.MjModel, quality: Quality, noisy_depth: bool = False) -> Cameras:
-    return Cameras(model, _camera_specs(model), (COLLISION_GROUP,), quality, noisy_depth)
+def cameras(
+    simulation: LiberoSimulation, quality: Quality, noisy_depth: bool = False, image_size: tuple[int, int] = IMAGE_SIZE
+) -> Cameras:
+    specs = _camera_specs(simulation.model, image_size)
+    return Cameras(simulation.model, specs, (COLLISION_GROUP,), quality, noisy_depth, simulation.assets)
 
 
-def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
+def panda_spec(model: mujoco.MjModel, data: mujoco.MjData, image_size: tuple[int, int] = IMAGE_SIZE) -> RobotSpec:
     links = [model.body(model.joint(name).bodyid[0]) for name in ARM_JOINTS]
     ranges = [model.joint(name).range.tolist() for name in ARM_JOINTS]
     ranges[ELBOW_INDEX][1] = MAX_ELBOW_ANGLE_RAD
@@ -88,7 +95,7 @@ def panda_spec(model: mujoco.MjModel, data: mujoco.MjData) -> RobotSpec:
         chain=Chain(base, joints, last.inverse() @ tool_pose(data), REST),
         finger_joints=("gripper0_finger_joint1", "gripper0_finger_joint2"),
         gripper=GRIPPER,
-        cameras=tuple(_with_mount(spec, model, data, name) for name, spec in _camera_specs(model).items()),
+        cameras=tuple(_with_mount(spec, model, data, name) for name, spec in _camera_specs(model, image_size).items()),
         action_space=ACTION_SPACE,
         workspace=Bounds(vector3(base.position + WORKSPACE.low), vector3(base.position + WORKSPACE.high)),
         balls=tuple(sphere for link in FOREARM_LINKS for sphere in _collision_spheres(model, link)),

@@ -1,14 +1,15 @@
 """LIBERO's Panda as a Robot."""
 
-import copy
 import gc
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
-import mujoco
 import numpy as np
 
 from sim_bridges.libero import drift, panda
-from sim_bridges.libero.simulation import LiberoSimulation
+from sim_bridges.libero.simulation import SETTLING_STEPS, LiberoSimulation
+from sim_bridges.libero.start_check import start_problems
 from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import LiberoTask, suite_tasks
 from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
@@ -17,6 +18,10 @@ from vla_core.robot import Frame, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.suite import EpisodeSetup
 
+if TYPE_CHECKING:
+    from sim_bridges.libero.sensor_noise import SensorNoise
+
+NOISY_CAMERA = "main"  # the one that LIBERO-Plus corrupts
 # Labels in everyday words, for the assets whose own names do not say what they are.
 LABELS_BY_ASSET = {
     "alphabet_soup": "alphabet soup can",
@@ -43,46 +48,67 @@ class LiberoRobot(Robot):
     simulation: LiberoSimulation
 
     def __init__(
-        self, render: Literal["exact", "fast"] = "exact", allow_drift: bool = False, noisy_depth: bool = False
+        self,
+        render: Literal["exact", "fast"] = "exact",
+        allow_drift: bool = False,
+        noisy_depth: bool = False,
+        image_size: tuple[int, int] = panda.IMAGE_SIZE,
+        dark_textures: bool = False,
+        absolute_actions: bool = False,
+        settling_steps: int = SETTLING_STEPS,
     ) -> None:
+        """With `dark_textures`, colours are as this MuJoCo draws them, not as in LIBERO's demonstrations."""
         self._render = render
         self._allow_drift = allow_drift
         self._noisy_depth = noisy_depth
-        self._loaded = False
-        self._pending_pixel_check: mujoco.MjData | None = None  # the state whose pixels the reference holds
+        self._image_size = image_size
+        self._dark_textures = dark_textures
+        self._absolute_actions = absolute_actions
+        self._settling_steps = settling_steps
+        self._scene_key: tuple[object, ...] | None = None  # of the loaded scene
 
     def reset(self, setup: EpisodeSetup) -> None:
         task = suite_tasks(setup.suite)[setup.task]
-        if not (self._loaded and task == self.simulation.task):
-            self._load(task, checked=setup.suite in LIBERO_STEP_BUDGETS and not self._allow_drift)
-        self.simulation.reset(setup.episode, setup.seed)
+        checked = setup.suite in LIBERO_STEP_BUDGETS and not self._allow_drift
+        scene_key = (task.bddl, task.states, checked)
+        if scene_key != self._scene_key:
+            self._load(task, checked)
+            self._scene_key = scene_key
+        self.simulation.task = task
+        self.simulation.reset(setup.episode, setup.seed, self._settling_steps)
+        if self._absolute_actions:
+            self.simulation.use_absolute_actions()
+        self._start_problems = start_problems(self.simulation.env)
+        self._noise = _sensor_noise(self.simulation)
         self._cameras.draw_sensors(setup.seed, setup.episode)
 
     def _load(self, task: LiberoTask, checked: bool) -> None:
-        self.close()
-        simulation = LiberoSimulation(task)
+        self._unload()
+        simulation = LiberoSimulation(replace(task, viewpoint=None, arm_start=None), self._dark_textures)
         self.simulation = simulation
-        gc.collect()  # the last scene is a cycle of few objects and many megabytes
         measured = drift.probe(simulation)
         if checked:
             drift.check(task, measured)
-        self._pending_pixel_check = copy.copy(simulation.seen) if checked else None
         model = simulation.model
-        self.spec = panda.panda_spec(model, simulation.seen)
-        self._cameras = panda.cameras(model, self._render, self._noisy_depth)
+        self.spec = panda.panda_spec(model, simulation.seen, self._image_size)
+        if self._absolute_actions:
+            self.spec = replace(self.spec, action_space=panda.ABSOLUTE_ACTION_SPACE)
+        self._cameras = panda.cameras(simulation, self._render, self._noisy_depth, self._image_size)
+        self._check_pixels: Callable[[], object] = bool
+        if checked and not self._dark_textures:
+            is_standard = self._render == "exact" and self._image_size == panda.IMAGE_SIZE
+            self._check_pixels = drift.pixel_check(simulation, self._cameras if is_standard else None)
         joints = [model.joint(name).id for name in self.spec.joint_names]
         self._qpos_addresses = model.jnt_qposadr[joints]
         self._dof_addresses = model.jnt_dofadr[joints]
-        self._objects = ObjectReader(model, _object_names(simulation), (panda.COLLISION_GROUP,))
-        self._loaded = True
+        self._objects = ObjectReader(model, _object_names(simulation), (panda.COLLISION_GROUP,), simulation.assets)
 
-    def _check_pixels(self, data: mujoco.MjData) -> None:
-        """Before a scene's first frame, so that a sweep which asks for none never starts OpenGL."""
-        cameras = self._cameras if self._render == "exact" else panda.cameras(self.simulation.model, "plain")
-        frames = [cameras.render(data, camera.name, False).rgb for camera in self.spec.cameras]
-        if cameras is not self._cameras:
-            cameras.close()
-        drift.check(self.simulation.task, drift.thumbnails(frames))
+    def _unload(self) -> None:
+        """Before the next scene is built, so that two are never in memory together."""
+        if self._scene_key is not None:
+            self.close()
+            del self.simulation, self._cameras, self._objects, self._check_pixels
+            gc.collect()  # a scene is a cycle of few objects and many megabytes
 
     def apply(self, action: Array) -> None:
         self.simulation.step(action)
@@ -94,12 +120,25 @@ class LiberoRobot(Robot):
         return RobotState(positions, velocities, panda.tool_pose(self.simulation.seen), width)
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
-        if self._pending_pixel_check is not None:
-            self._check_pixels(self._pending_pixel_check)
-            self._pending_pixel_check = None
-        return self._cameras.render(self.simulation.seen, camera, depth)
+        self._check_pixels()
+        frame = self._cameras.render(self.simulation.seen, camera, depth)
+        return _with_noise(frame, camera, self._noise, self.simulation.steps)
+
+    def snapshot(self) -> Callable[[str], Frame]:
+        check_pixels = self._check_pixels
+        render = self._cameras.snapshot(self.simulation.seen)
+        noise = self._noise
+        steps = self.simulation.steps
+
+        def frame(camera: str) -> Frame:
+            check_pixels()
+            return _with_noise(render(camera), camera, noise, steps)
+
+        return frame
 
     def detailed_frame(self, camera: str, min_height: int) -> Frame:
+        if self._noise and camera == NOISY_CAMERA:  # a larger frame would be a clean one
+            return self.frame(camera, depth=True)
         return self._cameras.render(self.simulation.seen, camera, True, min_height)
 
     def masks(self, camera: str) -> Masks:
@@ -113,13 +152,28 @@ class LiberoRobot(Robot):
         """Sorted by name: the task file lists the objects of interest first."""
         return Scene(tuple(sorted(self._objects.read(self.simulation.seen), key=lambda item: item.name)))
 
+    def start_problems(self) -> list[str]:
+        return self._start_problems
+
     def succeeded(self) -> bool:
         return self.simulation.success
 
     def close(self) -> None:
-        if self._loaded:
-            self._loaded = False
+        if self._scene_key is not None:
+            self._scene_key = None
             self._cameras.close()
+
+
+def _sensor_noise(simulation: LiberoSimulation) -> "SensorNoise | None":
+    if not simulation.task.noise:
+        return None
+    from sim_bridges.libero.sensor_noise import SensorNoise  # its image filters are slow to import
+
+    return SensorNoise(simulation.task.noise, simulation.generator_state)
+
+
+def _with_noise(frame: Frame, camera: str, noise: "SensorNoise | None", steps: int) -> Frame:
+    return replace(frame, rgb=noise.apply(frame.rgb, steps)) if noise and camera == NOISY_CAMERA else frame
 
 
 def _object_names(simulation: LiberoSimulation) -> dict[int, tuple[str, str]]:

@@ -6,6 +6,7 @@ from itertools import product
 import mujoco
 import numpy as np
 
+from sim_bridges.mujoco_world.assets.detached import NOTHING_DETACHED, DetachedAssets
 from vla_core.colours import colours_of
 from vla_core.geometry import Array
 
@@ -23,38 +24,44 @@ TEXTURE_SAMPLES_UV = np.random.default_rng(0).random((len(CUBE_SAMPLES), 2))  # 
 
 
 def object_colours(
-    model: mujoco.MjModel, data: mujoco.MjData, root: int, hidden_groups: Collection[int] = ()
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    root: int,
+    hidden_groups: Collection[int] = (),
+    assets: DetachedAssets = NOTHING_DETACHED,
 ) -> tuple[str, ...]:
     """The colour names of a child of the world, with all that hangs from it."""
     shown = np.isin(model.geom_group, list(SHOWN_GROUPS.difference(hidden_groups)))
     geoms = np.flatnonzero(shown & (model.body_rootid[model.geom_bodyid] == root))
     geoms = np.array([geom for geom in geoms if _rgba(model, geom)[3] > MIN_ALPHA], int)
     is_mesh = model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_MESH)
-    samples = [_mesh_samples(model, geom) for geom in geoms[is_mesh]]
+    samples = [_mesh_samples(model, assets, geom) for geom in geoms[is_mesh]]
     if not is_mesh.all():
-        samples += _primitive_samples(model, data, geoms[~is_mesh])
+        samples += _primitive_samples(model, assets, data, geoms[~is_mesh])
     if not samples:
         return ()
     rgb, areas = zip(*samples, strict=True)
     return colours_of(np.concatenate(rgb), np.concatenate(areas))
 
 
-def _mesh_samples(model: mujoco.MjModel, geom: int) -> tuple[Array, Array]:
+def _mesh_samples(model: mujoco.MjModel, assets: DetachedAssets, geom: int) -> tuple[Array, Array]:
     """The colour at the middle of some of its faces, and the area that each stands for."""
-    mesh = model.geom_dataid[geom]
-    face_count = model.mesh_facenum[mesh]
+    holder, mesh = assets.locate_mesh(model, model.geom_dataid[geom])
+    face_count = holder.mesh_facenum[mesh]
     stride = face_count // MAX_MESH_SAMPLES + 1
-    faces = model.mesh_faceadr[mesh] + np.arange(0, face_count, stride)
-    corners = model.mesh_vert[model.mesh_vertadr[mesh] + model.mesh_face[faces]]
+    faces = holder.mesh_faceadr[mesh] + np.arange(0, face_count, stride)
+    corners = holder.mesh_vert[holder.mesh_vertadr[mesh] + holder.mesh_face[faces]]
     areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
-    if model.mesh_texcoordadr[mesh] < 0:
+    if holder.mesh_texcoordadr[mesh] < 0:
         uv = np.resize(TEXTURE_SAMPLES_UV, (len(faces), 2))
     else:
-        uv = model.mesh_texcoord[model.mesh_texcoordadr[mesh] + model.mesh_facetexcoord[faces]].mean(axis=1)
-    return _surface_rgb(model, geom, uv), stride * areas
+        uv = holder.mesh_texcoord[holder.mesh_texcoordadr[mesh] + holder.mesh_facetexcoord[faces]].mean(axis=1)
+    return _surface_rgb(model, assets, geom, uv), stride * areas
 
 
-def _primitive_samples(model: mujoco.MjModel, data: mujoco.MjData, geoms: np.ndarray) -> list[tuple[Array, Array]]:
+def _primitive_samples(
+    model: mujoco.MjModel, assets: DetachedAssets, data: mujoco.MjData, geoms: np.ndarray
+) -> list[tuple[Array, Array]]:
     """The same for each primitive. What another one covers, as a label covers a can, has no area."""
     half_sizes = np.maximum(model.geom_aabb[geoms, 3:], 1e-6)
     rotations = data.geom_xmat[geoms].reshape(-1, 3, 3)
@@ -66,7 +73,9 @@ def _primitive_samples(model: mujoco.MjModel, data: mujoco.MjData, geoms: np.nda
     exposed = (_extent(kinds, in_each_frame) >= COVERED_BELOW).all(axis=0).reshape(points.shape[:2])
     face_areas = 4 * half_sizes.prod(axis=1, keepdims=True) / half_sizes
     areas = exposed * face_areas[:, np.abs(CUBE_SAMPLES).argmax(axis=1)] / len(FACE_OFFSETS) ** 2
-    return [(_surface_rgb(model, geom, TEXTURE_SAMPLES_UV), area) for geom, area in zip(geoms, areas, strict=True)]
+    return [
+        (_surface_rgb(model, assets, geom, TEXTURE_SAMPLES_UV), area) for geom, area in zip(geoms, areas, strict=True)
+    ]
 
 
 def _extent(kinds: np.ndarray, points: Array) -> Array:
@@ -85,15 +94,14 @@ def _rgba(model: mujoco.MjModel, geom: int) -> Array:
     return np.asarray(model.mat_rgba[material] if uses_material else model.geom_rgba[geom], float)
 
 
-def _surface_rgb(model: mujoco.MjModel, geom: int, uv: Array) -> Array:
+def _surface_rgb(model: mujoco.MjModel, assets: DetachedAssets, geom: int, uv: Array) -> Array:
     """RGB values from 0 to 255, at texture coordinates (n, 2)."""
     tint = _rgba(model, geom)[:3]
     material = model.geom_matid[geom]
     texture = model.mat_texid[material, int(mujoco.mjtTextureRole.mjTEXROLE_RGB)] if material >= 0 else -1
     if texture < 0:
         return np.tile(255 * tint, (len(uv), 1))
-    height, width, channels = model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture]
-    start = model.tex_adr[texture]
-    image = model.tex_data[start : start + height * width * channels].reshape(height, width, channels)
+    image = assets.pixels(model, texture)
+    height, width, _ = image.shape
     columns, rows = (uv % 1 * (width - 1, height - 1)).astype(int).T
     return np.asarray(image[rows, columns, :3] * tint)

@@ -1,6 +1,6 @@
 """Camera rendering for a MuJoCo model. OpenGL is not touched until the first frame is asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal
 from zlib import crc32
 
@@ -8,7 +8,9 @@ import mujoco
 import numpy as np
 
 from sim_bridges.mujoco_world.appearance import object_colours
+from sim_bridges.mujoco_world.assets.detached import NOTHING_DETACHED, DetachedAssets
 from sim_bridges.mujoco_world.devices import explain_opengl_errors
+from sim_bridges.mujoco_world.snapshot import Snapshot
 from sim_bridges.mujoco_world.stereo import FIXED_BASELINE_M, WRIST_BASELINE_M, StereoSensor
 from vla_core.geometry import Pose
 from vla_core.robot import Frame, Masks
@@ -16,6 +18,7 @@ from vla_core.spec import CameraSpec
 
 if TYPE_CHECKING:
     from sim_bridges.mujoco_world.culling.renderer import CullingRenderer
+    from sim_bridges.mujoco_world.offscreen import Offscreen
 
 # "plain" is mjr_render, "exact" its pixels at less cost, and "fast" drops multisampling and reflections too.
 Quality = Literal["exact", "fast", "plain"]
@@ -33,9 +36,11 @@ class Cameras:
         hidden_groups: tuple[int, ...] = (),
         quality: Quality = "exact",
         noisy_depth: bool = False,
+        assets: DetachedAssets = NOTHING_DETACHED,
     ):
         """`cameras` is keyed by their names in the model."""
         self._model = model
+        self._assets = assets
         self._quality = quality
         self._noisy_depth = noisy_depth
         self._cameras = {spec.name: (model.camera(name).id, spec) for name, spec in cameras.items()}
@@ -46,7 +51,8 @@ class Cameras:
         for options in (self._options, self._mask_options):
             options.geomgroup[list(hidden_groups)] = 0
         self._mask_options.sitegroup = 0  # in a mask, a transparent site would hide what is behind it
-        self._gl: mujoco.GLContext | None = None
+        self._offscreen: Offscreen | None = None
+        self._is_closed = False
         self._culling: CullingRenderer | None = None
         self.draw_sensors(0, 0)
 
@@ -75,6 +81,19 @@ class Cameras:
         frame_seed = crc32(data.qpos)  # the same state gives the same noise
         return Frame(frame.rgb, self._sensors[name].measure(frame.depth, frame_seed))
 
+    def snapshot(self, data: mujoco.MjData) -> Callable[[str], Frame]:
+        """A function that renders a camera's present colour frame at any later time, even after `close`."""
+        snapshot = Snapshot(self._model, data)
+
+        def render(name: str) -> Frame:
+            with snapshot.restored() as earlier:
+                frame = self.render(earlier, name, depth=False)
+            if self._is_closed:
+                self.close()
+            return frame
+
+        return render
+
     def masks(self, data: mujoco.MjData, name: str, named: Mapping[int, tuple[str, str]], min_height: int = 0) -> Masks:
         """`named` gives the name and label of each child of the world that is to be told apart."""
         _, viewport = self._update_scene(data, name, self._mask_options, min_height)
@@ -91,7 +110,7 @@ class Cameras:
         segments = frame.rgb[..., :2] @ (1, 256)  # MuJoCo writes each segment's id, plus one, as its colour
         names, labels = zip(("", ""), *named.values(), strict=True)
         for body in named.keys() - self._colours.keys():
-            self._colours[body] = object_colours(self._model, data, body, self._hidden_groups)
+            self._colours[body] = object_colours(self._model, data, body, self._hidden_groups, self._assets)
         colours = ((), *(self._colours[body] for body in named))
         assert frame.depth is not None
         return Masks(object_of_segment[segments], frame.depth, names, labels, colours)
@@ -100,26 +119,19 @@ class Cameras:
         self, data: mujoco.MjData, name: str, options: mujoco.MjvOption, min_height: int
     ) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
-        self._make_current()
+        offscreen = self._offscreen or self._open()
         enlarged = min_height > spec.height
         if enlarged:  # multisampling and reflections would treble its cost
             spec = spec.with_height(min_height)
-            self._use_buffer(spec.width, spec.height, samples=0)
+            offscreen.bind(spec.width, spec.height, samples=0)
         else:
-            self._use_buffer(*self._usual_buffer)
+            offscreen.bind(*self._usual_buffer)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not enlarged and self._quality != "fast"
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         camera.fixedcamid = index
         mujoco.mjv_updateScene(self._model, data, options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
         return index, mujoco.MjrRect(0, 0, spec.width, spec.height)
-
-    def _use_buffer(self, width: int, height: int, samples: int) -> None:
-        context = self._context
-        if (width, height, samples) != (context.offWidth, context.offHeight, context.offSamples):
-            context.offSamples = samples
-            mujoco.mjr_resizeOffscreen(width, height, context)
-            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
 
     def _draw(self, viewport: mujoco.MjrRect, depth: bool) -> Frame:
         rgb = np.empty((viewport.height, viewport.width, 3), np.uint8)
@@ -135,42 +147,31 @@ class Cameras:
         return Frame(upright, metres.astype(np.float32))
 
     def close(self) -> None:
-        if self._gl is not None:
-            self._gl.make_current()
-            if self._culling:
-                self._culling.close()
-                self._culling = None
-            self._context.free()
-            self._gl.free()
-            self._gl = None
+        self._is_closed = True
+        if self._offscreen:
+            self._offscreen.close()
+            self._offscreen = None
+        if self._culling:
+            self._culling.close()
+            self._culling = None
 
-    def _make_current(self) -> None:
-        if self._gl is None:
-            self._create_context()
-        else:
-            self._gl.make_current()
+    def _open(self) -> "Offscreen":
+        model = self._model
+        samples = 0 if self._quality == "fast" else model.vis.quality.offsamples
+        with explain_opengl_errors():
+            from sim_bridges.mujoco_world.offscreen import Offscreen  # PyOpenGL fails on import if it finds no library
 
-    def _create_context(self) -> None:
-        visual = self._model.vis
-        with explain_opengl_errors():
-            gl = mujoco.GLContext(visual.global_.offwidth, visual.global_.offheight)
-            gl.make_current()
-        self._scene = mujoco.MjvScene(self._model, maxgeom=SPARE_SCENE_GEOMS + self._model.ngeom)
-        cull = self._quality != "plain" and self._model.nmeshface >= MIN_CULLING_TRIANGLES
-        samples = visual.quality.offsamples
-        if self._quality == "fast":
-            visual.quality.offsamples = 0
-        with explain_opengl_errors():
-            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_150)
-        self._gl = gl
-        visual.quality.offsamples = samples
-        if cull:  # a buffer with nothing to spare clears faster
-            specs = [spec for _, spec in self._cameras.values()]
-            mujoco.mjr_resizeOffscreen(max(s.width for s in specs), max(s.height for s in specs), self._context)
-        self._usual_buffer = (self._context.offWidth, self._context.offHeight, self._context.offSamples)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        if cull:
+            offscreen = Offscreen(model, self._assets, self._hidden_groups, samples)
+        self._offscreen = offscreen
+        self._context = offscreen.context
+        self._scene = mujoco.MjvScene(model, maxgeom=SPARE_SCENE_GEOMS + model.ngeom)
+        specs = [spec for _, spec in self._cameras.values()]
+        # A buffer with nothing to spare clears faster.
+        self._usual_buffer = (max(s.width for s in specs), max(s.height for s in specs), self._context.offSamples)
+        offscreen.bind(*self._usual_buffer)
+        if self._quality != "plain" and (self._assets.meshes or model.nmeshface >= MIN_CULLING_TRIANGLES):
             from sim_bridges.mujoco_world.culling.renderer import CullingRenderer, can_cull  # numba is slow to import
 
             if can_cull(self._context):
-                self._culling = CullingRenderer(self._model, self._scene, self._context)
+                self._culling = CullingRenderer(model, self._assets, self._scene, self._context)
+        return offscreen

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim_bridges.mujoco_world.appearance import object_colours
+from sim_bridges.mujoco_world.assets.detached import NOTHING_DETACHED, DetachedAssets
 from vla_core.geometry import Array, Pose, vector3
 from vla_core.scene import Articulation, SceneObject, Shape, ShapeKind
 
@@ -46,7 +47,11 @@ class ObjectReader:
     """Reads objects' shapes once, and their poses on each call. A drawer, door or knob is an object of its own."""
 
     def __init__(
-        self, model: mujoco.MjModel, named: Mapping[int, tuple[str, str]], hidden_groups: Collection[int] = ()
+        self,
+        model: mujoco.MjModel,
+        named: Mapping[int, tuple[str, str]],
+        hidden_groups: Collection[int] = (),
+        assets: DetachedAssets = NOTHING_DETACHED,
     ) -> None:
         """`named` gives the name and label of each body to read. They are children of the world.
 
@@ -58,7 +63,7 @@ class ObjectReader:
         mujoco.mj_kinematics(model, at_rest)
         self._bodies: list[tuple[int, SceneObject]] = []
         for root, (name, label) in named.items():
-            colours = object_colours(model, at_rest, root, hidden_groups)
+            colours = object_colours(model, at_rest, root, hidden_groups, assets)
             self._add_object(at_rest, root, name, label, colours)
 
     def _add_object(self, at_rest: mujoco.MjData, root: int, name: str, label: str, colours: tuple[str, ...]) -> None:

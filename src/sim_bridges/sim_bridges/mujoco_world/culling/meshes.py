@@ -1,12 +1,17 @@
 """A model's meshes as indexed vertices that carry the values of MuJoCo's display lists."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 from numba import njit
 
+from sim_bridges.mujoco_world.assets.detached import DetachedAssets
+from sim_bridges.mujoco_world.assets.visual_meshes import VisualMesh
+
 CREASE_COSINE = 0.8  # further than this from its face's normal, an untextured corner is shaded flat
+KEPT_MESHES = 100  # from earlier scenes: a robot's sixty, and the objects of the last few
 
 
 class Meshes(NamedTuple):
@@ -19,31 +24,54 @@ class Meshes(NamedTuple):
     half_size: np.ndarray  # (meshes, 3) of a box round the mesh's origin
     largest: int  # number of points or faces in one mesh
 
-    @staticmethod
-    def of(model: mujoco.MjModel) -> "Meshes":
-        return Meshes(
-            np.ascontiguousarray(model.mesh_vert.T),
-            model.mesh_face.astype(np.uint32),
-            np.append(model.mesh_vertadr, model.nmeshvert),
-            np.append(model.mesh_faceadr, model.nmeshface),
-            np.maximum.reduceat(np.abs(model.mesh_vert), model.mesh_vertadr),
-            int(max(model.mesh_vertnum.max(), model.mesh_facenum.max())),
-        )
+
+class _IndexedMesh(NamedTuple):
+    points: np.ndarray  # (3, points)
+    faces: np.ndarray
+    vertices: np.ndarray  # distinct rows of position, normal and texture coordinate
+    indices: np.ndarray  # each face's three rows
 
 
-def indexed_vertices(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct rows of position, normal and texture coordinate, and each face's three rows."""
-    mesh = np.repeat(np.arange(model.nmesh), model.mesh_facenum)
-    points = model.mesh_face + model.mesh_vertadr[mesh, None]
-    corners = np.zeros((model.nmeshface, 3, 8), np.float32)
-    corners[..., :3] = model.mesh_vert.take(points, axis=0)
-    corners[..., 3:6] = model.mesh_normal.take(model.mesh_facenormal + model.mesh_normaladr[mesh, None], axis=0)
-    textured = model.mesh_texcoordadr[mesh] >= 0
-    coordinates = model.mesh_facetexcoord[textured] + model.mesh_texcoordadr[mesh[textured], None]
-    corners[textured, :, 6:] = model.mesh_texcoord.take(coordinates, axis=0)
-    corners[~textured] = _flatten_creases(corners[~textured])
-    vertices, indices = _merge_vertices(corners.reshape(-1, 8), points.ravel(), model.nmeshvert)
-    return vertices, indices.reshape(-1, 3)
+def gather_meshes(model: mujoco.MjModel, assets: DetachedAssets) -> tuple[Meshes, np.ndarray, np.ndarray]:
+    """All of a model's meshes, their vertices as OpenGL takes them, and each face's three rows of those."""
+    each = [
+        _indexed_detached(assets.meshes[mesh]) if mesh in assets.meshes else _indexed(model, mesh)
+        for mesh in range(model.nmesh)
+    ]
+    first_point = np.cumsum([0, *(mesh.points.shape[1] for mesh in each)], dtype=np.int64)
+    first_face = np.cumsum([0, *(len(mesh.faces) for mesh in each)], dtype=np.int64)
+    first_vertex = np.cumsum([0, *(len(mesh.vertices) for mesh in each[:-1])], dtype=np.uint32)
+    meshes = Meshes(
+        np.hstack([mesh.points for mesh in each]),
+        np.vstack([mesh.faces for mesh in each]),
+        first_point,
+        first_face,
+        np.array([np.abs(mesh.points).max(axis=1) for mesh in each]),
+        int(max(np.diff(first_point).max(), np.diff(first_face).max())),
+    )
+    indices = np.vstack([mesh.indices + first for mesh, first in zip(each, first_vertex, strict=True)])
+    return meshes, np.vstack([mesh.vertices for mesh in each]), indices
+
+
+@lru_cache(KEPT_MESHES)
+def _indexed_detached(source: VisualMesh) -> _IndexedMesh:
+    return _indexed(source.load(), 0)
+
+
+def _indexed(model: mujoco.MjModel, mesh: int) -> _IndexedMesh:
+    points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    rows = slice(model.mesh_faceadr[mesh], model.mesh_faceadr[mesh] + model.mesh_facenum[mesh])
+    faces = model.mesh_face[rows]
+    corners = np.zeros((len(faces), 3, 8), np.float32)
+    corners[..., :3] = points.take(faces, axis=0)
+    corners[..., 3:6] = model.mesh_normal[model.mesh_normaladr[mesh] :].take(model.mesh_facenormal[rows], axis=0)
+    if model.mesh_texcoordadr[mesh] >= 0:
+        coordinates = model.mesh_texcoord[model.mesh_texcoordadr[mesh] :]
+        corners[..., 6:] = coordinates.take(model.mesh_facetexcoord[rows], axis=0)
+    else:
+        corners = _flatten_creases(corners)
+    vertices, indices = _merge_vertices(corners.reshape(-1, 8), faces.ravel(), len(points))
+    return _IndexedMesh(points.T.copy(), faces.astype(np.uint32), vertices.copy(), indices.reshape(-1, 3))
 
 
 def _flatten_creases(corners: np.ndarray) -> np.ndarray:

@@ -59,9 +59,6 @@ class Painter:
         self._buffer = GL.glGenBuffers(1)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices, GL.GL_STATIC_DRAW)
-        GL.glVertexPointer(3, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(0))
-        GL.glNormalPointer(GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(12))
-        GL.glTexCoordPointer(2, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(24))
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, 0)
 
     def close(self) -> None:
@@ -89,6 +86,7 @@ class Painter:
         lights = [GL.GL_LIGHT0 + index for index in range(self._scene.nlight)]
         for switch in (*lights, GL.GL_SCISSOR_TEST):
             GL.glEnable(switch)
+        self._bind_vertices()
         GL.glEnableClientState(GL.GL_VERTEX_ARRAY)
         GL.glEnableClientState(GL.GL_NORMAL_ARRAY)
         if passes.mirror is not None:
@@ -107,6 +105,14 @@ class Painter:
             GL.glDisableClientState(array)
         for switch in (*lights, GL.GL_SCISSOR_TEST):
             GL.glDisable(switch)
+
+    def _bind_vertices(self) -> None:
+        """For each frame, since other scenes draw in the same OpenGL context."""
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
+        GL.glVertexPointer(3, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(0))
+        GL.glNormalPointer(GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(12))
+        GL.glTexCoordPointer(2, GL.GL_FLOAT, VERTEX_BYTES, ctypes.c_void_p(24))
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, 0)
 
     def _draw_reflection(self, passes: RenderPasses, mirror: int, reflected: VisibleTriangles) -> None:
         boxes = reflected.boxes[:-1]

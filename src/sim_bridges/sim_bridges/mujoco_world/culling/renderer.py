@@ -7,8 +7,9 @@ import mujoco
 import numpy as np
 from OpenGL import GL
 
+from sim_bridges.mujoco_world.assets.detached import DetachedAssets
 from sim_bridges.mujoco_world.culling import geoms as geom_ops
-from sim_bridges.mujoco_world.culling.meshes import Meshes, indexed_vertices
+from sim_bridges.mujoco_world.culling.meshes import gather_meshes
 from sim_bridges.mujoco_world.culling.painter import Painter, RenderPasses
 from sim_bridges.mujoco_world.culling.spans import SHAPE_INVISIBLE, SHAPE_ROUNDED, SUBPIXELS, GeomsInView, Screen
 from sim_bridges.mujoco_world.culling.visibility import Coverage, VisibleTriangles, bounding_box, paste
@@ -48,14 +49,15 @@ class _FrameCache:
 class CullingRenderer:
     """Gives mjr_render's frames at less cost. It checks each camera's first frame, and gives up if that differs."""
 
-    def __init__(self, model: mujoco.MjModel, scene: mujoco.MjvScene, context: mujoco.MjrContext) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, assets: DetachedAssets, scene: mujoco.MjvScene, context: mujoco.MjrContext
+    ) -> None:
         self._model = model
         self._scene = scene
         self._context = context
         self._geoms = geom_ops.geom_array(scene)
         self._lights = scene.lights
-        self._meshes = Meshes.of(model)
-        vertices, self._indices = indexed_vertices(model)
+        self._meshes, vertices, self._indices = gather_meshes(model, assets)
         self._painter = Painter(model, scene, context, vertices)
         self._offsets = np.array([x for x, _ in SAMPLE_POSITIONS[context.offSamples]])
         textures = model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB]
