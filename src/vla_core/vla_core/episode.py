@@ -1,6 +1,7 @@
 """Episodes: laying a scene out, and ending an episode by its benchmark's protocol."""
 
 from vla_core.control.controller import Controller
+from vla_core.ground_truth import ObjectSamples
 from vla_core.status import Code, Status
 from vla_core.suite import EpisodeSetup, Suite
 
@@ -12,6 +13,7 @@ class EpisodeTracker:
         self.layouts = 1  # times that a scene was laid out; the controller has made the first
         self.first_instruction = controller.robot.instruction()
         self.first_success = 0  # the step, where the suite notes it
+        self.object_samples: list[ObjectSamples] = []  # of a scored episode: at its start, and after each step
         self._controller = controller
         self._robot = controller.robot
         self._protocol: Suite | None = None
@@ -39,6 +41,8 @@ class EpisodeTracker:
         self._controller.arbiter.lockout = None
         self._protocol = protocol
         self.first_success = 0
+        self.object_samples = []
+        self._sample_objects()
 
     def end(self) -> None:
         self._controller.arbiter.revoke(Status(Code.CANCELED, "The episode was closed."))
@@ -48,6 +52,7 @@ class EpisodeTracker:
     def _after_step(self) -> None:
         protocol = self._protocol
         arbiter = self._controller.arbiter
+        self._sample_objects()
         if protocol and protocol.notes_first_success and not self.first_success and self._robot.succeeded():
             self.first_success = self._controller.clock.step
         ending = self._robot.ending() or self._ending_by_protocol()
@@ -59,6 +64,10 @@ class EpisodeTracker:
         else:
             arbiter.lockout = ending
             arbiter.revoke(ending)
+
+    def _sample_objects(self) -> None:
+        if self._protocol and (samples := self._robot.object_samples()):
+            self.object_samples.append(samples)
 
     def _ending_by_protocol(self) -> Status | None:
         protocol = self._protocol

@@ -1,12 +1,14 @@
 """The contract between the robot node and a simulator or an arm."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vla_core.geometry import Array, Pose
+from vla_core.ground_truth import GoalCondition, ObjectSamples
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
 from vla_core.status import Refused, Status
@@ -22,6 +24,8 @@ class RobotState:
     tool_pose: Pose
     gripper_width: float
     tool_target: Pose | None = None  # of its controller, where deltas accumulate
+    joint_efforts: Array = field(default_factory=lambda: np.empty(0))  # N m, on a robot that measures them
+    measured_at: float | None = None  # s on the wall's clock; a simulator gives none
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +92,10 @@ class Robot(ABC):
     def frame(self, camera: str, depth: bool = False) -> Frame:
         """Render now; a simulator renders at no other time."""
 
+    def snapshot(self) -> Callable[[str], Frame]:
+        """A function that gives a camera's present frame at any later time. A simulator may render only then."""
+        return {camera.name: self.frame(camera.name) for camera in self.spec.cameras}.__getitem__
+
     def detailed_frame(self, camera: str, min_height: int) -> Frame:
         """Colour and depth for perception: the same view in at least that many rows, if the camera has them."""
         return self.frame(camera, depth=True)
@@ -109,6 +117,14 @@ class Robot(ABC):
     def scores(self) -> dict[str, float]:
         """The benchmark's further scores. They too go to the bag only."""
         return {}
+
+    def goal_conditions(self) -> list[GoalCondition]:
+        """The parts of the benchmark's goal. With `object_samples`, the evaluator finds why an episode failed."""
+        return []
+
+    def object_samples(self) -> ObjectSamples | None:
+        """Asked for after each step of a scored episode, and kept from every node until the episode is over."""
+        return None
 
     def begin(self) -> bool:
         """An episode is about to open. A world that runs by itself is joined only now. True if the scene is new."""

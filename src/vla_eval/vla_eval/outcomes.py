@@ -5,6 +5,7 @@ from typing import Any
 from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Code, Fault
+from vla_eval.failures.evidence import analysis_fields
 from vla_runs.bag_identity import require_member
 from vla_runs.bag_reader import Bag, open_bag
 from vla_runs.episode_ids import EPISODE_ID_PATTERN, suite_in_id
@@ -60,6 +61,7 @@ def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:
         "reader": _reader(events, programs),
         "mission": mission,
         "question": question,
+        "start_problems": getattr(end, "start_problems", []),
     }
     if end.status.code in INTERRUPTION_CODES:
         return fields | {"outcome": "error", "reason": end.status.message}
@@ -71,7 +73,7 @@ def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:
     if question:
         return fields | _question_outcome(question, end, scores)
     if end.scored:
-        return fields | _simulator_outcome(end)
+        return fields | _simulator_outcome(end) | analysis_fields(bag, end)
     return fields | {
         "outcome": "success" if end.status.code == Code.OK else "failure",
         "reason": end.status.message,

@@ -1,7 +1,7 @@
 """The run manifest, run.json: the settings, versions and digests that a run's results depend on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import shorten
 from typing import Any
 
@@ -111,8 +111,8 @@ def combine_suites(parts: Sequence[Manifest]) -> Manifest:
         source=first.source,
         track=_joined([part.track for part in parts]),
         authors={role: _joined([part.authors.get(role, "") for part in parts]) for role in roles},
-        departures=_naming_suites({part.settings["suite"]: part.departures for part in parts}),
-        notes=_naming_suites({part.settings["suite"]: part.notes for part in parts}),
+        departures=_each_once({part.settings["suite"]: part.departures for part in parts}),
+        notes=_each_once({part.settings["suite"]: part.notes for part in parts}),
         planned_episodes=sum(part.planned_episodes or 0 for part in parts),
         suites=list(parts),
     )
@@ -122,13 +122,17 @@ def _joined(values: list[str]) -> str:
     return " and ".join(value for value in dict.fromkeys(values) if value)
 
 
-def _naming_suites(sentences_by_suite: dict[str, list[str]]) -> list[str]:
+def naming_suites(sentence: str, suites: Iterable[str]) -> str:
+    return f"{sentence.removesuffix('.')} (in {', '.join(suites)})."
+
+
+def _each_once(sentences_by_suite: dict[str, list[str]]) -> list[str]:
     """Each sentence once, followed by its suites unless it is true of all."""
     suites_by_sentence = defaultdict(list)
     for suite, sentences in sentences_by_suite.items():
         for sentence in sentences:
             suites_by_sentence[sentence].append(suite)
     return [
-        sentence if len(suites) == len(sentences_by_suite) else f"{sentence} ({', '.join(suites)})"
+        sentence if len(suites) == len(sentences_by_suite) else naming_suites(sentence, suites)
         for sentence, suites in suites_by_sentence.items()
     ]

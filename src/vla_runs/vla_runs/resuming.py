@@ -73,7 +73,7 @@ def _grown(stored: Manifest, requested: Manifest) -> Manifest:
     )
     grown.format_version = FORMAT_VERSION
     restated = [extent.prefix for extent in Extent]
-    restated += [departure for part in grown.by_suite.values() for departure in part.departures]
+    restated += [departure.removesuffix(".") for part in grown.by_suite.values() for departure in part.departures]
     grown.departures += [departure for departure in stored.departures if not departure.startswith(tuple(restated))]
     return grown
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from sim_bridges.desk.desk_scene import BUILT_IN_SCENE, DeskScene, scene_of
 from sim_bridges.desk.fault_injection import FaultInjector
-from sim_bridges.desk.goal_score import is_in_place, item_centres, moved_items
+from sim_bridges.desk.goal_conditions import built_in_conditions, scene_goal_conditions
+from sim_bridges.desk.goal_score import item_centres, moved_items
 from sim_bridges.desk.handover_partner import HandoverPartner
-from sim_bridges.desk.score import task_succeeded
 from sim_bridges.mujoco_world.cameras import Cameras
+from sim_bridges.mujoco_world.finger_contacts import ObjectSampler
 from sim_bridges.mujoco_world.objects import ObjectReader
 from vla_core.geometry import Array, Pose
+from vla_core.ground_truth import GoalCondition, ObjectSamples
 from vla_core.robot import Frame, InjectedFault, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.spec import CameraSpec, RobotSpec
@@ -59,6 +61,7 @@ class DeskRobot(Robot):
         self._objects = ObjectReader(
             self.model, {self.model.body(prop.name).id: (prop.name, prop.label) for prop in props}
         )
+        self._sampler = ObjectSampler(self.model, self._objects.moving_bodies, self.spec.finger_joints)
         # MuJoCo would bound a mesh along its axes of inertia, which need not be upright.
         self._mesh_shapes = {
             prop.name: tuple(part.shape for part in prop.parts if part.solid)
@@ -150,14 +153,23 @@ class DeskRobot(Robot):
         return self.task_succeeded(self._setup)
 
     def task_succeeded(self, setup: EpisodeSetup) -> bool:
+        conditions = self._conditions(setup)
+        return bool(conditions) and all(condition.met for condition in conditions)
+
+    def goal_conditions(self) -> list[GoalCondition]:
+        return self._conditions(self._setup)
+
+    def _conditions(self, setup: EpisodeSetup) -> list[GoalCondition]:
         scene = self.desk_scene
         if scene == BUILT_IN_SCENE:
-            return task_succeeded(self.model, self.data, setup)
+            return built_in_conditions(self.model, self.data, setup)
         if not scene.goals:
-            return False
-        goal = scene.goals[setup.task]
+            return []
         moved = moved_items(self._start_centres, item_centres(self.data, scene.desk))
-        return moved <= set(goal.objects) and is_in_place(self.model, self.data, scene.desk, goal)
+        return scene_goal_conditions(self.model, self.data, scene.desk, scene.goals[setup.task], moved)
+
+    def object_samples(self) -> ObjectSamples:
+        return self._sampler.sample(self.data)
 
     def close(self) -> None:
         self._cameras.close()

@@ -3,22 +3,11 @@
 import mujoco
 import numpy as np
 
-from sim_bridges.desk.suite import SKILL_INSTRUCTIONS
 from sim_bridges.mujoco_world.objects import bodies_touching
-from vla_core.suite import EpisodeSetup
 from vla_description import desk
 
 DESTINATIONS = {"bottle": desk.BOX, "can": desk.BIN, "ball": desk.BIN, "pen": desk.HOLDER}  # by a label's last word
 MAX_RESTING_SPEED_M_S = 0.05
-
-
-def task_succeeded(model: mujoco.MjModel, data: mujoco.MjData, setup: EpisodeSetup) -> bool:
-    """A skill needs one item of its kind in place, and a clean desk every item."""
-    misplaced = misplaced_items(model, data)
-    if setup.suite != "desk_skills":
-        return not misplaced
-    kind = list(SKILL_INSTRUCTIONS)[setup.task]
-    return any(item.label.endswith(kind) and item.name not in misplaced for item in desk.ITEMS)
 
 
 def misplaced_items(model: mujoco.MjModel, data: mujoco.MjData) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from vla_core.status import Refused
 from vla_eval.questions.metrics import METRIC_TITLES
 from vla_eval.tables.scores import MARKED_METRICS, PERCENT, SUCCESS_RATE, Score, mean_of_scores
-from vla_runs.manifest import Manifest
+from vla_runs.manifest import Manifest, naming_suites
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 
 MEAN_COLUMN = "Mean"
@@ -129,8 +129,9 @@ def _read_row(name: str, group: Group, suite_titles: dict[str, str], by_category
         if not records:
             raise Refused(f"{run.path} has no results in episodes.jsonl. `vla score` writes them from its bags.")
         _add_run(cells, manifest, records, suite_titles, by_category)
-        suites = ", ".join(suite_titles[suite] for suite in manifest.by_suite)
-        remarks += [f"{remark} ({suites})" if len(group) > 1 else remark for remark in _remarks(manifest, records)]
+        suites = [suite_titles[suite] for suite in manifest.by_suite]
+        for remark in _remarks(manifest, records):
+            remarks.append(naming_suites(remark, suites) if len(group) > 1 else remark)
     scores = {column: cell.score() for column, cell in cells.items()}
     authors = (f"{work} by {author}" for _, manifest in group for work, author in manifest.authors.items())
     return Row(name, group[0][1].track, "; ".join(dict.fromkeys(authors)), scores, list(dict.fromkeys(remarks)))

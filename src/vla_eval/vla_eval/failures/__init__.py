@@ -1,0 +1,1 @@
+"""Failure analysis: why an episode failed, from the ground truth in its bag."""
