@@ -1,5 +1,8 @@
-# OpenVLA has a checkpoint for each suite: name the others with --checkpoint.
-checkpoint: openvla/openvla-7b-finetuned-libero-spatial
+checkpoints:
+  libero_spatial: openvla/openvla-7b-finetuned-libero-spatial
+  libero_object: openvla/openvla-7b-finetuned-libero-object
+  libero_goal: openvla/openvla-7b-finetuned-libero-goal
+  libero_10: openvla/openvla-7b-finetuned-libero-10
 backend: openvla
 options: {trust_remote_code: true}
 robots: libero

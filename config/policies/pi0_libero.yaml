@@ -1,4 +1,5 @@
-checkpoint: lerobot/pi0_libero_finetuned
+# pi0, fine-tuned by LeRobot on its LIBERO data set. Name it with --checkpoint.
+# lerobot/pi0_libero_finetuned is no default: it has no published score, and vla-eval measured 0 of 10 with it.
 robots: libero
 cameras:
   main: {key: observation.images.image, orientation: mirrored}

@@ -1,4 +1,5 @@
-# RT-1-X, behind a server that keeps its history and returns its raw actions. Name the server with --checkpoint.
+# RT-1-X, behind a server that returns `raw_action` of SimplerEnv's wrapper, which is already in metres and radians.
+# Name the server with --checkpoint. For the network's own outputs, use rt1x_unscaled_widowx.
 robots: widowx
 cameras:
   main: {key: images.primary, size: [320, 256], fit: pad}
@@ -9,7 +10,5 @@ actions:
   replan: 1
   rate: 5
   rotation: euler
-  clip: [1.75, 1.4]
-  scale: [0.02857142857142857, 0.17857142857142858]  # to 0.05 m and 0.25 rad
   gripper: {open: -1, closed: 1, binary: true}
   concludes: true

@@ -19,6 +19,7 @@
   <exec_depend>vla_interfaces</exec_depend>
   <exec_depend>vla_ros</exec_depend>
   <exec_depend>vla_runs</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -30,6 +30,7 @@ class OptionCondition(Enum):
     LIVE_CAMERAS = "a robot's cameras, without COLOR and DEPTH"
     SAVED_FRAME = "a saved frame, given as COLOR and DEPTH"
     LEARNED_POLICY = "learned policies"
+    REAL_TIME = "real time: in lock-step, the world waits for each answer"
     INFERENCE = "a policy that waits for a model's answers"
     PROGRAMS = "voxposer, whose programs a model can write"
     ENDED_BY_VERIFIER = "a policy that does not end by itself"
@@ -113,6 +114,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "replan": _LEARNED,
     "chunking": _LEARNED,
     "latency": _LEARNED,
+    "max_chunk_age": (*_LEARNED, OptionCondition.REAL_TIME),
     "policy_timeout": (*_LEARNED, OptionCondition.INFERENCE),
     "program_model": (*_ROBOT, OptionCondition.PROGRAMS),
     # Missions and language models

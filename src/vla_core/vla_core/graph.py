@@ -44,6 +44,10 @@ class PolicyRequest:
     seed: int = 0
     profiles: Path = Path()  # the folder of the built-in profiles
     python_of: Callable[[str], str] = str  # the interpreter of an optional part, which is set up if need be
+    suite: str = ""  # the standard suite that is run or varied, for a model that has a checkpoint for each
+    first_timeout: float = 0.0  # s for the first inference, if that is to be longer than `timeout`
+    max_chunk_age: float = 1.0  # s from an observation to its chunk, in real time
+    seed_given: bool = False  # by the user
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,6 @@ class Policy:
     unloads: bool = False  # it can put down whatever the gripper holds, on any surface of the scene
     takes_objects: bool = False  # it takes a step's grounded form, and reads a sentence that comes without one
     learned: bool = True  # it takes the request's replan, checkpoint, chunking, latency and timeout; if not, none
+    robot_options: Mapping[str, Parameter] = field(default_factory=dict)  # keyword arguments that its robot needs
+    seed: int | None = None  # in place of the suite's standard seed
+    notes: tuple[str, ...] = ()  # for the user

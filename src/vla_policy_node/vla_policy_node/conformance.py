@@ -25,7 +25,7 @@ from vla_policy_node.backends.model import Inputs, Model, Overlap
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.compatibility import require_robot
 from vla_policy_node.profiles.profile_resolution import find_profile
-from vla_policy_node.stages.canonical import CanonicalObservation, to_canonical
+from vla_policy_node.stages.canonical import CanonicalObservation, DepthView, to_canonical
 
 CONFORMANCE_TIMEOUT_S = 600.0  # of one inference
 
@@ -85,7 +85,12 @@ class PolicyConformance(InstalledSuite, ModelConformance):
             robot.reset(replace(setup, episode=episode))
             images = {camera.name: robot.frame(camera.name).rgb for camera in robot.spec.cameras}
             instruction = robot.instruction() or load_suite(self.suite).instructions[setup.task]
-            looks.append(to_canonical(robot.spec, robot.state(), images, instruction))
+            depth_views = {
+                camera.name: DepthView(depth, robot.camera_pose(camera.name))
+                for camera in robot.spec.cameras
+                if camera.has_depth and (depth := robot.frame(camera.name, depth=True).depth) is not None
+            }
+            looks.append(to_canonical(robot.spec, robot.state(), images, instruction, depth_views))
         return looks
 
     @pytest.fixture

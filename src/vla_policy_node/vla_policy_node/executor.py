@@ -23,7 +23,8 @@ from vla_core.status import BadSetup, Fault
 from vla_policy_node.backends.model import Inputs, Overlap, Predict
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.compatibility import require_in_distribution, require_robot
-from vla_policy_node.stages.canonical import CanonicalObservation, to_canonical
+from vla_policy_node.profiles.profile import Profile
+from vla_policy_node.stages.canonical import CanonicalObservation, DepthView, to_canonical
 from vla_policy_node.stages.outputs import steps_per_row
 from vla_policy_node.stages.sticky_gripper import StickyGripper
 
@@ -39,6 +40,7 @@ class Pacing:
     chunking: Literal["auto", "wait", "switch", "blend", "rtc"] = "auto"
     replan: int = 0  # steps; 0 leaves it to the profile
     latency: float = 0.0  # s: in lock-step exactly, and in real time at least
+    max_chunk_age: float = MAX_CHUNK_AGE_S  # s, in real time; the robot's guard has the same limit
 
     def resolve_chunking(self, supports_rtc: bool) -> str:
         if self.chunking == "rtc" and not supports_rtc:
@@ -71,6 +73,9 @@ class RobotClient(Protocol):
 
     def observe(self, cameras: Sequence[str]) -> RobotObservation: ...
 
+    def measure(self, cameras: Sequence[str]) -> dict[str, tuple[np.ndarray, DepthView]]:
+        """For cameras with depth: colour and depth of one instant, which in lock-step is the last observation's."""
+
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]
     ) -> RobotObservation:
@@ -93,9 +98,10 @@ class InferenceCall:
 class _ObservationHistory:
     """The latest observations under one instruction, in canonical form, oldest first."""
 
-    def __init__(self, spec: RobotSpec, instruction: str, length: int | None) -> None:
-        self.observations: deque[CanonicalObservation] = deque(maxlen=length)
-        self._spec = spec
+    def __init__(self, robot: RobotClient, instruction: str, profile: Profile) -> None:
+        self.observations: deque[CanonicalObservation] = deque(maxlen=profile.history)
+        self._robot = robot
+        self._depth_cameras = [name for name, camera in profile.cameras.items() if camera.geometry_keys]
         self._instruction = instruction
 
     @property
@@ -106,7 +112,10 @@ class _ObservationHistory:
         instruction = observation.instruction or self._instruction
         if self.observations and self.latest.instruction != instruction:
             self.observations.clear()
-        self.observations.append(to_canonical(self._spec, observation.state, observation.images, instruction))
+        measured = self._robot.measure(self._depth_cameras) if self._depth_cameras else {}
+        images = {**observation.images, **{name: colour for name, (colour, _) in measured.items()}}
+        depth_views = {name: view for name, (_, view) in measured.items()}
+        self.observations.append(to_canonical(self._robot.spec, observation.state, images, instruction, depth_views))
 
 
 @dataclass
@@ -130,7 +139,7 @@ class ChunkExecutor:
         pipeline = self.pipeline
         spec = robot.spec
         require_robot(pipeline.profile, pipeline.model_info, spec)
-        history = _ObservationHistory(spec, instruction, pipeline.profile.history)
+        history = _ObservationHistory(robot, instruction, pipeline.profile)
         observation, seed = self._start(robot, history, canceled)
         row_steps = steps_per_row(pipeline.profile, spec)
         gripper = self._initial_gripper(spec)
@@ -169,7 +178,7 @@ class ChunkExecutor:
         inputs = pipeline.inputs(history.observations)
         if self.strict:
             require_in_distribution(pipeline.profile, pipeline.model_info, pipeline.statistics, robot.spec, inputs)
-        if self._needs_warm_up:  # a first call may compile for a minute, after which the observation is stale
+        if self._needs_warm_up:  # a first call may compile for minutes, after which the observation is stale
             with pipeline.model.session(0, canceled) as session:
                 pipeline.predict(session, inputs, Overlap())
             history.observations.clear()
@@ -196,9 +205,11 @@ class ChunkExecutor:
         cameras = list(profile.cameras)
         gap_steps = max(1, round(steps_per_row(profile, robot.spec)))
         further_observations = min((profile.history or 1) - 1, (replan - 1) // gap_steps)
+        # A downward tool's rotation vector changes sign, so the mean of two poses may point anywhere.
+        blends = self._chunking in ("blend", "rtc") and robot.spec.action_space.mode != "tool_pose"
         timing = ChunkTiming(
             splice=True,
-            blend=round(BLEND_DURATION_S * rate_hz) if self._chunking in ("blend", "rtc") else 0,
+            blend=round(BLEND_DURATION_S * rate_hz) if blends else 0,
             delay=round(self.pacing.latency * rate_hz) if self.pacing.lockstep else 0,
             reply_after=replan - further_observations * gap_steps,
             concludes=concludes,
@@ -231,10 +242,11 @@ class ChunkExecutor:
         canceled.wait(max(0.0, began + self.pacing.latency - time.monotonic()))
         latency = time.monotonic() - began
         self._latencies.append(latency)
-        if latency > MAX_CHUNK_AGE_S:
+        if latency > self.pacing.max_chunk_age:
             raise Fault(
                 f"Inference took {latency:.1f} s. In real time, an answer to an observation more than "
-                f"{MAX_CHUNK_AGE_S:g} s old is not carried out. Serve the model from a faster machine with `vla serve`."
+                f"{self.pacing.max_chunk_age:g} s old is not carried out. Raise --max-chunk-age, or serve the model "
+                "from a faster machine with `vla serve`."
             )
         return latency
 

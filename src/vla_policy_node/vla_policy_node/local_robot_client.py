@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from vla_core.control.chunk_splicing import ChunkTiming
 from vla_core.control.controller import Controller
 from vla_core.geometry import Array
 from vla_core.status import Status
 from vla_policy_node.executor import RobotObservation
+from vla_policy_node.stages.canonical import DepthView
 
 
 class LocalRobotClient:
@@ -26,6 +29,15 @@ class LocalRobotClient:
         images = {name: controller.robot.frame(name).rgb for name in cameras}
         progress = queue.progress, queue.skipped, queue.held
         return RobotObservation(controller.state, images, controller.clock.step, new_instruction, None, *progress)
+
+    def measure(self, cameras: Sequence[str]) -> dict[str, tuple[np.ndarray, DepthView]]:
+        robot = self._controller.robot
+        measured = {}
+        for name in cameras:
+            frame = robot.frame(name, depth=True)
+            assert frame.depth is not None
+            measured[name] = frame.rgb, DepthView(frame.depth, robot.camera_pose(name))
+        return measured
 
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]

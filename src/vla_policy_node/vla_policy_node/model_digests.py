@@ -3,8 +3,18 @@
 import os
 from pathlib import Path
 
-from vla_core.digests import CONFIG_SUFFIXES, WEIGHT_SUFFIXES, combined_digest, digest, input_entries, named_digests
+from vla_core.digests import (
+    CONFIG_SUFFIXES,
+    WEIGHT_SUFFIXES,
+    combined_digest,
+    digest,
+    input_entries,
+    named_digests,
+    script_inputs,
+)
 from vla_core.plugin_digests import plugin_digests
+from vla_policy_node.backends.adapters import base_of_adapter
+from vla_policy_node.backends.plugin_policy import class_file
 from vla_policy_node.profiles.profile import Profile
 
 PROCESSOR_PREFIX = "policy_"  # of LeRobot's processors and their statistics
@@ -15,7 +25,10 @@ def model_digests(profile: Profile) -> dict[str, str]:
     if profile.statistics:
         digests |= named_digests("statistics file", [Path(profile.statistics)])
     if profile.plugin:
-        digests |= plugin_digests("policy", profile.plugin)
+        file = class_file(profile.plugin)
+        digests |= (
+            named_digests("policy code", script_inputs(file)) if file else plugin_digests("policy", profile.plugin)
+        )
         locations = [
             str(value)
             for name, value in profile.options.items()
@@ -23,6 +36,8 @@ def model_digests(profile: Profile) -> dict[str, str]:
         ]
     else:
         locations = [profile.checkpoint]
+        if base := base_of_adapter(Path(profile.checkpoint), profile.options):
+            digests |= named_digests("base model file", _checkpoint_files(base))
     for location in locations:
         digests |= named_digests("checkpoint file", _checkpoint_files(location))
     return digests
@@ -34,7 +49,7 @@ def served_digest(profile: Profile) -> str:
     if not (profile.plugin or _checkpoint_files(profile.checkpoint)):
         digests[profile.checkpoint] = _hub_revision(profile.checkpoint)
     options = {name: value for name, value in profile.options.items() if not _checkpoint_files(str(value))}
-    without_paths = profile.with_fields(checkpoint="", statistics="", options=options, published=None)
+    without_paths = profile.with_fields(checkpoint="", checkpoints={}, statistics="", options=options, published=None)
     return combined_digest(digests | {"profile": without_paths.model_dump_json()})
 
 

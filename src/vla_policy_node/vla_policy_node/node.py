@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rclpy.node import Node
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Status
@@ -15,6 +15,7 @@ from vla_policy_node.backends.factory import open_model
 from vla_policy_node.executor import ChunkExecutor, InferenceCall, Pacing
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.profile import Profile
+from vla_policy_node.progress import ProgressReporter
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
 from vla_policy_node.server_identity import IdentityCheckedModel, ServedModel
 from vla_ros import convert, topics
@@ -28,6 +29,7 @@ PACING_PARAMETERS = {  # the parameters that are fields of `Pacing`
     "chunking": "How a chunk joins the last: auto, wait, switch, blend or rtc.",
     "replan": "Steps between inferences; 0 leaves it to the profile.",
     "latency": "Seconds that each inference takes on the robot's clock.",
+    "max_chunk_age": "In real time, the most seconds from an observation to its chunk. The robot has the same limit.",
 }
 
 
@@ -42,7 +44,17 @@ class PolicyNode(Node):
         installed = os.environ.get(f"VLA_{self._profile.backend.upper()}_PYTHON", "")
         python = parameter(self, "python", installed, "The interpreter that runs the model.")
         timeout = parameter(self, "timeout", 90.0, "Wall seconds that one inference may take.")
-        self._model = open_model(self._profile, python, timeout)
+        self._loading = topics.LOADING.publisher(self)
+        self._progress = ProgressReporter(self._report_progress)
+        self._has_answered = False
+        self._model = open_model(
+            self._profile,
+            python,
+            timeout,
+            first_timeout=parameter(self, "first_timeout", 0.0, "The same for the first, if that is to be longer."),
+            suite=parameter(self, "suite", "", "The suite's name, which a vla-eval server is told."),
+            on_progress=self._progress.update,
+        )
         out = parameter(self, "out", "", "The run folder, which notes a server's identity.")
         if out and isinstance(self._model, ServedModel):
             self._model = IdentityCheckedModel(self._model, Path(out))
@@ -53,7 +65,8 @@ class PolicyNode(Node):
         self._chunk_executor: ChunkExecutor | None = None
         # No goal is taken, and so no clock runs, until it is ready.
         if "://" not in self._profile.checkpoint or self._profile.plugin:
-            self._executor_for(Cancellation()).pipeline.warm_up(Cancellation())
+            pipeline = Pipeline.load_warm(self._profile, self._model, Cancellation(), self._progress)
+            self._chunk_executor = ChunkExecutor(pipeline, self._pacing, self._seed)
         self._leases = LeaseClient(self)
         self._recorded_topics = RecordedTopics(self, topics.POLICY_CALLS)
         self._robot_services = robot_services(self)
@@ -62,6 +75,10 @@ class PolicyNode(Node):
     def destroy_node(self) -> None:
         self._model.close()
         super().destroy_node()
+
+    def _report_progress(self, text: str) -> None:
+        self.get_logger().info(text)
+        self._loading.publish(String(data=text))
 
     def _executor_for(self, canceled: Cancellation) -> ChunkExecutor:
         """A server may come up later than this node."""
@@ -72,11 +89,21 @@ class PolicyNode(Node):
         return self._chunk_executor
 
     def _execute(self, goal: ActiveGoal) -> Status:
+        if not self._has_answered:
+            self._progress.update("Waiting for the model's first answer")
+        try:
+            return self._run_skill(goal)
+        finally:
+            self._progress.finish()
+
+    def _run_skill(self, goal: ActiveGoal) -> Status:
         request = goal.request
         self._profile.require_instruction(request.instruction)
         executor = self._executor_for(goal.canceled)
 
         def record(call: InferenceCall) -> None:
+            self._has_answered = True
+            self._progress.finish()
             is_first = not publisher.counts
             if not is_first and call.after and call.after.held:
                 goal.feedback(ExecuteSkill.Feedback(phase=f"held for {call.after.held} steps, for want of actions"))

@@ -22,6 +22,7 @@ from vla_policy_node.backends.model import (
 from vla_policy_node.profiles.compatibility import complete_profile
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.statistics import centre_and_spread, read_statistics
+from vla_policy_node.progress import ProgressReporter
 from vla_policy_node.stages.canonical import CanonicalObservation
 from vla_policy_node.stages.inputs import to_model
 from vla_policy_node.stages.outputs import row_size, to_robot
@@ -44,6 +45,20 @@ class Pipeline:
         info = model.facts(canceled)
         return cls(complete_profile(profile, info), model, info, info.statistics | read_statistics(profile))
 
+    @classmethod
+    def load_warm(
+        cls, profile: Profile, model: Model, canceled: Cancellation, progress: ProgressReporter
+    ) -> "Pipeline":
+        """`load`, and then `warm_up`, for as long as they take."""
+        try:
+            progress.update(f"Loading {profile.plugin or profile.checkpoint}")
+            pipeline = cls.load(profile, model, canceled)
+            progress.update("Warming the model up")
+            pipeline.warm_up(canceled)
+            return pipeline
+        finally:
+            progress.finish()
+
     def inputs(self, observations: Sequence[CanonicalObservation]) -> Inputs:
         """Stage 2, for the latest observations, oldest first. With a history, arrays gain a first axis."""
         return stack_history([to_model(self.profile, each) for each in observations], self.profile.history or 1)
@@ -58,7 +73,7 @@ class Pipeline:
         return np.concatenate([[], *states]), images
 
     def warm_up(self, canceled: Cancellation) -> None:
-        """Infers on blank inputs, if the model says what it takes. A first call may compile for a minute."""
+        """Infers on blank inputs, if the model says what it takes. A first call may compile for minutes."""
         info = self.model_info
         blank: Inputs = {
             key: np.zeros(shape, np.uint8 if len(shape) == 3 else float)
@@ -90,6 +105,7 @@ class Pipeline:
         size = row_size(self.profile, spec)
         if rows.shape[1] != size:
             raise Fault(f"The model sent `actions` of shape {rows.shape}; the robot takes (steps, {size}).")
+        rows = rows[:, : size - self.profile.actions.padding]
         require_finite(rows)
         concluded = False
         if self.profile.actions.concludes:

@@ -14,15 +14,20 @@ from vla_core.geometry import Array
 from vla_core.ipc import frame_buffer
 from vla_core.status import Fault, Refused
 from vla_interfaces.msg import ActionChunk
-from vla_interfaces.srv import ExecuteChunk, Observe
+from vla_interfaces.srv import ExecuteChunk, Measure, Observe
 from vla_policy_node.executor import RobotObservation
+from vla_policy_node.stages.canonical import DepthView
 from vla_ros import convert
 from vla_ros.clients import BlockingServiceClient, DirectServiceClient
 from vla_ros.remote_robot import Lease
 
 
-def robot_services(node: Node) -> tuple[BlockingServiceClient, DirectServiceClient]:
-    return BlockingServiceClient(node, Observe, "observe"), DirectServiceClient(node, ExecuteChunk, "execute_chunk")
+def robot_services(node: Node) -> tuple[BlockingServiceClient, BlockingServiceClient, DirectServiceClient]:
+    return (
+        BlockingServiceClient(node, Observe, "observe"),
+        BlockingServiceClient(node, Measure, "measure"),
+        DirectServiceClient(node, ExecuteChunk, "execute_chunk"),
+    )
 
 
 @dataclass
@@ -31,6 +36,7 @@ class RosRobotClient:
 
     lease: Lease
     observing: BlockingServiceClient
+    measuring: BlockingServiceClient
     executing: DirectServiceClient
     canceled: Cancellation
 
@@ -42,6 +48,16 @@ class RosRobotClient:
     def observe(self, cameras: Sequence[str]) -> RobotObservation:
         reply = self.observing.checked(self.canceled, cameras=cameras)
         return _observation(reply.observation, cameras, map(convert.pixels_from, reply.images))
+
+    def measure(self, cameras: Sequence[str]) -> dict[str, tuple[np.ndarray, DepthView]]:
+        names = [camera.name for camera in self.spec.cameras if camera.has_depth]
+        sights = dict(zip(names, self.measuring.checked(self.canceled).sights, strict=True))
+        measured = {}
+        for name in cameras:
+            sight = sights[name]
+            view = DepthView(convert.pixels_from(sight.depth), convert.pose_from(sight.pose))
+            measured[name] = convert.pixels_from(sight.image), view
+        return measured
 
     def execute(
         self, answered: RobotObservation, actions: Array | None, timing: ChunkTiming, cameras: Sequence[str]

@@ -117,6 +117,8 @@ class PolicyServer:
         for name, camera in profile.cameras.items():
             frames = _time_series(sent, camera.key, CAMERA_ALIASES.get(name), axes=3)
             columns[camera.key] = self._checked_frames(camera, frames)
+            for key in camera.geometry_keys:
+                columns[key] = list(_time_series(sent, key, None, axes=2)[-self._history_length :])
         for state in profile.state:
             columns[state.key] = self._checked_states(state.key, _time_series(sent, state.key, STATE_ALIAS, axes=1))
         if len({len(column) for column in columns.values()}) > 1:
@@ -142,8 +144,9 @@ class PolicyServer:
         return [preprocess_image(resizing, frame) for frame in frames[-self._history_length :]]
 
     def _checked_states(self, key: str, states: np.ndarray) -> list[np.ndarray]:
-        size = self._pipeline.model_info.shapes.get(key, states.shape[1:])[0]
-        if states.shape[1] != size or not np.isfinite(states).all():
+        info = self._pipeline.model_info
+        if not (info.takes_state(key, states.shape[1]) and np.isfinite(states).all()):
+            size = info.shapes.get(key, states.shape[1:])[0]
             raise Refused(f"'{key}' must be {size} finite numbers; its shape is {states.shape[1:]}.")
         return list(states[-self._history_length :].astype(float))
 

@@ -70,6 +70,7 @@ class Topic:
 CLOCK = Topic("/clock", Clock)
 TF = Topic("/tf", TFMessage)
 JOINT_STATES = Topic("joint_states", JointState)
+LOADING = Topic("loading", String)  # what a skill is waiting for, while its model is fetched, loads or warms up
 OBSERVATION = Topic("observation", msg.Observation)
 ACTION = Topic("action", msg.AppliedAction)
 SCENE = Topic("scene", msg.Scene)

@@ -55,7 +55,7 @@ class GraphComponents:
     @property
     def robot_options(self) -> dict[str, Any]:
         """The robot's keyword arguments, as a run's manifest stores them."""
-        options = simulator_options(self.settings)
+        options = simulator_options(self.settings) | dict(self.policy.robot_options)
         if self.needs_objects:
             options.update(self.suite.state_options)
         return options

@@ -33,6 +33,7 @@ def refuse_unused_by_policy(
 ) -> None:
     conditions = {
         OptionCondition.LEARNED_POLICY: policy.learned,
+        OptionCondition.REAL_TIME: settings.clock == "realtime",
         OptionCondition.INFERENCE: not policy.profile.get("checkpoint", "").startswith("replay://"),
         OptionCondition.PROGRAMS: program_model and policy.author == program_model.author,
         OptionCondition.ENDED_BY_VERIFIER: not policy.ends_by_itself,

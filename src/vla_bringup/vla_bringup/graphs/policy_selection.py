@@ -12,15 +12,18 @@ from vla_core import plugins
 from vla_core.graph import Policy, PolicyRequest
 from vla_core.status import Refused
 from vla_core.suite import Suite
-from vla_policy_node.backends.plugin_policy import is_plain_policy
+from vla_policy_node.backends.plugin_policy import class_file, is_plain_policy
 from vla_policy_node.launch import learned
 
 DEFAULT_POLICY = "voxposer"
+FIRST_INFERENCE_TIMEOUT_S = 1800.0  # a server or a class may compile its model then
 
 PolicyFactory = Callable[[PolicyRequest], Policy]
 
 
 def policy_factory(name: str) -> PolicyFactory:
+    if class_file(name) and "://" not in name:
+        return learned
     try:
         plugin: PolicyFactory = plugins.load("policy", name.partition("://")[0])
     except Refused as unknown_plugin:
@@ -48,6 +51,10 @@ def policy_request(settings: RobotGraphSettings, suite: Suite | None, program_au
         seed=settings.seed or 0,
         profiles=config_path("policies"),
         python_of=workspace.python_of,
+        suite=suite.name if suite else settings.suite,
+        first_timeout=0.0 if "policy_timeout" in settings.model_fields_set else FIRST_INFERENCE_TIMEOUT_S,
+        max_chunk_age=settings.max_chunk_age,
+        seed_given=settings.seed is not None,
     )
 
 
@@ -62,7 +69,7 @@ def with_policy(
     profile = _path_or_name(config_file, config_file.arm.policy_profile)
     if profile:
         return settings.model_copy(update={"policy": profile, "checkpoint": checkpoint})
-    if settings.robot in PIPER_ROBOTS or "://" in checkpoint or Path(checkpoint).exists():
+    if settings.robot in PIPER_ROBOTS or "://" in checkpoint or (class_file(checkpoint) or Path(checkpoint)).exists():
         return settings.model_copy(update={"policy": checkpoint})
     add_note(
         f"{config_file.file} names a checkpoint that is not on this machine, so {DEFAULT_POLICY} moves the simulator."
@@ -73,4 +80,4 @@ def with_policy(
 def _path_or_name(config_file: ConfigFile, value: str) -> str:
     """A value that is not an existing path may be a built-in profile, a name on the hub or a server's address."""
     path = config_file.resolve_path(value)
-    return path if value and Path(path).exists() else value
+    return path if value and (class_file(path) or Path(path)).exists() else value

@@ -22,6 +22,7 @@ class GraphSettings(BaseModel):
     out: str = Field("", description="the run folder; by default a new one under runs/")
     namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$", description="for every node")
     network: Literal["loopback", "open"] = Field("loopback", description="open: leave DDS as the environment sets it")
+    params_file: str = Field("", description="a ROS params file, whose values replace those that the settings give")
     rviz: bool = Field(False, description="start RViz (ros2 launch only)")
 
     _defaults: Mapping[str, Any] = PrivateAttr(default={})  # a command's own, which override the fields'
@@ -71,6 +72,7 @@ class RobotGraphSettings(GraphSettings):
     checkpoint: str = Field("", description="a folder, a name on the hub or a server, in place of the profile's own")
     chunking: Literal["auto", "wait", "switch", "blend", "rtc"] = Field("auto", description="how chunks are joined")
     latency: float = Field(0.0, ge=0, le=10_000, description="ms that each inference takes on the robot's clock")
+    max_chunk_age: float = Field(1.0, ge=0.1, le=30, description="in real time: seconds that an answer may be late")
     policy_timeout: float = Field(90.0, gt=0, le=540, description="seconds that a policy server may take to answer")
     render: Literal["exact", "fast"] = Field("exact", description="fast: LIBERO renders sooner, with other pixels")
     allow_drift: bool = Field(False, description="run LIBERO even if it differs from the reference")

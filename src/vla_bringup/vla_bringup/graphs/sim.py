@@ -66,7 +66,8 @@ class RobotGraphBuilder(GraphComponents):
         suite, policy = _select_suite_and_policy(settings, has_backend, skill, program_model)
         option_checks.refuse_unused_by_robot(given, settings, suite, hardware, policy)
         option_checks.refuse_unused_by_policy(given, settings, policy, program_model)
-        setup = _first_episode(settings, suite)
+        notes += policy.notes
+        setup = _first_episode(settings, suite, policy)
         if config_file.unused_keys and not has_backend:
             notes.append(f"These keys of {config_file.file} have no effect here: {', '.join(config_file.unused_keys)}.")
 
@@ -157,6 +158,7 @@ class RobotGraphBuilder(GraphComponents):
         robot = ROBOT_NODE.configured(
             **vars(setup), lockstep=settings.clock == "lockstep", recorded=settings.record, track=settings.track
         )
+        robot = robot.configured(max_chunk_age=settings.max_chunk_age)
         if self.hardware:
             return arm_nodes(self.hardware, robot, setup.suite)
         # The match's options are not among `robot_options`, so that no replay of the run enters a match.
@@ -242,8 +244,8 @@ def _select_suite_and_policy(
     return suite, make_policy(policy_request(settings, suite, program_author))
 
 
-def _first_episode(settings: RobotGraphSettings, suite: Suite) -> EpisodeSetup:
-    seed = suite.seed if settings.seed is None else settings.seed
+def _first_episode(settings: RobotGraphSettings, suite: Suite, policy: Policy) -> EpisodeSetup:
+    seed = next(seed for seed in (settings.seed, policy.seed, suite.seed) if seed is not None)
     runnable = (task for task in range(len(suite.instructions)) if task not in suite.not_run)
     task = settings.task if "task" in settings.model_fields_set else next(runnable, 0)
     return suite.setup(task, settings.episode, seed)

@@ -24,6 +24,7 @@ class Controller:
     def __init__(self, robot: Robot, setup: EpisodeSetup, lockstep: bool) -> None:
         self.robot = robot
         self.lockstep = lockstep
+        self.max_chunk_age_s = guard.MAX_CHUNK_AGE_S
         self.clock = RobotClock()
         self.commands = CommandQueue()
         self.arbiter = Arbiter(robot, self.clock, lockstep, self.halt)
@@ -55,7 +56,8 @@ class Controller:
     ) -> None:
         """Takes a chunk that answers the observation `episode`, `step`. One that the guard refuses ends the lease."""
         self.arbiter.leases.check(lease)
-        guard.check_freshness(self.robot.spec, self.clock, episode, step, self.lockstep, self.commands.is_chunk_awaited)
+        busy = self.commands.is_chunk_awaited
+        guard.check_freshness(self.robot.spec, self.clock, episode, step, self.lockstep, busy, self.max_chunk_age_s)
         if timing.delay and not (timing.splice and self.lockstep and timing.delay <= MAX_DELAY_STEPS):
             raise Refused(f"A delay is for spliced chunks in lock-step, and is at most {MAX_DELAY_STEPS} steps.")
         self.commands.require_no_waypoints()
@@ -92,6 +94,15 @@ class Controller:
         if self.commands.is_active:
             self.setpoint.hold(self.state)
         self.commands.clear(why)
+
+    @property
+    def stamps_wall_time(self) -> bool:
+        return self.state.measured_at is not None
+
+    @property
+    def stamp_s(self) -> float:
+        """The time of the present state: on hardware the wall's when it was measured, and else the robot's own."""
+        return self.clock.time_s if self.state.measured_at is None else self.state.measured_at
 
     @property
     def is_step_due(self) -> bool:

@@ -15,7 +15,7 @@ MAX_ACTIONS = 10_000
 MAX_WAYPOINTS = 1_000
 WAYPOINT_SPEED_RANGE_M_S = (0.005, 1.0)  # m/s
 MAX_DWELL_S = 60.0
-MAX_CHUNK_AGE_S = 1.0  # since the observation that it answers, in real time
+MAX_CHUNK_AGE_S = 1.0  # by default, since the observation that it answers, in real time
 QUATERNION_TOLERANCE = 0.01
 WORKSPACE_SLACK_M = 0.005  # joint targets for a waypoint on the boundary may land just past it
 
@@ -25,9 +25,11 @@ def check_state(state: RobotState) -> None:
         raise Fault("The robot reports a state that is not finite.")
 
 
-def check_freshness(spec: RobotSpec, clock: RobotClock, episode: int, step: int, lockstep: bool, busy: bool) -> None:
+def check_freshness(
+    spec: RobotSpec, clock: RobotClock, episode: int, step: int, lockstep: bool, busy: bool, max_age_s: float
+) -> None:
     """A chunk must answer a recent observation; in lock-step, the present one, while no other chunk is `busy`."""
-    oldest = clock.step if lockstep else clock.step - MAX_CHUNK_AGE_S * spec.action_space.rate_hz
+    oldest = clock.step if lockstep else clock.step - max_age_s * spec.action_space.rate_hz
     if episode != clock.episode or not oldest <= step <= clock.step or (lockstep and busy):
         raise Refused(
             f"The chunk answers step {step} of episode {episode}, which is stale: "

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing.connection import Connection, Pipe
@@ -22,6 +22,7 @@ from vla_core.terminal import sanitize_output
 
 WORKER_POLL_S = 0.02  # between checks for cancellation and time-out
 WORKER_LOAD_TIMEOUT_S = 1800.0  # to build the object, which may download a model
+PROGRESS_ARGUMENT = "report_progress"
 # Our packages go last on the path, so that the environment's own versions of everything else win.
 # One that lacks msgpack borrows ours, which also runs as plain Python, and nothing else of our environment.
 BOOTSTRAP_SCRIPT = """import signal, sys, importlib.util as u
@@ -38,9 +39,20 @@ class WorkerProcess:
     """The owner's handle on a worker, which starts at once, and again on the call after it has died or hung."""
 
     def __init__(
-        self, python: str, target: str, arguments: Mapping[str, Any], environment: Mapping[str, str] | None = None
+        self,
+        python: str,
+        target: str,
+        arguments: Mapping[str, Any],
+        environment: Mapping[str, str] | None = None,
+        load_timeout: float = WORKER_LOAD_TIMEOUT_S,
+        on_progress: Callable[[str], object] = bool,
     ) -> None:
-        """`target` is `module:Class`, which is built with `arguments`."""
+        """`target` is `module:Class`, which is built with `arguments`.
+
+        If `PROGRESS_ARGUMENT` is among them, its value becomes a function whose text goes to `on_progress`.
+        """
+        self._load_timeout = load_timeout
+        self._on_progress = on_progress
         self._python = python
         self._target = target
         self._arguments = dict(arguments)
@@ -94,7 +106,7 @@ class WorkerProcess:
     def _await_pending_replies(self, canceled: Cancellation) -> None:
         """The reply to building the object, and those to calls that were canceled."""
         while self._pending_replies:
-            status, _ = self._receive(WORKER_LOAD_TIMEOUT_S, canceled)
+            status, _ = self._receive(WORKER_LOAD_TIMEOUT_S if self._is_built else self._load_timeout, canceled)
             if not (self._is_built or status.ok):
                 self.close()
                 raise BadSetup(status.message)
@@ -106,14 +118,18 @@ class WorkerProcess:
 
     def _receive(self, timeout: float, canceled: Cancellation) -> tuple[Status, Any]:
         deadline = time.monotonic() + timeout
-        while not self._connection.poll(WORKER_POLL_S):
+        while True:
+            if self._connection.poll(WORKER_POLL_S):
+                match unpack(self._connection.recv_bytes()):
+                    case str(progress):
+                        self._on_progress(progress)
+                    case [code, message, value]:
+                        self._pending_replies -= 1
+                        return Status(Code(code), message), value
             canceled.check()
             if time.monotonic() > deadline:
                 self.close()
                 raise Fault(f"The worker for {self._target} did not answer within {timeout:g} s.")
-        code, message, value = unpack(self._connection.recv_bytes())
-        self._pending_replies -= 1
-        return Status(Code(code), message), value
 
 
 def _import_folders(names: list[str]) -> list[str]:
@@ -138,6 +154,8 @@ def serve(descriptor: int) -> None:
             value = None
             try:
                 if hosted is None:
+                    if PROGRESS_ARGUMENT in arguments:
+                        arguments[PROGRESS_ARGUMENT] = lambda text: connection.send_bytes(pack(text))
                     module, _, class_name = name.partition(":")
                     hosted = getattr(import_module(module), class_name)(**arguments)
                 else:

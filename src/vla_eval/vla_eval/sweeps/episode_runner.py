@@ -1,12 +1,16 @@
 """The episode runner: one episode on a graph, from reset to closed bag."""
 
+import math
+import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from std_msgs.msg import String
 from std_srvs.srv import SetBool
+from tqdm import tqdm
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code, Ended, Fault
@@ -74,10 +78,11 @@ class EpisodeRunner:
         self._approve = BlockingServiceClient(node, Approve, "approve")
         self._confirm = BlockingServiceClient(node, SetBool, "confirm")
         topics.RECORDER_STATUS.subscribe(node, self._progressed, raw=True)
+        topics.LOADING.subscribe(node, self._on_loading)
 
     def ready(self, job: Job) -> None:
         self._progressed()
-        self._skill.wait(timeout_s=EPISODE_HANG_TIMEOUT_S)  # its model may have to be downloaded
+        self._skill.wait(timeout_s=math.inf)  # for as long as it reports progress with its model
         if job.as_mission:
             self._mission.wait()
         self._start.wait()
@@ -140,6 +145,10 @@ class EpisodeRunner:
             self._confirm(data=yes)
         else:
             self._approve(plan_id=event.plan_id, reject=not yes)
+
+    def _on_loading(self, message: String) -> None:
+        self._progressed()
+        tqdm.write(message.data, file=sys.stderr)
 
     def _progressed(self, _: bytes = b"") -> None:
         self._progress_at = time.monotonic()

@@ -1,6 +1,7 @@
 """The LeRobot back end: batched inference with a checkpoint's own processors. Runs in the `lerobot` environment."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -13,6 +14,7 @@ from lerobot.configs import FeatureType, RTCAttentionSchedule
 from lerobot.policies.rtc.configuration_rtc import RTCConfig
 from lerobot.policies.rtc.relative import reanchor_relative_rtc_prefix
 from lerobot.processor import NormalizerProcessorStep, RelativeActionsProcessorStep, RenameObservationsProcessorStep
+from lerobot.utils.constants import OBS_STATE
 
 from vla_core.status import Fault
 from vla_policy_node.backends.lerobot_checkpoint import load_checkpoint
@@ -53,9 +55,16 @@ def _to_tensor(arrays: list[np.ndarray], device: str) -> Any:
 class LerobotPolicy:
     """A LeRobot checkpoint as `WorkerModel` hosts it, with separate noise and a last chunk for each session."""
 
-    def __init__(self, checkpoint: str, options: dict[str, Any], statistics: dict[str, Any], prompt: str) -> None:
+    def __init__(
+        self,
+        checkpoint: str,
+        options: dict[str, Any],
+        statistics: dict[str, Any],
+        prompt: str,
+        report_progress: Callable[[str], object],
+    ) -> None:
         os.nice(5)  # the control loop comes first
-        self._checkpoint = load_checkpoint(checkpoint, options, statistics)
+        self._checkpoint = load_checkpoint(checkpoint, options, statistics, report_progress)
         self._prompt_key = prompt
         self._policy = self._checkpoint.policy
         self._sessions: dict[int, _Session] = {}
@@ -80,14 +89,20 @@ class LerobotPolicy:
         for inner_key, feature in config.input_features.items():
             key = outer_keys.get(inner_key, inner_key)
             shapes[key] = _input_shape(feature, statistics.get(key, {}))
+        is_ee6d = getattr(config, "action_mode", "") == "ee6d"  # X-VLA's poses for two arms
+        padded = [OBS_STATE] if is_ee6d else []
+        for key in padded:  # X-VLA's own configuration gives the size of a state that it is never sent
+            shapes[key] = [config.max_state_dim]
+            statistics.pop(key, None)
         is_flow_matching = config.type in FLOW_MATCHING_TYPES
         unused_cameras = [
             key for key in config.image_features if "empty_camera" in key or (outer_keys and key not in outer_keys)
         ]
         return {
             "shapes": shapes,
-            "optional": unused_cameras if is_flow_matching else [],
-            "action_size": config.action_feature.shape[0],
+            "optional": unused_cameras if is_flow_matching or config.type == "xvla" else [],
+            "padded": padded,
+            "action_size": self._policy.model.dim_action if is_ee6d else config.action_feature.shape[0],
             "replan": self._replan,
             "history": config.n_obs_steps,
             "guided": is_flow_matching,

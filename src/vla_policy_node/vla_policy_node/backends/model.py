@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vla_core.cancellation import Cancellation
-from vla_core.geometry import Array
-from vla_core.status import Failed, Fault
+from vla_core.status import Code, Ended, Failed, Fault
 
 ACTION_STATISTICS_KEY = "action"
+Rows = NDArray[np.floating[Any]]  # a chunk: (steps, values)
 Inputs = dict[str, Any]  # images, state vectors and the prompt, by the model's keys
 Statistics = dict[str, dict[str, list[float]]]  # by input key, then mean, std, min, max, q01 or q99
 
@@ -22,11 +23,35 @@ class ModelInfo:
 
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its inputs; images as height, width, 3
     optional: list[str] = field(default_factory=list)  # the inputs that may be left out
+    padded: list[str] = field(default_factory=list)  # the state vectors that may be shorter than their shapes
     action_size: int = 0
     replan: int = 0  # rows that it was meant to run between inferences
     history: int = 1
     guided: bool = False  # it supports real-time chunking
     statistics: Statistics = field(default_factory=dict)  # of its training data
+
+    def takes_state(self, key: str, size: int) -> bool:
+        expected = self.shapes.get(key, [size])
+        return expected == [size] or (key in self.padded and size < expected[0])
+
+
+class InferenceTimeout:
+    """The time that a server has for an answer. It is longer until the first, for which a model may compile."""
+
+    def __init__(self, usual_s: float, first_s: float = 0.0) -> None:
+        self._usual_s = usual_s
+        self.seconds = max(usual_s, first_s)
+
+    def warmed_up(self) -> None:
+        self.seconds = self._usual_s
+
+
+class EpisodeOver(Ended):
+    """The benchmark has ended the episode. Nothing can move any more, so a session may learn the verdict."""
+
+    def __init__(self, message: str, succeeded: bool) -> None:
+        super().__init__(message, Code.EPISODE_OVER)
+        self.succeeded = succeeded
 
 
 @dataclass(frozen=True)
@@ -38,7 +63,7 @@ class Overlap:
     guide: bool = False  # whether the rest of that chunk is to guide the new one, by real-time chunking
 
 
-Predict = Callable[[Inputs, Overlap], Array]
+Predict = Callable[[Inputs, Overlap], Rows]
 
 
 class Model(Protocol):
@@ -53,7 +78,7 @@ class Model(Protocol):
     def close(self) -> None: ...
 
 
-def checked_rows(actions: Any, source: str) -> Array:
+def checked_rows(actions: Any, source: str) -> Rows:
     """A reply as (rows, values). `source` begins the sentence that says what is wrong with it."""
     try:
         rows = np.asarray(actions)
@@ -66,7 +91,7 @@ def checked_rows(actions: Any, source: str) -> Array:
     return rows.astype(float)
 
 
-def require_finite(actions: Array) -> None:
+def require_finite(actions: Rows) -> None:
     """Raises `Failed`, not `Fault`: such actions are the policy's own answer, so the episode is scored."""
     if not np.isfinite(actions).all():
         raise Failed("The policy gave actions that are not finite.")

@@ -11,7 +11,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.ipc.serialization import pack
 from vla_core.status import Fault
-from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
+from vla_policy_node.backends.model import InferenceTimeout, Inputs, ModelInfo, Overlap, Predict, checked_rows
 from vla_policy_node.backends.websocket_client import PolicyWebSocket, connect_to_server, websocket_url
 
 OPENPI_KEY_VARIABLE = "OPENPI_API_KEY"
@@ -28,9 +28,9 @@ def api_key() -> str:
 class OpenpiModel:
     """A `Model` behind an openpi server. Each session has a connection of its own."""
 
-    def __init__(self, address: str, timeout: float) -> None:
+    def __init__(self, address: str, timeout: float, first_timeout: float = 0.0) -> None:
         self._url = websocket_url(address)
-        self._timeout = timeout
+        self._timeout = InferenceTimeout(timeout, first_timeout)
 
     def extension_metadata(self, canceled: Cancellation) -> dict[str, Any]:
         """What `vla serve` says of its model. It is empty for a stock server."""
@@ -56,6 +56,7 @@ class OpenpiModel:
                     inputs = inputs | {EXTENSION_KEY: {"seed": seed, **vars(overlap)}}
                 websocket.send(pack(inputs))
                 reply = websocket.receive()
+                self._timeout.warmed_up()
                 if not isinstance(reply, dict) or "actions" not in reply:
                     raise Fault(f"{websocket.name} sent a reply with no `actions`.")
                 return checked_rows(reply["actions"], websocket.name)

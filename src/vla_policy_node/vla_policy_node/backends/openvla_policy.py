@@ -1,5 +1,6 @@
 """The OpenVLA back end: a transformers model with `predict_action`. Runs in the `openvla` environment."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,35 +9,49 @@ import transformers
 from PIL import Image
 
 from vla_core.status import BadSetup
+from vla_policy_node.backends import hub
+from vla_policy_node.backends.adapters import apply_adapter, base_of_adapter
+from vla_policy_node.backends.openvla_statistics import select_statistics
 
 
 class OpenvlaPolicy:
     """An OpenVLA checkpoint as `WorkerModel` hosts it."""
 
-    def __init__(self, checkpoint: str, options: dict[str, Any], statistics: dict[str, Any], prompt: str) -> None:
+    def __init__(
+        self,
+        checkpoint: str,
+        options: dict[str, Any],
+        statistics: dict[str, Any],
+        prompt: str,
+        suite: str,
+        report_progress: Callable[[str], object],
+    ) -> None:
         self._prompt_key = prompt
         self._device = str(options.get("device") or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._dtype = torch.float32 if self._device == "cpu" else torch.bfloat16
         if options.get("trust_remote_code") is not True:
             raise BadSetup(f"{checkpoint} brings code of its own. To run it, set options.trust_remote_code: true.")
+        folder = hub.fetch_settings(checkpoint)
+        base = base_of_adapter(folder, options)
+        self._unnorm_key, norm_stats = select_statistics(folder, options.get("unnorm_key", ""), suite)
+        hub.fetch_weights([checkpoint, base] if base else [checkpoint], report_progress)
+        report_progress(f"Loading {checkpoint}")
+        self._load(base or checkpoint)
+        if base:
+            apply_adapter(self._model, folder)
+        self._model.norm_stats = {self._unnorm_key: norm_stats}
+        self._model.to(self._device).eval()
+
+    def _load(self, name: str) -> None:
         try:
-            self._processor = transformers.AutoProcessor.from_pretrained(checkpoint, trust_remote_code=True)
+            self._processor = transformers.AutoProcessor.from_pretrained(name, trust_remote_code=True)
             self._model, report = transformers.AutoModelForVision2Seq.from_pretrained(
-                checkpoint,
-                torch_dtype=self._dtype,
-                trust_remote_code=True,
-                use_safetensors=True,
-                output_loading_info=True,
+                name, torch_dtype=self._dtype, trust_remote_code=True, use_safetensors=True, output_loading_info=True
             )
         except (OSError, ValueError, ImportError) as error:
-            raise BadSetup(f"Cannot load '{checkpoint}': {' '.join(str(error).split())[:300]}") from None
+            raise BadSetup(f"Cannot load '{name}': {' '.join(str(error).split())}") from None
         if missing := report["missing_keys"]:
-            raise BadSetup(f"{checkpoint} lacks {len(missing)} of the network's weights, such as {missing[0]}.")
-        known = list(getattr(self._model, "norm_stats", None) or ())
-        self._unnorm_key = options.get("unnorm_key") or (known[0] if len(known) == 1 else None)
-        if self._unnorm_key not in known:
-            raise BadSetup(f"Set options.unnorm_key to one of the statistics that {checkpoint} has: {known}.")
-        self._model.to(self._device).eval()
+            raise BadSetup(f"{name} lacks {len(missing)} of the network's weights, such as {missing[0]}.")
 
     def facts(self) -> dict[str, Any]:
         action_stats = self._model.get_action_stats(self._unnorm_key)

@@ -2,23 +2,34 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
 import msgpack
 import numpy as np
+from websockets.exceptions import ConnectionClosed
 
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.status import Fault, Refused
-from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
+from vla_policy_node.backends.model import (
+    EpisodeOver,
+    InferenceTimeout,
+    Inputs,
+    ModelInfo,
+    Overlap,
+    Predict,
+    checked_rows,
+)
 from vla_policy_node.backends.websocket_client import PolicyWebSocket, connect_to_server, websocket_url
 from vla_policy_node.profiles.profile import GripperProfile, Profile
 
 HELLO_PAYLOAD = {"harness_version": "vla-stack", "protocol_version": 1}
 IMAGE_KEY_PREFIX = "images."
 WRIST_IMAGE_KEY = "images.wrist"
+# Of a server's `observation_params`, those that shape the profile. The rest are requests to the benchmark.
+PROFILE_PARAMS = ("send_wrist_image", "send_state", "quat_no_antipodal", "absolute_action")
 GRIPPER_FORMATS = {
     "binary_close_positive": GripperProfile(open=-1, closed=1, binary=True),
     "binary_close_negative": GripperProfile(open=1, closed=-1, binary=True),
@@ -56,15 +67,16 @@ class _VlaEvalConnection:
 class VlaEvalModel:
     """A `Model` behind a vla-eval server."""
 
-    def __init__(self, address: str, timeout: float) -> None:
+    def __init__(self, address: str, timeout: float, first_timeout: float = 0.0, suite: str = "") -> None:
         self._url = websocket_url(address)
-        self._timeout = timeout
+        self._timeout = InferenceTimeout(timeout, first_timeout)
+        self._suite = suite
 
     def negotiate(self, profile: Profile) -> Profile:
         """The profile, changed to send what the server asks for, and to read the gripper as the server declares it."""
         hello = self.handshake(Cancellation())
         try:
-            return _adapted(profile, hello.get("observation_params", {}), hello.get("action_spec", {}))
+            return _adapted(profile, hello.get("observation_params") or {}, hello.get("action_spec") or {})
         except (AttributeError, TypeError):
             raise Fault(f"The policy server at {self._url} describes itself in a form of its own.") from None
 
@@ -77,20 +89,30 @@ class VlaEvalModel:
 
     @contextmanager
     def session(self, seed: int, canceled: Cancellation) -> Iterator[Predict]:
-        """The server ends the episode when the connection closes."""
+        """The server is told the suite, and afterwards the result, but not the task's or the episode's index."""
         with connect_to_server(self._url, self._timeout, canceled) as websocket:
             connection = _VlaEvalConnection(websocket)
-            has_started = False
+            began = time.monotonic()
+            steps = 0
 
             def predict(inputs: Inputs, overlap: Overlap) -> Array:
-                nonlocal has_started
-                if not has_started:
-                    connection.send("episode_start", {"task": {"name": inputs.get("task_description", "")}})
-                    has_started = True
+                nonlocal steps
+                if not steps:
+                    task = {"name": inputs.get("task_description", ""), "suite": self._suite}
+                    connection.send("episode_start", {"task": task})
                 reply = connection.request("observation", _nest_images(inputs), "action")
+                self._timeout.warmed_up()
+                steps += 1
                 return checked_rows(_decode_actions(reply.get("actions", reply.get("action"))), websocket.name)
 
-            yield predict
+            try:
+                yield predict
+            except EpisodeOver as over:  # after any other ending, the server sees the connection close
+                elapsed_s = round(time.monotonic() - began, 3)
+                result = {"metrics": {"success": over.succeeded}, "steps": steps, "elapsed_sec": elapsed_s}
+                with suppress(ConnectionClosed):
+                    connection.send("episode_end", result)
+                raise
 
     def close(self) -> None:
         pass
@@ -120,8 +142,18 @@ def _decode_actions(actions: Any) -> Any:
 def _adapted(profile: Profile, observation_params: dict[str, Any], action_spec: dict[str, Any]) -> Profile:
     formats = {name: part.get("format", "") for name, part in action_spec.items()}
     is_absolute = observation_params.get("absolute_action") or formats.get("position") == "absolute_xyz"
-    if is_absolute and profile.actions.mode != "tool_pose":
+    if is_absolute and profile.actions.mode not in ("robot", "tool_pose"):
         raise Refused("The server emits absolute tool poses, and the profile expects deltas.")
+    if control_mode := observation_params.get("control_mode"):
+        raise Refused(f"The server needs the controller {control_mode}, which is not the benchmark's own.")
+    if observation_params.get("send_state") and not profile.state:
+        raise Refused("The server asks for the robot's state. Give a profile with a `state`, and --checkpoint.")
+    requests = {
+        name: value if isinstance(value, int | float) else str(value)
+        for name, value in observation_params.items()
+        if name not in PROFILE_PARAMS and value is not None
+    }
+    profile = profile.with_fields(requests=profile.requests | requests)
     if not observation_params.get("send_wrist_image"):
         cameras = {name: camera for name, camera in profile.cameras.items() if camera.key != WRIST_IMAGE_KEY}
         profile = profile.with_fields(cameras=cameras)
@@ -132,4 +164,6 @@ def _adapted(profile: Profile, observation_params: dict[str, Any], action_spec: 
     gripper = profile.actions.gripper
     if profile.actions.mode == "robot":  # a profile with another mode is written for one model, and knows better
         gripper = GRIPPER_FORMATS.get(formats.get("gripper", ""), gripper)
+        if is_absolute:
+            profile = profile.with_actions(mode="tool_pose", axes="controller")
     return profile.with_actions(gripper=gripper)

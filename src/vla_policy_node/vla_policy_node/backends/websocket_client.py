@@ -15,6 +15,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.ipc.serialization import unpack
 from vla_core.redaction import public_url, redact
 from vla_core.status import Fault, Refused
+from vla_policy_node.backends.model import InferenceTimeout
 
 MAX_POLICY_MESSAGE_BYTES = 64 * 2**20
 RECEIVE_POLL_S = 0.1  # between checks of whether the skill was canceled
@@ -24,7 +25,9 @@ MAX_PROBLEM_CHARACTERS = 600
 class PolicyWebSocket:
     """An open connection to a policy server, with a time-out and cancellation on receiving."""
 
-    def __init__(self, connection: ClientConnection, name: str, timeout: float, canceled: Cancellation) -> None:
+    def __init__(
+        self, connection: ClientConnection, name: str, timeout: InferenceTimeout, canceled: Cancellation
+    ) -> None:
         self.name = name  # of the server, as the subject of a sentence
         self.send = connection.send
         self._connection = connection
@@ -32,7 +35,7 @@ class PolicyWebSocket:
         self._canceled = canceled
 
     def receive(self) -> Any:
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self._timeout.seconds
         while time.monotonic() < deadline:
             self._canceled.check()
             with suppress(TimeoutError):
@@ -50,36 +53,52 @@ class PolicyWebSocket:
 
 
 def websocket_url(address: str) -> str:
-    """The ws:// URL for an address of the form SCHEME://HOST:PORT."""
+    return f"ws://{host_and_port(address)}"
+
+
+def host_and_port(address: str) -> str:
+    """Of an address of the form SCHEME://HOST:PORT."""
     if any(mark in address for mark in "@?#"):
         raise Refused("The policy's address is stored with the run, so it may hold no key. Set OPENPI_API_KEY instead.")
     with suppress(ValueError):
         url = urlsplit(address)
         if url.hostname and url.port and not url.path.strip("/"):
-            return f"ws://{url.netloc}"
+            return url.netloc
     raise Refused(f"'{public_url(address)}' is not a server's address. Write {address.partition(':')[0]}://HOST:PORT.")
 
 
 @contextmanager
-def connect_to_server(url: str, timeout: float, canceled: Cancellation, key: str = "") -> Iterator[PolicyWebSocket]:
+def connect_to_server(
+    url: str, timeout: InferenceTimeout, canceled: Cancellation, key: str = ""
+) -> Iterator[PolicyWebSocket]:
     name = f"The policy server at {url}"
-    try:
-        with connect(
+    with (
+        explaining_server_errors(name, timeout),
+        connect(
             url,
             additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
             compression=None,
             proxy=None,
             max_size=MAX_POLICY_MESSAGE_BYTES,
             ping_interval=None,  # a server answers no ping while it infers
-            open_timeout=timeout,
+            open_timeout=timeout.seconds,
             close_timeout=1,
-        ) as connection:
-            # A server that has stopped reading would block `send` for ever.
-            connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(timeout) + 1, 0))
-            yield PolicyWebSocket(connection, name, timeout, canceled)
+        ) as connection,
+    ):
+        # A server that has stopped reading would block `send` for ever.
+        send_timeout = struct.pack("ll", int(timeout.seconds) + 1, 0)
+        connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, send_timeout)
+        yield PolicyWebSocket(connection, name, timeout, canceled)
+
+
+@contextmanager
+def explaining_server_errors(name: str, timeout: InferenceTimeout) -> Iterator[None]:
+    """`name` is the server's, as the subject of a sentence."""
+    try:
+        yield
         return
     except TimeoutError:
-        problem = f"{name} did not answer within {timeout:g} s. If it needs longer, raise --policy-timeout."
+        problem = f"{name} did not answer within {timeout.seconds:g} s. If it needs longer, raise --policy-timeout."
     except (OSError, WebSocketException) as error:
         problem = f"{name} cannot be reached, or closed the connection: {error}"
     except Fault as fault:

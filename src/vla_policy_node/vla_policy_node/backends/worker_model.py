@@ -1,7 +1,8 @@
 """A model in a worker process, with dynamic batching: requests that wait at the same time are answered together."""
 
+import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import count
@@ -10,7 +11,7 @@ from typing import Any
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Array
 from vla_core.ipc.workers import WORKER_LOAD_TIMEOUT_S, WorkerProcess
-from vla_core.status import Ended
+from vla_core.status import Ended, Fault
 from vla_policy_node.backends.model import Inputs, ModelInfo, Overlap, Predict, checked_rows
 
 
@@ -21,9 +22,21 @@ class WorkerModel:
     chunk for each request. A request's `caller` numbers its session, and `ended` lists the sessions that are over.
     """
 
-    def __init__(self, python: str, target: str, arguments: Mapping[str, Any], timeout: float, batch: int = 1) -> None:
-        self._worker = WorkerProcess(python, target, arguments)
+    def __init__(
+        self,
+        python: str,
+        target: str,
+        arguments: Mapping[str, Any],
+        timeout: float,
+        batch: int = 1,
+        first_timeout: float = 0.0,
+        on_progress: Callable[[str], object] = bool,
+    ) -> None:
+        """Loading has no time limit. `first_timeout` is for the first batch of each size, which may compile."""
+        self._worker = WorkerProcess(python, target, arguments, load_timeout=math.inf, on_progress=on_progress)
         self._timeout = timeout
+        self._first_timeout = max(timeout, first_timeout)
+        self._warm_batch_sizes: set[int] = set()
         self._max_batch_size = batch
         self._batch_lock = threading.Lock()
         self._session_numbers = count()
@@ -62,10 +75,14 @@ class WorkerModel:
         ended = [self._ended_sessions.pop() for _ in range(len(self._ended_sessions))]
         try:
             arguments = {"requests": [request for request, _ in batch], "ended": ended}
-            chunks = self._worker.call("predict", arguments, self._timeout, canceled)
+            timeout = self._timeout if len(batch) in self._warm_batch_sizes else self._first_timeout
+            chunks = self._worker.call("predict", arguments, timeout, canceled)
         except Ended as error:
+            if isinstance(error, Fault):  # the worker may have to start again
+                self._warm_batch_sizes.clear()
             for _, reply in batch:
                 reply.set_exception(error)
         else:
+            self._warm_batch_sizes.add(len(batch))
             for (_, reply), chunk in zip(batch, chunks, strict=True):
                 reply.set_result(chunk)

@@ -38,13 +38,19 @@ def require_robot(profile: Profile, info: ModelInfo, spec: RobotSpec) -> None:
     cameras = [camera.name for camera in spec.cameras]
     if absent := [name for name in profile.cameras if name not in cameras]:
         raise BadSetup(f"The policy needs a camera '{absent[0]}'. {spec.name} has: {', '.join(cameras) or 'none'}.")
+    with_depth = [camera.name for camera in spec.cameras if camera.has_depth]
+    if flat := [name for name, camera in profile.cameras.items() if camera.geometry_keys and name not in with_depth]:
+        raise BadSetup(f"The policy needs the depth or the calibration of '{flat[0]}', which has no depth.")
     space = spec.action_space
     mode = profile.actions.mode
-    if space.mode == "tool_delta":
-        if mode not in ("robot", "tool_delta") or profile.actions.delta_from != "previous":
-            raise BadSetup(f"{spec.name} takes deltas of its tool, step by step, which {mode} actions cannot give.")
-        if steps_per_row(profile, spec) != 1:
-            raise BadSetup(f"{spec.name} takes {space.rate_hz:g} deltas a second, not {profile.actions.rate:g}.")
+    gives_deltas = mode in ("robot", "tool_delta") and profile.actions.delta_from == "previous"
+    if space.mode == "tool_delta" and not gives_deltas:
+        raise BadSetup(f"{spec.name} takes deltas of its tool, step by step, which {mode} actions cannot give.")
+    if space.mode == "tool_pose" and mode not in ("robot", "tool_pose"):
+        raise BadSetup(f"{spec.name} takes poses of its tool, which {mode} actions cannot give.")
+    if space.mode != "joint_position" and steps_per_row(profile, spec) != 1:
+        kind = "deltas" if space.mode == "tool_delta" else "poses"
+        raise BadSetup(f"{spec.name} takes {space.rate_hz:g} {kind} a second, not {profile.actions.rate:g}.")
     if profile.actions.gripper.relative and not space.gripper_step:
         raise BadSetup(f"The model asks for changes of the gripper, and {spec.name}'s takes only positions.")
     size = row_size(profile, spec)
@@ -61,7 +67,7 @@ def require_in_distribution(
     """Checks a skill's first `inputs`, before normalisation, and the robot's joint limits against the training data."""
     for state in profile.state:
         values = np.atleast_2d(inputs[state.key])[-1]
-        if info.shapes and info.shapes[state.key] != [len(values)]:
+        if not info.takes_state(state.key, len(values)):
             raise BadSetup(
                 f"The model takes {info.shapes[state.key][0]} values as '{state.key}', and {spec.name} gives "
                 f"{len(values)}. It was trained for another robot, or the profile's `parts` are wrong."

@@ -10,22 +10,24 @@ from vla_core.config.config_schema import ConfigSection
 from vla_core.config.files import read_yaml
 from vla_core.language.parser import same_meaning
 from vla_core.status import Refused
+from vla_policy_node.backends.plugin_policy import class_file
 
 MAX_PROFILE_BYTES = 64 * 1024
 PROFILE_FILE = "profile.yaml"  # beside a data set or a checkpoint
-PLUGIN_SCHEME = "plugin://"  # as the checkpoint, before an entry point's name
+PLUGIN_SCHEME = "plugin://"  # as the checkpoint, before an entry point's name or FILE.py:Class
 MAX_ACTION_SCALE = 10.0  # a whole turn for a normalised 1 is 6.28
 MODES_OF_KEY = {  # of `actions`, for the keys that not every mode applies
     "rotation": ("tool_delta", "tool_pose"),
     "clip": ("tool_delta", "tool_pose"),
     "scale": ("tool_delta", "tool_pose", "joint_delta", "joint_position"),
     "delta_from": ("tool_delta", "joint_delta"),
+    "axes": ("tool_pose",),
 }
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
 Orientation = Literal["upright", "mirrored", "upside_down", "rotated"]
-RotationCode = Literal["rotation_vector", "euler", "quaternion", "rotation_6d"]
+RotationCode = Literal["rotation_vector", "euler", "quaternion", "rotation_6d", "rotation_6d_columns"]
 StatePart = Literal[
     "joints",
     "gripper",
@@ -38,8 +40,15 @@ StatePart = Literal[
     "tool_quaternion",
     "tool_quaternion_wxyz",
     "tool_rotation_6d",
+    "tool_rotation_6d_columns",
 ]
+ToolAxes = Annotated[Literal["tool", "controller"], AnyCase]
 ImageSide = Annotated[int, Field(ge=8, le=4096)]
+
+
+def _optional(default: Any, **constraints: Any) -> Any:
+    """A key that is left out of dumps while it has its default, so that it changes no stored run's fingerprint."""
+    return Field(default=default, exclude_if=lambda value: value == default, **constraints)
 
 
 class CameraProfile(ConfigSection):
@@ -53,6 +62,13 @@ class CameraProfile(ConfigSection):
     filter: Annotated[Literal["bilinear", "bicubic", "lanczos", "box"], AnyCase] = "bilinear"
     crop: float = Field(default=1.0, gt=0.1, le=1)  # share of the area that is kept, and enlarged again
     channels: Annotated[Literal["rgb", "bgr"], AnyCase] = "rgb"
+    depth_key: str = _optional("")  # for its depth in metres, in the same pixels
+    intrinsics_key: str = _optional("")  # for the camera matrix of those pixels
+    pose_key: str = _optional("")  # for its optical frame, as a matrix (4, 4) in the profile's frame
+
+    @property
+    def geometry_keys(self) -> list[str]:
+        return [key for key in (self.depth_key, self.intrinsics_key, self.pose_key) if key]
 
 
 class StateProfile(ConfigSection):
@@ -60,6 +76,7 @@ class StateProfile(ConfigSection):
 
     key: str
     parts: Annotated[tuple[Annotated[StatePart, AnyCase], ...], OneOrMany] = Field(min_length=1)
+    axes: ToolAxes = _optional("tool")  # whose orientation the rotations are
 
 
 class GripperProfile(ConfigSection):
@@ -90,6 +107,8 @@ class ActionProfile(ConfigSection):
     delta_from: Annotated[Literal["previous", "observation"], AnyCase] = "previous"
     concludes: bool = False  # a further value ends each row: above 0.5, the instruction is carried out
     replan: int | None = Field(default=None, gt=0)  # rows between inferences
+    axes: ToolAxes = _optional("tool")  # whose orientation a tool pose gives
+    padding: int = _optional(0, ge=0)  # further values at the end of each row, which are dropped
 
     def check_as_written(self, source: str) -> None:
         """Refuses likely slips in a user's file. It is no validator, because a run's stored profile must still open."""
@@ -139,12 +158,16 @@ class Profile(ConfigSection):
     statistics: str = ""  # a JSON file
     instructions: Annotated[tuple[str, ...], OneOrMany] = ()  # all that it was trained on, if it reads no language
     published: PublishedResults | None = None
+    checkpoints: dict[str, str] = _optional({})  # by suite, in place of `checkpoint`
+    requests: dict[str, str | bool | int | float] = _optional({})  # to the benchmark, by vla-eval's names
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        keys = [self.prompt.key, *self.array_keys]
+        keys = [self.prompt.key, *self.array_keys, *self.geometry_keys]
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise ValueError(f"the key '{repeated[0]}' is used twice")
+        if self.checkpoint and self.checkpoints and list(self.checkpoints.values()) != [self.checkpoint]:
+            raise ValueError("give `checkpoint` or `checkpoints`, not both")
         if self.normalisation != "model" and not self.statistics:
             raise ValueError(f"normalisation by {self.normalisation} needs `statistics`, a JSON file")
         return self
@@ -157,13 +180,11 @@ class Profile(ConfigSection):
             raise Refused(f"{file} is empty.")
         profile = cls.parse(values, str(file))
         profile.actions.check_as_written(str(file))
-        resolved = {}
-        for key in ("checkpoint", "statistics"):
-            written = getattr(profile, key)
-            path = file.parent / Path(written).expanduser()
-            if written and path.exists():
-                resolved[key] = str(path.resolve())
-        return profile.with_fields(**resolved)
+        return profile.with_fields(
+            checkpoint=_beside(file, profile.checkpoint),
+            checkpoints={suite: _beside(file, written) for suite, written in profile.checkpoints.items()},
+            statistics=_beside(file, profile.statistics),
+        )
 
     @property
     def plugin(self) -> str:
@@ -173,6 +194,11 @@ class Profile(ConfigSection):
     @property
     def array_keys(self) -> list[str]:
         return [camera.key for camera in self.cameras.values()] + [state.key for state in self.state]
+
+    @property
+    def geometry_keys(self) -> list[str]:
+        """Of depth, intrinsics and camera poses."""
+        return [key for camera in self.cameras.values() for key in camera.geometry_keys]
 
     def serves(self, instruction: str) -> bool:
         """Whether the model can take the instruction, in any wording that the grammar parses the same."""
@@ -204,8 +230,17 @@ class Profile(ConfigSection):
 
     def for_server(self, address: str) -> "Profile":
         """As a server's client needs it: without what concerns loading and normalising, which the server does."""
-        return self.with_fields(checkpoint=address, statistics="", normalisation="model", options={})
+        checkpoints = dict.fromkeys(self.checkpoints, address)
+        return self.with_fields(
+            checkpoint=address, checkpoints=checkpoints, statistics="", normalisation="model", options={}
+        )
 
     def as_yaml(self) -> str:
         values = self.model_dump(mode="json", exclude_defaults=True)
         return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+
+
+def _beside(file: Path, written: str) -> str:
+    """A path or FILE.py:Class as an absolute one, if it exists relative to `file`."""
+    path = file.parent / Path(written).expanduser()
+    return str(path.resolve()) if written and (class_file(str(path)) or path).exists() else written

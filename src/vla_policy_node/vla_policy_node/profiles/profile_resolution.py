@@ -9,15 +9,17 @@ from typing import Any
 
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
-from vla_core.config.files import parse_yaml, read_text
+from vla_core.config.files import read_text
 from vla_core.config.spelling import normalise_key, with_known_keys
 from vla_core.graph import PolicyRequest
 from vla_core.status import Fault, Refused
+from vla_policy_node.backends.adapters import ADAPTER_CONFIG_FILE
 from vla_policy_node.backends.openpi import OpenpiModel
-from vla_policy_node.backends.plugin_policy import is_plain_policy
+from vla_policy_node.backends.plugin_policy import class_file, is_plain_policy
 from vla_policy_node.backends.replay import ReplayModel
 from vla_policy_node.backends.vla_eval_server import VlaEvalModel
-from vla_policy_node.backends.websocket_client import websocket_url
+from vla_policy_node.backends.websocket_client import host_and_port
+from vla_policy_node.profiles.plugin_profiles import plugin_profile
 from vla_policy_node.profiles.profile import PLUGIN_SCHEME, PROFILE_FILE, Profile
 from vla_policy_node.profiles.statistics import read_statistics
 
@@ -25,30 +27,40 @@ HANDSHAKE_TIMEOUT_S = 5.0  # for a server to describe itself before a run starts
 MAX_CHECKPOINT_CONFIG_BYTES = 2**20
 TYPES_WITHOUT_LANGUAGE = ("act", "diffusion", "vqbet", "tdmpc")  # of LeRobot's policies
 CHECKPOINT_SUBFOLDERS = ("pretrained_model", "checkpoints/last/pretrained_model")  # of lerobot-train's output
-CHECKPOINT_OPTIONS = ("device", "weights_prefix", "unnorm_key", "trust_remote_code")
+CHECKPOINT_OPTIONS = (
+    "device",
+    "weights_prefix",
+    "base_model",
+    "compile",
+    "domain_id",
+    "unnorm_key",
+    "trust_remote_code",
+)
 FINGERPRINT_SAMPLES = 16  # of each file
 FINGERPRINT_SAMPLE_BYTES = 2**20
 
 
 def find_profile(request: PolicyRequest) -> Profile:
     name = request.name
-    if "://" in name or name in ("openpi", "vla-eval", "replay"):
+    if "://" in name or name in ("openpi", "vla-eval", "openvla-oft", "replay"):
         if request.checkpoint:
             raise Refused("--checkpoint goes with a profile, not with an address.")
         return _for_address(request)
-    if name in plugins.names("policy"):
-        plugin = plugins.load("policy", name)
-        if is_plain_policy(plugin):
-            profile = _declared_by_plugin(plugin, name).with_fields(checkpoint=PLUGIN_SCHEME + name)
-            return _with_plugin(profile, request.checkpoint)
-    profile, checkpoint = _from_disk(request)
-    if profile.plugin:
-        return _with_plugin(profile, checkpoint)
-    checkpoint = checkpoint or profile.checkpoint
-    if not checkpoint:
-        raise Refused(f"The profile {name} names no model. Give one with --checkpoint.")
+    if class_file(name) or (name in plugins.names("policy") and is_plain_policy(plugins.load("policy", name))):
+        return plugin_profile(name, request.checkpoint)
+    profile, given = _from_disk(request)
+    if profile.plugin or class_file(profile.checkpoint):
+        return plugin_profile(profile.plugin or profile.checkpoint, given, profile)
+    checkpoint = given or _checkpoint_for_suite(profile, request)
     read_statistics(profile)  # refuses a bad file before anything starts
-    return _with_address(profile, checkpoint) if "://" in checkpoint else _with_checkpoint(profile, checkpoint)
+    if class_file(checkpoint):
+        profile = plugin_profile(checkpoint.removeprefix(PLUGIN_SCHEME), "", profile)
+    elif "://" in checkpoint:
+        profile = _with_address(profile, checkpoint)
+    else:
+        profile = _with_checkpoint(profile, checkpoint)
+    has_suite = request.suite in profile.checkpoints
+    return profile.with_fields(checkpoints={request.suite: profile.checkpoint} if has_suite else {})
 
 
 def training_data(checkpoint: Path) -> Path | None:
@@ -69,7 +81,7 @@ def fingerprint(profile: Profile) -> str:
     checkpoint = Path(profile.checkpoint)
     files = [Path(profile.statistics)]
     if profile.plugin:
-        files.append(Path(inspect.getfile(plugins.load("policy", profile.plugin))))
+        files.append(class_file(profile.plugin) or Path(inspect.getfile(plugins.load("policy", profile.plugin))))
         checkpoint = Path(str(profile.options.get("checkpoint", checkpoint)))
     files += [checkpoint, *checkpoint.glob("*.safetensors"), *checkpoint.glob("*.mcap")]
     for file in sorted(filter(Path.is_file, files)):
@@ -90,46 +102,27 @@ def _from_disk(request: PolicyRequest) -> tuple[Profile, str]:
     path = Path(name).expanduser()
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
         return Profile.read(path), request.checkpoint
+    if path.suffix.lower() == ".py":
+        raise Refused(f"Name the class too: --policy {name}:CLASS.")
     if path.exists():
         return _shipped_with(_locate_checkpoint(name), request), request.checkpoint or name
     raise Refused(f"'{name}' is no file or folder, and none of the built-in profiles: {', '.join(built_in)}.")
 
 
+def _checkpoint_for_suite(profile: Profile, request: PolicyRequest) -> str:
+    checkpoint = profile.checkpoints.get(request.suite, "") if profile.checkpoints else profile.checkpoint
+    if checkpoint:
+        return checkpoint
+    if not profile.checkpoints:
+        raise Refused(f"The profile {request.name} names no model. Give one with --checkpoint.")
+    raise Refused(
+        f"{request.name} has a model for {', '.join(profile.checkpoints)}, and none for "
+        f"{request.suite or 'all suites'}. Name one of those suites, or give --policy PROFILE --checkpoint MODEL."
+    )
+
+
 def _robot_family(request: PolicyRequest) -> str:
     return request.robot.removesuffix("_emulated")
-
-
-def _declared_by_plugin(plugin: Any, name: str) -> Profile:
-    source = f"The profile of the policy '{name}'"
-    match getattr(plugin, "profile", None):
-        case Path() as file:
-            return Profile.read(file)
-        case str(text):
-            return Profile.parse(parse_yaml(text, source), source)
-        case None:
-            raise Refused(f"The policy '{name}' needs a `profile`: YAML text, a Path to some, or a dict.")
-        case values:
-            return Profile.parse(values, source)
-
-
-def _with_plugin(profile: Profile, checkpoint: str) -> Profile:
-    """The plug-in's class is built with the profile's options, and with --checkpoint as one more."""
-    plugin = plugins.load("policy", profile.plugin)
-    if not is_plain_policy(plugin):
-        raise Refused(f"The policy '{profile.plugin}' is not a class with `infer`, so no profile can drive it.")
-    if checkpoint:
-        path = Path(checkpoint).expanduser()
-        if path.exists():
-            checkpoint = str(path.resolve())
-        profile = profile.with_fields(options=profile.options | {"checkpoint": checkpoint})
-    try:
-        inspect.signature(plugin).bind(**profile.options)
-    except TypeError as error:
-        raise Refused(
-            f"The policy '{profile.plugin}' cannot be built: {error}. It gets `options` and --checkpoint."
-        ) from None
-    read_statistics(profile)  # refuses a bad file before anything starts
-    return profile
 
 
 def _with_address(profile: Profile, address: str) -> Profile:
@@ -137,12 +130,12 @@ def _with_address(profile: Profile, address: str) -> Profile:
     match address.partition("://")[0]:
         case "vla-eval":
             return _negotiated_with_server(profile)
-        case "openpi":
-            websocket_url(address)  # refuses a bad address
+        case "openpi" | "openvla-oft":
+            host_and_port(address)  # refuses a bad address
             return profile
         case "plugin":
-            return _with_plugin(profile, "")
-    raise Refused(f"--checkpoint is a folder, a name on the hub, openpi://… or vla-eval://…, not '{address}'.")
+            return plugin_profile(profile.plugin, "", profile)
+    raise Refused(f"--checkpoint is a folder, a name on the hub, FILE.py:Class or a server's address, not '{address}'.")
 
 
 def _for_address(request: PolicyRequest) -> Profile:
@@ -155,8 +148,10 @@ def _for_address(request: PolicyRequest) -> Profile:
         model = OpenpiModel(address, HANDSHAKE_TIMEOUT_S)
         with suppress(Fault):  # a stock server that is busy, or not yet up, is waited for later
             if served := model.extension_metadata(Cancellation()).get("profile"):
-                return Profile.parse(served, f"The profile of {address}").for_server(address)
-    websocket_url(address)  # refuses a bad address
+                profile = Profile.parse(served, f"The profile of {address}").for_server(address)
+                _checkpoint_for_suite(profile, request)  # refuses a model that is for another suite
+                return profile
+    host_and_port(address)  # refuses a bad address
     file = request.profiles / f"{scheme.replace('-', '_')}_{request.robot}.yaml"
     if not file.is_file():
         raise Refused(
@@ -199,13 +194,15 @@ def _with_checkpoint(profile: Profile, name: str) -> Profile:
         profile = profile.with_fields(options=with_known_keys(profile.options, CHECKPOINT_OPTIONS))
     except ValueError as problem:
         raise Refused(f"In the profile's options, {problem}") from None
+    if profile.geometry_keys:
+        raise Refused("Depth, intrinsics and camera poses go to a class or a server, not to a checkpoint.")
     path = _locate_checkpoint(name)
     if not path.exists():
         is_hub_name = name.count("/") == 1 and not name.startswith((".", "/", "~")) and not path.parent.exists()
         if not is_hub_name:
             raise Refused(f"There is no checkpoint at {name}.")
         return profile.with_fields(checkpoint=name)
-    config = _read_config(path)
+    config = _read_config(path) or _read_config(path, ADAPTER_CONFIG_FILE)
     if not config:
         raise Refused(f"{path} is not a checkpoint: it needs a config.json, which describes the network.")
     reads_language = config.get("type") not in TYPES_WITHOUT_LANGUAGE

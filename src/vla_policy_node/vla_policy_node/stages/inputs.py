@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vla_core.geometry import Array
-from vla_policy_node.profiles.profile import CameraProfile, Profile
+from vla_core.geometry import Array, Pose
+from vla_policy_node.profiles.profile import CameraProfile, Profile, StateProfile
 from vla_policy_node.stages.canonical import CanonicalObservation
+from vla_policy_node.stages.depth import Size, padded_size, pixel_map, preprocess_depth
 from vla_policy_node.stages.rotations import encode_rotation
 
 FLIPS = {
@@ -18,15 +19,15 @@ FLIPS = {
 }
 TRAINING_JPEG_QUALITY = 95  # TensorFlow's default, with which such data sets were written
 
-Size = tuple[int, int]  # width, height
-
 
 def to_model(profile: Profile, observation: CanonicalObservation) -> dict[str, Any]:
     inputs: dict[str, Any] = {}
     for name, camera in profile.cameras.items():
         inputs[camera.key] = preprocess_image(camera, observation.images[name])
+        if camera.geometry_keys:
+            inputs |= _camera_geometry(profile, observation, name)
     for state in profile.state:
-        inputs[state.key] = np.concatenate([_state_part(profile, observation, name) for name in state.parts])
+        inputs[state.key] = np.concatenate([_state_part(profile, observation, state, name) for name in state.parts])
     prompt = profile.prompt
     instruction = observation.instruction.lower() if prompt.lower_case else observation.instruction
     inputs[prompt.key] = prompt.template.replace("{instruction}", instruction)
@@ -42,7 +43,23 @@ def preprocess_image(camera: CameraProfile, pixels: np.ndarray) -> np.ndarray:
     return pixels[..., ::-1] if camera.channels == "bgr" else pixels
 
 
-def _state_part(profile: Profile, observation: CanonicalObservation, name: str) -> Array:
+def _camera_geometry(profile: Profile, observation: CanonicalObservation, name: str) -> dict[str, Array]:
+    camera = profile.cameras[name]
+    view = observation.depth_views[name]
+    height, width = view.depth.shape
+    by_key = {
+        camera.depth_key: preprocess_depth(camera, view.depth),
+        camera.intrinsics_key: pixel_map(camera, (width, height)) @ observation.intrinsics[name],
+        camera.pose_key: _in_frame(profile, observation, view.pose).matrix,
+    }
+    return {key: by_key[key] for key in camera.geometry_keys}
+
+
+def _in_frame(profile: Profile, observation: CanonicalObservation, pose: Pose) -> Pose:
+    return observation.base.inverse() @ pose if profile.frame == "base" else pose
+
+
+def _state_part(profile: Profile, observation: CanonicalObservation, state: StateProfile, name: str) -> Array:
     match name:
         case "joints":
             return np.degrees(observation.joints) if profile.angles == "degrees" else observation.joints
@@ -53,7 +70,9 @@ def _state_part(profile: Profile, observation: CanonicalObservation, name: str) 
             return np.array([observation.gripper_width])
         case "fingers":
             return observation.fingers
-    tool = observation.base.inverse() @ observation.tool if profile.frame == "base" else observation.tool
+    tool = _in_frame(profile, observation, observation.tool)
+    if state.axes == "controller":
+        tool = tool @ observation.controller_axes
     return tool.position if name == "tool_position" else encode_rotation(name.removeprefix("tool_"), tool.xyzw)
 
 
@@ -83,8 +102,7 @@ def _resize(image: Image.Image, size: Size, resample: Image.Resampling) -> Image
 def _resize_with_padding(image: Image.Image, size: Size, resample: Image.Resampling) -> Image.Image:
     """Keeps the aspect ratio, and centres the image on black."""
     width, height = size
-    ratio = max(image.width / width, image.height / height)
-    resized = image.resize((int(image.width / ratio), int(image.height / ratio)), resample)
+    resized = image.resize(padded_size(image.size, size), resample)
     padded = Image.new("RGB", size)
     padded.paste(resized, ((width - resized.width) // 2, (height - resized.height) // 2))
     return padded

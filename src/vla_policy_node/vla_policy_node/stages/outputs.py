@@ -18,7 +18,7 @@ MAX_IK_RESIDUAL_M = 0.02
 
 
 def row_size(profile: Profile, spec: RobotSpec) -> int:
-    """The number of values in a row: the arm's, the gripper's, and the termination flag if there is one."""
+    """The number of values in a row: the arm's, the gripper's, any termination flag, and any padding."""
     actions = profile.actions
     if actions.mode == "robot":
         size = spec.action_space.size
@@ -26,7 +26,9 @@ def row_size(profile: Profile, spec: RobotSpec) -> int:
         size = 3 + ROTATION_SIZES[actions.rotation] + 1
     else:
         size = len(spec.chain.joints) + 1
-    return size + 1 if actions.concludes else size
+    if actions.concludes:
+        size += 1
+    return size + actions.padding
 
 
 def steps_per_row(profile: Profile, spec: RobotSpec) -> float:
@@ -43,6 +45,8 @@ def to_robot(profile: Profile, spec: RobotSpec, observation: CanonicalObservatio
             arm = _joint_targets(profile, spec, observation, arm) / space.scale
         clipped = np.clip(arm, space.low[:-1], space.high[:-1])
         arm = np.where(np.abs(arm - clipped) * space.scale < MAX_CLIPPED_OVERSHOOT_RAD, clipped, arm)
+    elif profile.actions.mode == "tool_pose":
+        arm = _controller_poses(profile, observation, arm)
     elif profile.actions.mode != "robot":
         arm = _tool_deltas(profile, space, observation, arm) / space.scale
     actions = np.column_stack([arm, _gripper_actions(profile.actions.gripper, space, rows[:, -1])])
@@ -95,6 +99,18 @@ def _tool_deltas(profile: Profile, space: ActionSpace, observation: CanonicalObs
         base_axes = observation.base.rotation
         deltas = deltas @ (base_axes if space.frame == "base" else base_axes.T)
     return deltas.reshape(-1, 6)
+
+
+def _controller_poses(profile: Profile, observation: CanonicalObservation, arm: Array) -> Array:
+    """Positions in the world, and rotation vectors of the controller's axes."""
+    actions = profile.actions
+    is_native = (actions.rotation, actions.axes, profile.frame) == ("rotation_vector", "controller", "world")
+    if is_native and actions.scale == (1, 1) and not actions.clip:
+        return arm
+    positions, rotations = _in_world(profile, observation, arm)
+    if actions.axes == "tool":
+        rotations = rotations * Rotation.from_quat(observation.controller_axes.xyzw)
+    return np.hstack([positions, rotations.as_rotvec()])
 
 
 def _in_world(profile: Profile, observation: CanonicalObservation, arm: Array) -> tuple[Array, Rotation]:

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
 
-ROTATION_SIZES = {"rotation_vector": 3, "euler": 3, "quaternion": 4, "rotation_6d": 6}
+ROTATION_SIZES = {"rotation_vector": 3, "euler": 3, "quaternion": 4, "rotation_6d": 6, "rotation_6d_columns": 6}
 
 
 def unwrapped_rotation_vector(xyzw: tuple[float, float, float, float]) -> Array:
@@ -18,7 +18,7 @@ def unwrapped_rotation_vector(xyzw: tuple[float, float, float, float]) -> Array:
 
 
 def encode_rotation(encoding: str, xyzw: tuple[float, float, float, float]) -> Array:
-    """Euler angles are roll, pitch and yaw about fixed axes. The six values are the matrix's first two rows."""
+    """Euler angles are roll, pitch and yaw about fixed axes. Six values are the first two rows, or columns."""
     match encoding:
         case "rotation_vector_unwrapped":
             return unwrapped_rotation_vector(xyzw)
@@ -30,6 +30,8 @@ def encode_rotation(encoding: str, xyzw: tuple[float, float, float, float]) -> A
             return np.asarray(Rotation.from_quat(xyzw).as_rotvec())
         case "euler":
             return np.asarray(Rotation.from_quat(xyzw).as_euler("xyz"))
+        case "rotation_6d_columns":
+            return np.asarray(Rotation.from_quat(xyzw).as_matrix().T[:2].ravel())
     return np.asarray(Rotation.from_quat(xyzw).as_matrix()[:2].ravel())
 
 
@@ -42,6 +44,8 @@ def decode_rotations(encoding: str, rows: Array) -> Rotation:
             return Rotation.from_euler("xyz", rows)
         case "quaternion":
             return Rotation.from_quat(rows)
+        case "rotation_6d_columns":
+            return decode_rotations("rotation_6d", rows).inv()
     first = rows[:, :3]
     third = np.cross(first, rows[:, 3:])
     axes = np.stack([first, np.cross(third, first), third], axis=1)

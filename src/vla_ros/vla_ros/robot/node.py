@@ -42,6 +42,9 @@ class RobotNode(Node):
         robot = self._load_robot(setup)
 
         self._controller = controller = Controller(robot, setup, lockstep)
+        controller.max_chunk_age_s = parameter(
+            self, "max_chunk_age", controller.max_chunk_age_s, "In real time, seconds from an observation to its chunk."
+        )
         self._tracker = tracker = EpisodeTracker(controller)
         self._wake = self.create_guard_condition(self._run_lockstep).trigger if lockstep else lambda: None
         self._state_publishers = publishers = StatePublishers(self, controller, tracker)

@@ -9,7 +9,8 @@ from vla_bringup.cli.arguments.value_types import port, positive
 
 def add_serve(commands: Subcommands) -> None:
     command = add_command(commands, "serve", "serve:serve")
-    command.add_argument("--policy", required=True, help="a profile, or a checkpoint's folder")
+    command.add_argument("--policy", required=True, help="a profile, a checkpoint's folder, or FILE.py:Class")
+    command.add_argument("--suite", help="for a profile that has a checkpoint for each suite")
     command.add_argument("--checkpoint", help="a folder or a name on the hub, in place of the profile's own")
     command.add_argument(
         "--host", default="127.0.0.1", help="any other needs a key in OPENPI_API_KEY (default: loopback)"

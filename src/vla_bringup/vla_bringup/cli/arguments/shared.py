@@ -157,14 +157,19 @@ def _add_learned_policy_options(command: ArgumentParser) -> None:
     command.add_argument(
         "--replan", type=value_types.positive, metavar="N", help="steps between inferences (default: the policy's)"
     )
-    command.add_argument("--checkpoint", help="a folder, a name on the hub or a server, in place of the profile's own")
+    command.add_argument("--checkpoint", help="a folder, a name on the hub, FILE.py:Class or a server, for the profile")
     command.add_argument(
         "--chunking",
         choices=["auto", "wait", "switch", "blend", "rtc"],
         help="how a chunk joins the last (default: wait if inference takes no time, else rtc or blend)",
     )
     command.add_argument("--latency", type=float, metavar="MS", help="that each inference takes on the robot's clock")
-    command.add_argument("--policy-timeout", type=float, metavar="S", help="for one inference (default: 90)")
+    command.add_argument(
+        "--policy-timeout", type=float, metavar="S", help="for one inference (default: 90, and 1800 for the first)"
+    )
+    command.add_argument(
+        "--max-chunk-age", type=float, metavar="S", help="in real time, the oldest answer to carry out (default: 1)"
+    )
 
 
 def _add_simulator_option(command: ArgumentParser, name: str) -> None:

@@ -1,10 +1,13 @@
 """`vla serve`: a policy server that speaks openpi's protocol."""
 
 import ipaddress
+import math
 import socket
+import sys
 import threading
 from argparse import Namespace
 from contextlib import closing
+from functools import partial
 
 from vla_bringup import workspace
 from vla_bringup.cli.graph_settings import robot_settings
@@ -16,6 +19,7 @@ from vla_policy_node.backends.openpi import OPENPI_KEY_VARIABLE, api_key
 from vla_policy_node.model_digests import served_digest
 from vla_policy_node.pipeline import Pipeline
 from vla_policy_node.profiles.profile_resolution import find_profile
+from vla_policy_node.progress import ProgressReporter
 from vla_policy_node.server import PolicyServer
 
 BATCH_TIMEOUT_S = 600.0
@@ -29,9 +33,12 @@ def serve(arguments: Namespace) -> int:
         raise Refused("`vla serve` loads a checkpoint. It does not pass another server on.")
     interrupted = catch_interrupts()
     python = "" if profile.plugin else workspace.python_of(profile.backend)
-    with closing(open_model(profile, python, BATCH_TIMEOUT_S, arguments.batch)) as model:
-        pipeline = Pipeline.load(profile, model, interrupted)
-        pipeline.warm_up(interrupted)
+    progress = ProgressReporter(partial(print, file=sys.stderr, flush=True))
+    model = open_model(
+        profile, python, BATCH_TIMEOUT_S, arguments.batch, first_timeout=math.inf, on_progress=progress.update
+    )
+    with closing(model):
+        pipeline = Pipeline.load_warm(profile, model, interrupted, progress)
         with PolicyServer(pipeline, api_key(), served_digest(profile)).listen(arguments.host, arguments.port) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             port = server.socket.getsockname()[1]
