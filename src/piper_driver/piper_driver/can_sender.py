@@ -10,7 +10,7 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.arm_info import read_arm_info
-from piper_driver.cell import CellConfig
+from piper_driver.cell import DRIVER_KEYS, CellConfig
 from piper_driver.feedback import LOWERING_ADVICE, STATUS_DAMPED_STOP
 from piper_driver.safety_monitor import GRIPPER_INDEX, SETPOINT_PERIOD_S, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
@@ -41,12 +41,13 @@ class CanSender:
         self._passive = passive
         self._arm = SdkAdapter(cell.can)
         self._grip_effort = cell.limits.grip_effort
+        self._cell_in_force = cell.model_dump(mode="json", include=DRIVER_KEYS)
         self._lock = RLock()
         self._client: socket.socket | None = None  # the robot node
         self.lateness_s = deque[float](maxlen=round(LATENESS_WINDOW_S / SETPOINT_PERIOD_S))
         try:
             self.arm_info, self.feedback = read_arm_info(self._arm)
-            self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback)
+            self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback, cell.tool_offset)
             if passive:
                 self.monitor.cause = PASSIVE_CAUSE
             elif fault := self.feedback.fault():  # a fault is cleared only when the user asks
@@ -185,7 +186,7 @@ class CanSender:
             else:
                 self._client = peer
                 in_force = {"speeds": self.monitor.max_velocities, "passive": self._passive}
-                sockets.send_or_drop(peer, pack(vars(self.arm_info) | in_force))
+                sockets.send_or_drop(peer, pack(vars(self.arm_info) | in_force | {"cell": self._cell_in_force}))
 
     def _receive_commands(self) -> None:
         if not self._client:

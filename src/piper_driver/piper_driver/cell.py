@@ -10,16 +10,19 @@ from piper_driver.cameras.config import CellCamera
 from vla_core.config.config_schema import ConfigSection, unit
 from vla_core.config.files import read_yaml
 from vla_core.status import Refused
-from vla_description.piper import WORKSPACE
+from vla_description.piper import NO_TOOL_OFFSET, WORKSPACE
 from vla_perception.fixed_places import MAX_PLACES, FixedPlace
 
+DRIVER_KEYS = {"can", "limits", "tool_offset"}  # the other nodes learn of these from the driver
 MAX_CELL_FILE_BYTES = 64 * 1024
 REACH_M = 0.9  # from the base to the tool, rounded up
 MAX_FENCE_M = 2.0  # a fence may stand beyond the arm's reach, but one further off is in centimetres or millimetres
 MIN_WORKSPACE_SIDE_M = 0.02
+MAX_TOOL_OFFSET_M = 0.25
 
 Coordinate = Annotated[float, Field(ge=-MAX_FENCE_M, le=MAX_FENCE_M), unit("metres")]
 Corner = tuple[Coordinate, Coordinate, Coordinate]
+ToolShift = Annotated[float, Field(ge=-MAX_TOOL_OFFSET_M, le=MAX_TOOL_OFFSET_M), unit("metres")]
 
 
 class CanBusConfig(ConfigSection):
@@ -60,6 +63,7 @@ class CellConfig(ConfigSection):
 
     can: CanBusConfig = CanBusConfig()
     limits: CellLimits = CellLimits()
+    tool_offset: tuple[ToolShift, ToolShift, ToolShift] = NO_TOOL_OFFSET  # from the stock grasp point, in its frame
     cameras: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], CellCamera] = Field(
         default={}, max_length=4
     )

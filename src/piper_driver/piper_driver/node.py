@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 
 from piper_driver import sockets
 from piper_driver.can_sender import CanSender
-from piper_driver.cell import CellConfig
+from piper_driver.cell import DRIVER_KEYS, CellConfig
 from piper_driver.scheduling import request_real_time
 from vla_core.status import Fault
 from vla_ros import topics
@@ -27,10 +27,10 @@ class DriverNode(Node):
 
     def __init__(self) -> None:
         super().__init__("piper")
-        cell = CellConfig.model_validate_json(parameter(self, "cell", "{}", "The cell's file, as JSON."))
+        cell = _cell_of(self)
         if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
             sockets.connect(cell.can.channel, CALL_TIMEOUT_S).close()
-        link = parameter(self, "link", "vla-piper", "The name of the socket that the robot node connects to.")
+        link = parameter(self, "link", sockets.DEFAULT_LINK, "The name of the socket that the robot node connects to.")
         passive = parameter(self, "passive", False, "Only read the arm's state: never switch it on or command it.")
         sender = CanSender(cell, link, passive)
         self._sender = sender
@@ -82,6 +82,16 @@ class DriverNode(Node):
         self._diagnostics.publish(
             DiagnosticArray(header=Header(stamp=self.get_clock().now().to_msg()), status=[status])
         )
+
+
+def _cell_of(node: Node) -> CellConfig:
+    """The driver's part of the cell: its parameters, and where there are none, the file."""
+    in_file = CellConfig.read(parameter(node, "cell", "", "A cell's file, for a driver that is started alone."))
+    values = {
+        key: parameter(node, key, value, f"As `{key}` in the cell's file.")
+        for key, value in in_file.model_dump(mode="json", include=DRIVER_KEYS).items()
+    }
+    return CellConfig.parse(values, "The driver's parameters")
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.cameras.rig import CameraRig, CellRig
-from piper_driver.cell import CellConfig, CellLimits
+from piper_driver.cell import CellConfig
+from piper_driver.tool_offset import with_tool_offset
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.robot import Frame, Latch, Robot, RobotState
@@ -20,7 +21,11 @@ from vla_core.status import Fault
 from vla_core.suite import EpisodeSetup
 from vla_description import piper
 from vla_description.urdf import piper_urdf
+from vla_ros.convert import optical_frame
+from vla_ros.runtime.domain import user_domain
 
+BASE_LINK = "base_link"
+HAND_LINK = "gripper_base"
 SENDER_START_TIMEOUT_S = 60.0
 MAX_REPORT_AGE_S = 0.05
 REPORT_TIMEOUT_S = 5.0  # the sender does not report while it switches the motors on
@@ -33,20 +38,31 @@ class PiperRobot(Robot):
     name = "piper"
     has_threadsafe_cameras = True
 
-    def __init__(self, link: str, cell: dict[str, Any], domain: int = 0, rig: CameraRig | None = None) -> None:
-        """`link` names the CAN sender's socket. `domain` is the ROS domain of cameras that are topics."""
-        config = CellConfig.model_validate(cell)
-        self._rig = rig or CellRig(config.cameras, domain)
-        self.urdf = piper_urdf(())
+    def __init__(
+        self,
+        link: str = sockets.DEFAULT_LINK,
+        cell: dict[str, Any] | str = "",
+        domain: int | None = None,
+        rig: CameraRig | None = None,
+    ) -> None:
+        """`link` names the CAN sender's socket. `domain` is the ROS domain of cameras that are topics.
+
+        `cell` is a cell's file or its keys, and gives the cameras. The limits and the tool offset are the driver's.
+        """
+        config = (
+            CellConfig.read(cell) if isinstance(cell, str) else CellConfig.parse(cell, "The parameter options.cell")
+        )
+        self._rig = rig or CellRig(config.cameras, user_domain() if domain is None else domain)
         try:
             self._sender = sockets.connect(link, SENDER_START_TIMEOUT_S)
             select.select([self._sender], [], [], REPORT_TIMEOUT_S)
             arm_info = unpack(self._sender.recv(sockets.MAX_PACKET_BYTES))
             self.is_passive: bool = arm_info["passive"]  # the driver only reads the arm's state
-            self.spec = _spec(self.name, arm_info, config.limits, self._rig)
+            self.spec = _spec(self.name, arm_info, self._rig)
         except (OSError, ValueError):
             self._rig.close()
             raise Fault("The driver does not answer, or has another commander.") from None
+        self.urdf = self._describe()
         self._report: dict[str, Any] = {"at": -np.inf}
         self._report_lock = Lock()  # a camera's pose is asked for from other threads
         self._epoch = self._fresh_report()["epoch"]
@@ -81,14 +97,26 @@ class PiperRobot(Robot):
         tool = Pose.from_matrix(self.spec.chain.forward(joints))
         positions = np.append(joints, (width / 2, -width / 2))
         velocities = np.append(report["velocities"], (0, 0))
-        return RobotState(positions, velocities, tool, width)
+        efforts = np.append(
+            report.get("efforts", np.zeros(6)), (report.get("grip_effort", 0.0), 0)
+        )  # one motor drives both fingers
+        return RobotState(
+            positions,
+            velocities,
+            tool,
+            width,
+            joint_efforts=efforts,
+            measured_at=report.get("measured_at", time.time()),
+        )
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._rig.frame(camera, depth)
 
     def camera_pose(self, camera: str) -> Pose:
         mount, on_hand = self._rig.mount(camera)
-        return self.state().tool_pose @ mount if on_hand else mount
+        if not on_hand:
+            return mount
+        return Pose.from_matrix(piper.CHAIN.forward(self._fresh_report()["joints"])) @ mount  # with no tool offset
 
     def scene(self) -> Scene:
         return Scene(())
@@ -99,6 +127,16 @@ class PiperRobot(Robot):
     def close(self) -> None:
         self._sender.close()
         self._rig.close()
+
+    def _describe(self) -> str:
+        """The URDF with the limits in force, the tool, and each camera whose pose is known."""
+        frames = [(HAND_LINK, "tool", self.spec.chain.tool)]
+        for camera in self.spec.cameras:
+            mount, on_hand = self._rig.mount(camera.name)
+            if mount != Pose():
+                parent, pose = (HAND_LINK, piper.TOOL @ mount) if on_hand else (BASE_LINK, mount)
+                frames.append((parent, optical_frame(camera.name), pose))
+        return piper_urdf(chain=self.spec.chain, frames=frames)
 
     def _send(self, message: dict[str, Any]) -> None:
         sockets.send_or_drop(self._sender, pack(message))
@@ -120,7 +158,9 @@ class PiperRobot(Robot):
                 raise Fault(f"The driver has been silent for {REPORT_TIMEOUT_S:g} s. The arm holds its last target.")
 
 
-def _spec(name: str, arm_info: dict[str, Any], limits: CellLimits, rig: CameraRig) -> RobotSpec:
+def _spec(name: str, arm_info: dict[str, Any], rig: CameraRig) -> RobotSpec:
+    cell = CellConfig.model_validate(arm_info["cell"])
+    limits = cell.limits
     ranges = np.column_stack([arm_info["lower"], arm_info["upper"], arm_info["speeds"]]).tolist()
     joints = tuple(
         replace(joint, lower=lower, upper=upper, max_velocity=speed)
@@ -128,4 +168,10 @@ def _spec(name: str, arm_info: dict[str, Any], limits: CellLimits, rig: CameraRi
     )
     gripper = replace(piper.GRIPPER, max_width=arm_info["stroke"], travel_time=GRIPPER_TRAVEL_TIME_S)
     spec = piper.spec(name, rig.specs, replace(piper.CHAIN, joints=joints), gripper)
-    return replace(spec, workspace=Bounds(*limits.workspace), tool_speed=limits.tool_speed, table=limits.table)
+    return replace(
+        with_tool_offset(spec, cell.tool_offset),
+        workspace=Bounds(*limits.workspace),
+        tool_speed=limits.tool_speed,
+        table=limits.table,
+        joint_acceleration=limits.joint_acceleration,
+    )

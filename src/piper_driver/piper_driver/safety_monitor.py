@@ -13,9 +13,10 @@ from piper_driver.arm_info import ArmInfo
 from piper_driver.cell import CellLimits
 from piper_driver.feedback import DRIVE_ENABLED, LOWERING_ADVICE, MODE_CAN_CONTROL, Feedback
 from piper_driver.gripper_monitor import GripperMonitor
-from piper_driver.safety_envelope import ENVELOPE_VIOLATIONS, SafetyEnvelope
-from vla_core.geometry import Array
+from piper_driver.safety_envelope import ENVELOPE_VIOLATIONS, SafetyEnvelope, least_allowed
+from vla_core.geometry import Array, Vector3
 from vla_core.status import Refused
+from vla_description.piper import NO_TOOL_OFFSET
 
 SETPOINT_PERIOD_S = 0.01  # s between setpoints
 COMMAND_TIMEOUT_S = 0.25  # the greatest age of a target, and the longest gap between targets in mid-motion
@@ -23,7 +24,6 @@ TRACKING_LATENCY_S = 0.15  # by which the arm may trail the setpoint, besides it
 TRACKING_TOLERANCE_RAD = 0.05  # on top of that
 MAX_LIMIT_OVERRUN_RAD = 0.1  # past a limit, for a joint that is about to be switched on
 MAX_JUMP_S = 0.6  # at full speed, from the setpoint to a new target
-MARGIN_TOLERANCE_M = 5e-4  # by which a margin that is negative already may shrink further
 TARGET_EPSILON = 1e-6  # rad or m: smaller differences are rounding errors
 VELOCITY_FILTER_GAIN = 0.3  # the weight of the newest measurement
 GRIPPER_INDEX = 6  # of the width, in a target
@@ -36,7 +36,9 @@ class SafetyMonitor:
     _target: Array
     _min_margins: Array  # the least margin that is allowed, for each rule of the envelope
 
-    def __init__(self, arm_info: ArmInfo, limits: CellLimits, feedback: Feedback) -> None:
+    def __init__(
+        self, arm_info: ArmInfo, limits: CellLimits, feedback: Feedback, tool_offset: Vector3 = NO_TOOL_OFFSET
+    ) -> None:
         self.cause = "The driver is starting."  # of the latched hold; empty while there is none
         self.epoch = 0  # counts releases
         self.max_velocities = np.minimum(arm_info.speeds, limits.joint_speed)
@@ -44,7 +46,7 @@ class SafetyMonitor:
         self.gripper_active = False  # until it is asked for another width, the gripper keeps whatever it holds
         self._lower = np.append(arm_info.lower, 0.0)
         self._upper = np.append(arm_info.upper, arm_info.stroke)
-        self._envelope = SafetyEnvelope(limits)
+        self._envelope = SafetyEnvelope(limits, tool_offset)
         self._gripper_monitor = GripperMonitor(limits.grip_effort)
         self._deceleration = limits.joint_acceleration
         self._feedback = feedback
@@ -141,7 +143,7 @@ class SafetyMonitor:
             if violation:
                 return f"The way to a target {violation}. Call `resume` to go on."
             self.setpoint = next_setpoint
-            self._min_margins = np.maximum(self._min_margins, _least_allowed(margins))
+            self._min_margins = np.maximum(self._min_margins, least_allowed(margins))
         self._output.pass_to_input(self._input)
         return ""
 
@@ -202,15 +204,10 @@ class SafetyMonitor:
     def _hold_at(self, position: Array) -> None:
         self.setpoint = np.clip(position, self._lower, self._upper)
         self._target = self.setpoint
-        self._min_margins = _least_allowed(self._envelope.margins(self.setpoint))
+        self._min_margins = least_allowed(self._envelope.margins(self.setpoint))
         self._in_motion = False
         self._commanded_at = 0.0
         self._gripper_monitor.reset()
         self._input.current_position = self.setpoint[:6].tolist()
         self._input.current_velocity = [0.0] * 6
         self._input.current_acceleration = [0.0] * 6
-
-
-def _least_allowed(margins: Array) -> Array:
-    """Zero where the arm is inside the envelope, and a little under the present margin where it is outside."""
-    return np.minimum(margins - MARGIN_TOLERANCE_M, 0)

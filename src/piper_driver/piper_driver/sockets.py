@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+DEFAULT_LINK = "vla-piper"  # between a driver and a robot node that were started alone
 MAX_PACKET_BYTES = 65536
 CONNECT_RETRY_S = 0.05
 

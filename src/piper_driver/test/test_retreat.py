@@ -12,8 +12,8 @@ from piper_driver.moves.ompl_planner import SamplingPlanner
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import PLANNING_MARGINS_M, Problem
 from piper_driver.moves.time_parameterization import parameterize_path
-from piper_driver.safety_envelope import SafetyEnvelope
-from piper_driver.safety_monitor import MARGIN_TOLERANCE_M, SETPOINT_PERIOD_S, SafetyMonitor
+from piper_driver.safety_envelope import MARGIN_TOLERANCE_M, SafetyEnvelope
+from piper_driver.safety_monitor import SETPOINT_PERIOD_S, SafetyMonitor
 from vla_core.control import guard
 from vla_core.geometry import Pose
 from vla_core.scene import Scene, SceneObject, Shape

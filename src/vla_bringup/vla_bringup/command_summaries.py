@@ -24,6 +24,7 @@ SUMMARIES: dict[str, str] = {
     "doctor": "check SimplerEnv, and the Piper and its cameras, moving nothing",
     "calibrate": "find where the Piper's cameras are, from a printed board",
     "up": "start a graph and leave it running",
+    "stop": "hold the robot of a running graph, until `resume` is called",
     "setup": "set the workspace up, or an optional part of it",
     "env": "print shell lines that activate the workspace",
     "test": "run lint, type checks and the tests",

@@ -126,6 +126,10 @@ class Robot(ABC):
         """Asked for after each step of a scored episode, and kept from every node until the episode is over."""
         return None
 
+    def start_problems(self) -> list[str]:
+        """How the episode's first state differed from its task's description. This too goes to the bag only."""
+        return []
+
     def begin(self) -> bool:
         """An episode is about to open. A world that runs by itself is joined only now. True if the scene is new."""
         return False

@@ -116,6 +116,7 @@ class RobotSpec:
     tool_speed: float = UNLIMITED_SPEED_M_S  # m/s that waypoints and spliced chunks are slowed to
     table: float | None = None  # its height, on a robot whose cameras may be out of true
     home: tuple[float, ...] = ()  # rad, the arm's joint angles in its home posture, if it has one
+    joint_acceleration: float | None = None  # rad/s^2, on a robot whose driver limits it
 
     @property
     def joint_names(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ RED = (0.80, 0.10, 0.10)
 FINGERTIP_OFFSET_M = 0.1358  # from the flange
 FINGER_TRAVEL_M = 0.05
 TOOL = Pose((0.0, 0.0, FINGERTIP_OFFSET_M - 0.008))
+NO_TOOL_OFFSET = (0.0, 0.0, 0.0)
 REST = (0.0,) * 6  # folded, where it cannot fall
 HOME = (0.0, 0.85, -0.95, 0.0, 1.05, 0.0)  # the wrist camera looks over the desk
 

@@ -6,12 +6,16 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Pose
+from vla_core.kinematics.chain import Chain
 from vla_core.scene import Shape
 from vla_description import piper
 from vla_description.parts import Link, Part, Prop, xml_numbers
 
 
-def piper_urdf(furniture: Iterable[Prop] = ()) -> str:
+def piper_urdf(
+    furniture: Iterable[Prop] = (), chain: Chain = piper.CHAIN, frames: Iterable[tuple[str, str, Pose]] = ()
+) -> str:
+    """`chain` gives the arm's limits. Each of `frames` is a link, the name of a frame on it, and that frame's pose."""
     robot = Element("robot", name="piper")
     SubElement(robot, "link", name="world")
     for link in piper.LINKS:
@@ -19,6 +23,14 @@ def piper_urdf(furniture: Iterable[Prop] = ()) -> str:
     for prop in furniture:
         _add_parts(SubElement(robot, "link", name=prop.name), prop.parts)
         _add_joint(robot, "world", prop.name, prop.pose)
+    for parent, name, pose in frames:
+        SubElement(robot, "link", name=name)
+        _add_joint(robot, parent, name, pose)
+    for joint in chain.joints:
+        (limit,) = robot.findall(f"joint[@name='{joint.name}']/limit")
+        limit.attrib.update(
+            lower=xml_numbers(joint.lower), upper=xml_numbers(joint.upper), velocity=xml_numbers(joint.max_velocity)
+        )
     indent(robot)
     return tostring(robot, encoding="unicode")
 

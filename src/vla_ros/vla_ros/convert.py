@@ -40,6 +40,13 @@ def seconds(time: Any) -> float:
     return float(time.sec + time.nanosec / 1e9)
 
 
+def capture_header(header: Header, frame: Frame | Masks) -> Header:
+    """With the frame's time of capture, if its camera gives one."""
+    if isinstance(frame, Masks) or frame.captured_at is None:
+        return header
+    return Header(stamp=stamp(frame.captured_at), frame_id=header.frame_id)
+
+
 def doubles(values: Array) -> "array[float]":
     """rclpy takes this as it is; anything else it checks element by element."""
     return array("d", np.asarray(values, float).tobytes())
@@ -181,6 +188,10 @@ def image_message(header: Header, pixels: np.ndarray) -> Image:
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
 
+def frame_message(header: Header, frame: Frame) -> Image:
+    return image_message(capture_header(header, frame), frame.rgb)
+
+
 def jpeg_message(header: Header, pixels: np.ndarray) -> CompressedImage:
     return CompressedImage(header=header, format="jpeg", data=array("B", to_jpeg(pixels)))
 
@@ -193,6 +204,7 @@ def pixels_from(image: Image) -> np.ndarray:
 def depth_view_message(header: Header, pose: Pose, seen: Frame | Masks) -> msg.Sight:
     if seen.depth is None:
         raise BadSetup(f"The camera '{header.frame_id.removesuffix(OPTICAL_SUFFIX)}' measures no depth.")
+    header = capture_header(header, seen)
     sight = msg.Sight(pose=pose_message(pose), depth=image_message(header, seen.depth))
     sight.image = image_message(header, seen.rgb if isinstance(seen, Frame) else seen.owners)
     if isinstance(seen, Masks):

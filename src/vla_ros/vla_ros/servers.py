@@ -114,8 +114,18 @@ class ActiveGoal:
         self.restart_error: Status | None = None  # why it was canceled, if another node's death was the cause
 
 
-def serve_action(node: Node, kind: Any, name: str, run_goal: Callable[[ActiveGoal], Awaitable[Status]]) -> None:
-    """Every goal is accepted, so that even a refusal comes back with its reason."""
+def _set_status(result: Any, status: Status) -> None:
+    result.status = status_message(status)
+
+
+def serve_action(
+    node: Node,
+    kind: Any,
+    name: str,
+    run_goal: Callable[[ActiveGoal], Awaitable[Status]],
+    report: Callable[[Any, Status], None] = _set_status,
+) -> None:
+    """Every goal is accepted, so that even a refusal comes back with its reason, which `report` puts in the result."""
     goals: dict[bytes, ActiveGoal] = {}
 
     async def execute(handle: ServerGoalHandle) -> Any:
@@ -132,7 +142,7 @@ def serve_action(node: Node, kind: Any, name: str, run_goal: Callable[[ActiveGoa
             handle.canceled()
         else:
             handle.abort()
-        goal.result.status = status_message(status)
+        report(goal.result, status)
         return goal.result
 
     def cancel(handle: ServerGoalHandle) -> CancelResponse:

@@ -5,6 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
+from ament_index_python import get_packages_with_prefixes
 
 from piper_driver.moves.problem import PLANNING_MARGINS_M, Problem
 from piper_driver.safety_envelope import TRUNK_LINK_COUNT
@@ -14,6 +15,7 @@ from vla_description import piper
 from vla_description.urdf import piper_urdf
 from vla_ros import convert
 
+INSTALL_ADVICE = "Install ros-jazzy-moveit-py and ros-jazzy-moveit-planners-ompl, and source that ROS."
 PLANNING_GROUP = "arm"
 OMPL_PIPELINE = {
     "planning_plugins": ["ompl_interface/OMPLPlanner"],
@@ -66,7 +68,9 @@ class MoveItPlanner:
         try:
             from moveit.planning import MoveItPy
         except ImportError:
-            raise BadSetup("moveit_py is not installed. Install ros-jazzy-moveit-py, and source that ROS.") from None
+            raise BadSetup(f"moveit_py is not installed. {INSTALL_ADVICE}") from None
+        if "moveit_planners_ompl" not in get_packages_with_prefixes():
+            raise BadSetup(f"MoveIt's OMPL plug-in, moveit_planners_ompl, is not installed. {INSTALL_ADVICE}")
         self._moveit = MoveItPy(node_name="moveit_planner", config_dict=moveit_config(), provide_planning_service=False)
         self._arm = self._moveit.get_planning_component(PLANNING_GROUP)
 

@@ -34,10 +34,8 @@ class MoverNode(Node):
     def __init__(self) -> None:
         super().__init__("mover")
         planner = parameter(self, "planner", "ompl", "The motion planner's plug-in.")
-        limits = parameter(self, "limits", "{}", "The `limits` of the cell's file, as JSON.")
         self._planner: MotionPlanner = plugins.load("motion planner", planner)()
-        self._envelope = SafetyEnvelope(CellLimits.model_validate_json(limits))
-        self._envelope.margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
+        SafetyEnvelope(CellLimits()).margins(np.zeros(7))  # loads the kernels, which would hold up a lease's heartbeat
         self._observer = ObservationClient(self)
         self._lease_client = LeaseClient(self)
         self._observe = BlockingServiceClient(self, Observe, "observe")
@@ -51,7 +49,7 @@ class MoverNode(Node):
             initial = convert.state_from(self._observe.checked().observation)
             start = np.array(lease.action[:6])  # the guard measures a way back from the last target
         scene = self._observer.look()[1] if self._observer.perceive else Scene(())
-        problem = Problem(spec, self._envelope, scene, start, initial.gripper_width)
+        problem = Problem(spec, SafetyEnvelope.of(spec), scene, start, initial.gripper_width)
         end = _goal_posture(goal.request, problem)
         path = parameterize_path(plan_move(self._planner, problem, end), spec)
         with self._lease_client.lease("", 0.0) as lease:

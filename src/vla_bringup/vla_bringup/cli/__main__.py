@@ -14,7 +14,7 @@ from vla_ros.runtime.start import defer_garbage_collection, resume_garbage_colle
 
 FAILED_STATUS = 1
 BAD_INPUT_STATUS = 2
-MODULES_WITHOUT_GRAPH = ("score", "compare", "merge", "table", "export", "arena")
+MODULES_WITHOUT_GRAPH = ("score", "compare", "merge", "table", "export", "arena", "stop")
 OUT_OF_MEMORY = "Out of memory. Close other programs, run fewer --workers, or raise `ulimit -v`."
 ADVICE_BY_ERRNO = {
     errno.EACCES: "Change its permissions, or choose another path.",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from piper_driver.cell import CanBusConfig, CellConfig
+from piper_driver.cell import DRIVER_KEYS, CanBusConfig, CellConfig
 from vla_bringup import workspace
 from vla_bringup.graphs.settings import RobotGraphSettings
 from vla_core import plugins
@@ -29,6 +29,7 @@ class HardwareSubgraph:
     motion_planner: str
     domain: int  # the user's ROS domain, in which external camera nodes publish
     passive: bool = False  # the driver only reads the arm's state
+    faults: tuple[str, ...] = ()  # that the emulator starts with
 
     @classmethod
     def resolve(cls, settings: RobotGraphSettings) -> "HardwareSubgraph | None":
@@ -48,7 +49,10 @@ class HardwareSubgraph:
 
     @property
     def has_depth(self) -> bool:
-        return not self.is_real or any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
+        """With no cameras in its cell, the emulator has the desk's."""
+        if not self.cell.cameras:
+            return not self.is_real
+        return any(camera.spec(name).has_depth for name, camera in self.cell.cameras.items())
 
     def require_cameras(self, depth: bool) -> None:
         if self.is_real and not self.cell.cameras:
@@ -57,8 +61,11 @@ class HardwareSubgraph:
             raise Refused("Finding objects needs a camera with depth and a `pose`. Run `vla calibrate` for that.")
 
     def manifest_settings(self) -> dict[str, Any]:
-        cell_fields = None if self.is_real else {"limits", "places"}  # the emulator has its own bus and cameras
-        cell = self.cell.model_dump(mode="json", include=cell_fields, exclude={"objects"})
+        # The emulator has its own bus, and its own cameras unless the cell lists some.
+        for_emulator = {"limits", "places", "tool_offset"} | ({"cameras"} if self.cell.cameras else set())
+        cell_fields = None if self.is_real else for_emulator
+        left_out = {"objects"} if any(self.cell.tool_offset) else {"objects", "tool_offset"}
+        cell = self.cell.model_dump(mode="json", include=cell_fields, exclude=left_out)
         return {"robot": self.robot, "cell": cell}
 
     def nodes(self, suite: str = "") -> tuple[list[NodeSpec], dict[str, Any]]:
@@ -72,12 +79,15 @@ class HardwareSubgraph:
         desk = {"suite": suite} if suite and not self.is_real else {}
         if not self.is_real:
             cell = cell.model_copy(update={"can": CanBusConfig(interface="vla_local", channel=f"{link}-can")})
-            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel, **desk))
-        driver = DRIVER_NODE.configured(link=link, cell=cell.model_dump_json(), emulated=not self.is_real)
+            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel, faults=" ".join(self.faults), **desk))
+        for_driver = cell.model_dump(mode="json", include=DRIVER_KEYS)
+        driver = DRIVER_NODE.configured(link=link, emulated=not self.is_real, **for_driver)
         nodes.append(driver.configured(passive=self.passive))
-        return nodes, {"link": link, "cell": cell.model_dump(mode="json"), "domain": self.domain, **desk}
+        for_robot = cell.model_dump(
+            mode="json", include={"cameras"} if self.is_real else {"cameras", "can"}, exclude_defaults=True
+        )
+        return nodes, {"link": link, "cell": for_robot, "domain": self.domain, **desk}
 
     def mover(self, perceived: bool) -> NodeSpec:
         """The node that serves `move_to`. With `perceived`, it avoids the objects that the cameras find."""
-        limits = self.cell.limits.model_dump_json()
-        return MOVER_NODE.configured(planner=self.motion_planner, limits=limits, perceived=perceived)
+        return MOVER_NODE.configured(planner=self.motion_planner, perceived=perceived)

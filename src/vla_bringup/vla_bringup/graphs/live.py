@@ -30,7 +30,7 @@ class LiveGraph:
     graph: Graph
     rviz: bool
     notes: list[str]  # for the user
-    urdf: str = ""  # for robot_state_publisher; empty if the robot has none
+    urdf: str = ""  # for robot_state_publisher; empty if that is not needed
     sim_time: bool = True
 
 
@@ -57,7 +57,7 @@ def _robot_graph(kind: str, settings: RobotGraphSettings) -> LiveGraph:
     notes = list(builder.notes)
     if settings.record:
         notes.append(f"Missions are recorded in {builder.run.path}; `vla score` on it writes the report.")
-    urdf = ""
-    if builder.suite.robot == "desk":
-        urdf = piper_urdf(() if builder.hardware else scene_of(builder.setup).desk.furniture)
+    if builder.hardware:  # its robot node publishes the whole TF tree, on the wall's clock
+        return LiveGraph(builder.robot_name, builder.live_graph(), settings.rviz, notes, sim_time=False)
+    urdf = piper_urdf(scene_of(builder.setup).desk.furniture) if builder.suite.robot == "desk" else ""
     return LiveGraph(builder.robot_name, builder.live_graph(), settings.rviz, notes, urdf)

@@ -1,6 +1,7 @@
 """Training samples from an episode's bag, made by the same stages that will feed the trained model."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -112,10 +113,12 @@ def _possible_rates(space: ActionSpace, min_stride: int) -> list[int]:
 
 
 def _frames_with_steps(bag: Bag, camera: str) -> Iterator[tuple[int, Any]]:
-    start_s = convert.seconds(bag.first("/observation").header.stamp)
-    period = spec_of(bag).action_space.period
+    """Each with the step during which it was captured. A real robot's steps are not evenly spaced."""
+    steps = sorted((convert.seconds(each.header.stamp), each.step) for each in bag.messages("/observation"))
+    times_s = [time_s for time_s, _ in steps]
     for image in bag.messages(topics.image(camera).bag_name):
-        yield round((convert.seconds(image.header.stamp) - start_s) / period), image
+        begun = bisect_right(times_s, convert.seconds(image.header.stamp))
+        yield steps[max(begun - 1, 0)][1], image
 
 
 def _from_first_frames(bag: Bag, cameras: Sequence[str], steps: range) -> range:

@@ -128,7 +128,7 @@ class EpisodeServers:
 
     def _publish_start(self, bag_id: str, instruction: str) -> None:
         start = msg.EpisodeStart(
-            stamp=convert.stamp(self._controller.clock.time_s),
+            stamp=convert.stamp(self._controller.stamp_s),
             id=bag_id,
             instruction=instruction,
             lockstep=self._controller.lockstep,
@@ -176,7 +176,7 @@ class EpisodeServers:
         robot = self._controller.robot
         scores = robot.scores()
         end = msg.EpisodeEnd(
-            stamp=convert.stamp(self._controller.clock.time_s),
+            stamp=convert.stamp(self._controller.stamp_s),
             id=episode.request.id,
             steps=self._controller.clock.step,
             scored=episode.request.scored,

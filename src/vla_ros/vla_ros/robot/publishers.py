@@ -23,7 +23,8 @@ from vla_interfaces import msg
 from vla_ros import convert, topics
 from vla_ros.counted_publisher import is_recorded
 from vla_ros.robot.camera_worker import CameraWorker
-from vla_ros.runtime.node_process import wall_timer
+from vla_ros.robot.transform_tree import TransformTree
+from vla_ros.runtime.node_process import parameter, wall_timer
 from vla_ros.spec_json import spec_json
 
 FRAME_PUBLISH_DELAY_S = 0.015  # that a policy has its frames before the recorder gets them, unless the world moves on
@@ -48,7 +49,12 @@ class StatePublishers:
         self._listener_counts: dict[topics.Topic, int] = {}  # how many subscribed when one was no recorder
         self._cameras = {camera.name: camera for camera in self._robot.spec.cameras}
         self._camera_topics = [(each, topics.image(name), topics.depth(name)) for name, each in self._cameras.items()]
-        self._publishers = {topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras))}
+        self._is_hardware = controller.stamps_wall_time
+        self._publishes_tf = parameter(node, "publish_tf", True, "Whether to publish `/tf`.")
+        silent = [topics.CLOCK] if self._is_hardware else []
+        self._publishers = {
+            topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras)) if topic not in silent
+        }
         self._spec = topics.ROBOT_SPEC.publisher(node)
         self._description = topics.ROBOT_DESCRIPTION.publisher(node)
 
@@ -64,6 +70,8 @@ class StatePublishers:
         self._spec.publish(String(data=spec_json(self._robot.spec)))
         if self._robot.urdf:
             self._description.publish(String(data=self._robot.urdf))
+        has_whole_tree = self._is_hardware and self._robot.urdf
+        self._tree = TransformTree(self._robot.urdf, self._robot.spec.joint_names) if has_whole_tree else None
 
     def all_matched(self) -> bool:
         return all(publisher.get_subscription_count() for publisher in self._publishers.values())
@@ -88,10 +96,11 @@ class StatePublishers:
         """The state after `action`, with the frames that are due."""
         observation = self.observation()
         header = observation.header
-        # A bag has the robot's time already, and needs the transforms only to place its frames.
-        if self.has_listener(topics.CLOCK):
+        # A bag has the robot's time already, and needs the transforms only to place its frames. A real camera's fall
+        # between the steps.
+        if not self._is_hardware and self.has_listener(topics.CLOCK):
             self._publish(topics.CLOCK, Clock(clock=header.stamp))
-        if action is None or self.has_listener(topics.TF):
+        if action is None or self._is_hardware or self.has_listener(topics.TF):
             self._publish_transforms()
         if action is not None:
             self._publish_action(header, observation.step - 1, action)
@@ -99,6 +108,7 @@ class StatePublishers:
         self._joint_state.header = header
         self._joint_state.position = observation.joint_positions
         self._joint_state.velocity = observation.joint_velocities
+        self._joint_state.effort = convert.doubles(self._controller.state.joint_efforts)
         self._publish(topics.JOINT_STATES, self._joint_state)
         for index, (camera, colour_topic, depth_topic) in enumerate(self._camera_topics):
             due = self._is_due(camera.rate_hz)
@@ -198,12 +208,13 @@ class StatePublishers:
         """The camera worker's part of a frame that belongs to this step."""
         header = self._header(convert.optical_frame(camera.name))
         if not publish:
-            return lambda: convert.image_message(header, self._robot.frame(camera.name, depth).rgb)
+            return lambda: convert.frame_message(header, self._robot.frame(camera.name, depth))
         self._publish_transforms()
         return lambda: self._publish_frame(header, camera, self._robot.frame(camera.name, depth))
 
     def _publish_frame(self, header: Header, camera: CameraSpec, frame: Frame) -> Image:
-        image = convert.image_message(header, frame.rgb)
+        image = convert.frame_message(header, frame)
+        header = image.header
         self._publish(topics.camera_info(camera.name), convert.camera_info_message(header, camera))
         self._publish(topics.image(camera.name), image)
         if frame.depth is not None:
@@ -213,10 +224,13 @@ class StatePublishers:
     def _publish_transforms(self) -> None:
         """Once a step at most."""
         step = (self._clock.episode, self._clock.step)
-        if step == self._transforms_step:
+        if step == self._transforms_step or not self._publishes_tf:
             return
         self._transforms_step = step
         header = self._header()
+        if self._tree:
+            self._publish(topics.TF, self._tree.message(header.stamp, self._controller.state.joint_positions))
+            return
         poses = {convert.optical_frame(name): self._robot.camera_pose(name) for name in self._cameras}
         poses["tool"] = self._controller.state.tool_pose
         transforms = [convert.transform_message(header, name, pose) for name, pose in poses.items()]
@@ -229,7 +243,7 @@ class StatePublishers:
         return self._clock.step % steps_between == 0
 
     def _header(self, frame: str = convert.WORLD_FRAME) -> Header:
-        return Header(stamp=convert.stamp(self._clock.time_s), frame_id=frame)
+        return Header(stamp=convert.stamp(self._controller.stamp_s), frame_id=frame)
 
     def _publish(self, topic: topics.Topic, message: Any) -> None:
         self._publishers[topic].publish(message)

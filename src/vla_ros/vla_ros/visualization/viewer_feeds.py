@@ -120,8 +120,7 @@ class ViewerFeeds:
         return scene_markers(self._controller.robot, self._controller.state, self._scene())
 
     def _image(self, camera: str) -> Image:
-        pixels = self._controller.robot.frame(camera).rgb
-        return convert.image_message(self._header(convert.optical_frame(camera)), pixels)
+        return convert.frame_message(self._header(convert.optical_frame(camera)), self._controller.robot.frame(camera))
 
     def _header(self, frame: str = convert.WORLD_FRAME) -> Header:
-        return Header(stamp=convert.stamp(self._controller.clock.time_s), frame_id=frame)
+        return Header(stamp=convert.stamp(self._controller.stamp_s), frame_id=frame)

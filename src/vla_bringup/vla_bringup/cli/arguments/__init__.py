@@ -40,4 +40,5 @@ def parser() -> ArgumentParser:
     results.add_merge(commands)
     results.add_table(commands)
     graphs.add_up(commands)
+    graphs.add_stop(commands)
     return root

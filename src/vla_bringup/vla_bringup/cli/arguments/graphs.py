@@ -51,3 +51,8 @@ def _add_attach_option(command: ArgumentParser) -> None:
         metavar="NAMESPACE",
         help="use the graph running in ROS_DOMAIN_ID, not a new one",
     )
+
+
+def add_stop(commands: Subcommands) -> None:
+    command = add_command(commands, "stop", "stop:stop")
+    command.add_argument("--namespace", help="of the graph, if it has one")
