@@ -16,21 +16,28 @@ class WheelMetadataHook(MetadataHookInterface):
 
     def update(self, metadata: dict[str, Any]) -> None:
         root = Path(self.root)
+        if "manifests" in self.config:  # the wheel of vla-gym/, which lists its own dependencies
+            metadata["entry-points"] = entry_points([root / manifest for manifest in self.config["manifests"]])
+            return
         metadata["dependencies"] = [
             pin for part in ("core", "ros") for pin in (root / "requirements" / f"{part}.txt").read_text().split()
         ]
-        groups: dict[str, dict[str, str]] = {}
-        for manifest in sorted(root.glob("src/*/setup.cfg")):
-            config = ConfigParser()
-            config.read_dict({"options.entry_points": {}})
-            config.read(manifest)
-            for group, lines in config["options.entry_points"].items():
-                # Node executables belong in lib/<package>/, not on the user's PATH.
-                target = f"vla.executables.{manifest.parent.name}" if group == "console_scripts" else group
-                for line in lines.strip().splitlines():
-                    name, _, value = line.partition("=")
-                    groups.setdefault(target, {})[name.strip()] = value.strip()
-        metadata["entry-points"] = groups
+        metadata["entry-points"] = entry_points(sorted(root.glob("src/*/setup.cfg")))
+
+
+def entry_points(manifests: list[Path]) -> dict[str, dict[str, str]]:
+    groups: dict[str, dict[str, str]] = {}
+    for manifest in manifests:
+        config = ConfigParser()
+        config.read_dict({"options.entry_points": {}})
+        config.read(manifest)
+        for group, lines in config["options.entry_points"].items():
+            # Node executables belong in lib/<package>/, not on the user's PATH.
+            target = f"vla.executables.{manifest.parent.name}" if group == "console_scripts" else group
+            for line in lines.strip().splitlines():
+                name, _, value = line.partition("=")
+                groups.setdefault(target, {})[name.strip()] = value.strip()
+    return groups
 
 
 class WheelContentsHook(BuildHookInterface):

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from sim_bridges.libero import drift, panda
+from sim_bridges.libero.goal_conditions import goal_conditions
 from sim_bridges.libero.simulation import SETTLING_STEPS, LiberoSimulation
 from sim_bridges.libero.start_check import start_problems
 from sim_bridges.libero.suite import LIBERO_STEP_BUDGETS
 from sim_bridges.libero.tasks import LiberoTask, suite_tasks
+from sim_bridges.mujoco_world.finger_contacts import ObjectSampler
 from sim_bridges.mujoco_world.objects import ObjectReader, solid_geoms
 from vla_core.geometry import Array, Pose
+from vla_core.ground_truth import GoalCondition, ObjectSamples
 from vla_core.robot import Frame, Masks, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.suite import EpisodeSetup
@@ -102,6 +105,7 @@ class LiberoRobot(Robot):
         self._qpos_addresses = model.jnt_qposadr[joints]
         self._dof_addresses = model.jnt_dofadr[joints]
         self._objects = ObjectReader(model, _object_names(simulation), (panda.COLLISION_GROUP,), simulation.assets)
+        self._sampler = ObjectSampler(model, self._objects.moving_bodies, self.spec.finger_joints)
 
     def _unload(self) -> None:
         """Before the next scene is built, so that two are never in memory together."""
@@ -157,6 +161,12 @@ class LiberoRobot(Robot):
 
     def succeeded(self) -> bool:
         return self.simulation.success
+
+    def goal_conditions(self) -> list[GoalCondition]:
+        return goal_conditions(self.simulation, self._objects.moving_bodies)
+
+    def object_samples(self) -> ObjectSamples:
+        return self._sampler.sample(self.simulation.data)
 
     def close(self) -> None:
         if self._scene_key is not None:

@@ -66,6 +66,11 @@ class ObjectReader:
             colours = object_colours(model, at_rest, root, hidden_groups, assets)
             self._add_object(at_rest, root, name, label, colours)
 
+    @property
+    def moving_bodies(self) -> dict[int, str]:
+        """The name of each loose object and jointed part, by its body's id."""
+        return {int(body): item.name for body, item in self._bodies if item.movable or item.parent}
+
     def _add_object(self, at_rest: mujoco.MjData, root: int, name: str, label: str, colours: tuple[str, ...]) -> None:
         model = self._model
         geoms = solid_geoms(model, root)
