@@ -54,6 +54,7 @@ class Suite:
     departures: tuple[str, ...] = ()  # from the benchmark's protocol, because of how the suite was named
     notes: tuple[str, ...] = ()  # for the user; they are no departures
     seed_note: str = ""  # what another seed does not change
+    base: str = ""  # the suite that all of its tasks are variants of, if there is one
     part: str = ""  # the isolated environment of the workspace that it runs in
     require: Callable[[], object] = field(default=bool, compare=False)  # raises if it cannot run on this machine
 

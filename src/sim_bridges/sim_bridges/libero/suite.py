@@ -14,6 +14,7 @@ from sim_bridges.libero.tasks import LEAKY_PROMPTS, split_name, suite_tasks
 from vla_core.digests import digest
 from vla_core.suite import MAX_SEED, EpisodeSetup, Suite
 
+NEW_TASK_MAX_STEPS = 600  # the budget in LIBERO's own configuration
 STORED_STATES = 50  # start states that LIBERO stores for each task
 SEED_NOTE = (
     "The seed does not choose LIBERO's start states: episode n always takes stored state n. It moves fixtures by "
@@ -26,16 +27,17 @@ USER_FILES_DEPARTURE = "a task file of the user's own, which has no reference fo
 
 @dataclass(frozen=True)
 class LiberoSuite(Suite):
-    """Its tasks may differ in their number of stored start states. Without any, each episode is sampled afresh."""
+    """Its tasks may differ in base suite and stored start states. Without such states, each episode is sampled."""
 
-    stored_states: tuple[int, ...] = ()
+    bases: tuple[str, ...] = ()
+    stored_states: tuple[int, ...] = ()  # the number of each task's
 
     def for_task(self, task: int) -> Suite:
         protocol = super().for_task(task)
         if not 0 <= task < len(self.stored_states):
             return protocol
         stored = self.stored_states[task]
-        return replace(protocol, max_episodes=stored or MAX_SEED, seed_per_episode=not stored)
+        return replace(protocol, base=self.bases[task], max_episodes=stored or MAX_SEED, seed_per_episode=not stored)
 
     def setup(self, task: int, episode: int, seed: int) -> EpisodeSetup:
         return Suite.setup(self.for_task(task), task, episode, seed)
@@ -49,7 +51,7 @@ def load(name: str) -> Suite:
         name,
         robot="libero",
         instructions=tuple(task.instruction for task in tasks),
-        max_steps=max(task.max_steps for task in tasks),
+        max_steps=max(map(_step_budget, tasks)),
         episodes=STORED_STATES,
         max_episodes=STORED_STATES,
         seed=7,
@@ -76,6 +78,10 @@ def load(name: str) -> Suite:
     return replace(suite, notes=_notes_on_wording(benchmark, tasks))
 
 
+def _step_budget(task: LiberoTask) -> int:
+    return LIBERO_STEP_BUDGETS.get(task.base, NEW_TASK_MAX_STEPS)
+
+
 def _with_files_of(suite: LiberoSuite, tasks: tuple[LiberoTask, ...], episodes: int) -> LiberoSuite:
     """Adds what depends on the files: each task's protocol, and their digest."""
     counts = {}
@@ -86,14 +92,17 @@ def _with_files_of(suite: LiberoSuite, tasks: tuple[LiberoTask, ...], episodes: 
         counts[files] = 0 if states is None else len(states)
         digests.append(digest(text if states is None else text + states.tobytes()))
     stored = tuple(counts[task.bddl, task.states] for task in tasks)
+    bases = tuple(task.base for task in tasks)
     per_task = tuple(
-        (min(count or episodes, episodes), task.max_steps) for count, task in zip(stored, tasks, strict=True)
+        (min(count or episodes, episodes), _step_budget(task)) for count, task in zip(stored, tasks, strict=True)
     )
     return replace(
         suite,
         episodes=max(count for count, _ in per_task),
         max_episodes=max(count or MAX_SEED for count in stored),
         per_task=per_task,
+        base=bases[0] if len(set(bases)) == 1 else "",
+        bases=bases,
         stored_states=stored,
         content=digests[0] if len(tasks) == 1 else digest(repr((digests, suite.instructions)).encode()),
     )
@@ -113,10 +122,17 @@ def _notes_on_wording(benchmark: str, tasks: tuple[LiberoTask, ...]) -> tuple[st
 
 
 def _for_user_files(suite: LiberoSuite, tasks: tuple[LiberoTask, ...]) -> Suite:
-    suite = replace(suite, departures=(USER_FILES_DEPARTURE,))
-    sampled = [task.bddl.name for task in tasks if task.states is None]
-    if not sampled:
-        return suite
-    named = sampled[0] if len(sampled) == 1 else f"{sampled[0]} and {len(sampled) - 1} more"
-    suite = replace(suite, notes=(f"No stored start states were found for {named}: episode n is drawn with seed + n.",))
+    notes = []
+    if variants := [task for task in tasks if task.base]:
+        notes.append(
+            "Taken for variants of LIBERO's tasks, with their step budgets, and their prompts where :language is "
+            f"unchanged: {_listed(variants)}."
+        )
+    if sampled := [task for task in tasks if task.states is None]:
+        notes.append(f"No stored start states were found, so episode n is drawn with seed + n: {_listed(sampled)}.")
+    suite = replace(suite, departures=(USER_FILES_DEPARTURE,), notes=tuple(notes))
     return replace(suite, seed_per_episode=True, seed_note="") if len(sampled) == len(tasks) else suite
+
+
+def _listed(tasks: list[LiberoTask]) -> str:
+    return tasks[0].bddl.name + (f" and {len(tasks) - 1} more" if len(tasks) > 1 else "")

@@ -62,8 +62,7 @@ def _task(folder: Path, original: LiberoTask, variant: re.Match[str], leaky_prom
     if variant["file"] == variant["base"]:
         return task
 
-    base = original.bddl.parent.name
-    bddl = folder / "bddl_files" / base / f"{variant['file']}.bddl"
+    bddl = folder / "bddl_files" / original.base / f"{variant['file']}.bddl"
     if not bddl.is_file():
         return replace(task, not_run=f"Its task file {bddl} is absent.")
     text = read_bddl(bddl)
@@ -71,7 +70,7 @@ def _task(folder: Path, original: LiberoTask, variant: re.Match[str], leaky_prom
         return _reworded(task, language_of(text), leaky_prompts)
     states = original.states
     if category == "layout":
-        states = find_states(folder / "init_files" / ADDED_STATES_FOLDER / base, bddl.stem)
+        states = find_states(folder / "init_files" / ADDED_STATES_FOLDER / original.base, bddl.stem)
     not_run = absence_of_assets(text) if states else f"{folder / 'init_files'} has no start state for {bddl.stem}."
     return replace(task, bddl=bddl, states=states, not_run=not_run)
 

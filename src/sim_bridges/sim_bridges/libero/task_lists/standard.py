@@ -23,7 +23,7 @@ def standard_tasks(suite: str) -> tuple[LiberoTask, ...]:
             folder / "bddl_files" / suite / f"{name}.bddl",
             prompt_from_name(name),
             folder / "init_files" / suite / f"{name}.pruned_init",
-            LIBERO_STEP_BUDGETS[suite],
+            suite,
         )
         for name in read_task_map(folder)[suite]
     )

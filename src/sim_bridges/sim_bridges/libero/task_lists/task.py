@@ -22,7 +22,7 @@ class LiberoTask:
     bddl: Path  # it alone determines the scene's model
     instruction: str
     states: Path | None  # a file of start states
-    max_steps: int
+    base: str  # the suite of LIBERO's that it is from, or whose task it varies; empty for a new task
     category: str = ""
     not_run: str = ""  # why it cannot run
     viewpoint: Viewpoint | None = None  # of the main camera

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from sim_bridges.libero.assets import absence_of_assets
 from sim_bridges.libero.files import read_bddl
@@ -12,8 +13,19 @@ from sim_bridges.libero.task_lists.standard import LIBERO_STEP_BUDGETS, standard
 from sim_bridges.libero.task_lists.task import LiberoTask, find_states
 from vla_core.status import Refused
 
-USER_TASK_MAX_STEPS = 600  # the budget in LIBERO's own configuration
 MAX_TASK_FILES = 20_000
+
+
+class _Identity(NamedTuple):
+    """What a change of layout leaves as it is in a task file."""
+
+    problem: str
+    language: str
+    goal: list[list[str]]
+
+    @staticmethod
+    def of(text: str) -> "_Identity":
+        return _Identity(problem_of(text), language_of(text), goal_of(text))
 
 
 def user_tasks(path: Path) -> tuple[LiberoTask, ...]:
@@ -39,29 +51,28 @@ def _task(path: Path) -> LiberoTask:
         instruction = checked_instruction(text)
     except ValueError as problem:
         raise Refused(f"{path}, {problem}") from None
-    original = _original(path.stem, text)
-    if original and language_of(text) == language_of(read_bddl(original.bddl)):
+    identity = _Identity.of(text)
+    original = _original(path.stem, identity)
+    if original and identity.language == _standard_identities()[original].language:
         instruction = original.instruction  # its author left the words alone, so the policy must hear the same
-    max_steps = original.max_steps if original else USER_TASK_MAX_STEPS
-    return LiberoTask(path, instruction, _states(path), max_steps, not_run=absence_of_assets(text))
+    base = original.base if original else ""
+    return LiberoTask(path, instruction, _states(path), base, not_run=absence_of_assets(text))
 
 
-def _original(name: str, text: str) -> LiberoTask | None:
-    """The task of LIBERO's that a file varies: the one whose name begins its own, or else its renamed copy."""
-    tasks = [task for suite in LIBERO_STEP_BUDGETS for task in standard_tasks(suite)]
-    if namesakes := [task for task in tasks if f"{name}_".startswith(f"{task.bddl.stem}_")]:
-        return max(namesakes, key=lambda task: len(task.bddl.stem))
-    signature = _signature(text)
-    return next((task for task in tasks if _signature_of(task) == signature), None)
-
-
-def _signature(text: str) -> tuple[object, ...]:
-    return problem_of(text), language_of(text), goal_of(text)
+def _original(name: str, identity: _Identity) -> LiberoTask | None:
+    """The standard task that a file varies: it has its name, or its goal and either its words or part of its name."""
+    identities = _standard_identities()
+    namesakes = [task for task in identities if task.bddl.stem == name]
+    same_goal = [task for task, its in identities.items() if its.goal == identity.goal]
+    suffixed = [task for task in same_goal if name.startswith(task.bddl.stem)]
+    renamed = [task for task in same_goal if identities[task] == identity]
+    return next(iter([*namesakes, *suffixed, *renamed]), None)
 
 
 @cache
-def _signature_of(task: LiberoTask) -> tuple[object, ...]:
-    return _signature(read_bddl(task.bddl))
+def _standard_identities() -> dict[LiberoTask, _Identity]:
+    tasks = (task for suite in LIBERO_STEP_BUDGETS for task in standard_tasks(suite))
+    return {task: _Identity.of(read_bddl(task.bddl)) for task in tasks}
 
 
 def _states(path: Path) -> Path | None:
