@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing.connection import Connection, Pipe
@@ -46,6 +46,7 @@ class WorkerProcess:
         environment: Mapping[str, str] | None = None,
         load_timeout: float = WORKER_LOAD_TIMEOUT_S,
         on_progress: Callable[[str], object] = bool,
+        import_path: Sequence[str] = (),
     ) -> None:
         """`target` is `module:Class`, which is built with `arguments`.
 
@@ -55,6 +56,7 @@ class WorkerProcess:
         self._on_progress = on_progress
         self._python = python
         self._target = target
+        self._import_path = list(import_path)  # searched after the worker's own
         self._arguments = dict(arguments)
         self._environment = {**os.environ, **(environment or {})}
         self._lock = threading.Lock()
@@ -87,7 +89,7 @@ class WorkerProcess:
     def _start(self) -> None:
         self._connection, worker_end = Pipe()
         target_package = self._target.partition(":")[0].partition(".")[0]
-        folders = _import_folders(["vla_core", target_package])
+        folders = _import_folders(["vla_core", target_package]) + self._import_path
         with worker_end:
             try:
                 self._process = subprocess.Popen(
