@@ -56,6 +56,8 @@ class OptionCondition(Enum):
     LEROBOT = "--to lerobot"
     RUN_FOLDER = "a run, not the studio's demonstrations"
     CALIBRATION = "a calibration, without --board"
+    PREFLIGHT = "the checks of a Piper"
+    EMULATOR = "the robot piper_emulated"
 
     @property
     def applies_to(self) -> str:
@@ -88,7 +90,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "out": (*_GRAPH, OptionCondition.RECORDING),
     "video_fps": (*_MISSION, OptionCondition.RECORDING),
     # The robot and its scene
-    "robot": _ROBOT_GRAPH,
+    "robot": (*_ROBOT_GRAPH, OptionCondition.CALIBRATION, OptionCondition.PREFLIGHT),
     "suite": _GRAPH,
     "scene": (*_GRAPH, OptionCondition.OWN_ROBOT, OptionCondition.SIMULATED_SCENE),  # a desk's file, or a house
     "task": (*_ROBOT, OptionCondition.SIMULATED_SCENE),
@@ -143,6 +145,7 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "instruction": (OptionCondition.ROBOT_SUITE,),
     "no_frames": (OptionCondition.ROBOT_SUITE,),
     "videos": (OptionCondition.ROBOT_SUITE,),
+    "show": (OptionCondition.ROBOT_SUITE,),
     "ray": (OptionCondition.ROBOT_SUITE,),
     "watch": (OptionCondition.ROBOT_SUITE, OptionCondition.LOCAL_WORKERS),
     "speed": (OptionCondition.WATCHED, OptionCondition.LOCKSTEP),
@@ -174,6 +177,8 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     "power_off": ALWAYS,
     "resume": ALWAYS,
     "board": ALWAYS,
+    "pictures": (OptionCondition.PREFLIGHT,),
+    "inject": (OptionCondition.PREFLIGHT, OptionCondition.EMULATOR),
     "result": (OptionCondition.CALIBRATION,),
     "teleop": ALWAYS,
     # Servers and graders

@@ -28,6 +28,10 @@ class Bag:
         self.counts = {connection.topic: connection.msgcount for connection in reader.connections}
         self.types = {connection.topic: connection.msgtype for connection in reader.connections}
 
+    @property
+    def duration_s(self) -> float:
+        return self._reader.duration / 1e9
+
     def messages(self, topic: str) -> Iterator[Any]:
         connections = [connection for connection in self._reader.connections if connection.topic == topic]
         if not connections:

@@ -12,12 +12,13 @@ from vla_eval.scoring import write_results
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_ERRORS_SHOWN = 3
+MAX_UNASKED_VIDEOS = 3
 
 
-def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int) -> int:
-    """`videos` is the number for each task and outcome. Returns the exit status."""
-    if videos:
-        _render_videos(run, example_episodes(records, videos))
+def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int | None) -> int:
+    """`videos` is the number for each task and outcome, or None to render nothing at all. Returns the exit status."""
+    if videos is not None:
+        render_videos(run, [*example_episodes(records, videos), *_failures_after_faults(records)])
     summary = write_results(run, records)
     manifest = run.manifest()
     is_question_run = any(record.question for record in records)
@@ -31,10 +32,17 @@ def publish_and_print(run: RunFolder, records: list[EpisodeRecord], videos: int)
     return 1 if summary["errors"] else 0
 
 
-def _render_videos(run: RunFolder, records: list[EpisodeRecord]) -> None:
-    missing = [
-        record.id for record in records if record.steps and not record.question and not run.video(record.id).exists()
+def _failures_after_faults(records: list[EpisodeRecord]) -> list[EpisodeRecord]:
+    """The first few are filmed unasked, since a fault is injected to see what it leads to."""
+    failures = [
+        record for record in records if record.outcome == "failure" and record.mission and record.mission.faults
     ]
+    return failures[:MAX_UNASKED_VIDEOS]
+
+
+def render_videos(run: RunFolder, records: list[EpisodeRecord]) -> None:
+    filmable = dict.fromkeys(record.id for record in records if record.steps and not record.question)
+    missing = [bag_id for bag_id in filmable if not run.video(bag_id).exists()]
     with closing(VideoRenderer(run)) as renderer:
         write_each_episode(missing, lambda bag_id: renderer.write_episode(bag_id, run.video(bag_id)))
 

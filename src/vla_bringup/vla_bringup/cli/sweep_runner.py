@@ -76,7 +76,7 @@ def run_sweep(
             status = 1 if jobs else 0  # there may be more shards than episodes
             if sweep.records:
                 records = sorted(sweep.records.values(), key=lambda record: record.id)
-                status = publish_and_print(run, records, videos=0 if interrupted.is_set() else videos)
+                status = publish_and_print(run, records, videos=None if interrupted.is_set() else videos)
                 if sweep.remaining(jobs):
                     print(f"To run what is left, and the errors again, repeat the command with --out {run.path}")
     if interrupted.is_set():

@@ -40,12 +40,17 @@ class BagEvidence:
         return {step: (value - space.gripper_closed) / travel for step, value in values.items()}
 
 
+def read_traces(end: Any) -> dict[str, ObjectTrace]:
+    traces = getattr(end, "traces", ())  # a bag of an earlier release has none
+    return {each.name: ObjectTrace(each.name, each.positions.reshape(-1, 3), each.fingers) for each in traces}
+
+
 def analysis_fields(bag: Bag, end: Any) -> dict[str, Any]:
     """Empty for a bag of an earlier release, and for a simulator that gives no ground truth."""
     conditions = [GoalCondition(each.text, tuple(each.objects), each.met) for each in getattr(end, "conditions", ())]
     if not conditions:
         return {}
-    traces = {each.name: ObjectTrace(each.name, each.positions.reshape(-1, 3), each.fingers) for each in end.traces}
+    traces = read_traces(end)
     fields: dict[str, Any] = {"conditions": {condition.text: condition.met for condition in conditions}}
     if end.success:
         evidence = BagEvidence(bag)

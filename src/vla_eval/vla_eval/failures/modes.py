@@ -31,8 +31,21 @@ class FailureMode(StrEnum):
     NEVER_REACHED = "never_reached"
 
 
+MEANINGS = {
+    FailureMode.DROPPED: "the object slipped from the hand, or was let go in the air",
+    FailureMode.MISPLACED: "the object was put down, but not where the goal asks",
+    FailureMode.NOT_RELEASED: "the object was still in the hand, and not in its place",
+    FailureMode.WRONG_OBJECT: "the hand moved something else",
+    FailureMode.NEVER_GRASPED: "the hand reached the object, but never carried it",
+    FailureMode.NOT_ACTUATED: "the hand reached the drawer, door or knob, but did not leave it as asked",
+    FailureMode.NEVER_REACHED: "the hand never came near the object",
+}
+
+
 @dataclass(frozen=True)
 class Failure:
+    """A failure mode, and a sentence on this episode's case of it."""
+
     mode: FailureMode
     detail: str
 
@@ -54,7 +67,7 @@ class EpisodeEvidence(Protocol):
 
 
 @dataclass(frozen=True)
-class _Carry:
+class Carry:
     """The first and the last step of a grip in which the object moved."""
 
     first: int
@@ -85,8 +98,8 @@ def classify(
 
 def _failure_of(target: ObjectTrace, others: Sequence[ObjectTrace], evidence: EpisodeEvidence) -> Failure:
     is_part = not evidence.objects[target.name].movable
-    if not is_part and (carry := _last_carry(target)):
-        return _failure_after_grasp(target, carry, evidence)
+    if not is_part and (carried := carries(target)):
+        return _failure_after_grasp(target, carried[-1], evidence)
     touches = np.flatnonzero(target.fingers)
     last_touch = touches[-1] if len(touches) else -1
     for other in others:  # one that was moved before the hand turned to the target may have been in the way
@@ -102,7 +115,7 @@ def _failure_of(target: ObjectTrace, others: Sequence[ObjectTrace], evidence: Ep
     return Failure(FailureMode.NEVER_GRASPED, f"The hand reached {target.name}, but never carried it.{pushed}")
 
 
-def _failure_after_grasp(target: ObjectTrace, carry: _Carry, evidence: EpisodeEvidence) -> Failure:
+def _failure_after_grasp(target: ObjectTrace, carry: Carry, evidence: EpisodeEvidence) -> Failure:
     name = target.name
     if carry.last >= len(target.fingers) - 1 - MAX_GRIP_GAP_STEPS:
         return Failure(FailureMode.NOT_RELEASED, f"{name} was still in the hand at the end.")
@@ -115,20 +128,17 @@ def _failure_after_grasp(target: ObjectTrace, carry: _Carry, evidence: EpisodeEv
     return Failure(FailureMode.MISPLACED, f"{name} was put down at step {carry.last}, but did not end in its place.")
 
 
-def _last_carry(trace: ObjectTrace) -> _Carry | None:
+def carries(trace: ObjectTrace) -> list[Carry]:
     gripped = np.flatnonzero(trace.fingers == BOTH_FINGERS)
     grips = np.split(gripped, np.flatnonzero(np.diff(gripped) > MAX_GRIP_GAP_STEPS + 1) + 1)
-    for steps in reversed(grips):
-        if len(steps) and _furthest(trace.positions[steps]) > MIN_CARRY_M:
-            return _Carry(int(steps[0]), int(steps[-1]))
-    return None
+    moving = (steps for steps in grips if len(steps) and _furthest(trace.positions[steps]) > MIN_CARRY_M)
+    return [Carry(int(steps[0]), int(steps[-1])) for steps in moving]
 
 
 def _last_handled_step(trace: ObjectTrace, is_part: bool) -> int:
     """-1 for never. One finger can move a drawer or a door."""
     if not is_part:
-        carry = _last_carry(trace)
-        return carry.last if carry else -1
+        return max((carry.last for carry in carries(trace)), default=-1)
     touches = np.flatnonzero(trace.fingers)
     return int(touches[-1]) if len(touches) and _furthest(trace.positions[touches]) > MIN_CARRY_M else -1
 
@@ -138,7 +148,7 @@ def _furthest(positions: Array) -> float:
     return float(np.linalg.norm(positions - positions[0], axis=1).max())
 
 
-def _was_told_to_open(carry: _Carry, commands: Mapping[int, float]) -> bool:
+def _was_told_to_open(carry: Carry, commands: Mapping[int, float]) -> bool:
     """Whether the command under which the grip ended is wider than the tightest one of the grip."""
     during = [commands[step] for step in range(carry.first, carry.last + 1) if step in commands]
     return bool(during) and during[-1] > min(during) + MIN_OPENING

@@ -12,17 +12,26 @@ from vla_runs.run_folder import EpisodeRecord, RunFolder
 from vla_runs.video import MAIN_CAMERA_TOPIC, recorded_frames, write_video
 
 REPLAY_FPS = 10
+MIN_FILM_FPS = 1.0  # fewer frames are snapshots, between which anything may have happened
 
 
 def example_episodes(records: Sequence[EpisodeRecord], each: int) -> list[EpisodeRecord]:
-    """For every task, the first `each` episodes of each outcome, and every mission."""
-    counts: Counter[tuple[int, str]] = Counter()
+    """For every task, the first `each` episodes of each outcome and failure mode, and every mission.
+
+    In a suite with categories, they take the place of its tasks.
+    """
+    counts: Counter[tuple[object, ...]] = Counter()
     chosen = []
     for record in records:
-        counts[record.task, record.outcome] += 1
-        if counts[record.task, record.outcome] <= each or record.id.startswith("mission-"):
+        kind = (record.suite, record.category or record.task, record.outcome, record.failure)
+        counts[kind] += 1
+        if counts[kind] <= each or (each and record.id.startswith("mission-")):
             chosen.append(record)
     return chosen
+
+
+def is_filmed(bag: Bag) -> bool:
+    return bag.counts.get(MAIN_CAMERA_TOPIC, 0) > MIN_FILM_FPS * bag.duration_s
 
 
 class VideoRenderer:
@@ -34,8 +43,11 @@ class VideoRenderer:
 
     def write_episode(self, bag_id: str, path: Path) -> None:
         with open_bag(self._run.bag(bag_id)) as bag:
-            frames = recorded_frames(bag) if bag.counts.get(MAIN_CAMERA_TOPIC) else self._replayed_frames(bag)
-            write_video(path, frames)
+            start = bag.first("/episode_start")
+            # An arm in real time cannot be replayed, so its snapshots are all that there is.
+            has_only_snapshots = bag.counts.get(MAIN_CAMERA_TOPIC) and not (start and start.lockstep)
+            uses_recorded = is_filmed(bag) or has_only_snapshots
+            write_video(path, recorded_frames(bag) if uses_recorded else self._replayed_frames(bag))
 
     def close(self) -> None:
         self._replayer.close()

@@ -10,6 +10,7 @@ def add_score(commands: Subcommands) -> None:
     command = add_command(commands, "score", "score:score")
     command.add_argument("run", metavar="RUN", type=Path)
     add_videos_option(command)
+    command.add_argument("--show", metavar="PATTERN", help="film these episodes too, such as '*-t03-e007'")
 
 
 def add_export(commands: Subcommands) -> None:

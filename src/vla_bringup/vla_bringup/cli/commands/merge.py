@@ -34,7 +34,7 @@ def merge(arguments: Namespace) -> int:
             records += _finished_records(shard, shard_manifest)
         _copy(shards, manifest, out)
     with out.locked():
-        return publish_and_print(out, records, videos=0)
+        return publish_and_print(out, records, videos=None)
 
 
 def _finished_records(shard: RunFolder, manifest: Manifest) -> list[EpisodeRecord]:
