@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 
-from piper_driver.cell import QUATERNION_NORM_TOLERANCE, CellLimits
+from piper_driver.cameras.config import QUATERNION_NORM_TOLERANCE
+from piper_driver.cell import CellLimits
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import MotionPlanner, Problem
 from piper_driver.moves.time_parameterization import parameterize_path
