@@ -64,6 +64,7 @@ class Latch:
     cause: str  # of its hold; empty while it takes commands
     releases: int
     aperture: float = field(compare=False)  # m that the fingers are going for
+    leader_action: Array | None = field(default=None, compare=False)  # of a leader arm that drives the robot itself
 
 
 class Robot(ABC):
@@ -95,6 +96,10 @@ class Robot(ABC):
     def snapshot(self) -> Callable[[str], Frame]:
         """A function that gives a camera's present frame at any later time. A simulator may render only then."""
         return {camera.name: self.frame(camera.name) for camera in self.spec.cameras}.__getitem__
+
+    def reduced_frame(self, camera: str, min_height: int) -> Frame:
+        """Colour in at least that many rows, for a caller that shrinks it. A simulator may save time with fewer."""
+        return self.frame(camera)
 
     def detailed_frame(self, camera: str, min_height: int) -> Frame:
         """Colour and depth for perception: the same view in at least that many rows, if the camera has them."""

@@ -22,9 +22,7 @@ class Replayer:
         self._run = run
         self._robots: dict[str, Robot] = {}
 
-    def steps(self, bag: Bag) -> Iterator[tuple[int, Robot]]:
-        """The robot after 0, 1, 2... actions. Raises `Fault` at the end, if that is not where the bag ends."""
-        actions = read_actions(bag)
+    def robot_at_start(self, bag: Bag) -> Robot:
         start = bag.first("/episode_start")
         manifest = self._run.manifest()
         name = load_suite(start.suite).robot
@@ -33,6 +31,12 @@ class Replayer:
             self._robots[name] = plugins.load("robot", name)(**options)
         robot = self._robots[name]
         robot.reset(EpisodeSetup(start.suite, start.task, start.episode, start.seed))
+        return robot
+
+    def steps(self, bag: Bag) -> Iterator[tuple[int, Robot]]:
+        """The robot after 0, 1, 2... actions. Raises `Fault` at the end, if that is not where the bag ends."""
+        actions = read_actions(bag)
+        robot = self.robot_at_start(bag)
         yield 0, robot
         for step, action in enumerate(actions, start=1):
             robot.apply(action)

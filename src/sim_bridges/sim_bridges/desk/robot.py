@@ -129,6 +129,9 @@ class DeskRobot(Robot):
     def snapshot(self) -> Callable[[str], Frame]:
         return self._cameras.snapshot(self.data)
 
+    def reduced_frame(self, camera: str, min_height: int) -> Frame:
+        return self._cameras.render_reduced(self.data, camera, min_height)
+
     def detailed_frame(self, camera: str, min_height: int) -> Frame:
         return self._cameras.render(self.data, camera, True, min_height)
 

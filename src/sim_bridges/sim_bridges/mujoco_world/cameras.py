@@ -81,6 +81,15 @@ class Cameras:
         frame_seed = crc32(data.qpos)  # the same state gives the same noise
         return Frame(frame.rgb, self._sensors[name].measure(frame.depth, frame_seed))
 
+    def render_reduced(self, data: mujoco.MjData, name: str, height: int) -> Frame:
+        """Colour in `height` rows, or in the camera's own if it has fewer."""
+        _, spec = self._cameras[name]
+        if height >= spec.height:
+            return self.render(data, name, depth=False)
+        spec = spec.with_height(height)
+        self._update_scene(data, name, self._options, 0, spec)
+        return self._draw(mujoco.MjrRect(0, 0, spec.width, spec.height), depth=False)
+
     def snapshot(self, data: mujoco.MjData) -> Callable[[str], Frame]:
         """A function that renders a camera's present colour frame at any later time, even after `close`."""
         snapshot = Snapshot(self._model, data)
@@ -116,7 +125,12 @@ class Cameras:
         return Masks(object_of_segment[segments], frame.depth, names, labels, colours)
 
     def _update_scene(
-        self, data: mujoco.MjData, name: str, options: mujoco.MjvOption, min_height: int
+        self,
+        data: mujoco.MjData,
+        name: str,
+        options: mujoco.MjvOption,
+        min_height: int,
+        reduced: CameraSpec | None = None,
     ) -> tuple[int, mujoco.MjrRect]:
         index, spec = self._cameras[name]
         offscreen = self._offscreen or self._open()
@@ -124,6 +138,8 @@ class Cameras:
         if enlarged:  # multisampling and reflections would treble its cost
             spec = spec.with_height(min_height)
             offscreen.bind(spec.width, spec.height, samples=0)
+        elif reduced:
+            offscreen.bind(reduced.width, reduced.height, samples=0)
         else:
             offscreen.bind(*self._usual_buffer)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not enlarged and self._quality != "fast"

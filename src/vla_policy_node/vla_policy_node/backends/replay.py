@@ -57,7 +57,8 @@ class ReplayModel:
             "state": {"key": "joints", "parts": "joints"},
             "actions": {"mode": "robot", "rate": space.rate_hz, "gripper": gripper, "concludes": True},
         }
-        return Profile.parse(values, "The replay's profile")
+        profile = Profile.parse(values, "The replay's profile")
+        return profile.with_actions(mode="tool_pose", axes="controller") if space.mode == "tool_pose" else profile
 
     def facts(self, canceled: Cancellation) -> ModelInfo:
         return ModelInfo(action_size=self._rows.shape[1], replan=REPLAY_CHUNK_ROWS // 2)

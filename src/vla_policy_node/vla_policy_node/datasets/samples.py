@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from vla_core.robot import RobotState
+from vla_core.geometry import Array
+from vla_core.robot import Robot, RobotState
 from vla_core.spec import ActionSpace, RobotSpec
 from vla_core.status import Fault, Refused
-from vla_core.suite import load_suite
+from vla_core.suite import Suite, load_suite
+from vla_policy_node.datasets.binary_gripper import with_whole_strokes
+from vla_policy_node.datasets.release import run_to_release
 from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.stages.canonical import to_canonical
 from vla_policy_node.stages.inputs import to_model
@@ -25,10 +28,13 @@ from vla_runs.replay import Replayer
 STATE_COLUMN = "observation.state"
 ACTION_COLUMN = "action"
 TASK_COLUMN = "task"
+INTERVENTION_COLUMN = "intervention"  # a person had taken over
 JOINT_STATE_PARTS = ("joints", "gripper_width")
 TOOL_STATE_PARTS = ("tool_position", "tool_rotation_vector_unwrapped", "fingers")
 MAX_FRAME_LAG_S = 0.3  # on a real robot; a hiccup of a busy machine must not cost a whole demonstration
+SUPERSAMPLING = 3  # rendered pixels along the side of an exported one, where the camera has more
 
+Columns = dict[str, np.ndarray]  # each has a row for each frame
 StateAndImages = tuple[RobotState, dict[str, np.ndarray]]
 
 
@@ -39,8 +45,13 @@ def spec_of(bag: Bag) -> RobotSpec:
     return spec_from(start.robot_spec)
 
 
-def profile_for(bag: Bag, fps: int | None, size: tuple[int, int] | None, cameras: Sequence[str]) -> Profile:
-    """The profile of a data set of such episodes. By default, it has every camera and step that the bag can give."""
+def profile_for(
+    bag: Bag, fps: int | None, size: tuple[int, int] | None, cameras: Sequence[str], convention: Profile | None = None
+) -> Profile:
+    """The profile of a data set of such episodes. By default, it has every camera and step that the bag can give.
+
+    `convention` is that of the robot's public data sets, if it has any.
+    """
     spec = spec_of(bag)
     suite = load_suite(bag.first("/episode_start").suite)
     space = spec.action_space
@@ -55,53 +66,97 @@ def profile_for(bag: Bag, fps: int | None, size: tuple[int, int] | None, cameras
         raise Refused(f"The run holds too few frames of {' and '.join(cameras)}. `vla record` records them all.")
     if fps and fps not in rates:
         raise Refused(f"This run can be exported at {', '.join(map(str, rates))} frames a second, not {fps}.")
-    is_joint_space = space.mode == "joint_position"
     sizes = {camera.name: size or (camera.width, camera.height) for camera in spec.cameras}
+    convention = convention or _own_convention(spec, suite)
+    chosen = {name: convention.cameras[name] for name in cameras}
+    profile = convention.with_fields(cameras=chosen).with_actions(rate=float(fps or rates[0]))
+    for name in cameras:
+        profile = profile.with_cameras([name], size=sizes[name], filter="box")
+    return profile.with_actions(mode="tool_pose", axes="controller") if space.mode == "tool_pose" else profile
+
+
+def _own_convention(spec: RobotSpec, suite: Suite) -> Profile:
+    space = spec.action_space
+    is_joint_space = space.mode == "joint_position"
     values = {
         "robots": [suite.robot, *suite.other_robots],
-        "cameras": {
-            name: {"key": f"observation.images.{name}", "size": sizes[name], "filter": "box"} for name in cameras
-        },
+        "cameras": {camera.name: {"key": f"observation.images.{camera.name}"} for camera in spec.cameras},
         "state": {"key": STATE_COLUMN, "parts": list(JOINT_STATE_PARTS if is_joint_space else TOOL_STATE_PARTS)},
         "prompt": {"key": TASK_COLUMN},
         "actions": {
             "mode": "joint_position" if is_joint_space else "robot",
-            "rate": fps or rates[0],
+            "rate": space.rate_hz,
             "gripper": {"open": space.gripper_open, "closed": space.gripper_closed},
         },
     }
     return Profile.parse(values, "The export's profile")
 
 
-def episode_samples(bag: Bag, profile: Profile, replayer: Replayer) -> dict[str, Any]:
-    """The episode's columns, each with a row for each frame. A frame's action is the one that was applied next."""
+def recorded_samples(bag: Bag, profile: Profile, replayer: Replayer, interventions: bool = False) -> Columns:
+    """The episode as it ran. A frame's action is the one that was applied next."""
     spec = spec_of(bag)
-    start = bag.first("/episode_start")
-    actions = read_actions(bag)
+    actions = _require_actions(bag)
     steps = range(0, len(actions), round(spec.action_space.rate_hz / profile.actions.rate))
-    if not steps:
-        raise Fault("The robot took no step.")
     cameras = list(profile.cameras)
     has_enough_frames = max(_recorded_strides(bag, cameras).values()) <= steps.step
-
-    def to_rows(observations: Iterator[StateAndImages]) -> list[dict[str, Any]]:
-        return [to_model(profile, to_canonical(spec, *each, start.instruction)) for each in observations]
-
-    rows = []
-    if spec.name == load_suite(start.suite).robot:  # a simulator, which can render whatever the bag lacks
+    columns = {}
+    if spec.name == load_suite(bag.first("/episode_start").suite).robot:  # it can render whatever the bag lacks
         if has_enough_frames:
             with suppress(Fault):
-                rows = to_rows(_recorded_observations(bag, cameras, steps, max_lag_s=0.0))
-        rows = rows or to_rows(_replayed_observations(bag, cameras, steps, replayer))
+                columns = _columns(spec, profile, _recorded_observations(bag, cameras, steps, max_lag_s=0.0))
+        replayed = (_observe(robot, profile) for step, robot in replayer.steps(bag) if step in steps)
+        columns = columns or _columns(spec, profile, replayed)
     elif has_enough_frames:
         steps = _from_first_frames(bag, cameras, steps)
-        rows = to_rows(_recorded_observations(bag, cameras, steps, MAX_FRAME_LAG_S))
+        columns = _columns(spec, profile, _recorded_observations(bag, cameras, steps, MAX_FRAME_LAG_S))
     else:
         raise Fault(f"It holds too few frames for {profile.actions.rate:g} a second.")
-    columns = {key: np.array([row[key] for row in rows]) for key in rows[0] if key != TASK_COLUMN}
-    columns[STATE_COLUMN] = columns[STATE_COLUMN].astype(np.float32)
     columns[ACTION_COLUMN] = actions[steps].astype(np.float32)
+    if interventions:
+        columns[INTERVENTION_COLUMN] = np.array([action.intervention for action in bag.messages("/action")])[steps]
     return columns
+
+
+def released_samples(bag: Bag, profile: Profile, replayer: Replayer) -> Columns:
+    """The episode with a binary gripper, simulated again. A success goes on to the release."""
+    spec = spec_of(bag)
+    actions = _require_actions(bag)
+    if bag.first("/episode_end").success:
+        actions = run_to_release(spec, actions, lambda: replayer.robot_at_start(bag))
+    else:
+        actions = with_whole_strokes(spec, actions)
+    stored = np.clip(actions, spec.action_space.low, spec.action_space.high).astype(np.float32)
+
+    def observations() -> Iterator[StateAndImages]:
+        robot = replayer.robot_at_start(bag)
+        for action in stored:
+            yield _observe(robot, profile)
+            robot.apply(action.astype(float))
+
+    return _columns(spec, profile, observations()) | {ACTION_COLUMN: stored}
+
+
+def _require_actions(bag: Bag) -> Array:
+    actions = read_actions(bag)
+    if not len(actions):
+        raise Fault("The robot took no step.")
+    return actions
+
+
+def _columns(spec: RobotSpec, profile: Profile, observations: Iterator[StateAndImages]) -> Columns:
+    rows = [to_model(profile, to_canonical(spec, *each, instruction="")) for each in observations]
+    columns = {key: np.array([row[key] for row in rows]) for key in profile.array_keys}
+    return columns | {STATE_COLUMN: columns[STATE_COLUMN].astype(np.float32)}
+
+
+def _observe(robot: Robot, profile: Profile) -> StateAndImages:
+    images = {}
+    for spec in robot.spec.cameras:
+        if camera := profile.cameras.get(spec.name):
+            width, height = camera.size or (spec.width, spec.height)
+            rows = max(height, math.ceil(width * spec.height / spec.width))
+            images[spec.name] = robot.reduced_frame(spec.name, SUPERSAMPLING * rows).rgb
+    return robot.state(), images
 
 
 def _possible_rates(space: ActionSpace, min_stride: int) -> list[int]:
@@ -133,14 +188,6 @@ def _recorded_strides(bag: Bag, cameras: Sequence[str]) -> dict[str, int]:
     steps = bag.counts.get("/action", 0)
     counts = {name: bag.counts.get(topics.image(name).bag_name, 0) for name in cameras}
     return {name: max(1, round(steps / count)) if count > 1 else steps + 1 for name, count in counts.items()}
-
-
-def _replayed_observations(
-    bag: Bag, cameras: Sequence[str], steps: range, replayer: Replayer
-) -> Iterator[StateAndImages]:
-    for step, robot in replayer.steps(bag):
-        if step in steps:
-            yield robot.state(), {name: robot.frame(name).rgb for name in cameras}
 
 
 def _recorded_observations(

@@ -1,9 +1,11 @@
 """`vla export`: converts a run's bags, or the arena studio's demonstrations, to another format."""
 
 from argparse import Namespace
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,17 +13,20 @@ from vla_bringup import workspace
 from vla_bringup.cli.episode_export import write_each_episode
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_bringup.share import config_path
+from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 from vla_eval.outcomes import read_record
 from vla_eval.reports.videos import VideoRenderer
-from vla_policy_node.datasets.export import exporting_dataset
-from vla_policy_node.datasets.samples import ACTION_COLUMN, episode_samples, profile_for, spec_of
+from vla_policy_node.datasets.samples import ACTION_COLUMN, profile_for, recorded_samples, released_samples, spec_of
 from vla_policy_node.profiles.profile import Profile
 from vla_runs.actions import read_actions
 from vla_runs.bag_reader import open_bag
 from vla_runs.output_folder import require_empty
 from vla_runs.replay import Replayer
 from vla_runs.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from vla_policy_node.datasets.export import DatasetExporter
 
 
 def export(arguments: Namespace) -> int:
@@ -118,15 +123,28 @@ def _training_episodes(run: RunFolder, ids: list[str], failures: bool) -> list[s
 def _to_lerobot(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
     with open_bag(run.bag(ids[0])) as bag:
         spec = spec_of(bag)
-        profile = profile_for(bag, arguments.fps, arguments.size, arguments.cameras)
-    python = workspace.python_of("lerobot")
-    with closing(Replayer(run)) as replayer, exporting_dataset(spec, profile, python, arguments.out) as writer:
+        public_file = config_path("policies") / f"lerobot_{spec.name}.yaml"
+        convention = Profile.read(public_file) if public_file.is_file() else None
+        profile = profile_for(bag, arguments.fps, arguments.size, arguments.cameras, convention)
+    manifest = run.manifest()
+    interventions = bool(manifest and manifest.settings.get("takeover"))
+    samples = partial(recorded_samples, interventions=interventions)
+    if convention and not interventions:  # a person's steps are kept as they were
+        samples = partial(released_samples)
+    with closing(Replayer(run)) as replayer, _exporting(spec, profile, arguments.out) as writer:
 
         def add(bag_id: str) -> None:
             with open_bag(run.bag(bag_id)) as bag:
-                writer.add(bag.first("/episode_start").instruction, episode_samples(bag, profile, replayer))
+                writer.add(bag.first("/episode_start").instruction, samples(bag, profile, replayer))
 
         return write_each_episode(ids, add)
+
+
+def _exporting(spec: RobotSpec, profile: Profile, out: Path) -> AbstractContextManager["DatasetExporter"]:
+    workspace.require("parquet")
+    from vla_policy_node.datasets.export import exporting_dataset
+
+    return exporting_dataset(spec, profile, out)
 
 
 def _demonstration_files(path: Path) -> list[Path]:
@@ -145,7 +163,7 @@ def _from_demonstrations(files: list[Path], arguments: Namespace) -> int:
     if arguments.to != "lerobot":
         raise Refused(f"{arguments.run} is not a run. The studio's demonstrations convert with --to lerobot alone.")
     profile = Profile.read(config_path("policies", "demos_vsarena.yaml"))
-    with exporting_dataset(spec_for("vla"), profile, workspace.python_of("lerobot"), arguments.out) as writer:
+    with _exporting(spec_for("vla"), profile, arguments.out) as writer:
 
         def add(file: str) -> None:
             try:
