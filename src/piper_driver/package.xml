@@ -6,8 +6,11 @@
   <maintainer email="vla-stack@example.org">The vla-stack authors</maintainer>
   <license>MIT</license>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>moveit_msgs</exec_depend>
+  <exec_depend>moveit_planners_ompl</exec_depend>
   <exec_depend>moveit_py</exec_depend>
   <exec_depend>python3-can</exec_depend>
   <exec_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</exec_depend>
@@ -22,6 +25,7 @@
   <exec_depend>shape_msgs</exec_depend>
   <exec_depend>sim_bridges</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>vla_core</exec_depend>
   <exec_depend>vla_description</exec_depend>
   <exec_depend>vla_interfaces</exec_depend>

@@ -42,7 +42,9 @@
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-mcp-pip</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-mujoco-pip</test_depend>
   <test_depend>python3-pil</test_depend>
+  <test_depend>control_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>trajectory_msgs</test_depend>
   <test_depend>python3-pytest-xdist</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-rosbags-pip</test_depend>
   <test_depend>python3-websockets</test_depend>

@@ -12,6 +12,7 @@ from piper_driver import sockets
 from piper_driver.arm_info import read_arm_info
 from piper_driver.cell import DRIVER_KEYS, CellConfig
 from piper_driver.feedback import LOWERING_ADVICE, STATUS_DAMPED_STOP
+from piper_driver.leader_monitor import LeaderMonitor
 from piper_driver.safety_monitor import GRIPPER_INDEX, SETPOINT_PERIOD_S, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
 from vla_core.ipc.serialization import pack, unpack
@@ -33,14 +34,13 @@ class CanSender:
     `run` takes a thread of its own. The other public methods may be called from any other thread.
     """
 
-    def __init__(self, cell: CellConfig, socket_name: str, passive: bool = False) -> None:
+    def __init__(self, cell: CellConfig, socket_name: str, passive: bool = False, leader: bool = False) -> None:
         """Switches the motors on, in place, unless it is `passive`: then it only reports the arm's state.
 
-        The robot node connects to `socket_name`.
+        With `leader` it is passive, and reports a leader arm's commands too. The robot node connects to `socket_name`.
         """
-        self._passive = passive
+        self._passive = passive or leader
         self._arm = SdkAdapter(cell.can)
-        self._grip_effort = cell.limits.grip_effort
         self._cell_in_force = cell.model_dump(mode="json", include=DRIVER_KEYS)
         self._lock = RLock()
         self._client: socket.socket | None = None  # the robot node
@@ -48,7 +48,8 @@ class CanSender:
         try:
             self.arm_info, self.feedback = read_arm_info(self._arm)
             self.monitor = SafetyMonitor(self.arm_info, cell.limits, self.feedback, cell.tool_offset)
-            if passive:
+            self._leader = LeaderMonitor(self.arm_info) if leader else None
+            if self._passive:
                 self.monitor.cause = PASSIVE_CAUSE
             elif fault := self.feedback.fault():  # a fault is cleared only when the user asks
                 self.monitor.cause = fault
@@ -98,7 +99,7 @@ class CanSender:
             if self.feedback.fault():
                 self._arm.clear_joint_errors()
             if self.feedback.gripper_faulted:
-                self._arm.clear_gripper_errors(self.monitor.setpoint[GRIPPER_INDEX], self._grip_effort)
+                self._arm.clear_gripper_errors(self.monitor.setpoint[GRIPPER_INDEX], self.monitor.grip_effort)
             # Even where nothing seems wrong: a driver that was killed may have left another speed or mode.
             self._enable(deadline)
             self.monitor.release()
@@ -146,7 +147,7 @@ class CanSender:
 
     def _send_measured_pose(self) -> None:
         self.monitor.prepare_to_enable(self.feedback)
-        self._arm.send(self.monitor.setpoint, self._grip_effort, self.monitor.gripper_active)
+        self._arm.send(self.monitor.setpoint, self.monitor.grip_effort, self.monitor.gripper_active)
 
     def _refresh_feedback(self) -> None:
         """The first poll drains frames that waited unread, which would pass for fresh."""
@@ -160,7 +161,7 @@ class CanSender:
         self.feedback = self._arm.poll()
         setpoint = self.monitor.tick(self.feedback, time.monotonic())
         if setpoint is not None and not self._passive:
-            self._arm.send(setpoint, self._grip_effort, self.monitor.gripper_active)
+            self._arm.send(setpoint, self.monitor.grip_effort, self.monitor.gripper_active)
         self.lateness_s.append(time.monotonic() - due)
         self._report_state()
 
@@ -175,7 +176,12 @@ class CanSender:
             "joints": self.feedback.joints,
             "velocities": self.monitor.velocities,
             "width": self.feedback.width,
+            "efforts": self.feedback.efforts,
+            "grip_effort": self.feedback.grip_effort,
+            "measured_at": self.feedback.measured_at,
         }
+        if self._leader:
+            report |= self._leader.report(self.feedback, time.monotonic())
         sockets.send_or_drop(self._client, pack(report))
 
     def _accept_client(self) -> None:
@@ -193,11 +199,14 @@ class CanSender:
             return
         try:
             for message in map(unpack, sockets.receive_pending(self._client)):
-                if "latch" in message:
+                if "latch" in message and self._leader:
+                    self._leader.note_problem(str(message["latch"]), time.monotonic())
+                elif "latch" in message:
                     self.monitor.latch(str(message["latch"]))
                 else:
                     target = np.array(message["target"], float)
-                    self.monitor.command(target, message["epoch"], message["at"], time.monotonic())
+                    effort = float(message.get("grip_effort", 0.0))
+                    self.monitor.command(target, message["epoch"], message["at"], time.monotonic(), effort)
         except (ConnectionError, ValueError, TypeError, KeyError) as error:
             what = "has ended" if isinstance(error, ConnectionError) else "sent something that is not a target"
             self.monitor.latch(f"The robot node {what}. The arm holds.")

@@ -11,18 +11,17 @@ GRASP_EFFORT_SHARE = 0.2  # of the commanded effort. Real grippers report up to 
 class GripperMonitor:
     """Detects fingers that neither approach their commanded width nor squeeze an object."""
 
-    def __init__(self, grip_effort: float) -> None:
-        self._grasp_effort = GRASP_EFFORT_SHARE * grip_effort
+    def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self._stalled_since: float | None = None
         self._stalled_width = 0.0
 
-    def fault(self, commanded_width: float, feedback: Feedback, now: float) -> str:
+    def fault(self, commanded_width: float, commanded_effort: float, feedback: Feedback, now: float) -> str:
         """Why the gripper does not follow, if it does not. Call it in every period."""
         error = commanded_width - feedback.width
-        grasping = error < 0 and abs(feedback.grip_effort) >= self._grasp_effort
+        grasping = error < 0 and abs(feedback.grip_effort) >= GRASP_EFFORT_SHARE * commanded_effort
         if abs(error) <= TOLERANCE_M or grasping:
             self.reset()
             return ""

@@ -66,6 +66,7 @@ class PiperRobot(Robot):
         self._report: dict[str, Any] = {"at": -np.inf}
         self._report_lock = Lock()  # a camera's pose is asked for from other threads
         self._epoch = self._fresh_report()["epoch"]
+        self._grip_effort = 0.0
         self._command: dict[str, Any] = {}  # the last target, with its epoch
 
     def reset(self, setup: EpisodeSetup) -> None:
@@ -74,8 +75,11 @@ class PiperRobot(Robot):
     def apply(self, action: Array) -> None:
         if reason := self._rig.stale_reason():
             self.latch(reason)
-        self._command = {"target": action.tolist(), "epoch": self._epoch}
+        self._command = {"target": action.tolist(), "epoch": self._epoch, "grip_effort": self._grip_effort}
         self.keep_alive()
+
+    def limit_grip(self, effort: float) -> None:
+        self._grip_effort = effort
 
     def keep_alive(self) -> None:
         """The driver takes a target that comes twice as the end of a motion, and drops one from before a `resume`."""
@@ -88,7 +92,7 @@ class PiperRobot(Robot):
     def latched(self) -> Latch:
         report = self._fresh_report()
         self._epoch = report["epoch"]
-        return Latch(report["cause"], report["epoch"], report["grip"])
+        return Latch(report["cause"], report["epoch"], report["grip"], report.get("leader_action"))
 
     def state(self) -> RobotState:
         report = self._fresh_report()
@@ -97,17 +101,8 @@ class PiperRobot(Robot):
         tool = Pose.from_matrix(self.spec.chain.forward(joints))
         positions = np.append(joints, (width / 2, -width / 2))
         velocities = np.append(report["velocities"], (0, 0))
-        efforts = np.append(
-            report.get("efforts", np.zeros(6)), (report.get("grip_effort", 0.0), 0)
-        )  # one motor drives both fingers
-        return RobotState(
-            positions,
-            velocities,
-            tool,
-            width,
-            joint_efforts=efforts,
-            measured_at=report.get("measured_at", time.time()),
-        )
+        efforts = np.append(report["efforts"], (report["grip_effort"], 0))  # one motor drives both fingers
+        return RobotState(positions, velocities, tool, width, joint_efforts=efforts, measured_at=report["measured_at"])
 
     def frame(self, camera: str, depth: bool = False) -> Frame:
         return self._rig.frame(camera, depth)

@@ -44,10 +44,12 @@ class SafetyMonitor:
         self.max_velocities = np.minimum(arm_info.speeds, limits.joint_speed)
         self.velocities = np.zeros(6)  # measured and filtered
         self.gripper_active = False  # until it is asked for another width, the gripper keeps whatever it holds
+        self.grip_effort = limits.grip_effort  # that is sent with the width
+        self._max_grip_effort = limits.grip_effort
         self._lower = np.append(arm_info.lower, 0.0)
         self._upper = np.append(arm_info.upper, arm_info.stroke)
         self._envelope = SafetyEnvelope(limits, tool_offset)
-        self._gripper_monitor = GripperMonitor(limits.grip_effort)
+        self._gripper_monitor = GripperMonitor()
         self._deceleration = limits.joint_acceleration
         self._feedback = feedback
         self._feedback_at = -np.inf
@@ -60,8 +62,11 @@ class SafetyMonitor:
         self._input.max_jerk = [limits.joint_jerk] * 6
         self._hold_at(np.append(feedback.joints, feedback.width))
 
-    def command(self, target: Array, epoch: int, sent_at: float, now: float) -> None:
-        """Accept a target, or latch. Targets from before the last release are dropped, as are all during a hold."""
+    def command(self, target: Array, epoch: int, sent_at: float, now: float, grip_effort: float = 0.0) -> None:
+        """Accept a target, or latch. Targets from before the last release are dropped, as are all during a hold.
+
+        A `grip_effort` below the cell's stays in force until a target without one asks for another width.
+        """
         if self.cause or epoch != self.epoch:
             return
         if problem := self._check_target(target, now - sent_at):
@@ -71,6 +76,10 @@ class SafetyMonitor:
         self._in_motion = change[:6].max() > TARGET_EPSILON
         if change[GRIPPER_INDEX] > TARGET_EPSILON:
             self.gripper_active = True
+        if grip_effort > 0:
+            self.grip_effort = min(grip_effort, self._max_grip_effort)
+        elif change[GRIPPER_INDEX] > TARGET_EPSILON:
+            self.grip_effort = self._max_grip_effort
         self._target = target
         self._commanded_at = now
 
@@ -130,7 +139,8 @@ class SafetyMonitor:
             return (
                 f"No target came for {COMMAND_TIMEOUT_S:g} s in mid-motion. Check the robot node, then call `resume`."
             )
-        if self.gripper_active and (stall := self._gripper_monitor.fault(self.setpoint[GRIPPER_INDEX], feedback, now)):
+        width = self.setpoint[GRIPPER_INDEX]
+        if self.gripper_active and (stall := self._gripper_monitor.fault(width, self.grip_effort, feedback, now)):
             self.setpoint = np.append(self.setpoint[:6], feedback.width)  # or the arm could not move after `resume`
             return stall
         if not self._update_trajectory():

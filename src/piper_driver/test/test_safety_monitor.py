@@ -3,6 +3,7 @@
 import struct
 from collections import Counter, deque
 from contextlib import closing
+from dataclasses import replace
 
 import can
 import numpy as np
@@ -12,13 +13,17 @@ from piper_sdk import C_PiperForwardKinematics
 from piper_driver.arm_info import OLD_FIRMWARE_OFFSETS_RAD, ArmInfo
 from piper_driver.cell import CanBusConfig, CellLimits
 from piper_driver.feedback import MODE_MESSAGES, REPORT_NAMES, STATUS_MESSAGES, Feedback
+from piper_driver.moves.joint_trajectory import JointTrajectory, checked_actions
 from piper_driver.safety_envelope import SafetyEnvelope
 from piper_driver.safety_monitor import SETPOINT_PERIOD_S, SafetyMonitor
 from piper_driver.sdk_adapter import SdkAdapter
+from vla_core.status import Refused
 from vla_description import piper
 
 CHAIN, LIMITS = piper.CHAIN, CellLimits()
 ARM_INFO = ArmInfo("S-V1.8-2", CHAIN.lower, CHAIN.upper, CHAIN.max_velocity, 0.1)
+SLOWED = replace(CHAIN, joints=tuple(replace(joint, max_velocity=LIMITS.joint_speed) for joint in CHAIN.joints))
+SPEC = replace(piper.spec("piper", (), SLOWED), joint_acceleration=LIMITS.joint_acceleration)
 FRESH = dict.fromkeys(REPORT_NAMES, 0.0)
 
 
@@ -42,19 +47,47 @@ def corrupted(random, values, epoch, now):
     return values, epoch - (kind == 8), now - {9: 3.0, 10: -3.0}.get(kind, 0.0)
 
 
-def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
+def any_trajectory(random, start):
+    """Lines or splines through a few points: some gentle, most too fast or out of bounds, and some not numbers."""
+    count, derivatives = random.integers(1, 4), random.integers(1, 4)
+    points = random.normal(0, random.choice([0.15, 0.4, 2.0]), (count, derivatives, 6))
+    points[:, 0] += start[:6]
+    points[-1, 1:] = 0
+    if random.random() < 0.1:
+        points[0, 0, random.integers(6)] = random.choice([np.nan, np.inf, 1e300])
+    times = np.cumsum(random.uniform(-0.05, 0.9, count))
+    return JointTrajectory.of(SPEC.joint_names[:6], times, [[*point, [], []][:3] for point in points])
+
+
+def trajectory_targets(random, start, envelope, verdicts):
+    """Those of the first of some trajectories that is accepted."""
+    for _ in range(8):
+        try:
+            targets = list(checked_actions(any_trajectory(random, start), SPEC, envelope, start))
+        except Refused:
+            verdicts["refused"] += 1
+        else:
+            verdicts["accepted"] += 1
+            return targets
+    return []
+
+
+def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders_and_trajectories():
     random, monitor, trail = np.random.default_rng(6), released(), deque([piper.HOME] * 3, maxlen=3)
     envelope, causes, runs, now = SafetyEnvelope(LIMITS), Counter(), [[]], 0.0
     with (
         can.Bus("fuzz", "virtual") as listener,
         closing(SdkAdapter(CanBusConfig(interface="virtual", channel="fuzz"))) as arm,
     ):
-        sent, target = [], monitor.setpoint
+        sent, target, trajectory, verdicts = [], monitor.setpoint, [], Counter()
         for number in range(10_000):
             if number % 60 == 0:  # both head anywhere, too fast, and past every limit
                 aims = random.uniform(np.append(CHAIN.lower, 0) - 0.02, np.append(CHAIN.upper, 0.1) + 0.02, (2, 7))
                 aims[:, 6] = aims[:, 6].clip(0, 0.1)
             target = target + np.clip(aims[int(random.random() < 0.2)] - target, -0.04, 0.04)
+            if trajectory:
+                target = trajectory.pop(0)
+                verdicts["targets"] += 1
             monitor.command(*corrupted(random, target, monitor.epoch, now), now)
             for _ in range(2):
                 setpoint = monitor.tick(at(trail[0]), now := now + SETPOINT_PERIOD_S)
@@ -70,6 +103,7 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
                 runs.append([monitor.setpoint[:6]] * 3)
                 trail.extend(runs[-1])
                 target = monitor.setpoint
+                trajectory = trajectory_targets(random, target, envelope, verdicts) if random.random() < 0.1 else []
     frames = np.array([struct.unpack(">7i4x", each) for each in sent]) * np.append([np.radians(0.001)] * 6, 1e-6)
     rounding = 2e-5
     assert (frames >= np.append(CHAIN.lower, 0) - rounding).all()
@@ -81,6 +115,7 @@ def test_no_frame_breaks_a_limit_over_ten_thousand_commands_from_two_senders():
         assert 0.9 * limit < worst <= limit * 1.001
     assert {"is not", "is beyond", "has 5", "is 3.00", "jumps in", "leaves the"} <= causes.keys()
     assert np.ptp(frames[:, :6], axis=0).min() > 1.5
+    assert verdicts["refused"] > 100 and verdicts["accepted"] > 20 and verdicts["targets"] > 400
 
 
 @pytest.mark.parametrize(
@@ -155,3 +190,14 @@ def test_the_kinematics_match_the_sdks(old):
     for joints in np.random.default_rng(1).uniform(CHAIN.lower, CHAIN.upper, (100, 6)):
         ours = 1000 * CHAIN.link_frames(joints + old * OLD_FIRMWARE_OFFSETS_RAD)[-2, :3, 3]
         assert np.linalg.norm(ours - theirs.CalFK(joints.tolist())[-1][:3]) < 0.01  # mm
+
+
+def test_a_gentler_grip_lasts_until_another_width_is_asked_for_and_none_is_harder_than_the_cells():
+    monitor = released()
+
+    def effort_after(width, asked):
+        monitor.command(np.append(piper.HOME, width), 1, 0.0, 0.0, asked)
+        return monitor.grip_effort
+
+    assert effort_after(0.0, 0.3) == effort_after(0.0, 0.0) == 0.3
+    assert effort_after(0.05, 0.0) == effort_after(0.0, 50.0) == effort_after(0.01, np.nan) == LIMITS.grip_effort

@@ -13,7 +13,8 @@ WORKSPACE = {manifest.parent.name for manifest in ROOT.glob("src/*/package.xml")
 WITH_PIP = "$VLA_ROSDEP_PIP == 1"  # rosdep would otherwise install torch and NumPy 2 over the system's packages
 
 ROS = """action_msgs ament_index_python builtin_interfaces diagnostic_msgs geometry_msgs launch launch_ros moveit_msgs
-nav_msgs rcl_interfaces rclpy rosgraph_msgs sensor_msgs shape_msgs std_msgs std_srvs visualization_msgs"""
+nav_msgs rcl_interfaces rclpy rosgraph_msgs sensor_msgs shape_msgs std_msgs std_srvs trajectory_msgs
+visualization_msgs"""
 APT = "can jinja2 msgpack numba numpy psutil pydantic pytest scipy tqdm transforms3d uvicorn websockets yaml"
 PIP = "gymnasium huggingface_hub mcp mujoco openai pyrealsense2 rosbags transformers"
 KEYS = {
@@ -27,7 +28,14 @@ KEYS = {
     "torch": "python3-pytorch-pip",
 }
 # Needed, though nothing imports them.
-RUN = {"rmw_fastrtps_cpp", "robot_state_publisher", "ros2launch", "rviz2", "python3-pytest-xdist"}
+RUN = {
+    "moveit_planners_ompl",
+    "rmw_fastrtps_cpp",
+    "robot_state_publisher",
+    "ros2launch",
+    "rviz2",
+    "python3-pytest-xdist",
+}
 # docs/setup.md says how the modules without a key are installed.
 WITHOUT_KEY = (ROOT / "docs" / "setup.md").read_text().partition("| Modules without a key |")[2].partition("\n\n")[0]
 

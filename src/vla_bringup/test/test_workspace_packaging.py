@@ -38,7 +38,7 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_every_file_of_every_package(wheel):
     for name in PYTHON_PACKAGES:
         assert files_under(ROOT / "src" / name / name) <= files_under(wheel / name)
-    for folder in ("config", "launch", "requirements", "src/tf2_msgs", "src/vla_interfaces"):
+    for folder in ("config", "launch", "requirements", "src/control_msgs", "src/tf2_msgs", "src/vla_interfaces"):
         assert files_under(ROOT / folder) == files_under(wheel / "vla_bringup/carried" / folder)
 
 

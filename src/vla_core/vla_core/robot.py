@@ -161,6 +161,9 @@ class Robot(ABC):
     def latch(self, cause: str) -> None:  # noqa: B027
         """Have that guard hold until it is released."""
 
+    def limit_grip(self, effort: float) -> None:  # noqa: B027
+        """For a gripper whose effort can be set: the most N m for the grips that follow, or 0 for its own."""
+
     def keep_alive(self) -> None:  # noqa: B027
         """Steps are about to pause, or do. Tell that guard that the last action stands."""
 

@@ -8,3 +8,4 @@ uint32 seed
 string instruction
 bool lockstep
 string robot_spec      # JSON
+string category        # of the task, in suites that are scored by category

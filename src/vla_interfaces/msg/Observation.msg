@@ -8,3 +8,4 @@ geometry_msgs/Pose tool_pose
 float64 gripper_width         # m between the fingers
 uint32 queued_actions
 string instruction            # if the benchmark has changed it since the episode began
+float64[] joint_efforts       # N m, on a robot that measures them

@@ -19,6 +19,7 @@ from vla_perception.segmentation.depth_views import DepthView
 from vla_perception.user_labels import normalise_label
 from vla_ros import convert, topics
 from vla_ros.clients import CALL_TIMEOUT_S, BlockingServiceClient
+from vla_ros.detections import DETECTIONS, detections_message
 from vla_ros.runtime.node_process import parameter, run_node, vocabulary_of
 from vla_ros.runtime.restarts import RestartListener
 from vla_ros.servers import serve_blocking
@@ -44,6 +45,7 @@ class PerceptionNode(Node):
         self._last_imaged: list[Observation] = []  # the observation that went with the last images, if there is one
         self._queued_steps = SimpleQueue[Observation]()
         self._processed_step = (0, 0)  # the episode and the step
+        self._detections = DETECTIONS.publisher(self)
         topics.OBSERVATION.subscribe(self, self._on_step)
         RestartListener.of(self).listen(self._on_restart)
         serve_blocking(self, Perceive, "perceive", self._perceive)
@@ -97,7 +99,9 @@ class PerceptionNode(Node):
                 self._pipeline.update(convert.state_from(observation), views, forget_missing=new_episode)
                 self._last_imaged = [observation]
             response.observation = observation
-            response.scene = convert.scene_message(observation.header, self._pipeline.scene(request.about))
+            scene = self._pipeline.scene(request.about)
+            response.scene = convert.scene_message(observation.header, scene)
+            self._detections.publish(detections_message(observation.header, scene))
 
     def _measure_views(self) -> Measure.Response:
         """A new layout, or a new episode, is measured again in more detail."""

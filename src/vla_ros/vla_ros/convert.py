@@ -18,7 +18,7 @@ from vla_core.mission import PlanStep, Verdict
 from vla_core.models.messages import ModelCall
 from vla_core.robot import Frame, Masks, RobotState
 from vla_core.scene import Articulation, Evidence, Scene, SceneObject, Shape
-from vla_core.spec import CameraSpec
+from vla_core.spec import CameraSpec, RobotSpec
 from vla_core.status import BadSetup, Code, Refused, Status
 from vla_interfaces import msg
 from vla_ros.grounded_goals import grounded_from, grounded_message
@@ -93,6 +93,7 @@ def observation_message(header: Header, state: RobotState, episode: int, step: i
         tool_pose=pose_message(state.tool_pose),
         gripper_width=state.gripper_width,
         queued_actions=queued,
+        joint_efforts=doubles(state.joint_efforts),
     )
 
 
@@ -232,6 +233,30 @@ def camera_info_message(header: Header, camera: CameraSpec) -> CameraInfo:
         k=camera.intrinsics.ravel(),
         r=np.eye(3).ravel(),
         p=(camera.intrinsics @ np.eye(3, 4)).ravel(),
+    )
+
+
+def robot_info_message(spec: RobotSpec) -> msg.RobotInfo:
+    space = spec.action_space
+    return msg.RobotInfo(
+        name=spec.name,
+        joint_names=spec.joint_names,
+        lower_limits=doubles(spec.chain.lower),
+        upper_limits=doubles(spec.chain.upper),
+        max_velocities=doubles(spec.chain.max_velocity),
+        max_tool_speed=float(spec.tool_speed),
+        max_gripper_width=float(spec.gripper.max_width),
+        workspace_low=pose_message(Pose(spec.workspace.low)).position,
+        workspace_high=pose_message(Pose(spec.workspace.high)).position,
+        cameras=[camera.name for camera in spec.cameras],
+        action_mode=space.mode,
+        action_frame=space.frame,
+        action_rate=float(space.rate_hz),
+        action_low=array("d", space.low),
+        action_high=array("d", space.high),
+        action_scale=array("d", space.scale),
+        gripper_open=float(space.gripper_open),
+        gripper_closed=float(space.gripper_closed),
     )
 
 

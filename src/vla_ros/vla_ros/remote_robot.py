@@ -100,10 +100,19 @@ class LeaseClient:
         self._release = BlockingServiceClient(node, Release, "release")
 
     @contextmanager
-    def lease(self, lease_owner: str, timeout: float, stall_timeout: float = 0.0) -> Iterator[Lease]:
+    def lease(
+        self, lease_owner: str, timeout: float, stall_timeout: float = 0.0, grip_effort: float = 0.0
+    ) -> Iterator[Lease]:
         """It lapses if this node or `lease_owner`, on whose behalf it acts, falls silent."""
         holders = [self._name, lease_owner] if lease_owner else [self._name]
-        acquire = partial(self._acquire.checked, None, holders=holders, timeout=timeout, stall_timeout=stall_timeout)
+        acquire = partial(
+            self._acquire.checked,
+            None,
+            holders=holders,
+            timeout=timeout,
+            stall_timeout=stall_timeout,
+            grip_effort=grip_effort,
+        )
         lease = Lease(acquire, self._release)
         try:
             yield lease

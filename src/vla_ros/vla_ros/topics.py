@@ -96,6 +96,7 @@ VOCABULARY = Topic("vocabulary", String, latched=True)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 MARKERS = Topic("markers", MarkerArray)
 ROBOT_SPEC = Topic("robot_spec", String, latched=True)
+ROBOT_INFO = Topic("robot_info", msg.RobotInfo, latched=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 
 # For people. They are never recorded, and no skill, planner or verifier reads them.

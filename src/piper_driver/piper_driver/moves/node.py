@@ -1,4 +1,4 @@
-"""Mover node: serves `move_to`. Whichever planner found a path, it is checked here, and sent through the guard."""
+"""Mover node: serves `move_to` and the trajectory and gripper actions. Each is checked, and sent through the guard."""
 
 from typing import Any
 
@@ -7,9 +7,12 @@ from rclpy.node import Node
 
 from piper_driver.cameras.config import QUATERNION_NORM_TOLERANCE
 from piper_driver.cell import CellLimits
+from piper_driver.moves.execution import ChunkExecution
+from piper_driver.moves.gripper_server import GripperServer
 from piper_driver.moves.planning import plan_move
 from piper_driver.moves.problem import MotionPlanner, Problem
 from piper_driver.moves.time_parameterization import parameterize_path
+from piper_driver.moves.trajectory_server import TrajectoryServer
 from piper_driver.safety_envelope import SafetyEnvelope
 from vla_core import plugins
 from vla_core.geometry import Array, Pose
@@ -42,6 +45,9 @@ class MoverNode(Node):
         self._observe = BlockingServiceClient(self, Observe, "observe")
         self._execute = BlockingServiceClient(self, ExecuteChunk, "execute_chunk", timeout_s=float("inf"))
         serve_action(self, MoveTo, "move_to", lambda goal: in_thread(self, lambda: self._move(goal)))
+        execution = ChunkExecution(self)
+        TrajectoryServer(self, self._lease_client, execution)
+        GripperServer(self, self._lease_client, execution)
 
     def _move(self, goal: ActiveGoal) -> Status:
         # Planning holds no lease: OMPL keeps the interpreter, and so the heartbeat, while it searches.

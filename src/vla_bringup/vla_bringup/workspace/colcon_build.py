@@ -23,7 +23,9 @@ def fingerprints(layout: WorkspaceLayout, underlay: str) -> dict[str, str]:
         folder = manifest.parent
         files = [path for pattern in BUILD_INPUTS for path in sorted(folder.glob(pattern))]
         launch_files = _launch_files(layout) if folder.name == "vla_bringup" else []
-        result[folder.name] = fingerprint_of(underlay, *files, *launch_files)
+        # A stand-in such as control_msgs must give way once ROS's own is installed, or it would hide that one.
+        ros_own = [str(path) for path in layout.ros.glob(f"share/{folder.name}")] if layout.ros else []
+        result[folder.name] = fingerprint_of(underlay, *files, *launch_files, *ros_own)
     return result
 
 

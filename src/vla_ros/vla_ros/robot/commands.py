@@ -54,6 +54,7 @@ class CommandServers:
 
     def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
         response.lease = self._controller.arbiter.acquire(request.holders, request.timeout, request.stall_timeout)
+        self._controller.robot.limit_grip(request.grip_effort)
         response.robot_spec = spec_json(self._controller.robot.spec)
         response.action = convert.doubles(self._controller.setpoint.action)
         response.frame_buffer = self._publishers.frame_buffer().address

@@ -56,6 +56,7 @@ class StatePublishers:
             topic: topic.publisher(node) for topic in topics.recorded(list(self._cameras)) if topic not in silent
         }
         self._spec = topics.ROBOT_SPEC.publisher(node)
+        self._info = topics.ROBOT_INFO.publisher(node)
         self._description = topics.ROBOT_DESCRIPTION.publisher(node)
 
         self._joint_state = JointState(name=self._robot.spec.joint_names)
@@ -68,6 +69,7 @@ class StatePublishers:
 
     def publish_description(self) -> None:
         self._spec.publish(String(data=spec_json(self._robot.spec)))
+        self._info.publish(convert.robot_info_message(self._robot.spec))
         if self._robot.urdf:
             self._description.publish(String(data=self._robot.urdf))
         has_whole_tree = self._is_hardware and self._robot.urdf
@@ -108,7 +110,7 @@ class StatePublishers:
         self._joint_state.header = header
         self._joint_state.position = observation.joint_positions
         self._joint_state.velocity = observation.joint_velocities
-        self._joint_state.effort = convert.doubles(self._controller.state.joint_efforts)
+        self._joint_state.effort = observation.joint_efforts
         self._publish(topics.JOINT_STATES, self._joint_state)
         for index, (camera, colour_topic, depth_topic) in enumerate(self._camera_topics):
             due = self._is_due(camera.rate_hz)
