@@ -11,6 +11,7 @@ from vla_perception.naming.queries import ObjectQuery
 from vla_perception.naming.taught_objects import TaughtObjects
 
 CAN_SIZE, BIN_SIZE, CUP_SIZE = (0.06, 0.06, 0.1), (0.18, 0.18, 0.15), (0.08, 0.08, 0.1)
+PEN_SIZE = (0.012, 0.012, 0.14)
 
 
 class TableNamer:
@@ -152,3 +153,17 @@ def test_the_vocabulary_is_embedded_again_only_if_its_cache_is_damaged_or_the_mo
     (cached,) = tmp_path.rglob("*.npy")
     cached.write_bytes(cached.read_bytes()[:200])
     assert phrases_embedded([{}, {"mug": 9}]) > 500
+
+
+def test_a_thing_as_thin_as_a_pen_is_no_can_whatever_stands_before_it():
+    looks = [{"can": 12, "pipe": 12, "pen": 11.5}]
+    assert labels(looks, "can", "pen", subjects=[subject(0, PEN_SIZE, "slender")]) == ["pen"]
+    assert labels(looks, "can", subjects=[subject(0, PEN_SIZE, "slender")]) == [""]
+
+
+def test_each_thing_of_a_mission_gets_an_object_although_the_pen_holder_looks_more_like_a_can_or_a_bin():
+    holder = {"tin can": 12, "trash bin": 14.3, "pen holder": 9.8}
+    labeller = labeller_of(TableNamer([holder, {"soda can": 15, "chips tube": 15.2}, {"bucket": 13, "bin": 11.9}]))
+    subjects = [subject(0, CUP_SIZE, "open"), subject(1), subject(2, BIN_SIZE, "open")]
+    queries = [ObjectQuery(phrase, phrase != "can", is_expected=True) for phrase in ("can", "bin", "pen holder")]
+    assert labeller(subjects, queries) == ["pen holder", "can", "bin"]

@@ -458,3 +458,19 @@ def test_a_flat_thing_keeps_its_own_colour_over_later_looks(monkeypatch):
     monkeypatch.setitem(globals(), "TABLE", replace(TABLE, colour=(180, 140, 90)))
     tabletop = Tabletop(detector=None, pen=[Box((0, 0, 0.003), (0.008, 0.12, 0.006), GREEN)])
     assert [tabletop.observe().objects[1].colours for _ in range(3)] == [("green",)] * 3
+
+
+@pytest.mark.parametrize("destination", ["bin", "out of sight"])
+def test_a_load_that_is_not_found_does_not_become_a_far_thing_with_one_of_its_colours(destination):
+    body = Box((0, -0.15, 0.015), (CUBE_M, CUBE_M, 0.03), RED)
+    lid = Box((0, -0.15, 0.035), (CUBE_M, CUBE_M, 0.01), BLUE)
+    tabletop = Tabletop(can=[body, lid], bin=open_bin(0.0, 0.12))
+    can = name_at(tabletop.observe(), 0, -0.15)
+    tabletop.pick_up("can", carry_to=(0.04, 0.12 if destination == "bin" else 0.0, 0.15))
+    tabletop.move_fingers(OPEN_M)
+    del tabletop.objects["can"]
+    tabletop.objects["other"] = cube(-0.1, -0.2, BLUE if destination == "bin" else RED)
+    tabletop.move_hand(PARKED)
+    after = tabletop.observe()
+    assert after[can].evidence != "seen"
+    assert name_at(after, -0.1, -0.2) != can

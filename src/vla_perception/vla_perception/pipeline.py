@@ -116,7 +116,9 @@ class PerceptionPipeline:
     def _structure(self, track: ObjectTrack) -> Structure:
         if track in self._furniture.bodies:
             return "jointed"
-        return "open" if track.hollow else ""
+        if track.hollow:
+            return "open"
+        return "slender" if track.is_slender else ""
 
     def _scene_object(self, track: ObjectTrack) -> SceneObject:
         is_loose = track.diagonal < MAX_LOAD_DIAGONAL_M and track not in self._furniture.bodies

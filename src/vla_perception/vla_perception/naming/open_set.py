@@ -30,6 +30,7 @@ class NamingThresholds:
     min_expected_margin: float = -2.5  # in its place, for what the mission's vocabulary says is there
     min_further_margin: float = -0.4  # for each other object
     min_expected_further_margin: float = -1.2
+    expected_gain: float = 2.0  # in the assignment, so that as many of those phrases as can get an object each
     max_container_lag: float = 1.5  # in logits
     # An object that looks like one that has a name is of that kind, even if its own margin is somewhat lower.
     min_twin_margin: float = -1.35
@@ -39,11 +40,12 @@ class NamingThresholds:
     twin_size_slack_m: float = 0.025  # added to each side, since noise counts most on a thin one
     penalty_per_log_size: float = 20.0  # in logits, for a size outside a name's class
     max_size_penalty: float = 5.0
-    closed_kind_penalty: float = 1.5  # in logits, for a phrase such as "bottle", if depth shows an open container
     max_runner_up_lag: float = 1.0  # in logits, behind an object's label
 
 
 NAMING_THRESHOLDS = NamingThresholds()
+# In logits, for a phrase whose kind cannot have the structure that depth shows. Noise can make a lid look open.
+STRUCTURE_PENALTIES: dict[Structure, float] = {"": 0.0, "jointed": 0.0, "open": 1.5, "slender": 5.0}
 MAX_RUNNERS_UP = 3
 
 
@@ -84,15 +86,13 @@ def score_phrases(objects: ObjectEvidence, phrases: Sequence[str], embeddings: P
     embeddings.of([wording for each in senses for wording in each.wordings])  # in one call of the model
     logits = np.column_stack([(objects.embeddings @ embeddings.of(each.wordings).T).max(axis=1) for each in senses])
     logits -= _size_penalties(objects.sizes, np.transpose([each.sizes for each in senses]))
-    is_open = [structure == "open" for structure in objects.structures]
-    is_closed_kind = [each.structures is not None and "open" not in each.structures for each in senses]
-    logits -= np.where(np.outer(is_open, is_closed_kind), NAMING_THRESHOLDS.closed_kind_penalty, 0.0)
+    fits = np.array([[sense.may_have(structure) for sense in senses] for structure in objects.structures])
+    logits -= np.where(fits, 0.0, [[STRUCTURE_PENALTIES[structure]] for structure in objects.structures])
     margins = np.empty_like(logits)
     for column, (phrase, sense) in enumerate(zip(phrases, senses, strict=True)):
         other_phrases = [index for index, other in enumerate(phrases) if not _is_nested(phrase, other)]
         for row, structure in enumerate(objects.structures):
-            fits = sense.structures is None or structure in sense.structures
-            rivals = everyday[row, sense.is_rival & names_with(structure if fits else "")]
+            rivals = everyday[row, sense.is_rival & names_with(structure if fits[row, column] else "")]
             best_rival = max(rivals.max(initial=-np.inf), logits[row, other_phrases].max(initial=-np.inf))
             margins[row, column] = logits[row, column] - best_rival
     return PhraseScores(logits, margins, everyday)
@@ -103,7 +103,7 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
     limits = NAMING_THRESHOLDS
     margins = scores.margins
     twins = _twins(objects)
-    accepted = _first_objects(margins, _least_margins(objects, queries), twins)
+    accepted = _first_objects(margins, objects, queries, twins)
 
     is_expected = [query.is_expected for query in queries]
     as_twin = np.where(is_expected, limits.min_expected_twin_margin, limits.min_twin_margin)
@@ -118,16 +118,25 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
     return [_label(phrases, scores, row, fits) for row, fits in enumerate(accepted)]
 
 
-def _first_objects(margins: Array, least_margins: Array, twins: np.ndarray) -> np.ndarray:
+def _first_objects(
+    margins: Array, objects: ObjectEvidence, queries: Sequence[ObjectQuery], twins: np.ndarray
+) -> np.ndarray:
     """Each phrase takes the objects that it wins outright, and one that wins none takes the best that is left.
 
     One assignment is made for all phrases, so a phrase that has other objects gives up one that it only just won.
     """
+    limits = NAMING_THRESHOLDS
+    is_open = [structure == "open" for structure in objects.structures]
+    as_container = np.outer(is_open, [query.is_container for query in queries])
+    least_margins = np.where(as_container, limits.min_container_margin, limits.min_margin)
+    is_expected = np.array([query.is_expected for query in queries])
+    least_margins[:, is_expected] = limits.min_expected_margin
     wins = margins > 0
     is_won = wins.any(axis=1, keepdims=True)
     is_one_of_a_kind = ((twins @ wins.astype(int)) * wins).max(axis=1, keepdims=True) < 2
-    to_take_over = np.where(is_one_of_a_kind, NAMING_THRESHOLDS.min_margin, np.inf)
+    to_take_over = np.where(is_one_of_a_kind, np.where(as_container, least_margins, limits.min_margin), np.inf)
     gains = (margins - np.where(is_won & ~wins, to_take_over, least_margins)).clip(min=0)
+    gains[(gains > 0) & is_expected] += limits.expected_gain
     assigned = np.zeros_like(wins)
     assigned[linear_sum_assignment(gains, maximize=True)] = True
     assigned &= gains > 0
@@ -142,14 +151,6 @@ def _size_penalties(sizes: Array, ranges: Array) -> Array:
     return np.asarray(
         np.minimum(NAMING_THRESHOLDS.penalty_per_log_size * log_errors, NAMING_THRESHOLDS.max_size_penalty)
     )
-
-
-def _least_margins(objects: ObjectEvidence, queries: Sequence[ObjectQuery]) -> Array:
-    limits = NAMING_THRESHOLDS
-    is_open = [structure == "open" for structure in objects.structures]
-    as_container = np.outer(is_open, [query.is_container for query in queries])
-    least = np.where(as_container, limits.min_container_margin, limits.min_margin)
-    return np.where([query.is_expected for query in queries], limits.min_expected_margin, least)
 
 
 def _twins(objects: ObjectEvidence) -> np.ndarray:

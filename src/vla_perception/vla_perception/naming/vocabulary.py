@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vla_core.lexicon import canonical_words
 
-Structure = Literal["", "open", "jointed"]  # what depth shows of an object; nothing is concluded from ""
+Structure = Literal["", "open", "jointed", "slender"]  # what depth shows of an object; nothing is concluded from ""
 # The diagonals, in metres, of what can be seen of an object in each class. A picture alone shows no scale.
 SIZE_CLASSES_M = {"small": (0.0, 0.10), "medium": (0.055, 0.21), "large": (0.18, np.inf)}
 USUAL_SIZE_CLASSES = ("medium", "large")
@@ -49,6 +49,9 @@ class PhraseSenses:
     is_rival: NDArray[np.bool_]  # for each of `everyday_names`: neither those, nor a more general name
     structures: frozenset[str] | None  # that such a thing may have; None if the vocabulary does not know it
     sizes: tuple[float, float]  # m, the least and the greatest
+
+    def may_have(self, structure: Structure) -> bool:
+        return self.structures is None or structure in self.structures
 
 
 @cache

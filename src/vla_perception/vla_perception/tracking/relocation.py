@@ -26,6 +26,7 @@ class AssociationGates:
     min_colour_share: float = 0.5  # of a cluster's points that have the object's colours
     min_released_colour_share: float = 0.15  # near where it was let go, since it may show another side
     min_shown_colour_share: float = 0.35  # of the object's colours that the cluster has
+    min_far_shown_colour_share: float = 0.55  # the same, further than nearby, since other things share some colours
     min_far_area_share: float = 0.2  # of its largest side that must show, for it to have moved further than nearby
     unmistakable_colour_share: float = 0.85  # there, in a cluster of this area, for no good pose to be needed:
     unmistakable_area_m2: float = 3e-4
@@ -42,6 +43,7 @@ class RegistrationGates:
     good_free_share: float = 0.08
     whole_inlier_share: float = 0.92  # with fewer, new shapes may fit better
     min_inlier_share: float = 0.4
+    min_far_inlier_share: float = 0.6  # far from where it was expected
     max_free_share: float = 0.3
     min_improvement: float = 0.06  # in cost, over the expected pose, for the pose to change at all
     min_shift_m: float = 0.005  # likewise, unless the object has just been let go
@@ -58,6 +60,7 @@ class _Candidate:
     track: ObjectTrack
     cluster: PointCloud
     is_unmistakable: bool  # it is the object even if no pose fits well
+    is_near: bool  # to where the object was expected
 
 
 def relocate(sought: Mapping[ObjectTrack, Visibility], surroundings: Surroundings) -> None:
@@ -107,11 +110,10 @@ def _candidates(
     if len(touching) > 1:
         clusters.insert(0, PointCloud.join(*touching))
         touching.append(clusters[0])
+    may_be_far = _may_be_far(track, visibility, surroundings)
     for cluster in clusters:
         distance = float(np.linalg.norm(cluster.points.mean(axis=0) - track.item.centroid))
         is_near = cluster in touching or (distance < gates.nearby_m and not is_load)
-        may_have_rolled = (track.evidence == "predicted" or track.was_touched) and not is_load
-        may_be_far = track.mask_id or visibility == "missing" or may_have_rolled
         colour_share = float(track.colours.matches(cluster.colours).mean())
         is_expected = is_near and (track.is_falling or is_load or (track.was_grasped and visibility == "missing"))
         min_colour_share = gates.min_released_colour_share if is_expected else gates.min_colour_share
@@ -130,21 +132,33 @@ def _candidates(
         is_no_larger = diagonal_of(cluster) < track.diagonal
         is_new_object_otherwise = surroundings.foreground.facing_area(cluster) >= gates.unmistakable_area_m2
         is_unmistakable = is_expected and is_alike and is_no_larger and is_new_object_otherwise
-        yield _Candidate(cost, track, cluster, is_unmistakable or bool(track.mask_id))
+        yield _Candidate(cost, track, cluster, is_unmistakable or bool(track.mask_id), is_near)
 
 
-def _has_its_look(cluster: PointCloud, track: ObjectTrack) -> bool:
+def _may_be_far(track: ObjectTrack, visibility: Visibility, surroundings: Surroundings) -> bool:
+    """What was let go inside a container is there, even if the walls hide it."""
+    if track.mask_id:
+        return True
+    containers = (other.item for other in surroundings.tracks if other.hollow and other is not track)
+    if track.is_falling and visibility != "missing" and any(track.item.is_at("in", each) for each in containers):
+        return False
+    may_have_rolled = (track.evidence == "predicted" or track.was_touched) and track is not surroundings.load
+    return visibility == "missing" or may_have_rolled
+
+
+def _has_its_look(
+    cluster: PointCloud, track: ObjectTrack, min_share: float = ASSOCIATION_GATES.min_shown_colour_share
+) -> bool:
     """A white patch has only colours of a blue pen with a white cap, but is not that pen."""
     shown_share = ColourModel(cluster.colours).matches(track.colours.rgb).mean()
-    return bool(track.mask_id or shown_share >= ASSOCIATION_GATES.min_shown_colour_share)
+    return bool(track.mask_id or shown_share >= min_share)
 
 
 def _shows_enough(cluster: PointCloud, track: ObjectTrack, foreground: Foreground) -> bool:
     """For the object to be recognised far from where it was."""
-    return bool(
-        track.mask_id
-        or foreground.facing_area(cluster) >= ASSOCIATION_GATES.min_far_area_share * track.width * track.length
-    )
+    gates = ASSOCIATION_GATES
+    is_large = foreground.facing_area(cluster) >= gates.min_far_area_share * track.width * track.length
+    return bool(track.mask_id) or (is_large and _has_its_look(cluster, track, gates.min_far_shown_colour_share))
 
 
 def _move_onto(candidate: _Candidate, surroundings: Surroundings) -> bool:
@@ -161,7 +175,8 @@ def _move_onto(candidate: _Candidate, surroundings: Surroundings) -> bool:
         is_convincing = _is_good(best) and _would_rest(track, best, surroundings)
         if not is_convincing:
             return False
-    is_plausible = best.inlier_share >= gates.min_inlier_share and best.free_share <= gates.max_free_share
+    min_inlier_share = gates.min_inlier_share if candidate.is_near or track.mask_id else gates.min_far_inlier_share
+    is_plausible = best.inlier_share >= min_inlier_share and best.free_share <= gates.max_free_share
     may_fit_better = not is_load and best.inlier_share < gates.whole_inlier_share and _may_be_all_of(track, cluster)
     if is_plausible:
         _adopt(track, best, cluster)

@@ -19,6 +19,8 @@ from vla_perception.tracking.appearance import ColourModel, contrasts_with
 INLIER_DISTANCE_M = 0.005  # from a track's surface, plus noise, within which a point belongs to it
 BOUNDS_MARGIN_M = 0.06  # round a track's bounds, outside which distances are not computed
 MAX_SMEARED_SIZE_M = 0.02  # stereo depth may misplace or miss what is lower or thinner
+MAX_SLENDER_WIDTH_M = 0.025
+MIN_SLENDER_RATIO = 5.0  # of the length to the width
 FLAT_PIXEL_DISTANCE_M = 0.006  # from a flat object's shapes, within which a pixel goes into its crop
 RECROP_AREA_RATIO = 1.3  # how much more of an object must be in view for it to be named again
 MIN_LENGTH_RATIO = 0.8  # of new shapes to the known ones
@@ -68,6 +70,10 @@ class ObjectTrack:
     @property
     def is_thin(self) -> bool:
         return self.width < MAX_SMEARED_SIZE_M
+
+    @property
+    def is_slender(self) -> bool:
+        return self.width < MAX_SLENDER_WIDTH_M and self.length > MIN_SLENDER_RATIO * self.width
 
     @property
     def is_flat(self) -> bool:
