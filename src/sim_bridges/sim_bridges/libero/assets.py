@@ -36,7 +36,7 @@ _PRO_TYPES_BY_FOLDER = {
     },
     "turbosquid_objects": {
         "brown_rack": "wine_rack",
-        "red_yellow_book": "yellow_book",
+        "red_yellow_book": "porcelain_mug",
         "white_bottle": "wine_bottle",
         "white_porcelain_mug": "porcelain_mug",
         "wine_rack_stand": "wine_rack",
