@@ -24,6 +24,7 @@ def record(run, bag_id=ID, *, lockstep=True, sent=1, scored=True, success=False,
 
     time = types["builtin_interfaces/msg/Time"](1, 0)
     start = {"suite": "suite", "task": 2, "episode": 5, "seed": 7, "instruction": text, "robot_spec": ""}
+    start["category"] = ""
     write(topics.EPISODE_START, "vla_interfaces/msg/EpisodeStart", stamp=time, id=bag_id, lockstep=lockstep, **start)
     write(topics.CLOCK, "rosgraph_msgs/msg/Clock", clock=time)
     if end:
@@ -33,6 +34,7 @@ def record(run, bag_id=ID, *, lockstep=True, sent=1, scored=True, success=False,
         )
         ending = {"steps": 9, "scored": scored, "success": success, "status": status, "counts": [count]}
         ending |= {"first_success": 0, "score_names": [], "scores": np.empty(0)}
+        ending |= {"start_problems": [], "conditions": [], "traces": []}
         write(topics.EPISODE_END, "vla_interfaces/msg/EpisodeEnd", stamp=time, id=bag_id, **ending)
     bag.close()
     return read_record(run, bag_id)

@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from vla_core.config.files import write_atomically
 from vla_core.redaction import redact, redact_values
 from vla_core.status import Refused
+from vla_runs.growth import can_grow
 from vla_runs.manifest import FORMAT_VERSION
 from vla_runs.manifest import Manifest as Manifest
 from vla_runs.output_folder import nearest_existing, require_writable
@@ -54,6 +55,17 @@ class QuestionFacts(BaseModel):
     without_logprobs: bool = False  # choices or ratings came from the words of the model's replies
 
 
+class TrialFacts(BaseModel):
+    """What an episode's record holds about a trial that a person judges."""
+
+    number: int  # from 1, in the order in which the trials ran
+    policy: str  # empty while the run is blinded, like all below but the note
+    ending: str
+    note: str
+    verifier_verdict: str  # success, failure, or empty for none
+    verifier_reason: str
+
+
 class EpisodeRecord(BaseModel):
     """One line of episodes.jsonl: an episode's identity and outcome."""
 
@@ -67,13 +79,14 @@ class EpisodeRecord(BaseModel):
     steps: int = 0
     reason: str
     bag: str
-    judge: Literal["simulator", "verifier", "key", "model"] | None = None
+    judge: Literal["simulator", "verifier", "key", "model", "person"] | None = None
     reader: str | None = None  # who read the instruction's words: the built-in rules, or a model
     first_success: int | None = None  # the step of the first success, in suites that score the final step
     scores: dict[str, float] = {}  # the benchmark's additional scores
     dropped_messages: int = 0
     mission: MissionFacts | None = None
     question: QuestionFacts | None = None
+    trial: TrialFacts | None = None
     category: str = ""  # of the task, in suites that are scored by category
     conditions: dict[str, bool] = Field(default_factory=dict)  # each part of the goal, and whether it was met
     failure: str = ""  # the failure mode, where the simulator gives what it is found from
@@ -81,9 +94,15 @@ class EpisodeRecord(BaseModel):
     in_hand: list[str] = Field(default_factory=list)  # the goal's objects that were still gripped at a success
     start_problems: list[str] = Field(default_factory=list)  # how the first state differed from the task's description
 
+    @property
+    def shown_outcome(self) -> str:
+        """A mission that was stopped or rejected counts as an error, and is not called one."""
+        is_stopped = self.outcome == "error" and self.mission and self.mission.outcome == "stopped"
+        return "stopped" if is_stopped else self.outcome
+
 
 # Left out of a line when they are empty, so that the line of an earlier release stays as it was.
-OPTIONAL_FIELDS = ("reader", "category", "conditions", "failure", "failure_detail", "in_hand", "start_problems")
+OPTIONAL_FIELDS = ("trial", "reader", "category", "conditions", "failure", "failure_detail", "in_hand", "start_problems")
 
 
 def json_line(record: BaseModel) -> str:
@@ -161,7 +180,10 @@ class RunFolder:
             if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise Refused(f"{self.path} is not empty and is not a run. Choose another --out.")
         elif changes := changes_that_prevent_resuming(stored, manifest):
-            raise Refused(f"{self.path} holds a run with other settings ({'; '.join(changes)}). Choose another --out.")
+            growth = " A sweep can gain suites, seeds, tasks and episodes, but lose none." if can_grow(stored) else ""
+            raise Refused(
+                f"{self.path} holds a run with other settings ({'; '.join(changes)}). Choose another --out.{growth}"
+            )
 
     @contextmanager
     def locked(self) -> Iterator[None]:

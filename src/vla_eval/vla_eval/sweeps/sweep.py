@@ -72,7 +72,7 @@ class Sweep:
             if ended.status.code is Code.CANCELED:  # before the episode began
                 return
             self._run.archive_attempt(job.id)
-            start = {"id": job.id, "instruction": job.instruction, **vars(job.setup)}
+            start = {"id": job.id, "instruction": job.instruction, "category": job.category, **vars(job.setup)}
             write_error_bag(self._run.bag(job.id), start, Code.ERROR, str(ended))
         record = read_record(self._run, job.id)
         self.records[job.id] = record

@@ -14,9 +14,10 @@ from vla_core.episode import EpisodeTracker
 from vla_core.status import Code, Ended, Refused, Status
 from vla_core.suite import EpisodeSetup, Suite, load_suite
 from vla_interfaces import msg
-from vla_interfaces.srv import EndEpisode, ReportCounts, StartEpisode
+from vla_interfaces.srv import EndEpisode, ReportCounts, ResetScene, StartEpisode
 from vla_ros import convert, topics
 from vla_ros.counted_publisher import count_messages, is_recorded
+from vla_ros.ground_truth import condition_messages, trace_messages
 from vla_ros.robot.publishers import StatePublishers
 from vla_ros.robot.recorder_link import RecorderLink
 from vla_ros.runtime.restarts import RestartListener
@@ -59,6 +60,7 @@ class EpisodeServers:
         self._end = topics.EPISODE_END.publisher(node)
         self._recorder = RecorderLink(node, is_recorded(node), wake, controller.arbiter.revoke)
         serve(node, StartEpisode, "start_episode", self._start_episode)
+        serve(node, ResetScene, "reset_scene", self._reset_scene)
         serve(node, EndEpisode, "end_episode", self._end_episode)
         serve(node, ReportCounts, "report_counts", self._report_counts)
         RestartListener.of(node).listen(self._on_restart)
@@ -82,13 +84,13 @@ class EpisodeServers:
         if self._abandoning:
             await self._abandoning
         self._check_start(request)
-        suite = self._lay_out(request) if request.reset else load_suite(self._setup.suite)
+        suite = self._lay_out(_setup_of(request)) if request.reset else load_suite(self._setup.suite)
         self._tracker.join_world()
         task = self._setup.task
         response.instruction = request.instruction or self._tracker.first_instruction or suite.instructions[task]
 
         self._recorder.expect(request.id)
-        self._publish_start(request.id, response.instruction)
+        self._publish_start(request.id, response.instruction, suite.category(task))
         try:
             await self._recorder.wait_for(msg.RecorderStatus.RECORDING, self._all_matched)
         except Ended:
@@ -104,18 +106,26 @@ class EpisodeServers:
         else:
             self._publishers.publish_scene(self._publishers.scene())
 
-    def _check_start(self, request: StartEpisode.Request) -> None:
+    def _reset_scene(self, request: ResetScene.Request, _: ResetScene.Response) -> None:
+        """With no suite, the next start state of the present task."""
+        self._require_idle()
+        self._controller.arbiter.require_running()
+        self._lay_out(_setup_of(request) if request.suite else _next_setup(self._setup))
+
+    def _require_idle(self) -> None:
         if self._recorder.bag_id:
             raise Ended("An episode is open.", Code.BUSY)  # without its id, which names the task
         if self._controller.arbiter.leases.held:
             raise Ended("The robot has an owner.", Code.BUSY)
+
+    def _check_start(self, request: StartEpisode.Request) -> None:
+        self._require_idle()
         if not EPISODE_ID.fullmatch(request.id):
             raise Refused(f"The episode id '{request.id}' cannot name a folder. Use letters, digits, '_', '-' and '.'.")
         if not 0 <= request.video_fps < float("inf"):
             raise Refused(f"video_fps is {request.video_fps}; it must be 0 or more.")
 
-    def _lay_out(self, request: StartEpisode.Request) -> Suite:
-        setup = EpisodeSetup(request.suite, request.task, request.episode, request.seed)
+    def _lay_out(self, setup: EpisodeSetup) -> Suite:
         suite = load_suite(setup.suite)
         suite.check(setup)
         robot = self._controller.robot.spec.name
@@ -126,11 +136,12 @@ class EpisodeServers:
         self._publishers.publish_description()
         return suite
 
-    def _publish_start(self, bag_id: str, instruction: str) -> None:
+    def _publish_start(self, bag_id: str, instruction: str, category: str) -> None:
         start = msg.EpisodeStart(
             stamp=convert.stamp(self._controller.stamp_s),
             id=bag_id,
             instruction=instruction,
+            category=category,
             lockstep=self._controller.lockstep,
             robot_spec=spec_json(self._controller.robot.spec),
             **vars(self._setup),
@@ -184,6 +195,9 @@ class EpisodeServers:
             first_success=self._tracker.first_success,
             score_names=list(scores),
             scores=list(scores.values()),
+            start_problems=robot.start_problems(),
+            conditions=condition_messages(robot.goal_conditions() if episode.request.scored else ()),
+            traces=trace_messages(self._tracker.object_samples),
             status=outcome,
             counts=count_messages(self._publishers.counts + episode.reported_counts),
         )
@@ -201,3 +215,13 @@ class EpisodeServers:
     async def _abandon(self, episode: _OpenEpisode, why: Status) -> None:
         with suppress(Ended):
             await self._close(episode, convert.status_message(why))
+
+
+def _setup_of(request: StartEpisode.Request | ResetScene.Request) -> EpisodeSetup:
+    return EpisodeSetup(request.suite, request.task, request.episode, request.seed)
+
+
+def _next_setup(setup: EpisodeSetup) -> EpisodeSetup:
+    suite = load_suite(setup.suite)
+    episode = (setup.episode + 1) % suite.for_task(setup.task).max_episodes
+    return replace(setup, episode=episode, seed=setup.seed + 1 if suite.seed_per_episode else setup.seed)
