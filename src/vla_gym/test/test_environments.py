@@ -163,7 +163,13 @@ def test_bad_calls_are_refused_and_change_nothing(libero):
     assert_same(libero.step(DOWN)[0]["robot_state"], expected)
 
 
-def test_no_ros_is_imported():
-    script = "import gymnasium, json, sys; gymnasium.make('vla_gym:Desk-v0').reset(); print(json.dumps([*sys.modules]))"
+def test_it_renders_with_no_ros_in_a_program_that_imported_mujoco_first(monkeypatch):
+    monkeypatch.delenv("MUJOCO_GL", raising=False)
+    monkeypatch.delenv("PYOPENGL_PLATFORM", raising=False)
+    script = """
+import gymnasium, json, mujoco, sys
+assert gymnasium.make("vla_gym:Desk-v0").reset()[0]["pixels"]["image"].std() > 10
+print(json.dumps([*sys.modules]))
+"""
     modules = json.loads(subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout)
     assert {"rclpy", "vla_ros", "vla_interfaces", "ament_index_python"}.isdisjoint(modules)

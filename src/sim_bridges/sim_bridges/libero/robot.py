@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from sim_bridges.libero import drift, panda
+from sim_bridges.libero.assets import PRO_TYPES
 from sim_bridges.libero.goal_conditions import goal_conditions
 from sim_bridges.libero.simulation import SETTLING_STEPS, LiberoSimulation
 from sim_bridges.libero.start_check import start_problems
@@ -29,6 +30,7 @@ NOISY_CAMERA = "main"  # the one that LIBERO-Plus corrupts
 LABELS_BY_ASSET = {
     "alphabet_soup": "alphabet soup can",
     "bbq_sauce": "bbq sauce bottle",
+    "black_bowl": "akita black bowl",
     "butter": "butter box",
     "chefmate_8_frypan": "frying pan",
     "chocolate_pudding": "chocolate pudding box",
@@ -41,6 +43,7 @@ LABELS_BY_ASSET = {
     "porcelain_mug": "white porcelain mug",
     "salad_dressing": "salad dressing bottle",
     "tomato_sauce": "tomato sauce can",
+    "white_bottle": "white wine bottle",
     "wooden_two_layer_shelf": "wooden cabinet shelf",
 }
 
@@ -111,7 +114,7 @@ class LiberoRobot(Robot):
         """Before the next scene is built, so that two are never in memory together."""
         if self._scene_key is not None:
             self.close()
-            del self.simulation, self._cameras, self._objects, self._check_pixels
+            del self.simulation, self._cameras, self._objects, self._sampler, self._check_pixels
             gc.collect()  # a scene is a cycle of few objects and many megabytes
 
     def apply(self, action: Array) -> None:
@@ -186,6 +189,14 @@ def _with_noise(frame: Frame, camera: str, noise: "SensorNoise | None", steps: i
     return replace(frame, rgb=noise.apply(frame.rgb, steps)) if noise and camera == NOISY_CAMERA else frame
 
 
+def _label(asset: str) -> str:
+    """LIBERO-PRO's `red_cream_cheese` is a "red cream cheese box"."""
+    adjective, _, original = asset.partition("_")
+    if asset in PRO_TYPES and original in LABELS_BY_ASSET:
+        return f"{adjective} {LABELS_BY_ASSET[original].removeprefix(f'{adjective} ')}"
+    return LABELS_BY_ASSET.get(asset, asset)
+
+
 def _object_names(simulation: LiberoSimulation) -> dict[int, tuple[str, str]]:
     """The name and label of each solid child of the world but the robot, by its body's id."""
     model = simulation.model
@@ -197,8 +208,7 @@ def _object_names(simulation: LiberoSimulation) -> dict[int, tuple[str, str]]:
             continue
         if root in listed:
             name = listed[root].name
-            asset = name.rstrip("_0123456789")
-            label = LABELS_BY_ASSET.get(asset, asset)
+            label = _label(name.rstrip("_0123456789"))
         else:
             name = model.body(root).name if root else "room"
             label = name

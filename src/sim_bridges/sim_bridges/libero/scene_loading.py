@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import mujoco
@@ -13,18 +13,28 @@ import numpy as np
 from sim_bridges.libero.upstream import stock_environment
 from sim_bridges.mujoco_world.assets.detached import DetachedAssets, compile_detached
 
+MUTABLE_MODEL_FIELDS = ("body_pos", "body_quat", "site_rgba", "cam_pos", "cam_quat")  # an episode changes them
 MAX_MESH_CACHE_BYTES = 64 << 20  # MuJoCo's own cache, which is left with the collision meshes
 
 
-def load_scene(bddl: Path) -> tuple[Any, DetachedAssets]:
-    """LIBERO's environment without cameras, and the assets that its model has placeholders for."""
+class LoadedScene(NamedTuple):
+    """LIBERO's environment without cameras."""
+
+    environment: Any
+    assets: DetachedAssets  # those that its model has placeholders for
+    compiled_fields: dict[str, np.ndarray]  # `MUTABLE_MODEL_FIELDS`, before LIBERO first placed the fixtures
+
+
+def load_scene(bddl: Path) -> LoadedScene:
     assets = DetachedAssets()
+    compiled_fields = {}
     with ExitStack() as interception, global_generator_restored():
 
         def compile_scene(xml: str) -> mujoco.MjModel:
             nonlocal assets
             interception.close()
             model, assets = compile_detached(xml)
+            compiled_fields.update({name: getattr(model, name).copy() for name in MUTABLE_MODEL_FIELDS})
             return model
 
         # robosuite compiles inside its constructor, before its own hook for the XML can be set.
@@ -34,7 +44,7 @@ def load_scene(bddl: Path) -> tuple[Any, DetachedAssets]:
     if mujoco.mj_getCacheSize(cache) > MAX_MESH_CACHE_BYTES:  # it never evicts by itself
         mujoco.mj_clearCache(cache)
     ctypes.CDLL(None).malloc_trim(0)  # glibc would keep what the compiler has freed
-    return environment, assets
+    return LoadedScene(environment, assets, compiled_fields)
 
 
 @contextmanager

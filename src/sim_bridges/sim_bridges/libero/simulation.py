@@ -14,7 +14,6 @@ from vla_core.status import BadSetup
 SUBSTEPS = 25
 SETTLING_STEPS = 10
 SETTLING_ACTION = np.array([0, 0, 0, 0, 0, 0, -1.0])
-MUTABLE_MODEL_FIELDS = ("body_pos", "body_quat", "site_rgba", "cam_pos", "cam_quat")  # an episode changes them
 MAX_PLACEMENT_ATTEMPTS = 20
 MAIN_CAMERA = "agentview"
 
@@ -27,7 +26,7 @@ class LiberoSimulation:
 
     def __init__(self, task: LiberoTask, dark_textures: bool = False) -> None:
         self.task = task  # may be replaced by another with the same scene and start states
-        self._wrapper, self.assets = load_scene(task.bddl)
+        self._wrapper, self.assets, self._initial_fields = load_scene(task.bddl)
         self.env = self._wrapper.env
         self.model = self.env.sim.model._model
         self.data = self.env.sim.data._data
@@ -37,7 +36,6 @@ class LiberoSimulation:
         if not dark_textures:
             restore_colours(self.model)
         self.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # nothing reads the wrist's force sensor
-        self._initial_fields = {name: getattr(self.model, name).copy() for name in MUTABLE_MODEL_FIELDS}
         self._usual_arm_start = self.env.robots[0].init_qpos
         self.env.hard_reset = False
         self.env._observables = {}  # stock's own observations, which nothing reads either

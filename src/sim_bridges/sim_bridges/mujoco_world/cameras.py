@@ -1,6 +1,7 @@
 """Camera rendering for a MuJoCo model. OpenGL is not touched until the first frame is asked for."""
 
 from collections.abc import Callable, Mapping
+from importlib import reload
 from typing import TYPE_CHECKING, Literal
 from zlib import crc32
 
@@ -175,6 +176,7 @@ class Cameras:
         model = self._model
         samples = 0 if self._quality == "fast" else model.vis.quality.offsamples
         with explain_opengl_errors():
+            reload(mujoco.gl_context)  # which chose a back end already if MuJoCo was imported before MUJOCO_GL was set
             from sim_bridges.mujoco_world.offscreen import Offscreen  # PyOpenGL fails on import if it finds no library
 
             offscreen = Offscreen(model, self._assets, self._hidden_groups, samples)

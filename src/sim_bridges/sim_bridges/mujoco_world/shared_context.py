@@ -18,7 +18,7 @@ class SharedContext:
     """It lasts as long as the process."""
 
     def __init__(self) -> None:
-        self._gl = mujoco.GLContext(1, 1)  # every scene draws into a buffer of its own
+        self._gl = mujoco.gl_context.GLContext(1, 1)  # every scene draws into a buffer of its own
         atexit.register(self._gl.free)  # before MuJoCo closes the display
         self._uploaded: dict[Upload, Uploaded] = {}  # the one that was last asked for comes last
         self._users: Counter[Upload] = Counter()
