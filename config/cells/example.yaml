@@ -1,4 +1,5 @@
 # A Piper with a RealSense beside it and one on its hand. Copy this, and put in your own serial numbers.
+# For other cameras, see docs/cameras.md. The emulator takes this file as it is.
 can:
   interface: socketcan
   channel: can0

@@ -8,22 +8,27 @@ import cv2
 import numpy as np
 import pytest
 from piper_lab import wait_until
+from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from piper_driver.cameras import calibration
 from piper_driver.cameras.capture import CameraCapture
-from piper_driver.cell import CellCamera, CellConfig
-from piper_driver.emulator.robot import TRUE_MOUNTS
+from piper_driver.cameras.config import CellCamera
+from piper_driver.cameras.process import CameraProcess
+from piper_driver.cameras.rig import CellRig
+from piper_driver.cell import CellConfig
+from piper_driver.emulator.cameras import desk_cameras
 from vla_core.geometry import Pose
 from vla_core.spec import CameraSpec
-from vla_core.status import Failed, Refused
+from vla_core.status import BadSetup, Failed, Refused
 from vla_description import piper
 from vla_description.parts import at
 from vla_ros import convert
 from vla_ros.runtime.network import loopback_environment, private_domain
 from vla_ros.runtime.private_graph import spinning_node
 
+TRUE_MOUNTS = {name: (camera.mount, camera.on_hand) for name, camera in desk_cameras().items()}
 SPECS = {"main": CameraSpec("main", 640, 480, 48, 30), "wrist": CameraSpec("wrist", 640, 480, 65, 30)}
 
 
@@ -86,28 +91,31 @@ def test_a_board_that_slid_is_noticed():
 
 
 def test_a_device_that_is_missing_at_first_is_opened_when_it_appears(tmp_path):
-    with closing(
-        CameraCapture("main", CellCamera(device=str(tmp_path / "camera.avi"), width=64, height=48), 0)
-    ) as capture:
-        wait_until(lambda: "OpenCV reads nothing" in capture.stale_reason())
-        video = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+    camera = {"device": str(tmp_path / "camera.avi"), "width": 64, "height": 48}
+    (tmp_path / "arrival").touch()
+    with closing(CameraCapture("main", camera, 0, str(tmp_path / "arrival"))) as capture:
+        wait_until(lambda: "OpenCV reads nothing" in capture.problem())
+        video = cv2.VideoWriter(str(tmp_path / "new.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (128, 72))
         for _ in range(5):
-            video.write(np.full((48, 64, 3), (0, 0, 250), np.uint8))
+            video.write(np.full((72, 128, 3), (0, 0, 250), np.uint8))
         video.release()
+        appeared_at = time.time()
         (tmp_path / "new.avi").rename(tmp_path / "camera.avi")
-        wait_until(lambda: not capture.stale_reason())
-        np.testing.assert_allclose(capture.frame(False).rgb[20, 20], (250, 0, 0), atol=6)
+        frame = wait_until(lambda: capture.frame(depth=False, not_before=0.0))
+    assert frame["rgb"].shape == (48, 64, 3) and frame["captured_at"] > appeared_at
+    np.testing.assert_allclose(frame["rgb"][20, 20], (250, 0, 0), atol=6)
 
 
-def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch):
+@pytest.mark.parametrize("qos", [1, qos_profile_sensor_data], ids=["reliable", "best_effort"])
+def test_topics_give_stamped_frames_through_an_ideal_lens_and_go_stale_when_they_stop(monkeypatch, qos):
     for name, value in loopback_environment(Path(__file__).parents[3] / "config/dds/loopback.xml").items():
         monkeypatch.setenv(name, value)
     camera = CellCamera(topic="/c/image", depth_topic="/c/depth", width=64, height=48, pose=(0, 0, 0, 0, 0, 0, 1))
-    bgr, stopping = np.zeros((48, 64, 3), np.uint8), Event()
+    bgr, stopping, stamps = np.zeros((48, 64, 3), np.uint8), Event(), []
     bgr[18:23, 38:43, 2] = 255  # round the lens's own centre
     colour = convert.image_message(Header(), bgr)
     colour.encoding = "bgr8"
-    depth = Image(height=48, width=64, encoding="16UC1", step=128, data=np.full((48, 64), 750, "<u2").tobytes())
+    depth = Image(height=24, width=32, encoding="16UC1", step=64, data=np.full((24, 32), 750, "<u2").tobytes())
     messages = {
         "image": colour,
         "depth": depth,
@@ -116,32 +124,33 @@ def test_topics_give_frames_through_an_ideal_lens_and_go_stale_when_they_stop(mo
     with (
         private_domain() as domain,
         spinning_node("camera", domain, []) as node,
-        closing(CameraCapture("main", camera, domain)) as capture,
+        closing(CameraProcess("main", camera, domain)) as process,
     ):
-        publishers = [(node.create_publisher(type(each), f"/c/{name}", 1), each) for name, each in messages.items()]
+        publishers = [(node.create_publisher(type(each), f"/c/{name}", qos), each) for name, each in messages.items()]
 
         def publish():
             while not stopping.wait(0.03):
+                stamps.append(time.time() - 0.05)
                 for publisher, message in publishers:
+                    message.header.stamp = convert.stamp(stamps[-1])
                     publisher.publish(message)
 
         (thread := Thread(target=publish)).start()
         try:
-            wait_until(lambda: not capture.stale_reason(), 20)
-            frame = capture.frame(depth=True)
+            wait_until(lambda: not process.stale_reason(), 60)
+            asked_at = time.time()
+            frame = process.frame(depth=True)
         finally:
             stopping.set()
             thread.join()
-        time.sleep(0.6)
-        assert "'main' is missing" in capture.stale_reason()
+        assert "'main' cannot be used" in wait_until(process.stale_reason)
     assert frame.rgb[24, 32].tolist() == [255, 0, 0] and frame.depth[24, 32] == pytest.approx(0.75)
+    assert frame.captured_at >= asked_at and np.abs(np.subtract(stamps, frame.captured_at)).min() < 1e-5
 
 
 def test_a_realsense_that_is_not_plugged_in_is_named():
-    with closing(CameraCapture("main", CellCamera(realsense="000000000001"), 0)) as capture:
-        assert "'main' is missing" in wait_until(
-            lambda: "sent no frame" not in capture.stale_reason() and capture.stale_reason(), 15
-        )
+    with pytest.raises(BadSetup, match=r"'main' cannot be used: (?!it has sent no frame)"):
+        CellRig({"main": CellCamera(realsense="000000000001")}, 0)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +164,8 @@ def test_a_realsense_that_is_not_plugged_in_is_named():
         ("limits: {table: 0, table: 0.1}", "given twice"),
         ("cameras: {side: {device: 0}}", "must be called main"),
         ("cameras: {main: {device: 0, topic: /a}}", "one of device"),
+        ("cameras: {main: {realsense: '1', depth_scale: 0.001}}", "goes with depth_topic"),
+        ("cameras: {main: {topic: /a, depth_topic: /b, depth_scale: 1000}}", "metres per unit"),
         ("# nothing", "is empty"),
         ("- can0", "top level"),
     ],

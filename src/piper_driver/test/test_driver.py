@@ -2,12 +2,14 @@
 
 import time
 from contextlib import closing
+from functools import partial
 
 import can
 import numpy as np
 import pytest
 from piper_lab import Lab, wait_until
 
+from piper_driver.cameras.rig import CellRig
 from piper_driver.can_sender import CanSender
 from piper_driver.cell import CanBusConfig, CellConfig
 from piper_driver.local_bus import FRAME_STRUCT
@@ -165,17 +167,18 @@ def test_corrupt_limits_keep_the_motors_off(lab):
     assert {frame.arbitration_id for frame in lab.frames} == {0x472}
 
 
-def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypatch):
+def test_the_preflight_tells_faults_apart_and_sends_only_questions(lab, monkeypatch, tmp_path):
     def problems(cell=lab.cell):
-        return " ".join(sentence for fine, sentence in run_preflight(cell, 0) if not fine)
+        return " ".join(
+            sentence for fine, sentence in run_preflight(cell, partial(CellRig, domain=0), tmp_path) if not fine
+        )
 
     monkeypatch.setattr("piper_driver.arm_info.IDENTIFY_TIMEOUT_S", 0.5)
-    monkeypatch.setattr("piper_driver.preflight.CAMERA_OPEN_TIMEOUT_S", 0.5)
     assert "no CAN adapter" in problems()
     lab.switch_on()
     assert not problems()
     cameras = CellConfig(can=lab.cell.can, cameras={"main": {"device": "/nonexistent/video9"}})
-    assert problems(cameras).startswith("The camera 'main' is missing")
+    assert problems(cameras).startswith("The camera 'main' cannot be used")
     for fault, words in (
         ("wrong_bitrate", "bitrate"),
         ("bus_loss", "silent"),

@@ -1,61 +1,69 @@
 """Camera capture: one camera, read in a thread of its own, and opened again whenever it is lost."""
 
 import time
-from functools import lru_cache
-from threading import Condition, Event, Thread
+from collections import deque
+from contextlib import closing
+from dataclasses import replace
+from threading import Event, Thread
+from typing import Any
 
-import cv2
 import numpy as np
 
-from piper_driver.cameras.sources import LensModel, open_stream
-from piper_driver.cell import CellCamera
-from vla_core.robot import Frame
-from vla_core.spec import CameraSpec
-from vla_core.status import Fault
+from piper_driver.cameras.config import CellCamera
+from piper_driver.cameras.raw_frames import RawFrame
+from piper_driver.cameras.sources import open_stream
+from piper_driver.cameras.stream_info import StreamInfo
 
-FRAME_TIMEOUT_S = 0.5
 REOPEN_DELAY_S = 0.5
-CAPTURE_JOIN_TIMEOUT_S = 5.0
+CAPTURE_JOIN_TIMEOUT_S = 4.0
+MAX_STAMP_AGE_S = 1.0  # as a frame comes. An older stamp is on another clock
+MAX_STAMP_LEAD_S = 0.02
+TIMED_FRAMES = 4096
+
+
+def is_on_our_clock(stamp_age_s: float) -> bool:
+    return -MAX_STAMP_LEAD_S <= stamp_age_s <= MAX_STAMP_AGE_S
+
+
+def map_arrival_time(path: str) -> np.ndarray:
+    """One shared number: seconds on the monotonic clock, or 0 before the first frame."""
+    return np.memmap(path, np.float64, "r+", shape=1)
 
 
 class CameraCapture:
-    """Keeps a camera's newest frame, and rectifies it on request."""
+    """Keeps a camera's newest frame, and rectifies it on request. It lives in a worker, so it returns plain data."""
 
-    def __init__(self, name: str, camera: CellCamera, domain: int) -> None:
-        self.spec = camera.spec(name)
-        self._camera = camera
+    def __init__(self, name: str, camera: dict[str, Any], domain: int, arrival_file: str) -> None:
+        """The time at which the newest frame came is kept in `arrival_file`, where no call delays its reader."""
+        self._last_arrival = map_arrival_time(arrival_file)
+        self._camera = CellCamera.model_validate(camera)
+        self._spec = self._camera.spec(name)
         self._domain = domain
-        self._problem = "it has sent no frame"
-        self._newest: tuple[Frame, LensModel | None] | None = None
-        self._received_at = -np.inf
-        self._new_frame = Condition()
+        self._problem = ""
+        self._newest: RawFrame | None = None
+        self._stamp_age_s = 0.0
+        self._arrivals = deque[float](maxlen=TIMED_FRAMES)
         self._closing = Event()
         self._thread = Thread(target=self._read, daemon=True)
         self._thread.start()
 
-    def stale_reason(self) -> str:
-        """Why there is no fresh frame. Empty if there is one."""
-        if time.monotonic() - self._received_at < FRAME_TIMEOUT_S:
-            return ""
-        return f"The camera '{self.spec.name}' is missing: {self._problem}."
+    def problem(self) -> str:
+        """The source's last complaint, unless a frame has come since."""
+        return self._problem
 
-    def wait_for_frame(self, timeout_s: float) -> None:
-        with self._new_frame:
-            self._new_frame.wait(timeout_s)
+    def frame(self, depth: bool, not_before: float) -> dict[str, Any] | None:
+        """The fields of the newest `Frame`, or None if that was captured too early."""
+        newest = self._newest
+        if newest is None or newest.stamp < not_before:
+            return None
+        return vars(newest.rectified(self._spec, depth))
 
-    def frame(self, depth: bool) -> Frame:
-        """Rectified to the spec's pinhole model. A frame with depth is taken after the call, so it is current."""
-        if depth:
-            self.wait_for_frame(FRAME_TIMEOUT_S)
-        reason = self.stale_reason()
-        if reason or self._newest is None:
-            raise Fault(reason)
-        frame, lens = self._newest
-        if lens is None:
-            return frame if depth else Frame(frame.rgb)
-        maps = _rectification_maps(lens, self.spec)
-        depth_m = cv2.remap(frame.depth, *maps, cv2.INTER_NEAREST) if depth and frame.depth is not None else None
-        return Frame(cv2.remap(frame.rgb, *maps, cv2.INTER_LINEAR), depth_m)
+    def stream_info(self) -> dict[str, Any]:
+        """The fields of a `StreamInfo`. A frame must have come."""
+        assert self._newest
+        gaps_s = np.diff([*self._arrivals.copy(), time.monotonic()])
+        timing = {"rate_hz": float(1 / gaps_s.mean()), "longest_gap_s": float(gaps_s.max())}
+        return vars(StreamInfo.of(self._newest, self._spec, stamp_age_s=self._stamp_age_s, **timing))
 
     def close(self) -> None:
         self._closing.set()
@@ -64,25 +72,19 @@ class CameraCapture:
     def _read(self) -> None:
         while not self._closing.is_set():
             try:
-                for frame, lens in open_stream(self._camera, self._domain):
-                    with self._new_frame:
-                        self._newest = frame, lens
-                        self._received_at = time.monotonic()
-                        self._problem = "its frames have stopped"
-                        self._new_frame.notify_all()
-                    if self._closing.is_set():
-                        return
-            except (Fault, RuntimeError, ImportError, cv2.error) as error:
-                self._problem = str(error).strip()
+                with closing(open_stream(self._camera, self._domain)) as stream:
+                    for frame in stream:
+                        self._keep(frame)
+                        if self._closing.is_set():
+                            return
+            except Exception as error:  # each library has its own
+                self._problem = str(error).strip().removesuffix(".")
             self._closing.wait(REOPEN_DELAY_S)
 
-
-@lru_cache(maxsize=8)
-def _rectification_maps(lens: LensModel, spec: CameraSpec) -> tuple[np.ndarray, np.ndarray]:
-    fx, fy = lens.focal
-    cx, cy = lens.centre
-    intrinsics = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-    distortion = np.array(lens.distortion or (0.0,) * 5)
-    size = (spec.width, spec.height)
-    x, y = cv2.initUndistortRectifyMap(intrinsics, distortion, np.eye(3), spec.intrinsics, size, cv2.CV_32FC1)
-    return x, y
+    def _keep(self, frame: RawFrame) -> None:
+        now = time.time()
+        self._stamp_age_s = now - frame.stamp
+        self._newest = frame if is_on_our_clock(self._stamp_age_s) else replace(frame, stamp=now)
+        self._arrivals.append(time.monotonic())
+        self._last_arrival[0] = self._arrivals[-1]
+        self._problem = ""

@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from piper_driver.cameras.capture import CameraCapture
-from piper_driver.cell import CellCamera
+from piper_driver.cameras.config import CellCamera
+from piper_driver.cameras.process import CameraProcess
+from piper_driver.cameras.stream_info import StreamInfo
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
 from vla_core.status import BadSetup
 
-CAMERA_OPEN_TIMEOUT_S = 5.0
-
 
 class CameraRig(Protocol):
-    """The cameras of a Piper, real or emulated."""
+    """The cameras of a Piper, real or emulated. Any thread may call them."""
 
     specs: tuple[CameraSpec, ...]
 
@@ -23,10 +22,16 @@ class CameraRig(Protocol):
 
     def frame(self, camera: str, depth: bool) -> Frame: ...
 
+    def stream_info(self, camera: str) -> StreamInfo: ...
+
     def stale_reason(self) -> str:
-        """Which camera has stopped, if any has."""
+        """Which camera has stopped, if any has. The control loop calls this, so it never waits."""
 
     def close(self) -> None: ...
+
+
+def specs_of(cameras: Mapping[str, CellCamera]) -> tuple[CameraSpec, ...]:
+    return tuple(cameras[name].spec(name) for name in sorted(cameras, key=lambda name: name != "main"))
 
 
 class CellRig:
@@ -34,13 +39,11 @@ class CellRig:
 
     def __init__(self, cameras: Mapping[str, CellCamera], domain: int) -> None:
         """Raises `BadSetup` if a camera gives no frames."""
+        self.specs = specs_of(cameras)
         self._cameras = cameras
-        main_first = sorted(cameras, key=lambda name: name != "main")
-        self._captures = {name: CameraCapture(name, cameras[name], domain) for name in main_first}
-        self.specs = tuple(capture.spec for capture in self._captures.values())
-        for capture in self._captures.values():
-            if capture.stale_reason():
-                capture.wait_for_frame(CAMERA_OPEN_TIMEOUT_S)
+        self._processes = {name: CameraProcess(name, camera, domain) for name, camera in cameras.items()}
+        for process in self._processes.values():
+            process.wait_until_open()
         if reason := self.stale_reason():
             self.close()
             raise BadSetup(reason)
@@ -49,11 +52,14 @@ class CellRig:
         return self._cameras[camera].mount, self._cameras[camera].on_hand
 
     def frame(self, camera: str, depth: bool) -> Frame:
-        return self._captures[camera].frame(depth)
+        return self._processes[camera].frame(depth)
+
+    def stream_info(self, camera: str) -> StreamInfo:
+        return self._processes[camera].stream_info()
 
     def stale_reason(self) -> str:
-        return " ".join(filter(None, (capture.stale_reason() for capture in self._captures.values())))
+        return " ".join(filter(None, (process.stale_reason() for process in self._processes.values())))
 
     def close(self) -> None:
-        for capture in self._captures.values():
-            capture.close()
+        for process in self._processes.values():
+            process.close()

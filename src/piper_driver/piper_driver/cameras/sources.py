@@ -1,48 +1,30 @@
 """Camera sources: OpenCV, RealSense and ROS topics. Each is a generator that raises when its camera is gone."""
 
 import time
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Generator
+from dataclasses import replace
 
 import cv2
 import numpy as np
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
 
-from piper_driver.cell import CellCamera
-from vla_core.robot import Frame
+from piper_driver.cameras.config import CellCamera
+from piper_driver.cameras.lens import LensModel
+from piper_driver.cameras.raw_frames import RawFrame, RawImage
+from piper_driver.cameras.topic_source import topic_stream
 from vla_core.status import Fault
-from vla_ros.convert import seconds
-from vla_ros.runtime.private_graph import spinning_node
 
-SOURCE_TIMEOUT_S = 3.0  # for the next frame
-TOPIC_POLL_S = 0.005
-MAX_DEPTH_SKEW_S = 0.1  # between a colour image and its depth
-ENCODINGS = {"rgb8": ("u1", 3), "bgr8": ("u1", 3), "16UC1": ("u2", 1), "32FC1": ("f4", 1)}  # type, channels
+REALSENSE_TIMEOUT_MS = 3000  # for the next frame
 
-
-@dataclass(frozen=True)
-class LensModel:
-    """A camera's intrinsics in pixels, and its distortion."""
-
-    focal: tuple[float, float]
-    centre: tuple[float, float]
-    distortion: tuple[float, ...] = ()  # as OpenCV's
-
-
-FrameStream = Iterator[
-    tuple[Frame, LensModel | None]
-]  # without a lens model, the frame is taken to be as its spec says
+FrameStream = Generator[RawFrame, None, None]
 
 
 def open_stream(camera: CellCamera, domain: int) -> FrameStream:
     if camera.device:
-        return _opencv_stream(camera)
-    if camera.realsense:
-        return _realsense_stream(camera)
-    return _topic_stream(camera, domain)
+        yield from _opencv_stream(camera)
+    elif camera.realsense:
+        yield from _realsense_stream(camera)
+    else:
+        yield from topic_stream(camera, domain)
 
 
 def _opencv_stream(camera: CellCamera) -> FrameStream:
@@ -53,9 +35,9 @@ def _opencv_stream(camera: CellCamera) -> FrameStream:
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, camera.height)
         capture.set(cv2.CAP_PROP_FPS, camera.rate)
         while (bgr := capture.read()[1]) is not None:
-            if bgr.shape[:2] != (camera.height, camera.width):
-                raise Fault(f"{name} gives {bgr.shape[1]} by {bgr.shape[0]} pixels. Set its width and height to that")
-            yield Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)), None
+            age_s = time.monotonic() - capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # V4L2 stamps on that clock
+            lens = LensModel.ideal((bgr.shape[1], bgr.shape[0]), camera.fovy_deg)
+            yield RawFrame(time.time() - age_s, RawImage(bgr, "bgr8", lens))
         raise Fault(f"OpenCV reads nothing from {name}. Plug it in, and end other programs that use it")
     finally:
         capture.release()
@@ -77,59 +59,22 @@ def _realsense_stream(camera: CellCamera) -> FrameStream:
     config.enable_stream(rs.stream.depth, camera.width, camera.height, rs.format.z16, camera.rate)
     profile = pipeline.start(config)
     try:
-        metres_per_unit = np.float32(profile.get_device().first_depth_sensor().get_depth_scale())
+        depth_scale = profile.get_device().first_depth_sensor().get_depth_scale()
         intrinsics = profile.get_stream(rs.stream.color).as_video_stream_profile().get_intrinsics()
-        lens = LensModel((intrinsics.fx, intrinsics.fy), (intrinsics.ppx, intrinsics.ppy), tuple(intrinsics.coeffs))
+        lens = LensModel(
+            (camera.width, camera.height), (intrinsics.fx, intrinsics.fy), (intrinsics.ppx, intrinsics.ppy)
+        )
+        lens = replace(lens, distortion=tuple(intrinsics.coeffs))
         while True:
-            frames = align.process(pipeline.wait_for_frames(round(1000 * SOURCE_TIMEOUT_S)))
+            frames = align.process(pipeline.wait_for_frames(REALSENSE_TIMEOUT_MS))
             colour = frames.get_color_frame()
             depth = frames.get_depth_frame()
             if colour and depth:
-                yield Frame(np.array(colour.get_data()), metres_per_unit * np.asarray(depth.get_data())), lens
+                yield RawFrame(
+                    colour.get_timestamp() / 1000,  # librealsense converts it to the wall's clock
+                    RawImage(np.array(colour.get_data()), "rgb8", lens),
+                    RawImage(np.array(depth.get_data())[..., None], "16UC1", lens),
+                    depth_scale,
+                )
     finally:
         pipeline.stop()
-
-
-def _topic_stream(camera: CellCamera, domain: int) -> FrameStream:
-    topic = str(camera.topic)
-    colours = deque[Image](maxlen=1)
-    companions = {topic.rpartition("/")[0] + "/camera_info": CameraInfo}  # the topics that each colour image needs
-    if camera.depth_topic:
-        companions[camera.depth_topic] = Image
-    latest: dict[str, Any] = {}
-    with spinning_node("vla_camera", domain, []) as node:
-        node.create_subscription(Image, topic, lambda image: colours.append(image), qos_profile_sensor_data)
-        for name, kind in companions.items():
-            node.create_subscription(
-                kind, name, lambda message, name=name: latest.update({name: message}), qos_profile_sensor_data
-            )
-        deadline = time.monotonic() + SOURCE_TIMEOUT_S
-        while time.monotonic() < deadline:
-            time.sleep(TOPIC_POLL_S)
-            info, *depths = (latest.get(name) for name in companions)
-            if colours and info and all(_is_synchronized(each, colours[0]) for each in depths):
-                lens = LensModel((info.k[0], info.k[4]), (info.k[2], info.k[5]), tuple(info.d))
-                yield Frame(_decode(colours.pop()), *map(_decode, depths)), lens if info.k[0] else None
-                deadline = time.monotonic() + SOURCE_TIMEOUT_S
-    absent = [] if colours else [topic]
-    absent += [name for name in companions if name not in latest]
-    problem = f"nothing comes on {' and '.join(absent)}" if absent else f"{camera.depth_topic} lags behind {topic}"
-    raise Fault(f"{problem} in ROS domain {domain}")
-
-
-def _is_synchronized(depth: Any, colour: Any) -> bool:
-    return bool(depth and abs(seconds(depth.header.stamp) - seconds(colour.header.stamp)) < MAX_DEPTH_SKEW_S)
-
-
-def _decode(image: Any) -> Any:
-    """An RGB image, or a depth image in metres."""
-    if image.encoding not in ENCODINGS:
-        raise Fault(f"its encoding is {image.encoding}, not one of {', '.join(ENCODINGS)}")
-    code, channels = ENCODINGS[image.encoding]
-    byte_order = ">" if image.is_bigendian else "<"
-    rows = np.frombuffer(image.data, byte_order + code).reshape(image.height, -1)
-    pixels = rows[:, : image.width * channels].reshape(image.height, image.width, channels)
-    if channels == 3:
-        return np.ascontiguousarray(pixels[..., ::-1] if image.encoding == "bgr8" else pixels)
-    metres_per_unit = 0.001 if code == "u2" else 1
-    return np.nan_to_num(pixels[..., 0] * metres_per_unit, posinf=0, neginf=0).astype(np.float32)

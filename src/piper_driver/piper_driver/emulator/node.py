@@ -4,11 +4,10 @@ from threading import Event, Thread
 
 from rclpy.node import Node
 
-from piper_driver.emulator.firmware import FIRMWARE_FAULTS
 from piper_driver.emulator.motors import BUILT_IN_SUITE
 from piper_driver.emulator.server import EmulatorServer
 from piper_driver.scheduling import request_real_time
-from vla_core.status import Fault, Refused
+from vla_core.status import Fault
 from vla_interfaces.srv import InjectFault
 from vla_ros.runtime.node_process import parameter, run_node, wall_timer
 from vla_ros.servers import serve
@@ -24,7 +23,8 @@ class EmulatorNode(Node):
         channel = parameter(self, "channel", "vla-emulated", "The name of the emulated CAN bus.")
         faults = parameter(self, "faults", "", "Faults that the arm starts with, separated by spaces.")
         suite = parameter(self, "suite", BUILT_IN_SUITE, "The suite, or scene file, whose desk the arm stands on.")
-        self._server = EmulatorServer(channel, faults.split(), suite)
+        at_home = parameter(self, "at_home", False, "Start at home and powered, and not folded.")
+        self._server = EmulatorServer(channel, faults.split(), suite, at_home)
         self._stopping = Event()
         serve(self, InjectFault, "inject_fault", self._inject)
         wall_timer(self, 1.0, self._check_thread)
@@ -38,11 +38,7 @@ class EmulatorNode(Node):
         super().destroy_node()
 
     def _inject(self, request: InjectFault.Request, _: InjectFault.Response) -> None:
-        if request.fault not in (*FIRMWARE_FAULTS, "none"):
-            raise Refused(
-                f"There is no fault '{request.fault[:80]}'. Choose from {', '.join(FIRMWARE_FAULTS)} and none."
-            )
-        self._server.firmware.inject(request.fault)
+        self._server.inject(request.fault)
 
     def _check_thread(self) -> None:
         if not self._thread.is_alive():

@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,9 @@ def calibrate(arguments: Namespace) -> int:
         return 0
     settings = robot_settings(arguments, robot=REAL_PIPER)
     hardware = HardwareSubgraph.resolve(settings)
-    if not (hardware and hardware.cell.cameras and arguments.result):
+    assert hardware
+    hardware = _uncalibrated(hardware)
+    if not (hardware.cell.cameras and arguments.result):
         raise Refused("Name a file with cameras as --cell, and one to write as --out.")
     on_hand = {name: camera.on_hand for name, camera in hardware.cell.cameras.items()}
     _confirm_start(any(on_hand.values()), postures=len(calibration.CALIBRATION_OFFSETS_RAD))
@@ -47,13 +50,23 @@ def calibrate(arguments: Namespace) -> int:
             time.sleep(CAPTURE_DELAY_S)
             observation, _ = observer.view()
             assert observation.state
-            tool_pose = observation.state.tool_pose
+            tool_pose = Pose.from_matrix(piper.CHAIN.forward(observation.state.joint_positions[:6]))  # with no offset
             for name, camera in hardware.cell.cameras.items():
                 views.append(calibration.detect_board(camera.spec(name), tool_pose, observation.frames[name]))
     poses, reprojection_error_px = calibration.solve_hand_eye([view for view in views if view], on_hand)
     _write_cell(arguments.result, hardware.cell, poses)
     print(f"The views agree to {reprojection_error_px:.2f} pixels. Use --cell {arguments.result} from now on.")
     return 0
+
+
+def _uncalibrated(hardware: HardwareSubgraph) -> HardwareSubgraph:
+    """Without the old poses. The emulator lays the board out, and has the desk's cameras if none are listed."""
+    from piper_driver.emulator.cameras import desk_cameras
+    from piper_driver.emulator.conditions import CALIBRATION_BOARD
+
+    listed = hardware.cell.cameras or ({} if hardware.is_real else desk_cameras())
+    cameras = {name: camera.model_copy(update={"pose": None}) for name, camera in listed.items()}
+    return replace(hardware, cell=hardware.cell.model_copy(update={"cameras": cameras}), faults=(CALIBRATION_BOARD,))
 
 
 def _confirm_start(has_wrist_camera: bool, postures: int) -> None:

@@ -6,6 +6,7 @@ from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.mission_terminal import TerminalWorker, print_event
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import catch_interrupts
+from vla_bringup.graphs.hardware import EMULATED_PIPER
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
@@ -24,7 +25,8 @@ def demo(arguments: Namespace) -> int:
 
 def mission(arguments: Namespace) -> int:
     refuse_unused(given_options(arguments), "this mission", {OptionCondition.WATCHED: arguments.watch})
-    builder = resolve_and_warn(robot_settings(arguments, clock="lockstep"))
+    rehearses_cell = getattr(arguments, "cell", None) and arguments.robot == EMULATED_PIPER
+    builder = resolve_and_warn(robot_settings(arguments, clock="lockstep", approval="ask" if rehearses_cell else ""))
     goal = arguments.goal
     setup = builder.setup
     builder.check_goal(goal)
