@@ -182,7 +182,9 @@ def sweep(suite: str, task: int, actions: list[Array], run: Path) -> float:
     with serving(lambda _: {"actions": next(chunks)}) as address:
         options = f"--tasks {task} --episodes {len(actions)} --replan {STEPS} --max-steps {STEPS} --workers 1"
         command = [sys.executable, "-m", "vla_bringup.cli", "eval", suite, "--policy", address, *options.split()]
-        subprocess.run([*command, "--out", str(run)], check=True, capture_output=True)
+        done = subprocess.run([*command, "--out", str(run)], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.stdout + done.stderr)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
