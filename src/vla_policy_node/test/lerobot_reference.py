@@ -10,6 +10,7 @@ import torch
 from lerobot.configs import FeatureType, PolicyFeature
 from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
 from lerobot.policies.utils import prepare_observation_for_inference
+from peft import LoraConfig
 from transformers import AutoConfig, AutoProcessor
 
 folder = Path(sys.argv[1])
@@ -81,6 +82,19 @@ def by_lerobot(kind, policy):
     np.save(folder / f"{kind}.npy", actions)
 
 
+def save_with_adapter(policy):
+    """As lerobot-train does, with an adapter that is not zero and a layer that is trained whole."""
+    policy.config.pretrained_path = folder / "act"
+    lora = LoraConfig(r=2, target_modules=["linear1"], modules_to_save=["action_head"], init_lora_weights=False)
+    adapted = policy.wrap_with_peft(lora).eval()
+    for name, weight in adapted.named_parameters():
+        if "modules_to_save" in name:
+            weight.data += 0.01
+    for part in (adapted, adapted.config, *make_pre_post_processors(policy.config, str(folder / "act"))):
+        part.save_pretrained(folder / "lora")
+    by_lerobot("lora", adapted)
+
+
 for kind in KINDS:
     try:
         policy = save(kind)
@@ -93,3 +107,4 @@ for kind in KINDS:
         extras = {"hyper_parameters": Namespace(lr=1), "callbacks": [Planted()]}
         torch.save({"state_dict": weights, **extras}, folder / kind / "last.ckpt")
         torch.save({"state_dict": dict(list(weights.items())[1:])}, folder / kind / "partial.ckpt")
+        save_with_adapter(policy)

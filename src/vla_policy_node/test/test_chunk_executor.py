@@ -101,6 +101,12 @@ def test_a_chunk_that_is_shorter_than_the_replan_interval_is_a_fault():
         run(FixedModel(), Pacing(replan=11))
 
 
+def test_in_real_time_a_late_answer_is_a_fault_unless_the_limit_allows_it():
+    with pytest.raises(Fault, match="--max-chunk-age"):
+        run(FixedModel(), Pacing(lockstep=False, latency=0.02, max_chunk_age=0.01))
+    assert len(run(FixedModel(), Pacing(lockstep=False, latency=0.02, max_chunk_age=600))) == 3
+
+
 def test_real_time_chunking_is_refused_for_a_model_without_it():
     with pytest.raises(BadSetup, match="flow policy"):
         run(FixedModel(), Pacing(chunking="rtc"))

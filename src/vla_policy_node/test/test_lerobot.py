@@ -120,6 +120,12 @@ class TestCheckpoints(ModelConformance):
             assert gaps[1] < gaps[0] / 2
             assert pipeline.actions(SPEC, LOOKS[0], new)[0].shape == (16, 7)
 
+    def test_a_lora_adapter_gives_lerobots_actions_on_its_base_model(self, folder):
+        assert not (folder / "lora" / "model.safetensors").exists()
+        assert np.abs(np.load(folder / "lora.npy") - np.load(folder / "act.npy")).max() > 1e-3
+        with loaded(folder / "lora") as pipeline:
+            np.testing.assert_array_equal(two_chunks(pipeline), np.load(folder / "lora.npy"))
+
     def test_missing_weights_stop_the_load(self, folder):
         with pytest.raises(BadSetup, match="lacks 1 of the network's"), loaded(folder / "act" / "partial.ckpt"):
             pass

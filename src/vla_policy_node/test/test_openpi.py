@@ -1,16 +1,20 @@
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import msgpack
 import numpy as np
 import pytest
+from policy_fixtures import PROFILES
 
 from vla_core.cancellation import Cancellation
+from vla_core.graph import PolicyRequest
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.status import Code, Ended, Fault
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.conformance import ModelConformance
+from vla_policy_node.launch import learned
 from vla_policy_node.stand_in import serving
 
 
@@ -67,6 +71,26 @@ def test_random_bytes_are_a_fault_or_rows_of_numbers():
         mangled[random.integers(len(good))] = random.integers(256)
         with suppress(Fault):
             assert infer(lambda _, mangled=mangled: bytes(mangled)).dtype == float
+
+
+def test_only_a_servers_first_answer_has_the_longer_time():
+    def slow(_):
+        time.sleep(0.5)
+        return {"actions": np.zeros((1, 7))}
+
+    with serving(slow) as address:
+        model = OpenpiModel(address, 0.001, first_timeout=60)
+        with model.session(0, Cancellation()) as predict:
+            assert predict({}, Overlap()).shape == (1, 7)
+        with pytest.raises(Fault, match=r"within 0\.001 s"), model.session(0, Cancellation()) as predict:
+            predict({}, Overlap())
+
+
+def test_the_user_is_told_when_the_seed_cannot_reach_a_server():
+    with serving() as address:
+        request = PolicyRequest(address, "libero", None, 30, profiles=PROFILES)
+        assert not learned(request).notes
+        assert "--seed does not reach" in learned(replace(request, seed=3, seed_given=True)).notes[0]
 
 
 def test_a_hung_server_is_a_fault_and_can_be_canceled():

@@ -18,6 +18,7 @@ from vla_core.status import Fault, Refused
 from vla_policy_node.backends.model import Overlap
 from vla_policy_node.backends.vla_eval_server import VlaEvalModel
 from vla_policy_node.conformance import ModelConformance
+from vla_policy_node.profiles.benchmark_demands import benchmark_demands
 from vla_policy_node.profiles.profile_resolution import find_profile
 from vla_policy_node.stages.inputs import to_model
 
@@ -30,7 +31,8 @@ from vla_eval.model_servers.serve import serve
 from vla_eval.specs import GRIPPER_01, POSITION_DELTA
 
 class Echo(PredictModelServer):
-    def get_observation_params(self): return {"send_state": True}
+    def get_observation_params(self):
+        return {"send_state": True, "env_seed": 0, "num_steps_wait": 50, "ep_len": 9}
     def get_action_spec(self): return {"position": POSITION_DELTA, "gripper": GRIPPER_01}
     def get_observation_spec(self): return {}
     def predict(self, obs, ctx):
@@ -75,6 +77,13 @@ class TestVlaEvalsServer(ModelConformance):
             first, [[1, observation(0).images["main"][0, -1, 0], 3.2 - 2 * np.pi, 0, 0, 0, 1]], 1e-6
         )
         np.testing.assert_array_equal(second, -first)
+
+    def test_what_it_asks_of_the_benchmark_is_done_or_listed_as_a_departure(self, agreed):
+        request = PolicyRequest(agreed.checkpoint, "desk", None, 30, profiles=PROFILES, seed=3, seed_given=True)
+        demands = benchmark_demands(agreed, request)
+        assert (demands.seed, demands.robot_options) == (None, {})
+        assert [text.split()[4] for text in demands.departures] == ["env_seed=0,", "num_steps_wait=50,", "ep_len=9,"]
+        assert benchmark_demands(agreed, replace(request, seed_given=False)).seed == 0
 
     def test_its_error_is_a_fault(self, model, inputs):
         with pytest.raises(Fault, match=r"reported: .*as asked"), model.session(0, Cancellation()) as predict:

@@ -12,9 +12,10 @@ from vla_core.cancellation import Cancellation
 from vla_core.control.chunk_splicing import ChunkTiming
 from vla_core.geometry import Array
 from vla_core.ipc import frame_buffer
-from vla_core.status import Fault, Refused
+from vla_core.status import Code, Fault, Refused
 from vla_interfaces.msg import ActionChunk
 from vla_interfaces.srv import ExecuteChunk, Measure, Observe
+from vla_policy_node.backends.model import EpisodeOver
 from vla_policy_node.executor import RobotObservation
 from vla_policy_node.stages.canonical import DepthView
 from vla_ros import convert
@@ -72,7 +73,10 @@ class RosRobotClient:
             chunk.actions = convert.doubles(actions)
         request = {"chunk": chunk, "cameras": cameras, "reply_after": timing.reply_after, "shared": self._shared}
         try:
-            reply = self.executing.checked(self.canceled, **request)
+            reply = self.executing(self.canceled, **request)
+            if reply.status.code == Code.EPISODE_OVER:
+                raise EpisodeOver(reply.status.message, reply.succeeded)
+            convert.status_from(reply.status).check()
         except Refused as refusal:  # a chunk that the robot cannot take is not a try that failed
             raise Fault(f"The robot refused the policy's actions. {refusal}") from None
         shapes = map(self._shapes.__getitem__, cameras)

@@ -134,6 +134,12 @@ class DirectServiceClient(_Client):
         super().__init__(node, name, self._client.service_is_ready, lambda: None, CALL_TIMEOUT_S)
 
     def checked(self, canceled: Cancellation, **fields: Any) -> Any:
+        """The response, if its status is OK."""
+        response = self(canceled, **fields)
+        status_from(response.status).check()
+        return response
+
+    def __call__(self, canceled: Cancellation, **fields: Any) -> Any:
         same_server = self._connect(canceled)
         client = self._client.handle
         deadline = time.monotonic() + self._timeout_s
@@ -144,7 +150,6 @@ class DirectServiceClient(_Client):
             self._wait_set.wait(round(READY_POLL_S * 1e9))
             header, response = client.take_response(self._kind.Response)
             if header and header.request_id.sequence_number == sequence_number:  # an older one was given up on
-                status_from(response.status).check()
                 return response
             canceled.check()
             self._check_server(same_server, deadline)

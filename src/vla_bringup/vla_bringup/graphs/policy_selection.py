@@ -51,7 +51,7 @@ def policy_request(settings: RobotGraphSettings, suite: Suite | None, program_au
         seed=settings.seed or 0,
         profiles=config_path("policies"),
         python_of=workspace.python_of,
-        suite=suite.name if suite else settings.suite,
+        suite=(suite.base or suite.name) if suite else settings.suite,
         first_timeout=0.0 if "policy_timeout" in settings.model_fields_set else FIRST_INFERENCE_TIMEOUT_S,
         max_chunk_age=settings.max_chunk_age,
         seed_given=settings.seed is not None,

@@ -18,9 +18,9 @@ from vla_policy_node.profiles.profile import Profile
 from vla_policy_node.profiles.statistics import read_statistics
 
 POLICY_PYTHON_VARIABLE = "VLA_POLICY_PYTHON"  # the user's own interpreter, for FILE.py:Class
-WORKER_TARGETS = {  # the class that a worker process builds
+WORKER_TARGETS = {  # what a worker process calls to build its model
     "plugin": "vla_policy_node.backends.plugin_policy:PluginPolicy",
-    "lerobot": "vla_policy_node.backends.lerobot_policy:LerobotPolicy",
+    "lerobot": "vla_policy_node.backends.lerobot_startup:load_policy",
     "openvla": "vla_policy_node.backends.openvla_policy:OpenvlaPolicy",
 }
 

@@ -51,6 +51,12 @@ def with_alternation(spec: RobotSpec, actions: Array) -> Array:
     return converted
 
 
+def alternates(actions: Array) -> bool:
+    """Whether the gripper's value changes in several steps running, as after `with_alternation`."""
+    changes = np.diff(actions[:, -1]) != 0
+    return bool((changes[:-2] & changes[1:-1] & changes[2:]).any())
+
+
 def _directions(spec: RobotSpec, actions: Array) -> list[int]:
     space = spec.action_space
     opening = (actions[:, -1] - space.gripper_closed) / (space.gripper_open - space.gripper_closed)

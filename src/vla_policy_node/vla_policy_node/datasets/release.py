@@ -4,7 +4,6 @@ The episode is simulated again with a binary gripper, and goes on until the obje
 """
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
@@ -24,6 +23,7 @@ MAX_LOWERING_STEPS = 60
 ACCELERATION_STEPS = 4  # before the tool's speed says anything of contact
 CONTACT_DESCENT_M = 0.001  # in a step; a tool that sinks less has met something
 SETTLING_STEPS = 10  # not exported: the goal must outlast them
+MAX_SETTLING_M = 0.02  # an object that moves further when it is let go has fallen
 
 
 class _Rollout:
@@ -43,17 +43,33 @@ class _Rollout:
 
 
 def run_to_release(spec: RobotSpec, actions: Array, robot_at_start: Callable[[], Robot]) -> Array:
-    """A successful episode's actions, changed and extended. They end in success, with the gripper open."""
-    for convert, follow_through in product((with_whole_strokes, with_alternation), FOLLOW_THROUGH_STEPS):
-        rollout = _Rollout(robot_at_start())
-        for action in convert(spec, actions):
-            rollout.apply(action)
-        _follow_through(rollout, follow_through)
-        _release(rollout)
-        demonstration = np.array(rollout.actions)
-        if _stays_done(rollout):
-            return demonstration
+    """A successful episode's actions, changed and extended. They succeed, and end with the gripper open."""
+    for convert in (with_whole_strokes, with_alternation):
+        set_down = []  # some goals hold for an object in the hand, and not once it has sunk the last centimetre
+        for follow_through in FOLLOW_THROUGH_STEPS:
+            rollout = _Rollout(robot_at_start())
+            for action in convert(spec, actions):
+                rollout.apply(action)
+            _follow_through(rollout, follow_through)
+            robot = rollout.robot
+            is_closed = rollout.actions[-1][-1] == spec.action_space.gripper_closed
+            if is_closed and in_hand(robot.scene(), robot.state()):
+                _lower_to_contact(rollout)
+            succeeded_in_hand = robot.succeeded()
+            positions = _object_positions(robot)
+            _open_gripper(rollout)
+            demonstration = np.array(rollout.actions)
+            if _stays_done(rollout):
+                return demonstration
+            if succeeded_in_hand and np.abs(_object_positions(robot) - positions).max() < MAX_SETTLING_M:
+                set_down.append(demonstration)
+        if set_down:
+            return set_down[0]
     raise Fault("With a gripper that is only open or closed, and the object let go, it no longer succeeds.")
+
+
+def _object_positions(robot: Robot) -> Array:
+    return np.array([item.pose.xyz for item in robot.scene().objects])
 
 
 def _follow_through(rollout: _Rollout, steps: int) -> None:
@@ -65,11 +81,9 @@ def _follow_through(rollout: _Rollout, steps: int) -> None:
         rollout.apply(last)
 
 
-def _release(rollout: _Rollout) -> None:
+def _open_gripper(rollout: _Rollout) -> None:
     robot = rollout.robot
     space = robot.spec.action_space
-    if rollout.actions[-1][-1] == space.gripper_closed and in_hand(robot.scene(), robot.state()):
-        _lower_to_contact(rollout)
     pose = robot.state().tool_pose
     opening_steps = round(robot.spec.gripper.travel_time * space.rate_hz)
     while any(action[-1] != space.gripper_open for action in rollout.actions[-opening_steps:]):
@@ -92,8 +106,8 @@ def _lower_to_contact(rollout: _Rollout) -> None:
 def _stays_done(rollout: _Rollout) -> bool:
     robot = rollout.robot
     pose = robot.state().tool_pose
+    done = robot.succeeded()
     for _ in range(SETTLING_STEPS):
-        if not robot.succeeded():
-            return False
         rollout.servo(pose, robot.spec.action_space.gripper_open)
-    return robot.succeeded()
+        done = done and robot.succeeded()
+    return done

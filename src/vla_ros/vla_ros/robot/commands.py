@@ -53,7 +53,9 @@ class CommandServers:
             self._waypoint_goal.feedback(FollowWaypoints.Feedback(reached=follower.reached))
 
     def _acquire(self, request: Acquire.Request, response: Acquire.Response) -> None:
-        response.lease = self._controller.arbiter.acquire(request.holders, request.timeout, request.stall_timeout)
+        response.lease = self._controller.arbiter.acquire(
+            request.holders, request.timeout, request.stall_timeout, request.intervention
+        )
         self._controller.robot.limit_grip(request.grip_effort)
         response.robot_spec = spec_json(self._controller.robot.spec)
         response.action = convert.doubles(self._controller.setpoint.action)
@@ -87,10 +89,14 @@ class CommandServers:
     async def _execute_chunk(self, request: ExecuteChunk.Request, response: ExecuteChunk.Response) -> None:
         chunk = request.chunk
         self._publishers.require_cameras(request.cameras)
-        if request.reply_after and not chunk.actions:
-            await self._run(partial(self._controller.continue_chunk, chunk.lease, request.reply_after))
-        else:
-            await self._run(partial(self._submit, chunk, request.reply_after))
+        try:
+            if request.reply_after and not chunk.actions:
+                await self._run(partial(self._controller.continue_chunk, chunk.lease, request.reply_after))
+            else:
+                await self._run(partial(self._submit, chunk, request.reply_after))
+        except Ended as ended:
+            response.succeeded = ended.status.code is Code.EPISODE_OVER and self._controller.robot.succeeded()
+            raise
         queue = self._controller.commands.chunk
         response.progress = queue.progress
         response.skipped = queue.skipped

@@ -1,5 +1,6 @@
 """`vla export`: converts a run's bags, or the arena studio's demonstrations, to another format."""
 
+import sys
 from argparse import Namespace
 from contextlib import AbstractContextManager, closing
 from fnmatch import fnmatch
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from tqdm import tqdm
 
 from vla_bringup import workspace
 from vla_bringup.cli.episode_export import write_each_episode
@@ -17,6 +19,7 @@ from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 from vla_eval.outcomes import read_record
 from vla_eval.reports.videos import VideoRenderer
+from vla_policy_node.datasets.binary_gripper import alternates
 from vla_policy_node.datasets.samples import ACTION_COLUMN, profile_for, recorded_samples, released_samples, spec_of
 from vla_policy_node.profiles.profile import Profile
 from vla_runs.actions import read_actions
@@ -135,7 +138,10 @@ def _to_lerobot(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
 
         def add(bag_id: str) -> None:
             with open_bag(run.bag(bag_id)) as bag:
-                writer.add(bag.first("/episode_start").instruction, samples(bag, profile, replayer))
+                columns = samples(bag, profile, replayer)
+                writer.add(bag.first("/episode_start").instruction, columns)
+            if convention and alternates(columns[ACTION_COLUMN]):
+                tqdm.write(f"In {bag_id}, the gripper opens and closes in turn to keep a width.", file=sys.stderr)
 
         return write_each_episode(ids, add)
 
