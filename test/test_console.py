@@ -108,7 +108,7 @@ def test_a_browser_sends_a_goal_sees_its_steps_complete_and_stops_a_second_missi
 
     page.click("#to-runs")
     page.click("#run-rows a")
-    shows(page, "#run-result", "1 of 1 succeeded, 1 in error, so between 50.0% and 100.0% of all")
+    shows(page, "#run-result", "1 of 1 succeeded, 1 stopped, so between 50.0% and 100.0% of all")
     nodes = console.children()
     console.send_signal(signal.SIGINT)
     assert console.wait(60) == 0 and all_gone(nodes)

@@ -1,7 +1,9 @@
 """Arm feedback: what the arm reports, and the message that each fault gives its user."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from vla_core.geometry import Array
 
@@ -10,6 +12,7 @@ DRIVE_FEEDBACK_TIMEOUT_S = 0.25  # the drives' frames come at 40 Hz
 MODE_STANDBY = 0
 MODE_CAN_CONTROL = 1
 MODE_TEACH = 2
+MODE_FOLLOWER = 6
 STATUS_DAMPED_STOP = 1
 STATUS_UNNAMED_FAULT = 0x0A
 DRIVE_ENABLED = 1 << 6  # in a drive's status bits
@@ -30,6 +33,7 @@ _OVERRUN_ADVICE = f"Support the arm, {LOWERING_ADVICE}. Turn the joint back by h
 _CABLE_ADVICE = "Switch it off at rest, and check the cables between its joints."
 _COOLING_ADVICE = "Let it cool for ten minutes, then call `resume`."
 _OTHER_PROGRAM_ADVICE = "Another program sent it that. End that program, then call `resume`."
+_LEADER_ADVICE = "To record what a leader arm does, use `vla record --teleop piper_leader`."
 _TEACH_MODE_ADVICE = f"Press the button on the arm until its light is off. {_RESET_ADVICE}"
 MODE_MESSAGES = {
     MODE_STANDBY: (
@@ -39,7 +43,9 @@ MODE_MESSAGES = {
     3: "The arm is under Ethernet control. End that program, then call `resume`.",
     4: "The arm is under Wi-Fi control. End that program, then call `resume`.",
     5: "The arm is under remote control. Switch the remote off, then call `resume`.",
-    6: "The arm is following a leader arm. Unplug the leader, and switch the arm off and on at rest.",
+    MODE_FOLLOWER: (
+        f"The arm is following a leader arm. Unplug the leader, and switch the arm off and on at rest. {_LEADER_ADVICE}"
+    ),
     7: "The arm is playing a stored trajectory. Stop it with its button, then call `resume`.",
 }
 STATUS_MESSAGES = {
@@ -90,6 +96,11 @@ class Feedback:
     foreign_commands: bool = False  # commands that are not ours were on the bus within the last second
     bus_errors: bool = False  # error frames were on the bus within the last second
     grip_effort: float = 0.0  # N m, negative while the fingers squeeze
+    efforts: Array = field(default_factory=lambda: np.zeros(6))  # N m, from the motors' currents
+    measured_at: float = 0.0  # s on the wall's clock, when the joints' report came
+    # The last target that another sender, such as a leader arm, put on the bus
+    commanded_joints: Array | None = None  # rad
+    commanded_width: float | None = None  # m
 
     @property
     def stale_reports(self) -> list[int]:
@@ -108,12 +119,17 @@ class Feedback:
     def gripper_faulted(self) -> bool:
         return any(self.gripper_bits >> bit & 1 for bit in GRIPPER_FAULT_BITS)
 
+    @property
+    def is_only_commands(self) -> bool:
+        """The bus carries commands and no joints' report, as it does with a leader arm alone."""
+        return self.foreign_commands and FIRST_JOINTS_REPORT_ID in self.stale_reports
+
     def stale_reason(self) -> str:
         """Why the feedback is stale. Empty if it is fresh."""
         stale = self.stale_reports
         if not stale:
             return ""
-        if self.foreign_commands and FIRST_JOINTS_REPORT_ID in stale:
+        if self.is_only_commands:
             return (
                 "The arm is in leader mode: it sends commands, not feedback. "
                 "Send it the SDK's MasterSlaveConfig(0xFC, 0, 0, 0), and switch it off and on."
@@ -130,7 +146,7 @@ class Feedback:
         if reason := self.stale_reason():
             return reason
         if self.foreign_commands:
-            return "Another program is commanding the arm on this bus. End it, then call `resume`."
+            return f"Another program is commanding the arm on this bus. End it, then call `resume`. {_LEADER_ADVICE}"
         if self.mode not in (MODE_STANDBY, MODE_CAN_CONTROL):
             return MODE_MESSAGES.get(self.mode, f"The arm is in an unknown mode. {_RESET_ADVICE}")
         parts = [(f"Joint {number}", bits, JOINT_FAULT_BITS) for number, bits in enumerate(self.drive_bits, start=1)]

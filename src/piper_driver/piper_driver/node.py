@@ -31,8 +31,10 @@ class DriverNode(Node):
         if parameter(self, "emulated", False, "Wait for an emulator, which starts with this node."):
             sockets.connect(cell.can.channel, CALL_TIMEOUT_S).close()
         link = parameter(self, "link", sockets.DEFAULT_LINK, "The name of the socket that the robot node connects to.")
+        leader = parameter(self, "leader", False, "Only listen, to the arm and to a leader arm that drives it.")
         passive = parameter(self, "passive", False, "Only read the arm's state: never switch it on or command it.")
-        sender = CanSender(cell, link, passive)
+        passive = passive or leader
+        sender = CanSender(cell, link, passive, leader)
         self._sender = sender
         self._channel = cell.can.channel
         self._logged_cause = ""

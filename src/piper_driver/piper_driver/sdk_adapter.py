@@ -15,7 +15,7 @@ from piper_sdk import C_PiperInterface_V2, LogLevel
 
 from piper_driver import sockets
 from piper_driver.cell import CanBusConfig
-from piper_driver.feedback import MODE_CAN_CONTROL, REPORT_NAMES, Feedback
+from piper_driver.feedback import FIRST_JOINTS_REPORT_ID, MODE_CAN_CONTROL, REPORT_NAMES, Feedback
 from vla_core.geometry import Array
 from vla_core.status import BadSetup
 
@@ -25,9 +25,13 @@ SPEED_UNIT_RAD_S = 0.01  # in the reply with a joint's limits. The SDK's comment
 BUS_EVENT_MEMORY_S = 1.0  # for which another program's command or an error frame counts
 MAX_POLL_GAP_S = 0.02  # a longer gap between two polls counts as this long
 MAX_FRAMES_PER_POLL = 2000  # so that a flood cannot hold the sender up
+TORQUE_CONSTANTS_NM_A = np.repeat([1.18125, 0.95844], 3)  # as the SDK has them
 
 # CAN ids
 COMMAND_IDS = range(0x150, 0x160)
+JOINT_TARGET_IDS = (0x155, 0x156, 0x157)
+GRIPPER_TARGET_ID = 0x159
+MOTOR_REPORT_IDS = range(0x251, 0x257)
 END_POSE_IDS = (0x2A2, 0x2A3, 0x2A4)
 QUERY_REPLY_IDS = (0x47E, 0x4AF)  # the gripper's parameters, and the firmware's version
 JOINT_LIMITS_ID = 0x473
@@ -69,16 +73,24 @@ class SdkAdapter:
         self._foreign_command_at = -np.inf
         self._error_frame_at = -np.inf
         self._polled_at = time.monotonic()
+        self._measured_at = time.time()
+        self._currents_ma = np.zeros(6)
+        self._foreign_targets: dict[int, bytes] = {}  # the newest command's data, by its CAN id
 
     def poll(self, extra_ids: tuple[int, ...] = ()) -> Feedback:
         """Read the frames that have come. The SDK parses the newest of each report, and all with `extra_ids`."""
         now = time.monotonic()
-        self._clock += min(now - self._polled_at, MAX_POLL_GAP_S)
+        wall_now = time.time()
+        gap_s = now - self._polled_at
+        self._clock += min(gap_s, MAX_POLL_GAP_S)
         self._polled_at = now
         for identifier, frame in self._read_frames(extra_ids).items():
             with suppress(ValueError):  # a code that the SDK does not know; the report then ages
                 self.sdk.ParseCANFrame(frame)
                 self._received_at[identifier] = self._clock
+            if identifier == FIRST_JOINTS_REPORT_ID:
+                # It came since the last poll. Some adapters stamp frames on a clock of their own.
+                self._measured_at = min(max(frame.timestamp, wall_now - gap_s), time.time())
         return self._feedback()
 
     def _read_frames(self, extra_ids: tuple[int, ...]) -> dict[int, can.Message]:
@@ -93,6 +105,11 @@ class SdkAdapter:
                     self._error_frame_at = self._clock
                 elif frame.arbitration_id in COMMAND_IDS:
                     self._foreign_command_at = self._clock
+                    if len(frame.data) == 8:
+                        self._foreign_targets[frame.arbitration_id] = bytes(frame.data)
+                elif len(frame.data) == 8 and frame.arbitration_id in MOTOR_REPORT_IDS:
+                    (current_ma,) = struct.unpack(">2xh4x", frame.data)
+                    self._currents_ma[frame.arbitration_id - MOTOR_REPORT_IDS.start] = current_ma
                 elif len(frame.data) == 8 and frame.arbitration_id in REPORT_NAMES:
                     newest[frame.arbitration_id] = frame
                 elif len(frame.data) == 8 and frame.arbitration_id == JOINT_LIMITS_ID:
@@ -121,7 +138,22 @@ class SdkAdapter:
             foreign_commands=self._clock - self._foreign_command_at < BUS_EVENT_MEMORY_S,
             bus_errors=self._clock - self._error_frame_at < BUS_EVENT_MEMORY_S,
             grip_effort=gripper.grippers_effort / 1000,
+            efforts=TORQUE_CONSTANTS_NM_A * self._currents_ma / 1000,
+            measured_at=self._measured_at,
+            commanded_joints=self._commanded_joints(),
+            commanded_width=self._commanded_width(),
         )
+
+    def _commanded_joints(self) -> Array | None:
+        """None until all three frames have come. The SDK would give zeros, which look like a pose."""
+        if not self._foreign_targets.keys() >= set(JOINT_TARGET_IDS):
+            return None
+        data = b"".join(self._foreign_targets[identifier] for identifier in JOINT_TARGET_IDS)
+        return MILLIDEGREE_RAD * np.frombuffer(data, ">i4") + self.offsets
+
+    def _commanded_width(self) -> float | None:
+        data = self._foreign_targets.get(GRIPPER_TARGET_ID)
+        return 1e-6 * int.from_bytes(data[:4], "big", signed=True) if data else None
 
     def send(self, target: Array, effort: float, with_gripper: bool) -> None:
         """Six angles and a width. The SDK clamps nothing, and only logs a failed send, so feedback must show it."""

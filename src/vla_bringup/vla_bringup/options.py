@@ -42,6 +42,8 @@ class OptionCondition(Enum):
     VERIFIER_MODEL = "a verifier that needs a model"
     PROMPT = "a verifier that reads a prompt from that folder"
     RECORDING = "a graph that records"
+    UNATTENDED = "sweeps that a simulator judges"
+    TWO_POLICIES = "trials of two policies"
     WATCHED = "a run that is watched, with --watch"
     LOCAL_WORKERS = "workers on this machine, without --ray"
     LOCKSTEP = "lock-step: a world in real time keeps its own pace"
@@ -138,15 +140,17 @@ REQUIRED_CONDITIONS: dict[str, tuple[ConditionKey, ...]] = {
     # Sweeps and pages
     "tasks": ALWAYS,
     "episodes": ALWAYS,
-    "workers": ALWAYS,
-    "shard": ALWAYS,
+    "workers": (OptionCondition.UNATTENDED,),
+    "judge": (OptionCondition.ROBOT_SUITE,),
+    "unblind": (OptionCondition.TWO_POLICIES,),
+    "shard": (OptionCondition.UNATTENDED,),
     "label": ALWAYS,
     "max_steps": (OptionCondition.NAVIGATION,),
     "instruction": (OptionCondition.ROBOT_SUITE,),
     "no_frames": (OptionCondition.ROBOT_SUITE,),
     "videos": (OptionCondition.ROBOT_SUITE,),
     "show": (OptionCondition.ROBOT_SUITE,),
-    "ray": (OptionCondition.ROBOT_SUITE,),
+    "ray": (OptionCondition.ROBOT_SUITE, OptionCondition.UNATTENDED),
     "watch": (OptionCondition.ROBOT_SUITE, OptionCondition.LOCAL_WORKERS),
     "speed": (OptionCondition.WATCHED, OptionCondition.LOCKSTEP),
     "port": (OptionCondition.WATCHED,),

@@ -16,7 +16,14 @@ from rclpy.node import Node
 from vla_console import PAGES
 from vla_console.controls import GraphControls
 from vla_console.graph_listener import GraphListener
-from vla_console.page_requests import PAGE_REQUEST_PARSER, AnswerRequest, PageRequest, RelabelRequest, RunRequest
+from vla_console.page_requests import (
+    PAGE_REQUEST_PARSER,
+    AnswerRequest,
+    PageRequest,
+    RelabelRequest,
+    RunRequest,
+    TrialRequest,
+)
 from vla_console.run_browser import RunBrowser
 from vla_console.state_cache import StateCache
 from vla_core.cancellation import Cancellation
@@ -40,17 +47,22 @@ RATE_LIMIT_NOTICE = {"notice": f"The page sent more than {MAX_MESSAGE_RATE_HZ} m
 class Permissions(Enum):
     """The types of request that a page may send."""
 
-    ALL = ("run", "answer", "relabel", "stop", "resume")
+    ALL = ("run", "answer", "relabel", "stop", "resume", "reset")
+    TRIALS = ("trial", "stop")
     ONE_MISSION = ("answer", "relabel", "stop")  # while watching a mission that a command has sent
     NONE = ()  # a sweep retries an interrupted episode, so even a stop could bias its results
 
 
 class Console:
-    """The web server of the console's page. `about` is sent to the page: a `title`, and whether the robot is `real`."""
+    """The web server of the console's page.
+
+    `about` is sent to the page: a `title`, whether the robot is `real`, and the name of the `run` that it records.
+    """
 
     def __init__(self, run_browser: RunBrowser, permissions: Permissions, **about: Any) -> None:
         self.state_cache = StateCache()
         self.state_cache.post(console={"powers": permissions.value, "max_goal": MAX_CHARACTERS, **about})
+        self.trial_answers = SimpleQueue[TrialRequest]()  # for the command that runs the trials
         self._run_browser = run_browser
         self._permissions = permissions
         self._graph: tuple[GraphListener, GraphControls | None] | None = None
@@ -75,10 +87,12 @@ class Console:
             thread.join()
 
     @contextmanager
-    def showing(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def showing(
+        self, node: Node, after_mission: Callable[[], None] = lambda: None, blind: bool = False
+    ) -> Iterator[None]:
         """Show a spinning node's graph. On exit the pages' missions are canceled, since no page could stop them."""
         controls = GraphControls(node, after_mission) if self._permissions.value else None
-        self._graph = GraphListener(node, self.state_cache), controls
+        self._graph = GraphListener(node, self.state_cache, blind), controls
         try:
             yield
         finally:
@@ -154,10 +168,16 @@ class Console:
             controls.run(request.goal, request.ask)
         elif isinstance(request, AnswerRequest):
             self._answer(request, listener.progress.question, controls)
+            listener.close_question(request.id)
+        elif isinstance(request, TrialRequest):
+            self.trial_answers.put(request)
         elif isinstance(request, RelabelRequest):
             controls.correct_label(request.name, request.label)
         elif request.type == "stop":
             controls.stop()
+        elif request.type == "reset":
+            controls.reset_scene()
+            listener.forget_mission()
         else:
             controls.resume()
 

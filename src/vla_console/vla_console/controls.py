@@ -10,7 +10,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.status import Refused
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent
-from vla_interfaces.srv import Approve, Relabel
+from vla_interfaces.srv import Approve, Relabel, ResetScene
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.mission_progress import PendingPrompt
@@ -33,6 +33,7 @@ class GraphControls:
             "approve": Approve,
             "confirm": SetBool,
             "correct_label": Relabel,
+            "reset_scene": ResetScene,
         }
         self._services = {
             name: BlockingServiceClient(node, service_type, name, timeout_s=SERVICE_REPLY_TIMEOUT_S)
@@ -59,6 +60,9 @@ class GraphControls:
 
     def correct_label(self, name: str, label: str) -> None:
         self._available_service("correct_label").checked(name=name, label=label)
+
+    def reset_scene(self) -> None:
+        self._available_service("reset_scene").checked()
 
     def stop(self) -> None:
         # Canceling covers a goal that is still on its way, and a robot that does not answer.

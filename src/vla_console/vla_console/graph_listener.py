@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from vla_console.state_cache import StateCache
 from vla_core.images import to_jpeg
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
+from vla_core.status import LATCHED_STOP
 from vla_ros import convert, topics
 from vla_ros.mission_progress import MissionProgress
 from vla_ros.runtime.node_process import status_of, wall_timer
@@ -23,34 +24,64 @@ from vla_ros.spec_json import spec_from
 GRAPH_POLL_PERIOD_S = 0.25
 IMAGE_LONG_EDGE_PX = 640
 MAX_SUGGESTIONS = 8
+STOPPED_REMARK = "The stop was pressed."  # it stays true after a resume
 
 
 class GraphListener:
-    """Copies a graph's state into a `StateCache`."""
+    """Copies a graph's state into a `StateCache`. If `blind`, only the robot's own, which tells of no policy."""
 
-    def __init__(self, node: Node, cache: StateCache) -> None:
+    def __init__(self, node: Node, cache: StateCache, blind: bool = False) -> None:
+        self._blind = blind
         self.progress = MissionProgress()
         self._node = node
         self._cache = cache
         self._spec: RobotSpec | None = None
         self._true_scene = Scene(())
         self._perceived_scene = Scene(())
+        self._labels_seen: set[str] = set()
         self._bodies: list[scene_geometry.PageSolids] = []
         self._on_demand: dict[topics.Topic, Subscription] = {}
         self._mission_servers_seen = 0
+        self._scenes_laid_out = 0
         self._set_progress(self.progress)
-        self._events = topics.MISSION_EVENTS.subscribe(node, _catching_errors(self._on_event), past=True)
+        self._events: Subscription | None = None
         self._robot = topics.ROBOT_SPEC.subscribe(node, _catching_errors(self._on_spec))
         topics.STOPPED.subscribe(node, _catching_errors(self._on_stopped))
-        topics.VOCABULARY.subscribe(node, _catching_errors(self._on_vocabulary))
         topics.EPISODE_START.subscribe(node, _catching_errors(self._on_episode))
+        if not blind:
+            self._subscribe_to_missions(node)
+        wall_timer(node, GRAPH_POLL_PERIOD_S, self._poll_graph)
+
+    def close_question(self, question_id: str) -> None:
+        """It has been answered. The mission's next event may be seconds away."""
+
+        def close() -> None:
+            if self.progress.question and self.progress.question.id == question_id:
+                self._set_progress(replace(self.progress, question=None))
+
+        self._node.executor.create_task(close)
+
+    def forget_mission(self) -> None:
+        """Its scene is gone."""
+
+        def forget() -> None:
+            if not self.progress.running:
+                self._perceived_scene = Scene(())
+                self._set_progress(MissionProgress())
+            self._scenes_laid_out += 1
+            self._cache.post(episode=None, scenes=self._scenes_laid_out)
+
+        self._node.executor.create_task(forget)
+
+    def _subscribe_to_missions(self, node: Node) -> None:
+        self._events = topics.MISSION_EVENTS.subscribe(node, _catching_errors(self._on_event), past=True)
+        topics.VOCABULARY.subscribe(node, _catching_errors(self._on_vocabulary))
         topics.PERCEIVED_SCENE.subscribe(node, _catching_errors(self._on_perceived_scene))
         topics.REVIEW_PICTURE.subscribe(node, _catching_errors(self._on_review_picture))
         topics.REVIEW_OBJECTS.subscribe(node, _catching_errors(self._on_review_objects))
-        wall_timer(node, GRAPH_POLL_PERIOD_S, self._poll_graph)
 
     def _poll_graph(self) -> None:
-        has_mission_server = self._events.get_publisher_count() > 0
+        has_mission_server = self._events is not None and self._events.get_publisher_count() > 0
         has_robot = self._robot.get_publisher_count() > 0
         self._cache.post(present={"missions": has_mission_server, "robot": has_robot})
         if not has_mission_server:
@@ -67,7 +98,7 @@ class GraphListener:
         return {
             topics.VIEW_SCENE: self._on_true_scene,
             topics.VIEW_OBSERVATION: self._on_observation,
-            topics.MARKERS: self._on_markers,
+            **({} if self._blind else {topics.MARKERS: self._on_markers}),
             **{topics.view_image(name): partial(self._on_image, name) for name in cameras},
         }
 
@@ -76,6 +107,9 @@ class GraphListener:
 
     def _on_true_scene(self, scene: Any) -> None:
         self._true_scene = convert.scene_from(scene)
+        labels = {item.label for item in self._true_scene.objects}
+        self._labels_seen |= labels
+        self._cache.post(gone=sorted(self._labels_seen - labels))
 
     def _on_perceived_scene(self, scene: Any) -> None:
         self._perceived_scene = convert.scene_from(scene)
@@ -120,7 +154,8 @@ class GraphListener:
 
     def _set_progress(self, progress: MissionProgress) -> None:
         self.progress = progress
-        self._cache.post(mission=asdict(progress))
+        remark = progress.remark.replace(LATCHED_STOP.message, STOPPED_REMARK)
+        self._cache.post(mission=asdict(replace(progress, remark=remark)))
 
     def _on_observation(self, observation: Any) -> None:
         spec = self._spec
@@ -135,7 +170,7 @@ class GraphListener:
         sections: dict[str, Any] = {
             "moment": {
                 "poses": [scene_geometry.matrix_rows(pose) for _, pose in bodies],
-                "time": round(convert.seconds(observation.header.stamp), 1),
+                "time": round(observation.step * spec.action_space.period, 1),
                 "perceived": not has_true_scene,
             }
         }

@@ -38,10 +38,19 @@ class RelabelRequest(_StrictRequest):
 
 
 class ControlRequest(_StrictRequest):
-    """Latch or release the stop."""
+    """Latch or release the stop, or have a simulator lay its next scene out."""
 
-    type: Literal["stop", "resume"]
+    type: Literal["stop", "resume", "reset"]
 
 
-PageRequest = RunRequest | AnswerRequest | RelabelRequest | ControlRequest
+class TrialRequest(_StrictRequest):
+    """Answer a prompt of the trials."""
+
+    type: Literal["trial"]
+    id: str
+    choice: str
+    note: Text = ""
+
+
+PageRequest = RunRequest | AnswerRequest | RelabelRequest | ControlRequest | TrialRequest
 PAGE_REQUEST_PARSER = TypeAdapter[PageRequest](Annotated[PageRequest, Field(discriminator="type")])

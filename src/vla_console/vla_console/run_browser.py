@@ -17,6 +17,7 @@ from vla_runs.run_folder import RunFolder
 
 MAX_LISTED_RUNS = 200
 MAX_LISTED_EPISODES = 500
+MAX_LISTED_GOALS = 3
 SERVED_FILES = ("run.json", "summary.json", "episodes.jsonl", "report.html")
 # A run may come from anyone. Its files run no script and send no form, so they cannot act as the console's page.
 FILE_POLICY = {
@@ -31,6 +32,7 @@ class RunSummary(BaseModel):
     episodes: int
     successes: int
     errors: int
+    stopped: int = 0
     success_rate: FiniteFloat | None = None
     ci95: tuple[FiniteFloat, FiniteFloat] | None = None
     llm_match: FiniteFloat | None = None
@@ -99,15 +101,22 @@ def _overview(run: Path) -> dict[str, Any]:
     if manifest is None:
         return {"problem": "The run has been removed."}
     settings = {key: str(manifest.settings.get(key) or "") for key in ("suite", "policy", "goal", "question")}
+    if manifest.settings.get("command") == "up":  # it has no goal of its own, but one for each mission
+        goals = [record.instruction for record in RunFolder(run).records().values()]
+        settings["goal"] = "; ".join(list(dict.fromkeys(reversed(goals)))[:MAX_LISTED_GOALS])
     return settings | manifest.model_dump(include={"track", "authors", "departures"}) | {"summary": summary}
 
 
 def _details(run: Path) -> Response:
     records = list(RunFolder(run).records().values())
-    listed_fields = {"id", "instruction", "outcome", "steps", "reason"}
-    episodes = [record.model_dump(include=listed_fields) for record in records[:MAX_LISTED_EPISODES]]
+    if all(record.id.startswith("mission-") for record in records):  # their ids are their times
+        records.sort(key=lambda record: record.id, reverse=True)
+    episodes = [
+        record.model_dump(include={"id", "instruction", "steps", "reason"}) | {"outcome": record.shown_outcome}
+        for record in records[:MAX_LISTED_EPISODES]
+    ]
     details = {"path": str(run), "report": (run / "report.html").is_file(), "episodes": episodes, "total": len(records)}
-    return JSONResponse(_overview(run) | details)
+    return JSONResponse(_overview(run) | details | {"has_bags": any(run.glob("bags/*"))})
 
 
 def _report(run: Path) -> Response:

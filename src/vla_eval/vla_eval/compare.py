@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import sqrt
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest, norm
 
 from vla_core.status import Refused
-from vla_eval.scoring import read_run
+from vla_eval.paired_counts import PairedCounts
+from vla_eval.scoring import read_run, unblinded
+from vla_eval.trials.blinding import compared_policies, require_one_policy
+from vla_eval.trials.results import paired_trials
 from vla_runs.bag_reader import open_bag
 from vla_runs.episode_ids import suite_in_id, without_seed
 from vla_runs.manifest import Manifest
@@ -20,46 +21,6 @@ SAME_POSE_TOLERANCE = 1e-4  # m, and in a quaternion's components; LIBERO's seed
 SIGNIFICANCE = 0.05
 
 TaskKey = tuple[str, int, str]  # the suite, the index, and the instruction or the category
-
-
-@dataclass(frozen=True)
-class PairedCounts:
-    """The 2x2 table of episode pairs, by which of the runs A and B succeeded."""
-
-    both: int
-    only_a: int
-    only_b: int
-    neither: int
-
-    @classmethod
-    def of(cls, pairs: list[tuple[bool, bool]]) -> "PairedCounts":
-        counts = Counter(pairs)
-        return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
-
-    @property
-    def pairs(self) -> int:
-        return self.both + self.only_a + self.only_b + self.neither
-
-    @property
-    def difference(self) -> float:
-        """B's success rate less A's."""
-        return (self.only_b - self.only_a) / self.pairs
-
-    @property
-    def ci95(self) -> tuple[float, float]:
-        """Agresti and Min's interval for paired proportions, which adds half a pair to each cell."""
-        a = self.only_a + 0.5
-        b = self.only_b + 0.5
-        n = self.pairs + 2
-        centre = (b - a) / n
-        half_width = float(norm.ppf(0.975)) * sqrt(a + b - (b - a) ** 2 / n) / n
-        return max(-1.0, centre - half_width), min(1.0, centre + half_width)
-
-    @property
-    def p_value(self) -> float:
-        """McNemar's exact test, two-sided."""
-        discordant = self.only_a + self.only_b
-        return float(binomtest(self.only_b, discordant).pvalue) if discordant else 1.0
 
 
 @dataclass(frozen=True)
@@ -84,6 +45,8 @@ class Comparison:
 
 
 def compare(a: RunFolder, b: RunFolder) -> Comparison:
+    require_one_policy(a)
+    require_one_policy(b)
     records_a = read_run(a)
     records_b = read_run(b)
     # Runs of one seed each are paired whatever it is: their scenes show whether the seed mattered.
@@ -100,6 +63,15 @@ def compare(a: RunFolder, b: RunFolder) -> Comparison:
         else:
             pairs.append((first, second))
     return compare_pairs(pairs, left_out)
+
+
+def compare_trials(run: RunFolder) -> Comparison:
+    """Of the two policies of one run of trials."""
+    if not compared_policies(run.manifest()):
+        raise Refused(f"{run.path} does not hold trials of two policies. Name a second run to compare it with.")
+    records = unblinded(run, read_run(run))
+    pairs = paired_trials(run, records)
+    return compare_pairs(pairs, Counter({"ran with only one policy": len(records) - 2 * len(pairs)}))
 
 
 def compare_pairs(
@@ -150,8 +122,12 @@ def _why_unpaired(a: RunFolder, first: EpisodeRecord, b: RunFolder, second: Epis
         return "had different goals"
     if first.suite.endswith(":live"):
         return "began in unknown scenes"
-    is_laid_out_by_hand = str(first.judge) == "person"
+    is_laid_out_by_hand = first.judge == "person" or all(map(_is_on_real_arm, (a, b)))
     return "" if is_laid_out_by_hand or _same_scene(a, first, b, second) else "began in different scenes"
+
+
+def _is_on_real_arm(run: RunFolder) -> bool:
+    return any(part.settings.get("robot") == "piper" for part in _suite_manifests(run))
 
 
 def _task_key(record: EpisodeRecord) -> TaskKey:

@@ -52,6 +52,8 @@ def tally(records: Sequence[EpisodeRecord], unassigned_errors: int = 0) -> dict[
     }
     if errors := outcomes["error"] + unassigned_errors:
         row["success_range"] = range_with_errors(successes, judged, errors)
+    if stopped := sum(record.shown_outcome == "stopped" for record in records):
+        row["stopped"] = stopped  # of the errors
     if at_any_step := sum(bool(record.first_success) for record in records if record.outcome != "error"):
         row["successes_at_any_step"] = at_any_step
     if in_hand := sum(bool(record.in_hand) for record in records):
@@ -125,10 +127,14 @@ def seed_spread(row: dict[str, Any]) -> str:
 
 def headline(counts: dict[str, Any]) -> str:
     judged = counts["successes"] + counts["failures"]
-    errors = counts["errors"]
+    errors = counts["errors"] - counts.get("stopped", 0)
     text = f"{counts['successes']} of {judged} succeeded"
+    if len(counts.get("trials", {}).get("per_policy", ())) > 1:
+        text = f"Both policies together: {text}"
     if judged:
         text += " ({:.1%}; 95% interval {:.1%} to {:.1%})".format(counts["success_rate"], *counts["ci95"])
     if counts.get("successes_at_any_step", 0) > counts["successes"]:
         text += f", {counts['successes_at_any_step']} at some step"
+    if "stopped" in counts:
+        text += f", {counts['stopped']} stopped"
     return f"{text}, {errors} {'error' if errors == 1 else 'errors'}{format_error_range(counts)}"

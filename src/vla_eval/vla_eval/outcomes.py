@@ -6,6 +6,8 @@ from vla_core.mission import BUILT_IN_AUTHOR
 from vla_core.questions import WITHOUT_LOGPROBS_NOTE
 from vla_core.status import Code, Fault
 from vla_eval.failures.evidence import analysis_fields
+from vla_eval.trials.blinding import is_judged_by_person
+from vla_eval.trials.sheets import with_verdict
 from vla_runs.bag_identity import require_member
 from vla_runs.bag_reader import Bag, open_bag
 from vla_runs.episode_ids import EPISODE_ID_PATTERN, suite_in_id
@@ -23,7 +25,8 @@ def read_record(run: RunFolder, bag_id: str) -> EpisodeRecord:
             if start := bag.first("/episode_start"):
                 fields |= {name: getattr(start, name) for name in ("suite", "task", "episode", "seed", "instruction")}
                 fields["category"] = getattr(start, "category", "")  # a bag of an earlier release lacks it
-            return EpisodeRecord(**fields, **_result_fields(bag, start))
+            record = EpisodeRecord(**fields, **_result_fields(bag, start))
+        return with_verdict(run, record) if is_judged_by_person(run.manifest()) else record
     except Fault as fault:
         return EpisodeRecord(**_setup_from_id(run, bag_id) | fields, outcome="error", reason=str(fault))
 
@@ -53,8 +56,9 @@ def _result_fields(bag: Bag, start: Any) -> dict[str, Any]:
     programs = list(bag.messages("/programs"))
     mission = _mission_facts(bag, events, programs, end)
     question = _question_facts(bag)
+    never_began = mission and mission.outcome == "stopped" and all(event.kind != "step_started" for event in events)
     fields = {
-        "steps": end.steps,
+        "steps": 0 if never_began else end.steps,  # in real time, steps pass while a plan waits for approval
         "dropped_messages": sum(max(0, sent[topic] - recorded[topic]) for topic in sent),
         "first_success": getattr(end, "first_success", 0) or None,
         "scores": scores,

@@ -10,6 +10,8 @@ from vla_eval.questions import metrics as question_metrics
 from vla_eval.questions import report as question_report
 from vla_eval.reports.report import write_report
 from vla_eval.summary import summarise
+from vla_eval.trials.blinding import is_blinded, is_judged_by_person, unblind
+from vla_eval.trials.results import summarise_trials
 from vla_runs.bag_identity import embedded_manifest
 from vla_runs.bag_reader import open_bag
 from vla_runs.merging import merged_manifest
@@ -74,11 +76,21 @@ def restore_manifest(run: RunFolder) -> None:
         run.write_manifest(max(candidates, key=lambda manifest: manifest.expected_episodes))
 
 
+def unblinded(run: RunFolder, records: list[EpisodeRecord], early: bool = False) -> list[EpisodeRecord]:
+    """The records with their policies, if the run hid them. Raises `Refused` while it must go on hiding them."""
+    if not is_blinded(run.manifest()):
+        return records
+    unblind(run, sum(bool(record.judge) for record in records), early)
+    return read_run(run)
+
+
 def write_results(run: RunFolder, records: list[EpisodeRecord]) -> dict[str, Any]:
     """Write episodes.jsonl, summary.json and report.html, and return the summary."""
     records = _merge_with_stored(run, records)
     manifest = run.manifest()
     summary = summarise(records, manifest)
+    if is_judged_by_person(manifest):
+        summary["trials"] = summarise_trials(run, records)
     has_questions = any(record.question for record in records)
     if has_questions:
         summary |= question_metrics.summarise_questions(records)

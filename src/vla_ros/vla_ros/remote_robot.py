@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -100,10 +101,8 @@ class LeaseClient:
         self._release = BlockingServiceClient(node, Release, "release")
 
     @contextmanager
-    def lease(
-        self, lease_owner: str, timeout: float, stall_timeout: float = 0.0, grip_effort: float = 0.0
-    ) -> Iterator[Lease]:
-        """It lapses if this node or `lease_owner`, on whose behalf it acts, falls silent."""
+    def lease(self, lease_owner: str, timeout: float, stall_timeout: float = 0.0, **terms: Any) -> Iterator[Lease]:
+        """It lapses if this node or `lease_owner`, on whose behalf it acts, falls silent. `terms` are as in Acquire."""
         holders = [self._name, lease_owner] if lease_owner else [self._name]
         acquire = partial(
             self._acquire.checked,
@@ -111,7 +110,7 @@ class LeaseClient:
             holders=holders,
             timeout=timeout,
             stall_timeout=stall_timeout,
-            grip_effort=grip_effort,
+            **terms,
         )
         lease = Lease(acquire, self._release)
         try:

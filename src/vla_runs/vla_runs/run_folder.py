@@ -102,7 +102,16 @@ class EpisodeRecord(BaseModel):
 
 
 # Left out of a line when they are empty, so that the line of an earlier release stays as it was.
-OPTIONAL_FIELDS = ("trial", "reader", "category", "conditions", "failure", "failure_detail", "in_hand", "start_problems")
+OPTIONAL_FIELDS = (
+    "trial",
+    "reader",
+    "category",
+    "conditions",
+    "failure",
+    "failure_detail",
+    "in_hand",
+    "start_problems",
+)
 
 
 def json_line(record: BaseModel) -> str:

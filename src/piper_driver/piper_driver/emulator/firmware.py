@@ -26,6 +26,8 @@ BRAKING_SHARE = 0.9  # of the top acceleration, with which a move is planned to 
 APPROACH_GAIN_PER_S = 25.0  # over the last part of a move
 ENABLE_FRAMES_NEEDED = 3  # before the motors come on
 COLLISION_TORQUE_NM = 60.0
+TORQUE_CONSTANTS_NM_A = (1.18125,) * 3 + (0.95844,) * 3
+HIGH_FOLLOW = 0xAD  # in the frame that sets the mode
 FAULTY_JOINT_INDEX = 3  # the joint that fails: the forearm's roll
 
 # In the status bits of a drive or the gripper
@@ -36,6 +38,8 @@ ZEROED_BIT = 0x80
 FIRMWARE_FAULTS = {
     "bus_loss": "no frame passes either way",
     "frozen_feedback": "the joints' reports keep coming, with the same values",
+    "false_feedback": "joint 1 stands 8 degrees from where it is commanded and reported",
+    "false_wrist_feedback": "so does joint 5, by 60 degrees",
     "partial_feedback": "joints 3 and 4 are no longer reported",
     "joint_fault": "joint 4's driver fails, and the joint goes limp",
     "dead_gripper": "the gripper ignores commands, and reports no fault",
@@ -45,8 +49,11 @@ FIRMWARE_FAULTS = {
     "corrupt_limits": "joint 2 reports impossible limits",
     "old_firmware": "S-V1.5-8, whose joints 2 and 3 have other zeros",
     "leader_mode": "the arm sends its pose as commands, and no feedback",
+    "leader_arm": "a leader arm on the same bus drives the arm",
     "wrong_bitrate": "the adapter hears only error frames",
 }
+# The true angles less the reported ones
+FEEDBACK_ERRORS_DEG = {"false_feedback": (8, 0, 0, 0, 0, 0), "false_wrist_feedback": (0, 0, 0, 0, 60, 0)}
 
 CanFrame = tuple[int, bytes]  # the id and the data
 
@@ -100,12 +107,12 @@ CLEARABLE_STATUSES = (FirmwareStatus.TARGET_BEYOND_LIMIT, FirmwareStatus.COLLISI
 class Firmware:
     """The controller's state machine and motion generator, with faults that can be injected."""
 
-    def __init__(self, motors: Motors) -> None:
+    def __init__(self, motors: Motors, enabled: bool = False) -> None:
         self.faults: set[str] = set()
         self._motors = motors
         self._mode: int = FirmwareMode.STANDBY
         self._status = FirmwareStatus.NORMAL
-        self._enable_frames = 0
+        self._enable_frames = ENABLE_FRAMES_NEEDED if enabled else 0
         self._ticks = 0
         self._speed_limit = 0.0
         self._target: Array = np.zeros(6)  # pursued as soon as it may be, however old it is
@@ -122,6 +129,8 @@ class Firmware:
         self.faults = self.faults | {fault} if fault in FIRMWARE_FAULTS else set()
         if fault == "gripper_fault":
             self._gripper_faulted = True
+        elif fault == "leader_arm":  # a linked follower needs no enable frame
+            self._enable_frames = ENABLE_FRAMES_NEEDED
         elif fault == "teach_mode":
             self._mode = FirmwareMode.TEACH
         elif fault == "collision":
@@ -142,7 +151,8 @@ class Firmware:
                 self._enable_frames = 0
             case CanId.SET_MODE, mode, _ if self._mode != FirmwareMode.TEACH:  # only a reset ends teach mode
                 self._mode = mode
-                self._speed_limit = TOP_SPEED_RAD_S * min(data[2], 100) / 100
+                speed_percent = 100 if data[3] == HIGH_FOLLOW else min(data[2], 100)
+                self._speed_limit = TOP_SPEED_RAD_S * speed_percent / 100
             case CanId.TARGET_JOINTS_12 | CanId.TARGET_JOINTS_34 | CanId.TARGET_JOINTS_56, _, _:
                 first = 2 * (identifier - CanId.TARGET_JOINTS_12)
                 self._partial_target[first : first + 2] = ANGLE_UNIT_RAD * np.array(struct.unpack(">ii", data))
@@ -182,7 +192,7 @@ class Firmware:
         motors.drive(self._setpoint, self._target_width, powered, damped)
         self._ticks += 1
         if "frozen_feedback" not in self.faults:
-            self._reported_joints = motors.joints
+            self._reported_joints = motors.joints - self._feedback_errors
         return [] if "bus_loss" in self.faults else list(self._reports(enabled))
 
     @property
@@ -190,9 +200,14 @@ class Firmware:
         """The model's angles less the firmware's."""
         return np.radians([0, -2, 2, 0, 0, 0]) if "old_firmware" in self.faults else np.zeros(6)
 
+    @property
+    def _feedback_errors(self) -> Array:
+        errors_deg = (errors for fault, errors in FEEDBACK_ERRORS_DEG.items() if fault in self.faults)
+        return np.radians(sum(errors_deg, np.zeros(6)))
+
     def _velocity_to_target(self) -> Array:
         """Along a straight line in joint space, no faster than lets the arm stop on the target."""
-        error = self._target - self._setpoint
+        error = self._target + self._feedback_errors - self._setpoint
         distance = max(np.abs(error).max(), 1e-12)
         braking_speed = np.sqrt(2 * BRAKING_SHARE * TOP_ACCELERATION_RAD_S2 * distance)
         velocity: Array = error / distance * min(self._speed_limit, braking_speed, APPROACH_GAIN_PER_S * distance)
@@ -226,7 +241,7 @@ class Firmware:
         if "wrong_bitrate" in self.faults:
             yield ERROR_FRAME_ID, b""
             return
-        angles = _integer_pairs((self._reported_joints - self._offsets) / ANGLE_UNIT_RAD)
+        angles = integer_pairs((self._reported_joints - self._offsets) / ANGLE_UNIT_RAD)
         if "leader_mode" in self.faults:
             for identifier, pair in enumerate(angles, start=CanId.TARGET_JOINTS_12):
                 yield identifier, struct.pack(">ii", *pair)
@@ -242,7 +257,7 @@ class Firmware:
         """In micrometres and millidegrees."""
         flange = piper.CHAIN.link_frames(self._reported_joints)[-2]
         euler = Rotation.from_matrix(flange[:3, :3], assume_valid=True).as_euler("xyz", suppress_warnings=True)
-        return _integer_pairs(np.concatenate([1e6 * flange[:3, 3], euler / ANGLE_UNIT_RAD]))
+        return integer_pairs(np.concatenate([1e6 * flange[:3, 3], euler / ANGLE_UNIT_RAD]))
 
     def _gripper_report(self) -> CanFrame:
         effort = round(self._grip_effort * self._motors.grip_load)
@@ -253,10 +268,10 @@ class Firmware:
 
     def _motor_reports(self, enabled: np.ndarray) -> Iterator[CanFrame]:
         speeds = self._motors.speeds.tolist()
-        torques = self._motors.torques.tolist()
+        torques = (self._motors.torques + self._motors.gravity_torques).tolist()
         for joint in range(6):
             speed = round(1000 * min(max(speeds[joint], -30), 30))  # mrad/s, within 16 bits
-            current = round(300 * torques[joint])  # mA
+            current = round(1000 * min(max(torques[joint] / TORQUE_CONSTANTS_NM_A[joint], -30), 30))  # mA
             yield CanId.FIRST_MOTOR_REPORT + joint, struct.pack(">hhi", speed, current, 0)
             if self._ticks % DRIVE_REPORT_PERIODS == 0:
                 bits = ENABLED_BIT if enabled[joint] else 0
@@ -266,7 +281,7 @@ class Firmware:
                 yield CanId.FIRST_DRIVE_REPORT + joint, struct.pack(">HhbBH", 240, 35, 30, bits, 0)
 
 
-def _integer_pairs(values: Array) -> list[list[int]]:
+def integer_pairs(values: Array) -> list[list[int]]:
     """Six values, rounded, as the contents of three frames."""
     pairs: list[list[int]] = np.rint(values).astype(int).reshape(3, 2).tolist()
     return pairs

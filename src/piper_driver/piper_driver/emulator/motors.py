@@ -46,6 +46,11 @@ class Motors:
         return np.array(self._data.actuator_force[:6])
 
     @property
+    def gravity_torques(self) -> Array:
+        """What the motors add to `torques` to carry the arm."""
+        return np.array(self._data.qfrc_gravcomp[:6])
+
+    @property
     def width(self) -> float:
         return float(self._data.qpos[6] - self._data.qpos[7])
 

@@ -8,7 +8,9 @@ from threading import Event
 from typing import Any
 
 from piper_driver import sockets
+from piper_driver.emulator.conditions import CAMERA_CONDITIONS, require_known
 from piper_driver.emulator.firmware import FIRMWARE_PERIOD_S, Firmware
+from piper_driver.emulator.leader import LeaderArm
 from piper_driver.emulator.motors import BUILT_IN_SUITE, Motors
 from piper_driver.local_bus import FRAME_STRUCT, pack_frame
 from vla_core.ipc.serialization import pack, unpack
@@ -22,16 +24,31 @@ EMULATOR_TIMEOUT_S = 60.0
 class EmulatorServer:
     """Steps the firmware and the physics in real time, and relays frames between the adapters on its bus."""
 
-    def __init__(self, channel: str, faults: list[str], suite: str = BUILT_IN_SUITE) -> None:
+    def __init__(self, channel: str, faults: list[str], suite: str = BUILT_IN_SUITE, at_home: bool = False) -> None:
+        """The arm starts folded and unpowered, or `at_home` and powered, as a calibration leaves it."""
         self._motors = Motors(suite)
-        self.firmware = Firmware(self._motors)
+        if at_home:
+            self._motors.desk.reset(EpisodeSetup(suite))
+        self.firmware = Firmware(self._motors, enabled=at_home)
+        self._leader = LeaderArm()
+        self._camera_conditions: list[str] = []
         for fault in faults:
-            self.firmware.inject(fault)
+            self.inject(fault)
         self.firmware.tick()  # loads the kernels before anyone waits for a frame
         self._bus_server = sockets.listen(channel)
         self._control_server = sockets.listen(_control_socket_name(channel))
         self._adapters: list[socket.socket] = []
         self._clients: list[socket.socket] = []
+
+    def inject(self, fault: str) -> None:
+        """From any thread. `none` ends all faults."""
+        require_known(fault)
+        if fault in CAMERA_CONDITIONS:
+            self._camera_conditions.append(fault)
+            return
+        self.firmware.inject(fault)
+        if fault == "none":
+            self._camera_conditions = []
 
     def run(self, stopping: Event) -> None:
         due = time.monotonic()
@@ -43,6 +60,8 @@ class EmulatorServer:
             if time.monotonic() >= due:
                 self._adapters += sockets.accept_pending(self._bus_server)
                 self._clients += sockets.accept_pending(self._control_server)
+                if "leader_arm" in self.firmware.faults:
+                    self._relay(b"".join(pack_frame(*frame) for frame in self._leader.tick(FIRMWARE_PERIOD_S)))
                 self._broadcast(b"".join(pack_frame(*frame) for frame in self.firmware.tick()))
                 simulated_time += FIRMWARE_PERIOD_S
                 self._motors.run_until(simulated_time)
@@ -63,7 +82,7 @@ class EmulatorServer:
         else:
             self._relay(b"".join(packets), peer)
 
-    def _relay(self, frames: bytes, source: socket.socket) -> None:
+    def _relay(self, frames: bytes, source: socket.socket | None = None) -> None:
         """Pass an adapter's frames to the firmware and the other adapters, and the firmware's replies to all."""
         replies = []
         for *_, identifier, data in FRAME_STRUCT.iter_unpack(frames):
@@ -91,9 +110,14 @@ class EmulatorServer:
         if settled:
             desk.note_start()
         if inject:
-            self.firmware.inject(inject)
+            self.inject(inject)
         succeeded = judge and desk.task_succeeded(EpisodeSetup(**judge))
-        return {"qpos": desk.data.qpos, "mocap": desk.data.mocap_pos, "succeeded": succeeded}
+        return {
+            "qpos": desk.data.qpos,
+            "mocap": desk.data.mocap_pos,
+            "succeeded": succeeded,
+            "conditions": self._camera_conditions,
+        }
 
 
 class EmulatorClient:

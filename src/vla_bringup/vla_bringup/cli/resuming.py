@@ -23,7 +23,7 @@ def start_or_resume(
     run.require_compatible(manifest)
     sweep = Sweep(run, canceled, attempts)
     unfinished = bool(sweep.remaining(jobs))
-    evidence = _check_server(run, manifest, unfinished, canceled)
+    evidence = check_server(run, manifest, unfinished, canceled)
     stored = run.manifest()
     if unfinished or stored is None:
         run.start_or_resume(manifest)
@@ -34,7 +34,7 @@ def start_or_resume(
     return sweep
 
 
-def _check_server(
+def check_server(
     run: RunFolder, manifest: Manifest, unfinished: bool, canceled: Cancellation
 ) -> IdentityEvidence | None:
     """Whether the policy server still holds the run's model. None if the run used no server, or needs none now."""

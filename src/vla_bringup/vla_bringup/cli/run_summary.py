@@ -9,6 +9,7 @@ from vla_eval.metrics import detail_lines, format_error_range, headline, seed_sp
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.reports.videos import VideoRenderer, example_episodes
 from vla_eval.scoring import write_results
+from vla_eval.trials.results import trial_lines
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_ERRORS_SHOWN = 3
@@ -57,6 +58,8 @@ def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield from _breakdown(summary, summary["per_task"])
     yield headline(summary)
     yield from detail_lines(summary)
+    if "trials" in summary:
+        yield from trial_lines(summary["trials"])
 
 
 def _breakdown(suite: dict[str, Any], tasks: list[dict[str, Any]]) -> Iterator[str]:

@@ -43,11 +43,15 @@ class WatchedWorker(LocalWorker):
         self._console = console
 
     def on_graph_started(self, graph: PrivateGraph, lifetime: ExitStack) -> None:
-        """The console gets a node of its own, so that drawing never delays the worker's heartbeat or its replies."""
-        domain = graph.node.context.get_domain_id()
-        ros_arguments = Graph((), graph.node.get_namespace()).ros_arguments()
-        node = lifetime.enter_context(spinning_node("console", domain, ros_arguments))
-        lifetime.enter_context(self._console.showing(node))
+        show_graph(self._console, graph, lifetime)
+
+
+def show_graph(console: Console, graph: PrivateGraph, lifetime: ExitStack, blind: bool = False) -> None:
+    """The console gets a node of its own, so that drawing never delays the command's heartbeat or its replies."""
+    domain = graph.node.context.get_domain_id()
+    ros_arguments = Graph((), graph.node.get_namespace()).ros_arguments()
+    node = lifetime.enter_context(spinning_node("console", domain, ros_arguments))
+    lifetime.enter_context(console.showing(node, blind=blind))
 
 
 class WatchedMissionWorker(WatchedWorker):
@@ -68,7 +72,7 @@ def watched_mission_worker(
         print("Waiting for your answer on the page.", flush=True)
         return console.consents(event)
 
-    with _open_console(builder, Permissions.ONE_MISSION, arguments.port, interrupted) as console:
+    with open_console(builder, Permissions.ONE_MISSION, arguments.port, interrupted) as console:
         print("It begins when that page is open.", flush=True)
         operator = OperatorCallbacks(on_event, confirm_on_page, is_present=True)
         yield WatchedMissionWorker([builder], console, arguments.speed or 1.0, interrupted, operator)
@@ -78,12 +82,12 @@ def watched_mission_worker(
 def watched_sweep_worker(
     builders: Sequence[RobotGraphBuilder], arguments: Namespace, interrupted: Cancellation
 ) -> Iterator[SweepWorker]:
-    with _open_console(builders[0], Permissions.NONE, arguments.port, interrupted) as console:
+    with open_console(builders[0], Permissions.NONE, arguments.port, interrupted) as console:
         yield WatchedWorker(builders, console, arguments.speed or 0.0, interrupted)
 
 
 @contextmanager
-def _open_console(
+def open_console(
     builder: RobotGraphBuilder, permissions: Permissions, port: int | None, interrupted: Cancellation
 ) -> Iterator[Console]:
     """After the run, it is served until its last page is closed."""

@@ -29,6 +29,7 @@ class HardwareSubgraph:
     motion_planner: str
     domain: int  # the user's ROS domain, in which external camera nodes publish
     passive: bool = False  # the driver only reads the arm's state
+    leader: bool = False  # and listens to a leader arm on the same bus
     faults: tuple[str, ...] = ()  # that the emulator starts with
 
     @classmethod
@@ -79,10 +80,11 @@ class HardwareSubgraph:
         desk = {"suite": suite} if suite and not self.is_real else {}
         if not self.is_real:
             cell = cell.model_copy(update={"can": CanBusConfig(interface="vla_local", channel=f"{link}-can")})
-            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel, faults=" ".join(self.faults), **desk))
+            faults = (*self.faults, "leader_arm") if self.leader else self.faults
+            nodes.append(EMULATOR_NODE.configured(channel=cell.can.channel, faults=" ".join(faults), **desk))
         for_driver = cell.model_dump(mode="json", include=DRIVER_KEYS)
         driver = DRIVER_NODE.configured(link=link, emulated=not self.is_real, **for_driver)
-        nodes.append(driver.configured(passive=self.passive))
+        nodes.append(driver.configured(passive=self.passive, leader=self.leader))
         for_robot = cell.model_dump(
             mode="json", include={"cameras"} if self.is_real else {"cameras", "can"}, exclude_defaults=True
         )

@@ -1,6 +1,7 @@
-import { connect, element, make } from "./page.js";
+import { connect, element, make, pause } from "./page.js";
 import { showObjects, showPicture, showReview } from "./review.js";
 import { browse } from "./runs.js";
+import { showOverlayCamera, showTrial } from "./trials.js";
 import { View } from "./view.js";
 
 const MARKS = { completed: "✓", failed: "✕", stopped: "■" };
@@ -10,15 +11,18 @@ const ANSWERS = {
   awaiting_confirmation: ["I have it: let go", "Keep hold"],
 };
 const DESKS = ["desk", "piper", "piper_emulated"];
-const RETRY = 1000, GLANCE = 400;  // ms
+const RETRY_MS = 1000;
 const PITCH = 0.5;
 
 let view = null, socket = null, known = {}, asked = null;
+let awaited = null;  // the type of the last command, until the graph has acted on it or refused it
+let stoppedBy = "";
 const send = (message) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
 const note = (text) => { element("note").textContent = text; };
 const capital = (words) => words[0].toUpperCase() + words.slice(1);
 const spelt = (word) => capital(word.replaceAll("_", " "));
 const may = (power) => Boolean(known.console?.powers.includes(power)) && !known.over;
+const isReal = () => Boolean(known.console?.real) || known.robot?.name === "piper";
 
 try {
   view = new View(element("scene"), { target: [0, 0, 0], distance: 2, yaw: 0, pitch: PITCH });
@@ -26,16 +30,33 @@ try {
   note(error.message);
 }
 
+// A double click sends a command once. A stop is always sent.
 function command(message) {
+  if (message.type === awaited && ["run", "answer", "resume", "reset"].includes(awaited)) return;
   note("");
+  awaited = message.type;
   send(message);
 }
 
+function stop(cause) {
+  stoppedBy = cause;
+  command({ type: "stop" });
+}
+
+// Esc is the stop, unless a simulated robot is idle and there is an enlarged camera to close.
+function escape() {
+  const enlarged = document.querySelectorAll('#cameras [aria-pressed="true"]');
+  const isIdle = condition()[0] === "ready" && awaited !== "run" && !isReal();
+  for (const button of enlarged) button.ariaPressed = "false";
+  if (may("stop") && !(enlarged.length && isIdle)) stop("Esc was pressed, which is the stop.");
+}
+
 function condition() {
-  const { present, mission, stopped, over } = known;
+  const { present, mission, stopped, over, trial } = known;
   if (socket.readyState !== WebSocket.OPEN) return ["lost", "Not connected"];
   if (over) return ["", "Finished"];
   if (!present?.robot && !present?.missions) return ["asking", "Waiting for the graph"];
+  if (trial?.choices.includes("quit")) return ["asking", "Waiting for you"];
   if (stopped) return ["stopped", "Stopped"];
   if (mission?.question) return ["asking", "Waiting for you"];
   if (mission?.running || !may("run")) return ["running", "Running"];
@@ -44,10 +65,14 @@ function condition() {
 
 function showControls() {
   const [tone, words] = condition(), connected = socket.readyState === WebSocket.OPEN;
-  const real = Boolean(known.console?.real) || known.robot?.name === "piper";
+  const real = isReal();
   Object.assign(element("state"), { className: `badge ${tone}`, textContent: words });
   Object.assign(element("stop"), { hidden: !may("stop"), disabled: !connected });
   Object.assign(element("resume"), { hidden: !may("resume") || !known.stopped, disabled: !connected });
+  Object.assign(element("reset"), { hidden: !may("reset") || real || !known.robot, disabled: tone !== "ready" });
+  element("held").hidden = !(known.stopped && may("resume"));
+  element("held").textContent = `${stoppedBy} The arm holds until you press Resume.`.trim();
+  element("reported").hidden = !(known.scored && known.mission?.outcome && known.console.run) || element("mission").hidden;
   element("order").hidden = !may("run");
   element("send").disabled = tone !== "ready";
   element("ideas").hidden = tone !== "ready" || !element("suggestions").firstChild;
@@ -61,7 +86,7 @@ function showScene() {
   const { bodies = [], moment } = known;
   view?.show(bodies.flatMap((solids, index) => solids.map((solid) => ({ ...solid, frame: moment.poses[index] }))));
   const objects = moment.perceived ? " Objects are drawn where the cameras last found them." : "";
-  element("status").textContent = `Robot's clock ${moment.time.toFixed(1)} s.${objects} Drag to turn, scroll to zoom.`;
+  element("status").textContent = `Robot's clock ${moment.time.toFixed(1)} s.${objects} Drag to turn; scroll or pinch to zoom.`;
 }
 
 function showSketch(strokes) {
@@ -93,7 +118,8 @@ function showRobot({ cameras, outlook }, before) {
 }
 
 function showSuggestions() {
-  const goals = [...(DESKS.includes(known.robot?.name) ? ["Clean the desk."] : []), ...(known.vocabulary ?? [])];
+  const goals = [...(DESKS.includes(known.robot?.name) ? ["Clean the desk."] : []), ...(known.vocabulary ?? [])]
+    .filter((goal) => !known.gone?.some((label) => goal.toLowerCase().includes(label.toLowerCase())));
   const pick = (goal) => () => Object.assign(element("goal"), { value: goal }).focus();
   element("suggestions").replaceChildren(...goals.map((goal) => make("button", { type: "button", onclick: pick(goal) }, goal)));
 }
@@ -102,7 +128,8 @@ function showMission() {
   const { mission, episode } = known;
   if (!mission) return;
   const planned = mission.running || mission.outcome;
-  element("heading").textContent = planned ? mission.goal || (mission.running ? "Planning…" : "") : episode?.instruction ?? "";
+  if (mission.running) element("mission").hidden = false;
+  element("heading").textContent = planned ? mission.goal || (mission.running ? "Planning…" : "") : (!may("trial") && episode?.instruction) || "";
   const facts = [mission.reading?.replace(/\.$/, ""), mission.author && `Plan by ${mission.author}`, !known.console.powers.length && episode && `Episode ${episode.id}`];
   element("author").textContent = facts.filter(Boolean).join(". ");
   element("plan").replaceChildren(...Object.entries(mission.steps).map(([number, step]) => {
@@ -122,33 +149,56 @@ function showQuestion(question) {
   if (question && question.id !== asked?.id) {
     element("asked").textContent = question.text;
     [element("yes").textContent, element("no").textContent] = ANSWERS[question.kind];
-    // The second half of a double click must not answer a question that has only just appeared.
-    element("yes").disabled = true;
-    setTimeout(() => { element("yes").disabled = false; }, GLANCE);
+    pause([element("yes"), element("no")]);
   }
   asked = question;
 }
 
+// A notice ends with its cause, and a command is no longer awaited once its effect shows.
+function noteProgress(news, before) {
+  const { mission } = news;
+  const hasBegun = mission && (mission.running ? !before.mission?.running : mission.plan_id !== before.mission?.plan_id);
+  const hasMovedOn = mission && mission.question?.id !== before.mission?.question?.id;
+  if (hasBegun) element("mission").hidden = false;
+  if (news.stopped === false) stoppedBy = "";
+  if (hasBegun || hasMovedOn || "stopped" in news || news.present || news.scenes) {
+    awaited = null;
+    if (view) note("");
+  }
+}
+
 function hear(news) {
-  if (news.notice) return note(news.notice);
+  if (news.notice) {
+    awaited = null;
+    return note(news.notice);
+  }
   // A hidden tab draws no frames, so it asks for nothing until it is seen again.
   requestAnimationFrame(() => send({ type: "more" }));
   const before = known;
   known = { ...known, ...news };
+  noteProgress(news, before);
   if (news.console) {
     element("title").textContent = capital(news.console.title);
     element("sweep").hidden = news.console.powers.length > 0;
     element("goal").maxLength = news.console.max_goal;
   }
   if (news.robot) showRobot(news.robot, before.robot);
-  if (news.robot || news.vocabulary) showSuggestions();
+  if (news.robot || news.vocabulary || news.gone) showSuggestions();
   if (news.moment) showScene();
   if (news.sketch) showSketch(news.sketch);
-  if (news.mission || news.episode || news.over) showMission();
+  if ("trial" in news) showTrial(news.trial, (answer) => command({ type: "trial", ...answer }));
+  if (news["camera/main"] && may("trial")) showOverlayCamera(news["camera/main"]);
+  if (news.mission || "episode" in news || news.over) showMission();
   if (news.picture) showPicture(news.picture);
   if (news.objects) showObjects(news.objects, (name, label) => command({ type: "relabel", name, label }));
   showReview(known, may("relabel"));
-  if (news.over) element("result").href = `#runs/${encodeURIComponent(news.over)}`;
+  if (news.over) {
+    element("result").href = `#runs/${encodeURIComponent(news.over)}`;
+    element("trial").hidden = true;
+  }
+  if (known.console?.run && known.episode) {
+    element("live-report").href = `runs/${encodeURIComponent(known.console.run)}/report.html#${encodeURIComponent(known.episode.id)}`;
+  }
   if (news.scored || news.over) route();
   element("over").hidden = !known.over;
   for (const camera of known.robot?.cameras ?? []) {
@@ -161,9 +211,10 @@ function hear(news) {
 function open() {
   socket = connect("live", hear, () => {
     showQuestion(null);
+    showTrial(null);
     showReview({}, false);
     showControls();
-    setTimeout(open, RETRY);
+    setTimeout(open, RETRY_MS);
   });
   socket.onopen = () => {
     known = {};
@@ -177,18 +228,29 @@ function route() {
   element("runs").hidden = !past;
   element("to-live").ariaCurrent = past ? null : "page";
   element("to-runs").ariaCurrent = past ? "page" : null;
-  if (past) browse(run).catch((error) => note(error.message));
+  if (past) browse(run);
 }
 
 element("order").onsubmit = (event) => {
   event.preventDefault();
+  element("mission").hidden = true;  // the last one's result is not this goal's
+  element("reported").hidden = true;
+  element("goal").focus();
   command({ type: "run", goal: element("goal").value, ask: element("ask").checked });
 };
-element("yes").onclick = () => command({ type: "answer", id: asked.id, yes: true });
-element("no").onclick = () => command({ type: "answer", id: asked.id, yes: false });
-element("stop").onclick = () => command({ type: "stop" });
-element("resume").onclick = () => command({ type: "resume" });
-addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && may("stop") && command({ type: "stop" }));
+element("ask").checked = localStorage.getItem("ask") === "true";
+element("ask").onchange = () => localStorage.setItem("ask", element("ask").checked);
+// Each of these buttons is about to be hidden or disabled, and would take the focus with it.
+const press = (message) => () => {
+  element(may("run") ? "goal" : "state").focus();
+  command(message());
+};
+element("yes").onclick = press(() => ({ type: "answer", id: asked.id, yes: true }));
+element("no").onclick = press(() => ({ type: "answer", id: asked.id, yes: false }));
+element("resume").onclick = press(() => ({ type: "resume" }));
+element("reset").onclick = press(() => ({ type: "reset" }));
+element("stop").onclick = () => stop("Stop was pressed.");
+addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && escape());
 addEventListener("hashchange", route);
 
 open();

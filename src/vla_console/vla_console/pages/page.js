@@ -1,5 +1,7 @@
 // What every page needs. Text from outside goes in through textContent alone.
 
+const GLANCE_MS = 400;
+
 export const element = (id) => document.getElementById(id);
 
 export function fill(body, rows) {
@@ -27,4 +29,10 @@ export function make(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children.filter(Boolean));
   return made;
+}
+
+// The second half of a double click must not press a button that has only just appeared.
+export function pause(buttons) {
+  for (const button of buttons) button.disabled = true;
+  setTimeout(() => buttons.forEach((button) => { button.disabled = false; }), GLANCE_MS);
 }

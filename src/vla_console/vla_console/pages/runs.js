@@ -1,5 +1,5 @@
 // Past runs: the list, and one run's episodes.
-import { element, fill, make } from "./page.js";
+import { element, make } from "./page.js";
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
@@ -19,12 +19,14 @@ function openRange({ episodes, successes, errors, llm_match, accuracy }) {
 
 function result({ summary, problem }) {
   if (!summary) return problem ?? "Not scored yet";
-  const { episodes, successes, errors, ci95, llm_match, accuracy } = summary;
+  const { episodes, successes, errors, stopped, ci95, llm_match, accuracy } = summary;
   const parts = [`${successes} of ${episodes - errors} succeeded`];
   if (llm_match !== null) parts[0] = `LLM-Match ${llm_match.toFixed(1)}, of ${episodes - errors} answers`;
   else if (accuracy !== null) parts[0] = `${percent(accuracy)} of ${episodes - errors} correct`;
   else if (ci95 && episodes - errors > 1) parts[0] += ` (95% interval ${ci95.map(percent).join(" to ")})`;
-  if (errors) parts.push(`${errors} in error`, `so between ${openRange(summary).join(" and ")} of all`);
+  if (stopped) parts.push(`${stopped} stopped`);
+  if (errors > stopped) parts.push(`${errors - stopped} in error`);
+  if (errors) parts.push(`so between ${openRange(summary).join(" and ")} of all`);
   return parts.join(", ");
 }
 
@@ -41,26 +43,42 @@ async function showListing() {
   )));
 }
 
+function verdict(run) {
+  if (run.summary || run.problem) return `${result(run)}.`;
+  return run.has_bags ? `Not scored yet. \`vla score ${run.path}\` scores it.` : "Nothing has run yet.";
+}
+
+function episodeRow({ id, instruction, outcome, steps, reason }, report) {
+  const name = report ? make("a", { href: `${report}#${encodeURIComponent(id)}`, target: "_blank", rel: "noopener" }, id) : id;
+  return make("tr", {}, make("td", {}, name), make("td", {}, instruction), make("td", { className: outcome }, outcome),
+    make("td", {}, String(steps)), make("td", {}, reason));
+}
+
 async function showRun(name) {
   const address = encodeURIComponent(name), run = await read(`api/runs/${address}`);
   element("run-name").textContent = name;
-  element("run-result").textContent = result(run) + (run.summary || run.problem ? "." : `. \`vla score ${run.path}\` scores it.`);
+  element("run-result").textContent = verdict(run);
   element("run-facts").textContent = [
     subject(run) && `${subject(run)}.`,
     run.track && `Track: ${run.track}.`,
     ...Object.entries(run.authors ?? {}).map(([work, who]) => `${work[0].toUpperCase()}${work.slice(1)}: ${who}.`),
     run.departures?.length && `Not the standard protocol: ${run.departures.join(" ")}`,
   ].filter(Boolean).join(" ");
-  Object.assign(element("report"), { href: `runs/${address}/report.html`, hidden: !run.report });
-  fill(element("episodes"), run.episodes.map((each) => [each.id, each.instruction, each.outcome, each.steps, each.reason]));
-  run.episodes.forEach((each, row) => { element("episodes").rows[row].cells[2].className = each.outcome; });
+  const report = `runs/${address}/report.html`;
+  Object.assign(element("report"), { href: report, hidden: !run.report });
+  element("episodes").replaceChildren(...run.episodes.map((episode) => episodeRow(episode, run.report && report)));
   const unlisted = run.total - run.episodes.length;
   element("unlisted").textContent = unlisted ? `${unlisted} more are in episodes.jsonl.` : "";
 }
 
 // `name` is as the address has it. Without one, all runs are listed.
 export async function browse(name) {
-  await (name ? showRun(decodeURIComponent(name)) : showListing());
-  element("listing").hidden = Boolean(name);
-  element("run").hidden = !name;
+  let shown = name ? "run" : "listing";
+  try {
+    await (name ? showRun(decodeURIComponent(name)) : showListing());
+  } catch (error) {
+    element("no-run").textContent = error.message;
+    shown = "no-run";
+  }
+  for (const id of ["listing", "run", "no-run"]) element(id).hidden = id !== shown;
 }

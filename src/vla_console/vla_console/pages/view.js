@@ -1,4 +1,5 @@
 // Draws with WebGL, Z up. Drag to turn the view, Shift-drag to move it, and scroll to come closer.
+// On a touch screen, two fingers move the view and pinch it.
 // A solid has a `kind`, a `matrix` (three rows of a pose), a `half_size`, a `colour`, and perhaps a `frame` that
 // the pose is in. A stroke has a `mode`, a `size` and `vertices`: x, y, z, red, green, blue and opacity for each.
 
@@ -31,6 +32,7 @@ void main() {
   tint = vec4(paint.rgb * paint.a, paint.a);
 }`, "in vec4 tint; out vec4 pixel; void main() { pixel = tint; }"];
 const FOCAL = 2.6, SHADOW_PIXELS = 1024;
+const MIN_ASPECT = 1.25;  // a narrower canvas shows as much from side to side as one of this shape
 const UNMOVED = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]];
 
 // A prism round z whose sides touch the unit circle: four of them make a box.
@@ -63,7 +65,7 @@ function sphere(rings) {
 
 export class View {
   constructor(canvas, outlook) {
-    Object.assign(this, { canvas, solids: [], strokes: [] });
+    Object.assign(this, { canvas, solids: [], strokes: [], pointers: new Map() });
     const gl = this.gl = canvas.getContext("webgl2");
     if (!gl) throw new Error("This browser has no WebGL 2, so the scene cannot be drawn.");
     gl.enable(gl.DEPTH_TEST);
@@ -73,11 +75,16 @@ export class View {
     this.meshes = { box: this.#mesh(prism(4), 3), cylinder: this.#mesh(prism(24), 3), sphere: this.#mesh(sphere(8), 3) };
     this.heights = this.#heights();
     this.look(outlook);
-    canvas.addEventListener("pointermove", (event) => event.buttons && this.#drag(event));
+    canvas.addEventListener("pointerdown", (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      this.pointers.set(event.pointerId, [event.clientX, event.clientY]);
+    });
+    canvas.addEventListener("pointermove", (event) => this.pointers.has(event.pointerId) && this.#drag(event));
+    for (const type of ["pointerup", "pointercancel"]) canvas.addEventListener(type, (event) => this.pointers.delete(event.pointerId));
     canvas.addEventListener("dblclick", () => this.look());
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
-      this.distance = Math.min(10, Math.max(0.3, this.distance * Math.exp(event.deltaY / 1000)));
+      this.#zoom(Math.exp(event.deltaY / 1000));
       this.show();
     });
     new ResizeObserver(() => this.show()).observe(canvas);
@@ -103,9 +110,23 @@ export class View {
     this.show();
   }
 
-  #drag({ movementX: x, movementY: y, shiftKey }) {
-    if (shiftKey) {
-      const [east, north, up] = this.target, metres = 2 * this.distance / FOCAL / this.canvas.clientHeight;
+  #zoom(factor) {
+    this.distance = Math.min(10, Math.max(0.3, this.distance * factor));
+  }
+
+  #focal() {
+    return FOCAL * Math.min(1, this.canvas.clientWidth / this.canvas.clientHeight / MIN_ASPECT);
+  }
+
+  #drag({ pointerId, clientX, clientY, shiftKey }) {
+    const before = this.pointers.get(pointerId), now = [clientX, clientY];
+    const other = [...this.pointers].find(([id]) => id !== pointerId)?.[1];
+    const [x, y] = now.map((value, axis) => (value - before[axis]) / this.pointers.size);
+    const spread = (point) => Math.max(1, Math.hypot(point[0] - other[0], point[1] - other[1]));
+    this.pointers.set(pointerId, now);
+    if (other) this.#zoom(spread(before) / spread(now));
+    if (shiftKey || other) {
+      const [east, north, up] = this.target, metres = 2 * this.distance / this.#focal() / this.canvas.clientHeight;
       this.target = [east - x * metres * Math.cos(this.yaw), north - x * metres * Math.sin(this.yaw), up + y * metres];
     } else {
       this.yaw -= x / 200;
@@ -155,7 +176,8 @@ export class View {
 
   #camera() {
     const near = 0.05, far = 50, degrees = 180 / Math.PI, aspect = this.canvas.width / this.canvas.height;
-    const lens = [FOCAL / aspect, 0, 0, 0, 0, FOCAL, 0, 0, 0, 0, (far + near) / (near - far), -1, 0, 0, 2 * far * near / (near - far), 0];
+    const focal = this.#focal();
+    const lens = [focal / aspect, 0, 0, 0, 0, focal, 0, 0, 0, 0, (far + near) / (near - far), -1, 0, 0, 2 * far * near / (near - far), 0];
     return new DOMMatrix(lens).translate(0, 0, -this.distance).rotateAxisAngle(1, 0, 0, this.pitch * degrees - 90)
       .rotateAxisAngle(0, 0, 1, -this.yaw * degrees).translate(...this.target.map((value) => -value)).toFloat32Array();
   }
@@ -176,7 +198,7 @@ export class View {
     gl.depthMask(false);
     for (const { mode, size: metres, array, count } of this.strokes) {
       gl.bindVertexArray(array);
-      gl.uniform1f(at.dot_size, metres * FOCAL * size[1] / 2);
+      gl.uniform1f(at.dot_size, metres * this.#focal() * size[1] / 2);
       gl.drawArrays({ points: gl.POINTS, strip: gl.LINE_STRIP, lines: gl.LINES }[mode], 0, count);
     }
     gl.depthMask(true);

@@ -6,6 +6,7 @@ from vla_core.control.clock import RobotClock
 from vla_core.control.lease import Leases
 from vla_core.control.stall_monitor import StallMonitor
 from vla_core.control.verdict_checkpoint import Checkpoint
+from vla_core.geometry import Array
 from vla_core.robot import Latch, Robot, RobotState
 from vla_core.status import LATCHED_STOP, Code, Refused, Status, StatusCallback
 
@@ -17,6 +18,8 @@ class Arbiter:
         self.leases = Leases(lockstep)
         self.stall_monitor = StallMonitor()
         self.hardware_latch: Latch | None = None  # as last seen, for a robot with a guard of its own
+        self.leader_action: Array | None = None  # what a leader arm commands, while one drives the robot itself
+        self.is_intervention = False  # the lease is that of a person who has taken over from a policy
         self.on_hardware_latch: Callable[[Latch], None] = lambda latch: None
         self.on_hardware_stop: Callable[[bool], None] = lambda stopped: None
         self.lockout: Status | None = None  # refuses every lease while it is set, as once an episode is over
@@ -27,11 +30,14 @@ class Arbiter:
         self._stop: Status | None = None
         self._checkpoint: Checkpoint | None = None
 
-    def acquire(self, holders: Sequence[str], timeout_s: float = 0.0, stall_timeout_s: float = 0.0) -> int:
+    def acquire(
+        self, holders: Sequence[str], timeout_s: float = 0.0, stall_timeout_s: float = 0.0, intervention: bool = False
+    ) -> int:
         self.require_running()
         lease = self.leases.acquire(holders, timeout_s, self._clock.time_s)
         self.stall_monitor.start(stall_timeout_s)
         self.ignores_commands = False
+        self.is_intervention = intervention
         return lease
 
     def release(self, lease: int) -> None:
@@ -48,6 +54,7 @@ class Arbiter:
         if self._checkpoint and self.leases.held_by(self._checkpoint.lease_owner):
             self._checkpoint.finish(Status(Code.CANCELED, "The lease has ended."))
         self.leases.end(why)
+        self.is_intervention = False
         self._halt(why)
 
     def stop(self) -> None:
@@ -66,6 +73,7 @@ class Arbiter:
     def follow_hardware_latch(self) -> None:
         """A hold by the hardware's own guard is a stop here too, even if it has been released since."""
         latch = self._robot.latched()
+        self.leader_action = latch.leader_action if latch else None
         if not latch or latch == self.hardware_latch:
             return
         self.hardware_latch = latch

@@ -164,6 +164,8 @@ class Controller:
         self._chunk_concludes = chunk.timing.concludes
 
     def _commanded_action(self) -> Array | None:
+        if self.arbiter.leader_action is not None:  # for the record: the driver sends nothing
+            return self.arbiter.leader_action
         follower = self.commands.follower
         if follower is None:
             if self._chunk_concludes and len(self.commands.chunk) == 1:

@@ -12,6 +12,7 @@ from vla_eval.failures.modes import MEANINGS, FailureMode
 from vla_eval.reports.episode_details import read_detail
 from vla_eval.reports.videos import example_episodes
 from vla_eval.summary import grouped, task_key
+from vla_eval.trials.results import trial_lines
 from vla_runs.run_folder import EpisodeRecord, Manifest, RunFolder
 
 MAX_DETAILED_EPISODES = 60  # besides those whose videos were rendered on request
@@ -32,6 +33,7 @@ def write_report(
     successes_last = sorted(example_episodes(records, each=1), key=lambda record: record.outcome == "success")
     chosen = {record.id for record in successes_last[:MAX_DETAILED_EPISODES]}
     chosen |= {video.stem for video in run.path.glob("videos/*.mp4")}
+    chosen |= {record.id for record in records[:MAX_DETAILED_EPISODES] if record.trial}
     details = [read_detail(run, record) for record in records if record.id in chosen]
     page = render_template(
         "report.html.j2",
@@ -39,6 +41,7 @@ def write_report(
         records=records,
         summary=summary,
         metrics=metrics,
+        trial_lines=trial_lines,
         reasons=_by_reason(records),
         suites=_by_suite(records, summary),
         details={detail.record.id: detail for detail in details if not detail.is_empty},

@@ -1,25 +1,28 @@
 """Serves `execute_skill` with a person at a terminal, through the same lease and guard as any policy."""
 
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 from rclpy.node import Node
 
-from vla_core.cancellation import Cancellation
-from vla_core.control.chunk_splicing import ChunkTiming
-from vla_core.status import Refused, Status
+from vla_core.status import Code, Ended, Failed, Status
 from vla_interfaces.action import ExecuteSkill
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
-from vla_policy_node.teleop.controller import TeleopController
+from vla_policy_node.teleop.demonstration import Demonstration
 from vla_policy_node.teleop.device import TeleopDevice, TeleopDeviceFile
 from vla_policy_node.teleop.keyboard import Keyboard
+from vla_policy_node.teleop.supervised_policy import KEY_POLL_S, SupervisedPolicy
 from vla_ros.remote_robot import Lease, LeaseClient
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
 
+LEADER_POLL_S = 0.2
+DEVICE_HINT = " A leader arm takes over once it is in the robot's pose."
+NOTHING_RECORDED = "The operator ended it before it began."
+
 
 class TeleopNode(Node):
-    """Turns the keyboard's or a teleoperator's commands into chunks."""
+    """Records what the keyboard, a teleoperator or a linked leader Piper commands, alone or beside a policy."""
 
     def __init__(self) -> None:
         super().__init__("teleop")
@@ -27,7 +30,11 @@ class TeleopNode(Node):
         self._fps = parameter(self, "fps", 10, "Frames a second of every camera in the bag.")
         device = parameter(self, "device", {}, "The keys of a LeRobot teleoperator's file; none for the keyboard.")
         python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
+        self._listens = parameter(self, "leader", False, "Command nothing: a leader arm drives the robot itself.")
+        takeover = parameter(self, "takeover", False, "A policy serves `execute_policy`, and a key takes over from it.")
+        self._policy = SupervisedPolicy(self, self._fps) if takeover else None
         self._device = TeleopDevice(TeleopDeviceFile.model_validate(device), python) if device else None
+        self._hint = DEVICE_HINT if device else ""
         self._leases = LeaseClient(self)
         self._robot_services = robot_services(self)
         serve_action(self, ExecuteSkill, "execute_skill", lambda goal: in_thread(self, lambda: self._execute(goal)))
@@ -40,38 +47,66 @@ class TeleopNode(Node):
     def _execute(self, goal: ActiveGoal) -> Status:
         if self._device:
             self._device.connect(goal.canceled)
-        with self._leases.lease(goal.request.lease_owner, 0.0) as lease, closing(Keyboard(self._terminal)) as keyboard:
-            self._teleoperate(lease, keyboard, goal.canceled)
+        with closing(Keyboard(self._terminal)) as keyboard:
+            if self._listens:
+                self._listen(goal, keyboard)
+            elif self._policy:
+                self._supervise(self._policy, goal, keyboard)
+            else:
+                with self._demonstration(goal, keyboard) as (demonstration, lease):
+                    demonstration.begin(f"Recording.{self._hint}")
+                    demonstration.drive(lease.action, self._device)
         return Status(message="The operator kept it.")
 
-    def _teleoperate(self, lease: Lease, keyboard: Keyboard, canceled: Cancellation) -> None:
-        space = lease.spec.action_space
-        steps_per_frame, remainder = divmod(round(space.rate_hz), self._fps)
-        if remainder:
-            raise Refused(f"--fps must divide the robot's {space.rate_hz:g} steps a second.")
-        if space.mode != "joint_position":  # a data set of deltas needs every step
-            steps_per_frame = 1
-        robot = RosRobotClient(lease, *self._robot_services, canceled)
-        cameras = [camera.name for camera in lease.spec.cameras]
-        robot.observe(cameras)  # the first frames can take so long that a chunk which answered them would be stale
-        observation = robot.observe(())
-        controller = TeleopController(lease.spec, observation.state, lease.action)
-        self._say(
-            "Recording. A leader arm takes over once it is in the robot's pose." if self._device else "Recording."
-        )
-        while not keyboard.has_ended or (controller.is_finishing_a_key and not self._device):
-            command = keyboard.read_command()
-            if self._device:
-                command = self._device.read_command(steps_per_frame * space.period, canceled)
-            was_following = controller.following
-            steps = steps_per_frame - observation.step % steps_per_frame
-            actions = controller.actions(command, observation.state, steps)
-            if controller.following != was_following:
-                self._say("The robot follows the leader arm.")
-            observation = robot.execute(observation, actions, ChunkTiming(), cameras)
+    @contextmanager
+    def _demonstration(
+        self, goal: ActiveGoal, keyboard: Keyboard, intervention: bool = False
+    ) -> Iterator[tuple[Demonstration, Lease]]:
+        with self._leases.lease(goal.request.lease_owner, 0.0, intervention=intervention) as lease:
+            robot = RosRobotClient(lease, *self._robot_services, goal.canceled)
+            yield Demonstration(robot, keyboard, self._fps, goal.canceled), lease
 
-    def _say(self, line: str) -> None:
-        Path(self._terminal).write_text(line + "\n")
+    def _listen(self, goal: ActiveGoal, keyboard: Keyboard) -> None:
+        """The driver refuses the lease, with the cause, until it hears both arms."""
+        last_cause = ""
+        with ExitStack() as stack:
+            while True:
+                try:
+                    demonstration, _ = stack.enter_context(self._demonstration(goal, keyboard))
+                    break
+                except Ended as ended:
+                    if ended.status.code is not Code.STOPPED:
+                        raise
+                    if str(ended) != last_cause:
+                        keyboard.prompt(f"Waiting. {ended}")
+                    last_cause = str(ended)
+                _wait_before_start(goal, keyboard, LEADER_POLL_S)
+            demonstration.begin("Recording. Nothing here can stop the arm: the leader drives it.")
+            demonstration.listen()
+
+    def _supervise(self, policy: SupervisedPolicy, goal: ActiveGoal, keyboard: Keyboard) -> None:
+        policy.wait(goal.canceled)
+        with self._demonstration(goal, keyboard):  # a stop or a bad --fps is refused before the policy moves
+            keyboard.prompt("Ready. Tab starts the policy.")
+        while not keyboard.asks_for_policy:
+            _wait_before_start(goal, keyboard, KEY_POLL_S)
+        try:
+            while not keyboard.has_ended:
+                policy.run(goal.request.instruction, keyboard, goal.canceled)
+                if not keyboard.has_ended:
+                    with self._demonstration(goal, keyboard, intervention=True) as (demonstration, lease):
+                        keyboard.say(f"You have the arm.{self._hint}")
+                        demonstration.drive(lease.action, self._device, until=lambda: keyboard.asks_for_policy)
+        finally:
+            policy.finish()
+
+
+def _wait_before_start(goal: ActiveGoal, keyboard: Keyboard, seconds: float) -> None:
+    goal.canceled.wait(seconds)
+    goal.canceled.check()
+    keyboard.read_command()
+    if keyboard.has_ended:
+        raise Failed(NOTHING_RECORDED)
 
 
 def main() -> None:

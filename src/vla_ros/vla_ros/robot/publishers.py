@@ -201,7 +201,9 @@ class StatePublishers:
         return True
 
     def _publish_action(self, header: Header, step: int, action: Array) -> None:
-        self._publish(topics.ACTION, msg.AppliedAction(header=header, step=step, values=convert.doubles(action)))
+        applied = msg.AppliedAction(header=header, step=step, values=convert.doubles(action))
+        applied.intervention = self._controller.arbiter.is_intervention
+        self._publish(topics.ACTION, applied)
         if fault := self._robot.injected():
             message = msg.InjectedFault(stamp=header.stamp, step=step, kind=fault.kind, message=fault.message)
             self._publish(topics.FAULTS, message)

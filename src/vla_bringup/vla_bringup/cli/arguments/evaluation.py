@@ -1,9 +1,20 @@
 """The arguments of the commands that measure a policy or a verifier: `eval` and `grade-verifier`."""
 
+from argparse import Action, ArgumentParser, Namespace
+from typing import Any
+
 from vla_bringup.cli.arguments import shared
 from vla_bringup.cli.arguments.questions import add_question_suite_options
 from vla_bringup.cli.arguments.shared import CLOCKS, Subcommands, add_command
 from vla_bringup.cli.arguments.value_types import indices, positive, shard
+
+
+class JoinWithCommas(Action):
+    """An option that is given twice counts as a list, and not as its last value."""
+
+    def __call__(self, _: ArgumentParser, namespace: Namespace, value: Any, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, f"{earlier},{value}" if earlier else value)
 
 
 def add_eval(commands: Subcommands) -> None:
@@ -18,8 +29,13 @@ def add_eval(commands: Subcommands) -> None:
     )
     command.add_argument(
         "--policy",
+        action=JoinWithCommas,
         help="required: voxposer; stacker, colorseek or agent://FILE:CLASS; "
-        "a profile, a checkpoint's folder, openpi://HOST:PORT, vla-eval://HOST:PORT or replay://BAG; or a reasoner",
+        "a profile, a checkpoint's folder, openpi://HOST:PORT, vla-eval://HOST:PORT or replay://BAG; or a reasoner. "
+        "On a Piper, A,B runs blinded trials of two",
+    )
+    command.add_argument(
+        "--judge", choices=["person", "simulator"], help="for piper_emulated (default: the simulator, for one policy)"
     )
     command.add_argument("--arena", metavar="URL", help="play on this live harness, with the key in VSARENA_API_KEY")
     command.add_argument("--agent", metavar="NAME", help="to play under there")

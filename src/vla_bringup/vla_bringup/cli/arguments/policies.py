@@ -36,8 +36,13 @@ def add_record(commands: Subcommands) -> None:
     shared.add_seed_option(command)
     command.add_argument("--episodes", type=positive, default=1, help="to have in the run (default: 1)")
     command.add_argument(
-        "--teleop", default="keyboard", metavar="FILE", help="of a LeRobot teleoperator (default: keyboard)"
+        "--teleop",
+        default="keyboard",
+        metavar="DEVICE",
+        help="keyboard (the default), piper_leader on the arm's own bus, or a LeRobot teleoperator's file",
     )
+    command.add_argument("--policy", help="runs until you take over from it, as for `eval`")
+    command.add_argument("--checkpoint", help="a folder, a name on the hub or a server, in place of the profile's own")
     command.add_argument("--fps", type=positive, default=10, help="frames a second of every camera (default: 10)")
     command.add_argument("--cell", metavar="FILE", help="the Piper's bus, limits and cameras")
     shared.add_run_folder_option(command)

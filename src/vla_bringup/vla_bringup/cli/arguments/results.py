@@ -11,6 +11,7 @@ def add_score(commands: Subcommands) -> None:
     command.add_argument("run", metavar="RUN", type=Path)
     add_videos_option(command)
     command.add_argument("--show", metavar="PATTERN", help="film these episodes too, such as '*-t03-e007'")
+    command.add_argument("--unblind", action="store_true", help="show the policies of unfinished trials, and note that")
 
 
 def add_export(commands: Subcommands) -> None:
@@ -47,4 +48,4 @@ def add_table(commands: Subcommands) -> None:
 def add_compare(commands: Subcommands) -> None:
     command = add_command(commands, "compare", "compare:compare")
     command.add_argument("a", metavar="RUN_A", type=Path)
-    command.add_argument("b", metavar="RUN_B", type=Path)
+    command.add_argument("b", metavar="RUN_B", type=Path, nargs="?", help="none, if RUN_A holds trials of two policies")

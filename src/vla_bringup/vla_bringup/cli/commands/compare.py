@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vla_eval import compare as paired_comparison
+from vla_eval.trials.blinding import compared_policies
 from vla_runs.run_folder import Manifest, RunFolder
 
 EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
@@ -12,6 +13,8 @@ EXPECTED_TO_DIFFER = {"policy", "tasks", "episodes"}
 
 def compare(arguments: Namespace) -> int:
     run_a = RunFolder(arguments.a)
+    if arguments.b is None:
+        return _compare_trials(run_a)
     run_b = RunFolder(arguments.b)
     manifest_a = run_a.manifest()
     manifest_b = run_b.manifest()
@@ -21,6 +24,14 @@ def compare(arguments: Namespace) -> int:
     if manifest_a and manifest_b:
         for difference in dict.fromkeys(_differences(manifest_a, manifest_b)):
             print(f"They also differ in {difference}")
+    print_comparison(result)
+    return 0
+
+
+def _compare_trials(run: RunFolder) -> int:
+    result = paired_comparison.compare_trials(run)
+    for letter, policy in zip("AB", compared_policies(run.manifest()), strict=True):
+        print(f"{letter}: {policy}")
     print_comparison(result)
     return 0
 

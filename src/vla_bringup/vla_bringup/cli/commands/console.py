@@ -1,5 +1,6 @@
 """`vla console`: the browser console, on a graph of its own or attached to a running one."""
 
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -35,7 +36,8 @@ def _serve_own_graph(arguments: Namespace) -> None:
     run = builder.run
     title = describe_robot(builder)
     runs = RunBrowser(arguments.runs or DEFAULT_RUNS_FOLDER, run.path)
-    web_console = Console(runs, Permissions.ALL, title=title, real=builder.may_move_real_arm)
+    web_console = Console(runs, Permissions.ALL, title=title, real=builder.may_move_real_arm, run=run.path.name)
+    is_new = not run.path.exists()
     with ExitStack() as stack:
         stack.enter_context(serve_console(web_console, arguments.port))
         stack.enter_context(run.locked())
@@ -47,6 +49,8 @@ def _serve_own_graph(arguments: Namespace) -> None:
         print(f"Serving {title}. Missions are recorded in {run.path}. Ctrl-C stops it.", flush=True)
         while not interrupted.wait(SIGNAL_POLL_S):
             graph.supervisor.check()
+    if is_new and not any(run.path.glob("bags/*")):  # no goal came, and no node failed
+        shutil.rmtree(run.path)
 
 
 def _serve_running_graph(arguments: Namespace) -> None:

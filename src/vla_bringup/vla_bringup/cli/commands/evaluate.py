@@ -12,6 +12,7 @@ from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.stop_signals import catch_interrupts
 from vla_bringup.cli.sweep_plan import plan_suites, tasks_not_run
 from vla_bringup.cli.sweep_runner import graphs_that_fit, label_and_shard, run_sweep
+from vla_bringup.graphs.hardware import REAL_PIPER
 from vla_bringup.graphs.policy_selection import DEFAULT_POLICY
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.graphs.suite_selection import select_suite
@@ -19,6 +20,7 @@ from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.cancellation import Cancellation
 from vla_core.status import Refused
 from vla_eval.sweeps.worker import LocalWorker, SweepWorker, graph_by_suite
+from vla_eval.trials.blinding import PERSON
 
 ROBOT_GRAPH_BYTES = 3_500_000_000  # with a LIBERO scene, its textures and its renderer
 MISSION_SETTINGS = {"mission", "config", "model", "verifier_model", "planner", "verifier"}  # each turns missions on
@@ -27,7 +29,7 @@ MAX_LOCAL_WORKERS = 100  # each takes a ROS domain
 
 
 def evaluate(arguments: Namespace) -> int:
-    suites = _suite_names(arguments.suite)
+    suites = _comma_separated(arguments.suite)
     is_question_suite = any(suite.partition(":")[0] in QUESTION_SUITES for suite in suites)
     if is_question_suite and len(suites) > 1:
         raise Refused("A suite of questions needs a run of its own.")
@@ -37,14 +39,19 @@ def evaluate(arguments: Namespace) -> int:
         from vla_bringup.cli.commands.evaluate_questions import evaluate_questions
 
         return evaluate_questions(arguments)
+    policies = _comma_separated(arguments.policy)
+    if len(policies) > 1 or arguments.judge == PERSON or arguments.robot == REAL_PIPER:
+        from vla_bringup.cli.commands.evaluate_trials import evaluate_trials
+
+        return evaluate_trials(arguments, suites, policies)
     return _evaluate_robot(arguments, suites)
 
 
-def _suite_names(text: str) -> list[str]:
-    """Commas part suites, unless the whole is the name of a file or a folder."""
+def _comma_separated(text: str) -> list[str]:
+    """Commas part suites and policies, unless the whole is the name of a file or a folder."""
     names = [text] if os.path.exists(os.path.expanduser(text)) else [name.strip() for name in text.split(",")]
     if not all(names):
-        raise Refused(f"'{text}' has a suite without a name. Write them as libero_goal,libero_10.")
+        raise Refused(f"'{text}' has a part without a name. Write them as A,B.")
     return names
 
 
@@ -90,8 +97,6 @@ def _evaluate_robot(arguments: Namespace, suites: list[str]) -> int:
 def _resolve_suite(arguments: Namespace) -> RobotGraphBuilder:
     settings = robot_settings(arguments, clock="lockstep")
     builder = resolve_and_warn(settings, missions=True if settings.model_fields_set & MISSION_SETTINGS else None)
-    if builder.hardware and builder.hardware.is_real:
-        raise Refused("A sweep needs someone to lay the scene out and judge it. On the real arm, use `vla mission`.")
     if arguments.watch and _is_in_real_time(builder):
         raise Refused("In real time, a viewer's load could change the score. Leave --watch out, or use lock-step.")
     return builder

@@ -9,34 +9,41 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vla_bringup import workspace
-from vla_bringup.cli.graph_settings import robot_settings
+from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S, catch_interrupts
 from vla_bringup.graphs.sim import RobotGraphBuilder
+from vla_bringup.graphs.teleoperation import PIPER_LEADER, teleoperation_policy, with_leader, with_takeover
 from vla_core.cancellation import Cancellation
-from vla_core.graph import NodeSpec, Policy
 from vla_core.language.grammar import normalise
 from vla_core.status import Refused
 from vla_eval.scoring import write_results
 from vla_eval.sweeps.episode_runner import Job
 from vla_eval.sweeps.worker import LocalWorker
 from vla_policy_node.teleop.device import TeleopDeviceFile
-from vla_policy_node.teleop.keyboard import KEY_LEGEND
+from vla_policy_node.teleop.keyboard import ENDING_LEGEND, MOTION_LEGEND, TAKEOVER_LEGEND
 from vla_runs.run_folder import EpisodeRecord
 
 STDIN = 0  # its file descriptor
-TELEOP_NODE = NodeSpec("vla_policy_node", "teleop", "vla_policy_node.teleop.node")
+KEYBOARD = "keyboard"
 
 
 def record(arguments: Namespace) -> int:
-    device = None if arguments.teleop == "keyboard" else TeleopDeviceFile.read(arguments.teleop)
+    device = None if arguments.teleop in (KEYBOARD, PIPER_LEADER) else TeleopDeviceFile.read(arguments.teleop)
     if not sys.stdin.isatty():
         raise Refused("`vla record` reads keys from a terminal, and its input is not one.")
-    teleoperation = _teleoperation_policy(device, arguments.fps)
+    teleoperation = teleoperation_policy(os.ttyname(STDIN), device, arguments.fps)
     settings = robot_settings(arguments, clock="realtime", policy="teleoperation")
-    builder = RobotGraphBuilder.resolve(settings, missions=False, skill=teleoperation)
+    if arguments.policy and arguments.teleop == PIPER_LEADER:
+        raise Refused("A linked leader drives the arm past the guard, so no policy can share the arm with it.")
+    if arguments.policy:
+        builder, graph = with_takeover(resolve_and_warn(settings, missions=False), teleoperation)
+    else:
+        builder = RobotGraphBuilder.resolve(settings, missions=False, skill=teleoperation)
+        builder = with_leader(builder) if arguments.teleop == PIPER_LEADER else builder
+        graph = builder.graph
     instruction = _instruction(builder, arguments.instruction)
+    builder.check_goal(instruction)
     run = builder.run
     task = builder.setup.task
     setups = (builder.suite.setup(task, episode, builder.setup.seed) for episode in range(arguments.episodes))
@@ -52,9 +59,8 @@ def record(arguments: Namespace) -> int:
         manifest = builder.manifest(command="record", instruction=instruction, task=task)
         sweep = start_or_resume(run, manifest, jobs, interrupted, attempts=1)
         sweep.on_record = after_episode
-        legend = KEY_LEGEND.splitlines()[-1] if device else KEY_LEGEND  # with a device, keys only end an episode
-        print(f"{instruction}\n{legend}\nStarting...", flush=True)
-        sweep.complete(jobs, [LocalWorker(run, builder.graph, interrupted)])
+        print(instruction, *_legend(arguments), "Starting...", sep="\n", flush=True)
+        sweep.complete(jobs, [LocalWorker(run, graph, interrupted)])
         if not sweep.records:
             raise KeyboardInterrupt
         summary = write_results(run, sorted(sweep.records.values(), key=lambda episode: episode.id))
@@ -63,11 +69,12 @@ def record(arguments: Namespace) -> int:
     return 1 if summary["errors"] else 0
 
 
-def _teleoperation_policy(device: TeleopDeviceFile | None, fps: int) -> Policy:
-    node = TELEOP_NODE.configured(terminal=os.ttyname(STDIN), fps=fps)
-    if device:
-        node = node.configured(device=device.model_dump(mode="json"), python=workspace.python_of("lerobot"))
-    return Policy(node, track="vision", author="a person, by teleoperation", settings={"fps": fps})
+def _legend(arguments: Namespace) -> Iterator[str]:
+    if arguments.teleop == KEYBOARD:
+        yield MOTION_LEGEND
+    if arguments.policy:
+        yield TAKEOVER_LEGEND
+    yield ENDING_LEGEND
 
 
 def _instruction(builder: RobotGraphBuilder, given: str | None) -> str:
