@@ -345,3 +345,31 @@ def test_a_configured_model_that_is_unsure_asks():
 def test_a_configured_model_that_never_keeps_to_the_form_is_a_fault(reply):
     with pytest.raises(Fault, match="no usable reply"):
         read_at_endpoint("stash the stapler in the crate", [reply])
+
+
+class LocalOdds(LocalScript):
+    """It gives each phrase the stated probabilities for the labels."""
+
+    def choose(self, preamble, text, options, canceled):
+        last_line = text.splitlines()[-1]
+        if last_line.startswith("Command:"):
+            return super().choose(preamble, text, options, canceled)
+        odds = next(odds for phrase, odds in self.meanings.items() if phrase in last_line)
+        return [odds.get(option.strip(), 0.0) for option in options]
+
+
+def test_two_descriptions_in_one_request_are_of_two_objects():
+    meanings = {"crinkly": {"stapler": 0.7, "wrapper": 0.3}, "joining": {"stapler": 0.97, "wrapper": 0.03}}
+    words = "put the crinkly shiny foil thing and the tool for joining paper in the crate"
+    assert moves_without_asking(read(words, LocalOdds(meanings=meanings))) == {"wrapper": "crate", "stapler": "crate"}
+
+
+def test_a_bare_name_that_the_model_only_mostly_takes_for_an_object_is_asked_about():
+    reading = read("put the puncher in the crate", LocalOdds(meanings={"puncher": {"stapler": 0.85, "marker": 0.15}}))
+    assert (moves(reading), reading.sure) == ({"stapler": "crate"}, False)
+
+
+def test_a_thing_is_not_taken_from_where_it_is_to_go():
+    meanings = {"wooden": {"crate": 0.7, "desk": 0.3}}
+    words = "take the stapler from the big wooden thing and put it in the crate"
+    assert "from the desk" in read(words, LocalOdds(meanings=meanings)).command

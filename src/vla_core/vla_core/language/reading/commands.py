@@ -23,6 +23,7 @@ from vla_core.scene import Scene
 from vla_core.status import Refused
 
 UNITS = {"millimet": "mm", "centimet": "cm", "met": "m"}
+PART = rf"(?:{english.SECTION}|area|space|part|portion)"  # of a container
 SIDES = ("left", "right", "front", "back", "middle")
 
 
@@ -155,7 +156,7 @@ def section_of(name: Name, scene: Scene) -> str:
             return "middle" if contains(f"{chunk.lead} {chunk.text}", english.POSITION_CUES["middle"]) else ""
         for side in SIDES:
             cue = english.POSITION_CUES[side]
-            if contains(words, rf"(?:{cue})(?: \w+)? {english.SECTION}|(?:in|into|inside) the (?:{cue})(?: \w+)? of"):
+            if contains(words, rf"(?:{cue})(?: \w+)? {PART}|(?:in|into|inside) the (?:{cue})(?: \w+)? of"):
                 return side if not item.parent and not item.movable and is_container(item) else ""
     return ""
 

@@ -15,7 +15,7 @@ from vla_core.language.reading.wording import Wording
 from vla_core.language.subgoals import GroundedGoal, Put, moved_objects
 from vla_core.scene import Scene
 
-WHERE_IT_ENDS = r"sure|ensure|belongs?|go|goes|ends? up|should|must|needs?|want|like|have|placed|leave"
+WHERE_IT_ENDS = r"sure|ensure|belongs?|go|goes|ends? up|should|must|needs?|want|like|have|placed|leave|fill"
 SAME_CLAUSE = r"(?: (?!and|then)\w+){0,8}"
 # Words that ask for an operation beyond doubt.
 OPERATION_CUES = {

@@ -9,7 +9,7 @@ from vla_core.cancellation import Cancellation
 from vla_core.language.reading import english
 from vla_core.language.reading.mentions import Mention, identified, loosely_named
 from vla_core.language.reading.phrase_chunks import Chunk
-from vla_core.language.reading.proposal import Proposer, UnknownPhrase
+from vla_core.language.reading.proposal import Proposer, Role, UnknownPhrase, are_exclusive
 from vla_core.language.reading.tokens import contains, is_a
 from vla_core.language.reading.wording import Wording
 from vla_core.lexicon import UNKNOWN_LABEL
@@ -36,13 +36,12 @@ def identify_mentions(
     unknown = [each for each in unnamed if is_argument(each, mentions) or loosely_named(each, scene)][:MAX_PHRASES]
     if not unknown:
         return wording
-    named = tuple(mention.label for mention in mentions if mention.ids and is_moved(mention, mentions))
     phrases = [
         UnknownPhrase(
             LEFT_OR_RIGHT.sub("", each.chunk.description),
             _possible_labels(each, mentions, scene),
-            is_moved(each, mentions),
-            named,
+            _role(each, mentions),
+            _unlikely_labels(each, mentions, scene),
         )
         for each in unknown
     ]
@@ -82,6 +81,25 @@ def is_moved(mention: Mention, mentions: Sequence[Mention]) -> bool:
     index = mentions.index(mention)
     is_listed = index > 0 and mention.chunk.lead == "and" and is_moved(mentions[index - 1], mentions)
     return is_listed or bool(MOVES_IT.search(mention.chunk.lead))
+
+
+def _role(mention: Mention, mentions: Sequence[Mention]) -> Role:
+    """In "take the pen on the book and put it in the box", the book is the source."""
+    if is_moved(mention, mentions):
+        return "moved"
+    index = mentions.index(mention)
+    follows_thing = index > 0 and is_moved(mentions[index - 1], mentions)
+    is_before_placing = contains(mention.chunk.trail, english.SETS_IT_DOWN)
+    is_support = mention.chunk.relation in ("in", "on") and follows_thing and is_before_placing
+    return "source" if is_support or mention.chunk.relation == "from" else "other"
+
+
+def _unlikely_labels(mention: Mention, mentions: Sequence[Mention], scene: Scene) -> frozenset[str]:
+    """A table is seldom spoken of, except as where a thing is taken from."""
+    role = _role(mention, mentions)
+    named = [each.label for each in mentions if each.ids and are_exclusive(role, _role(each, mentions))]
+    furniture = [item.label for item in scene.objects if item.is_furniture and mention.chunk.relation != "from"]
+    return frozenset([*named, *furniture])
 
 
 def _leads_to_a_place(mention: Mention, mentions: Sequence[Mention]) -> bool:

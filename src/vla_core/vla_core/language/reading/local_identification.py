@@ -7,15 +7,20 @@ phrase. Without the list it says what the phrase describes, but does not know wh
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
+from itertools import combinations, product
+from math import prod
+from operator import itemgetter
 
 from vla_core.language.reading.identification import nameable
 from vla_core.language.reading.prompts import CLUE_EXAMPLES, PHRASE_EXAMPLES
-from vla_core.language.reading.proposal import Identity, UnknownPhrase
+from vla_core.language.reading.proposal import Identity, UnknownPhrase, are_exclusive
 from vla_core.scene import Scene
 
 NO_LABEL = ""
 MISSING_OBJECT = "missing object"  # as the examples say it
 MAX_NAME_WORDS = 3  # with its article. A longer phrase is a description
+MAX_CANDIDATES = 4  # labels for each phrase, in their joint choice
 
 Choose = Callable[[str, str, list[str]], list[float]]  # from a preamble, a text and options to their probabilities
 
@@ -27,34 +32,43 @@ class IdentityWeights:
     listed_exponent: float = 0.4  # in their weighted geometric mean
     clue_floor: float = 0.005  # it may have a synonym of the label in mind
     missing_if_clued: float = 0.3  # without the list it often writes another word for what is there
-    missing_if_described: float = 0.5  # a description is more often of something in sight than a bare name is
-    unlikely_label: float = 0.15  # that of furniture, or of a thing that another phrase of the request moves
+    missing_if_described: float = 0.2  # a description is more often of something in sight than a bare name is
+    unlikely_label: float = 0.15
+    shared_label: float = 0.05  # for two phrases whose roles exclude each other
     decisive_probability: float = 0.7  # without the list, at which the second question is spared
     min_name_probability: float = 0.7
     max_missing_probability: float = 0.08  # of a bare name, with the list
+    min_moved_probability: float = 0.9  # likewise, of the label of a thing that is to be moved
     min_description_probability: float = 0.5
 
 
 IDENTITY_WEIGHTS = IdentityWeights()
 
 
+@dataclass(frozen=True)
+class _Answer:
+    """What the model makes of one phrase on its own."""
+
+    phrase: UnknownPhrase
+    scores: dict[str, float]  # by label, not normalised
+    listed: dict[str, float]  # each label's probability, with the scene's objects listed
+
+
 def identify_phrases(choose: Choose, words: str, phrases: Sequence[UnknownPhrase], scene: Scene) -> list[Identity]:
     labels = dict.fromkeys(item.label for item in nameable(scene))
     text = f"Objects: {', '.join(labels)}\nRequest: {' '.join(words.split())}\n"
-    furniture = [item.label for item in scene.objects if item.is_furniture]
-    identities: dict[str, Identity] = {}
+    answers: dict[str, _Answer] = {}
     for phrase in phrases:
-        if phrase.text in identities:
+        if phrase.text in answers:
             continue
         text += f'"{phrase.text}" means the'
         clued = _ask(choose, CLUE_EXAMPLES, f"{phrase.text}:", phrase.labels, no_label="")
         listed = clued
         if not (_is_description(phrase.text) and _is_decisive(clued)):
             listed = _ask(choose, PHRASE_EXAMPLES, text, phrase.labels, no_label=f" {MISSING_OBJECT}")
-        moved = (identities[each.text].label for each in phrases if each.is_moved and each.text in identities)
-        unlikely = {*phrase.moved_labels, *moved, *furniture} - {NO_LABEL}
-        identities[phrase.text] = _identity(phrase.text, listed, clued, unlikely)
-        text += f" {identities[phrase.text].label or MISSING_OBJECT}\n"
+        answers[phrase.text] = _Answer(phrase, _scores(phrase, listed, clued), listed)
+        text += f" {_identities(list(answers.values()))[phrase.text].label or MISSING_OBJECT}\n"
+    identities = _identities(list(answers.values()))
     return [identities[phrase.text] for phrase in phrases]
 
 
@@ -86,19 +100,46 @@ def _is_decisive(clued: dict[str, float]) -> bool:
     return any(label and value > IDENTITY_WEIGHTS.decisive_probability for label, value in clued.items())
 
 
-def _identity(phrase: str, listed: dict[str, float], clued: dict[str, float], unlikely: set[str]) -> Identity:
+def _scores(phrase: UnknownPhrase, listed: dict[str, float], clued: dict[str, float]) -> dict[str, float]:
     weights = IDENTITY_WEIGHTS
     exponent = weights.listed_exponent
     scores = {
         label: listed[label] ** exponent * (clued[label] + weights.clue_floor) ** (1 - exponent) for label in listed
     }
     scores[NO_LABEL] *= weights.missing_if_clued
-    for label in unlikely.intersection(scores):
-        scores[label] *= weights.unlikely_label
-    needed = weights.min_name_probability
-    if _is_description(phrase):
+    if _is_description(phrase.text):
         scores[NO_LABEL] *= weights.missing_if_described
-        needed = weights.min_description_probability
-    best = max(scores, key=lambda label: scores[label])
-    may_be_a_look_alike = not _is_description(phrase) and listed[NO_LABEL] > weights.max_missing_probability
-    return Identity(best, sure=scores[best] > needed * sum(scores.values()) and not may_be_a_look_alike)
+    for label in phrase.unlikely_labels.intersection(scores):
+        scores[label] *= weights.unlikely_label
+    return scores
+
+
+def _identities(answers: Sequence[_Answer]) -> dict[str, Identity]:
+    """By each phrase's marginal probabilities, over all ways to label the phrases together."""
+    weights = IDENTITY_WEIGHTS
+    marginals: list[dict[str, float]] = [defaultdict(float) for _ in answers]
+    candidates = [nlargest(MAX_CANDIDATES, answer.scores.items(), key=itemgetter(1)) for answer in answers]
+    exclusive_pairs = [
+        (first, second)
+        for first, second in combinations(range(len(answers)), 2)
+        if are_exclusive(answers[first].phrase.role, answers[second].phrase.role)
+    ]
+    for choice in product(*candidates):
+        labels, scores = zip(*choice, strict=True)
+        clashes = sum(labels[first] == labels[second] != NO_LABEL for first, second in exclusive_pairs)
+        weight = prod(scores) * weights.shared_label**clashes
+        for marginal, label in zip(marginals, labels, strict=True):
+            marginal[label] += weight
+    return {each.phrase.text: _identity(each, marginal) for each, marginal in zip(answers, marginals, strict=True)}
+
+
+def _identity(answer: _Answer, scores: dict[str, float]) -> Identity:
+    weights = IDENTITY_WEIGHTS
+    best, score = max(scores.items(), key=itemgetter(1))
+    total = sum(scores.values())
+    if _is_description(answer.phrase.text):
+        return Identity(best, sure=score > weights.min_description_probability * total)
+    may_be_a_look_alike = answer.listed[NO_LABEL] > weights.max_missing_probability
+    if answer.phrase.role == "moved":
+        may_be_a_look_alike |= answer.listed[best] < weights.min_moved_probability
+    return Identity(best, sure=score > weights.min_name_probability * total and not may_be_a_look_alike)

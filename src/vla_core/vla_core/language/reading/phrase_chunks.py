@@ -10,6 +10,7 @@ from vla_core.language.reading.tokens import contains, is_a
 
 MAX_PHRASE_TOKENS = 16
 PUNCTUATION = r"[.,?]"
+ADVERB = r"\w{3,}ly"
 # A preposition that says where, with the words that may stand before it and the one that must follow.
 LOCATION_START = re.compile(
     rf"(?:(?:{english.LINKING}|\w+ly) )*(?:right |up |down |back |midway |halfway )?(?:{english.PREPOSITION} )+"
@@ -127,6 +128,8 @@ def _core_end(tokens: Sequence[str], start: int, has_determiner: bool = False) -
         following = tokens[index + 1] if index + 1 < len(tokens) else "."
         if token == "and" and is_a(previous, english.COLOUR) and is_a(following, english.COLOUR):
             continue
+        if has_determiner and index == start and is_a(token, ADVERB):  # "the curly cable"
+            continue
         is_noun_here = (has_determiner and index == start) or not _can_follow_verb(following)
         if token in ("can", "bin", "trash", "rest", "stand", "back"):
             is_modal = token == "can" and is_a(following, "you|be|go|not|see", english.SUBJECT_PRONOUN)
@@ -154,7 +157,8 @@ def _ends_core(token: str) -> bool:
     return is_a(
         token,
         PUNCTUATION,
-        r"\w{3,}ly|[\d.]+|[cm]?m",
+        ADVERB,
+        r"[\d.]+|[cm]?m",
         english.DETERMINER,
         english.OBJECT_PRONOUN,
         english.SUBJECT_PRONOUN,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from vla_core.cancellation import Cancellation
 from vla_core.language.reading.mentions import Mention
@@ -85,13 +85,21 @@ class Proposal:
     sure: bool = True
 
 
+Role = Literal["moved", "source", "other"]  # the source is what the moved thing is in or on now
+
+
+def are_exclusive(role: Role, other: Role) -> bool:
+    """Whether two different phrases in these roles are unlikely to mean one kind of object."""
+    return role != other or role == "moved"
+
+
 class UnknownPhrase(NamedTuple):
     """A noun phrase that fits no label, with the labels of what it could be."""
 
     text: str
     labels: tuple[str, ...]
-    is_moved: bool
-    moved_labels: tuple[str, ...]  # of the things that the request moves, and names by their labels
+    role: Role
+    unlikely_labels: frozenset[str]  # such as those of what the request names in a role that excludes this one
 
 
 class Identity(NamedTuple):
