@@ -56,9 +56,9 @@ class Lab:
         self._closers += [self.emulator_client.close, self.bus.shutdown, notifier.stop]
         return self
 
-    def drive(self, passive=False):
+    def drive(self, passive=False, leader=False):
         gc.freeze()  # as the driver's node does: a full collection outlasts the silence that latches a hold
-        self.sender, stopping = CanSender(self.cell, self.link, passive), threading.Event()
+        self.sender, stopping = CanSender(self.cell, self.link, passive, leader), threading.Event()
         thread = threading.Thread(target=self.sender.run, args=(stopping,))
         thread.start()
         self.robot = PiperRobot(self.link, self.cell.model_dump())

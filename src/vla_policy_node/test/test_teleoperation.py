@@ -1,16 +1,23 @@
+import os
+import pty
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from policy_fixtures import SPEC
 
+from vla_core.cancellation import Cancellation
 from vla_core.control.guard import check_actions
 from vla_core.geometry import Pose
 from vla_core.robot import RobotState
-from vla_core.status import Refused
+from vla_core.status import Fault, Refused
 from vla_description.piper import HOME
+from vla_policy_node.executor import RobotObservation
 from vla_policy_node.teleop.controller import MAX_GOAL_LEAD_M, TeleopCommand, TeleopController
+from vla_policy_node.teleop.demonstration import Demonstration
 from vla_policy_node.teleop.device import TeleopDeviceFile
+from vla_policy_node.teleop.keyboard import Keyboard
 
 START, SLOW = np.array([*HOME, 0.1]), replace(SPEC, tool_speed=0.2)
 LEADER = TeleopDeviceFile(teleoperator={})
@@ -63,3 +70,44 @@ def test_a_gamepads_deltas_steer_the_tool():
     )[-1]
     np.testing.assert_allclose(at(end).tool_pose.position - at(START).tool_pose.position, (0, 0, -0.06), atol=0.005)
     assert end[-1] == 0
+
+
+class PausingRobot:
+    """Runs on for `pause` steps before the first chunk comes, and refuses one that is more than a second old."""
+
+    spec = SLOW
+
+    def __init__(self, pause, is_broken=False):
+        self.applied = [START]
+        self._step = 1
+        self._pause = pause
+        self._is_broken = is_broken
+
+    def observe(self, cameras):
+        return RobotObservation(at(self.applied[-1]), {}, self._step)
+
+    def execute(self, answered, actions, timing, cameras):
+        self._step += self._pause
+        self._pause = 0
+        if self._is_broken or self._step - answered.step > 30:
+            raise Fault("Refused.")
+        self.applied += list(actions)
+        self._step += len(actions)
+        return self.observe(cameras)
+
+
+def demonstrate(robot, keys):
+    ours, theirs = pty.openpty()
+    with open(ours, "wb", buffering=0) as typing, open(theirs, "rb"), closing(Keyboard(os.ttyname(theirs))) as keyboard:
+        typing.write(keys)
+        Demonstration(robot, keyboard, 10, Cancellation()).drive(START, None)
+    return at(robot.applied[-1]).tool_pose.position - at(START).tool_pose.position
+
+
+def test_a_pause_of_the_machine_costs_neither_the_demonstration_nor_a_key():
+    np.testing.assert_allclose(demonstrate(PausingRobot(pause=48), b"rr\n"), (0, 0, 0.02), atol=0.001)
+
+
+def test_a_refusal_that_no_pause_explains_ends_the_demonstration():
+    with pytest.raises(Fault):
+        demonstrate(PausingRobot(pause=48, is_broken=True), b"rr\n")

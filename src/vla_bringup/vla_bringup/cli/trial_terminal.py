@@ -46,7 +46,7 @@ class TrialTerminal:
         line = self._next_line(timeout_s)
         if line is None:
             return None
-        word, _, note = sanitized(line).strip().partition(" ")
+        word, _, note = sanitized(line.strip()).partition(" ")
         word = word.lower().rstrip(",:")
         typed = [choice for choice in prompt.choices if choice is not Choice.STOP and word in (choice, choice[0])]
         is_moving = Choice.STOP in prompt.choices
