@@ -167,3 +167,10 @@ def test_each_thing_of_a_mission_gets_an_object_although_the_pen_holder_looks_mo
     subjects = [subject(0, CUP_SIZE, "open"), subject(1), subject(2, BIN_SIZE, "open")]
     queries = [ObjectQuery(phrase, phrase != "can", is_expected=True) for phrase in ("can", "bin", "pen holder")]
     assert labeller(subjects, queries) == ["pen holder", "can", "bin"]
+
+
+def test_a_pen_keeps_its_twins_name_although_depth_doubles_its_width():
+    namer = TableNamer([{"pen": 12}, {"pen": 7, "marker": 14}])  # mixed below: 15.5 and 7, then 13 and 14
+    namer.embed_pictures = lambda pictures: np.array([[1, 0.5], [0.5, 1]])[[each[128, 128, 0] for each in pictures]]
+    subjects = [subject(0, PEN_SIZE, "slender"), subject(1, (0.012, 0.024, 0.14), "slender")]
+    assert labeller_of(namer)(subjects, [ObjectQuery("pen", False)]) == ["pen", "pen"]

@@ -474,3 +474,11 @@ def test_a_load_that_is_not_found_does_not_become_a_far_thing_with_one_of_its_co
     after = tabletop.observe()
     assert after[can].evidence != "seen"
     assert name_at(after, -0.1, -0.2) != can
+
+
+def test_a_moved_object_is_never_placed_inside_the_table():
+    tabletop = Tabletop(pen=[Box((0, 0, 0.006), (0.012, 0.12, 0.012), BLUE)])
+    table, pen = tabletop.observe().objects
+    for x in np.linspace(0.02, 0.1, 5):
+        tabletop.objects["pen"] = [Box((x, 0, 0.004), (0.012, 0.12, 0.012), BLUE)]  # as if depth were 2 mm long
+        assert tabletop.observe()[pen.name].bounds.low[2] > table.bounds.high[2] - 2e-4

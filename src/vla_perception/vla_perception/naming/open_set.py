@@ -38,6 +38,7 @@ class NamingThresholds:
     min_twin_cosine: float = 0.78
     max_twin_size_ratio: float = 1.25
     twin_size_slack_m: float = 0.025  # added to each side, since noise counts most on a thin one
+    min_twin_side_m: float = 0.025  # depth cannot tell thinner ones apart
     penalty_per_log_size: float = 20.0  # in logits, for a size outside a name's class
     max_size_penalty: float = 5.0
     max_runner_up_lag: float = 1.0  # in logits, behind an object's label
@@ -157,7 +158,7 @@ def _twins(objects: ObjectEvidence) -> np.ndarray:
     """Whether each two objects look alike, and are of one length and width. Depth measures thickness too poorly."""
     limits = NAMING_THRESHOLDS
     directions = objects.embeddings / np.linalg.norm(objects.embeddings, axis=1, keepdims=True)
-    padded = objects.extents[:, 1:] + limits.twin_size_slack_m
+    padded = objects.extents[:, 1:].clip(min=limits.min_twin_side_m) + limits.twin_size_slack_m
     size_ratios = np.exp(np.abs(np.log(padded[:, None] / padded)).max(axis=2))
     return np.asarray((directions @ directions.T > limits.min_twin_cosine) & (size_ratios < limits.max_twin_size_ratio))
 

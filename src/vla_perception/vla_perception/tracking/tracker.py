@@ -36,6 +36,7 @@ class TrackerThresholds:
 
     workspace_margin_m: float = 0.1  # round the tool's workspace, in which objects are tracked too
     touch_m: float = 0.015  # from an object's bounds, within which the tool may push it
+    max_penetration_m: float = 1e-4  # of an object into the table
     load_padding_m: float = 0.025  # round the load's expected place, since it may have shifted
     min_handover_height_m: float = 0.17  # over any support; what is released higher was taken by a person
     min_handover_width_m: float = 0.01  # of the fingers at that release; if they are narrower, the load slipped out
@@ -135,6 +136,7 @@ class Tracker:
         new = [track for track in surroundings.tracks if track not in self.tracks]
         for track in self.tracks:
             track.was_touched &= track.evidence != "seen"
+            self._lift_out_of_table(track)
         self.tracks = [track for track in (*self.tracks, *new) if self._is_kept(track, forget_missing)]
         return {track: self._scene_object(track) for track in self.tracks}
 
@@ -173,6 +175,12 @@ class Tracker:
         track.evidence = "predicted"
         track.is_falling = True
         return fall
+
+    def _lift_out_of_table(self, track: ObjectTrack) -> None:
+        """Registration may sink an object a little, and no finger can reach a thin one there."""
+        depth = self.table.height - track.item.bounds.low[2]
+        if depth > TRACKER_THRESHOLDS.max_penetration_m and track is not self.load:
+            track.item = replace(track.item, pose=track.item.pose.moved((0, 0, depth)))
 
     def _is_kept(self, track: ObjectTrack, forget_missing: bool) -> bool:
         """A missing object is dropped if a person took it, or if it was a mere obstacle, such as that person's hand."""
