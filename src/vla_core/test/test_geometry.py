@@ -67,3 +67,11 @@ def test_a_clouds_clearance_is_the_least_distance_of_its_points():
     cloud, poses = np.cumsum(random.normal(0, 0.004, (200, 3)), axis=0), [random_pose(random, 0.4) for _ in range(30)]
     one_by_one = [min(solids.distance(point) for point in pose.apply(cloud)) for pose in poses]
     np.testing.assert_allclose(solids.clearance(cloud, np.array([pose.matrix for pose in poses]), -1, 0.1), one_by_one)
+
+
+def test_a_poses_rotation_is_scipys_for_a_quaternion_of_any_length():
+    for xyzw in np.random.default_rng(0).normal(size=(200, 4)):
+        expected = Rotation.from_quat(xyzw).as_matrix()
+        np.testing.assert_allclose(Pose(xyzw=tuple(xyzw)).rotation, expected, rtol=0, atol=1e-15)
+    with pytest.raises(ValueError, match="not a rotation"):
+        _ = Pose(xyzw=(0, 0, 0, 0)).matrix

@@ -48,6 +48,10 @@ class OperationalSpaceController:
         self._wrench = np.zeros(6)
         self._torques = np.zeros((2, ARM_DOF))  # for the task, and for the posture in its null space
 
+        state = self._position, self._rotation, self._twist, self._jacobian, self._mass, self._qpos, self._qvel
+        outputs = self._inertias, self._accelerations, self._arm_jacobian, self._torques
+        self._dynamics_arguments = (self._stock.initial_joint, self._gains, *state, *outputs)
+
         # The products that go through NumPy, each as a matrix, a vector and the output.
         halves = (slice(0, 3), slice(3, 6))  # linear and angular
         self._jacobians = [self._jacobian[half] for half in halves]
@@ -78,22 +82,34 @@ class OperationalSpaceController:
         mujoco.mj_jacSite(self._model, self._data, *self._jacobians, self._site)
         for matrix, vector, out in self._twist_products:
             matrix.dot(vector, out)
-        _dynamics(
-            (stock.goal_pos, stock.goal_ori, stock.initial_joint, self._gains),
-            (self._position, self._rotation, self._twist, self._jacobian, self._mass, self._qpos, self._qvel),
-            (self._inertias, self._accelerations, self._arm_jacobian, self._torques),
-        )
+        _dynamics(stock.goal_pos, stock.goal_ori, *self._dynamics_arguments)
         for matrix, vector, out in self._torque_products:
             matrix.dot(vector, out)
         _actuate(self._torques, self._bias, self._robot.gripper.current_action, self._closing, self._ranges, self._ctrl)
 
 
 @njit(cache=True)
-def _dynamics(goal: tuple[Array, ...], state: tuple[Array, ...], out: tuple[Array, ...]) -> None:
-    """Fill `out` with the task-space inertias and accelerations, the arm's Jacobian and the null-space torques."""
-    goal_position, goal_rotation, rest, gains = goal
-    position, rotation, twist, jacobian, packed_mass, qpos, qvel = state
-    inertias, accelerations, arm_jacobian, torques = out
+def _dynamics(
+    goal_position: Array,
+    goal_rotation: Array,
+    rest: Array,
+    gains: Array,
+    position: Array,
+    rotation: Array,
+    twist: Array,
+    jacobian: Array,
+    packed_mass: Array,
+    qpos: Array,
+    qvel: Array,
+    inertias: Array,
+    accelerations: Array,
+    arm_jacobian: Array,
+    torques: Array,
+) -> None:
+    """Fill the last four: task-space inertias and accelerations, the arm's Jacobian and the null-space torques.
+
+    They are not grouped, because numba is slow to find a tuple's type.
+    """
     # MuJoCo packs a chain's rows from the diagonal back to the root.
     mass = np.empty((ARM_DOF, ARM_DOF)).T
     packed_index = 0

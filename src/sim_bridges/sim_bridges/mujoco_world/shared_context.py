@@ -9,7 +9,7 @@ import mujoco
 
 from sim_bridges.mujoco_world.assets.uploads import Upload, Uploaded
 
-BUDGET_BYTES = 384 << 20  # past this, assets that no scene uses are deleted
+BUDGET_BYTES = 320 << 20  # past this, assets that no scene uses are deleted
 
 _per_thread = threading.local()
 

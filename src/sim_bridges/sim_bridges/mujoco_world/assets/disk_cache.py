@@ -2,15 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
 from xml.etree import ElementTree
 
 import mujoco
+import numpy as np
 
 MAX_CACHE_BYTES = 4 << 30
 
@@ -44,6 +46,16 @@ class AssetSource:
         mujoco.mj_clearCache(mujoco.mj_getCache())  # it would keep a copy
         return model
 
+    def mapped(self, kind: str, make: Callable[[], Mapping[str, np.ndarray]]) -> np.void:
+        """A record of arrays that follow from the asset. Their file is mapped for as long as one of them is held."""
+
+        def make_records() -> np.ndarray:
+            arrays = make()
+            fields = np.dtype([(name, array.dtype, array.shape) for name, array in arrays.items()], align=True)
+            return np.array([tuple(arrays.values())], fields)
+
+        return self.cached(f".{kind}.npy", make_records, _save_array, partial(np.load, mmap_mode="r"))[0]
+
     def cached(
         self,
         suffix: str,
@@ -65,6 +77,10 @@ class AssetSource:
                 draft.replace(path)
             _delete_oldest(path.parent)
         return compiled
+
+
+def _save_array(array: np.ndarray, path: str) -> None:
+    np.save(path, array)
 
 
 def _delete_oldest(folder: Path) -> None:

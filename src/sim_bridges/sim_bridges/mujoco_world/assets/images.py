@@ -14,19 +14,12 @@ class TextureImage(AssetSource):
     """A <texture> that names an image file."""
 
     def load(self) -> np.void:
-        """A record of `colorspace` and `pixels`. The file is mapped for as long as that is held."""
-        records = self.cached(
-            ".npy", self._decode, lambda array, path: np.save(path, array), lambda path: np.load(path, mmap_mode="r")
-        )
-        return records[0]
+        """A record of `colorspace` and `pixels`."""
+        return self.mapped("image", self._decode)
 
-    def _decode(self) -> np.ndarray:
+    def _decode(self) -> dict[str, np.ndarray]:
         model = self.compile()
-        pixels = pixels_in_model(model, 0)
-        records = np.empty(1, [("colorspace", np.int32), ("pixels", np.uint8, pixels.shape)])
-        records["colorspace"] = model.tex_colorspace[0]
-        records["pixels"] = pixels
-        return records
+        return {"colorspace": model.tex_colorspace[0], "pixels": pixels_in_model(model, 0)}
 
 
 def detach_image(texture: ElementTree.Element) -> TextureImage:

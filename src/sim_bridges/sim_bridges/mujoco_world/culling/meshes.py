@@ -1,6 +1,5 @@
 """A model's meshes as indexed vertices that carry the values of MuJoCo's display lists."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import mujoco
@@ -11,7 +10,6 @@ from sim_bridges.mujoco_world.assets.detached import DetachedAssets
 from sim_bridges.mujoco_world.assets.visual_meshes import VisualMesh
 
 CREASE_COSINE = 0.8  # further than this from its face's normal, an untextured corner is shaded flat
-KEPT_MESHES = 100  # from earlier scenes: a robot's sixty, and the objects of the last few
 
 
 class Meshes(NamedTuple):
@@ -53,9 +51,9 @@ def gather_meshes(model: mujoco.MjModel, assets: DetachedAssets) -> tuple[Meshes
     return meshes, np.vstack([mesh.vertices for mesh in each]), indices
 
 
-@lru_cache(KEPT_MESHES)
 def _indexed_detached(source: VisualMesh) -> _IndexedMesh:
-    return _indexed(source.load(), 0)
+    record = source.mapped("indexed-1", lambda: _indexed(source.load(), 0)._asdict())  # renumber it with `_indexed`
+    return _IndexedMesh(*(record[name] for name in _IndexedMesh._fields))
 
 
 def _indexed(model: mujoco.MjModel, mesh: int) -> _IndexedMesh:
@@ -71,7 +69,7 @@ def _indexed(model: mujoco.MjModel, mesh: int) -> _IndexedMesh:
     else:
         corners = _flatten_creases(corners)
     vertices, indices = _merge_vertices(corners.reshape(-1, 8), faces.ravel(), len(points))
-    return _IndexedMesh(points.T.copy(), faces.astype(np.uint32), vertices.copy(), indices.reshape(-1, 3))
+    return _IndexedMesh(points.T.copy(), faces.astype(np.uint32), vertices, indices.reshape(-1, 3))
 
 
 def _flatten_creases(corners: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from OpenGL import GL
 
+from sim_bridges.mujoco_world.culling import direct_gl
 from sim_bridges.mujoco_world.culling import geoms as geom_ops
 from sim_bridges.mujoco_world.culling.visibility import VisibleTriangles
 
@@ -28,6 +29,7 @@ PRIMITIVE_LISTS = {
 MAX_MATERIALS = 1000
 VERTEX_BYTES = 32
 TRIANGLE_BYTES = 12
+MATRIX_BYTES = 64
 SKY_DISTANCE = np.float32(0.7)  # of the far plane's
 TEXTURE_GENERATORS = ((GL.GL_S, GL.GL_TEXTURE_GEN_S), (GL.GL_T, GL.GL_TEXTURE_GEN_T), (GL.GL_R, GL.GL_TEXTURE_GEN_R))
 
@@ -54,7 +56,7 @@ class Painter:
         self._skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
         self._lights = scene.lights
         self._textured = (model.mesh_texcoordadr >= 0).tolist()
-        self._lists = GL.glGenLists(MAX_MATERIALS)
+        self._lists = int(GL.glGenLists(MAX_MATERIALS))
         self._materials: dict[bytes, int] = {}
         self._buffer = GL.glGenBuffers(1)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
@@ -182,6 +184,8 @@ class Painter:
             GL.glDepthMask(True)
 
     def _draw_geoms(self, geoms: np.ndarray, order: list[int], visible: VisibleTriangles) -> None:
+        if not order:
+            return
         boxes = visible.boxes.tolist()
         first = visible.first.tolist()
         address = visible.indices.ctypes.data
@@ -193,24 +197,27 @@ class Painter:
         # Drawing an opaque mesh again changes nothing but its ambiguous slivers. A blended one may be drawn only once.
         culled = (geoms["type"] == geom_ops.MESH) & (geom_ops.is_opaque(geoms) | ~has_slivers)
         meshes = np.where(culled, geoms["dataid"] // 2, -1).tolist()
+        first_rotation = rotations.ctypes.data
         for index in order:
             if not _scissor(*boxes[index]):
                 continue
             appearance = appearances[index].tobytes()
-            GL.glCallList(self._materials.get(appearance) or self._compile_material(appearance, geoms[index]))
-            GL.glPushMatrix()
-            GL.glTranslatef(*positions[index])
-            GL.glMultMatrixf(rotations[index])
+            direct_gl.call_list(self._materials.get(appearance) or self._compile_material(appearance, geoms[index]))
+            direct_gl.push_matrix()
+            direct_gl.translate(*positions[index])
+            direct_gl.multiply_matrix(first_rotation + MATRIX_BYTES * index)
             if meshes[index] < 0:
                 self._draw_unculled(geoms[index])
             else:
-                switch = GL.glEnableClientState if self._textured[meshes[index]] else GL.glDisableClientState
+                textured = self._textured[meshes[index]]
+                switch = direct_gl.enable_client_state if textured else direct_gl.disable_client_state
                 switch(GL.GL_TEXTURE_COORD_ARRAY)
-                start = ctypes.c_void_p(address + TRIANGLE_BYTES * first[index])
-                GL.glDrawElements(GL.GL_TRIANGLES, 3 * (first[index + 1] - first[index]), GL.GL_UNSIGNED_INT, start)
+                corners = 3 * (first[index + 1] - first[index])
+                start = address + TRIANGLE_BYTES * first[index]
+                direct_gl.draw_elements(GL.GL_TRIANGLES, corners, GL.GL_UNSIGNED_INT, start)
                 if _scissor(*sliver_boxes[index]):
                     self._draw_unculled(geoms[index])
-            GL.glPopMatrix()
+            direct_gl.pop_matrix()
 
     def _draw_unculled(self, geom: np.void) -> None:
         """Calls MuJoCo's own display lists."""
@@ -302,5 +309,5 @@ def _rotations(geoms: np.ndarray) -> np.ndarray:
 def _scissor(left: int, bottom: int, right: int, top: int) -> bool:
     """False for an empty box. A pixel is added all round, since llvmpipe's scissor cuts between a pixel's samples."""
     if left < right:
-        GL.glScissor(left - 1, bottom - 1, right - left + 2, top - bottom + 2)
+        direct_gl.scissor(left - 1, bottom - 1, right - left + 2, top - bottom + 2)
     return left < right
