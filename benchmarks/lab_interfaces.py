@@ -49,11 +49,9 @@ def swing(arm, start, end, feedback=None):
 def true_states(emulator, until):
     states = []
     while not until():
-        asked_at = time.time()
-        world = emulator.ask()
-        states.append(((asked_at + time.time()) / 2, world))
+        states.append(emulator.ask())
         time.sleep(TRUTH_PERIOD_S)
-    return [(at, world) for at, world in states if abs(world["qpos"][0]) < STEADY_RAD]
+    return [(world["at"], world) for world in states if abs(world["qpos"][0]) < STEADY_RAD]
 
 
 def image_error_s(desk, image, truth):

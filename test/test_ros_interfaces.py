@@ -6,12 +6,11 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from builtin_interfaces.msg import Duration
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import GripperCommand as GripperTarget
 from control_msgs.msg import JointTolerance
-from graphs import NEVER, Watcher, eventually
-from scipy.spatial.transform import Rotation
+from graphs import NEVER, STILL, Watcher, eventually
+from rclpy.duration import Duration
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -27,6 +26,7 @@ from vla_ros.clients import BlockingActionClient, BlockingServiceClient
 from vla_ros.remote_robot import LeaseClient
 from vla_ros.runtime.private_graph import private_graph
 from vla_ros.runtime.supervisor import Graph
+from vla_voxposer.planning.poses import rotation_about
 
 pytestmark = pytest.mark.skipif(not find_spec("piper_sdk"), reason="`vla setup test`")
 Result = FollowJointTrajectory.Result
@@ -43,7 +43,8 @@ def flange_pose(joints):
     from piper_sdk import C_PiperForwardKinematics
 
     *millimetres, rx, ry, rz = C_PiperForwardKinematics(1).CalFK(list(joints))[-1]
-    return Pose.of(np.array(millimetres) / 1000, Rotation.from_euler("xyz", (rx, ry, rz), degrees=True).as_matrix())
+    about_x, about_y, about_z = map(rotation_about, "xyz", np.radians([rx, ry, rz]))
+    return Pose.of(np.array(millimetres) / 1000, about_z @ about_y @ about_x)
 
 
 class Lab:
@@ -54,7 +55,7 @@ class Lab:
         self.pool = ThreadPoolExecutor()
 
     def turn(self, angle, seconds, canceled=None, feedback=None, joint="joint6", **fields):
-        duration = Duration(sec=int(seconds), nanosec=round(seconds % 1 * 1e9))
+        duration = Duration(seconds=seconds).to_msg()
         point = JointTrajectoryPoint(positions=[angle], time_from_start=duration)
         trajectory = JointTrajectory(joint_names=[joint], points=[point])
         return self.arm(canceled or NEVER, feedback, trajectory=trajectory, **fields)
@@ -71,7 +72,7 @@ class Lab:
         return self.emulator.ask()["qpos"][5]
 
     def holds_short_of_the_end(self):
-        return self.watcher.comes_to_rest() and abs(self.angle()) < 1.9
+        return eventually(lambda: self.watcher.travel(10) < STILL / 5) and abs(self.angle()) < 1.5
 
     def first(self, topic):
         heard = []

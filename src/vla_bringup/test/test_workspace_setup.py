@@ -81,6 +81,12 @@ def test_the_shell_lines_activate_the_workspace_from_any_folder(tmp_path):
     assert Path(found.strip()).resolve() == ROOT / "src/vla_core/vla_core/__init__.py"
 
 
+def test_the_shell_lines_put_a_shell_with_another_rmw_on_the_graphs():
+    code = "import rclpy.utilities as ros; print(ros.get_rmw_implementation_identifier())"
+    script = f'export RMW_IMPLEMENTATION=rmw_zenoh_cpp && eval "$("$0" env)" && python -P -c "{code}"'
+    assert subprocess.check_output(["sh", "-c", script, ROOT / "vla"], text=True).strip() == "rmw_fastrtps_cpp"
+
+
 def test_activating_twice_changes_nothing(layout):
     once = activated_environment(layout, {"PATH": "/usr/bin", "PYTHONPATH": "/theirs", "LD_LIBRARY_PATH": "/cuda"})
     assert activated_environment(layout, once) == once

@@ -1,6 +1,5 @@
 """The emulated camera rig: the desk's two cameras, standing in for those of a cell."""
 
-import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -118,7 +117,6 @@ class EmulatedRig:
 
     def _render(self, name: str, depth: bool) -> tuple[Frame, list[str]]:
         world = self._emulator.ask()
-        captured_at = time.time()
         data = self.desk.data
         data.qpos = world["qpos"]
         data.mocap_pos = world["mocap"]
@@ -128,7 +126,7 @@ class EmulatedRig:
         frame: Frame = self.desk.frame(name, depth or has_board)
         if has_board:
             frame = with_board(frame, self._lenses[name], self.desk.camera_pose(name).inverse() @ self._board_pose())
-        return replace(frame, depth=frame.depth if depth else None, captured_at=captured_at), world["conditions"]
+        return replace(frame, depth=frame.depth if depth else None, captured_at=world["at"]), world["conditions"]
 
     def _board_pose(self) -> Pose:
         if any(camera.on_hand for camera in self._cameras.values()):

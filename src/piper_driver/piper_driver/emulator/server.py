@@ -113,6 +113,7 @@ class EmulatorServer:
             self.inject(inject)
         succeeded = judge and desk.task_succeeded(EpisodeSetup(**judge))
         return {
+            "at": time.time(),
             "qpos": desk.data.qpos,
             "mocap": desk.data.mocap_pos,
             "succeeded": succeeded,

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from piper_driver.moves.execution import ChunkExecution, FingerProgress, Preemption
 from piper_driver.moves.joint_trajectory import ARM_JOINT_COUNT, JointTrajectory, checked_actions
 from piper_driver.safety_envelope import SafetyEnvelope
+from vla_core.geometry import Array
 from vla_core.status import Ended, Failed, Refused, Status
 from vla_ros.remote_robot import Lease, LeaseClient
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
@@ -49,9 +50,9 @@ class GripperServer:
             self._move_fingers(goal, lease, checked_actions(one_step, spec, SafetyEnvelope.of(spec), lease.action))
         return Status()
 
-    def _move_fingers(self, goal: ActiveGoal, lease: Lease, actions: np.ndarray) -> None:
+    def _move_fingers(self, goal: ActiveGoal, lease: Lease, actions: Array) -> None:
         result = goal.result
-        fingers = FingerProgress(actions[-1, -1])
+        fingers = FingerProgress(float(actions[-1, -1]))
         has_begun = False
         try:
             for steps, observation in self._execution.run(lease, actions, goal.canceled):

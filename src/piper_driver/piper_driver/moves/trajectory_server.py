@@ -107,7 +107,7 @@ class TrajectoryServer:
         positions = joint_positions(np.vstack([lease.action, actions, actions[-1]]))
         velocities = np.diff(positions, axis=0) / period
         time_tolerance_s = max(convert.seconds(goal.request.goal_time_tolerance), 0.0) or GOAL_TIME_TOLERANCE_S
-        fingers = FingerProgress(actions[-1, -1])
+        fingers = FingerProgress(float(actions[-1, -1]))
         for steps, observation in self._execution.run(lease, actions, goal.canceled):
             goal.result.error_code = Result.PATH_TOLERANCE_VIOLATED  # for whatever ends it on the way
             row = min(steps, len(actions))

@@ -10,7 +10,7 @@ from vla_bringup import workspace
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs.language_models import model_contents, prepare_named_model
 from vla_bringup.graphs.network import network_environment
-from vla_bringup.graphs.params_file import checked_params_file, params_file_settings
+from vla_bringup.graphs.params_file import checked_params_file, with_params_file
 from vla_bringup.graphs.run_location import choose_run_folder
 from vla_bringup.graphs.settings import EqaSettings
 from vla_core import plugins
@@ -85,7 +85,7 @@ class EqaGraphBuilder:
         """A graph that waits for questions. Its answerer creates the run folder when the first one comes."""
         scene = self.settings.scene
         is_habitat_scene = scene.endswith(".glb")
-        manifest = self.manifest(command="up", scene=scene, **params_file_settings(self.settings))
+        manifest = with_params_file(self.manifest(command="up", scene=scene), self.settings)
         if is_habitat_scene and Path(scene).is_file():
             manifest.contents["scene file"] = path_digest(Path(scene))
         self.run.require_compatible(manifest)

@@ -7,6 +7,9 @@ from rclpy.utilities import remove_ros_args
 from vla_bringup.graphs.settings import GraphSettings
 from vla_core.digests import file_digest
 from vla_core.status import Refused
+from vla_runs.manifest import Manifest
+
+DEPARTURE = "a params file set nodes' parameters, so they may differ from the settings and authors that the run names."
 
 
 def checked_params_file(settings: GraphSettings) -> str:
@@ -27,7 +30,10 @@ def checked_params_file(settings: GraphSettings) -> str:
     return str(path)
 
 
-def params_file_settings(settings: GraphSettings) -> dict[str, str]:
-    """For a run's manifest. Only a digest, as the file may hold the secrets of other nodes."""
+def with_params_file(manifest: Manifest, settings: GraphSettings) -> Manifest:
+    """It keeps only a digest, as the file may hold the secrets of other nodes."""
     path = checked_params_file(settings)
-    return {"params_file": file_digest(Path(path))} if path else {}
+    if not path:
+        return manifest
+    contents = manifest.contents | {"the params file": file_digest(Path(path))}
+    return manifest.model_copy(update={"contents": contents, "departures": [*manifest.departures, DEPARTURE]})

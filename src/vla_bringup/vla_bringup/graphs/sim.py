@@ -16,7 +16,7 @@ from vla_bringup.graphs.language_models import prepare_named_model
 from vla_bringup.graphs.mcp_backend import BACKEND_POLICY, BACKEND_SUITE, select_backend_command
 from vla_bringup.graphs.missions import BACKEND_VERIFIER, MissionSubgraph
 from vla_bringup.graphs.network import network_environment
-from vla_bringup.graphs.params_file import checked_params_file, params_file_settings
+from vla_bringup.graphs.params_file import checked_params_file, with_params_file
 from vla_bringup.graphs.perception import PerceptionSubgraph
 from vla_bringup.graphs.policy_selection import policy_factory, policy_request, with_policy
 from vla_bringup.graphs.provenance import build_manifest
@@ -111,7 +111,7 @@ class RobotGraphBuilder(GraphComponents):
         return build_manifest(self, command_settings)
 
     def live_manifest(self) -> Manifest:
-        return self.manifest(command="up", **params_file_settings(self.settings))
+        return with_params_file(self.manifest(command="up"), self.settings)
 
     def graph(self, run: RunFolder, setup: EpisodeSetup) -> Graph:
         """The graph that starts in the scene of `setup`, and records into `run`."""

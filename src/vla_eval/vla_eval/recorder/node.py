@@ -17,7 +17,7 @@ from vla_interfaces.msg import EpisodeEnd, EpisodeStart, RecorderStatus, Restart
 from vla_ros import topics
 from vla_ros.runtime.node_process import MANIFEST_VARIABLE, ManualCallbackGroup, parameter, run_node, wall_timer
 from vla_ros.runtime.restarts import RestartListener
-from vla_runs.bag_writer import BagWriter, replace_unclosed_bag, typestore
+from vla_runs.bag_writer import TF_STAMP_OFFSET, BagWriter, replace_unclosed_bag, typestore
 from vla_runs.journal import Journal
 from vla_runs.run_folder import Manifest, RunFolder
 
@@ -107,7 +107,8 @@ class Recorder(Node):
             self._publish_status(RecorderStatus.RECORDING)
 
     def _on_message(self, topic: topics.Topic, data: bytes) -> None:
-        if self._bag is None:
+        is_empty = topic is topics.TF and len(data) <= TF_STAMP_OFFSET  # as another node's can be: it has no stamp
+        if self._bag is None or is_empty:
             return
         with self._reporting_failure():
             self._bag.write(topic, data)
