@@ -23,7 +23,8 @@ def add_eval(commands: Subcommands) -> None:
         "suite",
         metavar="SUITE",
         help="desk_cleanup, _skills or _generated; a scene's .yaml file; "
-        "libero_spatial, _object, _goal, _10 or _90; a .bddl file; "
+        "libero_spatial, _object, _goal, _10 or _90; the first four with _swap, _task, _lan or _object (LIBERO-PRO); "
+        "libero_plus; a .bddl file or a folder of them; "
         "widowx, google_robot or one of their tasks; vsarena; house, openeqa, hmeqa or express. "
         "Commas join several robots' suites in one run",
     )
