@@ -256,3 +256,30 @@ def test_an_object_beside_or_over_a_round_container_is_not_in_it():
 def test_a_hinge_turns_its_part_about_the_anchor():
     (motion,) = Articulation("hinge", (0, 0, 1), (1, 0, 0), 0.5, 0, 3).motions(np.array([0.5 + np.pi / 2]))
     np.testing.assert_allclose(motion @ (2, 0, 3, 1), (1, 1, 3, 1), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("open the middle tier of the cabinet", Operate("drawer_2", "open")),
+        ("close the lowest level of the drawers", Operate("drawer_3", "closed")),
+        ("put the plate in the upper bay of the cabinet", put("plate", "in", "drawer_1")),
+    ],
+)
+def test_an_unknown_word_for_a_level_of_a_cabinet_is_its_drawer_if_it_is_opened_or_filled(text, expected):
+    assert subgoals(text) == [expected]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "open the top door of the cabinet",
+        "open the left tier of the cabinet",
+        "open the top tier of the stove",
+        "put the plate on the top board of the cabinet",
+        "put the plate in the top tray of the cabinet",
+    ],
+)
+def test_no_other_absent_part_is_taken_for_a_drawer(text):
+    with pytest.raises(Refused):
+        subgoals(text)

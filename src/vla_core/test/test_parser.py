@@ -35,6 +35,7 @@ def put(thing, relation, target, section=None):
         ("  PLEASE drop a can   inside the box! ", put(CAN, "in", BOX)),
         ("pick up the hot sauce and place it in the box", put(NounPhrase("hot sauce"), "in", BOX)),
         ("grab the can, then set it on top of the box, please", put(CAN, "on", BOX)),
+        ("lift the can and set down on the box", put(CAN, "on", BOX)),
         ("Would you pick the pen up and put it onto the box?", put(PEN, "on", BOX)),
         ("put object_3 behind box", put(NounPhrase("object_3"), "back", BOX)),
         ("put the pen in the box's rear compartment", put(PEN, "in", BOX, Section("compartment", "back"))),
@@ -101,6 +102,11 @@ def test_clauses_come_in_the_order_of_time():
 def test_what_is_no_command_is_not_read(text):
     with pytest.raises(NotRead, match="not an instruction"):
         parse(text)
+
+
+@pytest.mark.parametrize("text", ["put in the box", "wave and put in the box", "open the box and put in the bin"])
+def test_only_what_has_just_been_lifted_may_go_unnamed(text):
+    assert not is_readable(text)
 
 
 COMMANDS = (

@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeVar
 
 from vla_core.descriptions import best_described, closest_shade, contents, of_colours
 from vla_core.language import selection
-from vla_core.language.grammar import GENERIC_NOUNS, JOINT_ADJECTIVES, LARGE, ORDINALS, position_named, singular
+from vla_core.language.grammar import (
+    GENERIC_NOUNS,
+    JOINT_ADJECTIVES,
+    LARGE,
+    ORDINALS,
+    PART_NOUNS,
+    SECTION_NOUNS,
+    position_named,
+    singular,
+)
 from vla_core.language.noun_phrases import noun_phrases
 from vla_core.language.parser import MAX_CLAUSE_WORDS
 from vla_core.language.refusals import Absent, Ambiguous, NotRead
@@ -19,6 +28,7 @@ from vla_core.scene import Scene, SceneObject
 from vla_core.status import Refused
 
 T = TypeVar("T")
+LEVELS = ("top", "middle", "bottom")
 
 
 @dataclass(frozen=True)
@@ -110,6 +120,22 @@ class PhraseResolver:
             raise Ambiguous(f"'between {' and '.join(phrase.text for phrase in phrases)}' must name two objects.")
         return items[0], items[1]
 
+    def as_drawer(self, phrase: NounPhrase) -> NounPhrase:
+        """For what is opened, or has things in it: "the top X of the cabinet" is a drawer, if nothing is called X.
+
+        Any other phrase is returned as it is.
+        """
+        is_level = len(phrase.adjectives) == 1 and position_named(phrase.adjectives[0]) in LEVELS
+        is_part = [(each.relation, each.negated) for each in phrase.qualifiers] == [("of", False)]
+        is_known_part = singular(phrase.name) in (*PART_NOUNS, *SECTION_NOUNS)
+        if not (is_level and is_part) or is_known_part or self._described(phrase, ()):
+            return phrase
+        owners = matching(self.scene, phrase.qualifiers[0].landmarks[0])
+        if len(owners) > 1 and all(item.label == "drawer" for item in owners):  # "the top X of the drawers"
+            return replace(phrase, name="drawer", qualifiers=())
+        drawers = [part for item in owners for part in self.scene.parts(item.name) if part.label == "drawer"]
+        return replace(phrase, name="drawer") if len(drawers) > 1 else phrase
+
     def _resolve_or_refusal(self, phrase: NounPhrase) -> PhraseMatch | Refused:
         try:
             return self._resolve(phrase)
@@ -176,7 +202,7 @@ class PhraseResolver:
             return selection.at_centre_of(items, self.one(landmark))
         if relation in ("nearest", "farthest"):
             return selection.by_distance(items, self.one(landmark), nearest=relation == "nearest")
-        others = self.candidates(landmark)
+        others = self.candidates(self.as_drawer(landmark) if relation == "in" else landmark)
         if relation == "of":
             return [item for item in items if item.parent in others.names]
         if relation in ("in", "on", "from"):

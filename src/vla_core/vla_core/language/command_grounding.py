@@ -156,7 +156,7 @@ class CommandGrounder:
                 by_recency = (self._operable_parts([item], state) for item in mentioned)
                 parts: list[SceneObject] = next(filter(None, by_recency), [])
             else:
-                parts = self._operable_parts(self._resolver.group(phrase).items, state)
+                parts = self._operable_parts(self._resolver.group(self._resolver.as_drawer(phrase)).items, state)
             if not parts:
                 action = "turns on or off" if state in ("on", "off") else "opens"
                 raise Refused(f"'{phrase.text}' has nothing that {action}.")

@@ -70,6 +70,8 @@ def _whole_target(
             resolver.one(SHELF) if place.section.noun == "shelf" else _only_fixed_container(scene, place.section.noun)
         )
     (phrase,) = place.targets
+    if place.relation == "in":
+        phrase = resolver.as_drawer(phrase)
     if place.topmost and not phrase.is_pronoun:
         owner, *other_owners = {item.parent for item in resolver.candidates(replace(phrase, adjectives=())).items}
         if owner and not other_owners:

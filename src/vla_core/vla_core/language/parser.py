@@ -39,6 +39,7 @@ WHERE_IT_IS = re.compile(r" (?:alone|out|where (?:it is|they are))$")
 COMMAND_RESUMES = re.compile(rf",? (?=away$|up$|{ANY_RELATION} )")  # "put everything but the pen | away"
 RELEASE_FORM = re.compile(rf"{PUT} (?:it|them) down(?: there)?|release (?:it|them)|let (?:it |them )?go(?: of it)?")
 PUT_IT_DOWN_FORM = re.compile(r"(?:put|set|lay) (?:it|that) down|(?:let go(?: of)?|release|drop)(?: it| that)?")
+OMITTED_OBJECT = re.compile(rf"^{PUT}(?=(?: down)? {ANY_RELATION} )")  # "lift the can and put | in the bin"
 PUT_DOWN_FORM = re.compile(r"(?:put|set|lay) (?:down (.+)|(.+) down)")
 
 
@@ -51,10 +52,12 @@ def parse(text: str) -> tuple[Clause, ...]:
     first, *later = CLAUSE_BOUNDARY.split(_main_clause_first(sentence))
     clauses: list[Clause] = []
     for words in (step for part in (FIRST.sub("", first), *later) for step in _in_time_order(part)):
-        follows_placement = clauses and isinstance(clauses[-1].parses[0].commands[-1], Placement)
-        if follows_placement and RELEASE_FORM.fullmatch(words):  # a placement ends with a release anyway
+        previous = clauses[-1].parses[0].commands[-1] if clauses else None
+        if isinstance(previous, Placement) and RELEASE_FORM.fullmatch(words):  # a placement ends with a release anyway
             continue
         clause = _clause(words)
+        if clause is None and isinstance(previous, Lift | TakeOut):
+            clause = _clause(OMITTED_OBJECT.sub(r"\g<0> it", words))
         if clause is None:
             raise NotRead(f"'{text}' is not an instruction such as {EXAMPLES}.")
         if merged := clauses and _merge_lift_and_move(clauses[-1], clause):
