@@ -43,6 +43,16 @@ def open_box(name, xy, size, movable=False):
     return SceneObject(name, name, movable, Pose((*xy, 0.0)), tuple(shapes))
 
 
+def plate(xy, radius=0.08, slope=0.35):
+    """A floor, and a rim of twelve boards that rise outwards by `slope` radians."""
+    shapes = [Shape("cylinder", Pose((0, 0, 0.003)), (radius / 2, radius / 2, 0.003))]
+    rising = Rotation.from_euler("y", -slope).as_matrix()
+    for angle in np.radians(np.arange(0, 360, 30)):
+        centre = yaw(angle) @ (0.75 * radius, 0, 0.003 + radius / 4 * np.sin(slope))
+        shapes.append(Shape("box", Pose.of(centre, yaw(angle) @ rising), (radius / 4, radius / 4, 0.003)))
+    return SceneObject("plate", "plate", True, Pose((*xy, 0.0)), tuple(shapes))
+
+
 def drawer(travel, pulled_out):
     """Only a front, which opens towards the robot. Shut, it is at x = 0.4, with a level bar 4 cm before it."""
     front = box_shape((0.005, 0, 0), (0.01, 0.12, 0.04))

@@ -2,11 +2,11 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from made_up_scenes import HOME, PIPER, TABLE, block, can, distance, hand_distance, yaw
+from made_up_scenes import HOME, PIPER, TABLE, block, can, distance, hand_distance, plate, yaw
 
 from vla_core.geometry import Pose
 from vla_core.scene import SceneObject, Shape
-from vla_voxposer.grasping.antipodal_grasps import sample_antipodal_grasps
+from vla_voxposer.grasping.antipodal_grasps import sample_antipodal_grasps, sample_rim_pinches
 from vla_voxposer.grasping.grasp_ranking import opening_for, ranked_grasps
 from vla_voxposer.planning.collision_model import PlanningScene
 
@@ -107,3 +107,19 @@ def test_the_task_decides_where_the_object_is_grasped():
 )
 def test_the_opening_is_the_next_step_that_leaves_the_gap(width, gap, opening):
     assert opening_for(PIPER, width, gap) == opening
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plate_is_pinched_between_the_top_and_the_underside_of_its_rim(seed):
+    radius, slope = np.random.default_rng(seed).uniform((0.07, 0.33), (0.11, 0.5))
+    dish = plate((0.3, 0), radius, slope)
+    pinches = sample_rim_pinches(dish, 0.1)
+    assert len(pinches.widths) >= 12 and pinches.widths.max() < 0.02
+    for side in (-0.5, 0.5):
+        contacts = pinches.centres + side * pinches.widths[:, None] * pinches.axes
+        assert np.abs(distance(dish, contacts)).max() < 1e-3
+        assert np.linalg.norm(contacts[:, :2] - (0.3, 0), axis=1).min() > radius / 2
+
+
+def test_a_board_has_no_rim_to_pinch():
+    assert not len(sample_rim_pinches(block("board", (0.3, 0), (0.2, 0.2, 0.01)), 0.1).widths)

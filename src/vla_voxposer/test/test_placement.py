@@ -15,6 +15,7 @@ from made_up_scenes import (
     joints_at,
     lattice,
     open_box,
+    plate,
     pointing_down,
 )
 from scipy.spatial.transform import Rotation
@@ -162,3 +163,10 @@ def test_nothing_is_picked_up_that_cannot_be_put_down():
     with pytest.raises(NoMotionFound, match="No grasp lets the arm put the cube on the plinth"):
         PickAndPlace(MotionExecutor(arm), "cube", Destination("on", "plinth")).pick()
     assert arm.waypoints == []
+
+
+def test_a_plate_that_hangs_from_its_rim_is_brought_towards_level_before_it_is_let_go():
+    hanging = Rotation.from_euler("x", 70, degrees=True).as_matrix()
+    *_, tipped = OrientationSampler(resting(plate((0.25, -0.15)), ON_PLINTH)).tiers(hanging, UPRIGHT)
+    tips = np.degrees(np.arccos(tipped.rotations[:, 2, 2]))
+    assert set(tips.round()) == {10, 20, 30, 40, 50}

@@ -7,20 +7,26 @@ from functools import partial
 
 import numpy as np
 
-from vla_core.language.spatial_relations import Destination, is_at
+from vla_core.geometry import Array
+from vla_core.language.spatial_relations import Destination, is_at, is_container, placement_region
 from vla_core.language.subgoals import Give, GoHome, Hold, Operate, Put, Wave
+from vla_core.scene import Scene
 from vla_core.status import Failed
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
+from vla_voxposer.obstacle_removal import FeasibilityTest, find_obstacle, place_aside
 from vla_voxposer.planning.value_maps import MotionConstraints
 from vla_voxposer.primitives.articulation import ArticulationPrimitive
 from vla_voxposer.primitives.homing import go_home
 from vla_voxposer.primitives.move_to_zone import MoveToZone, move_to_zone
+from vla_voxposer.primitives.nudging import nudge
 from vla_voxposer.primitives.pick_and_place import PickAndPlace
+from vla_voxposer.primitives.push_paths import has_direct_way
 from vla_voxposer.primitives.pushing import can_push, push
 from vla_voxposer.primitives.wave import wave
 
 BLOCKING_OPENNESS = 0.6  # under which a drawer or door is in the way
 FULL_OPENNESS = 0.975  # under which a drawer is opened further, if that may give a load more room
+MAX_FITTING_SHARE = 0.9  # of a container's width, for an object's length
 
 TransportGoal = Put | Give | Hold
 ProgramGoal = TransportGoal | Operate | Wave | GoHome | MoveToZone
@@ -32,6 +38,7 @@ class Subtask:
 
     subgoal: ProgramGoal
     constraints: MotionConstraints = field(default_factory=MotionConstraints)
+    may_move_aside: frozenset[str] = frozenset()  # the names of objects, of which one that is in the way may be moved
 
 
 class Composer:
@@ -41,11 +48,14 @@ class Composer:
         self._executor = executor
         self._attempts = attempts
         self._lifted_in_earlier_tries = set(executor.carried)
+        self._may_move_aside: frozenset[str] = frozenset()
         self.changes: list[str] = []  # a sentence for each thing that was changed
+        self.unasked_changes: list[str] = []  # those of them that the program did not ask for
 
     def run(self, subtask: Subtask) -> None:
         executor = self._executor
         executor.constraints = subtask.constraints
+        self._may_move_aside = subtask.may_move_aside
         subgoal = subtask.subgoal
         match subgoal:
             case Put() | Give() | Hold():
@@ -109,18 +119,60 @@ class Composer:
             except NoMotionFound:  # another may be easier, and then be out of this one's way
                 if not others_follow and name in executor.carried:
                     raise
+        try:
+            return transport(last)
+        except NoMotionFound as failure:
+            self._clear_way_for_transport(subgoal, last, failure)
         return transport(last)
+
+    def _clear_way_for_transport(self, subgoal: TransportGoal, name: str, failure: NoMotionFound) -> None:
+        scene = self._executor.scene
+        destination = subgoal.destination if isinstance(subgoal, Put) else None
+        sites = [scene[name].foot]
+        involved = [name]
+        if destination:
+            sites.append(placement_region(destination, scene, scene[name]).aim)
+            involved += [destination.target, destination.other]
+        self._clear_way(
+            np.array(sites), involved, lambda executor: PickAndPlace(executor, name, destination).is_feasible(), failure
+        )
+
+    def _clear_way(
+        self, sites: Array, involved: list[str], is_feasible: FeasibilityTest, failure: NoMotionFound
+    ) -> None:
+        """Move aside the one object that is in the way, or raise the failure again, with that object's name."""
+        executor = self._executor
+        if executor.held_object():
+            raise failure
+        obstacle = find_obstacle(executor, sites, involved, is_feasible)
+        if obstacle is None:
+            raise failure
+        destination = obstacle.name in self._may_move_aside and place_aside(executor, obstacle, sites, is_feasible)
+        if not destination:
+            raise NoMotionFound(f"{failure} The {obstacle.label} ({obstacle.name}) is in the way.")
+        executor.begin_phase(f"moving {obstacle.name} aside")
+        change = f"Moved {obstacle.name} aside, because it was in the way."
+        self.unasked_changes.append(change)
+        self.changes.append(change)
+        primitive = PickAndPlace(executor, obstacle.name, destination)
+        self._with_retries(
+            partial(self._attempt_transport, Put((obstacle.name,), destination), obstacle.name, primitive)
+        )
 
     def _distance_to_tool(self, name: str) -> float:
         return float(np.linalg.norm(self._executor.scene[name].centroid - self._executor.tool.position))
 
     def _transport_object(self, subgoal: TransportGoal, name: str, later: list[str]) -> None:
+        if isinstance(subgoal, Put):
+            subgoal = replace(subgoal, destination=_into_if_it_fits(subgoal.destination, self._executor.scene, name))
         destination = subgoal.destination if isinstance(subgoal, Put) else None
         self._open_containers(name, destination)
         primitive = PickAndPlace(self._executor, name, destination, later)
         if destination and destination.relation == "in":
             self._open_further_if_cramped(destination.target, primitive)
         self._with_retries(partial(self._attempt_transport, subgoal, name, primitive))
+        if destination and not later:  # otherwise it has been put to one side on purpose
+            self._nudge(name, destination)
         if isinstance(subgoal, Hold):
             self.changes.append(f"Picked up {name}.")
         elif isinstance(subgoal, Give):
@@ -135,14 +187,33 @@ class Composer:
                 if name in executor.names_in_hand():
                     primitive.release_and_withdraw()
                 return
-            if subgoal.pushed and can_push(executor.scene, name, subgoal.destination):
-                push(executor, name, subgoal.destination)
+            if subgoal.pushed and self._push(name, subgoal.destination, primitive):
                 return
         primitive.pick()
         if isinstance(subgoal, Put):
             primitive.place()
         elif isinstance(subgoal, Give):
             primitive.hand_over()
+
+    def _push(self, name: str, destination: Destination, carrying: PickAndPlace) -> bool:
+        """Whether the object was pushed there. One that has no room to slide is to be carried, if it can be."""
+        executor = self._executor
+        if not can_push(executor.scene, name, destination):
+            return False
+        if not has_direct_way(executor, name, destination) and carrying.is_feasible():
+            return False
+        try:
+            push(executor, name, destination)
+        except NoMotionFound:
+            if not carrying.is_feasible():
+                raise
+            return False
+        return True
+
+    def _nudge(self, name: str, destination: Destination) -> None:
+        executor = self._executor
+        if nudge(executor, name, destination) and not is_at(executor.scene[name], destination, executor.scene):
+            raise Failed(f"The {executor.scene[name].label} was nudged out of its place.")
 
     def _open_containers(self, name: str, destination: Destination | None) -> None:
         """A shut drawer or door is opened before anything goes in or comes out."""
@@ -166,7 +237,15 @@ class Composer:
 
     def _operate(self, subgoal: Operate) -> None:
         self._require_empty_hand()
-        self._with_retries(ArticulationPrimitive(self._executor, subgoal).run)
+        primitive = ArticulationPrimitive(self._executor, subgoal)
+        try:
+            self._with_retries(primitive.run)
+        except NoMotionFound as failure:
+            outline = self._executor.scene[subgoal.part].outline
+            self._clear_way(
+                outline, [], lambda executor: ArticulationPrimitive(executor, subgoal).is_feasible(), failure
+            )
+            self._with_retries(primitive.run)
         self.changes.append(f"Left {subgoal.part} {subgoal.state}.")
 
     def _with_retries(self, attempt: Callable[[], None]) -> None:
@@ -182,3 +261,12 @@ class Composer:
         held = self._executor.held_object()
         if held and held.name not in allowed:
             raise Failed(f"The hand holds the {held.label}, and would drop it. Have it put on the table first.")
+
+
+def _into_if_it_fits(destination: Destination, scene: Scene, name: str) -> Destination:
+    """What is to go on a bowl, and is smaller than its mouth, goes into it."""
+    target = scene[destination.target]
+    if destination.relation != "on" or destination.section or not (target.movable and is_container(target)):
+        return destination
+    fits = scene[name].extents.max() < MAX_FITTING_SHARE * target.bounds.size[:2].min()
+    return replace(destination, relation="in") if fits else destination

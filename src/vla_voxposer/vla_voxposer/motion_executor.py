@@ -4,6 +4,7 @@ Each motion is planned on a fresh observation, and followed in closed loop.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from vla_core.arm import Arm
 from vla_core.control.guard import WAYPOINT_SPEED_RANGE_M_S
 from vla_core.control.waypoint_follower import Waypoint
 from vla_core.geometry import Array, Pose
-from vla_core.scene import SceneObject
+from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.grasp_state import in_hand, is_gripped
 from vla_core.status import Code, Ended, Failed
 from vla_voxposer.grasping.grasp_ranking import opening_for
@@ -74,6 +75,12 @@ class MotionExecutor:
         self.tool = state.tool_pose
         self.gripper_width = min(state.gripper_width, self.spec.gripper.max_width)  # a load may force it wider
         self.joints = state.joint_positions[: len(self.spec.chain.joints)]
+
+    def supposing(self, scene: Scene) -> "MotionExecutor":
+        """A copy that takes the scene to be another. It is for planning only."""
+        supposed = copy(self)
+        supposed.scene = scene
+        return supposed
 
     def begin_phase(self, phase: str) -> None:
         self._phase = phase

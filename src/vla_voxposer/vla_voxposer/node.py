@@ -11,6 +11,7 @@ from std_srvs.srv import SetBool
 
 from vla_core.arm import HANDOVER_UNCONFIRMED
 from vla_core.geometry import Array
+from vla_core.language.reading.reading import Reading
 from vla_core.mission import BUILT_IN_AUTHOR, CALLER_AUTHOR, View
 from vla_core.scene import Scene
 from vla_core.status import Code, Ended, Status
@@ -174,11 +175,13 @@ class VoxPoserNode(Node):
             return writer.write(request.instruction, scene)
         if grounded:
             return write_from_goals(grounded, scene)
-        return write_by_grammar(self._plain_command(goal, program, scene), scene)
+        reading = self._read(goal, program, scene)
+        # A mission's user approved its steps and no more, and a model's reading may have left out what is to stay.
+        may_move_aside = not request.goal and reading.reader == BUILT_IN_AUTHOR
+        # Nobody can be asked here, so a reading that is in doubt is refused.
+        return write_by_grammar(require_command(reading), scene, may_move_aside)
 
-    def _plain_command(self, goal: ActiveGoal, program: Program, scene: Scene) -> str:
-        """Nobody can be asked here, so a reading that is in doubt is refused."""
-
+    def _read(self, goal: ActiveGoal, program: Program, scene: Scene) -> Reading:
         def tell(message: str) -> None:
             self.get_logger().info(message)
             goal.feedback(ExecuteSkill.Feedback(phase=message))
@@ -188,7 +191,7 @@ class VoxPoserNode(Node):
         program.reader = reading.reader
         if reading.reader != BUILT_IN_AUTHOR:
             program.read_as = reading.meaning or reading.command
-        return require_command(reading)
+        return reading
 
 
 def main() -> None:

@@ -4,11 +4,11 @@ A writer that can revise its work is told what the program did, and may write an
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vla_core.arm import Arm
 from vla_core.scene import Scene
-from vla_core.status import Failed
+from vla_core.status import Ended, Failed
 from vla_voxposer.composer import Composer, Subtask
 from vla_voxposer.motion_executor import MotionCallbacks, MotionExecutor
 from vla_voxposer.programs.grammar_writer import write_by_grammar
@@ -72,6 +72,12 @@ def _run(executor: MotionExecutor, subtasks: Sequence[Subtask], attempts: int) -
     try:
         for subtask in subtasks:
             composer.run(subtask)
-    except Failed as failure:
-        return ProgramOutcome(tuple(composer.changes), failure)
+    except Ended as ending:
+        if composer.unasked_changes:  # these are told however the skill ends
+            message = " ".join([ending.status.message, *composer.unasked_changes])
+            ending.status = replace(ending.status, message=message)
+            ending.args = (message,)
+        if not isinstance(ending, Failed):
+            raise
+        return ProgramOutcome(tuple(composer.changes), ending)
     return ProgramOutcome(tuple(composer.changes))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -35,7 +36,18 @@ class AntipodalSampling:
     duplicate_axis_cell: float = 0.12
 
 
+@dataclass(frozen=True)
+class RimPinchSampling:
+    """Closing lines through the shallow rim of a plate, which pivots between the fingers until the pads lie flat."""
+
+    insets_m: tuple[float, ...] = (0.016, 0.019)  # from the edge; a shallower pinch creeps off it
+    depth_m: float = 0.002  # under the rim's upper face
+    rolls_deg: tuple[float, ...] = (8, 11)  # of the hand, outwards: further, and the palm would meet the table
+    cone_deg: float = 66.0  # between the line and the normal at a contact; the level top of a board is beyond it
+
+
 ANTIPODAL_SAMPLING = AntipodalSampling()
+RIM_PINCH_SAMPLING = RimPinchSampling()
 _HEMISPHERE_POLE = (0.81, 0.53, 0.25)  # oblique, so that no common axis is square to it
 
 
@@ -54,6 +66,24 @@ def sample_antipodal_grasps(item: SceneObject, max_width: float) -> AntipodalGra
     at_origin, pose = gravity_aligned_copy(item)
     local = _sample_at_origin(at_origin, max_width)
     return AntipodalGrasps(pose.apply(local.centres), local.axes @ pose.rotation.T, local.widths, local.contact_angles)
+
+
+def sample_rim_pinches(item: SceneObject, max_width: float) -> AntipodalGrasps:
+    """One finger on the rim's slope and one under its edge, for a dish that is too wide and too flat to grasp."""
+    sampling = RIM_PINCH_SAMPLING
+    solids = Solids([item])
+    outward = rotation_about("z", item.heading + EVERY_15_DEG)[:, :, 0]
+    to_edge = ((item.outline - item.foot) @ outward.T).max(axis=0)
+    height = item.bounds.size[2] + sampling.depth_m
+    origins = []
+    axes = []
+    for inset, roll in product(sampling.insets_m, np.radians(sampling.rolls_deg)):
+        above = item.foot + (to_edge - inset)[:, None] * outward + height * UP
+        drops = solids.crossings(above, -UP, height)[:, 0, 0]
+        hit = np.isfinite(drops)
+        origins.append(above[hit] - (drops[hit, None] + sampling.depth_m) * UP)
+        axes.append(np.cos(roll) * outward[hit] - np.sin(roll) * UP)
+    return _grasps_on_lines(solids, np.vstack(origins), np.vstack(axes), max_width, sampling.cone_deg)
 
 
 @lru_cache(maxsize=64)
@@ -96,7 +126,13 @@ def _level_and_rolled(axes: Array, heading: float) -> list[Array]:
     return variants
 
 
-def _grasps_on_lines(solids: Solids, origins: Array, axes: Array, max_width: float) -> AntipodalGrasps:
+def _grasps_on_lines(
+    solids: Solids,
+    origins: Array,
+    axes: Array,
+    max_width: float,
+    cone_deg: float = ANTIPODAL_SAMPLING.friction_cone_deg,
+) -> AntipodalGrasps:
     """Up to two grasps on each line: of the part that lies at its origin, and of all that it passes through."""
     sampling = ANTIPODAL_SAMPLING
     distinct = _distinct_lines(origins, axes)
@@ -112,7 +148,7 @@ def _grasps_on_lines(solids: Solids, origins: Array, axes: Array, max_width: flo
     angles = angle_from_cosine(np.einsum("nci,ni,c->nc", solids.normal(contacts), axes, [-1, 1]))
     centres = contacts.mean(axis=1)
 
-    firm = np.flatnonzero(angles.max(axis=1) < np.radians(sampling.friction_cone_deg))
+    firm = np.flatnonzero(angles.max(axis=1) < np.radians(cone_deg))
     kept = firm[_distinct_lines(centres[firm], axes[firm])]
     return AntipodalGrasps(centres[kept], axes[kept], widths[kept], angles.mean(axis=1)[kept])
 

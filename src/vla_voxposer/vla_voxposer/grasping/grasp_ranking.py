@@ -30,6 +30,7 @@ from vla_voxposer.planning.retreat import plan_retreat
 TaskCost = Callable[
     [SceneObject, AntipodalGrasps], Array
 ]  # how badly each grasp serves the task; infinite if not at all
+GraspSampler = Callable[[SceneObject, float], AntipodalGrasps]  # given the gripper's greatest width
 GraspFilter = Callable[[Array, Array], bool]  # given a tool pose, and the hand's cloud in the tool frame
 
 
@@ -125,13 +126,14 @@ def ranked_grasps(
     task_cost: TaskCost = carrying_cost,
     failed: Iterable[Array] = (),
     is_useful: GraspFilter | None = None,
+    sample: GraspSampler = sample_antipodal_grasps,
 ) -> Iterator[Grasp]:
     """Feasible grasps, about the cheapest first and no two alike. The costly checks run only as grasps are asked for.
 
     The arm is at `joints`. `failed` are the poses of earlier attempts. `is_useful` is a quick test of whether a
     grasp allows what comes after it.
     """
-    candidates = _grasp_poses(scene.spec, item, joints, task_cost)
+    candidates = _grasp_poses(scene.spec, item, sample(item, scene.spec.gripper.max_width), joints, task_cost)
     costs = candidates.costs
     for pose in failed:
         costs = costs + np.where(_similar(candidates.poses, pose), GRASP_COSTS.failed_before, 0.0)
@@ -155,10 +157,11 @@ def opening_for(spec: RobotSpec, width: Array | float, finger_gap: float) -> Arr
     return np.asarray(np.minimum(np.ceil(needed / step) * step, spec.gripper.max_width).round(4))
 
 
-def _grasp_poses(spec: RobotSpec, item: SceneObject, joints: Array, task_cost: TaskCost) -> _GraspPoses:
+def _grasp_poses(
+    spec: RobotSpec, item: SceneObject, grasps: AntipodalGrasps, joints: Array, task_cost: TaskCost
+) -> _GraspPoses:
     """Each antipodal grasp with the hand either way round and at each angle of approach, costed without obstacles."""
     weights = GRASP_COSTS
-    grasps = sample_antipodal_grasps(item, spec.gripper.max_width)
     outward = outward_direction(spec, item.centroid)
     sources, closing, approach = _hand_axes(grasps.axes, item.heading, outward)
     # The pads hold just behind the fingertips, which lets them take flat things off a table.

@@ -16,6 +16,7 @@ from vla_core.status import Failed
 from vla_voxposer.motion_executor import ExecutionFailed, MotionExecutor, NoMotionFound
 from vla_voxposer.planning.collision_model import PlanningScene
 from vla_voxposer.planning.poses import UP, translated, unit
+from vla_voxposer.planning.transit import Route
 from vla_voxposer.primitives.articulation_following import FollowedStroke, follow_joint
 from vla_voxposer.primitives.articulation_strokes import STROKE_LIMITS, Stroke, StrokePlanner
 from vla_voxposer.primitives.closer_look import closer_look
@@ -53,19 +54,30 @@ class ArticulationPrimitive:
         executor.begin_phase(f"moving {self._subgoal.part} to {state}")
         executor.withdraw_if_cramped()
         part = self._part_to_move()
+        plan = self._plan_stroke(part)
+        if plan is None:
+            raise NoMotionFound(f"The hand has no way to get the {part.label} {state}.")
+        stroke, route, considered = plan
+        executor.follow_route(route, stroke.contact.opening, considered)
+        self._execute(stroke, part)
+
+    def is_feasible(self) -> bool:
+        """Whether there is a stroke that the hand can get to. Nothing moves."""
+        return self._plan_stroke(self._part_to_move()) is not None
+
+    def _plan_stroke(self, part: SceneObject) -> tuple[Stroke, Route, list[Array]] | None:
+        """A stroke, the route to its approach, and the contacts that were considered."""
+        executor = self._executor
         tried = part.pose.matrix @ np.reshape(self._tried_contacts, (-1, 4, 4))
         for graze in (0.0, STROKE_LIMITS.graze_m):
             scene = PlanningScene(executor.spec, _with_loose_objects_lowered(executor.scene.objects, graze))
-            strokes = StrokePlanner(scene, part, state, executor.joints, tried).plan()
+            strokes = StrokePlanner(scene, part, self._subgoal.state, executor.joints, tried).plan()
             for stroke in strokes:
                 contact = stroke.contact
                 hand = executor.hand_cloud(contact.opening)
                 if route := executor.plan_to_approach(scene, hand, contact.retreat, contact.joints):
-                    considered = [contact.pose, *(other.contact.pose for other in strokes)]
-                    executor.follow_route(route, contact.opening, considered)
-                    self._execute(stroke, part)
-                    return
-        raise NoMotionFound(f"The hand has no way to get the {part.label} {state}.")
+                    return stroke, route, [contact.pose, *(other.contact.pose for other in strokes)]
+        return None
 
     def _look_at_part(self) -> None:
         """Neither a stroke nor a claim may rest on a position from before the part was last moved."""

@@ -1,25 +1,22 @@
 """Pick and place: grasping an object and lifting it, then putting it down or handing it over."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
 from itertools import islice, product
 
 import numpy as np
 
 from vla_core.control.waypoint_follower import Waypoint, separation
-from vla_core.geometry import Array, Pose
+from vla_core.geometry import Array
+from vla_core.language.point_destinations import destination_at
 from vla_core.language.spatial_relations import RELATION_WORDS, Destination, is_at, placement_region
 from vla_core.scene import SceneObject
-from vla_core.status import Failed
-from vla_voxposer.grasping.grasp_ranking import Grasp, ranked_grasps
+from vla_core.status import Failed, Refused
 from vla_voxposer.motion_executor import APPROACH_SPEED_M_S, ExecutionFailed, MotionExecutor, NoMotionFound, has_moved
-from vla_voxposer.planning.body_points import load_cloud
-from vla_voxposer.planning.collision_model import PlanningScene
-from vla_voxposer.planning.poses import UP, translated
-from vla_voxposer.planning.ranking import cost_key
-from vla_voxposer.planning.retreat import RETREAT_LIMITS, plan_retreat
 from vla_voxposer.planning.transit import Route
 from vla_voxposer.primitives.closer_look import look_for, measure_again
+from vla_voxposer.primitives.grasp_selection import GraspOption, GraspSelector
 from vla_voxposer.primitives.handover import HANDOVER_SETTINGS, plan_handover
 from vla_voxposer.primitives.placement import SCRAPING_GAP_M, PlacementSampler, Release
 from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, TIGHT_GAP_M, RestingPoseSampler
@@ -27,14 +24,9 @@ from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, TIGHT_GAP_M, Rest
 
 @dataclass(frozen=True)
 class PickAndPlaceSettings:
-    """Budgets, costs and thresholds for choosing a grasp together with its release."""
+    """Budgets and thresholds for carrying an object and letting go of it."""
 
-    max_grasps: int = 60
-    max_grasps_in_room_check: int = 10
-    compared_grasps: int = 3
     max_releases: int = 6  # for each gap and opening
-    good_release_cost: float = 0.9  # under which no other grasp is compared
-    blocked_lift_cost: float = 1.0  # for a grasp from which no collision-free lift was found
     min_upright_cosine: float = 0.8  # an object that has tipped further is put down as it lies now
     max_slip_m: float = 0.006  # that the load may shift in the hand before its release is planned again
     max_release_plans: int = 3
@@ -46,13 +38,8 @@ PICK_AND_PLACE = PickAndPlaceSettings()
 WITHDRAWAL_LENGTHS_M = np.arange(0.03, 0.13, 0.01)  # the least of these that keeps that margin is taken
 
 
-@dataclass(frozen=True, eq=False)
-class GraspOption:
-    """A grasp with the pose that the object is lifted to, and the cost of the move as far as it has been planned."""
-
-    cost: float
-    grasp: Grasp
-    lifted: Array
+class NoReleaseFound(Failed):
+    """The object cannot be put down at its destination as the hand holds it."""
 
 
 class PickAndPlace:
@@ -74,8 +61,7 @@ class PickAndPlace:
         self._tried_grasps: list[Array] = []  # in the object's frame
         self._lost_before = [item.name for item in executor.scene.objects if _is_lost(item)]
         self._was_measured_again = False
-        self._no_grasp_reason = f"The hand has no grasp of the {self._label} that fits and that the arm reaches."
-        self._failure_reason = ""  # why the search for a grasp has found none so far
+        self._lifted_from: Array | None = None  # where its base was, if this primitive lifted it
         self.destination_phrase = "in the person's hand"
         if destination:
             self.destination_phrase = (
@@ -94,6 +80,8 @@ class PickAndPlace:
         executor.begin_phase(f"picking up {self._name}")
         executor.withdraw_if_cramped()
         if self._tried_grasps:
+            if self._item.bounds.contains(executor.tool.position, PICK_AND_PLACE.withdrawal_margin_m):
+                executor.withdraw(self._release_opening)
             executor.wait_until_settled(self._name, executor.gripper_width)
         if self._tried_grasps or _is_lost(self._item):
             self._find(f"The cameras no longer show the {self._label} where it was.")
@@ -104,12 +92,22 @@ class PickAndPlace:
 
     def has_ample_room(self) -> bool:
         """Whether one of the best grasps lets the object be put down with the ample gap round it."""
-        return any(self._option_groups((AMPLE_GAP_M,), PICK_AND_PLACE.max_grasps_in_room_check))
+        return self._grasp_selector().has_ample_room()
+
+    def is_feasible(self) -> bool:
+        """Whether there is a grasp that the hand can get to, and that lets the object be put down. Nothing moves."""
+        return self._grasp_selector().approach() is not None
 
     def place(self) -> None:
+        """An object that has turned in the hand, and cannot be put down so, is put back to be grasped again."""
         executor = self._executor
         executor.begin_phase(f"placing it {self.destination_phrase}")
-        release = self._carry_to_entry()
+        try:
+            release = self._carry_to_entry()
+        except NoReleaseFound as failure:
+            if not self._put_back():
+                raise
+            raise ExecutionFailed(str(failure)) from None
         try:
             executor.move_through([release.pose], 0.0)
         except ExecutionFailed:
@@ -169,20 +167,25 @@ class PickAndPlace:
         rotation = item.pose.rotation
         if self._upright[2] @ rotation[2] <= PICK_AND_PLACE.min_upright_cosine:
             self._upright = rotation
-        scene = executor.planning_scene()
-        for group in self._option_groups((AMPLE_GAP_M, TIGHT_GAP_M), PICK_AND_PLACE.max_grasps):
-            for option in group:
-                grasp = option.grasp
-                hand = executor.hand_cloud(grasp.opening)
-                if route := executor.plan_to_approach(scene, hand, grasp.retreat, grasp.joints):
-                    executor.follow_route(route, grasp.opening, [grasp.pose, *(other.grasp.pose for other in group)])
-                    return item, option
-                self._failure_reason = f"There is no free path to the {self._label}."
-        if self._failure_reason == self._no_grasp_reason and not self._was_measured_again:
+        selector = self._grasp_selector()
+        if approach := selector.approach():
+            executor.follow_route(approach.route, approach.option.grasp.opening, approach.considered)
+            return item, approach.option
+        if selector.lacking == "grasp" and not self._was_measured_again:
             self._was_measured_again = True
             if measure_again(executor, self._name):  # a distant camera may have made it too wide or too flat
                 return self._approach()
-        raise NoMotionFound(self._failure_reason)
+        reasons = {
+            "grasp": f"The hand has no grasp of the {self._label} that fits and that the arm reaches.",
+            "release": f"No grasp lets the arm put the {self._label} {self.destination_phrase}.",
+            "path": f"There is no free path to the {self._label}.",
+        }
+        raise NoMotionFound(reasons[selector.lacking])
+
+    def _grasp_selector(self) -> GraspSelector:
+        placements = self._placement_sampler() if self._destination else None
+        failed = self._item.pose.matrix @ np.reshape(self._tried_grasps, (-1, 4, 4))
+        return GraspSelector(self._executor, self._item, placements, failed)
 
     def _grasp_and_lift(self, as_planned: SceneObject, option: GraspOption) -> None:
         executor = self._executor
@@ -194,76 +197,22 @@ class PickAndPlace:
         executor.follow([*executor.waypoints([grasp.pose], grasp.opening), *executor.waypoints([option.lifted], 0.0)])
         self._require_held()
         executor.carried.add(self._name)
+        self._lifted_from = as_planned.foot
 
-    def _option_groups(self, gaps: Sequence[float], max_grasps: int) -> Iterator[list[GraspOption]]:
-        """Grasps by the cost of the whole move, a few at a time: all of them with one gap, then all with the next."""
-        sampler = self._placement_sampler() if self._destination else None
-        self._failure_reason = self._no_grasp_reason
-        seen: list[GraspOption] = []
-
-        def recorded() -> Iterator[GraspOption]:
-            for option in self._liftable_grasps(sampler, max_grasps):
-                seen.append(option)
-                yield option
-
-        yield from self._group_with_releases(recorded(), sampler, gaps[0])
-        for gap in gaps[1:]:
-            yield from self._group_with_releases(seen, sampler, gap)
-
-    def _liftable_grasps(self, sampler: PlacementSampler | None, max_grasps: int) -> Iterator[GraspOption]:
-        executor = self._executor
-        item = self._item
-
-        def may_be_released(pose: Array, hand: Array) -> bool:
-            if sampler and not sampler.may_fit(np.linalg.inv(pose) @ item.pose.matrix, hand):
-                self._note_no_release()
-                return False
-            return True
-
-        failed = item.pose.matrix @ np.reshape(self._tried_grasps, (-1, 4, 4))
-        grasps = ranked_grasps(
-            executor.planning_scene(), item, executor.joints, failed=failed, is_useful=may_be_released
-        )
-        without_item = executor.planning_scene(self._name)
-        for grasp in islice(grasps, max_grasps):
-            if option := self._with_lift(without_item, item, grasp):
-                yield option
-
-    def _with_lift(self, scene: PlanningScene, item: SceneObject, grasp: Grasp) -> GraspOption | None:
-        body = np.vstack([load_cloud(item, Pose.from_matrix(grasp.pose)), self._executor.hand_cloud(grasp.opening)])
-        lift = plan_retreat(scene, body, grasp.pose, grasp.joints, UP)
-        if lift is not None:
-            return GraspOption(grasp.cost, grasp, lift[-1])
-        # The object leans on a neighbour, or so it seems. It is pulled straight up, if the arm can do that.
-        raised = translated(grasp.pose, RETREAT_LIMITS.min_length_m * UP)
-        _, reached = scene.solve_path(raised[None], grasp.joints)
-        return GraspOption(grasp.cost + PICK_AND_PLACE.blocked_lift_cost, grasp, raised) if reached else None
-
-    def _group_with_releases(
-        self, options: Iterable[GraspOption], sampler: PlacementSampler | None, gap: float
-    ) -> Iterator[list[GraspOption]]:
-        """Add the cost of each grasp's best release. A group ends when it is full or has a good one; it is sorted."""
-        group: list[GraspOption] = []
-        for option in options:
-            release_cost = self._release_cost(sampler, option.grasp, gap) if sampler else 0.0
-            if release_cost is None:
-                self._note_no_release()
-                continue
-            group.append(replace(option, cost=option.cost + release_cost))
-            group.sort(key=lambda each: cost_key(each.cost))
-            good_enough = group[0].cost < option.grasp.cost + PICK_AND_PLACE.good_release_cost
-            if good_enough or len(group) == PICK_AND_PLACE.compared_grasps:
-                yield group
-                group = []
-        yield group
-
-    def _release_cost(self, sampler: PlacementSampler, grasp: Grasp, gap: float) -> float | None:
-        in_hand = np.linalg.inv(grasp.pose) @ self._item.pose.matrix
-        release = next(sampler.releases(in_hand, self._executor.hand_cloud(grasp.opening), grasp.joints, gap), None)
-        return release.cost if release else None
-
-    def _note_no_release(self) -> None:
-        self._failure_reason = f"No grasp lets the arm put the {self._label} {self.destination_phrase}."
+    def _put_back(self) -> bool:
+        """Set the object down where it was lifted from, and say whether there was a way."""
+        if self._lifted_from is None:
+            return False
+        back = copy(self)
+        back._lifted_from = None
+        back._later = ()
+        back.destination_phrase = "where it was"
+        try:
+            back._destination = destination_at(self._lifted_from.tolist(), self._executor.scene, [self._name])
+            back.place()
+        except (Refused, NoReleaseFound):
+            return False
+        return True
 
     def _placement_sampler(self) -> PlacementSampler:
         executor = self._executor
@@ -299,7 +248,7 @@ class PickAndPlace:
             for release in islice(releases, PICK_AND_PLACE.max_releases):
                 if route := executor.plan_to_approach(scene, self._loaded_hand(), release.retreat, release.joints):
                     return release, route, opening
-        raise Failed(f"There is no free way to put the {self._label} {self.destination_phrase}.")
+        raise NoReleaseFound(f"There is no free way to put the {self._label} {self.destination_phrase}.")
 
     def _pose_in_hand(self) -> Array:
         return (self._executor.tool.inverse() @ self._item.pose).matrix

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from vla_core.geometry import Array
 from vla_core.language.spatial_relations import is_container
+from vla_core.scene import SceneObject
 from vla_voxposer.planning.poses import (
     DOWNWARD,
     EVERY_15_DEG,
@@ -30,9 +31,11 @@ class OrientationLimits:
     """When an object is laid down, and how far it may be tipped."""
 
     slender_ratio: float = 1.2  # of height to least width, above which an object topples easily
+    flat_ratio: float = 0.25  # of height to least width, under which an object that is let go tipped falls flat
     min_tip_rad: float = 0.02  # less is upright, which an earlier tier has tried
     max_tip_rad: float = 0.5  # outside a container; inside one there is no limit
     max_slender_tip_rad: float = 0.15
+    flat_tips_deg: tuple[float, ...] = (10, 20, 30, 40, 50)
     dips_deg: tuple[float, ...] = (18, 32)
     drawer_overhang_m: float = 0.03  # that an object may stand above a drawer's rim
     headroom_margin_m: float = 0.02
@@ -40,6 +43,12 @@ class OrientationLimits:
 
 
 ORIENTATION_LIMITS = OrientationLimits()
+
+
+def is_flat(item: SceneObject) -> bool:
+    """As it lies now."""
+    size = item.bounds.size
+    return bool(size[2] < ORIENTATION_LIMITS.flat_ratio * size[:2].min())
 
 
 class OrientationTier(NamedTuple):
@@ -111,11 +120,21 @@ class OrientationSampler:
         if self._region.inside:
             rotations = np.concatenate([rotations, self._with_hand_outward(in_hand), self._dipped(held)])
             max_tip = np.pi
+        elif is_flat(self._resting.standing):
+            rotations = np.concatenate([rotations, self._levelled(held)])
+            max_tip = np.radians(max(limits.flat_tips_deg)) + limits.min_tip_rad
         else:
             max_tip = limits.max_slender_tip_rad if self._slender else limits.max_tip_rad
         tip_angles = angle_from_cosine(rotations[:, 2] @ self._resting.upright[2])
         allowed = (tip_angles > limits.min_tip_rad) & (tip_angles < max_tip)
         return OrientationTier(rotations[allowed], tip_angles[allowed] + self._standing_penalty())
+
+    def _levelled(self, held: Array) -> Array:
+        """Part of the way from how it hangs to level. A plate that is held by its rim is laid down so."""
+        own_up = held @ self._resting.upright[2]
+        turns = angle_from_cosine(own_up[2]) - np.radians(ORIENTATION_LIMITS.flat_tips_deg)
+        levelling = Rotation.from_rotvec(np.outer(turns, unit(np.cross(own_up, UP)))).as_matrix()
+        return np.asarray((self._yaws[::2, None] @ levelling @ held).reshape(-1, 3, 3))
 
     def _with_hand_outward(self, in_hand: Array) -> Array:
         """However the object lies when the hand points down or away from the base. A pen enters its holder so."""

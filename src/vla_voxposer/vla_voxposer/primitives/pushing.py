@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vla_core.geometry import Array, Bounds, vector3
+from vla_core.geometry import Array
 from vla_core.language.spatial_relations import Destination, placement_region
 from vla_core.scene import Scene, SceneObject
 from vla_core.shapes.signed_distance import Solids
 from vla_voxposer.motion_executor import SHORT_RETREAT_M, ExecutionFailed, MotionExecutor, NoMotionFound
-from vla_voxposer.planning.body_points import object_cloud
 from vla_voxposer.planning.collision_model import PlanningScene
-from vla_voxposer.planning.path_search import cheapest_path
 from vla_voxposer.planning.poses import (
     DOWNWARD,
     EVERY_45_DEG,
@@ -25,25 +23,7 @@ from vla_voxposer.planning.poses import (
 )
 from vla_voxposer.planning.ranking import cost_key
 from vla_voxposer.planning.retreat import plan_retreat
-from vla_voxposer.planning.value_maps import ValueMaps
-from vla_voxposer.primitives.resting_poses import AMPLE_GAP_M, RestingPoseSampler
-
-
-@dataclass(frozen=True)
-class PushPathLimits:
-    """The object's path, which is pushed along in straight segments with an observation after each."""
-
-    max_step_height_m: float = 0.005  # between the object's foot and its destination
-    goal_tolerance_m: float = 0.012
-    max_segments: int = 12
-    obstacle_height_m: float = 0.003  # above the object's foot; what is lower is part of the floor
-    voxel_m: float = 0.01
-    avoidance_weight: float = 4.0
-    clearance_m: float = 0.004  # of a segment, or as much as the searched path has, less the slack
-    clearance_slack_m: float = 0.001
-    max_penetration_m: float = 0.01  # deeper is measured as this
-    segment_checks: int = 24
-    min_segment_voxels: int = 3
+from vla_voxposer.primitives.push_paths import PUSH_PATH, foot_at_destination, next_segment
 
 
 @dataclass(frozen=True)
@@ -82,7 +62,6 @@ class PushCosts:
     incomplete: float = 2.0  # times the share of the push that the hand cannot make
 
 
-PUSH_PATH = PushPathLimits()
 PUSH_CONTACT = PushContactLimits()
 PUSH_COSTS = PushCosts()
 
@@ -109,57 +88,31 @@ def can_push(scene: Scene, name: str, destination: Destination) -> bool:
     item = scene[name]
     region = placement_region(destination, scene, item)
     is_level = abs(region.aim[2] - item.foot[2]) < PUSH_PATH.max_step_height_m
-    is_low = item.bounds.size[2] < item.bounds.size[:2].min()
-    return bool(is_level and is_low and not region.inside)
+    return bool(is_level and is_low(item) and not region.inside)
+
+
+def is_low(item: SceneObject) -> bool:
+    return bool(item.bounds.size[2] < item.bounds.size[:2].min())
 
 
 def push(executor: MotionExecutor, name: str, destination: Destination) -> None:
     executor.begin_phase(f"pushing {name}")
-    goal = _goal_of_foot(executor, executor.scene[name], destination)
+    goal = foot_at_destination(executor, executor.scene[name], destination)
     for _ in range(PUSH_PATH.max_segments):
         item = executor.scene[name]
         if np.linalg.norm((goal - item.foot)[:2]) < PUSH_PATH.goal_tolerance_m:
             executor.withdraw(0.0, UP)
             return
-        _push_by(executor, item, _next_segment(executor, item, np.append(goal[:2], item.foot[2])))
+        try:
+            push_by(executor, item, next_segment(executor, item, goal))
+        except ExecutionFailed:
+            executor.withdraw(0.0, UP)  # closed fingers on a rim would pass for a grasp of it
+            raise
     executor.withdraw(0.0, UP)
     raise ExecutionFailed(f"The {item.label} did not get there.")
 
 
-def _goal_of_foot(executor: MotionExecutor, item: SceneObject, destination: Destination) -> Array:
-    region = placement_region(destination, executor.scene, item)
-    sampler = RestingPoseSampler(executor.planning_scene(item.name), item, item.pose.rotation, region)
-    poses = sampler.sample(item.pose.rotation, AMPLE_GAP_M).poses
-    if not len(poses):
-        raise NoMotionFound(f"There is no room there for the {item.label}.")
-    return np.asarray(poses[0, :3, 3] + item.foot - item.pose.position)
-
-
-def _next_segment(executor: MotionExecutor, item: SceneObject, goal: Array) -> Array:
-    """The longest straight, free displacement with which the object's path to the goal begins."""
-    limits = PUSH_PATH
-    others = executor.scene.without(item.name).objects
-    obstacles = Solids(other for other in others if other.bounds.high[2] > item.foot[2] + limits.obstacle_height_m)
-    body = item.pose.apply(object_cloud(item.shapes)) - item.foot
-    workspace = executor.spec.workspace
-    plane = Bounds(vector3(np.append(workspace.low[:2], goal[2])), vector3(np.append(workspace.high[:2], goal[2])))
-    unrotated = np.eye(3)
-    maps = ValueMaps(
-        plane, item.foot, goal, obstacles, body, unrotated[None], constraints=executor.constraints, voxel=limits.voxel_m
-    )
-    path = cheapest_path(maps, limits.avoidance_weight)
-    if path is None:
-        raise NoMotionFound(f"There is no free way for the {item.label}.")
-
-    along_path = obstacles.clearance(body, make_poses(path, unrotated), -limits.max_penetration_m).min()
-    min_clearance = min(limits.clearance_m, along_path - limits.clearance_slack_m)
-    shortcuts = make_poses(np.linspace(item.foot, path, limits.segment_checks, axis=1), unrotated)
-    free = np.flatnonzero(obstacles.along(body, shortcuts, min_clearance)[:, -1] > min_clearance)
-    end = max(free.max(initial=0), min(limits.min_segment_voxels, len(path) - 1))
-    return np.asarray(path[end] - item.foot)
-
-
-def _push_by(executor: MotionExecutor, item: SceneObject, segment: Array) -> None:
+def push_by(executor: MotionExecutor, item: SceneObject, segment: Array) -> None:
     """Make the cheapest push along the segment that the hand can get to. It may cover only a part."""
     direction = unit(segment)
     without_item = executor.planning_scene(item.name)

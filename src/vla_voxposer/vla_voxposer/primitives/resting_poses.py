@@ -25,7 +25,7 @@ class RestingPoseCosts:
 
     off_aim_per_m: float = 12.0
     off_aim_in_container_per_m: float = 3.0
-    at_support_edge: float = 3.0  # of a loose support such as a plate, falling quadratically to 0 at the aim
+    at_support_edge: float = 3.0  # of any support but a table, falling quadratically to 0 at the aim
     rise_per_m: float = 6.0  # above the region's floor
     crowded: float = 0.4  # when touching a neighbour, falling linearly to 0 over the margin
     crowding_margin_m: float = 0.012
@@ -141,7 +141,7 @@ class RestingPoseSampler:
         off_aim = np.linalg.norm((self._spots[free] - self.aim)[:, :2], axis=1)
         off_aim_weight = weights.off_aim_in_container_per_m if self.region.inside else weights.off_aim_per_m
         costs = off_aim_weight * off_aim + weights.rise_per_m * rises[free]
-        if self.region.support.movable and not self.region.inside:
+        if not (self.region.support.is_furniture or self.region.inside):
             support_radius = self.region.support.bounds.size[:2].max() / 2
             costs += weights.at_support_edge * np.square(off_aim / support_radius)
         if not self.region.inside:  # what holds the object up must be the support, not a neighbour

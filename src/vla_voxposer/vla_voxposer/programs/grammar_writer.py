@@ -17,13 +17,29 @@ POINT_DECIMALS = 4
 EVERYWHERE_SOURCE = "zone([0, 0, 0], 100)"
 
 
-def write_by_grammar(instruction: str, scene: Scene) -> tuple[str, list[Subtask]]:
-    """The program's text, and the sub-tasks that it gives."""
-    return write_from_goals(ground(instruction, scene), scene)
+def write_by_grammar(instruction: str, scene: Scene, may_move_aside: bool = True) -> tuple[str, list[Subtask]]:
+    """The program's text, and the sub-tasks that it gives.
+
+    With `may_move_aside`, for an instruction that is all that the user said, what it does not mention may be moved
+    out of the way.
+    """
+    goals = ground(instruction, scene)
+    source, subtasks = write_from_goals(goals, scene)
+    if not may_move_aside:
+        return source, subtasks
+    unmentioned = frozenset(scene.names.difference(*map(_mentioned, goals)))
+    return source, [replace(subtask, may_move_aside=unmentioned) for subtask in subtasks]
+
+
+def _mentioned(goal: GroundedGoal) -> list[str]:
+    names = [*goal.left_alone, *goal.avoiding, *moved_objects(goal.subgoal)]
+    if isinstance(goal.subgoal, Put):
+        names += [goal.subgoal.destination.target, goal.subgoal.destination.other]
+    return names
 
 
 def write_from_goals(goals: Sequence[GroundedGoal], scene: Scene) -> tuple[str, list[Subtask]]:
-    """As `write_by_grammar`. Raises `Refused` for a goal that does not fit the scene as it is now."""
+    """As `write_by_grammar`, with nothing moved aside. Raises `Refused` for a goal that no longer fits the scene."""
     for goal in goals:
         if protected := set(moved_objects(goal.subgoal)) & set(goal.left_alone):
             raise Refused(f"{min(protected)} is to be left alone.")
