@@ -2,7 +2,7 @@
 
 Ours counts every process: the command, its nodes and the policy server. Stock calls the policy in its own process
 and records nothing. Start-up is left out of stock's figure; ours is given without it, and with it spread over a
-task's 50 episodes.
+task's 50 episodes. Each figure is a median of --repeats.
 """
 
 import json
@@ -13,6 +13,7 @@ import sys
 import time
 from argparse import ArgumentParser
 from pathlib import Path
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 import mujoco
@@ -27,6 +28,7 @@ from vla_runs.actions import read_actions
 from vla_runs.bag_reader import open_bag
 
 SEED = 7
+CAMERA_FREE_EPISODES = 12
 
 
 def cpu():
@@ -48,44 +50,69 @@ def evaluate(out, suite, episodes, *options):
     return (marks[1] - marks[0]) / (episodes - 2), cpu() - began, records
 
 
-def against_stock(folder, suite, task, episodes):
-    stock = StockLibero(suite_tasks(suite)[task])
-    stock.evaluate(wander, 0, SEED, 10, 1)
+def stock_episode(stock, suite, replan):
     used = cpu()
-    _, steps = stock.evaluate(wander, 0, SEED, 10, LIBERO_STEP_BUDGETS[suite])
-    theirs = cpu() - used
-    stock.close()
-    print(f"{suite} task {task}: stock {theirs:.1f} s for {steps} steps", flush=True)
+    _, steps = stock.evaluate(wander, 0, SEED, replan, LIBERO_STEP_BUDGETS[suite])
+    return cpu() - used, steps
+
+
+def against_stock(folder, suite, options):
+    """Returns how many times less CPU ours takes."""
+    stock = StockLibero(suite_tasks(suite)[options.task])
+    stock.evaluate(wander, 0, SEED, options.replan, 1)
+    runs = []
     with serving() as address:
-        for replan in (10, 5):
-            out = folder / str(replan)
-            options = ["--policy", address, "--tasks", task, "--workers", 1, "--replan", replan]
-            ours, in_all, records = evaluate(out, suite, episodes, *options)
+        for repeat in range(options.repeats):
+            theirs, steps = stock_episode(stock, suite, options.replan)
+            out = folder / str(repeat)
+            settings = ["--policy", address, "--tasks", options.task, "--workers", 1, "--replan", options.replan]
+            ours, in_all, records = evaluate(out, suite, options.episodes, *settings)
             assert {record["steps"] for record in records} == {steps}, "an episode ended early"
-            start_up, size = in_all - episodes * ours, sum(file.stat().st_size for file in out.glob("bags/*/*"))
-            print(
-                f"  --replan {replan}: {ours:.2f} s, {theirs / ours:.1f}x; with start-up ({start_up:.1f} s) "
-                f"{theirs / (ours + start_up / STORED_STATES):.1f}x; {size / episodes / 1e6:.1f} MB an episode",
-                flush=True,
-            )
-    without_cameras(folder / "10" / records[0]["bag"], suite, task)
+            runs.append((theirs, ours, in_all - options.episodes * ours))
+    stock.close()
+    theirs, ours, start_up = map(median, zip(*runs, strict=True))
+    size = sum(file.stat().st_size for file in out.glob("bags/*/*")) / options.episodes
+    print(
+        f"{suite} task {options.task}, {steps} steps: stock {theirs:.1f} s, ours {ours:.2f} s, {theirs / ours:.1f}x; "
+        f"with start-up ({start_up:.1f} s) {theirs / (ours + start_up / STORED_STATES):.1f}x; {size / 1e6:.1f} MB",
+        flush=True,
+    )
+    return theirs / ours
 
 
-def without_cameras(bag, suite, task):
-    """The bridge's step against 25 bare mj_step from the same states."""
-    with open_bag(bag) as episode:
+def replay_seconds(simulation, out, record):
+    """CPU seconds of an episode's steps in the bridge, and of 25 bare mj_step from each of the same states."""
+    with open_bag(out / record["bag"]) as episode:
         actions = read_actions(episode)
-    simulation, ours, bare = LiberoSimulation(suite_tasks(suite)[task]), 0.0, 0.0
-    simulation.reset(0, SEED)
+    simulation.reset(record["episode"], SEED)
     model, data, twin = simulation.model, simulation.data, mujoco.MjData(simulation.model)
+    bridge = bare = 0.0
     for action in actions:
         twin.qpos, twin.qvel, twin.ctrl, twin.qacc_warmstart = data.qpos, data.qvel, data.ctrl, data.qacc_warmstart
         first = time.process_time()
         mujoco.mj_step(model, twin, SUBSTEPS)
         second = time.process_time()
         simulation.step(action)
-        bare, ours = bare + second - first, ours + time.process_time() - second
-    print(f"  no cameras: {1e3 * ours / len(actions):.2f} ms a step, {ours / bare:.2f}x bare MuJoCo", flush=True)
+        bare, bridge = bare + second - first, bridge + time.process_time() - second
+    return bridge, bare
+
+
+def camera_free(folder, options):
+    """A whole VoxPoser episode through the graph, against the bare MuJoCo steps of its actions."""
+    simulation = LiberoSimulation(suite_tasks("libero_object")[options.task])
+    settings = ["--policy", "voxposer", "--tasks", options.task, "--workers", 1]
+    runs = []
+    for repeat in range(options.repeats):
+        out = folder / str(repeat)
+        whole, _, records = evaluate(out, "libero_object", CAMERA_FREE_EPISODES, *settings)
+        replays = [(*replay_seconds(simulation, out, record), record["steps"]) for record in records[1:-1]]
+        runs.append((whole, *map(mean, zip(*replays, strict=True))))
+    whole, bridge, bare, steps = map(median, zip(*runs, strict=True))
+    print(
+        f"camera-free, ms a step over {steps:.0f} steps: whole episode {1e3 * whole / steps:.2f}, {whole / bare:.1f}x "
+        f"bare MuJoCo's {1e3 * bare / steps:.2f}; the bridge alone {1e3 * bridge / steps:.2f}, {bridge / bare:.2f}x",
+        flush=True,
+    )
 
 
 def scaling(folder, episodes):
@@ -109,16 +136,23 @@ def scaling(folder, episodes):
 
 def main():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*list(LIBERO_STEP_BUDGETS)[:4], "scaling"])
+    parser.add_argument("parts", nargs="*", default=[*list(LIBERO_STEP_BUDGETS)[:4], "camera_free", "scaling"])
     parser.add_argument("--task", type=int, default=0)
-    parser.add_argument("--episodes", type=int, default=7)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
+    parser.add_argument("--episodes", type=int, default=5, help="in each sweep; the first and the last do not count")
+    parser.add_argument("--replan", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    ratios = []
+    for part in options.parts:
         with TemporaryDirectory() as folder:
             if part == "scaling":
                 scaling(Path(folder), STORED_STATES)
+            elif part == "camera_free":
+                camera_free(Path(folder), options)
             else:
-                against_stock(Path(folder), part, arguments.task, arguments.episodes)
+                ratios.append(against_stock(Path(folder), part, options))
+    if ratios:
+        print(f"mean of {len(ratios)} suites: {mean(ratios):.1f}x")
 
 
 if __name__ == "__main__":

@@ -15,14 +15,9 @@ from vla_core.suite import Suite
 from vla_perception.fixed_places import FixedPlace
 from vla_perception.models import ModelChoice, prepare_once
 from vla_perception.object_photos import list_object_photos
-from vla_perception.pipeline import FIRST_LOOK_HEIGHT_PX, LATER_LOOK_HEIGHT_PX
 from vla_planner.vocabulary import read_vocabulary
 
 PERCEPTION_NODE = NodeSpec("vla_perception", "perception", "vla_perception.node")
-SENSING_DEPARTURE = (
-    f"perception took depth images of up to {FIRST_LOOK_HEIGHT_PX} rows at the start and {LATER_LOOK_HEIGHT_PX} later, "
-    "and the skill could move the wrist camera for a closer look, within the step budget."
-)
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,16 @@ class PerceptionSubgraph:
 
     @property
     def departures(self) -> list[str]:
-        return [SENSING_DEPARTURE] if self.models else []
+        if not self.models:
+            return []
+        # Here, because it would add a quarter to the start-up of every command.
+        from vla_perception.pipeline import FIRST_LOOK_HEIGHT_PX, LATER_LOOK_HEIGHT_PX
+
+        return [
+            f"perception took depth images of up to {FIRST_LOOK_HEIGHT_PX} rows at the start and "
+            f"{LATER_LOOK_HEIGHT_PX} later, and the skill could move the wrist camera for a closer look, "
+            "within the step budget."
+        ]
 
     def manifest_settings(self) -> dict[str, Any]:
         if not self.models:
