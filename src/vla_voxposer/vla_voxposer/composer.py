@@ -226,14 +226,20 @@ class Composer:
                     self._operate(Operate(part.name, "open"))
 
     def _open_further_if_cramped(self, target: str, primitive: PickAndPlace) -> None:
-        """One stroke at a drawer that is partly open. The placement is tried whatever comes of it."""
-        joint = self._executor.scene[target].joint
+        """Strokes at a drawer that is partly open, until one gains room. The placement is tried in any case."""
+        executor = self._executor
+        joint = executor.scene[target].joint
         if not joint or joint.openness >= FULL_OPENNESS:
             return
-        if self._executor.held_object() or primitive.has_ample_room():
+        if executor.held_object() or primitive.has_ample_room():
             return
+        opening = ArticulationPrimitive(executor, Operate(target, "open"))
         with suppress(ExecutionFailed, NoMotionFound):
-            ArticulationPrimitive(self._executor, Operate(target, "open")).stroke()
+            for _ in range(self._attempts):
+                opening.stroke()
+                pulled = executor.scene[target].joint
+                if pulled and pulled.openness > joint.openness:  # a hand that misses its contact may push it in
+                    return
 
     def _operate(self, subgoal: Operate) -> None:
         self._require_empty_hand()
