@@ -27,6 +27,7 @@ pytestmark = [
     pytest.mark.skipif("VLA_LEROBOT_PYTHON" not in os.environ, reason="LeRobot is not set up: `vla setup test`"),
 ]
 
+EXPORT_FPS = 3  # which the emulator's cameras reach on a busy machine too
 READ_DATA_SET = """import json
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 data = LeRobotDataset("local/data", "data")
@@ -73,7 +74,7 @@ def recording(folder, *words):
 
 
 def exported_columns(vla, folder):
-    vla("export", "shown", "--to", "lerobot", "--fps", 10, "--size", "64x48", "--out", "data")
+    vla("export", "shown", "--to", "lerobot", "--fps", EXPORT_FPS, "--size", "64x48", "--out", "data")
     vla(command=(os.environ["VLA_LEROBOT_PYTHON"], "-I", "-c", READ_DATA_SET))
     return {name: np.array(rows) for name, rows in json.loads((folder / "columns.json").read_text()).items()}
 
@@ -107,7 +108,7 @@ def test_a_leaders_joints_are_the_actions_of_the_data_set(vla, tmp_path):
     led = np.column_stack([*(np.radians(pair[: len(widths)] / 1000) for pair in pairs), widths])
     columns = exported_columns(vla, tmp_path)
     actions = columns["action"]
-    assert len(actions) > 40 and np.ptp(actions[:, 0]) > 0.8 and np.ptp(actions[:, 6]) > 0.04
+    assert len(actions) > 15 and np.ptp(actions[:, 0]) > 0.8 and np.ptp(actions[:, 6]) > 0.04
     assert KDTree(led).query(actions)[0].max() < 1e-5
     lag = np.abs(actions - columns["observation.state"])[:, :6].max()
     assert 0.005 < lag < 0.3  # the follower trails its leader
@@ -120,9 +121,10 @@ def test_the_steps_in_which_a_person_takes_over_are_marked_in_the_bag_and_the_da
         recording(tmp_path, f"--robot={robot}", f"--policy={policy}") as terminal,
     ):
         terminal.wait_for("Tab starts the policy")
-        for keys, reply in (("\t", "The policy has"), ("r", "You have"), ("rrr", ""), ("\t", "The policy has")):
+        for keys, reply in (("\t", "The policy has"), ("r", "You have"), ("rrr", None), ("\t", "The policy has")):
             terminal.press(keys)
-            terminal.wait_for(reply)
+            if reply:
+                terminal.wait_for(reply)
             with suppress(psutil.TimeoutExpired):
                 terminal.process.wait(2)  # for as long as the person lets it go on
         terminal.press("\n")
@@ -138,5 +140,5 @@ def test_the_steps_in_which_a_person_takes_over_are_marked_in_the_bag_and_the_da
 
     columns = exported_columns(vla, tmp_path)
     exported = columns["intervention"].ravel()
-    assert abs(exported.sum() - marks.sum() / 3) <= 1 and not exported[0] and not exported[-1]
+    assert abs(exported.sum() - marks.sum() * EXPORT_FPS / 30) <= 1 and not exported[0] and not exported[-1]
     assert np.ptp(columns["action"][exported, 0]) < 0.005

@@ -117,4 +117,4 @@ def test_a_page_runs_blinded_trials_with_an_overlay_and_stops_the_arm(vla, tmp_p
     assert trials.wait(60) == 0
     judged = records(tmp_path / "runs/r")
     assert [(each["outcome"], each["reason"]) for each in judged] == [("success", "note 1"), ("failure", "note 2")]
-    assert all("stop is latched" in each["trial"]["ending"] for each in judged)
+    assert all("stop" in each["trial"]["ending"] for each in judged)

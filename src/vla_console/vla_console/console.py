@@ -174,6 +174,8 @@ class Console:
         elif isinstance(request, RelabelRequest):
             controls.correct_label(request.name, request.label)
         elif request.type == "stop":
+            if self._permissions is Permissions.TRIALS:  # or a `resume` that is on its way could undo it
+                self.trial_answers.put(TrialRequest(type="trial", id="", choice="stop"))
             controls.stop()
         elif request.type == "reset":
             controls.reset_scene()

@@ -181,6 +181,17 @@ def test_an_arm_that_did_not_get_home_is_offered_no_trial(tmp_path, monkeypatch)
     assert log[:4] == ["home", "home", "homed", "go"] and any("collision" in prompt.text for prompt in prompts)
 
 
+@pytest.mark.parametrize(("ending", "times_told"), [(Code.STOPPED, 1), (Code.FAILED, 0)])
+def test_the_judge_hears_of_the_drivers_holds_and_not_of_a_policys(tmp_path, monkeypatch, ending, times_told):
+    def require_running(self):
+        if self.log[-1:] in (["success"], ["failure"]):
+            raise Ended("Some cause.", Code.STOPPED)
+
+    monkeypatch.setattr(Clients, "require_running", require_running)
+    _, prompts = session(start(tmp_path, rounds=1), rounds=1, endings=[Status(ending, "Some cause.")])
+    assert sum("Some cause" in prompt.text for prompt in prompts) == times_told
+
+
 def test_unblinding_early_is_noted_for_good(tmp_path):
     run = start(tmp_path)
     session(run, verdicts=[Choice.SUCCESS, Choice.QUIT])

@@ -100,7 +100,7 @@ def demonstrate(robot, keys):
     ours, theirs = pty.openpty()
     with open(ours, "wb", buffering=0) as typing, open(theirs, "rb"), closing(Keyboard(os.ttyname(theirs))) as keyboard:
         typing.write(keys)
-        Demonstration(robot, keyboard, 10, Cancellation()).drive(START, None)
+        Demonstration(robot, keyboard, 10, (), Cancellation()).drive(START, None)
     return at(robot.applied[-1]).tool_pose.position - at(START).tool_pose.position
 
 

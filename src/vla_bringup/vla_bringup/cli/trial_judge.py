@@ -66,10 +66,10 @@ class PersonAsJudge:
         self.console.state_cache.post(trial=shown)
 
     def _page_answer(self, prompt: Prompt) -> Answer | None:
-        """An answer to an earlier prompt, as from a double click, is dropped."""
+        """An answer to an earlier prompt, as from a double click, is dropped. A stop is for any motion."""
         with suppress(Empty):
             while self.console:
                 request = self.console.trial_answers.get_nowait()
-                if request.choice in prompt.choices and request.id == prompt.id:
+                if request.choice in prompt.choices and (request.id == prompt.id or request.choice == Choice.STOP):
                     return Answer(Choice(request.choice), sanitized(request.note[:MAX_NOTE_CHARACTERS]).strip())
         return None

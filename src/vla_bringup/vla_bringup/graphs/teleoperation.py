@@ -18,8 +18,8 @@ TELEOP_NODE = NodeSpec("vla_policy_node", "teleop", "vla_policy_node.teleop.node
 PIPER_LEADER = "piper_leader"
 
 
-def teleoperation_policy(terminal: str, device: TeleopDeviceFile | None, fps: int) -> Policy:
-    node = TELEOP_NODE.configured(terminal=terminal, fps=fps)
+def teleoperation_policy(terminal: str, device: TeleopDeviceFile | None, fps: int, on_hardware: bool) -> Policy:
+    node = TELEOP_NODE.configured(terminal=terminal, fps=fps, hardware=on_hardware)
     if device:
         node = node.configured(device=device.model_dump(mode="json"), python=workspace.python_of("lerobot"))
     return Policy(node, track="vision", author="a person, by teleoperation", settings={"fps": fps}, learned=False)

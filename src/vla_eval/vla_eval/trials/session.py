@@ -11,7 +11,7 @@ from typing import TypeVar
 from vla_core.cancellation import Cancellation
 from vla_core.config.files import write_atomically
 from vla_core.images import to_jpeg
-from vla_core.status import Code, Ended, Status
+from vla_core.status import LATCHED_STOP, Code, Ended, Status
 from vla_eval.outcomes import read_record
 from vla_eval.trials.clients import TrialClients
 from vla_eval.trials.judge import Answer, Choice, Judge, Prompt
@@ -49,6 +49,7 @@ class TrialSession:
     judge: Judge
     interrupted: Cancellation
     _news: str = field(default="", init=False)  # for the next prompt
+    _may_tell_hold: bool = field(default=True, init=False)  # a hold that a policy caused would tell the policy
 
     def complete(self) -> None:
         with suppress(SessionEnded):
@@ -75,16 +76,26 @@ class TrialSession:
     def _prepare(self, trial: Trial) -> bool:
         """Whether the arm is home, and the judge has laid the scene out and said `go`."""
         self.run.require_space()
-        self._ask(trial, HOME_TEXT, Choice.HOME)
+        self._ask(trial, f"{self._tell_hold()}{HOME_TEXT}", Choice.HOME)
         try:
             self.clients.resume()  # before the stop is offered, which it must not undo
+            self._may_tell_hold = True
             self._supervise(trial, "The arm goes home.", lambda stopped: self.clients.go_home(trial.job.setup, stopped))
         except Ended as ended:
-            self._news = f"The arm is not home. {ended}"
+            self._news = "The arm is not home." + ("" if str(ended) in self._tell_hold() else f" {ended}")
             return False
         text, reference = self._layout_advice(trial)
         self._ask(trial, f"{text} Then stand clear.", Choice.GO, reference=reference)
         return True
+
+    def _tell_hold(self) -> str:
+        """Going home clears the arm's faults, so the judge must know of them first."""
+        try:
+            self.clients.require_running()
+        except Ended as hold:
+            if self._may_tell_hold and hold.status != LATCHED_STOP:
+                return f"The arm holds: {hold} `home` calls `resume`. "
+        return ""
 
     def _layout_advice(self, trial: Trial) -> tuple[str, bytes]:
         picture = self.run.bag(trial.reference) / START_PICTURE
@@ -116,6 +127,7 @@ class TrialSession:
         sheet.write(bag)
         self.clients.end_episode(status)
         self._news = self._tell_ending(trial, status)
+        self._may_tell_hold = status.code is Code.STOPPED or len(self.policies) == 1
         if self.clients.has_verifier and not (sheet.verdict or sheet.verifier_reason):
             self._ask_verifier(trial, sheet)
 
@@ -144,13 +156,13 @@ class TrialSession:
             return ended.status
 
     def _tell_ending(self, trial: Trial, status: Status) -> str:
-        """Only the driver's own causes are the same for every policy."""
         is_blind = len(self.policies) > 1
         if status.code in FAULT_CODES:
             cause = f"Its cause, in {self.run.bag(trial.id) / SHEET_FILE}, tells the policy." if is_blind else ""
             return f"A fault ended the trial, so it is run again. {cause or status.message}"
-        is_held_by_driver = status.code is Code.STOPPED and not trial.job.as_mission
-        return status.message if is_held_by_driver or not is_blind else ""
+        if status.code is Code.STOPPED:
+            return "The arm was stopped."
+        return "" if is_blind else status.message
 
     def _ask_verifier(self, trial: Trial, sheet: TrialSheet) -> None:
         """Before the judge touches the scene. The judge is not told its verdict."""
@@ -199,6 +211,8 @@ class TrialSession:
         handover: tuple[threading.Event, Callable[[], None]] | None = None,
     ) -> ResultT:
         """Runs `motion` while the judge can stop it. Raises `Ended` if the judge, Ctrl-C or the time limit does."""
+        if self.interrupted.is_set():
+            INTERRUPTED.check()
         stopped = Cancellation()
         deadline = time.monotonic() + limit_s
         offers_object, confirm = handover or (threading.Event(), lambda: None)

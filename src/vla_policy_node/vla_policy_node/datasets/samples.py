@@ -184,10 +184,15 @@ def _from_first_frames(bag: Bag, cameras: Sequence[str], steps: range) -> range:
 
 
 def _recorded_strides(bag: Bag, cameras: Sequence[str]) -> dict[str, int]:
-    """For each camera, the mean number of steps from one frame to the next."""
+    """For each camera, the mean number of steps from one frame to the next. A person may begin late."""
     steps = bag.counts.get("/action", 0)
-    counts = {name: bag.counts.get(topics.image(name).bag_name, 0) for name in cameras}
-    return {name: max(1, round(steps / count)) if count > 1 else steps + 1 for name, count in counts.items()}
+    strides = dict.fromkeys(cameras, steps + 1)
+    for name in cameras:
+        count = bag.counts.get(topics.image(name).bag_name, 0)
+        if count > 1:
+            first_step, _ = next(_frames_with_steps(bag, name))
+            strides[name] = max(1, round((steps - first_step) / count))
+    return strides
 
 
 def _recorded_observations(

@@ -1,7 +1,6 @@
 """A person's part of a demonstration: driving the robot through the guard, or leading it with a linked leader arm."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from vla_core.cancellation import Cancellation
@@ -14,16 +13,18 @@ from vla_policy_node.teleop.controller import TeleopController
 from vla_policy_node.teleop.device import TeleopDevice
 from vla_policy_node.teleop.keyboard import Keyboard
 
-NO_CHUNK = ChunkTiming(reply_after=1)  # with no actions: the robot checks the lease, and replies with frames
+NO_CHUNK = ChunkTiming(reply_after=1)  # with no actions: the robot checks the lease, and replies at once
+LEASE_POLL_S = 0.05
 
 
 @dataclass
 class Demonstration:
-    """Runs for the length of one lease, and has the robot record every camera at `fps`."""
+    """Runs for the length of one lease, and has the robot record `cameras` after every few steps, at `fps`."""
 
     robot: RobotClient
     keyboard: Keyboard
     fps: int
+    cameras: Sequence[str]
     canceled: Cancellation
 
     def __post_init__(self) -> None:
@@ -33,10 +34,9 @@ class Demonstration:
             raise Refused(f"--fps must divide the robot's {space.rate_hz:g} steps a second.")
         # A data set of deltas needs every step.
         self._steps_per_frame = steps_per_frame if space.mode == "joint_position" else 1
-        self._cameras = [camera.name for camera in self.robot.spec.cameras]
 
     def begin(self, prompt: str) -> None:
-        self.robot.observe(self._cameras)  # the first frames take longest
+        self.robot.observe([camera.name for camera in self.robot.spec.cameras])  # the first frames take longest
         self.keyboard.prompt(prompt)
 
     def drive(self, held: Array, device: TeleopDevice | None, until: Callable[[], bool] = lambda: False) -> None:
@@ -62,17 +62,16 @@ class Demonstration:
         """Until Enter. It sends no action: the robot records those of the leader arm."""
         observation = self.robot.observe(())
         while not self.keyboard.has_ended:
-            due = time.monotonic() + 1 / self.fps
-            observation = self.robot.execute(observation, None, NO_CHUNK, self._cameras)
+            observation = self.robot.execute(observation, None, NO_CHUNK, ())
             self.keyboard.read_command()
-            self.canceled.wait(due - time.monotonic())
+            self.canceled.wait(LEASE_POLL_S)
 
     def _execute(self, observation: RobotObservation, actions: Array) -> RobotObservation:
         """A pause of the machine makes the observation stale. The robot has held since, so the actions still fit."""
         max_age_steps = MAX_CHUNK_AGE_S * self.robot.spec.action_space.rate_hz
         while True:
             try:
-                return self.robot.execute(observation, actions, ChunkTiming(), self._cameras)
+                return self.robot.execute(observation, actions, ChunkTiming(), self.cameras)
             except Fault:
                 refused_step = observation.step
                 observation = self.robot.observe(())

@@ -1,17 +1,20 @@
 """Serves `execute_skill` with a person at a terminal, through the same lease and guard as any policy."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
 from rclpy.node import Node
 
 from vla_core.status import Code, Ended, Failed, Status
 from vla_interfaces.action import ExecuteSkill
+from vla_interfaces.srv import Observe
 from vla_policy_node.ros_robot_client import RosRobotClient, robot_services
 from vla_policy_node.teleop.demonstration import Demonstration
 from vla_policy_node.teleop.device import TeleopDevice, TeleopDeviceFile
+from vla_policy_node.teleop.frame_requests import requesting_frames
 from vla_policy_node.teleop.keyboard import Keyboard
 from vla_policy_node.teleop.supervised_policy import KEY_POLL_S, SupervisedPolicy
+from vla_ros.clients import BlockingServiceClient
 from vla_ros.remote_robot import Lease, LeaseClient
 from vla_ros.runtime.node_process import parameter, run_node
 from vla_ros.servers import ActiveGoal, in_thread, serve_action
@@ -32,8 +35,10 @@ class TeleopNode(Node):
         python = parameter(self, "python", "", "The interpreter that runs that teleoperator.")
         self._listens = parameter(self, "leader", False, "Command nothing: a leader arm drives the robot itself.")
         takeover = parameter(self, "takeover", False, "A policy serves `execute_policy`, and a key takes over from it.")
-        self._policy = SupervisedPolicy(self, self._fps) if takeover else None
+        self._policy = SupervisedPolicy(self) if takeover else None
         self._device = TeleopDevice(TeleopDeviceFile.model_validate(device), python) if device else None
+        self._on_hardware = parameter(self, "hardware", False, "The robot's steps do not wait for its cameras.")
+        self._observe = BlockingServiceClient(self, Observe, "observe")
         self._hint = DEVICE_HINT if device else ""
         self._leases = LeaseClient(self)
         self._robot_services = robot_services(self)
@@ -55,7 +60,8 @@ class TeleopNode(Node):
             else:
                 with self._demonstration(goal, keyboard) as (demonstration, lease):
                     demonstration.begin(f"Recording.{self._hint}")
-                    demonstration.drive(lease.action, self._device)
+                    with self._recording_frames():
+                        demonstration.drive(lease.action, self._device)
         return Status(message="The operator kept it.")
 
     @contextmanager
@@ -64,7 +70,12 @@ class TeleopNode(Node):
     ) -> Iterator[tuple[Demonstration, Lease]]:
         with self._leases.lease(goal.request.lease_owner, 0.0, intervention=intervention) as lease:
             robot = RosRobotClient(lease, *self._robot_services, goal.canceled)
-            yield Demonstration(robot, keyboard, self._fps, goal.canceled), lease
+            cameras = [] if self._on_hardware else [camera.name for camera in lease.spec.cameras]
+            yield Demonstration(robot, keyboard, self._fps, cameras, goal.canceled), lease
+
+    def _recording_frames(self) -> AbstractContextManager[None]:
+        """A simulator's frames come with its steps, and the export renders any that are missing."""
+        return requesting_frames(self._observe, self._fps) if self._on_hardware else nullcontext()
 
     def _listen(self, goal: ActiveGoal, keyboard: Keyboard) -> None:
         """The driver refuses the lease, with the cause, until it hears both arms."""
@@ -82,7 +93,8 @@ class TeleopNode(Node):
                     last_cause = str(ended)
                 _wait_before_start(goal, keyboard, LEADER_POLL_S)
             demonstration.begin("Recording. Nothing here can stop the arm: the leader drives it.")
-            demonstration.listen()
+            with self._recording_frames():
+                demonstration.listen()
 
     def _supervise(self, policy: SupervisedPolicy, goal: ActiveGoal, keyboard: Keyboard) -> None:
         policy.wait(goal.canceled)
@@ -90,15 +102,13 @@ class TeleopNode(Node):
             keyboard.prompt("Ready. Tab starts the policy.")
         while not keyboard.asks_for_policy:
             _wait_before_start(goal, keyboard, KEY_POLL_S)
-        try:
+        with policy.goals(), self._recording_frames():
             while not keyboard.has_ended:
                 policy.run(goal.request.instruction, keyboard, goal.canceled)
                 if not keyboard.has_ended:
                     with self._demonstration(goal, keyboard, intervention=True) as (demonstration, lease):
                         keyboard.say(f"You have the arm.{self._hint}")
                         demonstration.drive(lease.action, self._device, until=lambda: keyboard.asks_for_policy)
-        finally:
-            policy.finish()
 
 
 def _wait_before_start(goal: ActiveGoal, keyboard: Keyboard, seconds: float) -> None:

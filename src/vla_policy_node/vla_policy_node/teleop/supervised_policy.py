@@ -1,7 +1,8 @@
 """A supervised policy: it has the robot until the operator takes over with a key."""
 
-import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from rclpy.node import Node
@@ -9,7 +10,7 @@ from rclpy.node import Node
 from vla_core.cancellation import Cancellation
 from vla_core.status import Code
 from vla_interfaces.action import ExecuteSkill
-from vla_interfaces.srv import Halt, Observe
+from vla_interfaces.srv import Halt
 from vla_policy_node.teleop.keyboard import Keyboard
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
@@ -23,14 +24,11 @@ FAIR_ENDINGS = (Code.OK, Code.FAILED, Code.TIMEOUT, Code.REFUSED)  # after any o
 class SupervisedPolicy:
     """Sends the policy its goal, and takes the robot away from it with `halt`, which waits for no inference."""
 
-    def __init__(self, node: Node, fps: int) -> None:
-        self._fps = fps
+    def __init__(self, node: Node) -> None:
         self._heartbeat = Heartbeat(node)
         self._skill = BlockingActionClient(node, ExecuteSkill, POLICY_ACTION)
         self._halt = BlockingServiceClient(node, Halt, "halt")
-        self._observe = BlockingServiceClient(node, Observe, "observe")
         self._goals = ThreadPoolExecutor(1)  # a goal waits for the last one to end
-        self._filming = ThreadPoolExecutor(1)
 
     def wait(self, canceled: Cancellation) -> None:
         self._skill.wait(canceled, timeout_s=float("inf"))  # its model may have to be downloaded
@@ -44,7 +42,6 @@ class SupervisedPolicy:
         goal: Future[Any] | None = self._goals.submit(
             self._skill, taken_over, instruction=instruction, lease_owner=lease_owner
         )
-        filming = self._filming.submit(self._record_frames, taken_over)
         try:
             while True:
                 canceled.wait(KEY_POLL_S)
@@ -52,8 +49,6 @@ class SupervisedPolicy:
                 keyboard.read_command()
                 if keyboard.has_ended or keyboard.keys.strip("\t"):
                     return
-                if filming.done():
-                    filming.result()
                 if goal and goal.done():
                     _report_ending(goal.result(), keyboard)
                     goal = None
@@ -61,16 +56,13 @@ class SupervisedPolicy:
             taken_over.set()
             self._halt.checked(lease_owner=lease_owner)
 
-    def finish(self) -> None:
-        """Waits for the policy's last goal, so that its messages are in the bag."""
-        self._goals.submit(lambda: None).result()
-
-    def _record_frames(self, taken_over: Cancellation) -> None:
-        """The data set needs every camera, however few the policy looks through."""
-        while not taken_over.is_set():
-            due = time.monotonic() + 1 / self._fps
-            self._observe.checked(all_cameras=True)
-            taken_over.wait(due - time.monotonic())
+    @contextmanager
+    def goals(self) -> Iterator[None]:
+        """Round the calls of `run`. It waits for the policy's last goal, so that its messages are in the bag."""
+        try:
+            yield
+        finally:
+            self._goals.submit(lambda: None).result()
 
 
 def _report_ending(result: ExecuteSkill.Result, keyboard: Keyboard) -> None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from vla_bringup.cli.graph_settings import resolve_and_warn, robot_settings
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import SIGNAL_POLL_S, catch_interrupts
+from vla_bringup.graphs.hardware import PIPER_ROBOTS
 from vla_bringup.graphs.sim import RobotGraphBuilder
 from vla_bringup.graphs.teleoperation import PIPER_LEADER, teleoperation_policy, with_leader, with_takeover
 from vla_core.cancellation import Cancellation
@@ -32,7 +33,7 @@ def record(arguments: Namespace) -> int:
     device = None if arguments.teleop in (KEYBOARD, PIPER_LEADER) else TeleopDeviceFile.read(arguments.teleop)
     if not sys.stdin.isatty():
         raise Refused("`vla record` reads keys from a terminal, and its input is not one.")
-    teleoperation = teleoperation_policy(os.ttyname(STDIN), device, arguments.fps)
+    teleoperation = teleoperation_policy(os.ttyname(STDIN), device, arguments.fps, arguments.robot in PIPER_ROBOTS)
     settings = robot_settings(arguments, clock="realtime", policy="teleoperation")
     if arguments.policy and arguments.teleop == PIPER_LEADER:
         raise Refused("A linked leader drives the arm past the guard, so no policy can share the arm with it.")
