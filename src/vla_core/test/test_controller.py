@@ -1,5 +1,6 @@
 """The guard, the arbiter and the controller, on a made-up arm that goes where it is told."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -142,6 +143,18 @@ def test_stale_and_repeated_chunks_are_refused(controller):
         with pytest.raises(Refused, match="stale"):
             controller.submit(lease, episode, step, swing(1))
         assert (controller.advance() is not None) == advance
+
+
+@pytest.mark.parametrize(("max_age_s", "is_taken"), [(None, False), (2.0, True)])
+def test_in_real_time_a_chunk_is_stale_after_a_second_unless_the_limit_is_raised(controller, max_age_s, is_taken):
+    controller.lockstep = False
+    controller.max_chunk_age_s = max_age_s or controller.max_chunk_age_s
+    lease = controller.arbiter.acquire(["a"])
+    for _ in range(round(1.5 * controller.robot.spec.action_space.rate_hz)):
+        controller.advance()
+    with nullcontext() if is_taken else pytest.raises(Refused, match="stale"):
+        controller.submit(lease, 0, 0, swing(1))
+    assert bool(controller.commands.chunk) == is_taken
 
 
 def test_the_stop_latches(controller):
