@@ -13,7 +13,7 @@ from sim_bridges.libero.sensor_noise import SensorNoise
 from sim_bridges.libero.simulation import LiberoSimulation
 from sim_bridges.libero.tasks import suite_tasks
 from sim_bridges.libero.viewpoint import Viewpoint
-from vla_core.status import Refused
+from vla_core.status import BadSetup, Refused
 from vla_core.suite import EpisodeSetup, load_suite
 
 needs_files = pytest.mark.skipif("VLA_LIBERO_PLUS" not in os.environ, reason="not set up: `vla setup test`")
@@ -127,6 +127,8 @@ def test_a_light_is_named_while_it_is_absent_and_used_once_it_is_there(plus_asse
     task = variant("light", "_light_")
     scene = absent_file(task, plus_assets)
     assert scene.parent == plus_assets / "scenes/lights"
+    with pytest.raises(BadSetup, match=scene.name):
+        LiberoSimulation(task)
     usual = Path(os.environ["VLA_LIBERO_ASSETS"], "scenes/libero_floor_base_style.xml")
     moved = usual.read_text().replace('file="', f'file="{usual.parent}/')
     scene.write_text(moved.replace("</worldbody>", '<light name="added"/></worldbody>'))

@@ -98,6 +98,12 @@ def test_a_bowl_that_is_knocked_out_of_its_region_is_flagged():
     assert start_problems(simulation.env) == []
 
 
+def test_a_resting_bowl_that_has_no_contact_for_an_instant_is_not_flagged():
+    simulation = LiberoSimulation(suite_tasks("libero_90")[36])
+    simulation.reset(0, 7)
+    assert start_problems(simulation.env) == []
+
+
 def test_a_bowl_drawn_onto_a_fixture_rests_on_it_and_one_in_mid_air_is_flagged():
     simulation = LiberoSimulation(replace(suite_tasks("libero_spatial_swap")[7], states=None))
     simulation.reset(0, 7)

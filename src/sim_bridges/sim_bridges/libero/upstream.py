@@ -12,7 +12,7 @@ from typing import Any
 
 import mujoco
 
-from sim_bridges.libero.assets import folder_with, plus_arena
+from sim_bridges.libero.assets import absence_of_assets, folder_with, plus_arena
 from sim_bridges.libero.files import read_bddl
 from sim_bridges.libero.plus_definitions import Arena
 from sim_bridges.libero.task_file import JOINT_PREDICATES, declared_types, problem_of
@@ -43,6 +43,8 @@ def stock_environment(bddl: Path, **options: Any) -> Any:
     from sim_bridges.libero import added_objects
 
     text = read_bddl(bddl)
+    if absence := absence_of_assets(text):
+        raise BadSetup(f"{bddl} cannot run. {absence}")
     added_objects.register(declared_types(text))
     if arena := plus_arena(text):
         text = re.sub(re.escape(problem_of(text)), arena.base_problem, text, flags=re.IGNORECASE)
