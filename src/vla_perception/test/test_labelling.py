@@ -174,3 +174,9 @@ def test_a_pen_keeps_its_twins_name_although_depth_doubles_its_width():
     namer.embed_pictures = lambda pictures: np.array([[1, 0.5], [0.5, 1]])[[each[128, 128, 0] for each in pictures]]
     subjects = [subject(0, PEN_SIZE, "slender"), subject(1, (0.012, 0.024, 0.14), "slender")]
     assert labeller_of(namer)(subjects, [ObjectQuery("pen", False)]) == ["pen", "pen"]
+
+
+def test_a_name_whose_object_is_hidden_does_not_take_one_that_fits_another_name_better():
+    labeller = labeller_of(TableNamer([{"pen": 16}, {"crayon": 15, "pen": 14.2, "screwdriver": 12.7}]))
+    queries = [ObjectQuery(phrase, False, is_expected=True) for phrase in ("pen", "screwdriver")]
+    assert labeller([subject(0, PEN_SIZE, "slender"), subject(1, PEN_SIZE, "slender")], queries) == ["pen", "pen"]

@@ -104,25 +104,30 @@ def assign_phrases(objects: ObjectEvidence, scores: PhraseScores, queries: Seque
     limits = NAMING_THRESHOLDS
     margins = scores.margins
     twins = _twins(objects)
-    accepted = _first_objects(margins, objects, queries, twins)
-
     is_expected = [query.is_expected for query in queries]
     as_twin = np.where(is_expected, limits.min_expected_twin_margin, limits.min_twin_margin)
     on_its_own = np.where(is_expected, limits.min_expected_further_margin, limits.min_further_margin)
-    least_further = np.where(twins @ accepted, as_twin, on_its_own)
-    accepted |= ~accepted.any(axis=1, keepdims=True) & (margins > least_further)
+
+    def is_further_object(named: np.ndarray) -> np.ndarray:
+        return np.asarray(margins > np.where(twins @ named, as_twin, on_its_own))
+
+    is_container = np.array([query.is_container for query in queries])
+    is_best_phrase = (scores.logits == scores.logits.max(axis=1, keepdims=True)) & ~is_container
+    wins = (margins > 0) | (is_best_phrase & is_further_object(is_best_phrase & (margins > on_its_own)))
+    accepted = _first_objects(margins, wins, objects, queries, twins)
+    accepted |= ~accepted.any(axis=1, keepdims=True) & is_further_object(accepted)
     # "In the box" means one container, so a second takes that name only if the two are too close to call.
     best_logits = np.where(accepted, scores.logits, -np.inf).max(axis=0)
     is_behind = scores.logits < best_logits - limits.max_container_lag
-    accepted &= ~(is_behind & [query.is_container for query in queries])
+    accepted &= ~(is_behind & is_container)
     phrases = [query.phrase for query in queries]
     return [_label(phrases, scores, row, fits) for row, fits in enumerate(accepted)]
 
 
 def _first_objects(
-    margins: Array, objects: ObjectEvidence, queries: Sequence[ObjectQuery], twins: np.ndarray
+    margins: Array, wins: np.ndarray, objects: ObjectEvidence, queries: Sequence[ObjectQuery], twins: np.ndarray
 ) -> np.ndarray:
-    """Each phrase takes the objects that it wins outright, and one that wins none takes the best that is left.
+    """Each phrase takes the objects that it `wins`, and one that wins none takes the best that is left.
 
     One assignment is made for all phrases, so a phrase that has other objects gives up one that it only just won.
     """
@@ -132,7 +137,6 @@ def _first_objects(
     least_margins = np.where(as_container, limits.min_container_margin, limits.min_margin)
     is_expected = np.array([query.is_expected for query in queries])
     least_margins[:, is_expected] = limits.min_expected_margin
-    wins = margins > 0
     is_won = wins.any(axis=1, keepdims=True)
     is_one_of_a_kind = ((twins @ wins.astype(int)) * wins).max(axis=1, keepdims=True) < 2
     to_take_over = np.where(is_one_of_a_kind, np.where(as_container, least_margins, limits.min_margin), np.inf)
