@@ -47,7 +47,7 @@ def save_act(folder, action_steps):
     statistics = {
         "observation.state": {"mean": torch.zeros(8), "std": torch.ones(8)},
         "action": {"mean": torch.zeros(7), "std": torch.full((7,), 0.2)},
-        **dict.fromkeys(images, {"mean": torch.full((3, 1, 1), 0.4), "std": torch.full((3, 1, 1), 0.2)}),
+        **{name: {"mean": torch.full((3, 1, 1), 0.4), "std": torch.full((3, 1, 1), 0.2)} for name in images},
     }
     torch.manual_seed(0)
     for part in (get_policy_class("act")(config), *make_pre_post_processors(config, dataset_stats=statistics)):

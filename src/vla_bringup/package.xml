@@ -44,6 +44,9 @@
   <test_depend>python3-pil</test_depend>
   <test_depend>control_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-gymnasium-pip</test_depend>
+  <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</test_depend>
+  <test_depend>vla_gym</test_depend>
   <test_depend>trajectory_msgs</test_depend>
   <test_depend>python3-pytest-xdist</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-rosbags-pip</test_depend>

@@ -12,7 +12,6 @@
   <exec_depend>vla_core</exec_depend>
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-pytorch-pip</test_depend>
 
   <export>
     <build_type>ament_python</build_type>
