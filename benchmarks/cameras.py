@@ -1,6 +1,6 @@
 """A 1280x720 camera at 30 Hz from a publisher with Fast DDS's stock sizes: its gaps, and its cost to a control loop.
 
-python benchmarks/cameras.py [--seconds 60] [--depth] [--best-effort] [--history 10]
+python benchmarks/cameras.py [--seconds 60] [--depth] [--best-effort] [--history 10] [--buffer 212992]
 """
 
 import argparse
@@ -86,13 +86,16 @@ def main() -> None:
     parser.add_argument("--depth", action="store_true", help="with 16-bit depth of the same size")
     parser.add_argument("--best-effort", action="store_true", help="the publisher repairs no loss")
     parser.add_argument("--history", type=int, default=10, help="the messages that the publisher keeps")
+    parser.add_argument("--buffer", default="16777216", help="the receiver's bytes, as a lower rmem_max would cut them")
     parser.add_argument("--publish", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.publish:
         publish(options)
     profile = config_path("dds", "loopback.xml")
-    os.environ.update(loopback_environment(profile))
     with private_domain() as domain, TemporaryDirectory() as folder:
+        receiver = profile.with_suffix(".cameras.xml").read_text()
+        Path(folder, "ours.cameras.xml").write_text(re.sub(r"(?<=<receiveBufferSize>)\d+", options.buffer, receiver))
+        os.environ.update(loopback_environment(Path(folder, "ours.xml")))
         stock = Path(folder, "stock.xml")
         stock.write_text(TUNING.sub("", profile.read_text()))
         environment = os.environ | loopback_environment(stock) | {"ROS_DOMAIN_ID": str(domain)}

@@ -51,6 +51,9 @@ def run_preflight(cell: CellConfig, open_rig: RigOpener, pictures: Path) -> Iter
                 yield from _check_camera(name, rigs[name], cell, feedback, pictures / f"{name}.png")
             except Ended as ended:
                 yield False, str(ended)
+    calibrated = [camera for camera in cell.cameras.values() if camera.pose]
+    if calibrated and not any(camera.has_depth and not camera.on_hand for camera in calibrated):
+        yield None, "No fixed camera has depth, so check by eye that the arm is where its feedback puts it."
 
 
 def _check_arm(cell: CellConfig) -> Generator[Finding, None, Feedback | None]:
