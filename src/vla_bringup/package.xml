@@ -50,6 +50,9 @@
   <test_depend>trajectory_msgs</test_depend>
   <test_depend>python3-pytest-xdist</test_depend>
   <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-rosbags-pip</test_depend>
+  <test_depend>python3-can</test_depend>
+  <test_depend>python3-scipy</test_depend>
+  <test_depend condition="$VLA_ROSDEP_PIP == 1">python3-transformers-pip</test_depend>
   <test_depend>python3-websockets</test_depend>
   <test_depend>sensor_msgs</test_depend>
   <test_depend>std_msgs</test_depend>
