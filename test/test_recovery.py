@@ -1,5 +1,7 @@
 """Faults in the middle of a skill, and missions that need a person."""
 
+import av
+import numpy as np
 import pytest
 from graphs import events, records, summary
 
@@ -23,6 +25,11 @@ def test_without_recovery_a_fault_ends_the_mission_and_no_success_is_claimed(vla
     found = summary(tmp_path / "run")
     assert found["missions"]["per_fault"]["stall"]["failures"] == 1 and found["errors"] == 0
     assert [found["missions"][name] for name in ("false_claims", "retries", "replans")] == [0, 0, 0]
+    stalled = next(record for record in records(tmp_path / "run") if record["mission"]["faults"] == ["stall"])
+    with av.open(tmp_path / "run" / "videos" / f"{stalled['id']}.mp4") as video:
+        times = [frame.time for frame in video.decode(video=0)]
+    assert np.diff(times).max() < 0.2 and times[-1] == pytest.approx(stalled["steps"] / 30, abs=0.1)
+    assert ", fault: The skill" in (tmp_path / "run" / "report.html").read_text()
 
 
 def test_an_approved_mission_waves_and_lets_go_only_when_told(vla, tmp_path):

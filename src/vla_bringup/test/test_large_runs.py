@@ -214,3 +214,17 @@ def test_a_bad_list_of_suites_is_refused(vla, suites, cause):
 def test_a_malformed_option_is_refused(vla, option):
     with pytest.raises(SystemExit):
         vla(f"{SWEEP} {option}")
+
+
+def test_a_run_takes_up_tasks_whose_assets_have_come_but_does_not_lose_any(vla, monkeypatch, ran):
+    skills = desk_suites.skills("desk_skills")
+
+    def run_without(not_run):
+        monkeypatch.setattr(desk_suites, "skills", lambda name: replace(skills, not_run=not_run))
+        vla(f"{EVAL} desk_skills --episodes 1 --out run")
+
+    run_without({2: "No lamp."})
+    run_without({})
+    assert ran[3:] == ["desk_skills-t02-e000"] and "not_run" not in stored("run/summary.json")
+    with pytest.raises(Refused, match="cannot run here"):
+        run_without({2: "No lamp."})

@@ -94,7 +94,7 @@ def detail_lines(summary: dict[str, Any]) -> Iterator[str]:
     if "seed_sd" in summary:
         yield f"{seed_spread(summary)}."
     if count := summary.get("not_run"):
-        yield f"Not run: {count} tasks, which are in no score. {NOT_RUN_FILE} names each, with the reason."
+        yield f"Tasks not run, and in no score: {count}. {NOT_RUN_FILE} names each, with the reason."
     if count := summary.get("unsound_starts"):
         yield f"Starts that were not as their task says: {count}. Without them, {headline(summary['sound_starts'])}."
     if count := summary.get("successes_in_hand"):
@@ -113,6 +113,14 @@ def detail_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"With the fault {kind}: {headline(row)}."
     if missions["model_calls"]:
         yield "Model calls: {model_calls}, with {tokens} tokens, in {model_seconds:.0f} s.".format(**missions)
+
+
+def group_line(row: dict[str, Any]) -> str:
+    """The headline of a task or a category, with the count of its tasks that were not run."""
+    parts = [headline(row)] if row["episodes"] else []
+    if row.get("not_run"):
+        parts.append(f"{row['not_run']} not run")
+    return "; ".join(parts)
 
 
 def mode_title(failure_mode: str) -> str:

@@ -58,7 +58,8 @@ class Manifest(BaseModel):
     @property
     def seeds(self) -> list[int]:
         """The first is the seed of the episodes whose ids name none."""
-        return as_list(self.settings.get("seed", []))
+        seed = self.settings.get("seed")
+        return [] if seed is None else as_list(seed)
 
     @property
     def expected_episodes(self) -> int:

@@ -27,9 +27,15 @@ def changes_that_prevent_resuming(stored: Manifest, requested: Manifest) -> list
     changes = changes_besides_growth(stored, requested)
     if not (changes or stored.run_id):
         changes = stored.author_differences(requested.of_suite(stored.settings.get("suite", "")))
-    if not changes and stored.shard and _covers_other_tasks(stored, requested):
+    if changes or not _covers_other_tasks(stored, requested):
+        return changes
+    if stored.shard:
         return ["a shard cannot grow, so merge the shards and grow that run"]
-    return changes
+    return [
+        f"some tasks of {suite} that could run then cannot run here"
+        for suite, part in stored.by_suite.items()
+        if (requested.of_suite(suite).planned_episodes or 0) < (part.planned_episodes or 0)
+    ]
 
 
 def _without_new_reader(requested: Manifest, stored: Manifest) -> Manifest:

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from vla_bringup.cli.episode_export import write_each_episode
-from vla_eval.metrics import detail_lines, format_error_range, headline, seed_spread
+from vla_eval.metrics import detail_lines, format_error_range, group_line, headline, seed_spread
 from vla_eval.questions import metrics as question_metrics
 from vla_eval.reports.videos import VideoRenderer, example_episodes
 from vla_eval.scoring import write_results
@@ -65,8 +65,7 @@ def _task_lines(summary: dict[str, Any]) -> Iterator[str]:
 def _breakdown(suite: dict[str, Any], tasks: list[dict[str, Any]]) -> Iterator[str]:
     """A line for each category of the suite, or if it has none, for each task."""
     for name, row in suite.get("per_category", {}).items():
-        not_run = f"; {row['not_run']} not run" if row["not_run"] else ""
-        yield f"  {name}: {headline(row)}{not_run}"
+        yield f"  {name}: {group_line(row)}"
     if "per_category" in suite:
         return
     for task in tasks:

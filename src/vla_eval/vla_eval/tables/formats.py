@@ -96,12 +96,16 @@ def _notes(table: Table) -> Iterator[str]:
     for row in table.rows:
         sentences = [f"{row.authors}."] if row.authors else []
         for column, score in row.scores.items():
-            where = f"{column.lower()} of the row" if column in (MEAN_COLUMN, TOTAL_COLUMN) else column
             if score.error_range:
                 low, high = score.error_range
-                sentences.append(f"In {where}, {score.errors} in error, so between {low:.1f} and {high:.1f} of all.")
-            if score.not_run and column != MEAN_COLUMN:
-                sentences.append(f"In {where}, {score.not_run} tasks not run.")
+                sentences.append(f"{column}: {score.errors} in error, so between {low:.1f} and {high:.1f} of all.")
+        not_run = [
+            f"{score.not_run} in {column}"
+            for column, score in sorted(row.scores.items())
+            if score.not_run and column not in (MEAN_COLUMN, TOTAL_COLUMN)
+        ]
+        if not_run:
+            sentences.append(f"Tasks not run: {', '.join(not_run)}.")
         if sentences or row.remarks:
             yield f"{row.name}: {' '.join([*sentences, *row.remarks])}"
 

@@ -162,7 +162,7 @@ def _add_run(
             if not manifest.suites or record.suite == suite:
                 groups[record.question.category if record.question else record.category].append(record)
         # In a run of one seed, an episode's own seed may have been derived from it.
-        only_seed = None if len(part.seeds) > 1 else next(iter(part.seeds), None) or 0
+        only_seed = None if len(part.seeds) > 1 else next(iter(part.seeds), 0)
         for category, group in groups.items():
             for cell in cells_of(suite, category):
                 for record in group:
