@@ -10,14 +10,14 @@ import numpy as np
 
 from piper_driver import sockets
 from piper_driver.cameras.rig import CameraRig, CellRig
-from piper_driver.cell import CellConfig
+from piper_driver.cell import CellConfig, CellLimits
 from piper_driver.tool_offset import with_tool_offset
 from vla_core.geometry import Array, Bounds, Pose
 from vla_core.ipc.serialization import pack, unpack
 from vla_core.robot import Frame, Latch, Robot, RobotState
 from vla_core.scene import Scene
 from vla_core.spec import RobotSpec
-from vla_core.status import Fault
+from vla_core.status import BadSetup, Fault
 from vla_core.suite import EpisodeSetup
 from vla_description import piper
 from vla_description.urdf import piper_urdf
@@ -62,6 +62,9 @@ class PiperRobot(Robot):
         except (OSError, ValueError):
             self._rig.close()
             raise Fault("The driver does not answer, or has another commander.") from None
+        if _has_own_limits(config) and not _has_own_limits(CellConfig.model_validate(arm_info["cell"])):
+            self.close()
+            raise BadSetup("The driver has the default limits, not the cell's. Start it with the parameter `cell` too.")
         self.urdf = self._describe()
         self._report: dict[str, Any] = {"at": -np.inf}
         self._report_lock = Lock()  # a camera's pose is asked for from other threads
@@ -151,6 +154,10 @@ class PiperRobot(Robot):
                 return self._report
             if not select.select([self._sender], [], [], REPORT_TIMEOUT_S)[0]:
                 raise Fault(f"The driver has been silent for {REPORT_TIMEOUT_S:g} s. The arm holds its last target.")
+
+
+def _has_own_limits(cell: CellConfig) -> bool:
+    return cell.limits != CellLimits() or any(cell.tool_offset)
 
 
 def _spec(name: str, arm_info: dict[str, Any], rig: CameraRig) -> RobotSpec:

@@ -95,6 +95,13 @@ def test_a_client_that_falls_silent_in_mid_motion_latches_a_hold(raised):
     assert stays_up(raised)
 
 
+def test_a_cell_that_only_the_robot_node_was_given_is_refused(lab):
+    lab.switch_on().drive(passive=True).robot.close()
+    wait_until(lambda: lab.sender._client is None)
+    with pytest.raises(BadSetup, match="default limits, not the cell's"):
+        PiperRobot(lab.link, {"limits": {"table": 0.02}})
+
+
 def test_a_second_driver_a_second_client_and_another_program_on_the_bus_are_refused(raised):
     lab = raised
     with pytest.raises(BadSetup, match="Another driver"):

@@ -41,7 +41,9 @@ class GripperServer:
         command = goal.request.command
         if not (math.isfinite(command.position) and math.isfinite(command.max_effort)):
             raise Refused("`position` and `max_effort` must be finite.")
-        grip_effort = max(command.max_effort, 0.0)  # scripts ask for the most with 0 or -1
+        grip_effort = (
+            command.max_effort if command.max_effort > 0 else math.inf
+        )  # scripts ask for the most with 0 or -1
         with self._preemption.turn(goal.canceled), self._leases.lease("", 0.0, grip_effort=grip_effort) as lease:
             spec = lease.spec
             one_step = JointTrajectory.of(

@@ -163,7 +163,7 @@ def _refuse_excess(
     values: Array, limits: Array, names: Sequence[str], unit: str, times_s: Array, slack: float = 1.0
 ) -> None:
     """`values` has a row for each time, and a column for each name."""
-    row, column = np.unravel_index((values / limits).argmax(), values.shape)
+    row, column = map(int, np.unravel_index((values / limits).argmax(), values.shape))
     if values[row, column] > slack * limits[column]:
         raise Refused(
             f"At {times_s[row]:.2f} s, {names[column]} would reach {values[row, column]:.3g} {unit}; "

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -14,7 +15,8 @@ from vla_core.status import BadSetup
 ITEM_PREFIX = "item_"  # ROS has no lists of lists or of sections, so their entries are item_0, item_1 and so on
 HEX_PREFIX = "hex_"  # before the UTF-8 bytes of a key that is no valid name
 PLAIN_KEY = re.compile(rf"(?!{ITEM_PREFIX}|{HEX_PREFIX})[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
-TYPELESS_VALUES = {"~": None, "[]": [], "{}": {}}  # which ROS has no type for, by the text that stands for each
+# Values that ROS has no type for, by the text that stands for each
+TYPELESS_VALUES: dict[str, Any] = {"~": None, "[]": [], "{}": {}}
 ARRAY_TYPES = ({bool}, {int}, {float}, {str})
 
 
@@ -100,4 +102,4 @@ def _decode_key(key: str) -> str:
 
 
 def _decode_leaf(leaf: Any) -> Any:
-    return TYPELESS_VALUES.get(leaf, leaf) if isinstance(leaf, str) else leaf
+    return copy(TYPELESS_VALUES.get(leaf, leaf)) if isinstance(leaf, str) else leaf
