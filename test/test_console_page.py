@@ -62,7 +62,7 @@ def test_the_question_and_the_result_of_a_long_plan_need_no_scrolling(console, p
 
 def test_a_narrow_view_keeps_the_scenes_sides_and_two_fingers_zoom_it(console, page):
     page.set_viewport_size(TABLET)
-    page.add_style_tag(content="#scene { width: 300px !important } #status { display: none }")
+    page.locator("#scene").evaluate("canvas => canvas.style.width = '300px'")
     bar = {"kind": "box", "matrix": np.eye(4)[:3].tolist(), "half_size": [0.6, 0.05, 0.05], "colour": [255, 0, 0]}
     console.state_cache.post(bodies=[[bar]], moment={"poses": [bar["matrix"]], "time": 0, "perceived": False})
 
@@ -110,7 +110,9 @@ def test_runs_are_named_by_their_goals_and_list_the_newest_mission_first(console
 
 def opened_console(vla, page):
     process = vla.start("console", "--clock=lockstep", "--port=0", "--out=runs/live")
-    page.goto(process.stdout.readline().split()[1])
+    line = process.stdout.readline()
+    assert line, process.stderr.read()
+    page.goto(line.split()[1])
     expect(page.locator("#state")).to_have_text("Ready")
     return process
 

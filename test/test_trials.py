@@ -7,12 +7,16 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from browsers import chromium
-from graphs import all_gone, records, summary
+from graphs import NEVER, all_gone, live, records, summary
 from playwright.sync_api import expect
+from scripted_model import Request
 from stand_in_policies import turning_policy
 
 from vla_core.models.stand_in import serving
 from vla_description import piper
+from vla_eval.trials.clients import TrialClients
+from vla_interfaces.action import ExecuteSkill
+from vla_ros.clients import BlockingActionClient
 from vla_runs.actions import read_actions
 from vla_runs.bag_reader import open_bag
 
@@ -118,3 +122,38 @@ def test_a_page_runs_blinded_trials_with_an_overlay_and_stops_the_arm(vla, tmp_p
     judged = records(tmp_path / "runs/r")
     assert [(each["outcome"], each["reason"]) for each in judged] == [("success", "note 1"), ("failure", "note 2")]
     assert all("stop" in each["trial"]["ending"] for each in judged)
+
+
+def test_each_policy_gets_its_missions_from_a_server_of_its_own(vla, tmp_path, policies):
+    def model(body):
+        if '"verdict"' in Request(body).text:
+            return {"reason": "It is not there yet.", "verdict": "continue"}
+        return {
+            "steps": [
+                {
+                    "step": 1,
+                    "instruction": "Put the can in the bin.",
+                    "completion_mode": "single",
+                    "rationale": "Asked.",
+                }
+            ]
+        }
+
+    options = ("--episodes=1", "--max-steps=240", "--planner=vlm", "--model=m")
+    with serving(model) as address:
+        said = vla(*TRIALS, *options, typed="h\ng\nf\n" * 2, OPENAI_BASE_URL=address)
+    assert "Plan" not in said.partition("Both policies")[0]
+    for record in records(tmp_path / "runs/r"):
+        with open_bag(tmp_path / "runs/r" / record["bag"]) as bag:
+            turns = np.abs(read_actions(bag)[:, :6] - piper.HOME)
+        assert record["mission"] and turns.max(axis=0).argmax() == TURNED_JOINT[record["trial"]["policy"]]
+
+
+def test_the_built_in_verifier_judges_a_trial_by_its_instruction_alone(tmp_path):
+    instruction = "Put the can in the bin."
+    with live(tmp_path / "run", clock="lockstep") as graph:
+        clients = TrialClients(graph, [], has_verifier=True)
+        clients.take_baseline(instruction, NEVER)
+        assert clients.verify(instruction, NEVER).verdict != "completed"
+        BlockingActionClient(graph.node, ExecuteSkill, "execute_skill")(NEVER, instruction=instruction)
+        assert clients.verify(instruction, NEVER).verdict == "completed"

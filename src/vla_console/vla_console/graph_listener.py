@@ -42,7 +42,6 @@ class GraphListener:
         self._bodies: list[scene_geometry.PageSolids] = []
         self._on_demand: dict[topics.Topic, Subscription] = {}
         self._mission_servers_seen = 0
-        self._scenes_laid_out = 0
         self._set_progress(self.progress)
         self._events: Subscription | None = None
         self._robot = topics.ROBOT_SPEC.subscribe(node, _catching_errors(self._on_spec))
@@ -68,8 +67,7 @@ class GraphListener:
             if not self.progress.running:
                 self._perceived_scene = Scene(())
                 self._set_progress(MissionProgress())
-            self._scenes_laid_out += 1
-            self._cache.post(episode=None, scenes=self._scenes_laid_out)
+                self._cache.post(episode=None)
 
         self._node.executor.create_task(forget)
 
@@ -171,7 +169,7 @@ class GraphListener:
             "moment": {
                 "poses": [scene_geometry.matrix_rows(pose) for _, pose in bodies],
                 "time": round(observation.step * spec.action_space.period, 1),
-                "perceived": not has_true_scene,
+                "perceived": not (has_true_scene or self._blind),
             }
         }
         solids = [solids for solids, _ in bodies]

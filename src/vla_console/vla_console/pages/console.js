@@ -11,11 +11,11 @@ const ANSWERS = {
   awaiting_confirmation: ["I have it: let go", "Keep hold"],
 };
 const DESKS = ["desk", "piper", "piper_emulated"];
-const RETRY_MS = 1000;
+const RETRY_MS = 1000, DOUBLE_CLICK_MS = 1000;
 const PITCH = 0.5;
 
 let view = null, socket = null, known = {}, asked = null;
-let awaited = null;  // the type of the last command, until the graph has acted on it or refused it
+let last = { text: "", at: 0 };  // the last command
 let stoppedBy = "";
 const send = (message) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
 const note = (text) => { element("note").textContent = text; };
@@ -32,9 +32,10 @@ try {
 
 // A double click sends a command once. A stop is always sent.
 function command(message) {
-  if (message.type === awaited && ["run", "answer", "resume", "reset"].includes(awaited)) return;
+  const text = JSON.stringify(message), at = performance.now();
+  if (text === last.text && at - last.at < DOUBLE_CLICK_MS && message.type !== "stop") return;
+  last = { text, at };
   note("");
-  awaited = message.type;
   send(message);
 }
 
@@ -46,7 +47,7 @@ function stop(cause) {
 // Esc is the stop, unless a simulated robot is idle and there is an enlarged camera to close.
 function escape() {
   const enlarged = document.querySelectorAll('#cameras [aria-pressed="true"]');
-  const isIdle = condition()[0] === "ready" && awaited !== "run" && !isReal();
+  const isIdle = condition()[0] === "ready" && !isReal() && !element("mission").hidden;  // hidden while a goal is on its way
   for (const button of enlarged) button.ariaPressed = "false";
   if (may("stop") && !(enlarged.length && isIdle)) stop("Esc was pressed, which is the stop.");
 }
@@ -128,7 +129,6 @@ function showMission() {
   const { mission, episode } = known;
   if (!mission) return;
   const planned = mission.running || mission.outcome;
-  if (mission.running) element("mission").hidden = false;
   element("heading").textContent = planned ? mission.goal || (mission.running ? "Planning…" : "") : (!may("trial") && episode?.instruction) || "";
   const facts = [mission.reading?.replace(/\.$/, ""), mission.author && `Plan by ${mission.author}`, !known.console.powers.length && episode && `Episode ${episode.id}`];
   element("author").textContent = facts.filter(Boolean).join(". ");
@@ -154,24 +154,18 @@ function showQuestion(question) {
   asked = question;
 }
 
-// A notice ends with its cause, and a command is no longer awaited once its effect shows.
+// A notice ends with its cause.
 function noteProgress(news, before) {
   const { mission } = news;
   const hasBegun = mission && (mission.running ? !before.mission?.running : mission.plan_id !== before.mission?.plan_id);
   const hasMovedOn = mission && mission.question?.id !== before.mission?.question?.id;
-  if (hasBegun) element("mission").hidden = false;
+  if (mission || news.scored) element("mission").hidden = false;
   if (news.stopped === false) stoppedBy = "";
-  if (hasBegun || hasMovedOn || "stopped" in news || news.present || news.scenes) {
-    awaited = null;
-    if (view) note("");
-  }
+  if (view && (hasBegun || hasMovedOn || "stopped" in news || news.present)) note("");
 }
 
 function hear(news) {
-  if (news.notice) {
-    awaited = null;
-    return note(news.notice);
-  }
+  if (news.notice) return note(news.notice);
   // A hidden tab draws no frames, so it asks for nothing until it is seen again.
   requestAnimationFrame(() => send({ type: "more" }));
   const before = known;
@@ -241,14 +235,15 @@ element("order").onsubmit = (event) => {
 element("ask").checked = localStorage.getItem("ask") === "true";
 element("ask").onchange = () => localStorage.setItem("ask", element("ask").checked);
 // Each of these buttons is about to be hidden or disabled, and would take the focus with it.
-const press = (message) => () => {
-  element(may("run") ? "goal" : "state").focus();
+// That goes to no control, where a second Enter would start something.
+const press = (next, message) => () => {
+  element(next).focus();
   command(message());
 };
-element("yes").onclick = press(() => ({ type: "answer", id: asked.id, yes: true }));
-element("no").onclick = press(() => ({ type: "answer", id: asked.id, yes: false }));
-element("resume").onclick = press(() => ({ type: "resume" }));
-element("reset").onclick = press(() => ({ type: "reset" }));
+element("yes").onclick = press("heading", () => ({ type: "answer", id: asked.id, yes: true }));
+element("no").onclick = press("heading", () => ({ type: "answer", id: asked.id, yes: false }));
+element("resume").onclick = press("state", () => ({ type: "resume" }));
+element("reset").onclick = press("state", () => ({ type: "reset" }));
 element("stop").onclick = () => stop("Stop was pressed.");
 addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && escape());
 addEventListener("hashchange", route);
