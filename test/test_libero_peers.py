@@ -61,8 +61,9 @@ data = LeRobotDataset("local/data", "data", delta_timestamps={"action": [step / 
 env_processor, _ = LiberoEnv().get_env_processors()
 errors = {}
 for index, raw in pickle.load(open("raw.pickle", "rb")).items():
-    for key, value in env_processor(preprocess_observation(raw)).items():
-        errors[key] = max(errors.get(key, 0), float((data[index][key] - value[0]).abs().mean()))
+    online = env_processor(preprocess_observation(raw))
+    for key in (*data.meta.camera_keys, "observation.state"):
+        errors[key] = max(errors.get(key, 0), float((data[index][key] - online[key][0]).abs().mean()))
 small = {"dim_model": 32, "dim_feedforward": 32, "n_encoder_layers": 1, "pretrained_backbone_weights": None}
 config = make_policy_config("act", device="cpu", chunk_size=4, n_action_steps=4, **small)
 policy = make_policy(config, ds_meta=data.meta)
@@ -168,4 +169,3 @@ def test_an_exported_demonstration_is_as_lerobots_public_ones_and_runs_to_the_re
     assert errors["observation.state"] < 1e-6
     assert max(errors["observation.images.image"], errors["observation.images.image2"]) < 4 / 255  # of H.264
     assert np.isfinite(loaded["loss"]) and loaded["task"] == records(tmp_path / "run")[0]["instruction"]
-    print(loaded)

@@ -39,6 +39,7 @@ left_out = (processor_xvla.XVLAImageNetNormalizeProcessorStep, processor_xvla.XV
 before.steps = [step for step in before.steps if not isinstance(step, left_out)]
 for part in (policy, before, after):
     part.save_pretrained(folder / "xvla")
+policy = policy.from_pretrained(folder / "xvla")  # which adds a further empty view
 next(step for step in before.steps if hasattr(step, "domain_id")).domain_id = 3  # LIBERO's, by LeRobot's guide
 
 environment_before, environment_after = processor_xvla.make_xvla_libero_pre_post_processors()

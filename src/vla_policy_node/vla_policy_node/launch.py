@@ -41,8 +41,6 @@ def learned(request: PolicyRequest) -> Policy:
         max_chunk_age=request.max_chunk_age,
         first_timeout=request.first_timeout,
     )
-    if profile.checkpoint.startswith("vla-eval://"):
-        node = node.configured(suite=request.suite)
     return Policy(
         node,
         track="vision",

@@ -52,7 +52,6 @@ class PolicyNode(Node):
             python,
             timeout,
             first_timeout=parameter(self, "first_timeout", 0.0, "The same for the first, if that is to be longer."),
-            suite=parameter(self, "suite", "", "The suite's name, which a vla-eval server is told."),
             on_progress=self._progress.update,
         )
         out = parameter(self, "out", "", "The run folder, which notes a server's identity.")

@@ -32,7 +32,6 @@ def open_model(
     batch: int = 1,
     *,
     first_timeout: float = 0.0,
-    suite: str = "",
     on_progress: Callable[[str], object] = bool,
 ) -> Model:
     """`python` is the interpreter for a checkpoint, which starts to load at once. `batch` is the largest batch.
@@ -43,7 +42,7 @@ def open_model(
         case "openpi":
             return OpenpiModel(profile.checkpoint, timeout, first_timeout)
         case "vla-eval":
-            return VlaEvalModel(profile.checkpoint, timeout, first_timeout, suite)
+            return VlaEvalModel(profile.checkpoint, timeout, first_timeout, str(profile.options.get("suite", "")))
         case "openvla-oft":
             return OpenvlaOftModel(profile.checkpoint, timeout, first_timeout)
         case "replay":

@@ -56,7 +56,7 @@ def find_profile(request: PolicyRequest) -> Profile:
     if class_file(checkpoint):
         profile = plugin_profile(checkpoint.removeprefix(PLUGIN_SCHEME), "", profile)
     elif "://" in checkpoint:
-        profile = _with_address(profile, checkpoint)
+        profile = _with_address(profile, checkpoint, request.suite)
     else:
         profile = _with_checkpoint(profile, checkpoint)
     has_suite = request.suite in profile.checkpoints
@@ -125,11 +125,11 @@ def _robot_family(request: PolicyRequest) -> str:
     return request.robot.removesuffix("_emulated")
 
 
-def _with_address(profile: Profile, address: str) -> Profile:
+def _with_address(profile: Profile, address: str, suite: str) -> Profile:
     profile = profile.with_fields(checkpoint=address)
     match address.partition("://")[0]:
         case "vla-eval":
-            return _negotiated_with_server(profile)
+            return _negotiated_with_server(profile, suite)
         case "openpi" | "openvla-oft":
             host_and_port(address)  # refuses a bad address
             return profile
@@ -159,10 +159,11 @@ def _for_address(request: PolicyRequest) -> Profile:
             f"Give --policy PROFILE --checkpoint {address}."
         )
     profile = Profile.read(file).with_fields(checkpoint=address)
-    return _negotiated_with_server(profile) if scheme == "vla-eval" else profile
+    return _negotiated_with_server(profile, request.suite) if scheme == "vla-eval" else profile
 
 
-def _negotiated_with_server(profile: Profile) -> Profile:
+def _negotiated_with_server(profile: Profile, suite: str) -> Profile:
+    profile = profile.with_fields(options={"suite": suite} | profile.options)
     try:
         return VlaEvalModel(profile.checkpoint, HANDSHAKE_TIMEOUT_S).negotiate(profile)
     except Fault as fault:

@@ -138,6 +138,8 @@ def _to_lerobot(run: RunFolder, ids: list[str], arguments: Namespace) -> int:
 
         def add(bag_id: str) -> None:
             with open_bag(run.bag(bag_id)) as bag:
+                if spec_of(bag).action_space != spec.action_space:
+                    raise Refused(f"Its actions are of another kind than those of {ids[0]}. Export it with --only.")
                 columns = samples(bag, profile, replayer)
                 writer.add(bag.first("/episode_start").instruction, columns)
             if convention and alternates(columns[ACTION_COLUMN]):

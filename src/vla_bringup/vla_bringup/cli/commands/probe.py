@@ -1,8 +1,10 @@
 """`vla probe`: diagnoses a learned policy's low score, by testing for the usual mistakes in its profile."""
 
 from argparse import Namespace
+from collections import defaultdict
 from contextlib import closing
 from functools import partial
+from statistics import fmean
 
 from vla_bringup import workspace
 from vla_bringup.cli.stop_signals import catch_interrupts
@@ -24,13 +26,19 @@ def probe(arguments: Namespace) -> int:
     run = RunFolder(arguments.run.resolve())
     run.bag_ids()  # refuses a folder that holds no bags
     manifest = run.manifest()
+    records = read_run(run)
+    subject = "The run"
+    if manifest and manifest.suites:  # each may have a model of its own
+        suite = _weakest_suite(records)
+        manifest = manifest.of_suite(suite)
+        records = [record for record in records if record.suite == suite]
+        subject = f"Its weakest suite, {suite}"
     if not (manifest and manifest.profile):
         raise Refused(f"{run.path} is not a run of a learned policy, so there is no model to probe.")
     if arguments.episodes < MIN_PROBE_EPISODES:
         raise Refused(f"With fewer than {MIN_PROBE_EPISODES} episodes, no remedy can be told from chance.")
     profile = Profile.parse(manifest.profile, str(run.path / "run.json"))
-    records = read_run(run)
-    print(f"The run: {headline(tally(records))}.")
+    print(f"{subject}: {headline(tally(records))}.")
     python = "" if "://" in profile.checkpoint else workspace.python_of(profile.backend)
     interrupted = catch_interrupts()
     with closing(open_model(profile, python, PROBE_INFERENCE_TIMEOUT_S)) as model:
@@ -39,6 +47,14 @@ def probe(arguments: Namespace) -> int:
         findings = Diagnosis(run, manifest, episodes, pipeline, interrupted, partial(print, flush=True)).findings()
     print(*findings or ["None of the usual mistakes was found. Two at once would hide each other."], sep="\n")
     return 0
+
+
+def _weakest_suite(records: list[EpisodeRecord]) -> str:
+    successes = defaultdict(list)
+    for record in records:
+        if record.suite:
+            successes[record.suite].append(record.outcome == "success")
+    return min(successes, key=lambda suite: fmean(successes[suite]), default="")
 
 
 def _select_episodes(records: list[EpisodeRecord], count: int) -> list[EpisodeRecord]:
