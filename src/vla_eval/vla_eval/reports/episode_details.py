@@ -18,7 +18,7 @@ from vla_runs.motion_plans import MotionPlanArrays
 from vla_runs.run_folder import EpisodeRecord, RunFolder
 from vla_runs.video import poster, recorded_frames, write_video
 
-LAST_PLOTTED_MOTIONS = 6  # of an episode, besides the last one before each failed verdict
+LAST_PLOTTED_MOTIONS = 6  # of an episode, besides the last one before each failed step or verdict
 
 
 @dataclass
@@ -76,7 +76,7 @@ def _add_plans(detail: EpisodeDetail, bag: Bag, start_time: float) -> None:
     if not scenes:
         return
     times = np.array([seconds(plan.stamp) - start_time for plan in plans])
-    failures = [entry.time_s for entry in detail.timeline if entry.kind == "verdict" and entry.mark == "failed"]
+    failures = [entry.time_s for entry in detail.timeline if entry.kind != "fault" and entry.mark == "failed"]
     before_failures = {int(np.count_nonzero(times < time_s)) - 1 for time_s in failures} - {-1}
     for index in sorted(before_failures | set(range(len(plans))[-LAST_PLOTTED_MOTIONS:])):
         plan = plans[index]

@@ -32,6 +32,8 @@ class TimelineEntry:
         """Its style on the bar under the video; empty for an entry that has no mark."""
         if self.kind == "verdict" and self.event.verdict.verdict != "continue":
             return str(self.event.verdict.verdict)
+        if self.kind == "step_ended" and self.event.verdict.verdict != "completed":
+            return "failed"
         return MARKS_BY_KIND.get(self.kind, "")
 
 
