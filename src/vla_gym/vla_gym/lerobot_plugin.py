@@ -37,8 +37,8 @@ class VlaLiberoEnv(configs.LiberoEnv):
     def create_envs(self, n_envs: int, use_async_envs: bool = False) -> dict[str, dict[int, Any]]:
         """One set of workers serves every task in turn."""
         suites = [suite.strip() for suite in self.task.split(",") if suite.strip()]
-        if not suites:
-            raise Refused("--env.task names no suite.")
+        if not suites or self.task_ids == []:
+            raise Refused("--env.task and --env.task_ids leave no task to run.")
         interval = _interval_of_policy() if self.frame_interval is None else self.frame_interval
         whole_number("--env.frame_interval", interval, least=1)
         names = self.camera_name_mapping or FRAME_KEYS_BY_CAMERA
@@ -54,17 +54,12 @@ class VlaLiberoEnv(configs.LiberoEnv):
         rollouts: dict[str, dict[int, Any]] = {suite: {} for suite in suites}
         for suite in suites:
             max_steps = self.episode_length or LEROBOTS_STEP_BUDGETS.get(suite)
-            for task in self._tasks(suite, envs.call("count_tasks", suite)[0]):
-                last = TaskRollouts(envs, suite, task, max_steps, frame_keys, interval, self.obs_type != "pixels")
+            for task, start_states in envs.call("count_episodes", suite, self.task_ids)[0].items():
+                options = {"suite": suite, "task": task, "max_steps": max_steps}
+                last = TaskRollouts(envs, options, start_states, frame_keys, interval, self.obs_type != "pixels")
                 rollouts[suite][task] = last
         last.closes_workers = True
         return rollouts
-
-    def _tasks(self, suite: str, count: int) -> list[int]:
-        tasks = sorted(set(range(count) if self.task_ids is None else self.task_ids))
-        if not tasks or tasks[0] < 0 or tasks[-1] >= count:
-            raise Refused(f"--env.task_ids is {tasks}, and {suite} has the tasks 0 to {count - 1}.")
-        return tasks
 
 
 def _interval_of_policy() -> int:

@@ -20,9 +20,8 @@ class TaskRollouts:
     def __init__(
         self,
         envs: LiberoVectorEnv,
-        suite: str,
-        task: int,
-        max_steps: int | None,
+        reset_options: dict[str, Any],
+        start_states: int,
         frame_keys: Mapping[str, str],
         frame_interval: int,
         has_state: bool,
@@ -33,20 +32,17 @@ class TaskRollouts:
         self.unwrapped = self
         self.closes_workers = False
         self._envs = envs
-        self._task = {"suite": suite, "task": task}
-        self._max_steps = max_steps
+        self._reset_options = reset_options
+        self._start_states = start_states
         self._frame_keys = frame_keys
         self._frame_interval = frame_interval
         self._has_state = has_state
         self._rollouts = 0
 
     def reset(self, seed: Sequence[int] | None = None, options: object = None) -> tuple[Observation, Info]:
-        episodes = self._rollouts + np.arange(self.num_envs)
+        episodes = (self._rollouts + np.arange(self.num_envs)) % self._start_states
         self._rollouts += self.num_envs
-        episodes %= self._envs.call("count_episodes", **self._task)[0]
-        observation, info = self._envs.reset(
-            seed=seed, options=self._task | {"episode": episodes, "max_steps": self._max_steps}
-        )
+        observation, info = self._envs.reset(seed=seed, options=self._reset_options | {"episode": episodes})
         instructions = tuple(info["instruction"])
         self._attributes = {
             "task": instructions,

@@ -1,7 +1,7 @@
 """A simulated Robot as a Gymnasium environment, under its suite's protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from typing import Any
 
@@ -58,11 +58,13 @@ class RobotEnv(gymnasium.Env, ABC):
     def max_steps(self) -> int:
         return self._max_steps or self.suite.for_task(self.task).max_steps
 
-    def count_tasks(self, suite: str) -> int:
-        return len(self._load_suite(suite).instructions)
-
-    def count_episodes(self, suite: str, task: int) -> int:
-        return self._load_suite(suite).for_task(task).max_episodes
+    def count_episodes(self, suite: str, tasks: Sequence[int] | None) -> dict[int, int]:
+        """The number of start states of these tasks, or of all. Raises `Refused` if one cannot run."""
+        loaded = self._load_suite(suite)
+        chosen = range(len(loaded.instructions)) if tasks is None else sorted(set(tasks))
+        for task in chosen:
+            loaded.setup(task, 0, loaded.seed)
+        return {task: loaded.for_task(task).max_episodes for task in chosen}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
         """`options` may name the `episode`, which is otherwise drawn. A `suite`, `task` or `max_steps` stays."""

@@ -1,6 +1,5 @@
 """Builds a task's scene with LIBERO's own code, in a fraction of its memory."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 from sim_bridges.libero.upstream import stock_environment
 from sim_bridges.mujoco_world.assets.detached import DetachedAssets, compile_detached
+from sim_bridges.mujoco_world.heap import trim_heap
 
 MUTABLE_MODEL_FIELDS = ("body_pos", "body_quat", "site_rgba", "cam_pos", "cam_quat")  # an episode changes them
 MAX_MESH_CACHE_BYTES = 64 << 20  # MuJoCo's own cache, which is left with the collision meshes
@@ -43,7 +43,7 @@ def load_scene(bddl: Path) -> LoadedScene:
     cache = mujoco.mj_getCache()
     if mujoco.mj_getCacheSize(cache) > MAX_MESH_CACHE_BYTES:  # it never evicts by itself
         mujoco.mj_clearCache(cache)
-    ctypes.CDLL(None).malloc_trim(0)  # glibc would keep what the compiler has freed
+    trim_heap()
     return LoadedScene(environment, assets, compiled_fields)
 
 

@@ -8,8 +8,9 @@ from collections.abc import Collection
 import mujoco
 
 from sim_bridges.mujoco_world.assets.uploads import Upload, Uploaded
+from sim_bridges.mujoco_world.heap import trim_heap
 
-BUDGET_BYTES = 320 << 20  # past this, assets that no scene uses are deleted
+BUDGET_BYTES = 288 << 20  # past this, assets that no scene uses are deleted
 
 _per_thread = threading.local()
 
@@ -37,6 +38,7 @@ class SharedContext:
         self._users.update(assets)
         for asset in assets:
             self._uploaded[asset] = self._uploaded.pop(asset, None) or asset.upload(self._make_room)
+        trim_heap()
         return {asset: self._uploaded[asset].name for asset in assets}
 
     def release(self, assets: Collection[Upload]) -> None:

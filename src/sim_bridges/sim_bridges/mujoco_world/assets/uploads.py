@@ -17,9 +17,9 @@ CUBE_FACES = 6
 LISTS_PER_MESH = 2  # the mesh, and its convex hull
 # By the number of channels, and by whether they are sRGB.
 INTERNAL_FORMATS = {
-    (3, False): GL.GL_RGB,
+    (3, False): GL.GL_RGB8,
     (3, True): GL.GL_SRGB8,
-    (4, False): GL.GL_RGBA,
+    (4, False): GL.GL_RGBA8,
     (4, True): GL.GL_SRGB8_ALPHA8,
 }
 
@@ -55,7 +55,8 @@ class Texture:
             target = GL.GL_TEXTURE_2D
             wrap = GL.GL_REPEAT
             faces = {target: pixels}
-        size_bytes = BYTES_PER_TEXEL * width * sum(map(len, faces.values()))
+        face_height = width if self.is_cube else height
+        size_bytes = BYTES_PER_TEXEL * width * face_height * len(faces)
         make_room(size_bytes)
         name = int(GL.glGenTextures(1))
         GL.glBindTexture(target, name)
@@ -65,8 +66,10 @@ class Texture:
         GL.glTexParameteri(target, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
         internal_format = INTERNAL_FORMATS[channels, self.is_srgb and not self.is_cube]
         layout = GL.GL_RGB if channels == 3 else GL.GL_RGBA
+        levels = max(width, face_height).bit_length()
+        GL.glTexStorage2D(target, levels, internal_format, width, face_height)  # or the mipmaps cost a second copy
         for face, rows in faces.items():
-            GL.glTexImage2D(face, 0, internal_format, width, len(rows), 0, layout, GL.GL_UNSIGNED_BYTE, rows)
+            GL.glTexSubImage2D(face, 0, 0, 0, width, face_height, layout, GL.GL_UNSIGNED_BYTE, rows)
         GL.glGenerateMipmap(target)
         return Uploaded(name, size_bytes, partial(GL.glDeleteTextures, [name]))
 

@@ -13,6 +13,7 @@ from sim_bridges.mujoco_world.culling.meshes import gather_meshes
 from sim_bridges.mujoco_world.culling.painter import Painter, RenderPasses
 from sim_bridges.mujoco_world.culling.spans import SHAPE_INVISIBLE, SHAPE_ROUNDED, SUBPIXELS, GeomsInView, Screen
 from sim_bridges.mujoco_world.culling.visibility import Coverage, VisibleTriangles, bounding_box, paste
+from sim_bridges.mujoco_world.heap import trim_heap
 
 # Where llvmpipe samples a pixel, by the number of samples that MuJoCo asks for.
 SAMPLE_POSITIONS = {0: [[0.5, 0.5]], 4: [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]]}
@@ -91,6 +92,7 @@ class CullingRenderer:
                 "Culling changes pixels with OpenGL %s, so this scene is drawn in full: same frames, more time.",
                 GL.glGetString(GL.GL_VERSION).decode(),
             )
+        trim_heap()  # of the vertices, and of the bins in which llvmpipe held every triangle
         return plain
 
     def _supported(self, geoms: np.ndarray, eye: np.ndarray) -> bool:
