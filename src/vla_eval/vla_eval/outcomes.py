@@ -36,7 +36,7 @@ def _setup_from_id(run: RunFolder, bag_id: str) -> dict[str, Any]:
     parsed_id = EPISODE_ID_PATTERN.fullmatch(bag_id)
     if not parsed_id:
         return {}
-    setup = parsed_id.groupdict(default="0")
+    setup: dict[str, Any] = parsed_id.groupdict(default="0")
     manifest = run.manifest()
     for suite, part in manifest.by_suite.items() if manifest else ():
         if suite_in_id(suite) == parsed_id["suite"]:
