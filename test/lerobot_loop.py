@@ -50,9 +50,16 @@ settings = make_env_config(
     observation_width=SIDE_PX,
 )
 env = make_env(settings, n_envs=1)["libero_goal"][2]
+frames = []
+
+
+def keep_frame(batch):
+    frames.append(batch["observation.images.image2"][0].flip(1, 2))  # LeRobot has turned it
+    return batch
+
+
 for episode in range(2):
-    unchanged = [lambda batch: batch] * 2
-    result = rollout(env, policy, *settings.get_env_processors(), *unchanged, seeds=[9], return_observations=True)
-    frames = result["observation"]["observation.images.image2"]
-    np.savez(folder / f"{episode}.npz", actions=result["action"][0], frames=frames[0])
+    result = rollout(env, policy, *settings.get_env_processors(), keep_frame, lambda action: action, seeds=[9])
+    np.savez(folder / f"{episode}.npz", actions=result["action"][0], frames=torch.stack(frames))
+    frames.clear()
 env.close()

@@ -60,5 +60,5 @@ def test_lerobots_loop_gets_fresh_frames_whenever_its_policy_reads_them(tmp_path
             assert len(rollout["actions"]) == 7
             seen = [env.reset(seed=9, options={"episode": episode})[0]]
             seen += [env.step(action)[0] for action in rollout["actions"]]
-            expected = [seen[step]["pixels"]["image2"] for step in (0, 0, 0, 3, 3, 3, 6, 6)]
+            expected = [seen[step]["pixels"]["image2"] for step in (0, 0, 0, 3, 3, 3, 6)]
             np.testing.assert_array_equal((255 * rollout["frames"]).round().transpose(0, 2, 3, 1), expected)

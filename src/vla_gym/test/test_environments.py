@@ -72,7 +72,16 @@ def test_a_frame_is_rendered_once_and_only_when_read(libero, rendered):
 
 @needs_libero
 @pytest.mark.parametrize(
-    "duplicate", [dict, copy.copy, lambda pixels: {**pixels}, lambda pixels: pickle.loads(pickle.dumps(pixels))]
+    "duplicate",
+    [
+        dict,
+        copy.copy,
+        lambda pixels: {**pixels},
+        lambda pixels: pixels | {},
+        lambda pixels: dict(pixels.items()),
+        lambda pixels: {key: pixels.pop(key) for key in list(pixels)},
+        lambda pixels: pickle.loads(pickle.dumps(pixels)),
+    ],
 )
 def test_a_copy_of_unread_frames_holds_arrays(libero, duplicate):
     pixels = duplicate(libero.reset()[0]["pixels"])

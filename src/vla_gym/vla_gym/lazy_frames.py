@@ -11,21 +11,21 @@ from vla_gym.layout import FRAME_KEYS
 _UNRENDERED = object()
 
 
-class LazyFrames(MutableMapping, dict):  # type: ignore[misc]
+class LazyFrames(dict[str, Any]):
     """A `dict`, because Gymnasium and LeRobot ask for one. Its shallow copies and pickles are plain ones."""
 
     def __init__(self, render: Callable[[str], np.ndarray]) -> None:
-        dict.__init__(self, dict.fromkeys(FRAME_KEYS, _UNRENDERED))
+        super().__init__(dict.fromkeys(FRAME_KEYS, _UNRENDERED))
         self._render = render
 
     def __getitem__(self, key: str) -> Any:
-        if dict.__getitem__(self, key) is _UNRENDERED:
+        if super().__getitem__(key) is _UNRENDERED:
             self[key] = self._render(key)
-        return dict.__getitem__(self, key)
+        return super().__getitem__(key)
 
     def __iter__(self) -> Iterator[str]:
         """With a method of its own here, `dict(frames)` and `{**frames}` go through `__getitem__` too."""
-        return dict.__iter__(self)
+        return super().__iter__()
 
     def __reduce__(self) -> tuple[type, tuple[dict]]:
         return dict, (self.copy(),)
@@ -40,7 +40,13 @@ class LazyFrames(MutableMapping, dict):  # type: ignore[misc]
     def copy(self) -> dict[str, Any]:
         return dict(self)
 
-    __contains__ = dict.__contains__
-    __delitem__ = dict.__delitem__
-    __len__ = dict.__len__
-    __setitem__ = dict.__setitem__
+    # `dict`'s own versions of these would bypass `__getitem__`.
+    get: Any = MutableMapping.get
+    items: Any = MutableMapping.items
+    values: Any = MutableMapping.values
+    popitem: Any = MutableMapping.popitem
+    setdefault: Any = MutableMapping.setdefault
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.get(key)
+        return super().pop(key, *default)

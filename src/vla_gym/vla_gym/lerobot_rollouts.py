@@ -55,7 +55,7 @@ class TaskRollouts:
     def step(self, actions: np.ndarray) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, Info]:
         observation, rewards, terminated, truncated, info = self._envs.step(actions)
         self._steps += 1
-        return self._observe(observation, has_ending=rewards.any()), rewards, terminated, truncated, info
+        return self._observe(observation, has_ending=bool(rewards.any())), rewards, terminated, truncated, info
 
     def call(self, name: str) -> tuple[Any, ...]:
         if name == "render":  # turned by half a circle, as in LeRobot's own videos
