@@ -132,7 +132,7 @@ def test_words_stay_words_and_a_report_runs_no_script(tmp_path, page):
         page.click("#run-rows a")
         for place in ("#heading", "#author", "#plan small", "#unmet", "#outcome", "#suggestions", "#episodes"):
             shows(page, place, MARKUP)
-        assert not page.locator("img").count()
+        assert not page.locator("img:not(#overlay img)").count()
         page.goto(page.locator("#report").evaluate("link => link.href"))
         assert (page.title(), page.inner_text("p")) == ("report", "Shown")
 

@@ -85,7 +85,7 @@ class TrialGraphBuilder:
         base = shared.graph(shared.run, shared.setup)
         nodes = [node for node in base.nodes if not _belongs_to_policy(node, shared)]
         nodes.append(shared.hardware.mover(perceived=bool(shared.perception)))
-        environment = {}
+        environment: dict[str, str] = {}
         for index, (name, builder) in enumerate(self.policies.items()):
             own = builder.graph(self.folder_of(name), builder.setup)
             environment |= own.environment
@@ -112,7 +112,7 @@ def _resolve_with_used_options(
     settings: RobotGraphSettings, missions: bool, skill: Policy | None = None
 ) -> tuple[RobotGraphBuilder, dict[str, UnusedOption]]:
     """The builder, and the options that it has no use for."""
-    unused = {}
+    unused: dict[str, UnusedOption] = {}
     while True:
         try:
             return RobotGraphBuilder.resolve(settings, missions, skill), unused

@@ -49,6 +49,7 @@ def with_verdict(run: RunFolder, record: EpisodeRecord) -> EpisodeRecord:
         sheet = TrialSheet(number=sheet.number, policy="", verdict=sheet.verdict, note=sheet.note)
         record = record.model_copy(update={"reader": None, "mission": None})
     facts = TrialFacts(**sheet.model_dump(exclude={"verdict"}))
+    fields: dict[str, str | None]
     if sheet.verdict in ("success", "failure"):
         reason = sheet.note or f"The person judged it a {sheet.verdict}."
         fields = {"outcome": sheet.verdict, "reason": reason, "judge": "person"}
