@@ -50,9 +50,9 @@ class _RewindableDesk(DeskRobot):
         super().apply(action)
         self._action = action
         if action[-1] < GRIPPER_CLOSED_M:
-            self.carry_history.append(self.snapshot())
+            self.carry_history.append(self.save_state())
 
-    def snapshot(self) -> _Snapshot:
+    def save_state(self) -> _Snapshot:
         return _Snapshot(self.data.qpos.copy(), self._action)
 
     def restore(self, snapshot: _Snapshot) -> None:
@@ -104,12 +104,12 @@ def _cases_for_kind(
     item_count = len(robot.remaining(kind))
     for _ in range(item_count):
         remaining_before = robot.remaining(kind)
-        start = robot.snapshot()
+        start = robot.save_state()
         view_before = robot.view()
         perform(SKILL_INSTRUCTIONS[kind])
         robot.wait(CASE_PAUSE_STEPS)
         moved = remaining_before - robot.remaining(kind)
-        end = robot.snapshot()
+        end = robot.save_state()
         yield case("placed", "single", view_before)
         if item_count > 1:
             yield case("one_left" if robot.remaining(kind) else "all_placed", "until_clear", first_view)
@@ -135,5 +135,5 @@ def _arrange_near_miss(robot: _RewindableDesk, near_miss: str, item: str, kind: 
     elif near_miss == "wrong_container":
         wrong = desk.BIN if destination is desk.BOX else desk.BOX
         joint.qpos[:3] = wrong.pose.position + np.array([0, 0, wrong.height + DROP_HEIGHT_M])
-    robot.restore(robot.snapshot())
+    robot.restore(robot.save_state())
     robot.wait(FALL_STEPS)

@@ -82,7 +82,7 @@ class Fog(Corruption):
 
     def draw(self, random: RandomState) -> list[Array]:
         """For each grid, coarsest first: the displacements of its squares' centres and of two sets of edges."""
-        displacements = []
+        displacements: list[Array] = []
         amplitude: float = self.FIRST_AMPLITUDE
         for cells in 2 ** np.arange(IMAGE_SIZE_PX.bit_length() - 1):
             displacements.append(amplitude * random.uniform(-amplitude, amplitude, (3, cells, cells)))

@@ -37,7 +37,8 @@ class SharedContext:
         """Their OpenGL names, which are valid until they are released."""
         self._users.update(assets)
         for asset in assets:
-            self._uploaded[asset] = self._uploaded.pop(asset, None) or asset.upload(self._make_room)
+            is_kept = asset in self._uploaded
+            self._uploaded[asset] = self._uploaded.pop(asset) if is_kept else asset.upload(self._make_room)
         trim_heap()
         return {asset: self._uploaded[asset].name for asset in assets}
 

@@ -19,7 +19,7 @@ def vector_statistics(column: np.ndarray) -> dict[str, Any]:
 
 def colour_histogram(frames: np.ndarray) -> np.ndarray:
     """(3, 256), from a sample of the pixels. Each channel's counts add up to the number of frames."""
-    pixels = frames.reshape(-1, 3)
+    pixels: np.ndarray = frames.reshape(-1, 3)
     if len(pixels) > MAX_SAMPLED_PIXELS:
         pixels = pixels[np.random.default_rng(0).integers(len(pixels), size=MAX_SAMPLED_PIXELS)]
     counts = np.array([np.bincount(channel, minlength=len(LEVELS)) for channel in pixels.T])

@@ -28,7 +28,7 @@ class VideoWriter:
     def feature(self) -> dict[str, Any]:
         """As in meta/info.json."""
         height, width, channels = self._shape
-        video = {"height": height, "width": width, "channels": channels, "fps": self._fps}
+        video: dict[str, Any] = {"height": height, "width": width, "channels": channels, "fps": self._fps}
         video |= {"codec": "h264", "pix_fmt": PIXEL_FORMAT, **ENCODER_OPTIONS}
         info = {f"video.{name}": value for name, value in video.items()} | {"has_audio": False, "is_depth_map": False}
         return {"dtype": "video", "shape": self._shape, "names": ["height", "width", "channels"], "info": info}
