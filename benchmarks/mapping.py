@@ -80,14 +80,14 @@ def walked(house, scene, strategy, enough=0.9):
 
 
 def fusion(shots, python):
-    floor, took = FloorMap(shots[0].stand), []
+    floor, took = FloorMap(shots[0].stand, SITE_CAMERA), []
     for shot in shots:
         began = time.perf_counter()
         floor.fuse(shot.stand, shot.depth)
         took.append(time.perf_counter() - began)
     print(f"Ours: {1000 * np.median(took):.2f} ms a frame", flush=True)
     with TemporaryDirectory() as folder:
-        poses = [np.linalg.inv(shot.stand.camera.matrix) for shot in shots]
+        poses = [np.linalg.inv(shot.camera_pose.matrix) for shot in shots]
         np.savez(f"{folder}/frames", depths=[shot.depth for shot in shots], poses=poses, lens=SITE_CAMERA.intrinsics)
         if python:
             subprocess.run([python, "-I", "-c", OPEN3D, f"{folder}/frames.npz"], check=True)

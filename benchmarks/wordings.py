@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_bridges.libero.robot import LiberoRobot
 from sim_bridges.libero.files import read_bddl
+from sim_bridges.libero.robot import LiberoRobot
 from sim_bridges.libero.tasks import suite_tasks
 from vla_core.cancellation import Cancellation
 from vla_core.language.grounding import ground_goal

@@ -26,7 +26,7 @@ class Exploration:
         first = self._walker.look(None)
         assert first.stand
         self.steps: list[ExplorationStep] = []
-        self.floor = FloorMap(first.stand)
+        self.floor = FloorMap(first.stand, first.camera)
         self.budget = inquiry.max_steps or step_budget(self._walker.area)
         self.random = np.random.default_rng(crc32(first.rgb.data))
         self._add_step(first)

@@ -1,21 +1,24 @@
 """The reasoner contract: the `Inquiry` that a reasoner is given, and the `Answer` that it returns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from eqa_nodes.recognition import Recogniser
 from vla_core.cancellation import Cancellation
+from vla_core.geometry import Pose
 from vla_core.images import to_jpeg
 from vla_core.models.client import ModelClient
-from vla_core.sites import Pose2D
-from vla_core.status import Fault
+from vla_core.sites import SITE_CAMERA, Pose2D, SiteCamera
+from vla_core.status import BadSetup, Fault
 from vla_perception.naming.frame_detector import FrameDetector
 
-if TYPE_CHECKING:  # the map needs numba, which is slow to import
-    from eqa_nodes.mapping.floor_map import FloorMap
+if TYPE_CHECKING:
+    from eqa_nodes.mapping.floor_map import FloorMap  # it needs numba, which is slow to import
+    from eqa_nodes.memory.mission_record import MissionRecord
 
 MODEL_IMAGE_EDGE_PX = 512  # the longer edge of a frame that goes to a model; 50 stay under every provider's cap
 NO_CHOICE = -1
@@ -29,6 +32,12 @@ class Shot:
     rgb: np.ndarray
     depth: np.ndarray | None = None  # m
     stand: Pose2D | None = None
+    camera: SiteCamera = SITE_CAMERA
+
+    @cached_property
+    def camera_pose(self) -> Pose:
+        assert self.stand
+        return self.camera.pose_at(self.stand)
 
     @cached_property
     def jpeg(self) -> bytes:
@@ -40,6 +49,15 @@ class Memory(Protocol):
 
     def spread(self, count: int) -> list[Shot]:
         """At most `count` frames, evenly spaced from the first to the last. A count of 1 gives the middle frame."""
+
+    def stream(self, count: int) -> Iterator[Shot]:
+        """The same frames, read one at a time."""
+
+    def fingerprint(self) -> str:
+        """A digest of its content."""
+
+    def mission(self) -> "MissionRecord | None":
+        """What it tells of a mission, if it is the bag of one."""
 
 
 class Walker(Protocol):
@@ -69,6 +87,10 @@ class ExplorationProgress(Protocol):
     floor: "FloorMap"
 
 
+def _no_recogniser() -> Recogniser:
+    raise BadSetup("This reasoner needs the image-text model, and its inquiry has none.")
+
+
 @dataclass
 class Inquiry:
     """A question, with the resources and limits that a reasoner has for answering it."""
@@ -85,6 +107,7 @@ class Inquiry:
     stop_at: float = 1.0  # the conformal threshold of `eqa_nodes.early_stopping`; 1 never stops early
     on_step: Callable[[ExplorationProgress], None] = lambda progress: None
     notes: list[str] = field(default_factory=list)  # stored with the answer
+    recogniser: Callable[[], Recogniser] = field(default=_no_recogniser)  # as `finder`, for the image-text model
 
 
 @dataclass(frozen=True)
@@ -94,12 +117,24 @@ class Answer:
     text: str
     evidence: Sequence[Shot] = ()
     likelihoods: Sequence[float] = ()  # of the choices
+    seen: bool | None = None  # whether the evidence shows it, or it is a guess. With None, the model is asked that
+
+    @classmethod
+    def certain(cls, text: str, choices: Sequence[str], evidence: Sequence[Shot], seen: bool) -> "Answer":
+        """One that a rule gave. For multiple choice, `text` is one of the choices."""
+        return cls(text, evidence, [float(choice == text) for choice in choices], seen)
 
     @classmethod
     def likeliest(cls, choices: Sequence[str], weights: Sequence[float], evidence: Sequence[Shot]) -> "Answer":
         """The choice with the greatest weight. The weights are normalised to give the likelihoods."""
         total = sum(weights)
         return cls(choices[int(np.argmax(weights))], evidence, [weight / total for weight in weights])
+
+    def citing(self, evidence: Sequence[Shot], seen: bool | None = None) -> "Answer":
+        return replace(self, evidence=evidence, seen=self.seen if seen is None else seen)
+
+    def guessed(self) -> "Answer":
+        return replace(self, seen=False)
 
     def choice_among(self, choices: Sequence[str]) -> int:
         """The index of the likeliest choice or, without likelihoods, of the choice that equals the text."""
@@ -121,6 +156,6 @@ class Reasoner:
     answer: Callable[[Inquiry], Answer]
     sees: bool = True  # it uses frames
     explores: bool = False  # it needs a site
-    detects: bool = False  # it needs the detector
+    detects: bool = False  # it needs the detector or the image-text model
     stops_early: bool = False  # it can take `stop_at`
     single_view: bool = False  # it looks at one frame, whatever `max_frames` and `max_steps` are

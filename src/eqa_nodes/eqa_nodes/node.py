@@ -12,21 +12,24 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from eqa_nodes.episodic_memory import RecordedMemory
 from eqa_nodes.inquiry import NO_CHOICE, Answer, ExplorationProgress, ExplorationStep, Inquiry, Reasoner, Shot
+from eqa_nodes.memory.recordings import RecordedMemory
+from eqa_nodes.prompts import was_seen
+from eqa_nodes.recognition import RECOGNISER_MODEL, Recogniser
 from eqa_nodes.visualization import ExplorationVisualizer
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
 from vla_core.language.reading.reader_model import MODELS_PYTHON_VARIABLE
 from vla_core.models.settings import DEFAULT_EQA_MODEL
 from vla_core.questions import Question, check_wording
-from vla_core.sites import Pose2D
+from vla_core.sites import Pose2D, site_camera
 from vla_core.status import BadSetup, Code, Ended, Fault, Status
 from vla_core.suite import EpisodeSetup
 from vla_interfaces import msg
 from vla_interfaces.action import AnswerQuestion
 from vla_interfaces.srv import Walk
 from vla_perception.naming.frame_detector import FrameDetector
+from vla_perception.naming.namer import SiglipNamer
 from vla_ros import convert
 from vla_ros.clients import BlockingServiceClient
 from vla_ros.plugin_loader import model_of
@@ -58,7 +61,8 @@ class RemoteSite:
         self.area = reply.area
         rgb = convert.pixels_from(reply.sight.image)
         depth = convert.pixels_from(reply.sight.depth)
-        return Shot(f"step {self._step_count}", rgb, depth, Pose2D(reply.x, reply.y, reply.yaw))
+        stand = Pose2D(reply.x, reply.y, reply.yaw)
+        return Shot(f"step {self._step_count}", rgb, depth, stand, site_camera(reply.camera))
 
 
 class AnswererNode(Node):
@@ -75,21 +79,25 @@ class AnswererNode(Node):
             for name, description in LIMIT_PARAMETERS.items()
         }
         installed = os.environ.get(MODELS_PYTHON_VARIABLE, "")
-        self._python = parameter(self, "python", installed, "The interpreter that runs the detector.")
-        self._detector = FrameDetector(self._python) if default_reasoner.detects else None
+        self._python = parameter(self, "python", installed, "The interpreter that runs perception's models.")
+        self._detector: FrameDetector | None = None
+        self._recogniser: Recogniser | None = None
         has_site = parameter(self, "has_site", False, "Whether a site node serves `walk`.")
         self._walk = BlockingServiceClient(self, Walk, "walk") if has_site else None
         self._out = parameter(self, "out", "", "The run folder for each question's bag; empty for none.")
         self._manifest = os.environ.get(MANIFEST_VARIABLE, "")
         self._visualizer = ExplorationVisualizer(self)
         self._site_lock = threading.Lock()
-        self._setup_lock = threading.Lock()  # for the detector and the run folder, which are made on first use
+        self._setup_lock = threading.Lock()  # for the models and the run folder, which are made on first use
+        if default_reasoner.detects and default_reasoner.explores:  # so that the two load side by side
+            self._load_detector()
+            self._load_recogniser()
         serve_action(self, AnswerQuestion, "answer_question", lambda goal: in_thread(self, lambda: self._serve(goal)))
 
     def destroy_node(self) -> None:
         self._model.close()
-        if self._detector:
-            self._detector.close()
+        for model in filter(None, (self._detector, self._recogniser)):
+            model.close()
         super().destroy_node()
 
     def _serve(self, goal: ActiveGoal) -> Status:
@@ -112,6 +120,7 @@ class AnswererNode(Node):
             self._load_detector,
             memory=RecordedMemory(request.memory) if request.memory else None,
             on_step=on_step,
+            recogniser=self._load_recogniser,
             **self._limits,
         )
         try:
@@ -148,11 +157,21 @@ class AnswererNode(Node):
             self._site_lock.release()
 
     def _load_detector(self) -> FrameDetector:
-        if not self._python:
-            raise BadSetup("This reasoner needs the detector. Run `vla setup models`, and start the graph again.")
         with self._setup_lock:
-            self._detector = self._detector or FrameDetector(self._python)
+            self._detector = self._detector or FrameDetector(self._models_python())
         return self._detector
+
+    def _load_recogniser(self) -> Recogniser:
+        with self._setup_lock:
+            self._recogniser = self._recogniser or Recogniser(SiglipNamer(self._models_python(), RECOGNISER_MODEL))
+        return self._recogniser
+
+    def _models_python(self) -> str:
+        if not self._python:
+            raise BadSetup(
+                "This reasoner needs perception's models. Run `vla setup models`, and start the graph again."
+            )
+        return str(self._python)
 
     def _record(self, inquiry: Inquiry, answer: msg.Answer, score: AnswerScore) -> None:
         """Writes the question's bag in a live graph, which has no evaluator to do so."""
@@ -176,7 +195,8 @@ def _image_message(shot: Shot) -> CompressedImage:
 
 
 def _answer_message(inquiry: Inquiry, answer: Answer, exploration: ExplorationProgress | None) -> msg.Answer:
-    message = msg.Answer(text=answer.text, likelihoods=answer.likelihoods, notes=inquiry.notes)
+    basis = msg.Answer.SEEN if was_seen(inquiry, answer) else msg.Answer.GUESSED
+    message = msg.Answer(text=answer.text, basis=basis, likelihoods=answer.likelihoods, notes=inquiry.notes)
     message.choice = answer.choice_among(inquiry.choices)
     message.evidence = [_image_message(shot) for shot in answer.evidence]
     message.calls = convert.call_messages(inquiry.model.take_calls())

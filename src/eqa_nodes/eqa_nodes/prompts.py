@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from eqa_nodes.inquiry import Answer, Inquiry, Shot
+from vla_core.answering.question_parsing import noun_mentions
 from vla_core.models.likelihoods import MIN_OPTIONS_PROBABILITY
 from vla_core.models.messages import ModelRequest
 from vla_core.models.replies import UnusableReply, find_json, record
@@ -15,10 +16,10 @@ from vla_core.status import Fault
 
 PromptParts = Sequence[str | bytes]  # text and JPEG files, in order
 
-CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|\d{1,3}\b)+)[.)]*\s*\Z", re.IGNORECASE)
+CITATION = re.compile(r"(?:^|(?<=[.\s(]))\(?frames?:((?:[\s,]|and|none|\d{1,3}\b)+)[.)]*\s*\Z", re.IGNORECASE)
 BRIEF_ANSWER_PROMPT = "Answer in a few words. If you cannot tell, give your best guess."
 FRAME_ORDER_PROMPT = "The frames show one place, in order of time. "
-CITATION_PROMPT = "\nThen add a line that names the frames you relied on, beginning with `Frames:`."
+CITATION_PROMPT = "\nThen add a line that names the frames which show it, as `Frames: 1`. For a guess, `Frames: none`."
 MAX_TOKENS = 1024  # far more than an answer takes, since one that is cut off is an error
 MAX_FIELD_CHARACTERS = 500
 # Asked if a view suffices for a question, a small model may answer that question, and leave yes and no under 1%.
@@ -89,10 +90,25 @@ def answer_from(inquiry: Inquiry, shots: Sequence[Shot], context: str = "") -> A
     if inquiry.choices:
         likelihoods = choice_likelihoods(inquiry, parts, inquiry.question, inquiry.choices)
         return Answer.likeliest(inquiry.choices, likelihoods, shots)
-    if not shots:
+    if not (shots or context):
         prompt = f"This is about a home that you cannot see. {inquiry.question}\n{BRIEF_ANSWER_PROMPT}"
         return Answer(ask_text(inquiry, [*parts, prompt]))
     return _free_text_answer(inquiry, parts, shots)
+
+
+def was_seen(inquiry: Inquiry, answer: Answer) -> bool:
+    """Whether the answer's evidence shows it. Unless the reasoner has said, the model is asked about the subject."""
+    if answer.seen is not None:
+        return answer.seen
+    if not answer.evidence:
+        return False
+    mentions = [phrase for _, phrase in noun_mentions(inquiry.question)]
+    shown = f"the {mentions[0]}" if mentions else f'the answer to "{inquiry.question}"'
+    try:
+        return probability_of_yes(inquiry, numbered_frames(answer.evidence), f"Can you see {shown}?") > 0.5
+    except Fault as fault:  # the answer itself stands
+        inquiry.notes.append(f"The model did not say whether it saw {shown}: {fault}")
+        return False
 
 
 def _free_text_answer(inquiry: Inquiry, parts: PromptParts, shots: Sequence[Shot]) -> Answer:
@@ -109,7 +125,10 @@ def _free_text_answer(inquiry: Inquiry, parts: PromptParts, shots: Sequence[Shot
         return Answer(ask_text(inquiry, [*parts, question]), shots)
     numbers = set(map(int, re.findall(r"\d+", citation[1])))
     cited = [shot for number, shot in enumerate(shots, start=1) if number in numbers]
-    return Answer(reply[: citation.start()].rstrip("( \n"), cited or shots)
+    text = reply[: citation.start()].rstrip("( \n")
+    if "none" in citation[1].casefold():
+        return Answer(text, shots, seen=False)
+    return Answer(text, cited, seen=True) if cited else Answer(text, shots)
 
 
 def _multiple_choice_prompt(question: str, choices: Sequence[str]) -> tuple[str, list[str]]:

@@ -1,127 +1,146 @@
-"""Scene graph: the objects that have been detected, with their frames, relations and notes, as text for a model."""
+"""Scene graph: the objects of a place. The detector proposes each, and the recogniser names it from its best views."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import ndimage
 
-from eqa_nodes.colour_histograms import colour_histogram_of, histogram_similarity
-from eqa_nodes.detection import foreground_points
-from eqa_nodes.inquiry import Shot
-from eqa_nodes.mapping.floor_map import CELL_SIZE_M, FloorMap, corner_of
-from eqa_nodes.mapping.kernels import FREE
-from vla_core.geometry import Bounds
-from vla_perception.naming.frame_detector import Detection
+from eqa_nodes.detection import crop, detect_objects, foreground_points
+from eqa_nodes.inquiry import Inquiry, Shot
+from vla_core.geometry import Array, Bounds
 
-MIN_NODE_SCORE = 0.12  # of the detector
-MERGE_DISTANCE_M = 0.8
-MERGE_COLOUR_SIMILARITY = 0.85
-NEAR_RELATION_DISTANCE_M = 1.2
-ON_TOP_GAP_M = 0.15
-DOORWAY_HALF_WIDTH_M = 0.6  # floor with less clearance than this separates two rooms
-MAX_LISTED_NODES = 40
-MAX_LISTED_FRAMES = 4  # for one node
+MIN_BOX_SIDE_PX = 8
+MAX_DETECTIONS_PER_FRAME = 12
+MAX_RANGE_M = 4.5  # what is further away waits for a later view
+OUTLIER_PERCENT = 3  # of an object's points, on each side of its bounds
+BORDER_PX = 3
+CUT_OFF_QUALITY = 0.4  # the factor for a box at the frame's border, which may show only a part
+RENAMING_QUALITY_RATIO = 1.25  # a view is embedded if it is so much better than the object's best
+MERGE_PADDING_M = 0.1
+MERGE_IOU = 0.3  # of two padded bounds
+MERGE_COSINE = 0.9  # of two embeddings, where there is no depth
+BUILDING_PARTS = ("wall", "floor", "ceiling", "doorway")
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One detection, with what depth tells of it."""
+
+    shot: Shot
+    box: np.ndarray  # in pixels
+    bounds: Bounds | None  # in the world; None without depth
+    quality: float  # about the angle that the object spans, in radians
+
+    @property
+    def close_up(self) -> Shot:
+        return crop(self.shot, self.box)
 
 
 @dataclass(eq=False)
 class ObjectNode:
     """One object of a scene graph."""
 
-    name: str  # unique, as in "chair 3"
-    label: str
-    colour_histogram: np.ndarray
-    bounds: Bounds | None = None  # in the world; None without depth
-    score: float = 0.0  # of its best detection
-    boxes: dict[Shot, np.ndarray] = field(default_factory=dict)  # in pixels, in each frame that shows it
+    number: int
+    best: Sighting
+    label: str = ""
+    sightings: dict[Shot, Sighting] = field(default_factory=dict)
+    weighted_embeddings: list[Array] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} {self.number}"
+
+    @property
+    def bounds(self) -> Bounds | None:
+        return self.best.bounds
+
+    @property
+    def embedding(self) -> Array:
+        total = np.sum(self.weighted_embeddings, axis=0)
+        return np.asarray(total / np.linalg.norm(total))
 
 
 class SceneGraph:
-    """The objects of a place, each merged from its detections in several frames."""
+    """The objects of a place, each merged from its detections in several frames. `sought` are the phrases asked for."""
 
-    def __init__(self) -> None:
-        self.nodes: list[ObjectNode] = []
+    def __init__(self, inquiry: Inquiry, sought: Sequence[str]) -> None:
+        self.sought = list(sought)
+        self._inquiry = inquiry
+        self._nodes: list[ObjectNode] = []
 
-    def add(self, shot: Shot, detections: Iterable[Detection]) -> None:
-        for detection in detections:
-            left, top, right, bottom = detection.box.astype(int)
-            if detection.score < MIN_NODE_SCORE or detection.label == "wall" or right <= left or bottom <= top:
-                continue
-            histogram = colour_histogram_of(shot.rgb[top:bottom, left:right].reshape(-1, 3))
-            points = foreground_points(shot, detection.box)
-            bounds = Bounds.around(points) if len(points) else None
-            name = f"{detection.label} {len(self.nodes) + 1}"
-            node = self._match_or_add(ObjectNode(name, detection.label, histogram, bounds), shot)
-            node.boxes[shot] = detection.box
-            if detection.score > node.score:
-                node.score = detection.score
-                node.bounds = bounds or node.bounds
+    @property
+    def nodes(self) -> list[ObjectNode]:
+        return [node for node in self._nodes if node.label not in BUILDING_PARTS]
 
-    def listed_nodes(self) -> list[ObjectNode]:
-        """The nodes that a model is told of: first those with notes, then those with the highest scores."""
-        return sorted(self.nodes, key=lambda node: (not node.notes, -node.score))[:MAX_LISTED_NODES]
+    def add(self, shot: Shot) -> list[ObjectNode]:
+        """Returns the nodes that are new, or that this frame shows better than any before."""
+        improved = []
+        for sighting in self._sightings_in(shot):
+            node = self._match(sighting) or self._new_node(sighting)
+            node.sightings.setdefault(shot, sighting)
+            is_better = sighting.quality > RENAMING_QUALITY_RATIO * node.best.quality
+            if node not in improved and (is_better or not node.weighted_embeddings):
+                node.best = sighting
+                node.weighted_embeddings.append(self._embed(sighting) * sighting.quality**2)
+                improved.append(node)
+        for node in self._nodes:
+            if shot in node.sightings:
+                node.label = self._label(node)
+        return improved
 
-    def text(self, floor: FloorMap | None = None) -> str:
-        """A line for each listed node. With a map, nodes are assigned to rooms."""
-        nodes = self.listed_nodes()
-        rooms = _room_numbers(floor, nodes) if floor else {}
-        lines = [f"{node.name}: {'; '.join(_statements(node, nodes, rooms))}" for node in nodes]
-        return "\n".join(lines) or "Nothing yet."
+    def margin(self, node: ObjectNode, phrase: str) -> float:
+        return self._inquiry.recogniser().margin(node.embedding, phrase)
 
-    def _match_or_add(self, candidate: ObjectNode, shot: Shot) -> ObjectNode:
-        for node in self.nodes:
-            if shot not in node.boxes and _is_same_object(node, candidate):
-                return node
-        self.nodes.append(candidate)
-        return candidate
+    def _sightings_in(self, shot: Shot) -> Iterator[Sighting]:
+        detections = detect_objects(self._inquiry, shot, self.sought)
+        boxes = [each.box for each in detections if each.label not in BUILDING_PARTS]
+        for box in boxes[:MAX_DETECTIONS_PER_FRAME]:
+            if min(box[2:] - box[:2]) >= MIN_BOX_SIDE_PX and (sighting := _sighting(shot, box)):
+                yield sighting
 
+    def _match(self, sighting: Sighting) -> ObjectNode | None:
+        """By position or, without depth, by appearance."""
+        if bounds := sighting.bounds:
+            scores = {node: _padded_iou(node.bounds, bounds) - MERGE_IOU for node in self._nodes if node.bounds}
+        else:
+            embedding = self._embed(sighting)
+            scores = {node: float(node.embedding @ embedding) - MERGE_COSINE for node in self._nodes}
+        return max((node for node in scores if scores[node] > 0), key=scores.__getitem__, default=None)
 
-def _is_same_object(one: ObjectNode, other: ObjectNode) -> bool:
-    """Nodes with one label are matched by position or, without depth, by colour."""
-    if one.label != other.label:
-        return False
-    if one.bounds and other.bounds:
-        return bool(np.linalg.norm(one.bounds.centre - other.bounds.centre) < MERGE_DISTANCE_M)
-    return histogram_similarity(one.colour_histogram, other.colour_histogram) > MERGE_COLOUR_SIMILARITY
+    def _new_node(self, sighting: Sighting) -> ObjectNode:
+        self._nodes.append(ObjectNode(len(self._nodes) + 1, sighting))
+        return self._nodes[-1]
 
+    def _embed(self, sighting: Sighting) -> Array:
+        return np.asarray(self._inquiry.recogniser().embed([sighting.close_up.rgb])[0])
 
-def _statements(node: ObjectNode, nodes: list[ObjectNode], rooms: dict[ObjectNode, int]) -> Iterator[str]:
-    if node in rooms:
-        yield f"in room {rooms[node]}"
-    else:
-        yield f"seen in {', '.join(shot.name for shot in list(node.boxes)[:MAX_LISTED_FRAMES])}"
-    for other in nodes:
-        if other is node or not (node.bounds and other.bounds):
-            continue
-        if relation := _spatial_relation(node.bounds, other.bounds):
-            yield f"{relation} {other.name}"
-    yield from node.notes
+    def _label(self, node: ObjectNode) -> str:
+        margins = {phrase: self.margin(node, phrase) for phrase in self.sought}
+        winners = [phrase for phrase in margins if margins[phrase] > 0]
+        return max(winners, key=margins.__getitem__) if winners else self._inquiry.recogniser().name(node.embedding)
 
 
-def _spatial_relation(subject: Bounds, reference: Bounds) -> str | None:
-    is_over = reference.contains(np.append(subject.centre[:2], reference.centre[2]))
-    if is_over and abs(subject.low[2] - reference.high[2]) < ON_TOP_GAP_M:
-        return "on top of"
-    if reference.contains(np.array([subject.low, subject.high])).all():
-        return "contained in"
-    if np.linalg.norm(subject.centre - reference.centre) < NEAR_RELATION_DISTANCE_M:
-        return "near"
-    return None
+def _sighting(shot: Shot, box: np.ndarray) -> Sighting | None:
+    """None if depth shows only floor there, or something far away."""
+    height, width, _ = shot.rgb.shape
+    is_cut_off = min(*box[:2], width - box[2], height - box[3]) < BORDER_PX
+    factor = CUT_OFF_QUALITY if is_cut_off else 1.0
+    if shot.depth is None:
+        return Sighting(shot, box, None, factor * float(max(box[2:] - box[:2])) / width)
+    points = foreground_points(shot, box)
+    if not len(points):
+        return None
+    bounds = Bounds.around(np.percentile(points, [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT], axis=0))
+    offset = shot.camera_pose.local(bounds.centre)
+    distance = float(np.linalg.norm(offset))
+    if distance > MAX_RANGE_M:
+        return None
+    off_axis_cosine = offset[2] / distance  # a wide lens distorts what is near the frame's edge
+    return Sighting(shot, box, bounds, factor * float(off_axis_cosine * np.linalg.norm(bounds.size)) / distance)
 
 
-def _room_numbers(floor: FloorMap, nodes: list[ObjectNode]) -> dict[ObjectNode, int]:
-    """A room is a connected region of floor that is wider than a doorway. Each node belongs to the nearest."""
-    window = floor.window()
-    clearance_cells = ndimage.distance_transform_edt(floor.states[window] == FREE)
-    room_of_cell, room_count = ndimage.label(clearance_cells > DOORWAY_HALF_WIDTH_M / CELL_SIZE_M)
-    if not room_count:
-        return {}
-    cells = np.argwhere(room_of_cell)
-    points = floor.point(cells + corner_of(window))
-    rooms = {}
-    for node in nodes:
-        if node.bounds:
-            nearest = np.hypot(*(points - node.bounds.centre[:2]).T).argmin()
-            rooms[node] = int(room_of_cell[tuple(cells[nearest])])
-    return rooms
+def _padded_iou(one: Bounds, other: Bounds) -> float:
+    padding = 2 * MERGE_PADDING_M
+    shared = (np.minimum(one.high, other.high) - np.maximum(one.low, other.low) + padding).clip(min=0).prod()
+    return float(shared / ((one.size + padding).prod() + (other.size + padding).prod() - shared))

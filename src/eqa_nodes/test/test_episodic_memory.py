@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eqa_nodes.episodic_memory import RecordedMemory, require_frames
+from eqa_nodes.memory.recordings import RecordedMemory, require_frames
 from vla_core.images import to_jpeg
 from vla_core.status import Refused
 from vla_runs.video import write_video
@@ -25,7 +25,7 @@ def video(path):
 
 def parquet(path):
     pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    from eqa_nodes.parquet import rows_by_key
+    from eqa_nodes.memory.parquet import rows_by_key
 
     rows = [
         {"episode_history": f"e{n}", "images": [{"bytes": to_jpeg(f), "path": ""} for f in FRAMES[n:]]}

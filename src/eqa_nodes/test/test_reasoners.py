@@ -9,13 +9,13 @@ from eqa_nodes.exploration import CoverageStrategy, Exploration
 from eqa_nodes.inquiry import Shot
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED
 from eqa_nodes.prompts import answer_from, choice_likelihoods
-from eqa_nodes.question_parsing import mentioned_objects
 from eqa_nodes.reasoners.explore_eqa import EXPLORE_EQA
 from eqa_nodes.reasoners.frontier import FRONTIER
 from eqa_nodes.reasoners.grapheqa import GRAPHEQA
 from eqa_nodes.reasoners.graphpad import GRAPHPAD
 from eqa_nodes.reasoners.memory_baselines import RELEVANT_FRAMES
 from eqa_nodes.reasoners.tooleqa import TOOLEQA
+from vla_core.answering.question_parsing import mentioned_objects
 from vla_core.status import Refused
 
 COLOURS = ("blue", "red")

@@ -30,7 +30,7 @@ def test_a_walker_goes_round_walls_in_short_steps_and_sees_the_floor_at_zero():
         house.enter(asked.visit)
         first, goal = house.frame(), house.stand._replace(x=asked.visit.goal[0], y=asked.visit.goal[1])
         ray = np.linalg.inv(SITE_CAMERA.intrinsics) @ (320, 470, 1)
-        assert abs(house.stand.camera.apply(ray * first.depth[470, 320])[2]) < 0.01
+        assert abs(SITE_CAMERA.pose_at(house.stand).apply(ray * first.depth[470, 320])[2]) < 0.01
         lengths = [house.walk(goal) for _ in range(8)]
         scores = house.scores()
         assert max(lengths) <= MAX_HOP_M and scores["goal_distance"] == 0 and 0 < scores["seen"] < 0.4

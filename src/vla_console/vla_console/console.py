@@ -28,6 +28,7 @@ from vla_console.run_browser import RunBrowser
 from vla_console.state_cache import StateCache
 from vla_core.cancellation import Cancellation
 from vla_core.language.grammar import MAX_CHARACTERS
+from vla_core.language.reading.screening import is_question
 from vla_core.status import Ended, Refused
 from vla_core.web.server import page_routes, web_server, websocket_route
 from vla_core.web.websocket import MAX_MESSAGE_RATE_HZ, CloseRequest, LimitedWebSocket
@@ -164,7 +165,10 @@ class Console:
         listener, controls = self._graph or (None, None)
         if not (listener and controls):
             raise Ended("No graph is running.")
-        if isinstance(request, RunRequest):
+        if isinstance(request, RunRequest) and is_question(request.goal):
+            self._ask(request.goal, controls)
+        elif isinstance(request, RunRequest):
+            self.state_cache.post(reply=None)
             controls.run(request.goal, request.ask)
         elif isinstance(request, AnswerRequest):
             self._answer(request, listener.progress.question, controls)
@@ -182,6 +186,15 @@ class Console:
             listener.forget_mission()
         else:
             controls.resume()
+
+    def _ask(self, question: str, controls: GraphControls) -> None:
+        self.state_cache.post(reply={"question": question, "text": "", "basis": ""})
+        reply = None
+        try:
+            answer = controls.ask(question)
+            reply = {"question": question, "text": answer.text, "basis": answer.basis}
+        finally:
+            self.state_cache.post(reply=reply)
 
     def _answer(self, request: AnswerRequest, prompt: PendingPrompt | None, controls: GraphControls) -> None:
         if not prompt or prompt.id != request.id:

@@ -1,4 +1,4 @@
-"""Graph controls: the missions, answers, corrections and stops that a page sends."""
+"""Graph controls: the missions, questions, answers, corrections and stops that a page sends."""
 
 import threading
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from std_srvs.srv import SetBool, Trigger
 
 from vla_core.cancellation import Cancellation
 from vla_core.status import Refused
-from vla_interfaces.action import RunMission
-from vla_interfaces.msg import MissionEvent
+from vla_interfaces.action import AnswerQuestion, RunMission
+from vla_interfaces.msg import Answer, MissionEvent
 from vla_interfaces.srv import Approve, Relabel, ResetScene
 from vla_ros import convert
 from vla_ros.clients import BlockingActionClient, BlockingServiceClient
@@ -26,6 +26,7 @@ class GraphControls:
 
     def __init__(self, node: Node, after_mission: Callable[[], None] = lambda: None) -> None:
         self._mission = BlockingActionClient(node, RunMission, "run_mission")
+        self._question = BlockingActionClient(node, AnswerQuestion, "answer_question")
         self._after_mission = after_mission
         service_types = {
             "stop": Trigger,
@@ -51,6 +52,13 @@ class GraphControls:
             self._after_mission()
         if not result.outcome:  # the mission never began, so no event reports the cause
             convert.status_from(result.status).check()
+
+    def ask(self, question: str) -> Answer:
+        canceled = self._canceled
+        self._question.wait(canceled, SERVER_WAIT_TIMEOUT_S)
+        result = self._question(canceled, question=question)
+        convert.status_from(result.status).check()
+        return result.answer
 
     def answer(self, prompt: PendingPrompt, yes: bool) -> None:
         if prompt.kind == MissionEvent.AWAITING_CONFIRMATION:

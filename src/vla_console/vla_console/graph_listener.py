@@ -67,7 +67,7 @@ class GraphListener:
             if not self.progress.running:
                 self._perceived_scene = Scene(())
                 self._set_progress(MissionProgress())
-                self._cache.post(episode=None)
+                self._cache.post(episode=None, reply=None)
 
         self._node.executor.create_task(forget)
 
@@ -139,7 +139,7 @@ class GraphListener:
         self._cache.post(vocabulary=entries[:MAX_SUGGESTIONS])
 
     def _on_episode(self, start: Any) -> None:
-        self._cache.post(episode={"id": start.id, "instruction": start.instruction}, sketch=[])
+        self._cache.post(episode={"id": start.id, "instruction": start.instruction}, sketch=[], reply=None)
 
     def _on_event(self, event: Any) -> None:
         self._set_progress(self.progress.after(event))

@@ -217,8 +217,14 @@ class Scene:
 
     def is_put_away(self, item: SceneObject) -> bool:
         """Whether it is in or on something other than a table or the floor."""
-        places = (other for other in self.objects if other.name != item.name and not other.is_furniture)
-        return any(item.is_at(relation, place) for place in places for relation in ("in", "on"))
+        return self.support_of(item) is not None
+
+    def support_of(self, item: SceneObject) -> tuple[str, SceneObject] | None:
+        """The smallest object, other than a table, that it lies in or on, after that relation."""
+        others = [other for other in self.without(item.name).objects if not other.is_furniture]
+        others.sort(key=lambda other: float(other.bounds.size.prod()))
+        places = ((relation, other) for other in others for relation in ("in", "on") if item.is_at(relation, other))
+        return next(places, None)
 
     def with_discoveries(self, later: "Scene") -> "Scene":
         """This scene, plus the objects that are new or newly labelled in a later one, as hidden objects are."""

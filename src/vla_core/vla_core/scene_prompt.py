@@ -74,8 +74,9 @@ def _facts(item: SceneObject, scene: Scene, held: Collection[str]) -> list[str]:
     facts.append(f"size {_in_metres(item.bounds.size)}")
     if item.name in held:
         facts.append("in the robot's hand")
-    elif item.movable and (place := _place(item, scene)):
-        facts.append(place)
+    elif item.movable and (support := scene.support_of(item)):
+        relation, place = support
+        facts.append(f"{relation} {place.name}")
     if item.confidence < 1 and item.label != UNKNOWN_LABEL:
         facts.append(f"confidence in the label {item.confidence:.0%}")
     if item.other_labels:
@@ -92,16 +93,6 @@ def _mobility(item: SceneObject) -> str:
     if item.movable:
         return "loose"
     return "not moved until it is named" if item.label == UNKNOWN_LABEL else "fixed"
-
-
-def _place(item: SceneObject, scene: Scene) -> str:
-    """The smallest object, other than a table, that it lies in or on."""
-    others = [other for other in scene.without(item.name).objects if not other.is_furniture]
-    for other in sorted(others, key=lambda other: float(other.bounds.size.prod())):
-        for relation in ("in", "on"):
-            if item.is_at(relation, other):
-                return f"{relation} {other.name}"
-    return ""
 
 
 def _in_metres(vector: Array) -> str:

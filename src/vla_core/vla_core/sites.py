@@ -1,7 +1,7 @@
 """The site contract: a place that question answering can explore. Z is up, and the floor is at 0."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import atan, degrees, radians, tan
 from typing import NamedTuple
 
@@ -11,12 +11,9 @@ from scipy.spatial.transform import Rotation
 from vla_core.geometry import Pose
 from vla_core.robot import Frame
 from vla_core.spec import CameraSpec
+from vla_core.status import Refused
 
-# HM-EQA's protocol.
-SITE_CAMERA = CameraSpec("main", 640, 480, 2 * degrees(atan(0.75 * tan(radians(60)))), 1.0)
-CAMERA_HEIGHT_M = 1.5  # m, of the camera
-CAMERA_TILT_RAD = radians(30)  # of the camera, downwards
-MAX_HOP_M = 3.0  # m of walking in one step
+MAX_HOP_M = 3.0  # m of walking in one step, as in HM-EQA
 
 
 class Pose2D(NamedTuple):
@@ -26,11 +23,46 @@ class Pose2D(NamedTuple):
     y: float
     yaw: float
 
+
+@dataclass(frozen=True)
+class SiteCamera(CameraSpec):
+    """A camera that is carried through a site, at a fixed height and tilt."""
+
+    height_m: float = 1.5
+    tilt_rad: float = 0.0  # downwards
+
+    @classmethod
+    def of(cls, width: int, height: int, hfov_deg: float, height_m: float, tilt_deg: float) -> "SiteCamera":
+        fovy_deg = 2 * degrees(atan(height / width * tan(radians(hfov_deg / 2))))
+        return cls("main", width, height, fovy_deg, rate_hz=1.0, height_m=height_m, tilt_rad=radians(tilt_deg))
+
     @property
-    def camera(self) -> Pose:
-        """The optical frame of the camera at this pose."""
-        rotation = Rotation.from_euler("xz", (-np.pi / 2 - CAMERA_TILT_RAD, self.yaw - np.pi / 2))
-        return Pose.of((self.x, self.y, CAMERA_HEIGHT_M), rotation.as_matrix())
+    def hfov_deg(self) -> float:
+        return 2 * degrees(atan(self.width / self.height * tan(radians(self.fovy_deg / 2))))
+
+    def pose_at(self, stand: Pose2D) -> Pose:
+        """Its optical frame."""
+        rotation = Rotation.from_euler("xz", (-np.pi / 2 - self.tilt_rad, stand.yaw - np.pi / 2))
+        return Pose.of((stand.x, stand.y, self.height_m), rotation.as_matrix())
+
+    def nearest_in_view_m(self, height_m: float) -> float:
+        """How far ahead a point at that height must be, to come into view."""
+        return (self.height_m - height_m) / tan(self.tilt_rad + radians(self.fovy_deg / 2))
+
+
+SITE_CAMERA = SiteCamera.of(640, 480, hfov_deg=120, height_m=1.5, tilt_deg=30)
+BENCHMARK_CAMERAS = {
+    "hmeqa": SITE_CAMERA,
+    "express": SiteCamera.of(512, 512, hfov_deg=90, height_m=1.5, tilt_deg=0),
+    "openeqa": SiteCamera.of(1920, 1080, hfov_deg=90, height_m=1.0, tilt_deg=0),
+}
+
+
+def site_camera(name: str) -> SiteCamera:
+    """A benchmark's camera; HM-EQA's for no name."""
+    if name and name not in BENCHMARK_CAMERAS:
+        raise Refused(f"There is no camera '{name}'. There are those of {', '.join(BENCHMARK_CAMERAS)}.")
+    return BENCHMARK_CAMERAS.get(name, SITE_CAMERA)
 
 
 @dataclass(frozen=True)
@@ -41,6 +73,8 @@ class Visit:
     scene: str
     start: tuple[float, ...] = ()  # x, y, z and yaw in the site's own terms; by default it chooses
     goal: tuple[float, ...] = ()  # x, y and z, for scores only
+    # For `site_camera`. Stored runs hold a digest of their questions' repr, which therefore leaves it out.
+    camera: str = field(default="", repr=False)
 
 
 class Site(ABC):
@@ -61,7 +95,7 @@ class Site(ABC):
 
     @abstractmethod
     def frame(self) -> Frame:
-        """The camera's view from the current pose, with depth."""
+        """The view from the current pose, with depth, through the visit's camera."""
 
     @abstractmethod
     def scores(self) -> dict[str, float]:

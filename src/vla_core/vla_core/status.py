@@ -1,5 +1,7 @@
 """Result codes: why a request ended, as a value and as exceptions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum

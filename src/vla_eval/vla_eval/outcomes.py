@@ -120,6 +120,7 @@ def _question_facts(bag: Bag) -> QuestionFacts | None:
         model_calls=len(answer.calls),
         tokens=sum(call.prompt_tokens + call.completion_tokens for call in answer.calls),
         without_logprobs=WITHOUT_LOGPROBS_NOTE in answer.notes,
+        basis=getattr(answer, "basis", ""),
     )
 
 

@@ -1,5 +1,9 @@
+string SEEN=seen        # the frames that it cites, or the robot's own records, show it
+string GUESSED=guessed  # nothing that was looked at does
+
 builtin_interfaces/Time stamp
 string text
+string basis
 int32 choice                            # its index, or -1 for free text
 float64[] likelihoods                   # of the choices
 sensor_msgs/CompressedImage[] evidence  # the frames that it cites; frame_id names each

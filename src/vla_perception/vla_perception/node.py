@@ -99,7 +99,7 @@ class PerceptionNode(Node):
                 self._pipeline.update(convert.state_from(observation), views, forget_missing=new_episode)
                 self._last_imaged = [observation]
             response.observation = observation
-            scene = self._pipeline.scene(request.about)
+            scene = self._pipeline.scene(request.about, request.only_now)
             response.scene = convert.scene_message(observation.header, scene)
             self._detections.publish(detections_message(observation.header, scene))
 

@@ -72,8 +72,11 @@ class PerceptionPipeline:
             raise Refused(f"No object whose label can be changed is named '{name}'. There are: {names}.")
         self._corrections[track] = "" if label == UNKNOWN_LABEL else label
 
-    def scene(self, about: str = "") -> Scene:
-        """As last seen, with labels for what the vocabulary, the sentence `about` and the last few such speak of."""
+    def scene(self, about: str = "", only_now: bool = False) -> Scene:
+        """As last seen, with labels for what the vocabulary, the sentence `about` and the last few such speak of.
+
+        With `only_now`, as for a question, the sentence is forgotten, and so cannot change what a later goal moves.
+        """
         table = self._tracker.table_object()
         if self._masks:
             self._label_by_masks(self._masks)
@@ -82,7 +85,7 @@ class PerceptionPipeline:
             label = self._masks.labels[mask_id] or table.label
             table = replace(table, name=name, label=label)
         else:
-            if about not in self._recent_sentences:
+            if not (only_now or about in self._recent_sentences):
                 self._recent_sentences.append(about)
             self._label_by_crops(about)
         objects = map(self._scene_object, self._objects)

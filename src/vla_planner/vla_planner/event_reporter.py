@@ -11,6 +11,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from vla_core.mission import PlanStep, Verdict
+from vla_core.scene import Scene
 from vla_core.status import Ended
 from vla_interfaces.action import RunMission
 from vla_interfaces.msg import MissionEvent, ModelCall
@@ -68,6 +69,12 @@ class EventReporter:
         """For a plan, or a question about the goal, so that a late answer to an earlier one counts for nothing."""
         self.plan_id = f"p_{uuid4().hex[:8]}"
         return self.plan_id
+
+    def report_scene(self, scene: Scene) -> None:
+        """A perceived one. On hardware, the bag has no other record of where things ended."""
+        header = Header(stamp=self.observer.stamp, frame_id=convert.WORLD_FRAME)
+        with self._lock:
+            self.publisher.publish(topics.PERCEIVED_SCENE, convert.scene_message(header, scene))
 
     def report_calls(self, calls: Sequence[ModelCall]) -> None:
         for call in calls:

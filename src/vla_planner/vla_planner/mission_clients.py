@@ -112,6 +112,8 @@ class RosMissionClients:
             view, _ = self.ros.observer.view(scene=self.shows_objects, picture=self.shows_objects)
         self._planned_scene = view.scene
         self._first_scene = self._first_scene or view.scene
+        if view.perceived and view.scene:
+            self.reporter.report_scene(view.scene)
         self.reporter.report("observed", f"Looked through {' and '.join(view.frames)}.", frames=view.frames)
         return replace(view, frames={}) if on_state else view
 
@@ -207,7 +209,7 @@ class RosMissionClients:
             self._history.append(f"A try at this step failed: {message}")
         elif kind == "step_ended":
             self._history.append(f"{fields['plan'][0].instruction} ({fields['verdict'].verdict}: {message})")
-            view, _ = self.ros.observer.view(cameras=["main"])
+            view, _ = self.ros.observer.view()
             fields["frames"] = view.frames
         self.reporter.report(kind, message, **fields)
 

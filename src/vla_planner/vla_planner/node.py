@@ -1,5 +1,6 @@
-"""The mission server: serves `run_mission`, one goal at a time."""
+"""The mission server: serves `run_mission` and `answer_question`, one goal at a time."""
 
+import threading
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -10,9 +11,10 @@ from std_msgs.msg import Bool, String
 from vla_core.language.parser import is_put_down
 from vla_core.mission import BUILT_IN_AUTHOR, MAX_PLAN_STEPS, Planner, PlanStep, goal_of
 from vla_core.status import LATCHED_STOP, Code, Ended, Refused, Status
-from vla_interfaces.action import RunMission
+from vla_interfaces.action import AnswerQuestion, RunMission
 from vla_interfaces.msg import MissionEvent
 from vla_interfaces.srv import Approve, EndEpisode, Relabel, StartEpisode
+from vla_planner.desk_questions import DeskQuestions
 from vla_planner.event_reporter import EventReporter
 from vla_planner.goal_check import check_goal
 from vla_planner.goal_reading import GoalReading
@@ -66,16 +68,21 @@ class MissionServer(Node):
         )
 
         self._goal: ActiveGoal | None = None
+        self._questions = DeskQuestions(self._ros.observer, self._ros.review, self._model)
+        self._looking = threading.Lock()  # a goal waits for the answer to a question, since both use perception
         self._stopped = False
         self._start_episode = BlockingServiceClient(self, StartEpisode, "start_episode")
         self._end_episode = BlockingServiceClient(self, EndEpisode, "end_episode")
-        self._recorded_topics = RecordedTopics(self, topics.MISSION_EVENTS, topics.MISSION_FRAMES)
+        self._recorded_topics = RecordedTopics(
+            self, topics.MISSION_EVENTS, topics.MISSION_FRAMES, topics.PERCEIVED_SCENE
+        )
         self._markers = TextMarkers(self)
         topics.VOCABULARY.publisher(self).publish(String(data=as_yaml(self._vocabulary)))
         topics.STOPPED.subscribe(self, self._on_stopped)
         serve(self, Approve, "approve", self._approve)
         serve_blocking(self, Relabel, "correct_label", self._correct_label)
         serve_action(self, RunMission, "run_mission", self._on_goal)
+        serve_action(self, AnswerQuestion, "answer_question", lambda goal: in_thread(self, lambda: self._answer(goal)))
 
     def destroy_node(self) -> None:
         self._reading.reader.close()
@@ -94,16 +101,29 @@ class MissionServer(Node):
     def _correct_label(self, request: Relabel.Request, _: Relabel.Response) -> None:
         self._ros.review.correct(request.name, request.label, in_mission=self._goal is not None)
 
+    def _answer(self, goal: ActiveGoal) -> Status:
+        if self._goal or not self._looking.acquire(blocking=False):
+            raise Ended("The robot is busy with a mission or a question. Ask when that has ended.", Code.BUSY)
+        try:
+            goal.result.answer = self._questions.answer(goal.request, goal.canceled)
+        finally:
+            self._looking.release()
+        return Status(message=goal.result.answer.text)
+
     async def _on_goal(self, goal: ActiveGoal) -> Status:
         if self._goal:
             raise Ended("Another mission is running. Cancel it first.", Code.BUSY)
         self._goal = goal
         self._stopped = False
         try:
-            status: Status = await in_thread(self, lambda: self._serve_goal(goal))
+            status: Status = await in_thread(self, lambda: self._after_question(goal))
         finally:
             self._goal = None
         return status
+
+    def _after_question(self, goal: ActiveGoal) -> Status:
+        with self._looking:
+            return self._serve_goal(goal)
 
     def _serve_goal(self, goal: ActiveGoal) -> Status:
         request = goal.request

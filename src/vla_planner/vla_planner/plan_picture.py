@@ -1,7 +1,7 @@
 """The picture of a plan, for approval: each step's objects and destinations, outlined on a camera's frame."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,10 +45,19 @@ def step_roles(step: PlanStep, scene: Scene) -> list[StepRole]:
 
 
 def plan_picture(
-    rgb: np.ndarray, intrinsics: Array, camera_pose: Pose, scene: Scene, steps: Mapping[int, PlanStep], names: bool
+    rgb: np.ndarray,
+    intrinsics: Array,
+    camera_pose: Pose,
+    scene: Scene,
+    steps: Mapping[int, PlanStep],
+    names: bool,
+    marked: Collection[str] = (),
 ) -> np.ndarray:
-    """`steps` are by their numbers. With `names`, every object is outlined with the name that a correction takes."""
-    numbers: dict[StepRole, list[int]] = defaultdict(list)
+    """`steps` are by their numbers. With `names`, every object is outlined with the name that a correction takes.
+
+    `marked` are objects that stand out though no step has them, such as those that a question was about.
+    """
+    numbers: dict[StepRole, list[int]] = defaultdict(list, {StepRole(name, OBJECT_STYLE): [] for name in marked})
     notes = []
     for number, step in steps.items():
         try:
@@ -63,7 +72,7 @@ def plan_picture(
         if role.foot is not None:
             item = replace(item, pose=item.pose.moved(np.subtract(role.foot, item.foot)))
         called = _name_and_label(item) if names else item.label
-        caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {called}"
+        caption = f"{', '.join(map(str, numbers[role]))}: {role.prefix} {called}" if numbers[role] else called
         outlines.append(Outline(silhouette(item, intrinsics, camera_pose, rgb.shape), caption, role.style))
         if not outlines[-1].mask.any():
             notes.append(f"Out of view: {caption}")

@@ -1,7 +1,7 @@
 """Plan review over ROS: the picture and the objects that a person is shown, their answer, and their corrections."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -52,12 +52,14 @@ class PlanReview:
         """Whether anyone would see the objects, and could correct them."""
         return self._relabel is not None and self._pictures.get_subscription_count() > 0
 
-    def show(self, plan_id: str, steps: Mapping[int, PlanStep], scene: Scene | None = None) -> np.ndarray | None:
+    def show(
+        self, plan_id: str, steps: Mapping[int, PlanStep], scene: Scene | None = None, marked: Collection[str] = ()
+    ) -> np.ndarray | None:
         """Publishes the picture, and returns it if the robot has a camera. `scene` is the one that the planner saw."""
         if scene is None:
             with suppress(Refused):  # a learned policy on the vision track runs without perception
                 scene = self._observer.view(scene=True, cameras=())[0].scene
-        picture = self._draw(scene, steps)
+        picture = self._draw(scene, steps, marked)
         perceived = scene.objects if scene and self._relabel else ()
         self._correctable = Scene(tuple(filter(_is_correctable, perceived)))
         self._plan_id = plan_id
@@ -113,10 +115,12 @@ class PlanReview:
             raise Failed(f"The planner could not name {name}: {problem}") from None
         return label
 
-    def _draw(self, scene: Scene | None, steps: Mapping[int, PlanStep]) -> np.ndarray | None:
+    def _draw(self, scene: Scene | None, steps: Mapping[int, PlanStep], marked: Collection[str]) -> np.ndarray | None:
         """Through the first camera with depth, since only those have a known pose; else with no outlines."""
         if scene and (picture := self._observer.picture()):
-            return plan_picture(picture.rgb, picture.intrinsics, picture.pose, scene, steps, self._relabel is not None)
+            return plan_picture(
+                picture.rgb, picture.intrinsics, picture.pose, scene, steps, self._relabel is not None, marked
+            )
         view, _ = self._observer.view(cameras=["main"])
         return next(iter(view.frames.values()), None)
 

@@ -41,8 +41,12 @@ class ObservationClient:
     def is_episode_open(self) -> bool:
         return bool(self._observe.checked().open_episode)
 
-    def look(self) -> tuple[RobotState, Scene]:
-        response = self.perceive.checked(about=self.about) if self.perceive else self._observe.checked(scene=True)
+    def look(self, asked_about: str = "") -> tuple[RobotState, Scene]:
+        """The objects that a question has `asked_about` are looked for this once."""
+        if self.perceive:
+            response = self.perceive.checked(about=asked_about or self.about, only_now=bool(asked_about))
+        else:
+            response = self._observe.checked(scene=True)
         self.stamp = response.observation.header.stamp
         return convert.state_from(response.observation), convert.scene_from(response.scene)
 

@@ -6,7 +6,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from vla_core import plugins
-from vla_core.sites import SITE_CAMERA, Pose2D, Site, Visit
+from vla_core.sites import SITE_CAMERA, Pose2D, Site, Visit, site_camera
 from vla_core.status import Refused
 from vla_interfaces.srv import EnterSite, SiteScores, Walk
 from vla_ros import convert, topics
@@ -47,7 +47,9 @@ class SiteNode(Node):
             self._sites[request.site] = plugins.load("site", request.site)()
         self._entered = None
         site = self._sites[request.site]
-        site.enter(Visit(request.site, request.scene, tuple(request.start), tuple(request.goal)))
+        site_camera(request.camera)  # refuses an unknown one
+        site.enter(Visit(request.site, request.scene, tuple(request.start), tuple(request.goal), request.camera))
+        self._camera_name = request.camera
         self._entered = site
         self._walked = 0.0
 
@@ -65,15 +67,17 @@ class SiteNode(Node):
             self._walked += site.walk(goal)
         response.x, response.y, response.yaw = map(float, site.stand)
         response.area = site.area
+        response.camera = self._camera_name
+        camera = site_camera(self._camera_name)
         now = self.get_clock().now().to_msg()
-        frame = convert.optical_frame(SITE_CAMERA.name)
+        frame = convert.optical_frame(camera.name)
         header = Header(stamp=now, frame_id=frame)
-        pose = site.stand.camera
+        pose = camera.pose_at(site.stand)
         response.sight = sight = convert.depth_view_message(header, pose, site.frame())
         where = TFMessage(
             transforms=[convert.transform_message(Header(stamp=now, frame_id=convert.WORLD_FRAME), frame, pose)]
         )
-        messages = sight.image, sight.depth, convert.camera_info_message(header, SITE_CAMERA), where
+        messages = sight.image, sight.depth, convert.camera_info_message(header, camera), where
         for feed, message in zip(self._feeds, messages, strict=True):
             if feed.get_subscription_count():
                 feed.publish(message)

@@ -53,6 +53,7 @@ class QuestionFacts(BaseModel):
     model_calls: int
     tokens: int
     without_logprobs: bool = False  # choices or ratings came from the words of the model's replies
+    basis: str = ""  # seen or guessed; empty in the runs of releases that did not say
 
 
 class TrialFacts(BaseModel):

@@ -1,9 +1,11 @@
 """The map: a TSDF volume, and the occupancy grid that it implies. An update touches only the camera's range."""
 
+from math import ceil
+
 import numpy as np
 
-from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, fuse_depth
-from vla_core.sites import SITE_CAMERA, Pose2D
+from eqa_nodes.mapping.kernels import FREE, KNEE_LAYER, OCCUPIED, UNKNOWN, fuse_depth
+from vla_core.sites import Pose2D, SiteCamera
 from vla_core.status import Fault
 
 CELL_SIZE_M = 0.1
@@ -17,8 +19,10 @@ UNREACHABLE_RADIUS_CELLS = 4
 SEMANTIC_VALUE_RADIUS_M = 1.0
 
 # The rays along which a view is expected to have shown the floor.
-VIEW_RAY_ANGLES_RAD = np.linspace(-np.radians(57), np.radians(57), 160)
-VIEW_RAY_RANGES_M = np.arange(4, FUSION_RANGE_CELLS - 3) * CELL_SIZE_M
+VIEW_RAY_COUNT = 160
+VIEW_RAY_MARGIN_DEG = 3  # from the edges of the view
+VIEW_RAY_START_CELLS = 2  # beyond the blind spot
+VIEW_RAY_END_CELLS = FUSION_RANGE_CELLS - 3
 
 Window = tuple[slice, slice]  # a rectangle of cells
 
@@ -31,7 +35,10 @@ def corner_of(window: Window) -> np.ndarray:
 class FloorMap:
     """What an exploration knows of one floor, on a grid that is centred on where it began."""
 
-    def __init__(self, start: Pose2D) -> None:
+    def __init__(self, start: Pose2D, camera: SiteCamera) -> None:
+        self.camera = camera
+        # Round its own position, the camera sees nothing low enough to show that the floor is free.
+        self.blind_spot_cells = ceil(camera.nearest_in_view_m(KNEE_LAYER * CELL_SIZE_M) / CELL_SIZE_M)
         grid = (MAP_SIDE_CELLS, MAP_SIDE_CELLS)
         lattice_side = MAP_SIDE_CELLS // VIEWPOINT_SPACING_CELLS
         self.origin = np.round(np.divide(start[:2], CELL_SIZE_M) - MAP_SIDE_CELLS // 2) * CELL_SIZE_M
@@ -69,7 +76,7 @@ class FloorMap:
         self.visited.append(pose)
         self._visited_low = np.minimum(self._visited_low, cell)
         self._visited_high = np.maximum(self._visited_high, cell)
-        camera = pose.camera
+        camera = self.camera.pose_at(pose)
         fuse_depth(
             self._distances,
             self._weights,
@@ -77,16 +84,18 @@ class FloorMap:
             self.closest_view,
             np.array(depth_m, np.float32, order="C"),  # a copy fills the cache sooner than scattered reads would
             1 / CELL_SIZE_M,
-            SITE_CAMERA.intrinsics @ camera.rotation.T,
+            self.camera.intrinsics @ camera.rotation.T,
             (camera.position - (*self.origin, 0)) / CELL_SIZE_M,
             FUSION_RANGE_CELLS,
         )
 
     def mark_unobservable(self, pose: Pose2D) -> None:
         """Marks the cells that were in plain view and stayed unknown, such as a hole in a scan, as no frontier."""
-        angles = pose.yaw + VIEW_RAY_ANGLES_RAD
+        half_angle = np.radians(self.camera.hfov_deg / 2 - VIEW_RAY_MARGIN_DEG)
+        angles = pose.yaw + np.linspace(-half_angle, half_angle, VIEW_RAY_COUNT)
+        ranges_m = np.arange(self.blind_spot_cells + VIEW_RAY_START_CELLS, VIEW_RAY_END_CELLS) * CELL_SIZE_M
         directions = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-        cells = self.cell(pose[:2] + VIEW_RAY_RANGES_M[:, None] * directions[:, None])
+        cells = self.cell(pose[:2] + ranges_m[:, None] * directions[:, None])
         states = self.states[cells[..., 0], cells[..., 1]]
         ray_ends = (np.arange(len(angles)), (states != FREE).argmax(axis=1))
         unknown_ends = cells[ray_ends][states[ray_ends] == UNKNOWN]

@@ -44,7 +44,7 @@ def fuse_depth(
                 u = projection[0, 0] * x + projection[0, 1] * y + projection[0, 2] * z + 0.5 * voxel_depth
                 v = projection[1, 0] * x + projection[1, 1] * y + projection[1, 2] * z + 0.5 * voxel_depth
                 if voxel_depth < 1 or u < 0 or v < 0 or u >= (depth_m.shape[1] - 1e-3) * voxel_depth:
-                    break  # the camera has no roll and looks down, so the voxels above are out of view too
+                    break  # the camera has no roll and does not look up, so the voxels above are out of view too
                 if v >= (depth_m.shape[0] - 1e-3) * voxel_depth:
                     continue
                 measured = depth_m[np.uint32(v / voxel_depth), np.uint32(u / voxel_depth)] * cells_per_metre

@@ -8,15 +8,13 @@ from scipy.spatial.distance import cdist
 
 from eqa_nodes.mapping.floor_map import CELL_SIZE_M, VIEWPOINT_SPACING_CELLS, FloorMap, corner_of
 from eqa_nodes.mapping.kernels import FREE, OCCUPIED, UNKNOWN, ray_gains
-from vla_core.grid_search import GridSearch
+from vla_core.grid_search import Cell, GridSearch
 from vla_core.sites import MAX_HOP_M, Pose2D
 
 RAY_ANGLES_RAD = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 RAY_DIRECTIONS = np.column_stack([np.cos(RAY_ANGLES_RAD), np.sin(RAY_ANGLES_RAD)])
-RAYS_IN_VIEW = 15  # the camera's horizontal field of view
 RAY_LENGTH_CELLS = 35
 HOP_CELLS = MAX_HOP_M / CELL_SIZE_M - 1  # the longest step
-BLIND_SPOT_CELLS = 2  # round its own position, the camera cannot see the floor
 
 MAX_VIEWPOINTS = 5
 VIEWPOINT_SEPARATION_CELLS = 15
@@ -76,9 +74,9 @@ class ReachableFloor:
         self._corner = corner_of(window)
 
         states = floor.states[window]
-        row, column = (centre - self._corner).tolist()
-        traversable = _traversable(states, floor.unreachable[window], row, column, radius_cells)
-        self._paths = GridSearch(traversable, (row, column), radius_cells)
+        start = tuple((centre - self._corner).tolist())
+        traversable = _traversable(states, floor.unreachable[window], start, radius_cells, floor.blind_spot_cells)
+        self._paths = GridSearch(traversable, start, radius_cells)
 
         self._opaque = ndimage.maximum_filter(floor.opaque(window), 2)
         is_distant = floor.closest_view[window] > VIEW_GAIN.close_range_cells
@@ -143,7 +141,8 @@ class ReachableFloor:
         visited = np.array(self._floor.visited)
         for index, visit in np.argwhere(cdist(self._points(cells), visited[:, :2]) < REVISIT_RADIUS_M):
             gains[index, np.cos(RAY_ANGLES_RAD - visited[visit, 2]) > REVISIT_MIN_COSINE] = 0
-        view_gains = ndimage.convolve1d(gains, np.ones(RAYS_IN_VIEW), axis=1, mode="wrap") * CELL_SIZE_M**2
+        rays_in_view = round(len(RAY_ANGLES_RAD) * self._floor.camera.hfov_deg / 360) - 1
+        view_gains = ndimage.convolve1d(gains, np.ones(rays_in_view), axis=1, mode="wrap") * CELL_SIZE_M**2
         return view_gains.max(axis=1), RAY_ANGLES_RAD[view_gains.argmax(axis=1)]
 
     def _points(self, cells: np.ndarray) -> np.ndarray:
@@ -154,12 +153,15 @@ class ReachableFloor:
         return Pose2D(x, y, float(yaw))
 
 
-def _traversable(states: np.ndarray, unreachable: np.ndarray, row: int, column: int, radius_cells: int) -> np.ndarray:
-    """The free cells within a radius of (`row`, `column`) that do not touch an obstacle."""
+def _traversable(
+    states: np.ndarray, unreachable: np.ndarray, start: Cell, radius_cells: int, blind_spot_cells: int
+) -> np.ndarray:
+    """The free cells within a radius of `start` that do not touch an obstacle."""
+    row, column = start
     traversable = (states == FREE) & ~ndimage.maximum_filter(states == OCCUPIED, 3) & ~unreachable
     blind_spot = (
-        slice(row - BLIND_SPOT_CELLS, row + BLIND_SPOT_CELLS + 1),
-        slice(column - BLIND_SPOT_CELLS, column + BLIND_SPOT_CELLS + 1),
+        slice(row - blind_spot_cells, row + blind_spot_cells + 1),
+        slice(column - blind_spot_cells, column + blind_spot_cells + 1),
     )
     traversable[blind_spot] = states[blind_spot] != OCCUPIED
     traversable[row, column] = True

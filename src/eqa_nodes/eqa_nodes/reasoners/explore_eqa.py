@@ -1,19 +1,16 @@
 """Explore-EQA: the model alone says how relevant a view is, and which direction looks promising."""
 
 import numpy as np
-from PIL import Image, ImageDraw
 from scipy.special import softmax
 
 from eqa_nodes.exploration import Exploration
-from eqa_nodes.inquiry import ExplorationStep, Reasoner, Shot
+from eqa_nodes.frontier_marks import draw_marks, steps_left, visible_pixel
+from eqa_nodes.inquiry import ExplorationStep, Reasoner
 from eqa_nodes.prompts import choice_likelihoods, probability_of_yes
 from eqa_nodes.reasoners.choice_scoring import ChoiceScoringStrategy
-from vla_core.sites import SITE_CAMERA, Pose2D
+from vla_core.sites import Pose2D
 
 MARK_LETTERS = "ABC"
-MARK_RADIUS_PX = 18
-MARK_FONT_PX = 26
-OCCLUSION_TOLERANCE_M = 0.3
 MAX_BLACK_SHARE = 0.5  # a view with more black pixels looks out of the scan
 UNGUIDED_STEPS = 2  # at the start, while the semantic values say little
 VALUE_TEMPERATURE = 0.5
@@ -55,39 +52,19 @@ def _add_semantic_values(exploration: Exploration, points: np.ndarray) -> None:
     """Visual prompting: the model's pick among marked points is their local value, scaled by the whole view's."""
     inquiry = exploration.inquiry
     step = exploration.current
-    marked_image, marked_points = _mark_visible_points(step, points)
-    count = len(marked_points)
+    visible = [(point, pixel) for point in points if (pixel := visible_pixel(step.shot, point))]
+    marks = dict(zip(MARK_LETTERS, visible, strict=False))
+    count = len(marks)
     if count < 2:
         return
+    marked = draw_marks(step.shot, {letter: pixel for letter, (_, pixel) in marks.items()})
     aim = f'To answer "{inquiry.question}",'
-    local_values = choice_likelihoods(
-        inquiry, [marked_image.jpeg], f"{aim} which marked direction would you explore?", list(MARK_LETTERS[:count])
-    )
+    question = f"{steps_left(exploration)} {aim} which marked direction would you explore?"
+    local_values = choice_likelihoods(inquiry, [marked.jpeg], question, list(marks))
     promise = probability_of_yes(inquiry, [step.shot.jpeg], f"{aim} is any direction here worth exploring?")
     global_value = np.exp(promise / VALUE_TEMPERATURE) / GLOBAL_VALUE_DIVISOR
-    for point, local_value in zip(marked_points, local_values, strict=True):
+    for (point, _), local_value in zip(marks.values(), local_values, strict=True):
         exploration.floor.add_semantic_value(point, local_value * count / len(MARK_LETTERS) * global_value)
-
-
-def _mark_visible_points(step: ExplorationStep, points: np.ndarray) -> tuple[Shot, list[np.ndarray]]:
-    """The view with a letter on each of the first visible points of the floor, and those points."""
-    depth = step.shot.depth
-    assert depth is not None
-    image = Image.fromarray(step.shot.rgb)
-    draw = ImageDraw.Draw(image)
-    on_floor = np.pad(points, ((0, 0), (0, 1)))
-    projected = step.pose.camera.local(on_floor) @ SITE_CAMERA.intrinsics.T
-    marked: list[np.ndarray] = []
-    for point, (u, v, z) in zip(points, projected, strict=True):
-        if len(marked) == len(MARK_LETTERS):
-            break
-        is_in_frame = 0 <= u < SITE_CAMERA.width * z and 0 <= v < SITE_CAMERA.height * z
-        if is_in_frame and depth[int(v / z), int(u / z)] > z - OCCLUSION_TOLERANCE_M:
-            pixel = (u / z, v / z)
-            draw.circle(pixel, MARK_RADIUS_PX, fill="white", outline="black", width=2)
-            draw.text(pixel, MARK_LETTERS[len(marked)], "black", anchor="mm", font_size=MARK_FONT_PX)
-            marked.append(point)
-    return Shot("", np.asarray(image)), marked
 
 
 EXPLORE_EQA = Reasoner(lambda inquiry: Exploration(inquiry).run(ExploreEqaStrategy()), explores=True, stops_early=True)

@@ -2,13 +2,16 @@
 
 from math import dist
 
-from eqa_nodes.detection import detect_objects, detect_subject, relevance_of
+from scipy.special import expit
+
 from eqa_nodes.exploration import Exploration
-from eqa_nodes.inquiry import Answer, Reasoner, Shot
-from eqa_nodes.mapping.viewpoints import Viewpoint
-from eqa_nodes.prompts import answer_from, ask_json, numbered_frames, question_with_choices
-from eqa_nodes.scene_graph import SceneGraph
-from vla_core.geometry import Bounds
+from eqa_nodes.frontier_marks import marked_view
+from eqa_nodes.graph_text import graph_text, listed_nodes
+from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
+from eqa_nodes.mapping.rooms import room_numbers
+from eqa_nodes.prompts import answer_from, ask_json, question_with_choices
+from eqa_nodes.scene_graph import ObjectNode, SceneGraph
+from vla_core.answering.question_parsing import mentioned_objects
 from vla_core.models.replies import choice, text
 from vla_core.sites import Pose2D
 
@@ -22,63 +25,60 @@ APPROACH_SEARCH_CELLS = 150
 class GraphEqaStrategy:
     """Adds each view to a scene graph, and lets the model answer or choose where to go."""
 
-    def __init__(self) -> None:
-        self._graph = SceneGraph()
-        self._visited: set[str] = set()
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._graph = SceneGraph(inquiry, mentioned_objects(inquiry.question))
+        self._visited: set[ObjectNode] = set()
         self._goal: Pose2D | None = None
 
     def assess(self, exploration: Exploration) -> Answer | None:
         inquiry = exploration.inquiry
         step = exploration.current
-        self._graph.add(step.shot, detect_objects(inquiry, step.shot))
-        step.relevance = relevance_of(detect_subject(inquiry, step.shot))
-        frontiers = {f"frontier {number}": each for number, each in enumerate(exploration.viewpoints(), start=1)}
-        objects = self._unvisited_objects()
-        if len(exploration.steps) >= MAX_PLANNING_STEPS or not (frontiers or objects):
+        margins = [self._graph.margin(node, self._graph.sought[0]) for node in self._graph.add(step.shot)]
+        step.relevance = float(expit(max(margins))) if margins else 0.0
+        view = marked_view(exploration)
+        frontiers = {f"frontier {letter}": viewpoint for letter, viewpoint in view.frontiers.items()}
+        objects = {node.name: node for node in listed_nodes(self._graph) if node not in self._visited}
+        if len(exploration.steps) >= exploration.budget or not (frontiers or objects):
             return self.conclude(exploration)
 
-        parts = [*numbered_frames(_visual_memory(exploration)), self._prompt(exploration, frontiers)]
+        earlier = [shot for shot in _visual_memory(exploration) if shot is not step.shot]
+        prompt = (
+            f"You are a robot in a home, and must find out: {question_with_choices(inquiry)}\n"
+            f"What you have found:\n{self._text(exploration)}\n"
+            "Give your reason, whether you can be certain already, and if not, which frontier or thing to go to."
+        )
+        parts = [*(part for shot in earlier for part in (f"Earlier, {shot.name}:", shot.jpeg)), *view.parts, prompt]
         decision = ask_json(
             inquiry, parts, reason=text(120), certain=choice("no", "yes"), go_to=choice(*frontiers, *objects)
         )
         if decision["certain"] == "yes":
+            step.relevance = 1.0  # this view may be what made it certain
             return self.conclude(exploration)
         target = decision["go_to"]
         inquiry.notes.append(f"{decision['reason']} To {target}.")
         if target in frontiers:
             self._goal = frontiers[target].first_step
         else:
-            self._goal = self._approach(exploration, target, objects[target])
+            self._goal = self._approach(exploration, objects[target])
         return None
 
     def next_pose(self, exploration: Exploration) -> Pose2D | None:
         return self._goal
 
     def conclude(self, exploration: Exploration) -> Answer:
-        graph_text = self._graph.text(exploration.floor)
-        exploration.inquiry.notes.append(graph_text)
-        return answer_from(exploration.inquiry, _visual_memory(exploration), graph_text)
+        known = self._text(exploration)
+        exploration.inquiry.notes.append(known)
+        return answer_from(exploration.inquiry, _visual_memory(exploration), known)
 
-    def _unvisited_objects(self) -> dict[str, Bounds]:
-        nodes = self._graph.listed_nodes()
-        return {node.name: node.bounds for node in nodes if node.bounds and node.name not in self._visited}
+    def _text(self, exploration: Exploration) -> str:
+        return graph_text(self._graph, room_numbers(exploration.floor, listed_nodes(self._graph)))
 
-    def _prompt(self, exploration: Exploration, frontiers: dict[str, Viewpoint]) -> str:
-        frontier_lines = "".join(
-            f"\n{name}: {viewpoint.path_length_m:.0f} m away, {viewpoint.gain_m2:.0f} m2 unseen"
-            for name, viewpoint in frontiers.items()
-        )
-        return (
-            f"You are a robot in a home, and must find out: {question_with_choices(exploration.inquiry)}\n"
-            f"What you have found:\n{self._graph.text(exploration.floor)}{frontier_lines}\n"
-            "Give your reason, whether you can be certain already, and if not, which frontier or thing to go to."
-        )
-
-    def _approach(self, exploration: Exploration, name: str, bounds: Bounds) -> Pose2D:
-        centre = bounds.centre[:2]
+    def _approach(self, exploration: Exploration, node: ObjectNode) -> Pose2D:
+        assert node.bounds
+        centre = node.bounds.centre[:2]
         goal = exploration.reachable(APPROACH_SEARCH_CELLS).approach_step(centre, VIEWING_DISTANCE_M)
         if dist(centre, goal[:2]) < VISITED_DISTANCE_M:
-            self._visited.add(name)
+            self._visited.add(node)
         return goal
 
 
@@ -86,4 +86,10 @@ def _visual_memory(exploration: Exploration) -> list[Shot]:
     return [step.shot for step in exploration.most_relevant(VISUAL_MEMORY_FRAMES)]
 
 
-GRAPHEQA = Reasoner(lambda inquiry: Exploration(inquiry).run(GraphEqaStrategy()), explores=True, detects=True)
+def _answer(inquiry: Inquiry) -> Answer:
+    exploration = Exploration(inquiry)
+    exploration.budget = min(exploration.budget, MAX_PLANNING_STEPS)
+    return exploration.run(GraphEqaStrategy(inquiry))
+
+
+GRAPHEQA = Reasoner(_answer, explores=True, detects=True)

@@ -1,33 +1,31 @@
-"""ToolEQA: the planning model sees no image. It reasons, calls a tool, and reads the result."""
+"""ToolEQA: at each view the model reasons and calls tools, until it walks on or answers."""
 
 from collections import Counter
 
-import numpy as np
-
 from eqa_nodes.detection import crop, detect_objects, foreground_points
 from eqa_nodes.exploration import Exploration
+from eqa_nodes.frontier_marks import MarkedView, marked_view
 from eqa_nodes.inquiry import Answer, Inquiry, Reasoner, Shot
-from eqa_nodes.mapping.viewpoints import Viewpoint
 from eqa_nodes.prompts import answer_from, ask_json, ask_text, question_with_choices, tool_list
+from vla_core.answering.choices import matching_choice
 from vla_core.geometry import Bounds
 from vla_core.models.replies import choice, text
 from vla_core.sites import Pose2D
 
-TURNS_RAD = {"move_forward": 0.0, "turn_left": np.pi / 2, "turn_right": -np.pi / 2, "turn_around": np.pi}
 EXPLORATION_TOOLS = {
+    "go_next": "takes a step towards the frontier whose letter is `input`. Only this uses a step",
+    "final_answer": "ends the search, with `input` as the answer that `image` shows",
+    "best_guess": "ends the search, with `input` as an answer that no image shows",
     "visual_question": "asks `input` about `image`",
     "locate_2d": "gives the boxes of the object `input` in `image`",
     "locate_3d": "gives the centre and size, in metres, of the object `input` in `image`",
     "crop": "cuts the object `input` out of `image`, as a new image",
-    "go_next": f"walks on to a new view; `input` is one of {', '.join(TURNS_RAD)}",
-    "final_answer": "ends the search, with `input` as the answer",
 }
-MAX_TOOL_CALLS = 50
+MAX_CALLS_PER_VIEW = 6  # then the walk goes on, to the most promising frontier
 MAX_IDENTICAL_CALLS = 2  # from one pose; another ends the search
-HISTORY_LINES = 12
+HISTORY_LINES = 40
 MAX_LOCATED_BOXES = 3
 MAX_EVIDENCE_FRAMES = 3
-MIN_BEARING_DISTANCE_M = 0.5  # to a nearer viewpoint, the direction is that of its heading
 
 
 class ToolEqaStrategy:
@@ -35,76 +33,70 @@ class ToolEqaStrategy:
 
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
-        self._turn_rad = 0.0  # the direction that the model last asked for
+        self._goal: Pose2D | None = None
         self._images: dict[str, Shot] = {}
         self._examined: list[Shot] = []
         self._log: list[str] = []
-        self._call_counts: Counter[tuple[str, ...]] = Counter()
 
     def assess(self, exploration: Exploration) -> Answer | None:
-        view = exploration.current.shot
-        self._images[view.name] = view
-        self._log.append(f"You now see {view.name}.")
-        while self._call_counts.total() < min(MAX_TOOL_CALLS, exploration.budget):
-            call = self._ask_for_call()
+        current = exploration.current.shot
+        self._images[current.name] = current
+        view = marked_view(exploration)
+        call_counts = Counter[tuple[str, str, Shot]]()
+        letter = ""
+        while call_counts.total() < MAX_CALLS_PER_VIEW:
+            call = self._ask_for_call(view)
             tool = call["tool"]
             argument = call["input"]
             shot = self._images[call["image"]]
-            call_key = (tool, argument, shot.name, view.name)
-            self._call_counts[call_key] += 1
-            self._inquiry.notes.append(f"{call['thought']} {tool}({argument!r}, {shot.name})")
+            call_counts[tool, argument, shot] += 1
+            self._record(f"At {current.name}: {call['thought']} {tool}({argument!r}, {shot.name})")
             if tool == "go_next":
-                self._set_direction(argument)
-                return None
-            if tool == "final_answer":
-                if argument and not self._inquiry.choices:
-                    return Answer(argument, self._examined or [shot])
-                self._log.append(f"Your conclusion: {argument}")
+                letter = argument.upper().removeprefix("FRONTIER").strip(" .")
                 break
-            if self._call_counts[call_key] > MAX_IDENTICAL_CALLS:
-                self._log.append("")
-                break
+            if tool in ("final_answer", "best_guess"):
+                return self._final_answer(argument, shot, seen=tool == "final_answer")
+            if call_counts[tool, argument, shot] > MAX_IDENTICAL_CALLS:
+                return self.conclude(exploration)
             if shot not in self._examined:
                 self._examined.append(shot)
-            result = self._run_tool(tool, argument, shot)
-            self._log.append(f"{tool}({argument!r}, {shot.name}) gave: {result}")
-            self._inquiry.notes.append(result)
-        return self.conclude(exploration)
+            self._record(self._run_tool(tool, argument, shot))
+        self._choose_goal(view, letter)
+        return None
 
     def next_pose(self, exploration: Exploration) -> Pose2D | None:
-        """The model's direction is a hint, which favours the viewpoints that lie that way."""
-        here = exploration.current.pose
-
-        def hinted_utility(viewpoint: Viewpoint) -> float:
-            dx = viewpoint.goal.x - here.x
-            dy = viewpoint.goal.y - here.y
-            bearing = np.arctan2(dy, dx) if np.hypot(dx, dy) > MIN_BEARING_DISTANCE_M else viewpoint.goal.yaw
-            return viewpoint.utility * float(np.exp(np.cos(bearing - here.yaw - self._turn_rad)))
-
-        best = max(exploration.viewpoints(), key=hinted_utility, default=None)
-        return best.first_step if best else None
+        return self._goal
 
     def conclude(self, exploration: Exploration) -> Answer:
         shots = self._examined[-MAX_EVIDENCE_FRAMES:] or [exploration.current.shot]
         return answer_from(self._inquiry, shots, self._history())
 
-    def _ask_for_call(self) -> dict[str, str]:
+    def _final_answer(self, answer: str, shot: Shot, seen: bool) -> Answer:
+        choices = self._inquiry.choices
+        if choices and answer not in choices:
+            answer = matching_choice(answer.casefold().strip("."), choices) or ""
+        if not answer:
+            return answer_from(self._inquiry, [shot], self._history())
+        return Answer(answer, [shot], seen=seen)
+
+    def _ask_for_call(self, view: MarkedView) -> dict[str, str]:
         prompt = (
             f"You are a robot in a home, and must find out: {question_with_choices(self._inquiry)}\n"
             f"Tools:{tool_list(EXPLORATION_TOOLS)}\n"
             f"Images: {', '.join(self._images)}\n"
-            f"So far:\n{self._history()}\n"
-            "Call one tool."
+            f"So far:\n{self._history() or 'Nothing.'}\n"
+            "Call one tool. Later you will have only your thoughts, so note in them what matters of this view."
         )
         tools = choice(*EXPLORATION_TOOLS)
         images = choice(*reversed(self._images))
-        return ask_json(self._inquiry, [prompt], thought=text(120), tool=tools, input=text(80), image=images)
+        parts = [*view.parts, prompt]
+        return ask_json(self._inquiry, parts, thought=text(200), tool=tools, input=text(80), image=images)
 
-    def _set_direction(self, direction: str) -> None:
-        if direction not in TURNS_RAD:
-            self._inquiry.notes.append(f"{direction!r} is no direction, so the way ahead is favoured.")
-        self._turn_rad = TURNS_RAD.get(direction, 0.0)
-        self._log.append(f"go_next({direction})")
+    def _choose_goal(self, view: MarkedView, letter: str) -> None:
+        if view.frontiers and letter not in view.frontiers:
+            letter = next(iter(view.frontiers))
+            self._record(f"No frontier was named, so the step went towards {letter}.")
+        self._goal = view.frontiers[letter].first_step if view.frontiers else None
 
     def _run_tool(self, tool: str, argument: str, shot: Shot) -> str:
         if tool == "visual_question":
@@ -126,6 +118,10 @@ class ToolEqaStrategy:
             return "that image has no depth there"
         bounds = Bounds.around(points)
         return f"centre {bounds.centre.round(2).tolist()}, size {bounds.size.round(2).tolist()}"
+
+    def _record(self, line: str) -> None:
+        self._log.append(line)
+        self._inquiry.notes.append(line)
 
     def _history(self) -> str:
         return "\n".join(self._log[-HISTORY_LINES:])

@@ -1,4 +1,4 @@
-"""The worker's side of the Habitat bridge, which runs in habitat-sim's environment.
+"""The worker's side of the Habitat bridge, which runs in habitat-sim's environment, on Python 3.9 or later.
 
 There y is up and an agent faces -z, so its (x, y, z) is our (x, -z, y).
 """
@@ -13,18 +13,17 @@ import numpy as np
 
 from vla_core.status import BadSetup
 
-HFOV_DEG = 120
 MAX_LEVEL_CHANGE_M = 0.5  # above or below the start at which a walk ends: the map is of one floor
 
 
 class HabitatHost:
     """One scene with an agent that walks on its navmesh. A pose is x, y and yaw in our frame."""
 
-    def __init__(self, scene: str, size: list[int], height: float, tilt: float) -> None:
+    def __init__(self, scene: str, size: list[int], hfov_deg: float, height: float, tilt: float) -> None:
         settings = habitat_sim.SimulatorConfiguration()
         settings.scene_id = scene
         agent = habitat_sim.agent.AgentConfiguration()
-        agent.sensor_specifications = [_camera(name, size, height, tilt) for name in ("COLOR", "DEPTH")]
+        agent.sensor_specifications = [_camera(name, size, hfov_deg, height, tilt) for name in ("COLOR", "DEPTH")]
         self._simulator = habitat_sim.Simulator(habitat_sim.Configuration(settings, [agent]))
         self._pathfinder = self._simulator.pathfinder
         self._agent = self._simulator.initialize_agent(0)
@@ -32,7 +31,6 @@ class HabitatHost:
         if not (os.path.exists(navmesh) and self._pathfinder.load_nav_mesh(navmesh)):
             navmesh_settings = habitat_sim.NavMeshSettings()
             navmesh_settings.set_defaults()
-            navmesh_settings.agent_height = height
             if not self._simulator.recompute_navmesh(self._pathfinder, navmesh_settings):
                 raise BadSetup(f"{scene} has no navmesh, and none could be computed.")
 
@@ -49,8 +47,9 @@ class HabitatHost:
 
     def walk(self, goal: list[float], max_length: float) -> tuple[list[float], float]:
         target = np.array([goal[0], self._position[1], -goal[1]], np.float32)
-        path = self._path_to(self._pathfinder.snap_point(target))
-        corners = path.points or [self._pathfinder.try_step(self._position, target)]
+        snapped = np.array(self._pathfinder.snap_point(target))  # NaN if no floor is near
+        corners = self._path_to(snapped).points if np.isfinite(snapped).all() else []
+        corners = corners or [self._pathfinder.try_step(self._position, target)]
         position = self._position
         walked = 0.0
         for corner in map(np.array, corners):
@@ -93,12 +92,12 @@ class HabitatHost:
         return path
 
 
-def _camera(kind: str, size: list[int], height: float, tilt: float) -> Any:
+def _camera(kind: str, size: list[int], hfov_deg: float, height: float, tilt: float) -> Any:
     sensor = habitat_sim.CameraSensorSpec()
     sensor.uuid = kind
     sensor.sensor_type = getattr(habitat_sim.SensorType, kind)
     sensor.resolution = size
-    sensor.hfov = HFOV_DEG
+    sensor.hfov = hfov_deg
     sensor.position = [0.0, height, 0.0]
     sensor.orientation = [-tilt, 0.0, 0.0]
     return sensor

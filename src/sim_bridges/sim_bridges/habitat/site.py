@@ -7,7 +7,7 @@ from typing import Any
 from vla_core.cancellation import Cancellation
 from vla_core.ipc.workers import WorkerProcess
 from vla_core.robot import Frame
-from vla_core.sites import CAMERA_HEIGHT_M, CAMERA_TILT_RAD, MAX_HOP_M, SITE_CAMERA, Pose2D, Site, Visit
+from vla_core.sites import MAX_HOP_M, Pose2D, Site, Visit, site_camera
 from vla_core.status import BadSetup
 
 HABITAT_PYTHON_VARIABLE = "VLA_HABITAT_PYTHON"
@@ -38,21 +38,22 @@ class Habitat(Site):
     """An HM3D scene. Each gets a new worker, since a simulator that has been closed may not open another."""
 
     def __init__(self) -> None:
-        self._scene = ""
+        self._loaded = ("", "")  # the scene and the camera
         self._worker: WorkerProcess | None = None
 
     def enter(self, visit: Visit) -> None:
-        if visit.scene != self._scene:
+        if (visit.scene, visit.camera) != self._loaded:
             self.close()
-            camera = {
-                "size": [SITE_CAMERA.height, SITE_CAMERA.width],
-                "height": CAMERA_HEIGHT_M,
-                "tilt": CAMERA_TILT_RAD,
+            camera = site_camera(visit.camera)
+            arguments = {
+                "scene": visit.scene,
+                "size": [camera.height, camera.width],
+                "hfov_deg": camera.hfov_deg,
+                "height": camera.height_m,
+                "tilt": camera.tilt_rad,
             }
-            self._worker = WorkerProcess(
-                habitat_python(), "sim_bridges.habitat.host:HabitatHost", {"scene": visit.scene, **camera}
-            )
-            self._scene = visit.scene
+            self._worker = WorkerProcess(habitat_python(), "sim_bridges.habitat.host:HabitatHost", arguments)
+            self._loaded = (visit.scene, visit.camera)
         pose, self.area = self._call("enter", start=visit.start, goal=visit.goal)
         self.stand = Pose2D(*pose)
 
@@ -71,7 +72,7 @@ class Habitat(Site):
         if self._worker:
             self._worker.close()
         self._worker = None
-        self._scene = ""
+        self._loaded = ("", "")
 
     def _call(self, method: str, **arguments: Any) -> Any:
         assert self._worker

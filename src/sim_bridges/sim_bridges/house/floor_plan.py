@@ -1,5 +1,6 @@
 """Floor plans: a house's rooms, doors and contents, generated from a seed."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import cycle, product
@@ -8,10 +9,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from sim_bridges.house.furnishings import COLOURS, DISTRACTORS, MOVABLE, QUESTION_OBJECTS, footprint_half_size
+from sim_bridges.house.furnishings import DISTRACTORS, FURNITURE, MODELS, QUESTION_OBJECTS
+from sim_bridges.house.primitives import COLOURS, GeomAttributes, footprint_half_size
 from vla_core.sites import Pose2D
 
 Rectangle = np.ndarray  # its lowest and its highest corner
+Room = tuple[str, Rectangle]
 
 ROOM_FURNITURE = {
     "bedroom": ("bed", "wardrobe"),
@@ -38,6 +41,17 @@ MIN_CONNECTED_SHARE = 0.97  # of the walkable floor, that can be reached from th
 
 
 @dataclass(frozen=True, eq=False)
+class WantedItem:
+    """An item that is still to be given a place in its room."""
+
+    name: str
+    colour: str
+    room: Room
+    parts: list[GeomAttributes]
+    state: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class PlacedItem:
     """A piece of furniture or a movable object, where it stands in a house."""
 
@@ -46,6 +60,10 @@ class PlacedItem:
     room: str
     pose: Pose2D
     footprint: Rectangle
+    parts: list[GeomAttributes]
+    state: str = ""  # such as open, for a kind that has states
+    support: str = "floor"
+    height_m: float = 0.0  # of its base
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +71,7 @@ class FloorPlan:
     """One house, in metres from its corner."""
 
     size: np.ndarray
-    rooms: list[tuple[str, Rectangle]]
+    rooms: list[Room]
     walls: list[Rectangle]
     items: list[PlacedItem]
     start: Pose2D
@@ -79,20 +97,26 @@ class FloorPlan:
 @cache
 def plan_for(seed: int, number: int, columns: int = 3, rows: int = 2) -> FloorPlan:
     """Each movable kind is there at most once. In a house with more than six rooms, furniture comes again."""
-    random = np.random.default_rng([seed, number])
+    return sample_plan(np.random.default_rng([seed, number]), _usual_items, columns, rows)
+
+
+ItemChooser = Callable[[np.random.Generator, list[Room]], list[WantedItem]]
+
+
+def sample_plan(random: np.random.Generator, choose_items: ItemChooser, columns: int, rows: int) -> FloorPlan:
     while True:
-        if plan := _sample_plan(random, columns, rows):
+        if plan := _try_plan(random, choose_items, columns, rows):
             return plan
 
 
-def _sample_plan(random: np.random.Generator, columns: int, rows: int) -> FloorPlan | None:
+def _try_plan(random: np.random.Generator, choose_items: ItemChooser, columns: int, rows: int) -> FloorPlan | None:
     """None if the contents do not fit, or cut a part of the floor off."""
     xs, ys = (np.cumsum([0, *random.uniform(*ROOM_SIDE_RANGE_M, count).round(1)]) for count in (columns, rows))
     cells = list(product(range(columns), range(rows)))
     names = cycle(random.permutation(list(ROOM_FURNITURE)).tolist())
     rooms = [(next(names), np.array([xs[i : i + 2], ys[j : j + 2]]).T) for i, j in cells]
     walls, doorways = _walls(random, cells, [bounds for _, bounds in rooms])
-    items = _furnish(random, rooms, doorways)
+    items = _place(random, choose_items(random, rooms), doorways, is_large=len(rooms) > len(ROOM_FURNITURE))
     if items is None:
         return None
     _, start_room = rooms[random.integers(len(rooms))]
@@ -104,26 +128,30 @@ def _sample_plan(random: np.random.Generator, columns: int, rows: int) -> FloorP
     return plan if reachable[plan.walkable].mean() > MIN_CONNECTED_SHARE else None
 
 
-def _furnish(
-    random: np.random.Generator, rooms: list[tuple[str, Rectangle]], doorways: list[Rectangle]
-) -> list[PlacedItem] | None:
-    """None if an item finds no place. Only a large house, whose furniture repeats, may lack a piece of that."""
+def _usual_items(random: np.random.Generator, rooms: list[Room]) -> list[WantedItem]:
     movables = [*random.permutation(QUESTION_OBJECTS)[:QUESTION_OBJECTS_PER_HOUSE].tolist(), *DISTRACTORS]
     colours = cycle(random.permutation(list(COLOURS)).tolist())
     wanted = [(name, str(random.choice(list(COLOURS))), room) for room in rooms for name in ROOM_FURNITURE[room[0]]]
     shuffled_rooms = [rooms[index] for index in random.permutation(len(rooms))]
     wanted += zip(movables, colours, cycle(shuffled_rooms), strict=False)
+    return [WantedItem(name, colour, room, MODELS[name]) for name, colour, room in wanted]
+
+
+def _place(
+    random: np.random.Generator, wanted: Iterable[WantedItem], doorways: list[Rectangle], is_large: bool
+) -> list[PlacedItem] | None:
+    """None if an item finds no place. Only a large house, whose furniture repeats, may lack a piece of that."""
     taken = list(doorways)
     items = []
-    for name, colour, (room, bounds) in wanted:
+    for item in wanted:
         for _ in range(PLACEMENT_ATTEMPTS):
-            pose, footprint = _sample_against_wall(random, name, bounds)
+            pose, footprint = _sample_against_wall(random, item)
             if not any(_too_near(footprint, other) for other in taken):
-                items.append(PlacedItem(name, colour, room, pose, footprint))
+                items.append(PlacedItem(item.name, item.colour, item.room[0], pose, footprint, item.parts, item.state))
                 taken.append(footprint)
                 break
         else:
-            if name in MOVABLE or len(rooms) <= len(ROOM_FURNITURE):
+            if not (item.name in FURNITURE and is_large):
                 return None
     return items
 
@@ -162,12 +190,13 @@ def _walls(
     return [wall + thickness for wall in walls], doorways
 
 
-def _sample_against_wall(random: np.random.Generator, name: str, room: Rectangle) -> tuple[Pose2D, Rectangle]:
+def _sample_against_wall(random: np.random.Generator, item: WantedItem) -> tuple[Pose2D, Rectangle]:
     """A pose with the model's back to one of the room's walls, and its footprint."""
+    _, room = item.room
     quarter_turns = int(random.integers(4))
     sideways = quarter_turns % 2 == 1
-    half_size = footprint_half_size(name)[::-1] if sideways else footprint_half_size(name)
-    gap = HALF_WALL_THICKNESS_M + (MOVABLE_WALL_GAP_M if name in MOVABLE else FURNITURE_WALL_GAP_M)
+    half_size = footprint_half_size(item.parts)[::-1] if sideways else footprint_half_size(item.parts)
+    gap = HALF_WALL_THICKNESS_M + (FURNITURE_WALL_GAP_M if item.name in FURNITURE else MOVABLE_WALL_GAP_M)
     low = room[0] + half_size + gap
     high = room[1] - half_size - gap
     centre = random.uniform(low, high)

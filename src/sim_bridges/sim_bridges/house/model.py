@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 
 from sim_bridges.house.floor_plan import FloorPlan
-from sim_bridges.house.furnishings import COLOURS, MODELS, GeomAttributes, box
-from vla_core.sites import SITE_CAMERA
+from sim_bridges.house.primitives import COLOURS, GeomAttributes, box
+from vla_core.sites import SiteCamera
 
 CEILING_HEIGHT_M = 2.6
 SLAB_THICKNESS_M = 0.1  # of the floors and the ceiling
@@ -17,9 +17,9 @@ LIGHT_DIRECTIONS = ((0.5, 0.3, -1), (-0.6, -0.25, -0.5), (0.2, -0.8, -0.3))
 TAPER_SIDES = 24
 
 
-def compile_model(plan: FloorPlan) -> mujoco.MjModel:
+def compile_model(plan: FloorPlan, camera: SiteCamera) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
-    _set_up_rendering(spec)
+    _set_up_rendering(spec, camera)
 
     def slab(bounds: np.ndarray, bottom: float, top: float, rgb: tuple[float, float, float]) -> None:
         x, y = bounds.mean(axis=0)
@@ -33,17 +33,17 @@ def compile_model(plan: FloorPlan) -> mujoco.MjModel:
         slab(bounds, 0, CEILING_HEIGHT_M, WALL_COLOUR)
     for item in plan.items:
         x, y, yaw = item.pose
-        body = spec.worldbody.add_body(pos=(x, y, 0), quat=(np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)))
-        for part in MODELS[item.name]:
+        body = spec.worldbody.add_body(pos=(x, y, item.height_m), quat=(np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)))
+        for part in item.parts:
             _add_geom(spec, body, part | {"rgb": part["rgb"] or COLOURS[item.colour]})
     return spec.compile()
 
 
-def _set_up_rendering(spec: mujoco.MjSpec) -> None:
+def _set_up_rendering(spec: mujoco.MjSpec, camera: SiteCamera) -> None:
     """The camera, the lights, and settings that suit a software rasteriser."""
     visual = spec.visual
-    visual.global_.offwidth = SITE_CAMERA.width
-    visual.global_.offheight = SITE_CAMERA.height
+    visual.global_.offwidth = camera.width
+    visual.global_.offheight = camera.height
     visual.quality.numslices = 16
     visual.quality.numstacks = 10
     visual.quality.numquads = 1
@@ -57,7 +57,7 @@ def _set_up_rendering(spec: mujoco.MjSpec) -> None:
     lamp = {"diffuse": (0.27,) * 3, "specular": (0.08,) * 3, "castshadow": False}
     for direction in LIGHT_DIRECTIONS:
         spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=direction, **lamp)
-    spec.worldbody.add_camera(name=SITE_CAMERA.name, fovy=SITE_CAMERA.fovy_deg)
+    spec.worldbody.add_camera(name=camera.name, fovy=camera.fovy_deg)
 
 
 def _add_geom(spec: mujoco.MjSpec, body: mujoco.MjsBody, part: GeomAttributes) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from sim_bridges.house.floor_plan import ROOM_FURNITURE, plan_for
-from sim_bridges.house.furnishings import COLOURS, QUESTION_OBJECTS
+from sim_bridges.house.furnishings import QUESTION_OBJECTS
+from sim_bridges.house.primitives import COLOURS
 from vla_core.questions import Question
 from vla_core.sites import Visit
 

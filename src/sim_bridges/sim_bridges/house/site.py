@@ -1,4 +1,4 @@
-"""The house simulator. Its scenes are named SEED-NUMBER, with -COLUMNS-ROWS for another number of rooms."""
+"""The house simulator. Its scenes are named SEED-NUMBER, with -COLUMNS-ROWS for more rooms, or with -hard."""
 
 import re
 
@@ -6,11 +6,12 @@ import mujoco
 import numpy as np
 
 from sim_bridges.house.floor_plan import FLOOR_CELL_M, plan_for
+from sim_bridges.house.hard_houses import hard_plan_for
 from sim_bridges.house.model import compile_model
 from sim_bridges.mujoco_world.cameras import Cameras
 from vla_core.grid_search import Cell, GridSearch
 from vla_core.robot import Frame
-from vla_core.sites import MAX_HOP_M, SITE_CAMERA, Pose2D, Site, Visit
+from vla_core.sites import MAX_HOP_M, Pose2D, Site, Visit, site_camera
 from vla_core.status import Refused
 
 MAX_SEEN_DISTANCE_M = 5.0  # for a cell of the floor to count as seen
@@ -22,18 +23,21 @@ class House(Site):
 
     def __init__(self) -> None:
         self._scene = ""
+        self._camera = site_camera("")
         self._cameras: Cameras | None = None
 
     def enter(self, visit: Visit) -> None:
-        if not re.fullmatch(r"\d{1,10}-\d{1,10}(-[2-9]-[2-9])?", visit.scene):
-            raise Refused(f"There is no house '{visit.scene}'. Write SEED-NUMBER, such as 0-3.")
-        if visit.scene != self._scene:
+        if not re.fullmatch(r"\d{1,10}-\d{1,10}(-[2-9]-[2-9]|-hard)?", visit.scene):
+            raise Refused(f"There is no house '{visit.scene}'. Write SEED-NUMBER, such as 0-3, or 0-3-hard.")
+        if visit.scene != self._scene or site_camera(visit.camera) != self._camera:
             self.close()
-            self._plan = plan_for(*map(int, visit.scene.split("-")))
-            model = compile_model(self._plan)
+            self._camera = site_camera(visit.camera)
+            draw_plan = hard_plan_for if visit.scene.endswith("-hard") else plan_for
+            self._plan = draw_plan(*map(int, visit.scene.removesuffix("-hard").split("-")))
+            model = compile_model(self._plan, self._camera)
             self._data = mujoco.MjData(model)
             mujoco.mj_forward(model, self._data)
-            self._cameras = Cameras(model, {SITE_CAMERA.name: SITE_CAMERA}, quality="plain")
+            self._cameras = Cameras(model, {self._camera.name: self._camera}, quality="plain")
             self._scene = visit.scene
         self.stand = self._plan.start
         self.area = float(self._plan.size.prod())
@@ -49,11 +53,11 @@ class House(Site):
         return float(search.distances[cell] * FLOOR_CELL_M)
 
     def frame(self) -> Frame:
-        pose = self.stand.camera
+        pose = self._camera.pose_at(self.stand)
         self._data.cam_xpos[0] = pose.xyz
         self._data.cam_xmat[0] = (pose.rotation * (1, -1, -1)).ravel()  # MuJoCo's cameras look along -z, with y up
         assert self._cameras
-        frame = self._cameras.render(self._data, SITE_CAMERA.name, depth=True)
+        frame = self._cameras.render(self._data, self._camera.name, depth=True)
         assert frame.depth is not None
         self._seen[self._visible_floor(frame.depth)] = True
         return frame
@@ -83,7 +87,8 @@ class House(Site):
     def _visible_floor(self, depth: np.ndarray) -> np.ndarray:
         """The indices of the floor's points that the depth image shows."""
         near = np.flatnonzero(np.hypot(*(self._floor_points[:, :2] - self.stand[:2]).T) < MAX_SEEN_DISTANCE_M)
-        u, v, z = (self.stand.camera.local(self._floor_points[near]) @ SITE_CAMERA.intrinsics.T).T
+        in_camera = self._camera.pose_at(self.stand).local(self._floor_points[near])
+        u, v, z = (in_camera @ self._camera.intrinsics.T).T
         u, v = (np.round(each / np.maximum(z, 1e-6)).astype(int) for each in (u, v))
-        inside = (z > 0) & (u >= 0) & (u < SITE_CAMERA.width) & (v >= 0) & (v < SITE_CAMERA.height)
+        inside = (z > 0) & (u >= 0) & (u < self._camera.width) & (v >= 0) & (v < self._camera.height)
         return near[inside][depth[v[inside], u[inside]] > z[inside] - FLOOR_DEPTH_TOLERANCE_M]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eqa_nodes.inquiry import Reasoner
+from eqa_nodes.recognition import RECOGNISER_MODEL
 from vla_bringup import workspace
 from vla_bringup.config_file import ConfigFile
 from vla_bringup.graphs.language_models import model_contents, prepare_named_model
@@ -55,7 +56,7 @@ class EqaGraphBuilder:
         reasoner_settings = self.settings.model_dump(include={"policy", "max_frames", "max_steps"})
         authors = {"answers": f"{self.settings.policy}, with {self.model.author}"}
         if self.reasoner.detects:
-            authors["objects"] = DETECTOR_MODEL
+            authors["objects"] = f"{DETECTOR_MODEL} and {RECOGNISER_MODEL}"
         return Manifest(
             settings={**reasoner_settings, "model": self.model.name, "stop_at": self.stop_at, **command_settings},
             contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),

@@ -16,7 +16,8 @@ from vla_core.status import Refused
 from vla_core.suite import MAX_SEED, EpisodeSetup
 from vla_eval.questions.files import read_questions
 
-HOUSE_SUITES = ("house", "house:open", "house:express")  # their questions are generated
+CHOICE_HOUSE_SUITES = ("house", "house:hard")  # the others are answered in free text
+HOUSE_SUITES = (*CHOICE_HOUSE_SUITES, "house:open", "house:express")  # their questions are generated
 FILE_SUITES = ("openeqa", "hmeqa", "express")  # their questions are read from --questions
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 MAX_HOUSE_QUESTIONS = 20_000
@@ -68,19 +69,22 @@ def question_contents(questions: Iterable[Question], judge: ModelSettings | None
 
 
 def _generate_house_questions(arguments: Namespace) -> QuestionSet:
+    from sim_bridges.house.hard_questions import HARD_QUESTIONS_PER_HOUSE, hard_question
     from sim_bridges.house.questions import HOUSE_COUNT, QUESTIONS_PER_HOUSE, question
 
     seed = arguments.seed or 0
     houses = arguments.tasks or range(HOUSE_COUNT)
-    per_house = arguments.episodes or QUESTIONS_PER_HOUSE
+    is_hard = arguments.suite == "house:hard"
+    draw = hard_question if is_hard else question
+    per_house = arguments.episodes or (HARD_QUESTIONS_PER_HOUSE if is_hard else QUESTIONS_PER_HOUSE)
     if not 0 <= seed <= MAX_SEED or len(houses) * per_house > MAX_HOUSE_QUESTIONS:
         raise Refused(f"house takes a seed from 0 to {MAX_SEED}, and at most {MAX_HOUSE_QUESTIONS} questions.")
     questions = {
-        EpisodeSetup(arguments.suite, house, number, seed): question(seed, house, number)
+        EpisodeSetup(arguments.suite, house, number, seed): draw(seed, house, number)
         for house in houses
         for number in range(per_house)
     }
-    if arguments.suite != "house":  # the others are answered in free text
+    if arguments.suite not in CHOICE_HOUSE_SUITES:
         questions = {setup: replace(each, choices=()) for setup, each in questions.items()}
     return QuestionSet(questions, {"seed": seed})
 
@@ -111,8 +115,10 @@ def _attach_sources(selected: QuestionSet, arguments: Namespace, builder: EqaGra
         needed = "--scenes DIR, to explore" if explores else "either --frames DIR or --scenes DIR"
         raise Refused(f"{builder.settings.policy} needs {needed}.")
     folder = (arguments.frames or arguments.scenes).expanduser().resolve()
-    attach = _with_frames if arguments.frames else _with_scenes
-    kept = attach(selected.questions, folder)
+    if arguments.frames:
+        kept = _with_frames(selected.questions, folder)
+    else:
+        kept = _with_scenes(selected.questions, folder, camera=arguments.suite)
     if not kept:
         first_question = next(iter(selected.questions.values()))
         raise Refused(f"{folder} holds nothing for any question. The first needs '{first_question.scene}'.")
@@ -139,7 +145,7 @@ def _parquet_rows(source: Path) -> dict[str, str]:
     if not tables:
         return {}
     workspace.require("parquet")
-    from eqa_nodes.parquet import rows_by_key
+    from eqa_nodes.memory.parquet import rows_by_key
 
     return rows_by_key(tables)
 
@@ -154,7 +160,7 @@ def _find_frames(question: Question, folder: Path, parquet_rows: dict[str, str])
     return next((str(path) for path in candidates if path.exists()), "")
 
 
-def _with_scenes(questions: QuestionsBySetup, folder: Path) -> QuestionsBySetup:
+def _with_scenes(questions: QuestionsBySetup, folder: Path, camera: str) -> QuestionsBySetup:
     from sim_bridges.habitat.site import habitat_python, scenes_in
 
     habitat_python()  # raises if habitat-sim is not set up
@@ -163,7 +169,7 @@ def _with_scenes(questions: QuestionsBySetup, folder: Path) -> QuestionsBySetup:
     for setup, question in questions.items():
         scene_file = scene_files.get(question.scene.rpartition("-")[2])
         if question.visit and scene_file:
-            kept[setup] = replace(question, visit=replace(question.visit, scene=str(scene_file)))
+            kept[setup] = replace(question, visit=replace(question.visit, scene=str(scene_file), camera=camera))
     return kept
 
 

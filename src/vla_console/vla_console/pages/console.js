@@ -1,5 +1,5 @@
 import { connect, element, make, pause } from "./page.js";
-import { showObjects, showPicture, showReview } from "./review.js";
+import { showObjects, showPicture, showReply, showReview } from "./review.js";
 import { browse } from "./runs.js";
 import { showOverlayCamera, showTrial } from "./trials.js";
 import { View } from "./view.js";
@@ -47,7 +47,7 @@ function stop(cause) {
 // Esc is the stop, unless a simulated robot is idle and there is an enlarged camera to close.
 function escape() {
   const enlarged = document.querySelectorAll('#cameras [aria-pressed="true"]');
-  const isIdle = condition()[0] === "ready" && !isReal() && !element("mission").hidden;  // hidden while a goal is on its way
+  const isIdle = condition()[0] === "ready" && !isReal() && (known.reply || !element("mission").hidden);  // hidden while a goal is on its way
   for (const button of enlarged) button.ariaPressed = "false";
   if (may("stop") && !(enlarged.length && isIdle)) stop("Esc was pressed, which is the stop.");
 }
@@ -76,6 +76,7 @@ function showControls() {
   element("reported").hidden = !(known.scored && known.mission?.outcome && known.console.run) || element("mission").hidden;
   element("order").hidden = !may("run");
   element("send").disabled = tone !== "ready";
+  element("look").disabled = tone !== "ready";
   element("ideas").hidden = tone !== "ready" || !element("suggestions").firstChild;
   element("title").className = real ? "real" : "";
   element("ask").disabled = real;
@@ -160,6 +161,8 @@ function noteProgress(news, before) {
   const hasBegun = mission && (mission.running ? !before.mission?.running : mission.plan_id !== before.mission?.plan_id);
   const hasMovedOn = mission && mission.question?.id !== before.mission?.question?.id;
   if (mission || news.scored) element("mission").hidden = false;
+  if (known.reply) element("mission").hidden = true;
+  if (news.reply) note("");
   if (news.stopped === false) stoppedBy = "";
   if (view && (hasBegun || hasMovedOn || "stopped" in news || news.present)) note("");
 }
@@ -183,6 +186,7 @@ function hear(news) {
   if ("trial" in news) showTrial(news.trial, (answer) => command({ type: "trial", ...answer }));
   if (news["camera/main"] && may("trial")) showOverlayCamera(news["camera/main"]);
   if (news.mission || "episode" in news || news.over) showMission();
+  if ("reply" in news) showReply(news.reply);
   if (news.picture) showPicture(news.picture);
   if (news.objects) showObjects(news.objects, (name, label) => command({ type: "relabel", name, label }));
   showReview(known, may("relabel"));
@@ -232,6 +236,7 @@ element("order").onsubmit = (event) => {
   element("goal").focus();
   command({ type: "run", goal: element("goal").value, ask: element("ask").checked });
 };
+element("look").onclick = () => command({ type: "run", goal: "What do you see?" });
 element("ask").checked = localStorage.getItem("ask") === "true";
 element("ask").onchange = () => localStorage.setItem("ask", element("ask").checked);
 // Each of these buttons is about to be hidden or disabled, and would take the focus with it.

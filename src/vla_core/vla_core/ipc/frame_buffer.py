@@ -1,5 +1,7 @@
 """A shared-memory ring buffer of camera frames, through which they reach a model's process without being copied."""
 
+from __future__ import annotations
+
 import ctypes
 import mmap
 import os

@@ -2,14 +2,11 @@
 
 import os
 import subprocess
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from importlib.util import find_spec
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +14,10 @@ import msgpack
 
 from vla_core.cancellation import Cancellation
 from vla_core.ipc.serialization import pack, unpack
-from vla_core.status import BadSetup, Code, Ended, Fault, Status
-from vla_core.terminal import sanitize_output
+from vla_core.status import BadSetup, Code, Fault, Status
 
 WORKER_POLL_S = 0.02  # between checks for cancellation and time-out
 WORKER_LOAD_TIMEOUT_S = 1800.0  # to build the object, which may download a model
-PROGRESS_ARGUMENT = "report_progress"
 # Our packages go last on the path, so that the environment's own versions of everything else win.
 # One that lacks msgpack borrows ours, which also runs as plain Python, and nothing else of our environment.
 BOOTSTRAP_SCRIPT = """import signal, sys, importlib.util as u
@@ -31,7 +26,7 @@ sys.path += sys.argv[3:]
 if not u.find_spec("msgpack"):
     sys.modules["msgpack"] = u.module_from_spec(spec := u.spec_from_file_location("msgpack", sys.argv[2]))
     spec.loader.exec_module(sys.modules["msgpack"])
-import vla_core.ipc.workers as w
+import vla_core.ipc.worker_loop as w
 w.serve(int(sys.argv[1]))"""
 
 
@@ -142,31 +137,3 @@ def _import_folders(names: list[str]) -> list[str]:
             folder = Path(spec.origin).parent
             folders.append(str(folder.parent if spec.submodule_search_locations else folder))
     return folders
-
-
-def serve(descriptor: int) -> None:
-    """The worker's loop. The first message builds the object, and each later one calls it, until the owner ends."""
-    sanitize_output()
-    connection = Connection(descriptor)
-    hosted = None
-    try:
-        while True:
-            name, arguments = unpack(connection.recv_bytes(), by_reference=True)
-            status = Status()
-            value = None
-            try:
-                if hosted is None:
-                    if PROGRESS_ARGUMENT in arguments:
-                        arguments[PROGRESS_ARGUMENT] = lambda text: connection.send_bytes(pack(text))
-                    module, _, class_name = name.partition(":")
-                    hosted = getattr(import_module(module), class_name)(**arguments)
-                else:
-                    value = getattr(hosted, name)(**arguments)
-            except Ended as ended:
-                status = ended.status
-            except Exception as error:
-                traceback.print_exc()
-                status = Status(Code.ERROR, f"{type(error).__name__}: {error}")
-            connection.send_bytes(pack([int(status.code), status.message, value]))
-    except (EOFError, OSError):
-        sys.exit()

@@ -51,6 +51,7 @@ class ModelClient:
 
     def __init__(self, settings: ModelSettings) -> None:
         self.author = settings.author
+        self.is_local = settings.local
         self.chose_by_word = False  # whether any of its likelihoods came from a reply's word
         self._settings = settings
         self._has_no_logprobs = threading.Event()  # shared with the copies that `apart` makes

@@ -64,6 +64,8 @@ def summarise_questions(records: Sequence[EpisodeRecord]) -> dict[str, Any]:
     summary = {**_metrics(records), "mean_steps": float(np.mean(steps)) if steps else None}
     if count := sum(record.question.without_logprobs for record in records if record.question):
         summary["without_logprobs"] = count
+    if count := sum(record.question.basis == "guessed" for record in records if record.question):
+        summary["guessed"] = count
     return {**summary, "per_category": per_category}
 
 
@@ -83,6 +85,8 @@ def question_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"  {name}, {row['episodes']} questions: {next(format_metrics(row), 'no mark')}"
     answered = f"{summary['episodes'] - summary['errors']} answered, {summary['errors']} in error"
     yield "; ".join([*format_metrics(summary), answered]) + "."
+    if count := summary.get("guessed"):
+        yield f"{count} of the answers were guesses: nothing that was looked at showed them."
     if count := summary.get("without_logprobs"):
         yield f"In {count} of the questions: {WITHOUT_LOGPROBS_NOTE}"
     means = {

@@ -10,13 +10,8 @@ from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from vla_core.models.pretrained import load_pretrained
 
-PROMPT_TEMPLATES = (
-    "a {}",
-    "a photo of a {}.",
-    "a rendering of a {}.",
-    "a low resolution photo of the {}.",
-    "a {} on a table.",
-)
+PROMPT_TEMPLATES = ("a {}", "a photo of a {}.")
+MAX_REMEMBERED_PHRASES = 4096
 INPUT_SIDE_PX = 768
 SAME_OBJECT_IOU = 0.5  # the intersection over union from which two boxes are on one object
 MIN_DETECTION_SCORE = 0.03
@@ -31,7 +26,7 @@ class OwlModel:
         self._tokenizer, self._model = load_pretrained(
             name, transformers.AutoTokenizer, transformers.OwlViTForObjectDetection
         )
-        self._phrase_embedding = lru_cache(maxsize=1024)(self._embed_phrase)
+        self._phrase_embeddings: dict[str, torch.Tensor] = {}
         self._frame_embedding = lru_cache(maxsize=64)(self._embed_frame)  # many questions are asked about one frame
 
     def find(self, rgb: np.ndarray, phrases: list[str]) -> list[tuple[int, float, np.ndarray]]:
@@ -58,14 +53,18 @@ class OwlModel:
         return features, np.hstack([centres - sizes / 2, centres + sizes / 2])
 
     def _logits(self, features: torch.Tensor, phrases: list[str]) -> np.ndarray:
-        queries = torch.stack([self._phrase_embedding(phrase) for phrase in phrases])[None]
+        if len(self._phrase_embeddings) > MAX_REMEMBERED_PHRASES:
+            self._phrase_embeddings.clear()
+        if new := [phrase for phrase in phrases if phrase not in self._phrase_embeddings]:
+            self._phrase_embeddings.update(zip(new, self._embed_phrases(new), strict=True))
+        queries = torch.stack([self._phrase_embeddings[phrase] for phrase in phrases])[None]
         return np.asarray(self._model.class_predictor(features, queries)[0][0].float().cpu().numpy())
 
-    def _embed_phrase(self, phrase: str) -> torch.Tensor:
-        texts = [template.format(phrase) for template in PROMPT_TEMPLATES]
+    def _embed_phrases(self, phrases: list[str]) -> torch.Tensor:
+        texts = [template.format(phrase) for phrase in phrases for template in PROMPT_TEMPLATES]
         tokens = self._tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(self._model.device)
         embeddings = self._model.owlvit.get_text_features(**tokens).pooler_output
-        return torch.nn.functional.normalize(embeddings, dim=-1).mean(dim=0)
+        return torch.nn.functional.normalize(embeddings, dim=-1).unflatten(0, (len(phrases), -1)).mean(dim=1)
 
 
 def _iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:

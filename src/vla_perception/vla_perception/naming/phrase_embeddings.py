@@ -24,6 +24,29 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vla-perception"
 
 
+def cached_embeddings(namer: Namer, names: Sequence[str]) -> Array:
+    """A row for each name of a vocabulary, from the disk if they have been embedded before."""
+    folder = cache_folder()
+    file = folder / f"{digest(repr((namer.model, tuple(names))).encode())}.npy"
+    (first,) = namer.embed_phrases(names[:1])
+    try:
+        cached = np.load(file)
+        if cached[0] @ first > MIN_CACHED_COSINE * np.linalg.norm(cached[0]) * np.linalg.norm(first):
+            return np.asarray(cached)
+    except (OSError, ValueError, EOFError):
+        pass
+    logging.getLogger(__name__).warning("Embedding the general vocabulary for %s, once.", namer.model)
+    embeddings = namer.embed_phrases(names)
+    content = io.BytesIO()
+    np.save(content, embeddings)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, content.getvalue())
+    except OSError as error:
+        logging.getLogger(__name__).warning("It cannot be cached in %s: %s.", folder, error.strerror)
+    return embeddings
+
+
 class PhraseEmbeddings:
     """Embeds each phrase once."""
 
@@ -34,26 +57,7 @@ class PhraseEmbeddings:
     @cached_property
     def everyday(self) -> Array:
         """A row for each of `everyday_names`."""
-        names = everyday_names()
-        folder = cache_folder()
-        file = folder / f"{digest(repr((self._namer.model, names)).encode())}.npy"
-        (first,) = self._namer.embed_phrases(names[:1])
-        try:
-            cached = np.load(file)
-            if cached[0] @ first > MIN_CACHED_COSINE * np.linalg.norm(cached[0]) * np.linalg.norm(first):
-                return np.asarray(cached)
-        except (OSError, ValueError, EOFError):
-            pass
-        logging.getLogger(__name__).warning("Embedding the general vocabulary for %s, once.", self._namer.model)
-        embeddings = self._namer.embed_phrases(names)
-        content = io.BytesIO()
-        np.save(content, embeddings)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, content.getvalue())
-        except OSError as error:
-            logging.getLogger(__name__).warning("It cannot be cached in %s: %s.", folder, error.strerror)
-        return embeddings
+        return cached_embeddings(self._namer, everyday_names())
 
     def of(self, phrases: Sequence[str]) -> Array:
         if len(self._others) > MAX_REMEMBERED_PHRASES:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from vla_core.ipc.workers import PROGRESS_ARGUMENT
+from vla_core.ipc.worker_loop import PROGRESS_ARGUMENT
 from vla_policy_node.backends.model import Model
 from vla_policy_node.backends.openpi import OpenpiModel
 from vla_policy_node.backends.openvla_oft_server import OpenvlaOftModel

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from eqa_nodes.episodic_memory import require_frames
+from eqa_nodes.memory.recordings import require_frames
 from vla_bringup.cli.graph_settings import parse_settings
 from vla_bringup.cli.question_workers import open_question_workers, question_jobs, refuse_unused_by_reasoner
 from vla_bringup.cli.resuming import start_or_resume
@@ -30,6 +30,7 @@ def ask(arguments: Namespace) -> int:
     if record.outcome == "error" or not record.question:
         raise Fault(record.reason)
     print(record.question.answer)
+    print("Seen." if record.question.basis == "seen" else "A guess: nothing that was looked at shows it.")
     print(f"Frames: {'; '.join(record.question.cited) or 'none'}")
     print(f"By {builder.manifest().authors['answers']}")
     if record.question.without_logprobs:

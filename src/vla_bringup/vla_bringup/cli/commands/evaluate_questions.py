@@ -10,7 +10,7 @@ from vla_bringup.cli.sweep_runner import label_and_shard, run_sweep
 from vla_bringup.graphs.early_stopping_calibration import calibrate_early_stopping
 from vla_bringup.graphs.eqa import EqaGraphBuilder
 from vla_bringup.graphs.language_models import prepare_named_model
-from vla_bringup.graphs.question_suites import QuestionSet, question_contents, select_questions
+from vla_bringup.graphs.question_suites import CHOICE_HOUSE_SUITES, QuestionSet, question_contents, select_questions
 from vla_bringup.graphs.settings import EqaSettings
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
 from vla_core.models.settings import ModelSettings
@@ -50,7 +50,7 @@ def _check_options(arguments: Namespace, given: list[str]) -> None:
     conditions = {
         OptionCondition.QUESTION_FILE: not is_house_suite,
         OptionCondition.SEEDED: is_house_suite,
-        OptionCondition.FREE_TEXT: arguments.suite != "house",
+        OptionCondition.FREE_TEXT: arguments.suite not in CHOICE_HOUSE_SUITES,
         OptionCondition.STOPS_EARLY: arguments.stop_from,
     }
     refuse_unused(given, arguments.suite, conditions)

@@ -4,7 +4,7 @@ import re
 
 from vla_core.language.reading import english
 from vla_core.language.reading.english import DETERMINER, OBJECT_PRONOUN, SUBJECT_PRONOUN, VERB
-from vla_core.language.reading.tokens import contains
+from vla_core.language.reading.tokens import contains, tokenize
 
 # Set phrases that sound like a condition, a question or a negation, and what each comes to.
 COURTESIES = {
@@ -74,6 +74,11 @@ def condition_in(text: str) -> str:
     """The words that make the goal depend on a condition or a later time; empty if there are none."""
     found = CONDITION.search(text)
     return found[0] if found else ""
+
+
+def is_question(words: str) -> bool:
+    """As `is_only_a_question`, for words as they were typed."""
+    return is_only_a_question(without_courtesies(" ".join(tokenize(words, ()))))
 
 
 def is_only_a_question(text: str) -> bool:

@@ -1,8 +1,9 @@
-"""Episodic memory: frames sampled from a folder of images, a video, a bag, or a row of a parquet file."""
+"""Recordings: frames sampled from a folder of images, a video, a bag, or a row of a parquet file."""
 
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from eqa_nodes.inquiry import MODEL_IMAGE_EDGE_PX, Shot
+from eqa_nodes.memory.mission_record import MissionRecord, read_mission
+from vla_core.digests import path_digest
 from vla_core.status import Fault, Refused
 from vla_ros.convert import seconds
 from vla_runs.bag_reader import Bag, open_bag
@@ -34,10 +37,35 @@ class RecordedMemory:
     source: str  # a path; for a parquet file, with `#ROW` after it
 
     def spread(self, count: int) -> list[Shot]:
+        return _sample_frames(self, count, self._version())
+
+    def stream(self, count: int) -> Iterator[Shot]:
+        with self._reading():
+            for name, image in _reader_for(self.source)(self.source, count):
+                yield Shot(name, _downscaled(image))
+
+    def fingerprint(self) -> str:
+        _, _, row = self.source.partition(PARQUET_ROW_MARK)
+        return f"{_content_digest(self._path(), self._version())}#{row}"
+
+    def mission(self) -> MissionRecord | None:
+        if _reader_for(self.source) is not _read_bag:
+            return None
+        with self._reading(), open_bag(_bag_in(self._path())) as bag:
+            return read_mission(bag)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            return _sample_frames(self.source, count, self._path().stat().st_mtime_ns)
+            yield
         except (OSError, ValueError, LookupError, av.FFmpegError, Image.DecompressionBombError) as error:
             raise Fault(f"Cannot read frames from {self.source}: {error}") from None
+
+    def _version(self) -> tuple[int, ...]:
+        """It changes with any of the files, so that no cache serves what is out of date."""
+        path = self._path()
+        with self._reading():
+            return tuple(each.stat().st_mtime_ns for each in (path, *path.glob("[!.]*")))
 
     def _path(self) -> Path:
         stem, mark, _ = self.source.partition(PARQUET_ROW_MARK)
@@ -47,17 +75,22 @@ class RecordedMemory:
 def require_frames(path: Path) -> None:
     if not path.exists():
         raise Refused(f"There is nothing at {path}.")
+    memory = RecordedMemory(str(path))
     try:
-        RecordedMemory(str(path)).spread(1)
+        if not memory.mission():
+            memory.spread(1)
     except Fault as fault:
         raise Refused(str(fault)) from None
 
 
 @lru_cache(maxsize=8)  # the questions about one scene are asked one after another
-def _sample_frames(source: str, count: int, modified_ns: int) -> list[Shot]:
-    """`modified_ns` only keeps the cache from serving a file that has changed."""
-    read = _reader_for(source)
-    return [Shot(name, _downscaled(image)) for name, image in read(source, count)]
+def _sample_frames(memory: RecordedMemory, count: int, version: tuple[int, ...]) -> list[Shot]:
+    return list(memory.stream(count))
+
+
+@lru_cache(maxsize=256)
+def _content_digest(path: Path, version: tuple[int, ...]) -> str:
+    return path_digest(path)
 
 
 def _reader_for(source: str) -> Callable[[str, int], NamedImages]:
@@ -113,15 +146,18 @@ def _read_video(source: str, count: int) -> NamedImages:
             yield f"{frame.time:.1f} s", frame.to_image().rotate(frame.rotation, expand=True)
 
 
+def _bag_in(path: Path) -> Path:
+    if not (path / "bags").is_dir():
+        return path
+    run = RunFolder(path)
+    first, *others = run.bag_ids()
+    if others:
+        raise ValueError(f"it holds {len(others) + 1} episodes. Name one, such as {run.bag(first)}")
+    return run.bag(first)
+
+
 def _read_bag(source: str, count: int) -> NamedImages:
-    path = Path(source)
-    if (path / "bags").is_dir():
-        run = RunFolder(path)
-        first, *others = run.bag_ids()
-        if others:
-            raise ValueError(f"it holds {len(others) + 1} episodes. Name one, such as {run.bag(first)}")
-        path = run.bag(first)
-    with open_bag(path) as bag:
+    with open_bag(_bag_in(Path(source))) as bag:
         topic = _camera_topic(bag)
         start_s = seconds(bag.first(topic).header.stamp)
         for _, message in _evenly_spaced(bag.messages(topic), bag.counts[topic], count):
@@ -150,7 +186,7 @@ def _camera_topic(bag: Bag) -> str:
 
 
 def _read_parquet(source: str, count: int) -> NamedImages:
-    from eqa_nodes.parquet import images_in_row  # only this format needs pyarrow
+    from eqa_nodes.memory.parquet import images_in_row  # only this format needs pyarrow
 
     file, _, row = source.rpartition("#")
     images = images_in_row(file, int(row))

@@ -1,0 +1,47 @@
+"""Answers about a mission's bag, from its record and from the pictures that were taken after its steps."""
+
+from collections.abc import Collection
+
+from eqa_nodes.inquiry import Answer, Inquiry, Shot
+from eqa_nodes.memory.mission_questions import answer_about_mission
+from eqa_nodes.memory.mission_record import MissionRecord
+from eqa_nodes.prompts import answer_from
+from vla_core.answering.choices import matching_choice
+from vla_core.answering.question_parsing import mentioned_objects
+from vla_core.phrases import matching
+
+MAX_STEP_MOMENTS = 2  # besides the first and the last
+
+
+def recall_mission(inquiry: Inquiry, record: MissionRecord) -> Answer:
+    """A local model is too small to read the record well, so there the rules answer what they can."""
+    known = record.text()
+    inquiry.notes.append(known)
+    if record.scenes and not record.perceived:
+        inquiry.notes.append("The objects' places are the simulator's, as the bag has them.")
+    by_rule = answer_about_mission(inquiry.question, record) if inquiry.model.is_local else None
+    shots = _shots_about(by_rule.objects if by_rule else _mentioned_names(inquiry, record), record)
+    shots = shots[-inquiry.max_frames :]
+    if not inquiry.model.is_local:
+        return answer_from(inquiry, shots, known)
+    text = by_rule and (matching_choice(by_rule.gist, inquiry.choices) if inquiry.choices else by_rule.text)
+    if by_rule and text:
+        inquiry.notes.append(f"The built-in rules answered from the record: {by_rule.text}")
+        return Answer.certain(text, inquiry.choices, shots, by_rule.seen)
+    last_shots = record.moments[-1].shots() if record.moments else []
+    return answer_from(inquiry, last_shots, by_rule.text if by_rule else known).guessed()
+
+
+def _mentioned_names(inquiry: Inquiry, record: MissionRecord) -> list[str]:
+    facts = record.facts()
+    phrases = mentioned_objects(inquiry.question) if facts else []
+    return [item.name for phrase in phrases if facts for item in matching(facts.scene, phrase)]
+
+
+def _shots_about(names: Collection[str], record: MissionRecord) -> list[Shot]:
+    """Every camera at the start, at the end, and after the steps that moved those objects, or else that failed."""
+    about = [step for step in record.steps if set(step.objects) & set(names)]
+    failed = [step for step in record.steps if step.verdict != "completed"]
+    numbers = [step.number for step in about or failed][-MAX_STEP_MOMENTS:]
+    ends = (*record.moments[:1], *record.moments[-1:])
+    return [shot for moment in record.moments if moment in ends or moment.step in numbers for shot in moment.shots()]
