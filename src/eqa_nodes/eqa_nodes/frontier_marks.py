@@ -47,8 +47,8 @@ def marked_view(exploration: Exploration) -> MarkedView:
             f"a walk of {viewpoint.path_length_m:.0f} m; {viewpoint.gain_m2:.0f} m2 unseen"
         )
     listing = "\n".join(["The letters mark frontiers:", *lines]) if lines else "No frontier is left."
-    parts = [f"Your current view, {step.shot.name}:", draw_marks(step.shot, pixels).jpeg, listing]
-    return MarkedView(frontiers, [*parts, steps_left(exploration)])
+    picture = draw_marks(step.shot, pixels).jpeg
+    return MarkedView(frontiers, [f"Your current view, {step.shot.name}:", picture, listing, steps_left(exploration)])
 
 
 def steps_left(exploration: Exploration) -> str:

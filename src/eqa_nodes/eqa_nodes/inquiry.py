@@ -11,6 +11,7 @@ from eqa_nodes.recognition import Recogniser
 from vla_core.cancellation import Cancellation
 from vla_core.geometry import Pose
 from vla_core.images import to_jpeg
+from vla_core.language.reading.reader_model import WorkerChooser
 from vla_core.models.client import ModelClient
 from vla_core.sites import SITE_CAMERA, Pose2D, SiteCamera
 from vla_core.status import BadSetup, Fault
@@ -108,6 +109,7 @@ class Inquiry:
     on_step: Callable[[ExplorationProgress], None] = lambda progress: None
     notes: list[str] = field(default_factory=list)  # stored with the answer
     recogniser: Callable[[], Recogniser] = field(default=_no_recogniser)  # as `finder`, for the image-text model
+    reader: Callable[[], WorkerChooser | None] = lambda: None  # and for the local language model, if one may be used
 
 
 @dataclass(frozen=True)

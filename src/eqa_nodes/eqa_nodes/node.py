@@ -19,7 +19,12 @@ from eqa_nodes.recognition import RECOGNISER_MODEL, Recogniser
 from eqa_nodes.visualization import ExplorationVisualizer
 from vla_core import plugins
 from vla_core.cancellation import Cancellation
-from vla_core.language.reading.reader_model import MODELS_PYTHON_VARIABLE
+from vla_core.language.reading.reader_model import (
+    MODELS_PYTHON_VARIABLE,
+    NO_READER_MODEL,
+    WorkerChooser,
+    local_reader_name,
+)
 from vla_core.models.settings import DEFAULT_EQA_MODEL
 from vla_core.questions import Question, check_wording
 from vla_core.sites import Pose2D, site_camera
@@ -82,6 +87,7 @@ class AnswererNode(Node):
         self._python = parameter(self, "python", installed, "The interpreter that runs perception's models.")
         self._detector: FrameDetector | None = None
         self._recogniser: Recogniser | None = None
+        self._reader: WorkerChooser | None = None
         has_site = parameter(self, "has_site", False, "Whether a site node serves `walk`.")
         self._walk = BlockingServiceClient(self, Walk, "walk") if has_site else None
         self._out = parameter(self, "out", "", "The run folder for each question's bag; empty for none.")
@@ -96,8 +102,12 @@ class AnswererNode(Node):
 
     def destroy_node(self) -> None:
         self._model.close()
-        for model in filter(None, (self._detector, self._recogniser)):
-            model.close()
+        if self._detector:
+            self._detector.close()
+        if self._recogniser:
+            self._recogniser.close()
+        if self._reader:
+            self._reader.close()
         super().destroy_node()
 
     def _serve(self, goal: ActiveGoal) -> Status:
@@ -121,12 +131,14 @@ class AnswererNode(Node):
             memory=RecordedMemory(request.memory) if request.memory else None,
             on_step=on_step,
             recogniser=self._load_recogniser,
+            reader=self._load_reader,
             **self._limits,
         )
         try:
             with self._reserve_site(inquiry, needed=reasoner.sees and not request.memory):
                 answer = reasoner.answer(inquiry)
             goal.result.answer = _answer_message(inquiry, answer, exploration)
+            goal.result.answer.calls += convert.call_messages(self._reader.take_calls() if self._reader else ())
         except Fault as fault:
             calls = convert.call_messages(inquiry.model.take_calls())
             self._record(inquiry, msg.Answer(choice=NO_CHOICE, calls=calls), AnswerScore(status=fault.status))
@@ -165,6 +177,12 @@ class AnswererNode(Node):
         with self._setup_lock:
             self._recogniser = self._recogniser or Recogniser(SiglipNamer(self._models_python(), RECOGNISER_MODEL))
         return self._recogniser
+
+    def _load_reader(self) -> WorkerChooser | None:
+        with self._setup_lock:
+            if self._reader is None and local_reader_name() != NO_READER_MODEL:
+                self._reader = WorkerChooser(local_reader_name(), self._models_python())
+        return self._reader
 
     def _models_python(self) -> str:
         if not self._python:

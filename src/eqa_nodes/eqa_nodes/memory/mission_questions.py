@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from eqa_nodes.memory.mission_record import MissionRecord, StepRecord
 from vla_core.answering.question_parsing import asks_count, asks_place, plain_words
 from vla_core.answering.scene_facts import RuleAnswer, listing
-from vla_core.answering.scene_questions import answer_about_scene, read_query
+from vla_core.answering.scene_questions import answer_about_scene, is_fully_read, read_query
 from vla_core.language.reading.tokens import contains
 from vla_core.scene import SceneObject
 
@@ -16,11 +16,15 @@ OPEN_QUESTION = "what|which|why|how|where"
 AT_START = r"(?:at|in) the (?:very )?(?:start|beginning|outset)|at first|initially|originally|before .*"
 SUCCESS = r"succe\w+|complet\w+|accomplish\w*|achiev\w+|work(?:ed)?|go well|went well|manage\w*|done|finish\w*"
 FAILURE = r"fail\w*|wrong|unsuccessful|unfinished|incomplete|(?:give|gave) up|not (?:\w+ ){0,3}" + f"(?:{SUCCESS})"
-TROUBLE = r"problems?|trouble|mishap|faults?|hiccups?|slip\w*|stall\w*|disturb\w*|drop(?:ped)?(?! .*\bin)"
+TROUBLE = "problems?|trouble|mishaps?|hiccups?"
 RETRY = r"retr(?:y|ies|ied)|(?:try|tried) .*again|(?:another|second|than one) (?:try|attempt)"
 WHOLE_MISSION = r"mission|run|task|goal|job|clean-?up|cleaning|it|robot|everything"
 MOVING = r"moved?|pick(?:ed)?|handled?|touch(?:ed)?|grab(?:bed)?|grasp(?:ed)?|lift(?:ed)?|dealt?"
 UNMOVED = rf"untouched|unmoved|alone|(?:not|never) (?:\w+ ){{0,3}}(?:{MOVING})"
+MISSION_WORDS = (
+    rf"{FAILURE}|{SUCCESS}|{TROUBLE}|{RETRY}|{WHOLE_MISSION}|{UNMOVED}|{MOVING}|{'|'.join(ORDINALS)}|last|final|\d\d?"
+    "|steps?|many|times|long|seconds|asked|told|instruction|outcome|result|verified"
+)
 
 Rule = Callable[[str, MissionRecord], RuleAnswer | None]
 
@@ -28,7 +32,9 @@ Rule = Callable[[str, MissionRecord], RuleAnswer | None]
 def answer_about_mission(question: str, record: MissionRecord) -> RuleAnswer | None:
     """None if the rules cannot read the question."""
     text = plain_words(question)
-    rules: tuple[Rule, ...] = (_duration, _goal, _problems, _step_count, _order, _motion, _outcome, _scene)
+    rules: list[Rule] = [_scene]
+    if is_fully_read(text, MISSION_WORDS):
+        rules = [_duration, _goal, _problems, _step_count, _order, _motion, _outcome, _scene]
     return next(filter(None, (rule(text, record) for rule in rules)), None)
 
 
@@ -39,7 +45,7 @@ def _duration(text: str, record: MissionRecord) -> RuleAnswer | None:
 
 
 def _goal(text: str, record: MissionRecord) -> RuleAnswer | None:
-    if not re.search(r"\bwhat (?:\w+ ){1,4}(?:asked|told|goal|instruction|task|command)\b", text):
+    if not re.match(r"what (?:\w+ ){1,4}(?:asked|told|goal|instruction|task|command)\b", text):
         return None
     return RuleAnswer(record.goal, record.goal)
 
@@ -143,7 +149,8 @@ def _outcome(text: str, record: MissionRecord) -> RuleAnswer | None:
 def _scene(text: str, record: MissionRecord) -> RuleAnswer | None:
     facts = record.facts(at_start=contains(text, AT_START))
     timeless = re.sub(rf"\b(?:{AT_START}|(?:at|by|in) the end(?: of the \w+)?|manage to|successfully)\b", "", text)
-    return answer_about_scene(timeless, facts) if facts else None
+    answer = answer_about_scene(timeless, facts) if facts else None
+    return answer if answer and answer.seen else None  # an object that seems absent may have been called otherwise
 
 
 def _subject_items(text: str, record: MissionRecord) -> Sequence[SceneObject]:

@@ -1,5 +1,6 @@
 """The mission record: the goal, the steps with their verdicts, the scenes and the pictures in a mission's bag."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from eqa_nodes.inquiry import Shot
-from vla_core.answering.scene_facts import SceneFacts
-from vla_core.descriptions import in_colour
+from vla_core.answering.scene_facts import SceneFacts, listing
+from vla_core.descriptions import count_of_objects
 from vla_core.images import decode_image
 from vla_core.scene import Scene, SceneObject
 from vla_ros.convert import scene_from, seconds
@@ -59,6 +60,7 @@ class MissionRecord:
     remark: str
     duration_s: float
     steps: Sequence[StepRecord]
+    replans: Sequence[str]  # the reason for each
     moments: Sequence[MissionMoment]
     scenes: Sequence[Scene]  # in order of time; none if nothing kept track of objects
     perceived: bool  # the scenes come from cameras, and not from a simulator
@@ -71,7 +73,10 @@ class MissionRecord:
         last = self.scenes[-1]
         gone = self.scenes[0].without(*last.names).objects
         held = [item.name for item in last.objects if _is_lifted(item, last)]
-        return SceneFacts(Scene((*last.objects, *gone)), self.perceived, held, [item.name for item in gone])
+        never_moved = last.names - {item.name for item in self.moved()}
+        return SceneFacts(
+            Scene((*last.objects, *gone)), self.perceived, held, [item.name for item in gone], never_moved
+        )
 
     def moved(self) -> list[SceneObject]:
         """In the order in which they were first moved."""
@@ -83,17 +88,36 @@ class MissionRecord:
                 orders[item] = (times[0], planned.index(item.name) if item.name in planned else len(planned))
         return sorted(orders, key=orders.__getitem__)
 
-    def text(self) -> str:
-        """For a model."""
-        lines = [f"A robot arm was given the goal: {self.goal}", *(step.line for step in self.steps)]
-        lines.append(f"Outcome after {self.duration_s:.0f} s: {self.outcome}. {self.remark}")
+    def lines(self) -> list[str]:
+        """For a model. What takes counting or comparing is spelt out."""
+        retried = ", ".join(f"step {step.number}" for step in self.steps if step.retries)
+        return [
+            f"The robot's goal: {self.goal}",
+            *(step.line for step in self.steps),
+            f"It tried {retried} again." if retried else "It did not try any step a second time.",
+            *([f"It made a new plan. {reason}" for reason in self.replans] or ["It made no new plan."]),
+            f"The outcome, after {self.duration_s:.0f} s: {self.outcome.replace('_', ' ')}. {self.remark}",
+            *self._object_lines(),
+        ]
+
+    def _object_lines(self) -> Iterator[str]:
         first = self.facts(at_start=True)
         last = self.facts()
-        if first and last:
-            for item in last.loose:
-                before = first.whereabouts(first.scene[item.name]) if item.name in first.scene.names else "not seen"
-                lines.append(f"The {in_colour(item)} was {before} at first. At the end it is {last.whereabouts(item)}.")
-        return "\n".join(lines)
+        if not (first and last):
+            return
+        yield f"At the start: {'; '.join(f'{place}, {listing(items)}' for place, items in _by_place(first).items())}."
+        for place, items in _by_place(last).items():
+            left = "still left out " if last.is_left_out(items[0]) else ""
+            yield f"At the end, {left}{place}: {listing(items)} ({count_of_objects(len(items))})."
+        if not any(map(last.is_left_out, last.loose)):
+            yield "At the end, nothing is left out on the table."
+
+
+def _by_place(facts: SceneFacts) -> dict[str, list[SceneObject]]:
+    groups = defaultdict(list)
+    for item in facts.loose:
+        groups[facts.whereabouts(item)].append(item)
+    return groups
 
 
 def read_mission(bag: Bag) -> MissionRecord | None:
@@ -111,6 +135,7 @@ def read_mission(bag: Bag) -> MissionRecord | None:
         remark=last.message if last.kind == "finished" else "",
         duration_s=seconds(last.stamp) - start_s,
         steps=_steps(events, list(bag.messages("/injected_faults"))),
+        replans=[event.message for event in events if event.kind == "replanning"],
         moments=list(_moments(bag, events, start_s)),
         scenes=list(map(scene_from, scenes)),
         perceived=not true_scenes,

@@ -13,7 +13,14 @@ from eqa_nodes.prompts import answer_from, choice_likelihoods
 from eqa_nodes.reasoners.choice_scoring import ChoiceScoringStrategy
 from eqa_nodes.scene_graph import ObjectNode, SceneGraph
 from vla_core.answering.choices import matching_choice, nearest_count
-from vla_core.answering.question_parsing import asks_count, asks_existence, asks_place, asks_surroundings, subject_of
+from vla_core.answering.question_parsing import (
+    asks_count,
+    asks_existence,
+    asks_place,
+    asks_surroundings,
+    mentioned_objects,
+    subject_of,
+)
 from vla_core.sites import Pose2D
 
 CLEAR_VIEW_QUALITY = 0.25  # a poorer view of an object counts for less
@@ -33,6 +40,8 @@ class FrontierStrategy(ChoiceScoringStrategy):
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
         self._subject = subject_of(inquiry.question)
+        # Of "a book on the table", the graph can tell only whether there is a book.
+        self._is_unqualified = len(mentioned_objects(inquiry.question)) == 1
         self._graph = SceneGraph(inquiry, [self._subject])
         self._crops: dict[Shot, Shot] = {}
 
@@ -80,7 +89,7 @@ class FrontierStrategy(ChoiceScoringStrategy):
         return float(expit(self._graph.margin(node, self._subject))) * clearness
 
     def _view_of(self, node: ObjectNode) -> Shot:
-        if asks_surroundings(self._inquiry.question):
+        if asks_surroundings(self._inquiry.question) or not self._is_unqualified:
             return crop(node.best.shot, node.best.box, SURROUNDINGS_MARGIN_SHARE)
         return node.best.close_up
 
@@ -104,12 +113,12 @@ class FrontierStrategy(ChoiceScoringStrategy):
 
     def _existence_choice(self, reply: str) -> str | None:
         """No single view shows that an object is absent, so the graph gives this answer, and not the model."""
-        if not asks_existence(self._inquiry.question):
+        if not asks_existence(self._inquiry.question) or (reply == "yes" and not self._is_unqualified):
             return None
         return matching_choice(reply, self._inquiry.choices or [reply.capitalize()])
 
     def _count_choice(self, count: int) -> str | None:
-        if not asks_count(self._inquiry.question):
+        if not (asks_count(self._inquiry.question) and self._is_unqualified):
             return None
         return nearest_count(count, self._inquiry.choices or [str(count)])
 

@@ -13,17 +13,17 @@ PHRASE_END = re.compile(
     rf"{english.FINITE_VERB}|{english.PREPOSITION}|{english.CONJUNCTION}|{english.OTHER_FUNCTION_WORDS}"
     rf"|{english.LINKING}|{english.SUBJECT_PRONOUN}|{english.DETERMINER}"
     "|it|them|an|against|around|got|get|gone|went|left|right|open|closed|shut|upright|hanging|made|kept|anywhere"
-    r"|somewhere|like|remains?|remaining|altogether|ever|last|being|held|given|taken|thrown|lie|lies|lay|\w{3,}ed|\w+ly"
+    r"|somewhere|like|remains?|remaining|altogether|already|yet|ever|last|being|held|given|taken|thrown|lie|lies|lay|\w{3,}ed|\w+ly"
 )
 # A phrase may begin with these, as in "the left drawer" and "the striped towel".
-LEADING_ADJECTIVE = re.compile(r"left|right|open|closed|front|back|first|last|\w{3,}ed|\w+ly")
+LEADING_ADJECTIVE = re.compile(r"left|right|open|closed|front|back|first|last|hanging|standing|\w{3,}ed|\w+ly")
 AFTER_A_VERB = re.compile(rf"{english.DETERMINER}|{english.OBJECT_PRONOUN}|up|away|down|out|into")
 AFTER_MODAL_CAN = re.compile("i|you|we|be|one")
 AGENT_NOUNS = ("robot", "arm", "mission")
 ABSTRACT_NOUN = re.compile(
     "color|colour|shape|size|material|kind|type|name|number|house|home|apartment|flat|building|room|place|side|part"
     "|state|total|count|idea|chance|way|time|end|start|beginning|moment|one|video|recording|scene|picture|question"
-    "|robot|arm|mission|run|step|goal|plan|attempt|try|trie|retry|retrie|top|look|tour|walk|area|location|following"
+    "|robot|arm|mission|run|step|goal|plan|attempt|try|trie|retry|retrie|top|look|tour|walk|area|location|following|corner|middle|center|centre"
 )
 EXISTENCE_QUESTION = re.compile(
     r"\b(?:(?<!how many )(?:is|are|was|were) there|there (?:is|are)|(?:do|does|did) .{1,30} (?:have|own|contain|keep)"
@@ -60,7 +60,7 @@ def noun_mentions(question: str) -> Iterator[tuple[str, str]]:
     for index, word in enumerate(words):
         if PHRASE_START.fullmatch(word) or words[max(index - 1, 0) : index + 1] == ["number", "of"]:
             phrase = _leading_phrase(words[index + 1 :])
-            if phrase and not ABSTRACT_NOUN.fullmatch(singular(phrase[-1])):
+            if phrase and _is_concrete(phrase):
                 yield words[index - 1] if index else "", " ".join(phrase)
 
 
@@ -92,12 +92,19 @@ def _leading_phrase(words: Sequence[str]) -> list[str]:
     for word, following in zip(words, [*words[1:], "?"], strict=False):
         is_adjective = not phrase and LEADING_ADJECTIVE.fullmatch(word) and not _ends_phrase(following, "")
         is_verb = phrase and re.fullmatch(english.VERB, word) and AFTER_A_VERB.fullmatch(following)
-        if is_verb or (_ends_phrase(word, following) and not is_adjective):
+        joins_nouns = word == "of" and phrase and _is_concrete(phrase) and not _ends_phrase(following, "")
+        if is_verb or (_ends_phrase(word, following) and not (is_adjective or joins_nouns)):
             break
         phrase.append(word)
         if word in AGENT_NOUNS:  # a verb follows
             break
     return phrase
+
+
+def _is_concrete(phrase: Sequence[str]) -> bool:
+    """A room is so if it has a name, as the living room has."""
+    is_named_room = phrase[-1] == "room" and phrase[0].endswith("ing")
+    return is_named_room or not ABSTRACT_NOUN.fullmatch(singular(phrase[-1]))
 
 
 def _ends_phrase(word: str, following: str) -> bool:

@@ -34,11 +34,13 @@ class SceneFacts:
     perceived: bool  # it comes from cameras, which may miss an object or fail to name it
     held: Collection[str] = ()
     handed_over: Collection[str] = ()  # these stand in the scene where they were before
+    never_moved: Collection[str] = ()  # by a mission
 
     @property
     def loose(self) -> list[SceneObject]:
-        """The named objects that can be moved, and that hold no other."""
-        holders = {support[1].name for item in self.scene.objects if (support := self._support(item))}
+        """The named objects that can be moved, other than containers with something in them."""
+        supports = filter(None, map(self._support, self.scene.objects))
+        holders = {holder.name for relation, holder in supports if relation == "in"}
         return [item for item in self.scene.objects if item.movable and item.name not in holders]
 
     @property
@@ -85,7 +87,11 @@ class SceneFacts:
         return RuleAnswer(text, gist, tuple(item.name for item in items), seen)
 
     def _support(self, item: SceneObject) -> tuple[str, SceneObject] | None:
-        return self.scene.support_of(item) if item.movable and item.name not in self.handed_over else None
+        """What lies on another object in a bin is in that bin."""
+        present = self.scene.without(*self.handed_over)
+        support = present.support_of(item) if item.movable and item.name not in self.handed_over else None
+        outer = present.support_of(support[1]) if support and support[1].movable else None
+        return outer if outer and outer[0] == "in" and outer[1] is not item else support
 
     def _label(self, item: SceneObject) -> str:
         return f"{self.scene[item.parent].label}'s {item.label}" if item.parent else item.label

@@ -27,13 +27,16 @@ PUT_AWAY = r"away|cleared|tidied|stored|(?:off|from) the (?:desk|table)"
 HOLDING = r"holding|gripper|(?:your|its|robot is) hand"
 HOLDS = r"contains?|holds?|receive\w*"
 # After one of these, the plain reading of a question would be wrong.
-CHANGES_THE_SENSE = r"not|never|except|besides|other|why|when did|should|would|will|more|most|less|fewer|than|or"
+CHANGES_THE_SENSE = (
+    r"not|never|except|besides|other|why|when did|should|would|will|ha(?:ve|s|d) to|more|most|less|fewer|than|or"
+    r"|again|throw\w* (?:away|out)|drop(?:ped)?(?! .*\bin)"
+)
 KNOWN_WORD = (
     rf"{english.FINITE_VERB}|{english.PREPOSITION}|{english.DETERMINER}|{english.OBJECT_PRONOUN}|{english.LINKING}"
     rf"|{english.SUBJECT_PRONOUN}|{english.OTHER_FUNCTION_WORDS}|{english.CONJUNCTION}|{english.VERB_OR_GERUND}"
     rf"|{LEFT_OUT}|{PUT_AWAY}|{HOLDS}|{english.PLACING}e?d|(?:thing|object|item)s?|robot|arm|mission|run|scene|view"
     "|can|see|seen|tell|know|right|ended|finished|finish|over|done|went|got|get|made|make|wound|wind|land|landed|thrown"
-    "|dropped|around|about|ones?|else|anywhere|present|visible|finally|eventually|actually|really|following|[.,?]"
+    "|dropped|around|about|ones?|else|anywhere|present|visible|finally|eventually|actually|really|following|lying|yet|already"
 )
 
 Condition = Callable[[SceneObject], bool]
@@ -68,9 +71,9 @@ def answer_about_scene(question: str, facts: SceneFacts) -> RuleAnswer | None:
         return _count(query, facts)
     if contains(text, "colou?r") and query.subject:
         return _colours(query, facts)
-    if query.subject and (asks_place(text) or contains(text, "|".join([*ANY_PLACE, "what happened to"]))):
+    if query.subject and (asks_place(text) or contains(text, "|".join([*ANY_PLACE, "what happened to|do with"]))):
         return _places(query, facts)
-    if not _is_fully_read(text):
+    if not is_fully_read(text):
         return None
     if contains(text, "what|which|list|name"):
         return _listing(query, facts)
@@ -102,7 +105,7 @@ def _condition(text: str, place: str, facts: SceneFacts) -> tuple[Condition | No
     if places and not places[0].is_furniture:
         return lambda item: facts.place_of(item) in places, f"in or on the {places[0].label}"
     if contains(re.sub(NOT_PUT_AWAY, "", text), PUT_AWAY):
-        return lambda item: not facts.is_left_out(item), "put away"
+        return lambda item: not (facts.is_left_out(item) or item.name in facts.never_moved), "put away"
     if places or contains(text, LEFT_OUT):
         return facts.is_left_out, f"out on the {places[0].label if places else 'table'}"
     return None, ""
@@ -112,15 +115,17 @@ def _is_particular(phrase: str) -> bool:
     return singular(phrase.split()[-1]) not in (*ANY_PLACE, *ANY_THING, "gripper", "hand")
 
 
-def _is_fully_read(text: str) -> bool:
+def is_fully_read(text: str, own_words: str = "list|name|holding") -> bool:
+    """Whether it is one clause whose words, but for the noun phrases and a rule's `own_words`, are the usual ones."""
     for _, phrase in list(noun_mentions(text)):
-        text = text.replace(phrase, "", 1)
-    return all(is_a(word, KNOWN_WORD, "list|name|holding") for word in text.split())
+        text = re.sub(rf"\b{re.escape(phrase)}\b", "", text, count=1)
+    words = re.sub(rf"\b(?:{own_words})\b", "", text).rstrip(" ?.").split()
+    return all(is_a(word, KNOWN_WORD) for word in words)
 
 
 def _absent(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
     """A phrase that fits no label may still be another word for an object, so this answer is a guess."""
-    if not _is_fully_read(re.sub(r"\b(?:many|colou?r)\b", "", query.text)):
+    if not is_fully_read(query.text, "many|colou?r"):
         return None
     unnamed = f" {count_of_objects(facts.unnamed_count)} could not be named." if facts.unnamed_count else ""
     named = listing([item for item in facts.scene.objects if item.movable])
@@ -128,7 +133,7 @@ def _absent(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
 
 
 def _count(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
-    if not _is_fully_read(re.sub(r"\b(?:many|number|count|total|altogether)\b", "", query.text)):
+    if not is_fully_read(query.text, "many|number|count|total|altogether"):
         return None
     selected = query.selected
     of_all = f" {query.condition_words}, of {len(query.items)}" if query.condition else ""
@@ -164,7 +169,7 @@ def _listing(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
 def _yes_or_no(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
     selected = query.selected
     is_about_any = asks_existence(query.text) or contains(query.text, "any|anything|something|an?")
-    if query.condition is None and not is_about_any:
+    if query.condition is None and not asks_existence(query.text):
         return None
     is_so = bool(selected) if is_about_any else len(selected) == len(query.items)
     reply = "yes" if is_so else "no"

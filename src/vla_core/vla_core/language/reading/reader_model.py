@@ -32,7 +32,7 @@ class ReaderModel:
     def __init__(self, open_client: Callable[[], ModelClient] | None = None) -> None:
         self.author = ""  # once it is open
         self._open_client = open_client
-        self._backend: ModelClient | _WorkerChooser | None = None
+        self._backend: ModelClient | WorkerChooser | None = None
 
     def open(self, before_loading: Callable[[str], None]) -> Proposer:
         """`before_loading` gets the local model's name, and may set the `models` environment up."""
@@ -53,7 +53,7 @@ class ReaderModel:
         self._backend = None
 
 
-class _WorkerChooser:
+class WorkerChooser:
     """A `Chooser` that calls a `TextChooser` in a worker in the `models` environment."""
 
     def __init__(self, name: str, python: str) -> None:
@@ -86,7 +86,7 @@ def local_reader_name() -> str:
     return os.environ.get(READER_MODEL_VARIABLE, "").removeprefix(LOCAL_PREFIX) or DEFAULT_READER_MODEL
 
 
-def _open_local(before_loading: Callable[[str], None]) -> _WorkerChooser:
+def _open_local(before_loading: Callable[[str], None]) -> WorkerChooser:
     name = local_reader_name()
     if name == NO_READER_MODEL:
         raise NoReaderModel("No model may read other wordings.")
@@ -94,4 +94,4 @@ def _open_local(before_loading: Callable[[str], None]) -> _WorkerChooser:
     python = os.environ.get(MODELS_PYTHON_VARIABLE)
     if not python:
         raise NoReaderModel("A model can read other wordings after `./vla setup models`.")
-    return _WorkerChooser(name, python)
+    return WorkerChooser(name, python)
