@@ -36,6 +36,12 @@ def test_the_state_track_and_a_broken_protocol_are_stored_and_not_rated(board):
     assert board.record(result(3, status="failed", failure={"domain": "policy"}))["elo_delta"] == -20
 
 
+def test_an_agent_with_no_rated_match_ranks_below_one_that_lost(board):
+    board.issue_key("absent")
+    board.record(result(1, completion=0.0, agent="loser"))
+    assert [row["agent"] for row in board.standings()] == ["loser", "absent"]
+
+
 def test_results_that_come_together_or_twice_count_once_each(board):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(board.record, [result(number % 10) for number in range(30)]))

@@ -18,6 +18,7 @@ from vla_core.status import Refused
 BOARD_FORMAT_VERSION = 1
 BASE_RATING = 1200  # an agent starts with it, and every match is played against it
 MAX_AGENT_NAME_LENGTH = 64
+MATCH_ID_PATTERN = r"^[\w-]{1,64}$"
 DATABASE_TIMEOUT_S = 10
 
 SCHEMA = f"""
@@ -51,7 +52,7 @@ class MatchScores(BaseModel):
 class MatchResult(BaseModel):
     """A `result` message, with the agent's name."""
 
-    match_id: str = Field(pattern=r"^[\w-]{1,64}$")
+    match_id: str = Field(pattern=MATCH_ID_PATTERN)
     agent: Annotated[str, AfterValidator(validated_agent_name)]
     status: Literal["completed", "failed"]
     scores: MatchScores
@@ -153,18 +154,30 @@ class Board:
         return match | {"rated": match["elo_delta"] is not None, "elo_delta": match["elo_delta"] or 0}
 
     def standings(self, limit: int = 200) -> list[dict[str, Any]]:
+        """By rating, over rated matches. Agents that have played none come last."""
         return self._rows(
             """SELECT name AS agent, rating, count(match_id) AS matches,
                 count(CASE WHEN status = 'completed' AND task_completion_score >= 1 THEN 1 END) AS towers,
                 avg(spatial_accuracy) AS spatial_accuracy
             FROM agents LEFT JOIN matches ON agent = name AND elo_delta IS NOT NULL
-            GROUP BY name ORDER BY rating DESC, name LIMIT ?""",
+            GROUP BY name ORDER BY count(match_id) = 0, rating DESC, name LIMIT ?""",
             limit,
         )
 
-    def matches(self, limit: int = 50) -> list[dict[str, Any]]:
-        """The latest first. `elo_delta` is null for one that was not rated."""
-        return self._rows("SELECT * FROM matches ORDER BY rowid DESC LIMIT ?", limit)
+    def matches(self, limit: int = 50, before: str | None = None) -> list[dict[str, Any]]:
+        """The latest first, or those before the match with that id. `elo_delta` is null for one that was not rated."""
+        if before is None:
+            return self._rows("SELECT * FROM matches ORDER BY rowid DESC LIMIT ?", limit)
+        return self._rows(
+            """SELECT * FROM matches WHERE rowid < (SELECT rowid FROM matches WHERE match_id = ?)
+            ORDER BY rowid DESC LIMIT ?""",
+            before,
+            limit,
+        )
+
+    def match(self, match_id: str) -> dict[str, Any] | None:
+        rows = self._rows("SELECT * FROM matches WHERE match_id = ?", match_id)
+        return rows[0] if rows else None
 
     def _rows(self, query: str, *values: object) -> list[dict[str, Any]]:
         with self._connection() as db:
