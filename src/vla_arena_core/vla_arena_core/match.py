@@ -16,6 +16,7 @@ from vla_arena_core.world import Snapshot, World
 
 TORQUE_PER_RAD = 4.2  # the contest's torque telemetry is proportional to the commanded motion
 MAX_REPLAY_SAMPLES = 48
+MAX_SETTLING_TICKS = 2 * PHYSICS_HZ
 
 
 @dataclass
@@ -118,6 +119,19 @@ class Match:
             "control": (self._control_summary or summary) | {"arm": "control", "degenerate": not self._control_summary},
             "replay": {"format": "vsarena-replay-v1", "match_id": self.id, "samples": list(samples)},
         }
+
+    def settled_snapshots(self) -> list[Snapshot]:
+        """The snapshots of a finished match's scored episode, followed by those of its cubes coming to rest.
+
+        A match is scored as soon as the last cube is released, which may be before it lands. The result stays as it is.
+        """
+        world = self._world
+        snapshots = [*self._episode.snapshots, self.snapshot]
+        while not world.is_at_rest and world.tick < self.snapshot.tick + MAX_SETTLING_TICKS:
+            for _ in range(self.track.ticks):
+                world.step(world.arm.joints, closed=world.held is not None)
+            snapshots.append(world.snapshot())
+        return snapshots
 
     def _begin_episode(self, now: float) -> None:
         self._episode = _MatchEpisode(self._remaining_layouts.pop(0), now)

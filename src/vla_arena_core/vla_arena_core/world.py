@@ -100,12 +100,18 @@ class World:
         self.arm = ArenaArm()
         self.tick = 0
         self.held: int | None = None  # the index of the cube in the gripper
+        self.creep_enabled = True
         self._model = copy(_model())
         self._data = mujoco.MjData(self._model)
         self._poses = self._data.qpos.reshape(-1, 7)  # views into MuJoCo's state, with a row for each cube
         self._velocities = self._data.qvel.reshape(-1, 6)
         self._poses[:] = [(x, layer_height(0) + START_DROP_M, z, *IDENTITY_WXYZ) for x, z in layout.positions]
         self._ticks_at_rest = 0
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether the free cubes have stopped moving, apart from their creep."""
+        return self._ticks_at_rest >= SLEEP_AFTER_TICKS
 
     def snapshot(self) -> Snapshot:
         poses_xyzw = self._poses[:, [0, 1, 2, 4, 5, 6, 3]]
@@ -118,21 +124,26 @@ class World:
             self._set_held(self._cube_between_jaws())
         elif self.arm.grip <= RELEASE_AT_GRIP:
             self._set_held(None)
-        awake = self._ticks_at_rest < SLEEP_AFTER_TICKS
+        awake = not self.is_at_rest
         if awake:
             mujoco.mj_step(self._model, self._data, SUBSTEPS_PER_TICK)
-        for pose in self._poses:  # cubes creep until they are near the rim
+        if self.creep_enabled:
+            self._creep()
+        if self.held is not None:
+            self._poses[self.held] = (*tool_position(self.arm.joints), *IDENTITY_WXYZ)
+            self._velocities[self.held] = 0
+        if awake:
+            self._ticks_at_rest = self._ticks_at_rest + 1 if np.abs(self._velocities).max() < REST_SPEED else 0
+
+    def _creep(self) -> None:
+        """Cubes creep until they are near the rim."""
+        for pose in self._poses:
             if (
                 pose[0] > CUBE_EDGE_M - TABLE_HALF_X_M + RIM_THICKNESS_M
                 and pose[2] > CUBE_EDGE_M - TABLE_HALF_Z_M + RIM_THICKNESS_M
             ):
                 pose[0] += CREEP_VELOCITY_M_S[0] / PHYSICS_HZ
                 pose[2] += CREEP_VELOCITY_M_S[1] / PHYSICS_HZ
-        if self.held is not None:
-            self._poses[self.held] = (*tool_position(self.arm.joints), *IDENTITY_WXYZ)
-            self._velocities[self.held] = 0
-        if awake:
-            self._ticks_at_rest = self._ticks_at_rest + 1 if np.abs(self._velocities).max() < REST_SPEED else 0
 
     def _cube_between_jaws(self) -> int | None:
         joints = self.arm.joints
