@@ -1,6 +1,7 @@
 """VSArena through the command line, the graph and a real browser."""
 
 import json
+import re
 
 import pytest
 from browsers import WINDOW, chromium
@@ -57,25 +58,25 @@ def test_a_browser_watches_drives_and_records_a_demonstration_that_replays_and_c
     assert opening.value.url.endswith("/spectate")
     run_match(Stacker(), dry_run=False, ws_url=url, api_key="any", agent_name=NAME)
     expect(page.locator("#board td")).to_have_text([NAME, "1220", "1 of 1"])
-    assert page.title() == "Arena studio" and not page.locator("#note").inner_text()
+    assert page.title() == "Arena studio" and not page.locator("#notices").inner_text()
 
     def steer(axis, goal, plus, minus):
         """In ever shorter presses, as a person would."""
-        while abs(way := goal - float(status.inner_text().split()[2 + axis].strip(".,"))) > 0.012:
+        while abs(way := goal - float(re.findall(r"-?\d\.\d+", page.inner_text("#detail"))[axis])) > 0.012:
             page.keyboard.press(plus if way > 0 else minus, delay=4000 * abs(way))
             page.wait_for_timeout(150)
 
     page.click("#drive")
-    expect(status).to_contain_text("Tool at")
+    expect(page.locator("#detail")).to_contain_text("Tool at")
     page.click("#record")
     steer(0, 0.36, "d", "a")
     steer(2, 0.755, "r", "f")
     page.keyboard.press("Space")
-    expect(status).to_contain_text("holding orange")
+    expect(status).to_contain_text("Holding orange")
     page.wait_for_timeout(300)
     steer(1, -0.1, "w", "s")
     page.keyboard.press("Space")
-    expect(status).not_to_contain_text("holding")
+    expect(status).not_to_contain_text("Holding")
     page.wait_for_timeout(400)
     with page.expect_download() as download:
         page.click("#record")

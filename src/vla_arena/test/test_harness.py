@@ -84,20 +84,50 @@ def test_a_lockstep_match_gives_the_dry_runs_scores_and_is_rated(harness):
 
 def test_the_vla_track_tells_neither_agent_nor_spectator_more_than_the_picture(harness):
     arena, states = harness(lockstep=True, layouts="random", seed=1), []
+    frames, replay_statuses = [], []
 
     class Spy(Stacker):
         def act(self, state):
+            if not states:
+                frames.append(json.loads(spectator.recv(5)))
+                replay_statuses.append(arena.http("GET", f"/api/matches/{state['match_id']}/frames/0")[0])
             states.append(state)
             return super().act(state)
 
     with arena.socket(path="/spectate") as spectator:
         assert json.loads(spectator.recv(5))["type"] == "spectate_idle"
-        result, frame = arena.play(Spy()), json.loads(spectator.recv(5))
+        result = arena.play(Spy())
+    assert replay_statuses == [404]
     assert all((state["scene"]["blocks"], state["scene"]["grasped_block_id"]) == ([], None) for state in states)
     assert not any(sample["blocks"] or sample["grasped_block_id"] for sample in result["replay"]["samples"])
-    for block, (x, _) in zip(frame["blocks"], layout_of("random", 1).positions, strict=True):
+    for block, (x, _) in zip(frames[0]["blocks"], layout_of("random", 1).positions, strict=True):
         column = (block["position"][0] + 0.55) / 1.3 * 127
         assert block["position"][0] == pytest.approx(x, abs=0.01) and 2 * column == pytest.approx(round(2 * column))
+
+
+def test_a_replay_shows_the_pictures_that_the_agent_got_in_the_scored_episode(harness):
+    arena = harness(lockstep=True, layouts="held_out", seed=13)
+    pictures = {}
+
+    class Recorder(Stacker):
+        def act(self, state):
+            pictures[state["tick"]] = state["images"]
+            return super().act(state)
+
+    path = f"/api/matches/{arena.play(Recorder())['match_id']}"
+    replay = json.loads(arena.http("GET", path)[1])["replay"]
+    assert (replay["ending"], replay["layout"]) == ("policy.task_complete", "held_out")
+    for index in (0, 20):
+        tick = round(replay["times_s"][index] * rules.PHYSICS_HZ)
+        assert json.loads(arena.http("GET", f"{path}/frames/{index}")[1])["images"] == pictures[tick]
+    assert arena.http("GET", f"{path}/frames/{len(replay['times_s'])}")[0] == 404
+
+
+def test_a_match_is_rated_even_if_its_replay_cannot_be_written(harness, tmp_path):
+    (tmp_path / "board.sqlite.replays").touch()
+    arena = harness(lockstep=True)
+    assert arena.play()["elo_delta"] == 20
+    assert [match["has_replay"] for match in json.loads(arena.http("GET", "/api/matches")[1])] == [False]
 
 
 def test_once_there_is_a_key_each_agent_needs_its_own(harness):

@@ -13,11 +13,15 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from vla_arena.board import MatchResult
+from vla_arena.harness.history import MatchHistory
 from vla_arena.harness.match_server import MatchServer
+from vla_arena.harness.render_geometry import scene_message
 from vla_arena.harness.studio import Studio
 from vla_arena.harness.websocket import arena_websocket
-from vla_arena_core.messages import first_validation_error
-from vla_arena_core.rules import PHYSICS_HZ
+from vla_arena_core.layouts import PUBLIC_LAYOUT
+from vla_arena_core.messages import Message, first_validation_error
+from vla_arena_core.rules import INSTRUCTION, PHYSICS_HZ, TRACKS
+from vla_arena_core.world import World
 from vla_core.status import Refused
 from vla_core.web.server import listen, page_routes, web_server, websocket_route
 
@@ -26,8 +30,19 @@ MIN_SECRET_LENGTH = 16
 MAX_RESULT_BYTES = 256 * 1024
 
 
+def _task_message() -> Message:
+    """The task, with the scene in which the public layout starts."""
+    return {
+        "instruction": INSTRUCTION,
+        "physics_hz": PHYSICS_HZ,
+        "time_limits_s": {mode: track.length / PHYSICS_HZ for mode, track in TRACKS.items()},
+        "scene": scene_message(World(PUBLIC_LAYOUT).snapshot()),
+    }
+
+
 def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRoute]:
     board = match_server.board
+    task = _task_message()  # the first scene compiles the kinematics, which must not stall a match
 
     def health(_: Request) -> Response:
         status = {
@@ -37,7 +52,7 @@ def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRou
             "live": match_server.spectators.live,
         }
         rules = {"physics_hz": PHYSICS_HZ, "scene_set": match_server.layouts, "lockstep": match_server.lockstep}
-        return JSONResponse(status | {"spectators": len(match_server.spectators.queues), "eval": rules})
+        return JSONResponse(status | {"spectators": match_server.spectators.count, "eval": rules})
 
     async def ingest(request: Request) -> Response:
         given = request.headers.get("x-vsarena-ingest", "").encode("latin-1")
@@ -57,8 +72,9 @@ def _routes(match_server: MatchServer, pages: Path, secret: str) -> list[BaseRou
         websocket_route("/drive", arena_websocket, Studio().serve),
         *page_routes(pages / "studio.html"),
         Route("/health", health),
+        Route("/api/task", lambda _: JSONResponse(task)),
         Route("/api/leaderboard", lambda _: JSONResponse(board.standings())),
-        Route("/api/matches", lambda _: JSONResponse(board.matches())),
+        *MatchHistory(board, match_server.replays).routes(),
         Route("/api/matches", ingest, methods=["POST"], max_body_size=MAX_RESULT_BYTES),
     ]
 

@@ -11,6 +11,7 @@ from ipaddress import ip_address
 
 from vla_arena.board import Board, MatchResult, validated_agent_name
 from vla_arena.harness.spectators import Spectators
+from vla_arena.replays import Replay, ReplayFrame, ReplayStore
 from vla_arena_core.layouts import PUBLIC_LAYOUT, layout_of
 from vla_arena_core.match import Match
 from vla_arena_core.messages import Message, error
@@ -37,6 +38,7 @@ class MatchServer:
     spectators: Spectators = field(default_factory=Spectators)
 
     def __post_init__(self) -> None:
+        self.replays = ReplayStore.beside(self.board.path)
         self.playing = 0
         self.waiting: list[LimitedWebSocket] = []
 
@@ -113,13 +115,21 @@ class MatchServer:
             yield
         finally:
             self.playing -= 1
-            if not self.playing:
-                self.spectators.publish_idle()
 
     async def _play(self, connection: LimitedWebSocket, agent: str, mode: str) -> Message:
         scored = layout_of(self.layouts, self._next_seed())
         layouts = [PUBLIC_LAYOUT, scored] if self.layouts == "held_out" else [scored]
         match = Match(mode, layouts, self._now())
+        with self.spectators.showing(match):
+            result = await self._run_cycles(connection, match, agent)
+            await asyncio.to_thread(self._save_replay, match, result)
+            stored = await asyncio.to_thread(self.board.record, MatchResult.model_validate(result | {"agent": agent}))
+            result["elo_delta"] = stored["elo_delta"]
+            self.spectators.publish_result(agent, result)
+        return result
+
+    async def _run_cycles(self, connection: LimitedWebSocket, match: Match, agent: str) -> Message:
+        """Returns the `result` message."""
         due = time.monotonic()
         while (message := match.cycle(self._now()))["type"] == "state":
             await connection.send(message | {"lockstep": True} if self.lockstep else message)
@@ -133,10 +143,19 @@ class MatchServer:
                 due = max(due + match.track.period, time.monotonic() + match.track.period / 2)
                 while await self._receive_action(connection, match, due):
                     pass
-        stored = await asyncio.to_thread(self.board.record, MatchResult.model_validate(message | {"agent": agent}))
-        message["elo_delta"] = stored["elo_delta"]
-        self.spectators.publish_result(agent, message)
         return message
+
+    def _save_replay(self, match: Match, result: Message) -> None:
+        """A replay that cannot be written does not cost the agent its result."""
+        replay = Replay(
+            ending=result["failure"]["code"],
+            layout=result["provenance"]["scene"]["set"],
+            frames=[ReplayFrame.of(snapshot) for snapshot in match.settled_snapshots()],
+        )
+        try:
+            self.replays.save(match.id, replay)
+        except OSError as problem:
+            logging.error("The replay of match %s was not stored: %s", match.id, problem)
 
     async def _receive_action(self, connection: LimitedWebSocket, match: Match, deadline: float) -> bool:
         """Whether an action arrived before the deadline, valid or not."""

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from vla_arena_core import arm, frames
+from vla_arena_core import arm, frames, messages
 from vla_arena_core.arm import ArenaArm
+from vla_arena_core.camera import render_image
 from vla_arena_core.messages import Message
 from vla_arena_core.rules import ARENA_TABLE_HEIGHT_M, CUBE_COLOURS
+from vla_arena_core.world import Snapshot
 from vla_core.geometry import Pose
 from vla_core.scene import SceneObject, Shape
 
@@ -24,6 +26,16 @@ LINK_HALF_WIDTHS_M = (0.027, 0.023, 0.019)  # of the upper arm, the forearm and 
 JOINT_SIZE_FACTOR = 1.5  # a joint's half size, over its link's half width
 PALM_SHAPE = Shape("box", Pose((arm.WRIST_TO_JAWS_M - 0.01, 0, 0)), (0.012, 0.022, 0.07))
 JAW_HALF_SIZE_M = (arm.JAW_LENGTH_M / 2, 0.016, arm.JAW_THICKNESS_M / 2)
+
+
+def scene_message(snapshot: Snapshot, with_image: bool = True) -> Message:
+    """The `shapes` of a snapshot, with the cubes' true poses, and the `images` that an agent would get of it."""
+    scene = {"shapes": arena_solids(snapshot.arm, dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True)))}
+    if not with_image:
+        return scene
+    joints = snapshot.arm.joints
+    image = render_image(snapshot.cubes, arm.tool_position(joints))
+    return scene | {"images": messages.vision_state("", snapshot.tick, joints, image)["images"]}
 
 
 def arena_solids(state: ArenaArm, cubes: Mapping[str, Sequence[float]]) -> list[Message]:

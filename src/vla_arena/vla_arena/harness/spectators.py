@@ -1,85 +1,110 @@
-"""Spectators, at `/spectate`. A slow spectator misses frames, and never slows a match."""
+"""Spectators, at `/spectate`. Each sees one match at a time. A slow one misses frames, and never slows a match."""
 
 import json
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from vla_arena.cube_detection import detect_cubes
-from vla_arena.harness.render_geometry import arena_solids
-from vla_arena_core import scores
-from vla_arena_core.match import Match, snapshot_message
-from vla_arena_core.messages import Message, image_in
-from vla_arena_core.rules import CUBE_COLOURS, TOWER_SLOTS
+from vla_arena.harness.live_frames import LiveFrame
+from vla_arena_core.match import Match
+from vla_arena_core.messages import Message
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
 MAX_SPECTATORS = 32
-MAX_QUEUED_MESSAGES = 8  # for each spectator
-MIN_FRAME_PERIOD_S = 1 / 30
+MAX_QUEUED_EVENTS = 64  # for each spectator
+FRAME_PERIOD_S = 1 / 30
+HEARTBEAT_PERIOD_S = 1.0
 IDLE_MESSAGE = {"type": "spectate_idle", "busy": False}
 
 
+@dataclass
+class _Spectator:
+    """One connection's choice of match, and what it has been sent."""
+
+    events: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_QUEUED_EVENTS))
+    has_chosen: bool = False  # until it sends `watch`, it gets only the contest's messages, of the oldest match
+    chosen_id: str | None = None
+    sent_frame: LiveFrame | None = None
+    listed_ids: list[str] = field(default_factory=list)
+    heartbeat_due: float = 0.0
+
+    def choose(self, match_id: object) -> None:
+        self.has_chosen = True
+        self.chosen_id = match_id if isinstance(match_id, str) else None
+        self.sent_frame = None
+
+    def due_messages(self, frames: dict[str, LiveFrame]) -> list[str]:
+        messages = list(self.events)
+        self.events.clear()
+        now = time.monotonic()
+        if self.has_chosen and (list(frames) != self.listed_ids or now >= self.heartbeat_due):
+            self.listed_ids = list(frames)
+            self.heartbeat_due = now + HEARTBEAT_PERIOD_S
+            matches = [frame.description | {"waiting_s": now - frame.created_at} for frame in frames.values()]
+            messages.append(json.dumps({"type": "spectate_matches", "matches": matches}))
+        match_id = self.chosen_id if self.has_chosen else next(iter(frames), None)
+        frame = frames.get(match_id) if match_id else None
+        if frame and frame is not self.sent_frame:
+            self.sent_frame = frame
+            messages.append(frame.text)
+        return messages
+
+
 class Spectators:
-    """Broadcasts the match under way, through a bounded queue for each spectator."""
+    """Holds the latest frame of each match under way, and sends each spectator those of its match."""
 
     def __init__(self) -> None:
-        self.queues: dict[LimitedWebSocket, deque[str]] = {}
-        self.live: Message | None = None  # describes the match under way
-        self._last_frame_at = 0.0
+        self._spectators: dict[LimitedWebSocket, _Spectator] = {}
+        self._frames: dict[str, LiveFrame] = {}  # by match id, the oldest match first
+
+    @property
+    def count(self) -> int:
+        return len(self._spectators)
+
+    @property
+    def live(self) -> Message | None:
+        """Describes the oldest match under way."""
+        frames = list(self._frames.values())
+        return frames[0].description if frames else None
 
     async def serve(self, connection: LimitedWebSocket) -> None:
-        if len(self.queues) >= MAX_SPECTATORS:
+        if self.count >= MAX_SPECTATORS:
             raise CloseRequest({"type": "spectate_error", "message": f"There are {MAX_SPECTATORS} spectators already."})
-        queue: deque[str] = deque(maxlen=MAX_QUEUED_MESSAGES)
-        if not self.live:
-            queue.append(json.dumps(IDLE_MESSAGE))
-        self.queues[connection] = queue
+        spectator = _Spectator()
+        if not self._frames:
+            spectator.events.append(json.dumps(IDLE_MESSAGE))
+        self._spectators[connection] = spectator
         try:
             while True:
-                if queue:
-                    await connection.send(queue.popleft())
-                else:
-                    await connection.pause(MIN_FRAME_PERIOD_S / 2)
+                for text in spectator.due_messages(self._frames):
+                    await connection.send(text)
+                due = time.monotonic() + FRAME_PERIOD_S
+                while (message := await connection.receive(due)) is not None:
+                    if message.get("type") == "watch":
+                        spectator.choose(message.get("match_id"))
         finally:
-            del self.queues[connection]
+            del self._spectators[connection]
+
+    @contextmanager
+    def showing(self, match: Match) -> Iterator[None]:
+        """The match stops being live when the block ends, with a result or without one."""
+        try:
+            yield
+        finally:
+            self._frames.pop(match.id, None)
+            if not self._frames:
+                self._broadcast(IDLE_MESSAGE)
 
     def publish_frame(self, match: Match, agent: str, state: Message) -> None:
-        """On the `vla` track the cubes' poses are estimated from the image, because an agent can spectate too."""
-        self.live = {"match_id": match.id, "agent": agent, "mode": match.mode, "tick": state["tick"]}
-        if not self.queues or time.monotonic() - self._last_frame_at < MIN_FRAME_PERIOD_S:
-            return
-        self._last_frame_at = time.monotonic()
-        snapshot = match.snapshot
-        is_privileged = match.mode == "state"
-        cubes = dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True)) if is_privileged else _estimated_poses(state)
-        held = snapshot.held if is_privileged else None
-        self._broadcast(
-            {
-                "type": "spectate_frame",
-                **self.live,
-                **{key: state[key] for key in ("timestamp_ms", "images") if key in state},
-                **snapshot_message(snapshot, cubes, with_held=is_privileged),
-                "kind": "control" if match.is_control else "scored",
-                "estimated": not is_privileged,
-                "task_completion_score": scores.completion(list(cubes.values()), held),
-                "shapes": arena_solids(snapshot.arm, cubes),
-            }
-        )
+        self._frames[match.id] = LiveFrame(agent, state, match.snapshot, match.is_control)
 
     def publish_result(self, agent: str, result: Message) -> None:
         fields = {key: result[key] for key in ("match_id", "status", "scores", "elo_delta")}
         self._broadcast({"type": "spectate_result", "agent": agent, **fields})
 
-    def publish_idle(self) -> None:
-        self.live = None
-        self._broadcast(IDLE_MESSAGE)
-
     def _broadcast(self, message: Message) -> None:
         text = json.dumps(message)
-        for queue in self.queues.values():
-            queue.append(text)
-
-
-def _estimated_poses(state: Message) -> dict[str, list[float]]:
-    """A cube that is not visible is taken to be in its slot, beneath another."""
-    centres = {name: cube.centre for name, cube in detect_cubes(image_in(state)).items()}
-    return {name: [*centres.get(name, slot), 0, 0, 0, 1] for name, slot in zip(CUBE_COLOURS, TOWER_SLOTS, strict=True)}
+        for spectator in self._spectators.values():
+            spectator.events.append(text)

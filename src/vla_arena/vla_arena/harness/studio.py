@@ -7,13 +7,12 @@ from math import dist
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from vla_arena.demos import DEMO_RATE_HZ, MAX_DEMO_FRAMES, DemoRecording
-from vla_arena.harness.render_geometry import arena_solids
+from vla_arena.harness.render_geometry import scene_message
 from vla_arena.inverse_kinematics import solve_with_free_pitch
 from vla_arena_core import arm, messages, scores
-from vla_arena_core.camera import render_image
 from vla_arena_core.layouts import LAYOUT_KINDS, layout_of
 from vla_arena_core.messages import Message
-from vla_arena_core.rules import CUBE_COLOURS, PHYSICS_HZ, ArenaPoint
+from vla_arena_core.rules import PHYSICS_HZ, ArenaPoint
 from vla_arena_core.world import World
 from vla_core.web.websocket import CloseRequest, LimitedWebSocket
 
@@ -54,32 +53,40 @@ class StudioSession:
             self._reset_scene()
             self._recording = DemoRecording(self._layout) if starts_recording else None
 
-    def step(self) -> Message | None:
-        """Advance by one tick. Returns the demonstration when a recording ends."""
-        recording = self._recording
-        if recording and self._world.tick % (PHYSICS_HZ // DEMO_RATE_HZ) == 0:
-            recording.add(self._world.snapshot())
-            if not self._command.recording or len(recording.frames) == MAX_DEMO_FRAMES:
-                self._recording = None
-                return recording.episode()
+    def step(self) -> list[Message]:
+        """Advance by one tick. Returns the recording's messages, if there are any."""
+        is_sampled = self._world.tick % (PHYSICS_HZ // DEMO_RATE_HZ) == 0
+        demo_messages = self._record(self._recording) if self._recording and is_sampled else []
         if any(self._command.move):
             self._move_goal()
+        # A demonstration needs a match's physics. Without a time limit, creep would carry a tower off the pad.
+        self._world.creep_enabled = self._recording is not None
         self._world.step(self._targets, self._command.closed)
-        return None
+        return demo_messages
 
     def frame(self) -> Message:
         snapshot = self._world.snapshot()
         tool = arm.tool_position(snapshot.arm.joints)
-        state = messages.vision_state("", snapshot.tick, snapshot.arm.joints, render_image(snapshot.cubes, tool))
         return {
             "type": "frame",
-            "shapes": arena_solids(snapshot.arm, dict(zip(CUBE_COLOURS, snapshot.cubes, strict=True))),
-            "images": state["images"],
+            **scene_message(snapshot),
             "tool": [tool[0], -tool[2], tool[1]],
             "held": messages.cube_name(snapshot.held),
             "task_completion_score": scores.completion(snapshot.cubes, snapshot.held),
-            "recorded": len(self._recording.frames) if self._recording else None,
         }
+
+    def _record(self, recording: DemoRecording) -> list[Message]:
+        """Each frame goes to the page at once, so that a lost connection does not lose the recording."""
+        demo_messages: list[Message] = []
+        if not recording.frames:
+            header: Message = recording.episode() | {"frames": []}
+            demo_messages.append({"type": "demo_start", "episode": header, "max_frames": MAX_DEMO_FRAMES})
+        recording.add(self._world.snapshot())
+        demo_messages.append({"type": "demo_frame", "frame": recording.frames[-1]})
+        if not self._command.recording or len(recording.frames) == MAX_DEMO_FRAMES:
+            self._recording = None
+            demo_messages.append({"type": "demo_end"})
+        return demo_messages
 
     def _move_goal(self) -> None:
         """The command has Z up, and the goal is in the contest's frame, which has Y up."""
@@ -127,6 +134,6 @@ async def _drive(connection: LimitedWebSocket, session: StudioSession) -> None:
         while (message := await connection.receive(due)) is not None:
             session.apply_command(DriveCommand.model_validate(message))
         for _ in range(TICKS_PER_FRAME):
-            if episode := session.step():
-                await connection.send({"type": "demo", "episode": episode})
+            for demo_message in session.step():
+                await connection.send(demo_message)
         await connection.send(session.frame())

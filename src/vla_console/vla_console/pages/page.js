@@ -8,7 +8,7 @@ export function fill(body, rows) {
   body.replaceChildren();
   for (const cells of rows) {
     const row = body.insertRow();
-    for (const cell of cells) row.insertCell().textContent = cell;
+    for (const cell of cells) row.insertCell().append(cell);
   }
 }
 
