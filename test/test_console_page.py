@@ -154,6 +154,21 @@ def test_a_session_with_double_clicks_a_rejection_a_stop_and_a_new_scene(vla, tm
     assert records(tmp_path / "runs/live")[0]["steps"] == 0
 
 
+def test_a_question_and_a_look_are_answered_with_a_picture_and_begin_no_mission(vla, tmp_path, page):
+    opened_console(vla, page)
+    for size in (LAPTOP, TABLET):
+        page.set_viewport_size(size)
+        page.fill("#goal", "Where is the screwdriver?")
+        page.keyboard.press("Enter")
+        expect(page.locator("#reply-text")).to_contain_text("screwdriver is on the desk")
+        expect(page.locator("#reply-basis")).to_have_text("Seen. Nothing moved.")
+        expect(page.locator("#picture img")).to_be_in_viewport()
+        page.screenshot(path=tmp_path / f"question-{size['width']}.png")
+        page.tap("#look")
+        expect(page.locator("#reply-text")).to_contain_text("I see ")
+    assert not list(tmp_path.glob("runs/live/bags/*"))
+
+
 @pytest.mark.slow
 def test_a_console_that_gets_no_goal_leaves_no_run(vla, tmp_path, page):
     process = opened_console(vla, page)

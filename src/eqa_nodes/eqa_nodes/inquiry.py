@@ -159,5 +159,6 @@ class Reasoner:
     sees: bool = True  # it uses frames
     explores: bool = False  # it needs a site
     detects: bool = False  # it needs the detector or the image-text model
+    reads_records: bool = False  # of a mission's bag it reads the steps, verdicts and objects too
     stops_early: bool = False  # it can take `stop_at`
     single_view: bool = False  # it looks at one frame, whatever `max_frames` and `max_steps` are

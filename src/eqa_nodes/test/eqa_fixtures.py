@@ -1,4 +1,4 @@
-"""A room made of planes, a scripted model, and a detector that finds red."""
+"""A room made of planes, a scripted model, and a detector and a namer that know red things for crates."""
 
 import json
 from contextlib import closing, contextmanager
@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from eqa_nodes.inquiry import Inquiry, Shot
+from eqa_nodes.recognition import Recogniser
 from vla_core.cancellation import Cancellation
 from vla_core.models.client import ModelClient
 from vla_core.models.settings import ModelSettings
@@ -14,7 +15,6 @@ from vla_core.sites import SITE_CAMERA, Pose2D
 from vla_perception.naming.frame_detector import Detection
 
 ROOM, CRATE = np.array([(0, 0, 0), (7, 5, 2.6)]), np.array([(5.5, 3.5, 0), (6.1, 4.1, 0.6)])
-RAYS = np.dstack([*np.indices((480, 640))[::-1], np.ones((480, 640))]) @ np.linalg.inv(SITE_CAMERA.intrinsics).T
 
 
 class Room:
@@ -22,27 +22,49 @@ class Room:
 
     area = 35.0
 
-    def __init__(self):
-        self.stand, self.looks = Pose2D(1.5, 1.5, np.pi), 0
+    def __init__(self, camera=SITE_CAMERA):
+        self.stand, self.looks, self.camera = Pose2D(1.5, 1.5, np.pi), 0, camera
 
     def look(self, goal):
         self.stand, self.looks = goal or self.stand, self.looks + 1
-        pose = self.stand.camera
-        inverse = (1 / (RAYS[::4, ::4] @ pose.rotation.T + 1e-12))[..., None, :]
+        pose = self.camera.pose_at(self.stand)
+        inverse = (1 / (self.camera.rays[::4, ::4] @ pose.rotation.T + 1e-12))[..., None, :]
         walls, faces = ((box - pose.position) * inverse for box in (ROOM, CRATE))
         enters, leaves = faces.min(axis=-2).max(axis=-1), faces.max(axis=-2).min(axis=-1)
         hit = (enters < leaves) & (enters > 0)
         depth = np.where(hit, enters, walls.max(axis=-2).min(axis=-1)).astype(np.float32)
         rgb = np.where(hit[..., None], (220, 0, 0), 128).astype(np.uint8)
-        return Shot(f"step {self.looks}", *(each.repeat(4, 0).repeat(4, 1) for each in (rgb, depth)), self.stand)
+        enlarged = (each.repeat(4, 0).repeat(4, 1) for each in (rgb, depth))
+        return Shot(f"step {self.looks}", *enlarged, self.stand, self.camera)
 
 
 class RedDetector:
     def find(self, rgb, phrases, canceled):
         rows, columns = np.nonzero(rgb[..., 0] > 200)
-        if len(rows) < 400 or "crate" not in phrases:
+        if len(rows) < 400:
             return []
         return [Detection("crate", 0.8, np.array([columns.min(), rows.min(), columns.max(), rows.max()], float))]
+
+
+class RedNamer:
+    """A picture's embedding tells how red it is. "crate" fits red, and every other phrase fits the rest."""
+
+    model = "red"
+
+    def __init__(self):
+        self.pictures = 0
+
+    def embed_pictures(self, pictures):
+        self.pictures += len(pictures)
+        shares = np.array([(picture[..., 0] > 200).mean() for picture in pictures])
+        angles = np.minimum(shares * 5, 1) * np.pi / 2
+        return np.stack([np.sin(angles), np.cos(angles)], axis=1)
+
+    def embed_phrases(self, phrases):
+        return np.array([(10.0, 0.0) if "crate" in phrase else (0.0, 10.0) for phrase in phrases])
+
+    def close(self):
+        pass
 
 
 def likely(**chances):
@@ -65,4 +87,5 @@ def inquiry(answer, question="What color is the crate?", choices=(), reasoning_t
 
     endpoint = after_reasoning(reply, reasoning_tokens) if reasoning_tokens else reply
     with serving(endpoint) as url, closing(ModelClient(ModelSettings(name="scripted", base_url=url))) as model:
-        yield Inquiry(question, choices, model, Cancellation(), RedDetector, **more)
+        recogniser = Recogniser(RedNamer())
+        yield Inquiry(question, choices, model, Cancellation(), RedDetector, recogniser=lambda: recogniser, **more)

@@ -4,8 +4,11 @@ from contextlib import closing
 import numpy as np
 
 from sim_bridges.house.floor_plan import plan_for
+from sim_bridges.house.hard_houses import hard_plan_for
+from sim_bridges.house.hard_questions import COUNT_WORDS, HARD_QUESTIONS_PER_HOUSE, hard_question
 from sim_bridges.house.questions import question
 from sim_bridges.house.site import House
+from vla_core.digests import digest
 from vla_core.sites import MAX_HOP_M, SITE_CAMERA, Visit
 
 
@@ -22,6 +25,26 @@ def test_answers_are_true_of_the_house_and_balanced():
         assert len(set(Counter(each.reference for each in own).values())) == 1
         places = Counter(each.choices.index(each.reference) for each in own)
         assert len(places) == len(own[0].choices) and max(places.values()) - min(places.values()) <= 2
+
+
+def test_the_usual_houses_keep_their_released_questions():
+    questions = [question(0, house, number) for house in range(10) for number in range(4)]
+    wordings = [(each.text, each.choices, each.reference) for each in questions]
+    assert digest(repr(wordings).encode()) == "HASH"
+
+
+def test_the_harder_houses_answers_are_true_of_them():
+    for house in range(6):
+        items = hard_plan_for(3, house).items
+        for each in (hard_question(3, house, number) for number in range(HARD_QUESTIONS_PER_HOUSE)):
+            name = max((item.name for item in items if f" {item.name}" in each.text), key=len, default=None)
+            named = [item for item in items if item.name == name]
+            truths = {"existence": "yes" if named else "no", "count": COUNT_WORDS.get(len(named))}
+            if len(named) == 1:
+                (item,) = named
+                truths |= {"colour": item.colour, "state": item.state, "room": item.room}
+                truths["support"] = f"on the {item.support}"
+            assert each.reference == truths[each.category] and each.reference in each.choices
 
 
 def test_a_walker_goes_round_walls_in_short_steps_and_sees_the_floor_at_zero():

@@ -177,6 +177,8 @@ class Console:
             self.trial_answers.put(request)
         elif isinstance(request, RelabelRequest):
             controls.correct_label(request.name, request.label)
+            if reply := self.state_cache.get("reply"):  # the correction may change it
+                self._ask(reply["question"], controls)
         elif request.type == "stop":
             if self._permissions is Permissions.TRIALS:  # or a `resume` that is on its way could undo it
                 self.trial_answers.put(TrialRequest(type="trial", id="", choice="stop"))

@@ -24,6 +24,9 @@ class StateCache:
         """Set sections, from any thread. Those of one call reach a page together."""
         self._sections.update({name: json.dumps(value, separators=(",", ":")) for name, value in sections.items()})
 
+    def get(self, name: str) -> Any:
+        return json.loads(self._sections.get(name, "null"))
+
     def changes_since(self, sent: dict[str, str]) -> str:
         """The sections that differ from `sent` as a JSON object, or "" if none does. `sent` is updated."""
         self._last_request_at = time.monotonic()

@@ -94,7 +94,7 @@ def _step_count(text: str, record: MissionRecord) -> RuleAnswer | None:
         return None
     completed = sum(step.verdict == "completed" for step in record.steps)
     count = completed if contains(text, f"{SUCCESS}|verified") else len(record.steps)
-    return RuleAnswer(f"{len(record.steps)} steps were begun, and {completed} completed.", str(count))
+    return RuleAnswer(f"Steps begun: {len(record.steps)}. Completed: {completed}.", str(count))
 
 
 def _order(text: str, record: MissionRecord) -> RuleAnswer | None:

@@ -33,4 +33,4 @@ def _index(inquiry: Inquiry) -> FrameIndex:
     return FrameIndex.build(keyframes, inquiry.recogniser(), inquiry.canceled)
 
 
-RELEVANT_FRAMES = Reasoner(_answer, detects=True)
+RELEVANT_FRAMES = Reasoner(_answer, detects=True, reads_records=True)

@@ -1,11 +1,13 @@
 """The graph for embodied question answering (EQA), described once for `vla` and for `ros2 launch`."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from eqa_nodes.inquiry import Reasoner
+from eqa_nodes.memory.recordings import RecordedMemory
 from eqa_nodes.recognition import RECOGNISER_MODEL
 from vla_bringup import workspace
 from vla_bringup.config_file import ConfigFile
@@ -17,8 +19,10 @@ from vla_bringup.graphs.settings import EqaSettings
 from vla_core import plugins
 from vla_core.digests import path_digest
 from vla_core.graph import NodeSpec
+from vla_core.language.reading.reader_model import local_reader_name
 from vla_core.models.settings import DEFAULT_EQA_MODEL, ModelSettings
 from vla_core.plugin_digests import own_source_digest, plugin_digests
+from vla_core.questions import Question
 from vla_perception.naming.frame_detector import DETECTOR_MODEL
 from vla_ros.plugin_loader import model_variable
 from vla_ros.runtime.node_process import MANIFEST_VARIABLE
@@ -52,16 +56,22 @@ class EqaGraphBuilder:
         cache = Path(shared_cache).expanduser().resolve() if shared_cache else self.run.path / "cache"
         return model.model_copy(update={"cache": cache})
 
-    def manifest(self, **command_settings: Any) -> Manifest:
+    def manifest(self, questions: Iterable[Question] = (), **command_settings: Any) -> Manifest:
+        """The track is `state` if an answer may rest on a simulator's object poses, as a mission's bag has them."""
+        sources = {question.memory for question in questions if question.memory and self.reasoner.reads_records}
+        records = list(filter(None, (RecordedMemory(source).mission() for source in sources)))
+        has_true_poses = any(record.scenes and not record.perceived for record in records)
         reasoner_settings = self.settings.model_dump(include={"policy", "max_frames", "max_steps"})
         authors = {"answers": f"{self.settings.policy}, with {self.model.author}"}
         if self.reasoner.detects:
             authors["objects"] = f"{DETECTOR_MODEL} and {RECOGNISER_MODEL}"
+        if records and self.model.local:
+            authors["answers about missions"] = f"the built-in rules, or else the reader ({local_reader_name()})"
         return Manifest(
             settings={**reasoner_settings, "model": self.model.name, "stop_at": self.stop_at, **command_settings},
             contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),
             source=own_source_digest(),
-            track="vision",
+            track="state" if has_true_poses else "vision",
             authors=authors,
         )
 

@@ -17,7 +17,7 @@ from vla_core.sites import Visit
 from vla_core.status import Fault, Refused
 from vla_core.suite import EpisodeSetup
 from vla_eval.scoring import write_results
-from vla_runs.run_folder import EpisodeRecord
+from vla_runs.run_folder import EpisodeRecord, Manifest
 
 
 def ask(arguments: Namespace) -> int:
@@ -26,13 +26,17 @@ def ask(arguments: Namespace) -> int:
     if recording:
         recording = recording.expanduser().resolve()
     builder = _resolve(arguments, recording)
-    record = _answer(builder, _question(arguments, recording))
+    question = _question(arguments, recording)
+    manifest = _manifest(builder, question)
+    record = _answer(builder, question, manifest)
     if record.outcome == "error" or not record.question:
         raise Fault(record.reason)
     print(record.question.answer)
     print("Seen." if record.question.basis == "seen" else "A guess: nothing that was looked at shows it.")
     print(f"Frames: {'; '.join(record.question.cited) or 'none'}")
-    print(f"By {builder.manifest().authors['answers']}")
+    print(f"By {manifest.authors.get('answers about missions', manifest.authors['answers'])}")
+    if manifest.track == "state":
+        print("The objects' places are the simulator's, as the bag has them.")
     if record.question.without_logprobs:
         print(WITHOUT_LOGPROBS_NOTE)
     print(f"Report: {builder.run.path / 'report.html'}")
@@ -61,18 +65,20 @@ def _question(arguments: Namespace, recording: Path | None) -> Question:
     return Question("0", arguments.question, choices=choices, scene=scene, memory="", visit=Visit("house", scene))
 
 
-def _answer(builder: EqaGraphBuilder, question: Question) -> EpisodeRecord:
+def _manifest(builder: EqaGraphBuilder, question: Question) -> Manifest:
+    about = question.scene or question.memory
+    manifest = builder.manifest(
+        [question], command="ask", question=question.text, choices=list(question.choices), about=about
+    )
+    manifest.contents |= question_contents([question], judge=None)
+    return manifest
+
+
+def _answer(builder: EqaGraphBuilder, question: Question, manifest: Manifest) -> EpisodeRecord:
     jobs = question_jobs({EpisodeSetup("ask"): question})
     (job,) = jobs
     interrupted = catch_interrupts()
     with builder.run.locked(), open_question_workers(builder, jobs, interrupted, count=1) as workers:
-        manifest = builder.manifest(
-            command="ask",
-            question=question.text,
-            choices=list(question.choices),
-            about=question.scene or question.memory,
-        )
-        manifest.contents |= question_contents([question], judge=None)
         sweep = start_or_resume(builder.run, manifest, [job], interrupted, attempts=1)
         sweep.complete([job], workers)
         record = sweep.records.get(job.id)
