@@ -33,7 +33,7 @@ def test_a_running_desk_answers_from_its_scene_and_moves_nothing(desk):
     watcher = Watcher(graph.node)
     before = watcher.now().joint_positions
     can = ask(NEVER, question="Where is the can?").answer
-    assert can.text.endswith("can is in the bin.") and can.basis == "seen" and can.evidence
+    assert can.text == "The red soda can is in the yellow trash bin." and can.basis == "seen" and can.evidence
     assert "screwdriver is on the desk" in ask(NEVER, question="Where is the screwdriver?").answer.text
     assert ask(NEVER, question="How many cans are left?", choices=["one", "none"]).answer.choice == 1
     assert ask(NEVER, question="Where is the stapler?").answer.basis == "guessed"
@@ -44,7 +44,7 @@ def test_a_running_desk_answers_from_its_scene_and_moves_nothing(desk):
 @pytest.mark.parametrize(
     ("question", "words"),
     [
-        ("Where did the can end up?", "can is in the bin."),
+        ("Where did the can end up?", "can is in the yellow trash bin."),
         ("Where was the can at the start?", "can is on the desk"),
         ("Did anything fail?", "No."),
         ("Did the mission succeed?", "Yes."),
@@ -61,11 +61,11 @@ def test_a_model_is_given_the_steps_the_verdicts_and_both_cameras(desk, vla, tmp
 
     def answer(body):
         asked.append(" ".join(part.get("text", "<picture>") for part in body["messages"][-1]["content"]))
-        return "In the bin.\nFrames: 3 and 4"
+        return "In the bin.\nFrames: 2 and 3"
 
     with serving(answer) as url:
         printed = vla("ask", "Where did the can go?", "--bag", desk[1], "--model=m", "--out=run", OPENAI_BASE_URL=url)
     (text,) = asked
-    assert "Step 1: Put the can in the bin. Verdict completed" in text and text.count("<picture>") == 4
+    assert "Step 1: Put the can in the bin. Verdict completed" in text and text.count("<picture>") == 3
     assert "Seen." in printed and "after step 1, main camera" in printed and "after step 1, wrist camera" in printed
     assert json.loads((tmp_path / "run/run.json").read_text())["track"] == "state"

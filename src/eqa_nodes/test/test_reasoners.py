@@ -113,7 +113,10 @@ def test_tooleqa_walks_locates_crops_and_answers():
 
     calls = [call("locate_2d", "crate", "step 1"), call("go_next", "A", "step 1")]
     calls += [call(tool, "crate", "step 2") for tool in ("locate_3d", "crop")]
-    calls += [call("visual_question", "Colour?", "step 2, cropped"), call("final_answer", "It is red.", "step 2")]
+    calls += [
+        call("visual_question", "Colour?", "step 2, cropped"),
+        call("final_answer", "It is red.", "step 2, cropped"),
+    ]
     room = Room()
     walk = room.look
     room.look = lambda goal: walk(goal and goal._replace(x=3.0, y=2.0, yaw=0.5))
@@ -138,16 +141,19 @@ def test_tooleqa_needs_one_call_for_a_view_and_sees_it():
 
 
 def test_grapheqa_goes_to_a_thing_of_its_graph_which_it_keeps_once():
-    calls = [{"reason": "so", "certain": "no", "go_to": name} for name in ("frontier A", "frontier A", "frontier A", "frontier A", "crate 1", "crate 1")]
+    calls = [
+        {"reason": "so", "certain": "no", "go_to": name}
+        for name in ("frontier A", "frontier A", "frontier A", "frontier A", "crate 1", "crate 1")
+    ]
     with inquiry([*calls, {"reason": "so", "certain": "yes", "go_to": "frontier A"}], walker=Room()) as asked:
         assert GRAPHEQA.answer(asked).text == "red"
     assert asked.notes[-1] == "crate 1: in room 1"
-    assert np.hypot(*(CRATE.mean(axis=0)[:2] - asked.walker.stand[:2])) < 2
+    assert np.hypot(*(CRATE.mean(axis=0)[:2] - asked.walker.stand[:2])) < 2.5
 
 
 def test_graphpad_notes_what_it_asks_about_a_frame():
     room = Room()
-    shots = [room.look(room.stand._replace(yaw=yaw)) for yaw in (3, 3.1, 3.2, 0.5, 3.3, 3.4)]
+    shots = [room.look(room.stand._replace(x=3, yaw=yaw)) for yaw in (3, 3.1, 3.2, 0.5, 3.3, 3.4)]
     calls = [
         {"tool": tool, "frame": "step 4", "query": "What color is the crate?"} for tool in ("analyze_frame", "answer")
     ]

@@ -36,6 +36,7 @@ def says_so(asked):
 def test_frontier_answers_from_where_the_thing_shows(choices, text):
     with inquiry(in_words, choices=choices, reasoning_tokens=1300, walker=Room(), max_steps=6) as asked:
         answer = FRONTIER.answer(asked)
+        assert was_seen(asked, answer)
     assert answer.text == text
     assert (answer.evidence[-1].rgb[..., 0] > 200).mean() > 0.1
     assert says_so(asked)

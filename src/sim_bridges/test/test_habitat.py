@@ -1,4 +1,4 @@
-"""The Habitat bridge with its worker on Python 3.9, as habitat-sim's released builds need. habitat-sim is a stand-in."""
+"""The Habitat bridge with its worker on Python 3.9, as habitat-sim's builds need. habitat-sim is a stand-in."""
 
 import os
 import subprocess

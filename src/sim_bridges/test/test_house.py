@@ -30,7 +30,7 @@ def test_answers_are_true_of_the_house_and_balanced():
 def test_the_usual_houses_keep_their_released_questions():
     questions = [question(0, house, number) for house in range(10) for number in range(4)]
     wordings = [(each.text, each.choices, each.reference) for each in questions]
-    assert digest(repr(wordings).encode()) == "HASH"
+    assert digest(repr(wordings).encode()) == "ac3dfc31769f99d5"
 
 
 def test_the_harder_houses_answers_are_true_of_them():

@@ -125,7 +125,9 @@ def is_fully_read(text: str, own_words: str = "list|name|holding") -> bool:
 
 def _absent(query: SceneQuery, facts: SceneFacts) -> RuleAnswer | None:
     """A phrase that fits no label may still be another word for an object, so this answer is a guess."""
-    if not is_fully_read(query.text, "many|colou?r"):
+    without_last_word = query.subject.rpartition(" ")[0]
+    ends_in_predicate = without_last_word and matching(facts.scene, without_last_word)  # "is the pen sharp?"
+    if ends_in_predicate or not is_fully_read(query.text, "many|colou?r"):
         return None
     unnamed = f" {count_of_objects(facts.unnamed_count)} could not be named." if facts.unnamed_count else ""
     named = listing([item for item in facts.scene.objects if item.movable])

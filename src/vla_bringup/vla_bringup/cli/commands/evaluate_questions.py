@@ -63,7 +63,9 @@ def _check_options(arguments: Namespace, given: list[str]) -> None:
 
 def _manifest(builder: EqaGraphBuilder, selected: QuestionSet, judge_model: ModelSettings | None) -> Manifest:
     judge_name = judge_model.name if judge_model else None
-    manifest = builder.manifest(selected.questions.values(), command="eval", judge=judge_name, **selected.manifest_settings)
+    manifest = builder.manifest(
+        selected.questions.values(), command="eval", judge=judge_name, **selected.manifest_settings
+    )
     manifest.departures = selected.departures
     manifest.planned_episodes = len(selected.questions)
     manifest.contents |= question_contents(selected.questions.values(), judge_model)
