@@ -114,7 +114,7 @@ def test_a_browser_sends_a_goal_sees_its_steps_complete_and_stops_a_second_missi
     assert console.wait(60) == 0 and all_gone(nodes)
     shows(page, "#state", "Not connected")
     counts, _ = contents(tmp_path / "runs/live" / records(tmp_path / "runs/live")[0]["bag"])
-    assert counts.get("/camera/wrist/image_raw", 0) == 0
+    assert counts.get("/camera/wrist/image_raw", 0) == 1  # at the step's end, and none for the page
 
 
 def test_words_stay_words_and_a_report_runs_no_script(tmp_path, page):

@@ -160,7 +160,7 @@ def test_a_question_and_a_look_are_answered_with_a_picture_and_begin_no_mission(
         page.set_viewport_size(size)
         page.fill("#goal", "Where is the screwdriver?")
         page.keyboard.press("Enter")
-        expect(page.locator("#reply-text")).to_contain_text("screwdriver is on the desk")
+        expect(page.locator("#reply-text")).to_contain_text("screwdriver is in the tool tray")
         expect(page.locator("#reply-basis")).to_have_text("Seen. Nothing moved.")
         expect(page.locator("#picture img")).to_be_in_viewport()
         page.screenshot(path=tmp_path / f"question-{size['width']}.png")

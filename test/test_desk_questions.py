@@ -34,7 +34,7 @@ def test_a_running_desk_answers_from_its_scene_and_moves_nothing(desk):
     before = watcher.now().joint_positions
     can = ask(NEVER, question="Where is the can?").answer
     assert can.text == "The red soda can is in the yellow trash bin." and can.basis == "seen" and can.evidence
-    assert "screwdriver is on the desk" in ask(NEVER, question="Where is the screwdriver?").answer.text
+    assert "screwdriver is in the tool tray" in ask(NEVER, question="Where is the screwdriver?").answer.text
     assert ask(NEVER, question="How many cans are left?", choices=["one", "none"]).answer.choice == 1
     assert ask(NEVER, question="Where is the stapler?").answer.basis == "guessed"
     assert ask(NEVER, question="Could you put the bottle in the bin?").status.code == Code.REFUSED

@@ -49,7 +49,7 @@ def test_the_demo_cleans_the_desk_and_leaves_a_bag_metrics_and_a_report(vla, tmp
         and "2 of 2 in the black pen holder" in page
         and "http" not in page.replace("http-equiv", "")
     )
-    assert "Programs by built-in rules" in page and page.count("<figcaption>picking up") == 3
+    assert "Programs by built-in rules" in page and page.count(" s: picking up") == 3
     with av.open(run / "videos" / f"{record['id']}.mp4") as video:
         moments = {(image.header.stamp.sec, image.header.stamp.nanosec) for image in bag["/camera/main/image_raw"]}
         assert sum(1 for _ in video.decode()) == len(moments)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browsers import chromium
+from graphs import eventually
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
@@ -248,9 +249,8 @@ def test_the_driving_keys_work_wherever_the_focus_is_and_so_do_their_buttons(pag
 
     def moves_the_tool(press, release):
         before = tool_position(page)
-        caption = page.inner_text("#detail")
         press()
-        expect(page.locator("#detail")).not_to_have_text(caption)
+        eventually(lambda: np.abs(tool_position(page) - before).max() > 0.02)
         release()
         return tool_position(page) - before
 

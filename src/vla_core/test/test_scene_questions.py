@@ -69,6 +69,13 @@ def test_an_absent_thing_and_a_place_that_no_camera_confirmed_are_guesses():
     assert not answer_about_scene("Where is the screwdriver?", SceneFacts(unconfirmed, perceived=True)).seen
 
 
+def test_two_pens_that_touch_in_a_holder_are_in_the_holder_and_not_in_each_other():
+    upright = (0.005, 0.005, 0.06)
+    pens = (box("pen_1", (0, 0, 0.065), upright), box("pen_2", (0.004, 0, 0.065), upright))
+    scene = Scene((SCENE["desk"], box("holder", (0, 0, 0.04), (0.04, 0.04, 0.04)), *pens))
+    assert answer_about_scene("Where are the pens?", SceneFacts(scene, False)).text == "The pen is in the holder."
+
+
 def test_a_choice_is_matched_only_if_it_alone_fits_best():
     assert matching_choice("in the bin", ["the tray", "The bin"]) == "The bin"
     assert matching_choice("2", ["one", "two"]) == "two"

@@ -22,6 +22,7 @@ ShapeKind = Literal["box", "cylinder", "capsule", "sphere"]
 Evidence = Literal["seen", "occluded", "predicted", "missing"]
 RESTING_GAP_M = 0.015  # between an object and what it rests on, at most
 MIN_FURNITURE_AREA_M2 = 0.25  # seen from above
+MIN_SUPPORT_WIDTH_M = 0.025
 AT_TOOL_MARGIN_M = 0.005  # from an object's bounds to the point between the fingers
 MIN_HIDDEN_SHARE = 0.25  # of a support's corners that lie under what stands on it
 MIN_AJAR_OPENNESS = 0.2
@@ -153,6 +154,11 @@ class SceneObject:
         """Such as a table or the floor. What lies on it has not been put anywhere."""
         return bool(self.bounds.size[:2].prod() > MIN_FURNITURE_AREA_M2)
 
+    @property
+    def is_slender(self) -> bool:
+        """Such as a pen, which neither holds nor bears what lies against it."""
+        return bool(np.median(self.extents) < MIN_SUPPORT_WIDTH_M)
+
     @cached_property
     def bounds(self) -> Bounds:
         return Bounds.around(self.outline)
@@ -221,7 +227,7 @@ class Scene:
 
     def support_of(self, item: SceneObject) -> tuple[str, SceneObject] | None:
         """The smallest object, other than a table, that it lies in or on, after that relation."""
-        others = [other for other in self.without(item.name).objects if not other.is_furniture]
+        others = [other for other in self.without(item.name).objects if not (other.is_furniture or other.is_slender)]
         others.sort(key=lambda other: float(other.bounds.size.prod()))
         places = ((relation, other) for other in others for relation in ("in", "on") if item.is_at(relation, other))
         return next(places, None)

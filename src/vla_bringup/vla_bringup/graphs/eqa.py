@@ -56,7 +56,7 @@ class EqaGraphBuilder:
         cache = Path(shared_cache).expanduser().resolve() if shared_cache else self.run.path / "cache"
         return model.model_copy(update={"cache": cache})
 
-    def manifest(self, questions: Iterable[Question] = (), **command_settings: Any) -> Manifest:
+    def manifest(self, questions: Iterable[Question] = (), /, **command_settings: Any) -> Manifest:
         """The track is `state` if an answer may rest on a simulator's object poses, as a mission's bag has them."""
         sources = {question.memory for question in questions if question.memory and self.reasoner.reads_records}
         records = list(filter(None, (RecordedMemory(source).mission() for source in sources)))

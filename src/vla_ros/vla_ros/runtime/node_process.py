@@ -108,7 +108,7 @@ def parameter(node: Node, name: str, default: Any, description: str) -> Any:
         kind = type(default).__name__
         raise BadSetup(f"The parameter {name} of {node.get_name()} takes a value of the type {kind}, not {value!r}.")
     declare(node, name, value, description)
-    return value
+    return node.get_parameter(name).value
 
 
 def vocabulary_of(node: Node) -> tuple[str, ...]:
