@@ -55,6 +55,7 @@ def test_a_plain_question_is_answered_as_seen(question, start):
         "Are there more pens than screwdrivers?",
         "Why is the pen on the tray?",
         "Is the screwdriver sharp?",
+        "Could you put the screwdriver on the tray?",
         "How many pens are in the drawer?",
     ],
 )
