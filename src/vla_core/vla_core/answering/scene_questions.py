@@ -29,7 +29,8 @@ HOLDS = r"contains?|holds?|receive\w*"
 # After one of these, the plain reading of a question would be wrong.
 CHANGES_THE_SENSE = (
     r"not|never|except|besides|other|why|when did|should|would|will|ha(?:ve|s|d) to|more|most|less|fewer|than|or"
-    r"|(?:can|could) you(?! (?:see|tell|find|spot|count|list|name)\b)|again|throw\w* (?:away|out)|drop(?:ped)?(?! .*\bin)"
+    r"|(?:can|could) you(?! (?:see|tell|find|spot|count|list|name)\b)"
+    r"|again|throw\w* (?:away|out)|drop(?:ped)?(?! .*\bin)"
 )
 KNOWN_WORD = (
     rf"{english.FINITE_VERB}|{english.PREPOSITION}|{english.DETERMINER}|{english.OBJECT_PRONOUN}|{english.LINKING}"
