@@ -62,7 +62,7 @@ def _problems(text: str, record: MissionRecord) -> RuleAnswer | None:
     else:
         return None
     if subject := _subject_items(text, record):
-        steps = [step for step in steps if any(item.name in step.objects for item in subject)]
+        steps = [step for step in steps if any(item.name in record.troubled_objects(step) for item in subject)]
     elif not (steps or record.outcome in SUCCESSFUL_OUTCOMES or contains(text, f"steps?|{RETRY}|{TROUBLE}")):
         return RuleAnswer(record.remark, record.remark if contains(text, OPEN_QUESTION) else "yes")
     elif contains(text, "mission|run|task") and not contains(text, f"{OPEN_QUESTION}|steps?|any\\w*|{RETRY}|{TROUBLE}"):

@@ -9,7 +9,7 @@ import numpy as np
 
 from eqa_nodes.inquiry import Shot
 from vla_core.answering.scene_facts import SceneFacts, listing
-from vla_core.descriptions import count_of_objects
+from vla_core.descriptions import count_of_objects, in_colour
 from vla_core.images import decode_image
 from vla_core.scene import Scene, SceneObject
 from vla_ros.convert import scene_from, seconds
@@ -88,12 +88,19 @@ class MissionRecord:
                 orders[item] = (times[0], planned.index(item.name) if item.name in planned else len(planned))
         return sorted(orders, key=orders.__getitem__)
 
+    def troubled_objects(self, step: StepRecord) -> set[str]:
+        """A fault may concern another object than the step's, as when one that was put away is put back."""
+        named = set(" ".join(step.faults).replace(".", "").split()) & (self.scenes[0].names if self.scenes else set())
+        has_failed = step.retries or step.verdict != "completed"
+        return named | set(step.objects if has_failed or not named else ())
+
     def lines(self) -> list[str]:
         """For a model. What takes counting or comparing is spelt out."""
         retried = ", ".join(f"step {step.number}" for step in self.steps if step.retries)
         return [
             f"The robot's goal: {self.goal}",
             *(step.line for step in self.steps),
+            *(f"It did not manage this: {step.instruction}" for step in self.steps[-1:] if step.verdict != "completed"),
             f"It tried {retried} again." if retried else "It did not try any step a second time.",
             *([f"It made a new plan. {reason}" for reason in self.replans] or ["It made no new plan."]),
             f"The outcome, after {self.duration_s:.0f} s: {self.outcome.replace('_', ' ')}. {self.remark}",
@@ -109,6 +116,10 @@ class MissionRecord:
         for place, items in _by_place(last).items():
             left = "still left out " if last.is_left_out(items[0]) else ""
             yield f"At the end, {left}{place}: {listing(items)} ({count_of_objects(len(items))})."
+        occupied = [last.place_of(item) for item in last.loose]
+        for item in last.scene.objects:
+            if not (item.movable or item.is_furniture or item in occupied):
+                yield f"At the end, the {in_colour(item)} is empty: nothing is in it or on it."
         if not any(map(last.is_left_out, last.loose)):
             yield "At the end, nothing is left out on the table."
 
