@@ -72,6 +72,10 @@ def results(run):
     return Path(run, "episodes.jsonl").read_text(), stored(f"{run}/summary.json")
 
 
+def test_a_single_episode_is_announced_in_the_singular(vla):
+    assert "desk_skills: 1 episode, " in vla(f"{EVAL} desk_skills --tasks 0 --episodes 1 --out run")
+
+
 def test_suites_and_seeds_are_scored_apart_and_together(vla):
     said = vla(f"{SWEEP} --out run")
     summary = stored("run/summary.json")

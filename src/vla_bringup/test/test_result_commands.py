@@ -20,9 +20,9 @@ WRONG = AnswerScore(False, {"llm_match": 0, "mark": 1})
 BROKEN = AnswerScore(status=Status(Code.ERROR, "The judge hung."))
 
 
-def answered(path, verdicts):
+def answered(path, verdicts, **settings):
     run = RunFolder(path)
-    run.start_or_resume(Manifest(settings={"suite": "openeqa"}, departures=["it was short."]))
+    run.start_or_resume(Manifest(settings={"suite": "openeqa", **settings}, departures=["it was short."]))
     for number, verdict in enumerate(verdicts):
         question = Question(f"q{number}", "What is it?", reference="a mug")
         setup = EpisodeSetup("openeqa", 0, number)
@@ -64,6 +64,13 @@ def test_a_run_is_better_if_it_is_so_however_the_errors_end(tmp_path, capsys):
     b = answered(tmp_path / "b", [RIGHT] * 6 + [BROKEN])
     command(compare.compare, a.path, b.path)
     assert "B is better" in capsys.readouterr().out
+
+
+def test_a_comparison_names_a_setting_that_only_one_run_has(tmp_path, capsys):
+    a = answered(tmp_path / "a", [RIGHT], max_frames=8)
+    b = answered(tmp_path / "b", [RIGHT])
+    command(compare.compare, a.path, b.path)
+    assert "max_frames: 8 against (not set)" in capsys.readouterr().out
 
 
 def test_score_brings_a_lost_manifest_back_from_the_bags(tmp_path):

@@ -57,7 +57,8 @@ def run_sweep(
         sweep = start_or_resume(run, manifest, jobs, interrupted)
         outcomes = Counter[str](record.outcome for record in sweep.records.values() if record.outcome != "error")
         done = outcomes.total()
-        print(f"{manifest.settings['suite']}: {len(jobs)} episodes, {done} done before, into {run.path}", flush=True)
+        planned = "1 episode" if len(jobs) == 1 else f"{len(jobs)} episodes"
+        print(f"{manifest.settings['suite']}: {planned}, {done} done before, into {run.path}", flush=True)
         _note_tasks_not_run(run, not_run)
         try:
             with (

@@ -56,7 +56,11 @@ def _differences(manifest_a: Manifest, manifest_b: Manifest) -> Iterator[str]:
         b = _conditions(manifest_b.of_suite(suite))
         for name in sorted(a.keys() | b.keys()):
             if a.get(name) != b.get(name) and name not in EXPECTED_TO_DIFFER:
-                yield f"{name}: {a.get(name)} against {b.get(name)}"
+                yield f"{name}: {_shown(a.get(name))} against {_shown(b.get(name))}"
+
+
+def _shown(condition: Any) -> str:
+    return "(not set)" if condition is None else str(condition)
 
 
 def _print_tasks(result: paired_comparison.Comparison) -> None:
