@@ -42,7 +42,7 @@ def _run(argv: list[str]) -> int:
         _exec_lerobot_train(argv[1:])
     if argv and argv[0] in SUMMARIES and argv[0] not in WORKSPACE_COMMANDS:
         _exec_in_workspace(argv)
-    arguments = _parser().parse_args(argv or ["--help"])
+    arguments = workspace_parser().parse_args(argv or ["--help"])
     layout = locate_workspace(os.environ)
     if arguments.command == "setup":
         _setup_command(layout, arguments)
@@ -95,7 +95,8 @@ def _setup_command(layout: WorkspaceLayout, arguments: argparse.Namespace) -> No
     print(f"Ready, on {ros}, with {added}." if added else f"Ready, on {ros}.")
 
 
-def _parser() -> argparse.ArgumentParser:
+def workspace_parser() -> argparse.ArgumentParser:
+    """It lists every command, but has the options of WORKSPACE_COMMANDS only."""
     parser = argparse.ArgumentParser(
         prog="vla",
         description="Vision-language-action skills on ROS 2, from benchmark to real arm.",
