@@ -55,6 +55,7 @@ def test_a_plain_question_is_answered_as_seen(question, start):
         "Are there more pens than screwdrivers?",
         "Why is the pen on the tray?",
         "Is the screwdriver sharp?",
+        "Could you put the screwdriver on the tray?",
         "How many pens are in the drawer?",
     ],
 )
@@ -67,6 +68,13 @@ def test_an_absent_thing_and_a_place_that_no_camera_confirmed_are_guesses():
     assert absent.text.startswith("I see no stapler.") and not absent.seen
     unconfirmed = Scene(tuple(replace(item, evidence="predicted") for item in SCENE.objects))
     assert not answer_about_scene("Where is the screwdriver?", SceneFacts(unconfirmed, perceived=True)).seen
+
+
+def test_two_pens_that_touch_in_a_holder_are_in_the_holder_and_not_in_each_other():
+    upright = (0.005, 0.005, 0.06)
+    pens = (box("pen_1", (0, 0, 0.065), upright), box("pen_2", (0.004, 0, 0.065), upright))
+    scene = Scene((SCENE["desk"], box("holder", (0, 0, 0.04), (0.04, 0.04, 0.04)), *pens))
+    assert answer_about_scene("Where are the pens?", SceneFacts(scene, False)).text == "The pen is in the holder."
 
 
 def test_a_choice_is_matched_only_if_it_alone_fits_best():
