@@ -19,6 +19,7 @@ from vla_ros.runtime.node_process import ManualCallbackGroup
 from vla_ros.runtime.restarts import RestartListener
 
 CALL_TIMEOUT_S = 120.0  # s on the wall's clock; only for hangs, and long enough for a first scene to load
+PERCEIVE_TIMEOUT_S = 1800.0  # the first look may download the models, which run at a low priority
 READY_POLL_S = 0.02  # between looks for something that is about to happen
 CANCEL_POLL_S = 0.005  # between health checks once a call has been canceled
 HEALTH_CHECK_PERIOD_S = 0.2  # an answer is seen at once, whatever this is

@@ -21,7 +21,7 @@ from vla_interfaces.action import FollowWaypoints
 from vla_interfaces.srv import Acquire, Measure, Observe, Perceive, Release
 from vla_ros import convert
 from vla_ros.camera_pictures import PICTURE_HEIGHT_PX, first_picture
-from vla_ros.clients import BlockingActionClient, BlockingServiceClient, Check
+from vla_ros.clients import PERCEIVE_TIMEOUT_S, BlockingActionClient, BlockingServiceClient, Check
 from vla_ros.heartbeat import Heartbeat
 from vla_ros.runtime.node_process import parameter
 from vla_ros.spec_json import spec_from
@@ -34,7 +34,9 @@ class ObservationClient:
         self._observe = BlockingServiceClient(node, Observe, "observe", check)
         self._measure = BlockingServiceClient(node, Measure, "measure", check)
         perceived = parameter(node, "perceived", False, "Whether objects come from perception, not the simulator.")
-        self.perceive = BlockingServiceClient(node, Perceive, "perceive", check) if perceived else None
+        self.perceive = (
+            BlockingServiceClient(node, Perceive, "perceive", check, PERCEIVE_TIMEOUT_S) if perceived else None
+        )
         self.about = ""  # the goal or instruction whose objects perception is to look for
         self.stamp = Time()  # of the last observation, on the robot's clock
 

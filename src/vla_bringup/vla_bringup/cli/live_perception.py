@@ -16,10 +16,9 @@ from vla_perception.single_frame import FrameObject
 from vla_perception.user_labels import LEADING_ARTICLE
 from vla_ros import convert
 from vla_ros.camera_pictures import PICTURE_HEIGHT_PX, first_picture
-from vla_ros.clients import BlockingServiceClient
+from vla_ros.clients import PERCEIVE_TIMEOUT_S, BlockingServiceClient
 from vla_ros.runtime.private_graph import private_graph
 
-FIRST_LOOK_TIMEOUT_S = 1800.0  # the models may have to be downloaded
 OUT_OF_VIEW_BOX = (0, 0, 0, 0)
 
 
@@ -28,9 +27,9 @@ def perceive_live(builder: RobotGraphBuilder, phrases: Sequence[str]) -> ObjectR
     interrupted = catch_interrupts()
     with TemporaryDirectory() as logs, private_graph(builder.perception_graph(), Path(logs)) as graph:
         check = graph.supervisor.check
-        perceive = BlockingServiceClient(graph.node, Perceive, "perceive", check, FIRST_LOOK_TIMEOUT_S)
+        perceive = BlockingServiceClient(graph.node, Perceive, "perceive", check, PERCEIVE_TIMEOUT_S)
         measure = BlockingServiceClient(graph.node, Measure, "measure", check)
-        perceive.wait(interrupted, FIRST_LOOK_TIMEOUT_S)
+        perceive.wait(interrupted, PERCEIVE_TIMEOUT_S)
         scene = convert.scene_from(perceive.checked(interrupted, about=", ".join(wordings.values())).scene)
         picture = first_picture(measure.checked(interrupted, min_height=PICTURE_HEIGHT_PX))
     assert picture  # perception has just used a camera with depth

@@ -31,6 +31,7 @@ from vla_runs.run_folder import Manifest, RunFolder
 
 ANSWERER_NODE = NodeSpec("eqa_nodes", "answerer", "eqa_nodes.node")
 SITE_NODE = NodeSpec("vla_ros", "site", "vla_ros.site_node")
+MISSION_ANSWERS_ROLE = "answers about missions"  # among a manifest's authors
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class EqaGraphBuilder:
         if self.reasoner.detects:
             authors["objects"] = f"{DETECTOR_MODEL} and {RECOGNISER_MODEL}"
         if records and self.model.local:
-            authors["answers about missions"] = f"the built-in rules, or else the reader ({local_reader_name()})"
+            authors[MISSION_ANSWERS_ROLE] = f"the built-in rules, or else the reader ({local_reader_name()})"
         return Manifest(
             settings={**reasoner_settings, "model": self.model.name, "stop_at": self.stop_at, **command_settings},
             contents=model_contents("reasoner", self.model) | plugin_digests("reasoner", self.settings.policy),

@@ -9,7 +9,7 @@ from vla_core.mission import View
 from vla_core.spec import RobotSpec
 from vla_core.status import Refused
 from vla_interfaces.srv import Perceive
-from vla_ros.clients import BlockingServiceClient, Check
+from vla_ros.clients import PERCEIVE_TIMEOUT_S, BlockingServiceClient, Check
 from vla_ros.remote_robot import ObservationClient
 from vla_ros.spec_listener import SpecListener
 
@@ -21,7 +21,7 @@ class SceneClient:
 
     def __init__(self, node: Node, observer: ObservationClient, check: Check) -> None:
         self._observer = observer
-        self._perceive = BlockingServiceClient(node, Perceive, "perceive", check)
+        self._perceive = BlockingServiceClient(node, Perceive, "perceive", check, PERCEIVE_TIMEOUT_S)
         self._parameters = BlockingServiceClient(node, GetParameters, "mission_server/get_parameters", check)
         self._specs = SpecListener(node)
 

@@ -8,7 +8,7 @@ from vla_bringup.cli.graph_settings import parse_settings
 from vla_bringup.cli.question_workers import open_question_workers, question_jobs, refuse_unused_by_reasoner
 from vla_bringup.cli.resuming import start_or_resume
 from vla_bringup.cli.stop_signals import catch_interrupts
-from vla_bringup.graphs.eqa import EqaGraphBuilder
+from vla_bringup.graphs.eqa import MISSION_ANSWERS_ROLE, EqaGraphBuilder
 from vla_bringup.graphs.question_suites import question_contents
 from vla_bringup.graphs.settings import EqaSettings
 from vla_bringup.options import OptionCondition, given_options, refuse_unused
@@ -34,13 +34,19 @@ def ask(arguments: Namespace) -> int:
     print(record.question.answer)
     print("Seen." if record.question.basis == "seen" else "A guess: nothing that was looked at shows it.")
     print(f"Frames: {'; '.join(record.question.cited) or 'none'}")
-    print(f"By {manifest.authors.get('answers about missions', manifest.authors['answers'])}")
+    print(f"By {_author(manifest, record.question.model_calls)}")
     if manifest.track == "state":
         print("The objects' places are the simulator's, as the bag has them.")
     if record.question.without_logprobs:
         print(WITHOUT_LOGPROBS_NOTE)
     print(f"Report: {builder.run.path / 'report.html'}")
     return 0
+
+
+def _author(manifest: Manifest, model_calls: int) -> str:
+    if MISSION_ANSWERS_ROLE not in manifest.authors:
+        return manifest.authors["answers"]
+    return "a local model, from the mission's record" if model_calls else "the built-in rules"
 
 
 def _resolve(arguments: Namespace, recording: Path | None) -> EqaGraphBuilder:
