@@ -16,7 +16,7 @@ def paragraph_with(page, figure):
 @pytest.mark.parametrize(
     ("page", "figure", "conditions"),
     [
-        ("README.md", "99.4%", ["true object poses", "grammar", "developed on those tasks", "88.5%"]),
+        ("README.md", "1,995", ["true object poses", "grammar", "developed on those tasks", "88.5%"]),
         ("README.md", "325 of 400", ["developed on", "46 of 50", "set aside"]),
         ("README.md", "17 to 27", ["--replan 10", "--replan 5", "10 to 19"]),
         ("README.md", "40 questions", ["our own houses", "default", "77.5%"]),
