@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from vla_bringup.workspace.system_packages import find_browser
 
@@ -20,3 +20,15 @@ def chromium():
         opened = playwright.chromium.launch(executable_path=program, args=flags)
         yield opened
         opened.close()
+
+
+@contextmanager
+def checked_page(browser, timeout_ms, **options):
+    """A page whose actions and expectations wait for `timeout_ms`, and whose scripts must raise no error."""
+    expect.set_options(timeout=timeout_ms)
+    with browser.new_page(**options) as page:
+        problems = []
+        page.on("pageerror", problems.append)
+        page.set_default_timeout(timeout_ms)
+        yield page
+        assert not problems

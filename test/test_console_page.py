@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from browsers import chromium
+from browsers import checked_page, chromium
 from graphs import records
 from PIL import Image
 from playwright.sync_api import expect
@@ -24,19 +24,14 @@ TABLET = {"width": 820, "height": 1180}
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=TIMEOUT_MS)
     with chromium() as opened:
         yield opened
 
 
 @pytest.fixture
 def page(browser):
-    with browser.new_page(viewport=LAPTOP, has_touch=True) as opened:
-        problems = []
-        opened.on("pageerror", problems.append)
-        opened.set_default_timeout(TIMEOUT_MS)
+    with checked_page(browser, TIMEOUT_MS, viewport=LAPTOP, has_touch=True) as opened:
         yield opened
-        assert not problems
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsers import chromium
+from browsers import checked_page, chromium
 from graphs import eventually
 from playwright.sync_api import expect
 from websockets.sync.client import connect
@@ -90,7 +90,6 @@ class SteppedAgent:
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=TIMEOUT_MS)
     with chromium() as opened:
         yield opened
 
@@ -106,15 +105,13 @@ def harness(tmp_path):
 
 @pytest.fixture(params=SCREENS)
 def page(request, browser, harness):
-    with browser.new_page(viewport=SCREENS[request.param], has_touch=request.param == "tablet", locale="en-US") as page:
-        problems = []
-        page.on("pageerror", problems.append)
-        page.set_default_timeout(TIMEOUT_MS)
+    screen = {"viewport": SCREENS[request.param], "has_touch": request.param == "tablet"}
+    with checked_page(browser, TIMEOUT_MS, locale="en-US", **screen) as page:
         page.goto(f"http://127.0.0.1:{harness.port}")
         expect(page.locator("#status")).to_have_text("Waiting for a match.")
         page.evaluate(SPY_ON_VIEW)
         yield page
-        assert not problems and page.title() == "Arena studio"
+        assert page.title() == "Arena studio"
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
